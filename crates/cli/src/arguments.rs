@@ -1,0 +1,106 @@
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+/// Runs one spatial query over files and PostGIS, choosing the platform for each operator.
+#[derive(Parser)]
+#[command(name = "kelir", version)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run SQL and print its rows
+    Query {
+        #[command(flatten)]
+        session: Session,
+        /// How to print the rows [default: table, or by the extension of --output]
+        #[arg(long)]
+        format: Option<RowFormat>,
+        /// Write to a file, whole or not at all
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
+    /// Show where each operator of a query would run, and at what cost
+    Explain {
+        #[command(flatten)]
+        session: Session,
+        /// How to print the plan
+        #[arg(long, default_value = "text")]
+        format: PlanFormat,
+        /// Also run the query, and show what happened
+        #[arg(long)]
+        analyze: bool,
+        /// Write to a file, whole or not at all
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
+    /// Join the sample data, and print the plan, the answer and the time
+    Demo,
+}
+
+impl Command {
+    pub fn threads(&self) -> Option<usize> {
+        match self {
+            Command::Query { session, .. } | Command::Explain { session, .. } => {
+                session.threads.map(NonZeroUsize::get)
+            }
+            Command::Demo => None,
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct Session {
+    /// The query
+    #[arg(required_unless_present = "file", conflicts_with = "file")]
+    pub sql: Option<String>,
+    /// Read the SQL from a file, which may hold several statements
+    #[arg(short, long)]
+    pub file: Option<PathBuf>,
+    /// Name a table: a file, or pg:[SERVER/][SCHEMA.]TABLE
+    #[arg(short, long = "table", value_name = "NAME=SOURCE", value_parser = named_source)]
+    pub tables: Vec<(String, String)>,
+    /// Attach a PostGIS server, by libpq's URL form
+    #[arg(long, value_name = "[SERVER=]URL", env = "KELIR_POSTGIS", hide_env_values = true)]
+    pub postgis: Vec<String>,
+    /// Put every operator that it can run on one platform
+    #[arg(long, default_value = "auto")]
+    pub platform: Platform,
+    /// Compute on this many threads [default: one for each core]
+    #[arg(long, value_name = "N")]
+    pub threads: Option<NonZeroUsize>,
+}
+
+fn named_source(text: &str) -> Result<(String, String), String> {
+    let parts = text.split_once('=').filter(|(name, source)| !name.is_empty() && !source.is_empty());
+    parts
+        .map(|(name, source)| (name.to_owned(), source.to_owned()))
+        .ok_or_else(|| "write NAME=SOURCE, such as lakes=lakes.parquet".to_owned())
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Platform {
+    Auto,
+    Local,
+    Datafusion,
+    Postgis,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum RowFormat {
+    Table,
+    Csv,
+    Json,
+    Geojson,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum PlanFormat {
+    Text,
+    Json,
+    Dot,
+}

@@ -1,0 +1,176 @@
+//! The `kelir` binary as a shell sees it.
+
+use std::path::Path;
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+/// The exit status, standard output and standard error.
+fn kelir(folder: &Path, arguments: &[&str]) -> (i32, String, String) {
+    let output = Command::new(env!("CARGO_BIN_EXE_kelir"))
+        .current_dir(folder)
+        .env_remove("KELIR_POSTGIS")
+        .args(arguments)
+        .output()
+        .unwrap();
+    (
+        output.status.code().unwrap(),
+        String::from_utf8(output.stdout).unwrap(),
+        String::from_utf8(output.stderr).unwrap(),
+    )
+}
+
+fn folder() -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("t.csv"), "name,size,lon,lat\n\"a, b\",0.1,1,2.5\n\"\",,,\n").unwrap();
+    folder
+}
+
+#[test]
+fn the_demo_needs_no_files() {
+    let (status, output, _) = kelir(tempfile::tempdir().unwrap().path(), &["demo"]);
+    assert_eq!(status, 0);
+    assert!(
+        ["SpatialJoin", "Taiwan", "(8 rows)", "Answered in"].iter().all(|part| output.contains(part)),
+        "{output}"
+    );
+}
+
+#[test]
+fn each_format_of_rows() {
+    let folder = folder();
+    let print = |format| {
+        kelir(
+            folder.path(),
+            &[
+                "query",
+                "-t",
+                "t=t.csv",
+                "--format",
+                format,
+                "SELECT name, size, size > 0 AS big, geom FROM t",
+            ],
+        )
+        .1
+    };
+    assert_eq!(print("csv"), "name,size,big,geom\n\"a, b\",0.1,true,POINT(1 2.5)\n\"\",,,\n");
+    assert_eq!(
+        print("table"),
+        "name  size  big   geom\n────  ────  ────  ────────────\na, b   0.1  true  POINT(1 2.5)\n      NULL  NULL  NULL\n(2 rows)\n"
+    );
+    let parse = |format| serde_json::from_str::<Value>(&print(format)).unwrap();
+    assert_eq!(parse("json")[0], json!({"name": "a, b", "size": 0.1, "big": true, "geom": "POINT(1 2.5)"}));
+    let features = &parse("geojson")["features"];
+    assert_eq!(
+        (&features[0]["geometry"]["coordinates"], &features[1]["geometry"]),
+        (&json!([1, 2.5]), &Value::Null)
+    );
+}
+
+#[test]
+fn each_format_of_plan() {
+    let folder = folder();
+    let print = |more: &[&str]| {
+        kelir(folder.path(), &[&["explain", "-t", "t=t.csv", "SELECT count(size) FROM t"], more].concat()).1
+    };
+    assert!(print(&[]).starts_with("local  Aggregate") && print(&["--format", "dot"]).starts_with("digraph"));
+    let plan: Value = serde_json::from_str(&print(&[
+        "--format",
+        "json",
+        "--analyze",
+        "--platform",
+        "datafusion",
+        "--threads",
+        "1",
+    ]))
+    .unwrap();
+    assert!(plan["planning_ms"].is_number() && plan["estimated_ms"].is_number());
+    let scan = &plan["operators"][0];
+    assert_eq!(
+        ["name", "platform", "estimated_rows", "actual_rows"].map(|key| scan[key].clone()),
+        [json!("Scan"), json!("datafusion"), json!(2), json!(2)]
+    );
+}
+
+#[test]
+fn a_file_of_statements_and_an_output_that_is_whole_or_as_it_was() {
+    let folder = folder();
+    std::fs::write(
+        folder.path().join("q.sql"),
+        "CREATE VIEW v AS SELECT lon FROM t WHERE lon > 0; -- a; b\nSELECT * FROM v;",
+    )
+    .unwrap();
+    let written = || std::fs::read_to_string(folder.path().join("out.csv")).unwrap();
+    assert_eq!(
+        kelir(folder.path(), &["query", "-t", "t=t.csv", "-f", "q.sql", "-o", "out.csv"]),
+        (0, String::new(), String::new())
+    );
+    assert_eq!(written(), "lon\n1\n");
+    assert_eq!(
+        kelir(folder.path(), &["query", "-t", "t=t.csv", "SELECT 1 / (lon - 1) FROM t", "-o", "out.csv"]).0,
+        1
+    );
+    assert_eq!((written().as_str(), std::fs::read_dir(&folder).unwrap().count()), ("lon\n1\n", 3));
+}
+
+#[test]
+fn faults_and_wrong_usage_differ_in_status() {
+    for (arguments, expected, cause) in [
+        (&["query", "SELECT * FROM nowhere"][..], 1, "no table nowhere"),
+        (&["query", "SELEC 1"], 1, "Line: 1"),
+        (&["query", "-t", "t=gone.csv", "SELECT 1"], 1, "gone.csv"),
+        (&["query"], 2, "<SQL>"),
+        (&["query", "-t", "t", "SELECT 1"], 2, "NAME=SOURCE"),
+        (&["query", "--platform", "postgis", "SELECT 1"], 2, "--postgis URL"),
+        (&["query", "-t", "t=pg:parks", "SELECT 1"], 2, "--postgis URL"),
+        (&["query", "-o", "out.xyz", "SELECT 1"], 2, ".geojson"),
+    ] {
+        let (status, output, error) = kelir(folder().path(), arguments);
+        assert!(
+            status == expected && output.is_empty() && error.contains(cause),
+            "{arguments:?} gave {status}: {error}"
+        );
+    }
+}
+
+#[test]
+fn tables_of_a_default_and_a_named_server() {
+    let url =
+        std::env::var("KELIR_TEST_POSTGIS").expect("run the tests with scripts/test, which starts a PostGIS");
+    let tables = ["-t", "a=pg:spatial_ref_sys", "-t", "b=pg:other/public.spatial_ref_sys"];
+    let sql = "SELECT b.auth_name FROM a JOIN b USING (srid) WHERE srid = 4326";
+    let other = format!("other={url}?sslmode=require");
+    let found = kelir(
+        folder().path(),
+        &[&["query", "--format", "csv", "--postgis", &url, "--postgis", &other, sql][..], &tables].concat(),
+    );
+    assert_eq!(found, (0, "auth_name\nEPSG\n".into(), String::new()));
+}
+
+/// Runs each command in the `console` blocks of the docs, and compares what it prints.
+#[test]
+fn the_commands_in_the_docs() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+    let mut commands = 0;
+    for page in ["README.md", "docs/cli.md", "docs/sql.md"] {
+        let text = std::fs::read_to_string(root.join(page)).unwrap();
+        for block in text.split("```console\n$ ").skip(1).map(|rest| rest.split("```").next().unwrap()) {
+            let (command, expected) = block.split_at(block.find("\"\n").unwrap() + 2);
+            let command = command.replacen("kelir", env!("CARGO_BIN_EXE_kelir"), 1);
+            let output = Command::new("sh")
+                .args(["-c", &command])
+                .current_dir(root.join("crates/cli/sample"))
+                .env_remove("KELIR_POSTGIS")
+                .output()
+                .unwrap();
+            assert_eq!(
+                String::from_utf8_lossy(&output.stdout),
+                expected,
+                "{command}{}",
+                String::from_utf8_lossy(&output.stderr)
+            );
+            commands += 1;
+        }
+    }
+    assert!(commands >= 3);
+}

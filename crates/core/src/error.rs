@@ -1,0 +1,86 @@
+use arrow::error::ArrowError;
+use datafusion_common::DataFusionError;
+
+/// Why a query could not be planned or run.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The query or a setting is wrong.
+    #[error("{0}")]
+    Query(String),
+    /// A file, a table or a value cannot be read or computed.
+    #[error("{0}")]
+    Data(String),
+    /// An engine failed, or could not be reached.
+    #[error("{0}")]
+    Engine(String),
+    /// The context lacks a plugin.
+    #[error("{needed_by} needs the {plugin} plugin: add it with `Context::with_plugin`")]
+    MissingPlugin {
+        /// The plugin's name.
+        plugin: String,
+        /// The part of the query that needs it.
+        needed_by: String,
+    },
+    /// The result was dropped before the work was done.
+    #[error("the query was cancelled")]
+    Cancelled,
+}
+
+/// The result of anything in Kelir that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl Error {
+    /// `needed_by` cannot do without `plugin`.
+    pub fn missing_plugin(plugin: impl Into<String>, needed_by: impl Into<String>) -> Self {
+        Error::MissingPlugin { plugin: plugin.into(), needed_by: needed_by.into() }
+    }
+
+    /// A broken promise between Kelir's own parts, or by a plugin.
+    pub fn internal(what: impl std::fmt::Display) -> Self {
+        Error::Engine(format!("internal error, please report it: {what}"))
+    }
+
+    pub(crate) fn from_panic(who: &str, payload: &(dyn std::any::Any + Send)) -> Self {
+        let text = payload
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or_else(|| payload.downcast_ref::<&str>().copied());
+        Error::Engine(format!("{who} panicked: {}", text.unwrap_or("no message")))
+    }
+}
+
+impl From<DataFusionError> for Error {
+    /// An error of ours that passed through DataFusion comes back as it was.
+    fn from(error: DataFusionError) -> Self {
+        let mut causes =
+            std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
+        if let Some(own) = causes.find_map(|cause| cause.downcast_ref::<Error>()) {
+            return own.clone();
+        }
+        let root = error.find_root();
+        match root {
+            DataFusionError::SQL(cause, _) => Error::Query(cause.to_string()),
+            DataFusionError::Plan(_) | DataFusionError::SchemaError(..) => {
+                Error::Query(root.message().into_owned())
+            }
+            DataFusionError::NotImplemented(what) => Error::Query(format!("not supported: {what}")),
+            DataFusionError::ArrowError(..) | DataFusionError::Execution(_) => {
+                Error::Data(root.message().into_owned())
+            }
+            _ => Error::Engine(root.strip_backtrace()),
+        }
+    }
+}
+
+impl From<Error> for DataFusionError {
+    fn from(error: Error) -> Self {
+        DataFusionError::External(Box::new(error))
+    }
+}
+
+impl From<ArrowError> for Error {
+    fn from(error: ArrowError) -> Self {
+        DataFusionError::from(error).into()
+    }
+}

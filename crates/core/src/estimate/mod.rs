@@ -1,0 +1,161 @@
+//! How many rows an operator gives, and how wide they are.
+
+mod relational;
+mod selectivity;
+
+use arrow::array::{Array, AsArray, RecordBatch};
+use arrow::datatypes::{DataType, Schema, TimeUnit};
+use datafusion_common::{DFSchema, ScalarValue};
+use datafusion_expr::{Expr, LogicalPlan};
+
+use crate::optimize::Planner;
+
+/// The least and the greatest of some values. Dates and times count in seconds since 1970.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Range {
+    /// The least.
+    pub min: f64,
+    /// The greatest.
+    pub max: f64,
+}
+
+impl Range {
+    /// The distance between its ends.
+    pub fn width(&self) -> f64 {
+        self.max - self.min
+    }
+
+    /// The smallest range that holds both.
+    pub fn union(self, other: Range) -> Range {
+        Range { min: self.min.min(other.min), max: self.max.max(other.max) }
+    }
+
+    /// The range of one number, date or time.
+    pub fn of(value: &ScalarValue) -> Option<Range> {
+        let seconds_each = match value.data_type() {
+            DataType::Date32 => 86_400.0,
+            DataType::Timestamp(TimeUnit::Second, _) => 1.0,
+            DataType::Timestamp(TimeUnit::Millisecond, _) | DataType::Date64 => 1e-3,
+            DataType::Timestamp(TimeUnit::Microsecond, _) => 1e-6,
+            DataType::Timestamp(TimeUnit::Nanosecond, _) => 1e-9,
+            number if number.is_numeric() => 1.0,
+            _ => return None,
+        };
+        let plain =
+            if value.data_type().is_temporal() { &value.cast_to(&DataType::Int64).ok()? } else { value };
+        match plain.cast_to(&DataType::Float64).ok()? {
+            ScalarValue::Float64(Some(at)) if at.is_finite() => {
+                Some(Range { min: at * seconds_each, max: at * seconds_each })
+            }
+            _ => None,
+        }
+    }
+}
+
+/// What is known of one column.
+#[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
+pub struct ColumnEstimate {
+    /// The mean bytes of a value.
+    pub width: f64,
+    /// The number of different values.
+    pub distinct: Option<f64>,
+    /// Where its values lie, with one range for each of their dimensions; empty if unknown.
+    pub ranges: Vec<Range>,
+}
+
+impl ColumnEstimate {
+    /// A column of which only the type is known.
+    pub fn of_type(data_type: &DataType) -> Self {
+        let usual = if *data_type == DataType::Boolean { 1 } else { 24 };
+        Self { width: data_type.primitive_width().unwrap_or(usual) as f64, ..Self::default() }
+    }
+}
+
+/// The expected output of an operator.
+#[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Estimate {
+    /// The number of rows.
+    pub rows: f64,
+    /// Whether `rows` is known rather than guessed.
+    pub exact: bool,
+    /// One for each column.
+    pub columns: Vec<ColumnEstimate>,
+}
+
+impl Estimate {
+    /// A guess of `rows` with these columns.
+    pub fn new(rows: f64, columns: Vec<ColumnEstimate>) -> Self {
+        Self { rows: rows.clamp(0.0, 1e24), exact: false, columns }
+    }
+
+    /// A guess of `rows`, where only the types of the columns are known.
+    pub fn of_schema(rows: f64, schema: &Schema) -> Self {
+        Self::new(
+            rows,
+            schema.fields().iter().map(|field| ColumnEstimate::of_type(field.data_type())).collect(),
+        )
+    }
+
+    /// The exact rows of `batches`, and the widths of their columns.
+    pub fn of_batches(schema: &Schema, batches: &[RecordBatch]) -> Self {
+        let rows = batches.iter().map(RecordBatch::num_rows).sum::<usize>() as f64;
+        let mut estimate = Self { exact: true, ..Self::of_schema(rows, schema) };
+        let bytes = |column: &dyn Array| match column.as_binary_view_opt() {
+            Some(views) => views.total_buffer_bytes_used(),
+            None => column.to_data().get_slice_memory_size().unwrap_or_default(),
+        };
+        let step = batches.len() / 16 + 1;
+        let sampled = batches.iter().step_by(step).map(RecordBatch::num_rows).sum::<usize>().max(1);
+        for (i, column) in estimate.columns.iter_mut().enumerate() {
+            column.width = batches.iter().step_by(step).map(|batch| bytes(batch.column(i))).sum::<usize>()
+                as f64
+                / sampled as f64;
+        }
+        estimate
+    }
+
+    /// The same columns, with a guess of `rows`.
+    pub fn with_rows(&self, rows: f64) -> Self {
+        Self::new(rows, self.columns.clone())
+    }
+
+    /// The size of all rows.
+    pub fn bytes(&self) -> f64 {
+        self.rows * self.columns.iter().map(|column| column.width).sum::<f64>()
+    }
+
+    /// What is known of `expr`, if it is a column of `schema` or a cast of one.
+    pub fn column(&self, expr: &Expr, schema: &DFSchema) -> Option<&ColumnEstimate> {
+        match expr {
+            Expr::Column(column) => self.columns.get(schema.maybe_index_of_column(column)?),
+            Expr::Alias(alias) => self.column(&alias.expr, schema),
+            Expr::Cast(cast) => self.column(&cast.expr, schema),
+            _ => None,
+        }
+    }
+}
+
+/// A plugin's knowledge of its own operators and functions. `None` leaves the question to others.
+pub trait Estimator: Send + Sync + 'static {
+    /// The output of `plan`, given that of each of its inputs.
+    fn operator(
+        &self,
+        _plan: &LogicalPlan,
+        _inputs: &[&Estimate],
+        _planner: &Planner<'_>,
+    ) -> Option<Estimate> {
+        None
+    }
+
+    /// The share of the rows of `input` for which `predicate` holds.
+    fn selectivity(&self, _predicate: &Expr, _schema: &DFSchema, _input: &Estimate) -> Option<f64> {
+        None
+    }
+
+    /// The column that `expr` computes from `input`.
+    fn column(&self, _expr: &Expr, _schema: &DFSchema, _input: &Estimate) -> Option<ColumnEstimate> {
+        None
+    }
+}

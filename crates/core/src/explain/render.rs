@@ -1,0 +1,135 @@
+//! An explanation as text and as Graphviz.
+
+use std::fmt::{self, Write};
+
+use super::{Explanation, OperatorReport, TransferReport};
+
+const DETAIL_CHARACTERS: usize = 90;
+/// Cheaper changes of channel only hand batches over, and would clutter the picture.
+const NOTABLE_MS: f64 = 0.05;
+const COLOURS: [&str; 5] = ["#d7ecd9", "#d6e4f5", "#fbe5c8", "#e8dcf2", "#f6d9dc"];
+
+fn count(number: u64) -> String {
+    let digits = number.to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    groups.join(",")
+}
+
+fn time(ms: f64) -> String {
+    if ms < 1000.0 { format!("{ms:.1} ms") } else { format!("{:.1} s", ms / 1000.0) }
+}
+
+fn size(bytes: u64) -> String {
+    let (unit, name) =
+        [(1e9, "GB"), (1e6, "MB")].into_iter().find(|(unit, _)| bytes as f64 >= *unit).unwrap_or((1e3, "kB"));
+    format!("{:.1} {name}", bytes as f64 / unit)
+}
+
+impl OperatorReport {
+    fn title(&self) -> String {
+        let cut = if self.detail.chars().count() > DETAIL_CHARACTERS { "…" } else { "" };
+        format!("{} {:.DETAIL_CHARACTERS$}{cut}", self.name, self.detail).trim_end().to_owned()
+    }
+
+    fn facts(&self) -> String {
+        let algorithm = self.algorithm.map(str::to_owned);
+        let actual = self.actual_rows.map(|rows| format!(", {} actual", count(rows))).unwrap_or_default();
+        let counters = self.counters.iter().map(|(name, value)| format!("{} {name}", count(*value)));
+        let rows = format!("~{} rows{actual}", count(self.estimated_rows));
+        algorithm
+            .into_iter()
+            .chain([rows])
+            .chain(counters)
+            .chain([format!("~{}", time(self.estimated_ms))])
+            .collect::<Vec<_>>()
+            .join("; ")
+    }
+}
+
+impl TransferReport {
+    fn summary(&self) -> String {
+        format!("{}: ~{}; ~{}", self.name, size(self.estimated_bytes), time(self.estimated_ms))
+    }
+}
+
+impl Explanation {
+    fn notable_transfers(&self, operator: usize) -> impl DoubleEndedIterator<Item = &TransferReport> {
+        self.transfers
+            .iter()
+            .filter(move |transfer| transfer.operator == operator && transfer.estimated_ms >= NOTABLE_MS)
+    }
+
+    /// The plan as a Graphviz graph, with a box around each stage.
+    pub fn to_dot(&self) -> String {
+        let quoted = |lines: &[String]| {
+            let escaped: Vec<_> = lines
+                .iter()
+                .map(|line| line.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', " "))
+                .collect();
+            format!("\"{}\"", escaped.join("\\n"))
+        };
+        let mut dot = String::from(
+            "digraph plan {\n  rankdir=BT;\n  node [shape=box, style=\"rounded,filled\", fillcolor=white];\n",
+        );
+        let mut platforms = Vec::new();
+        for operator in &self.operators {
+            if !platforms.contains(&&operator.platform) {
+                platforms.push(&operator.platform);
+            }
+            let colour = COLOURS
+                [platforms.iter().take_while(|known| ***known != operator.platform).count() % COLOURS.len()];
+            let (stage, id) = (operator.stage, operator.id);
+            let (platform, label) = (
+                quoted(std::slice::from_ref(&operator.platform)),
+                quoted(&[operator.title(), operator.facts()]),
+            );
+            let _ = writeln!(
+                dot,
+                "  subgraph cluster_{stage} {{ label={platform}; bgcolor=\"{colour}\"; n{id} [label={label}]; }}"
+            );
+            for &input in &operator.inputs {
+                let moves: Vec<_> = self.notable_transfers(input).map(TransferReport::summary).collect();
+                let _ = writeln!(dot, "  n{input} -> n{id} [label={}];", quoted(&moves));
+            }
+        }
+        dot + "}\n"
+    }
+
+    fn write_tree(
+        &self,
+        f: &mut fmt::Formatter<'_>,
+        id: usize,
+        (first, rest): (&str, &str),
+        seen: &mut [bool],
+    ) -> fmt::Result {
+        let operator = &self.operators[id];
+        let width = self.operators.iter().map(|operator| operator.platform.len()).max().unwrap_or(0);
+        if std::mem::replace(&mut seen[id], true) {
+            return writeln!(f, "{:width$}  {first}{} (stored, see above)", operator.platform, operator.name);
+        }
+        let mut lead = first;
+        for transfer in self.notable_transfers(id).rev() {
+            writeln!(f, "{:width$}  {}↑ {}", "", std::mem::replace(&mut lead, rest), transfer.summary())?;
+        }
+        writeln!(f, "{:width$}  {lead}{}  ({})", operator.platform, operator.title(), operator.facts())?;
+        for (i, &input) in operator.inputs.iter().enumerate() {
+            let (branch, trunk) =
+                if i + 1 < operator.inputs.len() { ("├ ", "│ ") } else { ("└ ", "  ") };
+            self.write_tree(f, input, (&format!("{rest}{branch}"), &format!("{rest}{trunk}")), seen)?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Explanation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(root) = self.operators.last() {
+            self.write_tree(f, root.id, ("", ""), &mut vec![false; self.operators.len()])?;
+        }
+        for statement in self.transfers.iter().flat_map(|transfer| &transfer.statements) {
+            writeln!(f, "Sent: {statement}")?;
+        }
+        write!(f, "Planned in {}, estimated at {}", time(self.planning_ms), time(self.estimated_ms))?;
+        self.actual_ms.map_or(Ok(()), |ms| write!(f, ", ran in {}", time(ms)))
+    }
+}

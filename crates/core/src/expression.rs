@@ -1,0 +1,134 @@
+//! Evaluating expressions in this process.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, Datum, RecordBatch};
+use arrow::compute::kernels::numeric;
+use arrow::datatypes::DataType;
+use datafusion_common::config::ConfigOptions;
+use datafusion_common::tree_node::{Transformed, TreeNode};
+use datafusion_common::{DFSchema, ScalarValue};
+use datafusion_expr::execution_props::ExecutionProps;
+use datafusion_expr::{
+    BinaryExpr, ColumnarValue, Expr, ExprSchemable, Operator, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl,
+    Signature, Volatility,
+};
+use datafusion_physical_expr::aggregate::{AggregateFunctionExpr, LoweredAggregateBuilder};
+use datafusion_physical_expr::{PhysicalExprRef, create_physical_expr};
+
+use crate::Result;
+
+/// Compiles logical expressions into ones that run on Arrow batches.
+#[derive(Debug, Clone)]
+pub struct Evaluator(Arc<ExecutionProps>);
+
+impl Evaluator {
+    pub(crate) fn new(options: Arc<ConfigOptions>) -> Self {
+        let mut props = ExecutionProps::new();
+        props.mark_start_execution(options);
+        Self(Arc::new(props))
+    }
+
+    /// An expression over batches with the columns of `schema`.
+    pub fn compile(&self, expr: &Expr, schema: &DFSchema) -> Result<PhysicalExprRef> {
+        Ok(create_physical_expr(
+            &checked_arithmetic(expr.clone(), schema)?,
+            schema,
+            &self.0,
+            &Default::default(),
+        )?)
+    }
+
+    /// Several expressions over the same columns.
+    pub fn compile_all<'a>(
+        &self,
+        exprs: impl IntoIterator<Item = &'a Expr>,
+        schema: &DFSchema,
+    ) -> Result<Vec<PhysicalExprRef>> {
+        exprs.into_iter().map(|expr| self.compile(expr, schema)).collect()
+    }
+
+    /// A call of an aggregate function, and its `FILTER` if it has one.
+    pub fn compile_aggregate(
+        &self,
+        expr: &Expr,
+        schema: &DFSchema,
+    ) -> Result<(Arc<AggregateFunctionExpr>, Option<PhysicalExprRef>)> {
+        let (expr, context) = (checked_arithmetic(expr.clone(), schema)?, Default::default());
+        let lowered =
+            LoweredAggregateBuilder::new(&expr, schema, schema.as_arrow(), &self.0, &context).build()?;
+        Ok((lowered.aggregate, lowered.filter))
+    }
+}
+
+/// The value of a compiled expression for each row of a batch.
+pub fn evaluate(expr: &PhysicalExprRef, batch: &RecordBatch) -> Result<ArrayRef> {
+    Ok(expr.evaluate(batch)?.into_array(batch.num_rows())?)
+}
+
+/// [`evaluate`] for each of several expressions.
+pub fn evaluate_all(exprs: &[PhysicalExprRef], batch: &RecordBatch) -> Result<Vec<ArrayRef>> {
+    exprs.iter().map(|expr| evaluate(expr, batch)).collect()
+}
+
+/// Makes an overflow of integer `+`, `-` and `*` an error, as it is in PostgreSQL. DataFusion
+/// would wrap around in silence.
+pub fn checked_arithmetic(expr: Expr, schema: &DFSchema) -> Result<Expr> {
+    let checked = expr.transform_up(|expr| match expr {
+        Expr::BinaryExpr(BinaryExpr {
+            left,
+            op: op @ (Operator::Plus | Operator::Minus | Operator::Multiply),
+            right,
+        }) if left.get_type(schema)?.is_integer() && right.get_type(schema)?.is_integer() => {
+            let function = Checked { op, signature: Signature::any(2, Volatility::Immutable) };
+            Ok(Transformed::yes(ScalarUDF::from(function).call(vec![*left, *right])))
+        }
+        other => Ok(Transformed::no(other)),
+    });
+    Ok(checked?.data)
+}
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+struct Checked {
+    op: Operator,
+    signature: Signature,
+}
+
+impl ScalarUDFImpl for Checked {
+    fn name(&self) -> &str {
+        match self.op {
+            Operator::Plus => "add",
+            Operator::Minus => "subtract",
+            _ => "multiply",
+        }
+    }
+
+    fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    fn return_type(&self, arguments: &[DataType]) -> datafusion_common::Result<DataType> {
+        Ok(arguments[0].clone())
+    }
+
+    fn invoke_with_args(&self, call: ScalarFunctionArgs) -> datafusion_common::Result<ColumnarValue> {
+        let datum = |value: &ColumnarValue| -> datafusion_common::Result<Box<dyn Datum>> {
+            Ok(match value {
+                ColumnarValue::Array(array) => Box::new(array.clone()),
+                ColumnarValue::Scalar(scalar) => Box::new(scalar.to_scalar()?),
+            })
+        };
+        let (left, right) = (datum(&call.args[0])?, datum(&call.args[1])?);
+        let result: ArrayRef = match self.op {
+            Operator::Plus => numeric::add(&*left, &*right)?,
+            Operator::Minus => numeric::sub(&*left, &*right)?,
+            _ => numeric::mul(&*left, &*right)?,
+        };
+        Ok(match call.args[..] {
+            [ColumnarValue::Scalar(_), ColumnarValue::Scalar(_)] => {
+                ScalarValue::try_from_array(&result, 0)?.into()
+            }
+            _ => result.into(),
+        })
+    }
+}

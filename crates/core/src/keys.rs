@@ -1,0 +1,78 @@
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray};
+use arrow::buffer::NullBuffer;
+use arrow::datatypes::{DataType, Float32Type, Float64Type};
+use arrow::row::{RowConverter, Rows, SortField};
+use datafusion_common::HashMap;
+
+use crate::Result;
+
+/// Numbers the different values of some key columns from 0, for grouping and for matching.
+#[derive(Debug)]
+pub struct KeyNumbers {
+    converter: RowConverter,
+    numbers: HashMap<Box<[u8]>, usize>,
+}
+
+/// Zero and minus zero are one key, though their bytes differ.
+fn one_zero(key: &ArrayRef) -> ArrayRef {
+    match key.data_type() {
+        DataType::Float64 => {
+            Arc::new(key.as_primitive::<Float64Type>().unary::<_, Float64Type>(|value| value + 0.0))
+        }
+        DataType::Float32 => {
+            Arc::new(key.as_primitive::<Float32Type>().unary::<_, Float32Type>(|value| value + 0.0))
+        }
+        _ => key.clone(),
+    }
+}
+
+impl KeyNumbers {
+    /// For keys of these types. Fails for a type that cannot be compared.
+    pub fn new(types: impl IntoIterator<Item = DataType>) -> Result<Self> {
+        Ok(Self {
+            converter: RowConverter::new(types.into_iter().map(SortField::new).collect())?,
+            numbers: HashMap::default(),
+        })
+    }
+
+    /// How many different keys it has met.
+    pub fn count(&self) -> usize {
+        self.numbers.len()
+    }
+
+    fn encode(&self, keys: &[ArrayRef]) -> Result<Rows> {
+        Ok(self.converter.convert_columns(&keys.iter().map(one_zero).collect::<Vec<_>>())?)
+    }
+
+    /// The number of each row, giving new keys the next ones. NULL is a value, as in `GROUP BY`.
+    pub fn add(&mut self, keys: &[ArrayRef]) -> Result<Vec<usize>> {
+        let rows = self.encode(keys)?;
+        let number = |key: &[u8]| {
+            let next = self.numbers.len();
+            self.numbers.get(key).copied().unwrap_or_else(|| *self.numbers.entry(key.into()).or_insert(next))
+        };
+        Ok(rows.iter().map(|row| row.data()).map(number).collect())
+    }
+
+    /// The number of each row whose key has been added. NULL matches nothing, as in `=`.
+    pub fn find(&self, keys: &[ArrayRef]) -> Result<Vec<Option<usize>>> {
+        let nulls =
+            keys.iter().fold(None, |all, key| NullBuffer::union(all.as_ref(), key.logical_nulls().as_ref()));
+        let is_valid = |i: usize| nulls.as_ref().is_none_or(|nulls| nulls.is_valid(i));
+        Ok(self
+            .encode(keys)?
+            .iter()
+            .enumerate()
+            .map(|(i, row)| self.numbers.get(row.data()).copied().filter(|_| is_valid(i)))
+            .collect())
+    }
+
+    /// The keys, in the order of their numbers.
+    pub fn keys(&self) -> Result<Vec<ArrayRef>> {
+        let (parser, mut keys) = (self.converter.parser(), vec![&[][..]; self.count()]);
+        self.numbers.iter().for_each(|(key, &number)| keys[number] = key);
+        Ok(self.converter.convert_rows(keys.into_iter().map(|key| parser.parse(key)))?)
+    }
+}

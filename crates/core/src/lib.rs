@@ -1,0 +1,58 @@
+//! Kelir's core: from a query to a plan that may span platforms, and from that plan to rows.
+//!
+//! It knows no platform and no geometry. Those arrive as [`plugin::Plugin`]s, through the same
+//! traits that any outside crate would use.
+
+mod blocking;
+mod builder;
+mod channel;
+mod context;
+mod cost;
+mod error;
+mod estimate;
+mod execute;
+mod explain;
+mod expression;
+mod keys;
+mod mapping;
+mod optimize;
+mod platform;
+mod registry;
+mod source;
+mod sql;
+mod task;
+mod workers;
+
+pub use arrow;
+pub use blocking::Wait;
+pub use builder::{Frame, RowFn, Value, closure};
+pub use context::Context;
+pub use cost::Profile;
+pub use datafusion_expr::{Expr, JoinType, SortExpr, col, lit};
+pub use datafusion_functions as functions;
+pub use datafusion_functions_aggregate::expr_fn as aggregates;
+pub use error::{Error, Result};
+pub use execute::Rows;
+pub use explain::{Explanation, OperatorReport, TransferReport};
+pub use platform::PlatformId;
+
+/// What a plugin, a platform or a source is made of.
+pub mod plugin {
+    pub use async_trait::async_trait;
+    pub use datafusion_common as common;
+    pub use datafusion_expr as logical;
+    pub use datafusion_physical_expr as physical;
+
+    pub use crate::channel::{BatchStream, Channel, Conversion, Data, batch_of, conform, stream_of};
+    pub use crate::cost::Cost;
+    pub use crate::estimate::{ColumnEstimate, Estimate, Estimator, Range};
+    pub use crate::expression::{Evaluator, checked_arithmetic, evaluate, evaluate_all};
+    pub use crate::keys::KeyNumbers;
+    pub use crate::mapping::{Alternative, Mapping};
+    pub use crate::optimize::{Binder, Node, Phase, Planner, Rewrite, operator};
+    pub use crate::platform::Platform;
+    pub use crate::registry::{Plugin, Registry};
+    pub use crate::source::{BATCH_ROWS, Batches, Catalog, MemorySource, Source, lazily, scanned_source};
+    pub use crate::task::{Counter, Metrics, Task};
+    pub use crate::workers::{Cancellation, Workers};
+}

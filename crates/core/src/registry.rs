@@ -1,0 +1,144 @@
+//! Plugins, and everything that they have added to a context.
+
+use std::any::Any;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use datafusion_expr::planner::TypePlanner;
+use datafusion_expr::{AggregateUDF, ScalarUDF, WindowUDF};
+
+use crate::channel::Conversion;
+use crate::estimate::Estimator;
+use crate::mapping::Mapping;
+use crate::optimize::{Binder, Rewrite};
+use crate::platform::Platform;
+use crate::source::Catalog;
+use crate::sql::Functions;
+use crate::{Error, PlatformId, Profile};
+
+/// Adds platforms, operators or functions to a context. The order of plugins does not matter.
+pub trait Plugin {
+    /// Declares what it brings.
+    fn register(self, registry: &mut Registry);
+}
+
+/// What the plugins of a context have declared.
+#[derive(Clone)]
+pub struct Registry {
+    pub(crate) platforms: Vec<Arc<dyn Platform>>,
+    pub(crate) mappings: Vec<Arc<dyn Mapping>>,
+    pub(crate) conversions: Vec<Conversion>,
+    pub(crate) binders: Vec<Arc<dyn Binder>>,
+    pub(crate) rewrites: Vec<Arc<dyn Rewrite>>,
+    pub(crate) estimators: Vec<Arc<dyn Estimator>>,
+    pub(crate) catalogs: HashMap<String, Arc<dyn Catalog>>,
+    pub(crate) functions: Functions,
+    pub(crate) profile: Profile,
+    /// The first fault in a declaration, which each query reports.
+    pub(crate) fault: Option<Error>,
+    extensions: Vec<Arc<dyn Any + Send + Sync>>,
+}
+
+impl Registry {
+    pub(crate) fn new() -> Self {
+        let mut registry = Self {
+            platforms: Vec::new(),
+            mappings: Vec::new(),
+            conversions: Conversion::built_in(),
+            binders: Vec::new(),
+            rewrites: Vec::new(),
+            estimators: Vec::new(),
+            catalogs: HashMap::new(),
+            functions: Functions::built_in(),
+            profile: Profile::default(),
+            fault: None,
+            extensions: Vec::new(),
+        };
+        registry.add_weights(include_str!("weights.json"));
+        registry
+    }
+
+    /// Adds a platform.
+    pub fn add_platform(&mut self, platform: impl Platform) {
+        if self.platforms.iter().any(|known| known.id() == platform.id()) {
+            self.fault.get_or_insert(Error::Query(format!("the platform {} was added twice", platform.id())));
+        } else if self.platforms.len() == u64::BITS as usize {
+            self.fault
+                .get_or_insert(Error::Query(format!("a context holds at most {} platforms", u64::BITS)));
+        }
+        self.platforms.push(Arc::new(platform));
+    }
+
+    /// Adds a mapping. Its alternatives count only where their platform is registered.
+    pub fn add_mapping(&mut self, mapping: impl Mapping) {
+        self.mappings.push(Arc::new(mapping));
+    }
+
+    /// Adds a conversion between two channels.
+    pub fn add_conversion(&mut self, conversion: Conversion) {
+        self.conversions.push(conversion);
+    }
+
+    /// Adds default weights, as the JSON of a [`Profile`]. A user's own weights win over them.
+    pub fn add_weights(&mut self, json: &str) {
+        match Profile::from_json(json) {
+            Ok(defaults) => self.profile.fill_from(defaults),
+            Err(error) => drop(self.fault.get_or_insert(error)),
+        }
+    }
+
+    /// Adds a binding pass.
+    pub fn add_binder(&mut self, binder: impl Binder) {
+        self.binders.push(Arc::new(binder));
+    }
+
+    /// Adds a rewrite rule. Rules of one phase run in the order that they were added.
+    pub fn add_rewrite(&mut self, rewrite: impl Rewrite) {
+        self.rewrites.push(Arc::new(rewrite));
+    }
+
+    /// Adds row estimates for a plugin's operators and predicates.
+    pub fn add_estimator(&mut self, estimator: impl Estimator) {
+        self.estimators.push(Arc::new(estimator));
+    }
+
+    /// Makes a catalog's tables reachable as `name.…`.
+    pub fn add_catalog(&mut self, name: &str, catalog: impl Catalog) {
+        self.catalogs.insert(name.to_lowercase(), Arc::new(catalog));
+    }
+
+    /// Adds a scalar function to SQL.
+    pub fn add_function(&mut self, function: Arc<ScalarUDF>) {
+        self.functions.add_scalar(function);
+    }
+
+    /// Adds an aggregate function to SQL. If a scalar one has the same name, a call with one
+    /// argument means the aggregate.
+    pub fn add_aggregate(&mut self, function: Arc<AggregateUDF>) {
+        self.functions.add_aggregate(function);
+    }
+
+    /// Adds a window function to SQL.
+    pub fn add_window_function(&mut self, function: Arc<WindowUDF>) {
+        self.functions.add_window(function);
+    }
+
+    /// Adds type names to SQL.
+    pub fn add_types(&mut self, types: impl TypePlanner + 'static) {
+        self.functions.types.0.push(Arc::new(types));
+    }
+
+    /// Leaves a value for other plugins to find by its type.
+    pub fn add_extension(&mut self, value: impl Any + Send + Sync) {
+        self.extensions.push(Arc::new(value));
+    }
+
+    /// The values of one type that plugins have left.
+    pub fn extensions<T: Any>(&self) -> impl Iterator<Item = &T> {
+        self.extensions.iter().filter_map(|value| value.downcast_ref())
+    }
+
+    pub(crate) fn platform_index(&self, id: &PlatformId) -> Option<usize> {
+        self.platforms.iter().position(|platform| platform.id() == *id)
+    }
+}

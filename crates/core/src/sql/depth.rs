@@ -1,0 +1,46 @@
+//! Limits on how deep a statement's tree can get. Everything that walks it is recursive.
+
+use datafusion_sql::sqlparser::keywords::Keyword;
+use datafusion_sql::sqlparser::tokenizer::{Token, TokenWithSpan};
+
+use crate::{Error, Result};
+
+/// Of brackets and subqueries, which the parser checks.
+pub(super) const MAX_NESTING: usize = 100;
+/// Of `a + b + …` and `… UNION … UNION …`, which the parser reads in a loop into a deep tree.
+const MAX_CHAIN: usize = 500;
+
+pub(super) fn too_deep(limit: usize) -> Error {
+    Error::Query(format!(
+        "the SQL is nested more than {limit} deep: use IN for a long OR, or VALUES for many rows"
+    ))
+}
+
+pub(super) fn check_chains(tokens: &[TokenWithSpan]) -> Result<()> {
+    let (mut operators, mut outer, mut relations) = (0, Vec::new(), 0);
+    for token in tokens {
+        match &token.token {
+            Token::LParen | Token::LBracket => outer.push(operators),
+            Token::RParen | Token::RBracket => {
+                operators = outer.pop().unwrap_or(0) + usize::from(token.token == Token::RBracket)
+            }
+            Token::Comma => operators = outer.last().copied().unwrap_or(0),
+            Token::Word(word) => match word.keyword {
+                Keyword::WHEN | Keyword::SELECT => operators = outer.last().copied().unwrap_or(0),
+                Keyword::AND | Keyword::OR | Keyword::IS | Keyword::IN | Keyword::LIKE => operators += 1,
+                Keyword::UNION | Keyword::INTERSECT | Keyword::EXCEPT | Keyword::JOIN => relations += 1,
+                _ => {}
+            },
+            Token::Whitespace(_)
+            | Token::Number(..)
+            | Token::SingleQuotedString(_)
+            | Token::Period
+            | Token::Eq => {}
+            _ => operators += 1,
+        }
+        if operators.max(relations) > MAX_CHAIN {
+            return Err(too_deep(MAX_CHAIN));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,118 @@
+//! The SQL front end: DataFusion's parser and planner over Kelir's tables and functions.
+
+mod depth;
+mod functions;
+mod provider;
+mod spelling;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use datafusion_common::DataFusionError;
+use datafusion_expr::{DdlStatement, LogicalPlan};
+use datafusion_sql::parser::Statement;
+use datafusion_sql::planner::{ParserOptions, SqlToRel};
+use datafusion_sql::resolve::resolve_table_references;
+use datafusion_sql::sqlparser::ast;
+use datafusion_sql::sqlparser::dialect::GenericDialect;
+use datafusion_sql::sqlparser::parser::{Parser, ParserError};
+use datafusion_sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
+
+use self::depth::{MAX_NESTING, check_chains, too_deep};
+pub(crate) use self::functions::Functions;
+use self::provider::Provider;
+use self::spelling::Spellings;
+use crate::{Context, Error, Frame, Result};
+
+impl Context {
+    /// Plans one query. `CREATE VIEW` statements may come before it.
+    pub async fn sql(&self, text: &str) -> Result<Frame> {
+        match <[Frame; 1]>::try_from(self.script(text).await?) {
+            Ok([frame]) => Ok(frame),
+            Err(frames) => {
+                Err(Error::Query(format!("expected one query, but the SQL holds {}", frames.len())))
+            }
+        }
+    }
+
+    /// Carries out each `CREATE VIEW` and `DROP VIEW`, and returns a frame for each query.
+    pub async fn script(&self, text: &str) -> Result<Vec<Frame>> {
+        let tokens = Tokenizer::new(&GenericDialect, text).tokenize_with_location().map_err(syntax_error)?;
+        let mut frames = Vec::new();
+        for tokens in tokens.split(|token| token.token == Token::SemiColon) {
+            if tokens.iter().any(|token| !matches!(token.token, Token::Whitespace(_))) {
+                frames.extend(self.statement(tokens).await?);
+            }
+        }
+        Ok(frames)
+    }
+
+    async fn statement(&self, tokens: &[TokenWithSpan]) -> Result<Option<Frame>> {
+        check_chains(tokens)?;
+        let statement = parse(tokens.to_vec())?;
+        let (references, _) =
+            resolve_table_references(&Statement::Statement(Box::new(statement.clone())), true)?;
+        let created = match &statement {
+            ast::Statement::CreateView(view) => Some(view.name.to_string().replace('"', "").to_lowercase()),
+            _ => None,
+        };
+        let mut tables = HashMap::new();
+        for reference in references {
+            let key = provider::key(&reference);
+            match self.resolve(&reference).await {
+                Err(_) if created.as_ref() == Some(&key) => {}
+                plan => drop(tables.insert(key, plan?)),
+            }
+        }
+        let (spellings, tables) = Spellings::fold(tables, tokens)?;
+        let mut statement = spellings.respelt(tokens).map_or(Ok(statement), parse)?;
+        self.registry.functions.mark_aggregate_calls(&mut statement);
+        let provider = Provider::new(self, tables);
+        let planner = SqlToRel::new_with_options(&provider, ParserOptions::from(&self.options.sql_parser));
+        match planner.sql_statement_to_plan(statement).map_err(|error| provider.explain_failure(error))? {
+            LogicalPlan::Ddl(DdlStatement::CreateView(view)) => {
+                let name = view.name.to_string();
+                if !view.or_replace && self.tables.read().contains_key(&name.to_lowercase()) {
+                    return Err(Error::Query(format!(
+                        "there is a table {name} already: write CREATE OR REPLACE VIEW"
+                    )));
+                }
+                self.register(&name, Frame::new(self, spellings.restore(Arc::unwrap_or_clone(view.input))?));
+                Ok(None)
+            }
+            LogicalPlan::Ddl(DdlStatement::DropView(view)) => {
+                match self.tables.write().remove(&provider::key(&view.name)) {
+                    None if !view.if_exists => Err(Error::Query(format!("there is no view {}", view.name))),
+                    _ => Ok(None),
+                }
+            }
+            plan => Ok(Some(Frame::new(self, spellings.restore(plan)?))),
+        }
+    }
+}
+
+fn syntax_error(error: impl Into<ParserError>) -> Error {
+    match error.into() {
+        ParserError::RecursionLimitExceeded => too_deep(MAX_NESTING),
+        other => DataFusionError::from(other).into(),
+    }
+}
+
+fn parse(tokens: Vec<TokenWithSpan>) -> Result<ast::Statement> {
+    let mut parser =
+        Parser::new(&GenericDialect).with_recursion_limit(MAX_NESTING).with_tokens_with_locations(tokens);
+    let statement = parser.parse_statement().map_err(syntax_error)?;
+    parser.expect_token(&Token::EOF).map_err(syntax_error)?;
+    match &statement {
+        ast::Statement::Query(query) if !matches!(&*query.body, ast::SetExpr::Select(select) if select.into.is_some()) => {
+            Ok(statement)
+        }
+        ast::Statement::CreateView(_) | ast::Statement::Drop { object_type: ast::ObjectType::View, .. } => {
+            Ok(statement)
+        }
+        other => Err(Error::Query(format!(
+            "Kelir runs queries, CREATE VIEW and DROP VIEW, but not: {:.60}",
+            other.to_string()
+        ))),
+    }
+}

@@ -1,0 +1,137 @@
+//! An unquoted name matches a column whatever its case.
+//!
+//! The planner lowers unquoted names and then compares exactly. So it is shown each column in
+//! lower case, quoted mentions are lowered to match, and the result gets its spelling back. That
+//! leaves all rules of scope to the planner.
+
+use std::collections::{HashMap, HashSet};
+
+use datafusion_expr::{Expr, LogicalPlan, LogicalPlanBuilder};
+use datafusion_sql::sqlparser::keywords::Keyword;
+use datafusion_sql::sqlparser::tokenizer::{Token, TokenWithSpan};
+
+use crate::Result;
+
+#[derive(Default)]
+pub(super) struct Spellings {
+    /// The original names of the columns that were lowered.
+    lowered: HashSet<String>,
+    /// The projections that lower them.
+    lowering: Vec<LogicalPlan>,
+    /// Aliases that the query itself spells like one of them.
+    aliases: Vec<String>,
+}
+
+fn names(plan: &LogicalPlan) -> impl Iterator<Item = &String> {
+    plan.schema().fields().iter().map(|field| field.name())
+}
+
+fn renamed(plan: LogicalPlan, new_name: impl Fn(usize, &String) -> Option<String>) -> Result<LogicalPlan> {
+    let columns =
+        plan.schema().columns().into_iter().enumerate().map(|(i, column)| match new_name(i, &column.name) {
+            Some(name) => Expr::Column(column.clone()).alias_qualified(column.relation, name),
+            None => Expr::Column(column),
+        });
+    Ok(LogicalPlanBuilder::from(plan).project(columns.collect::<Vec<_>>())?.build()?)
+}
+
+impl Spellings {
+    pub fn fold(
+        tables: HashMap<String, LogicalPlan>,
+        tokens: &[TokenWithSpan],
+    ) -> Result<(Self, HashMap<String, LogicalPlan>)> {
+        let mut clashing = HashSet::new();
+        for table in tables.values() {
+            let mut seen = HashSet::new();
+            clashing.extend(
+                names(table)
+                    .map(|name| name.to_ascii_lowercase())
+                    .filter(|lower| !seen.insert(lower.clone())),
+            );
+        }
+        let foldable = |name: &&String| {
+            **name != name.to_ascii_lowercase() && !clashing.contains(&name.to_ascii_lowercase())
+        };
+        let mut spellings = Self {
+            lowered: tables.values().flat_map(names).filter(foldable).cloned().collect(),
+            ..Self::default()
+        };
+        let mut folded = HashMap::new();
+        for (key, mut table) in tables {
+            if names(&table).any(|name| spellings.lowered.contains(name)) {
+                table = renamed(table, |_, name| {
+                    spellings.lowered.contains(name).then(|| name.to_ascii_lowercase())
+                })?;
+                spellings.lowering.push(table.clone());
+            }
+            folded.insert(key, table);
+        }
+        let words: Vec<&Token> = tokens
+            .iter()
+            .map(|token| &token.token)
+            .filter(|token| !matches!(token, Token::Whitespace(_)))
+            .collect();
+        for pair in words.windows(2) {
+            if let [Token::Word(before), Token::Word(alias)] = pair
+                && before.keyword == Keyword::AS
+                && alias.quote_style.is_some()
+                && spellings.lowered.contains(&alias.value)
+            {
+                spellings.aliases.push(alias.value.clone());
+            }
+        }
+        Ok((spellings, folded))
+    }
+
+    /// The statement with quoted mentions of lowered columns lowered too, if there are any such.
+    pub fn respelt(&self, tokens: &[TokenWithSpan]) -> Option<Vec<TokenWithSpan>> {
+        let respelt = |mut token: TokenWithSpan| {
+            match &mut token.token {
+                Token::Word(word) if word.quote_style.is_some() && self.lowered.contains(&word.value) => {
+                    word.value.make_ascii_lowercase()
+                }
+                _ => {}
+            }
+            token
+        };
+        (!self.lowered.is_empty()).then(|| tokens.iter().cloned().map(respelt).collect())
+    }
+
+    /// Gives each column of the result the spelling of its source.
+    pub fn restore(&self, plan: LogicalPlan) -> Result<LogicalPlan> {
+        let original = |(i, name): (usize, &String)| {
+            self.original(&plan, i).filter(|it| it != name && it.eq_ignore_ascii_case(name))
+        };
+        let originals: Vec<_> = names(&plan).enumerate().map(original).collect();
+        if originals.iter().all(Option::is_none) {
+            Ok(plan)
+        } else {
+            renamed(plan, |i, _| originals[i].clone())
+        }
+    }
+
+    fn original(&self, plan: &LogicalPlan, i: usize) -> Option<String> {
+        if self.lowered.is_empty() {
+            return None;
+        }
+        let column = match plan {
+            LogicalPlan::Projection(lowering) if self.lowering.contains(plan) => {
+                return names(&lowering.input).nth(i).cloned();
+            }
+            LogicalPlan::Projection(projection) => match &projection.expr[i] {
+                Expr::Column(column) => column.clone(),
+                Expr::Alias(alias) => {
+                    return self.aliases.iter().find(|own| own.eq_ignore_ascii_case(&alias.name)).cloned();
+                }
+                _ => return None,
+            },
+            LogicalPlan::SubqueryAlias(_) | LogicalPlan::Union(_) => {
+                return self.original(plan.inputs()[0], i);
+            }
+            _ => plan.schema().qualified_field(i).into(),
+        };
+        plan.inputs()
+            .into_iter()
+            .find_map(|input| self.original(input, input.schema().maybe_index_of_column(&column)?))
+    }
+}

@@ -1,0 +1,69 @@
+//! The one pool of threads that computes, and the flag that stops it.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use futures::channel::oneshot;
+
+use crate::{Error, Result};
+
+/// A context's rayon pool. Work on it must never wait for a channel or a future.
+#[derive(Debug, Clone, Default)]
+pub struct Workers(Option<Arc<rayon::ThreadPool>>);
+
+impl Workers {
+    pub(crate) fn with_threads(threads: usize) -> Result<Self> {
+        let builder =
+            rayon::ThreadPoolBuilder::new().num_threads(threads).thread_name(|i| format!("kelir-{i}"));
+        let pool = builder
+            .build()
+            .map_err(|error| Error::Engine(format!("cannot start {threads} threads: {error}")))?;
+        Ok(Self(Some(Arc::new(pool))))
+    }
+
+    /// How many threads there are.
+    pub fn threads(&self) -> usize {
+        self.0.as_ref().map_or_else(rayon::current_num_threads, |pool| pool.current_num_threads())
+    }
+
+    /// Starts `work` at once. A panic in it becomes an error.
+    pub fn run<T, F>(&self, work: F) -> impl Future<Output = Result<T>> + Send + use<T, F>
+    where
+        T: Send + 'static,
+        F: FnOnce() -> Result<T> + Send + 'static,
+    {
+        let (sender, receiver) = oneshot::channel();
+        let job = move || {
+            if !sender.is_canceled() {
+                let outcome = catch_unwind(AssertUnwindSafe(work));
+                let _ =
+                    sender.send(outcome.unwrap_or_else(|panic| Err(Error::from_panic("a worker", &*panic))));
+            }
+        };
+        match &self.0 {
+            Some(pool) => pool.spawn_fifo(job),
+            None => rayon::spawn_fifo(job),
+        }
+        async { receiver.await.unwrap_or(Err(Error::Cancelled)) }
+    }
+}
+
+/// Set once nobody waits for a query any more. Long loops should check it between batches.
+#[derive(Debug, Clone, Default)]
+pub struct Cancellation(Arc<AtomicBool>);
+
+impl Cancellation {
+    /// Fails once the query is cancelled.
+    pub fn check(&self) -> Result<()> {
+        if self.0.load(Relaxed) { Err(Error::Cancelled) } else { Ok(()) }
+    }
+}
+
+pub(crate) struct CancelOnDrop(pub Cancellation);
+
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        self.0.0.store(true, Relaxed);
+    }
+}

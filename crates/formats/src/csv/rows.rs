@@ -1,0 +1,96 @@
+//! The rows of one chunk, a batch at a time.
+
+use std::fmt::Display;
+
+use kelir_core::plugin::BATCH_ROWS;
+use kelir_core::{Error, Result};
+
+use super::Table;
+use super::records::{Cell, Records};
+
+pub(super) struct Rows<'a> {
+    table: &'a Table,
+    /// Where the chunk starts in the file.
+    offset: u64,
+    records: Records<'a>,
+    /// Row after row, each as wide as the table.
+    cells: Vec<Cell<'a>>,
+    starts: Vec<usize>,
+    /// How many rows so far had fewer cells than the header.
+    pub short: usize,
+}
+
+impl<'a> Rows<'a> {
+    pub fn new(table: &'a Table, offset: u64, text: &'a [u8]) -> Self {
+        Self {
+            table,
+            offset,
+            records: Records::new(text, table.separator),
+            cells: Vec::new(),
+            starts: Vec::new(),
+            short: 0,
+        }
+    }
+
+    /// Moves on to the next rows, leaving out blank ones. `false` if there are no more.
+    pub fn fill(&mut self) -> Result<bool> {
+        self.cells.clear();
+        self.starts.clear();
+        let width = self.table.width;
+        while self.starts.len() < BATCH_ROWS {
+            let (start, first) = (self.records.at, self.cells.len());
+            if !self.records.next(&mut self.cells).map_err(|cause| self.fault_at(start, "", cause))? {
+                break;
+            }
+            let row = &self.cells[first..];
+            match row.iter().rposition(|cell| cell.value().is_some()) {
+                None => self.cells.truncate(first),
+                Some(last) if last >= width => {
+                    let cause = format!(
+                        "it has {} cells and the header {width}; put quotes around a cell that holds the separator",
+                        row.len()
+                    );
+                    return Err(self.fault_at(start, "", cause));
+                }
+                Some(_) => {
+                    self.short += usize::from(row.len() < width);
+                    self.cells.resize(first + width, Cell::default());
+                    self.starts.push(start);
+                }
+            }
+        }
+        Ok(!self.starts.is_empty())
+    }
+
+    pub fn len(&self) -> usize {
+        self.starts.len()
+    }
+
+    pub fn column(&self, i: usize) -> impl Iterator<Item = &Cell<'a>> {
+        self.cells[i..].iter().step_by(self.table.width)
+    }
+
+    /// An error about a cell of one of the present rows.
+    pub fn fault(&self, row: usize, column: &str, cause: impl Display) -> Error {
+        self.fault_at(self.starts[row], &format!(", column {column}"), cause)
+    }
+
+    fn fault_at(&self, start: usize, column: &str, cause: impl Display) -> Error {
+        match self.line_of(self.offset + start as u64) {
+            Ok(line) => self.table.input.fault_at(format_args!("line {line}{column}"), cause),
+            Err(unreadable) => unreadable,
+        }
+    }
+
+    /// Lines are counted only when one has to be named.
+    fn line_of(&self, position: u64) -> Result<usize> {
+        const BLOCK: u64 = 1 << 20;
+        let (mut feeds, mut returns) = (0, 0);
+        for start in (0..position).step_by(BLOCK as usize) {
+            let block = self.table.input.read(start..position.min(start + BLOCK))?;
+            feeds += memchr::memchr_iter(b'\n', &block).count();
+            returns += memchr::memchr_iter(b'\r', &block).count();
+        }
+        Ok(1 + feeds.max(returns))
+    }
+}

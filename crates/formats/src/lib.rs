@@ -1,0 +1,85 @@
+//! File formats for Kelir: a [`Source`] for each that it reads, and a [`Writer`] for results.
+//!
+//! Geometry leaves a source as checked, canonical WKB in a `BinaryView` column tagged `geoarrow.wkb`.
+
+mod cell;
+mod columns;
+mod csv;
+mod geojson;
+mod input;
+mod parquet;
+mod write;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use kelir_core::plugin::Source;
+use kelir_core::{Context, Frame, Result};
+
+use self::input::Input;
+pub use self::write::{CellFormatter, Format, Writer};
+
+/// Reads files into a [`Context`]. The format follows the extension:
+///
+/// | Format | Extensions |
+/// |---|---|
+/// | Parquet and GeoParquet | `.parquet`, `.geoparquet` |
+/// | GeoJSON, or a sequence of it | `.geojson`, `.json`, `.geojsonl`, `.geojsons`, `.ndjson`, `.jsonl` |
+/// | CSV | `.csv`, `.tsv`, `.txt` |
+pub trait ReadFiles {
+    /// The table in a file. Its columns are qualified by the file's name without the extension.
+    fn read(&self, path: impl AsRef<Path>) -> impl Future<Output = Result<Frame>> + Send;
+
+    /// The table in the contents of a file that is called `name`.
+    fn read_bytes(
+        &self,
+        name: &str,
+        contents: impl AsRef<[u8]> + Send + 'static,
+    ) -> impl Future<Output = Result<Frame>> + Send;
+}
+
+impl ReadFiles for Context {
+    fn read(&self, path: impl AsRef<Path>) -> impl Future<Output = Result<Frame>> + Send {
+        let path = path.as_ref().to_owned();
+        read(self, move || Input::open(&path))
+    }
+
+    fn read_bytes(
+        &self,
+        name: &str,
+        contents: impl AsRef<[u8]> + Send + 'static,
+    ) -> impl Future<Output = Result<Frame>> + Send {
+        let input = Input::in_memory(name, bytes::Bytes::from_owner(contents));
+        read(self, move || Ok(input))
+    }
+}
+
+async fn read(context: &Context, input: impl FnOnce() -> Result<Input> + Send + 'static) -> Result<Frame> {
+    let warnings = context.clone();
+    let opened = context.workers().run(move || {
+        let input = input()?;
+        let stem = Path::new(input.name()).file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let name = input.name().to_owned();
+        Ok((stem, open(input, &|warning| warnings.warn(&format!("{name}: {warning}")))?))
+    });
+    let (stem, source) = opened.await?;
+    context.source(&stem, source)
+}
+
+type Warn<'a> = &'a dyn Fn(&str);
+
+fn open(input: Input, warn: Warn<'_>) -> Result<Arc<dyn Source>> {
+    let extension = Path::new(input.name()).extension().unwrap_or_default().to_ascii_lowercase();
+    Ok(match extension.to_str().unwrap_or_default() {
+        "parquet" | "geoparquet" => Arc::new(parquet::ParquetFile::open(input, warn)?),
+        "geojson" | "json" | "geojsonl" | "geojsons" | "ndjson" | "jsonl" => {
+            Arc::new(geojson::open(&input.into_utf8()?)?)
+        }
+        "csv" | "tsv" | "txt" => Arc::new(csv::CsvFile::open(input.into_utf8()?, warn)?),
+        _ => {
+            return Err(
+                input.fault("the extension names no format that Kelir reads: .parquet, .geojson or .csv")
+            );
+        }
+    })
+}

@@ -1,0 +1,91 @@
+use std::fmt::Write;
+
+use arrow::array::{Array, ArrayRef, AsArray};
+use arrow::buffer::NullBuffer;
+use arrow::datatypes::{
+    DataType, Date32Type, Field, Float32Type, Float64Type, TimeUnit, TimestampMicrosecondType,
+};
+use arrow::util::display::{ArrayFormatter, FormatOptions};
+use kelir_core::{Error, Result};
+use kelir_geometry::encoding::{Precision, wkt};
+use kelir_geometry::{Geometry, GeometryType};
+
+const OPTIONS: FormatOptions<'static> = FormatOptions::new().with_display_error(false).with_null("NULL");
+
+/// The values of a column as text: geometry as WKT, and numbers in the shortest form that reads
+/// back exactly.
+pub struct CellFormatter<'a> {
+    column: &'a ArrayRef,
+    nulls: Option<NullBuffer>,
+    is_geometry: bool,
+    general: ArrayFormatter<'a>,
+}
+
+impl<'a> CellFormatter<'a> {
+    /// For a column of a result and its field.
+    pub fn new(field: &Field, column: &'a ArrayRef) -> Result<Self> {
+        let is_geometry = GeometryType::from_metadata(field.metadata()).is_some();
+        Ok(Self {
+            column,
+            nulls: column.logical_nulls(),
+            is_geometry,
+            general: ArrayFormatter::try_new(column, &OPTIONS)?,
+        })
+    }
+
+    /// Whether a row is NULL.
+    pub fn is_null(&self, row: usize) -> bool {
+        self.nulls.as_ref().is_some_and(|nulls| nulls.is_null(row))
+    }
+
+    /// The geometry of a row that is not NULL, if this is a column of geometry.
+    pub(super) fn geometry(&self, row: usize) -> Result<Option<Geometry>> {
+        let wkb = match self.column.data_type() {
+            DataType::BinaryView if self.is_geometry => self.column.as_binary_view().value(row),
+            DataType::Binary if self.is_geometry => self.column.as_binary::<i32>().value(row),
+            DataType::LargeBinary if self.is_geometry => self.column.as_binary::<i64>().value(row),
+            _ => return Ok(None),
+        };
+        Geometry::from_wkb(wkb).map(Some).map_err(|error| Error::Data(error.to_string()))
+    }
+
+    /// Appends the text of a row to `out`; nothing for NULL.
+    pub fn write(&self, row: usize, out: &mut String) -> Result<()> {
+        if self.is_null(row) {
+            return Ok(());
+        }
+        let (column, start) = (self.column, out.len());
+        let infinite = |value: i64, max: i64| {
+            [(max, "infinity"), (-max - 1, "-infinity")].into_iter().find(|(extreme, _)| *extreme == value)
+        };
+        let word = match column.data_type() {
+            DataType::Date32 => {
+                infinite(column.as_primitive::<Date32Type>().value(row).into(), i32::MAX.into())
+            }
+            DataType::Timestamp(TimeUnit::Microsecond, _) => {
+                infinite(column.as_primitive::<TimestampMicrosecondType>().value(row), i64::MAX)
+            }
+            _ => None,
+        };
+        match (self.geometry(row)?, word, column.data_type()) {
+            (Some(geometry), ..) => wkt::write(&geometry, Precision::Exact, out),
+            (_, Some((_, word)), _) => out.push_str(word),
+            (.., DataType::Float64) => write_float(column.as_primitive::<Float64Type>().value(row), out),
+            (.., DataType::Float32) => write_float(column.as_primitive::<Float32Type>().value(row), out),
+            _ => self.general.value(row).write(out)?,
+        }
+        if column.data_type().is_decimal() && out[start..].contains('.') {
+            out.truncate(out.trim_end_matches('0').trim_end_matches('.').len());
+        }
+        Ok(())
+    }
+}
+
+fn write_float<T: Into<f64> + Copy + std::fmt::Display + std::fmt::LowerExp>(value: T, out: &mut String) {
+    let size = value.into().abs();
+    let _ = if size == 0.0 || (1e-5..1e16).contains(&size) {
+        write!(out, "{value}")
+    } else {
+        write!(out, "{value:e}")
+    };
+}

@@ -1,0 +1,162 @@
+/// A position in the plane.
+#[derive(Debug, Clone, Copy, PartialEq, Default)]
+pub struct Xy {
+    /// Easting or longitude.
+    pub x: f64,
+    /// Northing or latitude.
+    pub y: f64,
+}
+
+impl Xy {
+    /// The position (`x`, `y`).
+    pub const fn new(x: f64, y: f64) -> Self {
+        Self { x, y }
+    }
+
+    /// The straight-line distance to `other`.
+    #[inline]
+    pub fn distance(self, other: Xy) -> f64 {
+        let (dx, dy) = (other.x - self.x, other.y - self.y);
+        (dx * dx + dy * dy).sqrt()
+    }
+
+    /// By x, then y. Along a straight line this is the order of travel, or its reverse.
+    #[inline]
+    pub(crate) fn order(&self, other: &Xy) -> std::cmp::Ordering {
+        self.x.total_cmp(&other.x).then(self.y.total_cmp(&other.y))
+    }
+}
+
+/// A closed box with sides along the axes.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Bounds {
+    /// The lower left corner.
+    pub min: Xy,
+    /// The upper right corner.
+    pub max: Xy,
+}
+
+impl Default for Bounds {
+    fn default() -> Self {
+        Self::EMPTY
+    }
+}
+
+impl Bounds {
+    /// The box that holds nothing and meets nothing.
+    pub const EMPTY: Self = Self::new(f64::INFINITY, f64::INFINITY, f64::NEG_INFINITY, f64::NEG_INFINITY);
+
+    /// The box with these sides.
+    pub const fn new(min_x: f64, min_y: f64, max_x: f64, max_y: f64) -> Self {
+        Self { min: Xy::new(min_x, min_y), max: Xy::new(max_x, max_y) }
+    }
+
+    /// The box of one position.
+    #[inline]
+    pub const fn at(point: Xy) -> Self {
+        Self { min: point, max: point }
+    }
+
+    /// The smallest box that holds both positions.
+    #[inline]
+    pub fn between(a: Xy, b: Xy) -> Self {
+        Self::at(a).union(&Self::at(b))
+    }
+
+    /// The smallest box that holds all of `points`.
+    #[inline]
+    pub fn around(points: impl IntoIterator<Item = Xy>) -> Self {
+        points.into_iter().fold(Self::EMPTY, |all, point| all.union(&Self::at(point)))
+    }
+
+    /// Whether it holds no position.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        !((self.min.x <= self.max.x) & (self.min.y <= self.max.y))
+    }
+
+    /// The smallest box that holds both. A NaN in `other` is ignored.
+    #[inline]
+    pub fn union(&self, other: &Self) -> Self {
+        // Unlike `f64::min`, these compile to one instruction each.
+        let low = |kept: f64, new: f64| if new < kept { new } else { kept };
+        let high = |kept: f64, new: f64| if new > kept { new } else { kept };
+        Self::new(
+            low(self.min.x, other.min.x),
+            low(self.min.y, other.min.y),
+            high(self.max.x, other.max.x),
+            high(self.max.y, other.max.y),
+        )
+    }
+
+    /// Whether the boxes share a position.
+    #[inline]
+    pub fn intersects(&self, other: &Self) -> bool {
+        (self.min.x <= other.max.x)
+            & (self.min.y <= other.max.y)
+            & (other.min.x <= self.max.x)
+            & (other.min.y <= self.max.y)
+    }
+
+    /// Whether all of `other` lies in this box.
+    #[inline]
+    pub fn covers(&self, other: &Self) -> bool {
+        (self.min.x <= other.min.x)
+            & (self.min.y <= other.min.y)
+            & (other.max.x <= self.max.x)
+            & (other.max.y <= self.max.y)
+    }
+
+    /// Whether `point` lies in this box.
+    #[inline]
+    pub fn holds(&self, point: Xy) -> bool {
+        self.covers(&Self::at(point))
+    }
+
+    /// The extent along x.
+    #[inline]
+    pub fn width(&self) -> f64 {
+        self.max.x - self.min.x
+    }
+
+    /// The extent along y.
+    #[inline]
+    pub fn height(&self) -> f64 {
+        self.max.y - self.min.y
+    }
+
+    /// The middle.
+    #[inline]
+    pub fn centre(&self) -> Xy {
+        Xy::new(self.min.x / 2.0 + self.max.x / 2.0, self.min.y / 2.0 + self.max.y / 2.0)
+    }
+
+    /// The box with each side moved outwards.
+    #[inline]
+    pub fn expanded(&self, dx: f64, dy: f64) -> Self {
+        Self::new(self.min.x - dx, self.min.y - dy, self.max.x + dx, self.max.y + dy)
+    }
+
+    /// The distance between the nearest positions of two boxes.
+    #[inline]
+    pub fn distance(&self, other: &Self) -> f64 {
+        let gap = |a: f64, b: f64| {
+            if a > 0.0 {
+                a
+            } else if b > 0.0 {
+                b
+            } else {
+                0.0
+            }
+        };
+        let dx = gap(self.min.x - other.max.x, other.min.x - self.max.x);
+        let dy = gap(self.min.y - other.max.y, other.min.y - self.max.y);
+        (dx * dx + dy * dy).sqrt()
+    }
+
+    /// The corners as a closed ring, clockwise from the lower left.
+    pub fn ring(&self) -> [Xy; 5] {
+        let Self { min, max } = *self;
+        [min, Xy::new(min.x, max.y), max, Xy::new(max.x, min.y), min]
+    }
+}

@@ -1,0 +1,145 @@
+//! DBSCAN for points in the plane, on cells whose diagonal is `eps`.
+//!
+//! All points of a cell are neighbours. So a full cell is core without a single distance, cells are
+//! merged rather than points, and a dense spot costs no more than its number of points.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::{Dbscan, NOISE, Sets};
+use crate::join::Side;
+use crate::layer::Tag;
+use crate::{Bounds, Metric, Xy};
+
+/// Beyond this many cells along a side, the rounding of a position could exceed the margin.
+const MOST_CELLS: f64 = 1e9;
+const MARGIN: f64 = 1e-6;
+const CELLS_PER_TASK: usize = 2048;
+/// How many cells away a neighbour can be.
+const REACH: u64 = 2;
+
+/// The group, then the row and the column of the grid in one number.
+type Address = (u64, u64);
+
+struct Cells {
+    eps: f64,
+    addresses: Vec<Address>,
+    /// Where each cell's points start, and where the last cell's end.
+    starts: Vec<u32>,
+    points: Vec<Xy>,
+}
+
+/// For each row, a number below the count of rows that stands for its cluster, or [`NOISE`].
+/// `None` if cells do not suit this input.
+pub(super) fn roots(dbscan: &Dbscan, side: &Side, keys: &[u64]) -> Option<Vec<u32>> {
+    let layer = &side.layer;
+    let extent = layer.bounds.iter().fold(Bounds::EMPTY, |all, one| all.union(one));
+    let side = dbscan.eps / std::f64::consts::SQRT_2 * (1.0 - MARGIN);
+    let only_points = layer.tags.iter().all(|tag| [Tag::POINT, Tag::NULL].contains(tag));
+    let fits = (extent.width() + extent.height()) / side < MOST_CELLS;
+    (dbscan.metric == Metric::Planar && only_points && fits && side.is_normal()).then_some(())?;
+
+    let address = |row: usize| {
+        let step = |value: f64, origin: f64| ((value - origin) / side) as u64 + REACH;
+        let point = layer.bounds[row].min;
+        (keys.get(row).copied().unwrap_or(0), step(point.y, extent.min.y) << 32 | step(point.x, extent.min.x))
+    };
+    let mut order: Vec<(Address, u32)> =
+        (0..layer.len()).filter(|&row| !layer.is_null(row)).map(|row| (address(row), row as u32)).collect();
+    order.par_sort_unstable_by_key(|(address, _)| *address);
+    let points = order.par_iter().map(|(_, row)| layer.bounds[*row as usize].min).collect();
+    let mut cells = Cells { eps: dbscan.eps, addresses: Vec::new(), starts: vec![0], points };
+    for members in order.chunk_by(|a, b| a.0 == b.0) {
+        cells.addresses.push(members[0].0);
+        cells.starts.push(cells.starts[cells.starts.len() - 1] + members.len() as u32);
+    }
+
+    let mut roots = vec![NOISE; layer.len()];
+    order
+        .iter()
+        .zip(cells.cluster(dbscan.min_points))
+        .for_each(|((_, row), root)| roots[*row as usize] = root);
+    Some(roots)
+}
+
+impl Cells {
+    fn points_of(&self, cells: &Range<usize>) -> Range<usize> {
+        self.starts[cells.start] as usize..self.starts[cells.end] as usize
+    }
+
+    fn near(&self, a: usize, b: usize) -> bool {
+        self.points[a].distance(self.points[b]) <= self.eps
+    }
+
+    /// Shows `visit` each cell with the run of cells around it in each of five rows. Cells come in
+    /// order, so each run is found by moving on from the last.
+    fn sweep<T: Send>(&self, visit: impl Fn(usize, &[Range<usize>; 5], &mut Vec<T>) + Sync) -> Vec<T> {
+        let tasks = self.addresses.par_chunks(CELLS_PER_TASK).enumerate().map(|(task, addresses)| {
+            let leftmost =
+                |(key, cell): Address, row: usize| (key, cell + ((row as u64) << 32) - (REACH << 32 | REACH));
+            let mut runs: [Range<usize>; 5] = std::array::from_fn(|row| {
+                self.addresses.partition_point(|&other| other < leftmost(addresses[0], row))..0
+            });
+            let mut out = Vec::new();
+            for (i, &address) in addresses.iter().enumerate() {
+                for (row, run) in runs.iter_mut().enumerate() {
+                    let first = leftmost(address, row);
+                    run.start +=
+                        self.addresses[run.start..].iter().take_while(|&&other| other < first).count();
+                    run.end = run.start
+                        + self.addresses[run.start..]
+                            .iter()
+                            .take_while(|&&other| other <= (first.0, first.1 + 2 * REACH))
+                            .count();
+                }
+                visit(task * CELLS_PER_TASK + i, &runs, &mut out);
+            }
+            out
+        });
+        tasks.flatten_iter().collect()
+    }
+
+    /// For each point, the cell that stands for its cluster.
+    fn cluster(&self, min_points: usize) -> Vec<u32> {
+        let own = |cell: usize| self.points_of(&(cell..cell + 1));
+        let is_core: Vec<bool> = self.sweep(|cell, runs, out| {
+            let around = || runs.iter().flat_map(|run| self.points_of(run));
+            let has_enough = |point| {
+                around().filter(|&other| self.near(point, other)).take(min_points).count() == min_points
+            };
+            let could_have = runs.iter().map(|run| self.points_of(run).len()).sum::<usize>() >= min_points;
+            out.extend(
+                own(cell).map(|point| own(cell).len() >= min_points || (could_have && has_enough(point))),
+            );
+        });
+        let cores = |cell: usize| own(cell).filter(|&point| is_core[point]);
+        let core_bounds: Vec<Bounds> = (0..self.addresses.len())
+            .into_par_iter()
+            .map(|cell| Bounds::around(cores(cell).map(|core| self.points[core])))
+            .collect();
+        let reaches = |point: usize, cell: usize| {
+            core_bounds[cell].distance(&Bounds::at(self.points[point])) <= self.eps
+                && cores(cell).any(|core| self.near(point, core))
+        };
+
+        let sets = Sets::new(self.addresses.len());
+        let core_cells: Vec<u32> = self.sweep(|cell, runs, out| {
+            let mut others = runs.iter().cloned().flatten().filter(|&other| !core_bounds[other].is_empty());
+            if core_bounds[cell].is_empty() {
+                return out.extend(own(cell).map(|point| {
+                    others.clone().find(|&other| reaches(point, other)).map_or(NOISE, |other| other as u32)
+                }));
+            }
+            for other in others.by_ref().take_while(|&other| other < cell) {
+                if sets.find(cell as u32) != sets.find(other as u32)
+                    && cores(cell).any(|core| reaches(core, other))
+                {
+                    sets.merge(cell as u32, other as u32);
+                }
+            }
+            out.extend(own(cell).map(|_| cell as u32));
+        });
+        core_cells.into_par_iter().map(|cell| if cell == NOISE { NOISE } else { sets.find(cell) }).collect()
+    }
+}

@@ -1,0 +1,107 @@
+//! The identity of a coordinate reference system.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+/// A coordinate reference system. Coordinates are x, y whatever axis order its authority gives.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Crs {
+    /// A system that EPSG or PostGIS knows by this number.
+    Srid(i32),
+    /// Any other, by the text that defines it.
+    Defined(Arc<str>),
+}
+
+impl Crs {
+    /// Longitude and latitude on WGS 84: EPSG:4326 and OGC:CRS84 alike.
+    pub const LON_LAT: Crs = Crs::Srid(4326);
+
+    /// The system of a PostGIS SRID; zero stands for none.
+    pub fn from_srid(srid: i32) -> Option<Self> {
+        (srid > 0).then_some(Crs::Srid(srid))
+    }
+
+    /// Reads `EPSG:3857`, an OGC URN or URL, or PROJJSON.
+    ///
+    /// ```
+    /// use kelir_geometry::Crs;
+    ///
+    /// assert_eq!(Crs::parse("urn:ogc:def:crs:EPSG::25832"), Crs::Srid(25832));
+    /// assert_eq!(Crs::parse("OGC:CRS84"), Crs::parse("epsg:4326"));
+    /// ```
+    pub fn parse(text: &str) -> Self {
+        match serde_json::from_str::<Value>(text) {
+            Ok(json @ Value::Object(_)) => Self::from_projjson(&json),
+            _ => Self::named(text).unwrap_or_else(|| Crs::Defined(text.trim().into())),
+        }
+    }
+
+    /// Reads a `crs` member of GeoArrow or GeoParquet metadata; `null` stands for none.
+    pub fn from_json(json: &Value) -> Option<Self> {
+        match json {
+            Value::Null => None,
+            Value::String(text) => Some(Self::parse(text)),
+            other => Some(Self::from_projjson(other)),
+        }
+    }
+
+    /// Reads an old-style `crs` member of GeoJSON.
+    pub fn from_geojson_member(member: &Value) -> Option<Self> {
+        let properties = &member["properties"];
+        properties["name"]
+            .as_str()
+            .map(Self::parse)
+            .or_else(|| Self::from_srid(properties["code"].as_i64()? as i32))
+    }
+
+    /// The CRS that the text of a GeoJSON object names.
+    pub fn of_geojson(text: &str) -> Option<Self> {
+        Self::from_geojson_member(&serde_json::from_str::<Value>(text).ok()?["crs"])
+    }
+
+    fn from_projjson(json: &Value) -> Self {
+        let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        let name = |id: &Value| format!("{}:{}", plain(&id["authority"]), plain(&id["code"]));
+        let ids = json.get("id").into_iter().chain(json["ids"].as_array().into_iter().flatten());
+        ids.map(name)
+            .find_map(|name| Self::named(&name))
+            .unwrap_or_else(|| Crs::Defined(json.to_string().into()))
+    }
+
+    fn named(name: &str) -> Option<Self> {
+        let name = name.trim().to_ascii_uppercase();
+        let code = name.rsplit([':', '/']).next()?;
+        if code == "CRS84" || name == "CRS:84" {
+            return Some(Self::LON_LAT);
+        }
+        let numbered = name.split([':', '/']).any(|part| matches!(part, "EPSG" | "ESRI" | "SRID"));
+        Self::from_srid(code.parse().ok().filter(|_| numbered)?)
+    }
+
+    /// Its number, if it has one.
+    pub fn srid(&self) -> Option<i32> {
+        match self {
+            Crs::Srid(srid) => Some(*srid),
+            Crs::Defined(_) => None,
+        }
+    }
+
+    /// Text that [`Crs::parse`] reads back.
+    pub fn definition(&self) -> String {
+        match self {
+            Crs::Srid(srid) => format!("EPSG:{srid}"),
+            Crs::Defined(text) => text.to_string(),
+        }
+    }
+}
+
+impl fmt::Display for Crs {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let definition = self.definition();
+        let json = serde_json::from_str::<Value>(&definition).unwrap_or_default();
+        write!(f, "{:.80}", json["name"].as_str().unwrap_or(&definition))
+    }
+}

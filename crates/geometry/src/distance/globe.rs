@@ -1,0 +1,205 @@
+//! A shape on the sphere, whose edges are great circles.
+
+use super::vector::{Arc, Vector};
+use super::{Range, check_lon_lat};
+use crate::shape::Form;
+use crate::{Bounds, Result, Shape};
+
+const ARCS_PER_LEAF: usize = 4;
+
+/// A ball in space that holds a range of arcs. Its two halves, if any, are the next ball and `second`.
+#[derive(Debug)]
+struct Ball {
+    centre: Vector,
+    radius: f64,
+    arcs: std::ops::Range<usize>,
+    second: Option<usize>,
+}
+
+/// Arcs of one form, under a binary tree of balls.
+#[derive(Debug)]
+struct Part {
+    arcs: Vec<Arc>,
+    balls: Vec<Ball>,
+    starts: Vec<Vector>,
+    /// For an area, a position outside it: the one opposite its middle.
+    outside: Option<Vector>,
+}
+
+#[derive(Debug)]
+pub(crate) struct GlobeShape {
+    parts: Vec<Part>,
+    /// Longitudes and latitudes that hold all of it, not only its vertices.
+    pub bounds: Bounds,
+}
+
+/// The nearest pair so far, and the straight distance through the sphere to beat.
+struct Nearest {
+    chord: f64,
+    near_enough: f64,
+    pair: Option<(Vector, Vector)>,
+}
+
+impl GlobeShape {
+    pub fn new(shape: &Shape) -> Result<Self> {
+        let shapes = if shape.form == Form::Mixed { &shape.members[..] } else { std::slice::from_ref(shape) };
+        let parts =
+            shapes.iter().filter(|shape| !shape.is_empty()).map(Part::new).collect::<Result<Vec<_>>>()?;
+        let mut bounds = shape.bounds;
+        let mut wraps = bounds.min.x < -180.0 || bounds.max.x > 180.0;
+        wraps |= shape
+            .paths()
+            .flat_map(|(_, path)| path.windows(2))
+            .any(|ends| (ends[1].x - ends[0].x).abs() >= 180.0);
+        for pole in [Vector::NORTH, Vector::NORTH * -1.0] {
+            let inside = parts.iter().any(|part| part.encloses(pole));
+            let tops = parts.iter().flat_map(|part| &part.arcs).map(|arc| arc.nearest_to(pole));
+            let top = tops
+                .chain(inside.then_some(pole))
+                .min_by(|a, b| (*a - pole).length().total_cmp(&(*b - pole).length()));
+            if let Some(latitude) = top.map(|top| top.lon_lat().y) {
+                (bounds.min.y, bounds.max.y) = (bounds.min.y.min(latitude), bounds.max.y.max(latitude));
+            }
+            wraps |= inside;
+        }
+        if wraps && !parts.is_empty() {
+            (bounds.min.x, bounds.max.x) = (-180.0, 180.0);
+        }
+        Ok(Self { parts, bounds })
+    }
+
+    /// The nearest positions on the two, unless they are further apart than `angles` cares for.
+    pub fn nearest(&self, other: &Self, angles: Range) -> Option<(Vector, Vector)> {
+        let chord = |angle: f64| 2.0 * (angle.min(std::f64::consts::PI) / 2.0).sin();
+        let mut nearest = Nearest {
+            chord: chord(angles.too_far) + 1e-12,
+            near_enough: chord(angles.near_enough),
+            pair: None,
+        };
+        for (a, b) in self.parts.iter().flat_map(|a| other.parts.iter().map(move |b| (a, b))) {
+            let enclosed = |inner: &Part, outer: &Part| {
+                inner.starts.iter().copied().find(|&start| outer.encloses(start))
+            };
+            if let Some(shared) = enclosed(a, b).or_else(|| enclosed(b, a)) {
+                return Some((shared, shared));
+            }
+            nearest.search((a, 0), (b, 0));
+        }
+        nearest.pair
+    }
+}
+
+impl Part {
+    fn new(shape: &Shape) -> Result<Self> {
+        let mut part = Self { arcs: Vec::new(), balls: Vec::new(), starts: Vec::new(), outside: None };
+        for (_, path) in shape.paths() {
+            let vertices =
+                path.iter().map(|&p| check_lon_lat(p).map(Vector::at)).collect::<Result<Vec<_>>>()?;
+            part.starts.push(vertices[0]);
+            part.arcs.extend(vertices.windows(2).map(|ends| Arc { a: ends[0], b: ends[1] }));
+        }
+        if shape.form == Form::Area {
+            let middle = part
+                .arcs
+                .iter()
+                .fold(Vector::default(), |sum, arc| sum + (arc.a + arc.b) * (arc.a - arc.b).length());
+            let direction = (middle * middle.length().recip()).unit().unwrap_or(part.starts[0]);
+            part.outside = Some(direction * -1.0);
+        }
+        part.split(0..part.arcs.len());
+        Ok(part)
+    }
+
+    fn split(&mut self, arcs: std::ops::Range<usize>) {
+        let held = &self.arcs[arcs.clone()];
+        let centre =
+            held.iter().fold(Vector::default(), |sum, arc| sum + arc.a + arc.b) * (0.5 / held.len() as f64);
+        // An arc bulges from its chord by less than a quarter of the chord's square.
+        let reach = |arc: &Arc| {
+            (arc.a - centre).length().max((arc.b - centre).length())
+                + (arc.a - arc.b).dot(arc.a - arc.b) / 4.0
+        };
+        let radius = held.iter().map(reach).fold(0.0, f64::max) + 1e-14;
+        let at = self.balls.len();
+        self.balls.push(Ball { centre, radius, arcs: arcs.clone(), second: None });
+        if arcs.len() > ARCS_PER_LEAF {
+            let middle = arcs.start + arcs.len() / 2;
+            self.split(arcs.start..middle);
+            self.balls[at].second = Some(self.balls.len());
+            self.split(middle..arcs.end);
+        }
+    }
+
+    /// Whether the way from `p` to the outside crosses an odd number of arcs.
+    fn encloses(&self, p: Vector) -> bool {
+        let Some(outside) = self.outside.filter(|&outside| (outside - p).length() > 1e-9) else {
+            return false;
+        };
+        let planes = [outside, Vector::NORTH, Vector(1.0, 0.0, 0.0)].map(|towards| p.cross(towards));
+        let normal = planes
+            .into_iter()
+            .find(|normal| normal.length() > 1e-9)
+            .and_then(Vector::unit)
+            .unwrap_or(Vector::NORTH);
+        let (ahead, whole_way) = (normal.cross(p), p.angle_to(outside));
+        let on_the_way =
+            |crossing: &Vector| (0.0..whole_way).contains(&crossing.dot(ahead).atan2(crossing.dot(p)));
+        let (mut crossings, mut open) = (0, vec![0]);
+        while let Some(at) = open.pop() {
+            let ball = &self.balls[at];
+            match ball.second {
+                _ if normal.dot(ball.centre).abs() > ball.radius => {}
+                Some(second) => open.extend([at + 1, second]),
+                None => {
+                    crossings += self.arcs[ball.arcs.clone()]
+                        .iter()
+                        .filter_map(|arc| arc.through_plane(normal))
+                        .filter(on_the_way)
+                        .count()
+                }
+            }
+        }
+        crossings % 2 == 1
+    }
+}
+
+impl Nearest {
+    fn search(&mut self, (a, i): (&Part, usize), (b, j): (&Part, usize)) {
+        let gap = |i: usize, j: usize| {
+            (a.balls[i].centre - b.balls[j].centre).length() - a.balls[i].radius - b.balls[j].radius
+        };
+        if gap(i, j) > self.chord || (self.pair.is_some() && self.chord <= self.near_enough) {
+            return;
+        }
+        let (own, other) = (&a.balls[i], &b.balls[j]);
+        let mut halves = match (own.second, other.second) {
+            (Some(second), split) if split.is_none() || own.radius > other.radius => {
+                [(i + 1, j), (second, j)]
+            }
+            (_, Some(second)) => [(i, j + 1), (i, second)],
+            _ => return self.compare(&a.arcs[own.arcs.clone()], &b.arcs[other.arcs.clone()]),
+        };
+        if gap(halves[1].0, halves[1].1) < gap(halves[0].0, halves[0].1) {
+            halves.reverse();
+        }
+        halves.into_iter().for_each(|(i, j)| self.search((a, i), (b, j)));
+    }
+
+    fn compare(&mut self, own: &[Arc], others: &[Arc]) {
+        for (a, b) in own.iter().flat_map(|a| others.iter().map(move |b| (a, b))) {
+            let ends = [
+                (a.a, b.nearest_to(a.a)),
+                (a.b, b.nearest_to(a.b)),
+                (a.nearest_to(b.a), b.a),
+                (a.nearest_to(b.b), b.b),
+            ];
+            for (from, to) in ends.into_iter().chain(a.crossing(b).map(|at| (at, at))) {
+                // Closer than rounding can tell apart is touching.
+                let to = if (from - to).length() < 1e-15 { from } else { to };
+                if (from - to).length() <= self.chord {
+                    (self.chord, self.pair) = ((from - to).length(), Some((from, to)));
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! The least distance between two shapes in the plane.
+
+use std::cell::Cell;
+
+use super::Range;
+use crate::segment::Segment;
+use crate::shape::stop_if;
+use crate::topology::{intersects, meets_point};
+use crate::{Bounds, Shape, Xy};
+
+/// `distance` and a little more, to cover the rounding of any distance from within `bounds`.
+#[inline]
+pub(crate) fn padded(distance: f64, bounds: &Bounds) -> f64 {
+    let magnitude = bounds.min.x.abs() + bounds.min.y.abs() + bounds.width() + bounds.height();
+    distance + (distance + magnitude) * 1e-12
+}
+
+pub(crate) fn to_point(shape: &Shape, p: Xy, range: Range) -> f64 {
+    if meets_point(shape, p) {
+        return 0.0;
+    }
+    to_segment(shape, &Segment { a: p, b: p }, range)
+}
+
+pub(crate) fn between(a: &Shape, b: &Shape, mut range: Range) -> f64 {
+    if intersects(a, b) {
+        return 0.0;
+    }
+    let (small, large) = if a.vertex_count() <= b.vertex_count() { (a, b) } else { (b, a) };
+    let best = Cell::new(f64::INFINITY);
+    let too_far = range.too_far;
+    let _ = small.edges_where(
+        |bounds| bounds.distance(&large.bounds) <= padded(too_far.min(best.get()), bounds),
+        |edge| {
+            best.set(best.get().min(to_segment(large, &edge.segment, range)));
+            range.too_far = too_far.min(best.get());
+            stop_if(best.get() <= range.near_enough)
+        },
+    );
+    best.get()
+}
+
+/// The distance to a segment that does not meet the shape.
+#[inline]
+fn to_segment(shape: &Shape, segment: &Segment, range: Range) -> f64 {
+    let window = segment.bounds();
+    let slack = padded(0.0, &window);
+    // Any vertex bounds the distance, which lets the search prune from its first step.
+    let start = shape.starts().next();
+    let best = Cell::new(start.map_or(f64::INFINITY, |vertex| vertex.distance(segment.nearest_to(vertex))));
+    let _ = shape.edges_where(
+        |bounds| bounds.distance(&window) <= range.too_far.min(best.get()) * (1.0 + 1e-12) + slack,
+        |edge| {
+            let gap = |p: Xy, to: &Segment| p.distance(to.nearest_to(p));
+            let mut least = gap(segment.a, &edge.segment);
+            if segment.a != segment.b {
+                least = least
+                    .min(gap(segment.b, &edge.segment))
+                    .min(gap(edge.segment.a, segment))
+                    .min(gap(edge.segment.b, segment));
+            }
+            best.set(best.get().min(least));
+            stop_if(best.get() <= range.near_enough)
+        },
+    );
+    best.get()
+}

@@ -1,0 +1,108 @@
+//! Positions on the unit sphere, and the great-circle arcs between them.
+
+use std::ops::{Add, Mul, Sub};
+
+use crate::Xy;
+
+#[derive(Debug, Clone, Copy, PartialEq, Default)]
+pub(crate) struct Vector(pub f64, pub f64, pub f64);
+
+impl Add for Vector {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Vector(self.0 + other.0, self.1 + other.1, self.2 + other.2)
+    }
+}
+
+impl Sub for Vector {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Vector(self.0 - other.0, self.1 - other.1, self.2 - other.2)
+    }
+}
+
+impl Mul<f64> for Vector {
+    type Output = Self;
+
+    fn mul(self, factor: f64) -> Self {
+        Vector(self.0 * factor, self.1 * factor, self.2 * factor)
+    }
+}
+
+impl Vector {
+    pub const NORTH: Vector = Vector(0.0, 0.0, 1.0);
+
+    pub fn at(lon_lat: Xy) -> Self {
+        let (sin_lon, cos_lon) = lon_lat.x.to_radians().sin_cos();
+        let (sin_lat, cos_lat) = lon_lat.y.to_radians().sin_cos();
+        Vector(cos_lat * cos_lon, cos_lat * sin_lon, sin_lat)
+    }
+
+    pub fn lon_lat(self) -> Xy {
+        Xy::new(self.1.atan2(self.0).to_degrees(), self.2.atan2(self.0.hypot(self.1)).to_degrees())
+    }
+
+    pub fn dot(self, other: Self) -> f64 {
+        self.0 * other.0 + self.1 * other.1 + self.2 * other.2
+    }
+
+    pub fn cross(self, other: Self) -> Self {
+        Vector(
+            self.1 * other.2 - self.2 * other.1,
+            self.2 * other.0 - self.0 * other.2,
+            self.0 * other.1 - self.1 * other.0,
+        )
+    }
+
+    pub fn length(self) -> f64 {
+        self.dot(self).sqrt()
+    }
+
+    /// `None` if it is too short to have a direction.
+    pub fn unit(self) -> Option<Self> {
+        let length = self.length();
+        (length > 1e-15).then(|| self * length.recip())
+    }
+
+    pub fn angle_to(self, other: Self) -> f64 {
+        2.0 * (self - other).length().atan2((self + other).length())
+    }
+}
+
+/// The shorter way along the great circle between two positions.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Arc {
+    pub a: Vector,
+    pub b: Vector,
+}
+
+impl Arc {
+    /// The sum and the difference keep their accuracy where the ends are close.
+    fn normal(&self) -> Option<Vector> {
+        (self.a + self.b).cross(self.b - self.a).unit()
+    }
+
+    pub fn nearest_to(&self, p: Vector) -> Vector {
+        let inside = self.normal().and_then(|normal| {
+            let abreast =
+                normal.cross(self.a).dot(p - self.a) > 0.0 && normal.cross(self.b).dot(p - self.b) < 0.0;
+            (p - normal * normal.dot(p - self.a)).unit().filter(|_| abreast)
+        });
+        inside.unwrap_or(if (p - self.a).length() <= (p - self.b).length() { self.a } else { self.b })
+    }
+
+    /// Where it passes through the plane with this `normal`. An end in the plane counts as below it.
+    pub fn through_plane(&self, normal: Vector) -> Option<Vector> {
+        let (a, b) = (normal.dot(self.a), normal.dot(self.b));
+        ((a > 0.0) != (b > 0.0)).then(|| self.a * b.abs() + self.b * a.abs())
+    }
+
+    pub fn crossing(&self, other: &Arc) -> Option<Vector> {
+        let (own, others) =
+            (self.through_plane(other.normal()?)?.unit()?, other.through_plane(self.normal()?)?.unit()?);
+        // On one great circle, rounding alone decides the sides, and these two do not coincide.
+        ((own - others).length() < 1e-12).then_some(own)
+    }
+}

@@ -1,0 +1,78 @@
+//! Boxes that hold everything within a distance, so that an index can filter for any metric.
+
+use std::borrow::Cow;
+
+use rayon::prelude::*;
+
+use super::{check_lon_lat, planar};
+use crate::layer::Tag;
+use crate::{Bounds, Layer, Metric, Result, Shape, Xy};
+
+#[inline]
+pub(crate) fn wrap_longitude(degrees: f64) -> f64 {
+    if degrees.abs() <= 180.0 { degrees } else { (degrees + 180.0).rem_euclid(360.0) - 180.0 }
+}
+
+impl Metric {
+    /// The box of a row. On the globe an edge bulges beyond its ends, and may cross the antimeridian.
+    #[inline]
+    pub(crate) fn box_of(self, layer: &Layer, row: usize, scratch: &mut Shape) -> Result<Bounds> {
+        let bounds = layer.bounds[row];
+        match layer.tags[row] {
+            _ if self == Metric::Planar || bounds.is_empty() => Ok(bounds),
+            Tag::POINT => check_lon_lat(bounds.min).map(|p| Bounds::at(Xy::new(wrap_longitude(p.x), p.y))),
+            _ => Ok(layer.shape(row, scratch)?.globe()?.bounds),
+        }
+    }
+
+    /// The box of each row.
+    pub(crate) fn boxes(self, layer: &Layer) -> Result<Cow<'_, [Bounds]>> {
+        if self == Metric::Planar {
+            return Ok(Cow::Borrowed(&layer.bounds));
+        }
+        let rows = (0..layer.len()).into_par_iter();
+        rows.map_init(Shape::default, |scratch, row| self.box_of(layer, row, scratch))
+            .collect::<Result<_>>()
+            .map(Cow::Owned)
+    }
+
+    /// Holds all that is within `reach` of `bounds`. The second box is the part beyond the
+    /// antimeridian. A reach of NaN, which stands for NULL, holds nothing.
+    #[inline]
+    pub(crate) fn windows(self, bounds: &Bounds, reach: f64) -> (Bounds, Option<Bounds>) {
+        if bounds.is_empty() || reach.is_nan() {
+            return (Bounds::EMPTY, None);
+        }
+        if self == Metric::Planar {
+            let reach = planar::padded(reach.max(0.0), bounds);
+            return (bounds.expanded(reach, reach), None);
+        }
+        let angle = reach.max(0.0) / self.least_radius() * (1.0 + 1e-9) + 1e-12;
+        let polemost = bounds.min.y.abs().max(bounds.max.y.abs());
+        let around_pole = polemost + angle.to_degrees() >= 90.0 - 1e-6;
+        let sideways =
+            if around_pole { 360.0 } else { (angle.sin() / polemost.to_radians().cos()).asin().to_degrees() };
+        let Bounds { min, max } = bounds.expanded(sideways, angle.to_degrees());
+        let band = |from, to| Bounds::new(from, min.y, to, max.y);
+        match (min.x <= -180.0, max.x >= 180.0) {
+            (false, false) => (band(min.x, max.x), None),
+            (true, false) => (band(-180.0, max.x), Some(band(min.x + 360.0, 180.0))),
+            (false, true) => (band(min.x, 180.0), Some(band(-180.0, max.x - 360.0))),
+            (true, true) => (band(-180.0, 180.0), None),
+        }
+    }
+
+    /// A distance that nothing in one of the boxes is nearer than to anything in the other.
+    #[inline]
+    pub(crate) fn at_least(self, a: &Bounds, b: &Bounds) -> f64 {
+        if self == Metric::Planar {
+            return a.distance(b);
+        }
+        let haversine = |degrees: f64| (degrees.max(0.0).to_radians() / 2.0).sin().powi(2);
+        let narrowing = |of: &Bounds| of.min.y.abs().max(of.max.y.abs()).to_radians().cos().max(0.0);
+        let direct = (a.min.x - b.max.x).max(b.min.x - a.max.x);
+        let sideways = haversine(direct.min(360.0 - a.union(b).width())) * narrowing(a) * narrowing(b);
+        let total = haversine((a.min.y - b.max.y).max(b.min.y - a.max.y)) + sideways;
+        2.0 * total.min(1.0).sqrt().asin() * self.least_radius() * (1.0 - 1e-7)
+    }
+}

@@ -1,0 +1,9 @@
+//! Geometry as bytes and as text.
+
+mod geo_types;
+pub mod geojson;
+mod number;
+pub mod wkb;
+pub mod wkt;
+
+pub use number::Precision;

@@ -1,0 +1,361 @@
+//! Well-known binary.
+//!
+//! The reader takes ISO WKB and PostGIS's EWKB in either byte order. The writer gives the
+//! *canonical* form, little-endian ISO WKB, so that equal geometries are equal bytes.
+
+use crate::error::malformed;
+use crate::model::{check_line, check_nesting, check_ring};
+use crate::{Body, Bounds, Dims, Geometry, Kind, Result, Vertex, Xy};
+
+const EWKB_Z: u32 = 0x8000_0000;
+const EWKB_M: u32 = 0x4000_0000;
+const EWKB_SRID: u32 = 0x2000_0000;
+const POINT_HEAD: [u8; 5] = [1, 1, 0, 0, 0];
+const FIVE_POINT_RING_HEAD: [u8; 13] = [1, 3, 0, 0, 0, 1, 0, 0, 0, 5, 0, 0, 0];
+
+/// The vertices of a point, line or ring, read in place.
+#[derive(Clone, Copy)]
+pub(crate) struct Coords<'a> {
+    bytes: &'a [u8],
+    dims: Dims,
+    little: bool,
+}
+
+#[inline]
+fn float(bytes: &[u8], at: usize, little: bool) -> f64 {
+    let mut raw = [0; 8];
+    raw.copy_from_slice(&bytes[at..at + 8]);
+    if little { f64::from_le_bytes(raw) } else { f64::from_be_bytes(raw) }
+}
+
+impl<'a> Coords<'a> {
+    #[inline]
+    pub fn xy(self) -> impl DoubleEndedIterator<Item = Xy> + ExactSizeIterator + 'a {
+        let little = self.little;
+        self.bytes
+            .chunks_exact(self.dims.count() * 8)
+            .map(move |v| Xy::new(float(v, 0, little), float(v, 8, little)))
+    }
+
+    fn vertices(self) -> impl Iterator<Item = Vertex> + 'a {
+        self.bytes.chunks_exact(self.dims.count() * 8).map(move |v| {
+            let ordinate = |i| if i < self.dims.count() { float(v, i * 8, self.little) } else { 0.0 };
+            Vertex::from_ordinates(std::array::from_fn(ordinate), self.dims)
+        })
+    }
+}
+
+/// What [`walk`] meets. Each `Open` is followed by its paths or members, then by a `Close`.
+pub(crate) enum Event<'a> {
+    Open(Kind),
+    Path(Coords<'a>),
+    Close,
+}
+
+/// What a whole WKB value says about itself.
+#[derive(Debug, Clone, Copy, Default)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The ordinates of its vertices.
+    pub dims: Dims,
+    /// The SRID, if it is EWKB that has one.
+    pub srid: Option<i32>,
+    /// Whether it is little-endian ISO WKB throughout.
+    pub canonical: bool,
+}
+
+struct Reader<'a> {
+    rest: &'a [u8],
+    summary: Summary,
+}
+
+impl<'a> Reader<'a> {
+    #[inline]
+    fn take(&mut self, bytes: usize) -> Result<&'a [u8]> {
+        let Some((taken, rest)) = self.rest.split_at_checked(bytes) else {
+            return malformed(format!(
+                "the WKB is cut short: {bytes} more bytes are needed, and {} are left",
+                self.rest.len()
+            ));
+        };
+        self.rest = rest;
+        Ok(taken)
+    }
+
+    #[inline]
+    fn word(&mut self, little: bool) -> Result<u32> {
+        let mut raw = [0; 4];
+        raw.copy_from_slice(self.take(4)?);
+        Ok(if little { u32::from_le_bytes(raw) } else { u32::from_be_bytes(raw) })
+    }
+
+    #[inline]
+    fn coords(&mut self, count: u32, little: bool) -> Result<Coords<'a>> {
+        let dims = self.summary.dims;
+        let bytes = self.take((count as usize).saturating_mul(dims.count() * 8))?;
+        Ok(Coords { bytes, dims, little })
+    }
+
+    fn header(&mut self, depth: usize) -> Result<(Kind, bool)> {
+        let little = match self.take(1)?[0] {
+            order @ (0 | 1) => order == 1,
+            other => return malformed(format!("not WKB: the byte order mark is {other}, not 0 or 1")),
+        };
+        let code = self.word(little)?;
+        let iso = code & !(EWKB_Z | EWKB_M | EWKB_SRID);
+        let kind = match iso % 1000 {
+            number @ 1..=7 if iso < 4000 => Kind::ALL[number as usize - 1],
+            8..=17 if iso < 4000 => {
+                return malformed(format!(
+                    "WKB type {iso} is a curve or a surface; convert it to lines or polygons first"
+                ));
+            }
+            _ => return malformed(format!("not WKB: {iso} is no geometry type")),
+        };
+        let dims = Dims {
+            z: code & EWKB_Z != 0 || (iso / 1000) & 1 != 0,
+            m: code & EWKB_M != 0 || (iso / 1000) & 2 != 0,
+        };
+        if code & EWKB_SRID != 0 {
+            self.summary.srid = Some(self.word(little)? as i32).filter(|srid| *srid > 0);
+        }
+        self.summary.canonical &= little && iso == code;
+        if depth == 0 {
+            self.summary.dims = dims;
+        } else if dims != self.summary.dims {
+            return malformed("a collection mixes members with and without Z or M");
+        }
+        Ok((kind, little))
+    }
+
+    fn geometry(&mut self, depth: usize, visit: &mut impl FnMut(Event<'a>)) -> Result<Kind> {
+        check_nesting(depth)?;
+        let (kind, little) = self.header(depth)?;
+        visit(Event::Open(kind));
+        match kind {
+            Kind::Point => {
+                let coords = self.coords(1, little)?;
+                if coords.xy().any(|p| !(p.x.is_nan() && p.y.is_nan())) {
+                    visit(Event::Path(coords));
+                }
+            }
+            Kind::LineString => {
+                let count = self.word(little)?;
+                check_line(count as usize)?;
+                if count > 0 {
+                    visit(Event::Path(self.coords(count, little)?));
+                }
+            }
+            Kind::Polygon => {
+                let rings = self.word(little)?;
+                for _ in 0..rings {
+                    let count = self.word(little)?;
+                    if count == 0 && rings == 1 {
+                        // Some writers spell POLYGON EMPTY as one ring of no points.
+                        self.summary.canonical = false;
+                        continue;
+                    }
+                    let ring = self.coords(count, little)?;
+                    check_ring(count as usize, ring.xy().next().zip(ring.xy().next_back()))?;
+                    visit(Event::Path(ring));
+                }
+            }
+            _ => {
+                for _ in 0..self.word(little)? {
+                    let found = self.geometry(depth + 1, visit)?;
+                    if kind.member().is_some_and(|member| member != found) {
+                        return malformed(format!("a {} holds a {}", kind.name(), found.name()));
+                    }
+                }
+            }
+        }
+        visit(Event::Close);
+        Ok(kind)
+    }
+}
+
+/// Checks `wkb` and shows its parts to `visit`, without copying or allocating.
+pub(crate) fn walk<'a>(wkb: &'a [u8], mut visit: impl FnMut(Event<'a>)) -> Result<Summary> {
+    let mut reader = Reader { rest: wkb, summary: Summary { canonical: true, ..Summary::default() } };
+    reader.geometry(0, &mut visit)?;
+    if !reader.rest.is_empty() {
+        return malformed(format!("{} stray bytes follow the WKB", reader.rest.len()));
+    }
+    Ok(reader.summary)
+}
+
+/// Checks that `wkb` is a whole geometry whose rings are closed.
+#[inline]
+pub fn check(wkb: &[u8]) -> Result<Summary> {
+    let closed_quad = wkb.len() == 93 && wkb[..13] == FIVE_POINT_RING_HEAD && wkb[13..29] == wkb[77..];
+    if closed_quad || (wkb.len() == 21 && wkb[..5] == POINT_HEAD) {
+        return Ok(Summary { canonical: true, ..Summary::default() });
+    }
+    walk(wkb, |_| ())
+}
+
+/// The position of a canonical two-dimensional point that is not empty.
+#[inline]
+pub fn as_point(wkb: &[u8]) -> Option<Xy> {
+    let wkb: &[u8; 21] = wkb.try_into().ok()?;
+    let point = Xy::new(float(wkb, 5, true), float(wkb, 13, true));
+    (wkb[..5] == POINT_HEAD && !point.x.is_nan() && !point.y.is_nan()).then_some(point)
+}
+
+/// The box of a canonical polygon that is exactly a rectangle along the axes, with an area.
+#[inline]
+pub(crate) fn as_rectangle(wkb: &[u8]) -> Option<Bounds> {
+    let wkb: &[u8; 93] = wkb.try_into().ok()?;
+    let [a, b, c, d, e] =
+        std::array::from_fn(|i| Xy::new(float(wkb, 13 + i * 16, true), float(wkb, 21 + i * 16, true)));
+    let across_first = (a.y == b.y) & (b.x == c.x) & (c.y == d.y) & (d.x == a.x);
+    let up_first = (a.x == b.x) & (b.y == c.y) & (c.x == d.x) & (d.y == a.y);
+    let is_rectangle = (across_first | up_first) & (a == e) & (a.x != c.x) & (a.y != c.y);
+    (is_rectangle && wkb[..13] == FIVE_POINT_RING_HEAD).then(|| Bounds::between(a, c))
+}
+
+/// The box around all vertices.
+pub fn bounds(wkb: &[u8]) -> Result<Bounds> {
+    let mut all = Bounds::EMPTY;
+    walk(wkb, |event| {
+        if let Event::Path(path) = event {
+            all = all.union(&Bounds::around(path.xy()));
+        }
+    })?;
+    Ok(all)
+}
+
+/// Decodes a geometry, and its SRID if it is EWKB.
+pub fn read(wkb: &[u8]) -> Result<(Geometry, Option<i32>)> {
+    if let Some(point) = as_point(wkb) {
+        return Ok((Geometry::point(point.x, point.y), None));
+    }
+    let mut open: Vec<Body> = Vec::new();
+    let mut whole = Body::Point(None);
+    let summary = walk(wkb, |event| match event {
+        Event::Open(kind) => open.push(Body::empty(kind)),
+        Event::Path(path) => match open.last_mut() {
+            Some(Body::Point(point)) => *point = path.vertices().next(),
+            Some(Body::Line(line)) => line.extend(path.vertices()),
+            Some(Body::Polygon(rings)) => rings.push(path.vertices().collect()),
+            _ => {}
+        },
+        Event::Close => match (open.pop(), open.last_mut()) {
+            (Some(member), Some(Body::Multi(_, members))) => members.push(member),
+            (Some(body), _) => whole = body,
+            (None, _) => {}
+        },
+    })?;
+    Ok((Geometry { dims: summary.dims, body: whole }, summary.srid))
+}
+
+fn from_hex(hex: &[u8]) -> Option<Vec<u8>> {
+    let digit = |byte: &u8| char::from(*byte).to_digit(16);
+    hex.chunks(2).map(|pair| Some((digit(pair.first()?)? * 16 + digit(pair.get(1)?)?) as u8)).collect()
+}
+
+/// `Some`, with any SRID, if `hex` begins with a geometry's header.
+pub(super) fn recognize_hex(hex: &[u8]) -> Option<Option<i32>> {
+    let head = from_hex(hex.get(..18)?)?;
+    let mut reader = Reader { rest: &head, summary: Summary::default() };
+    let (kind, _) = reader.header(0).ok()?;
+    // Only an empty geometry is shorter than a point; a number with leading zeros may be too.
+    let plausible = hex.len() >= 42 || (kind != Kind::Point && hex.ends_with(b"00000000"));
+    plausible.then_some(reader.summary.srid)
+}
+
+/// Decodes WKB or EWKB that is written in hexadecimal digits.
+pub fn read_hex(hex: &[u8]) -> Result<(Geometry, Option<i32>)> {
+    match from_hex(hex) {
+        Some(bytes) => read(&bytes),
+        None => malformed("hex WKB must be pairs of the digits 0-9 and A-F"),
+    }
+}
+
+/// Appends the canonical form of any WKB or EWKB to `out`, and returns the SRID it had.
+pub fn canonicalize(wkb: &[u8], out: &mut Vec<u8>) -> Result<Option<i32>> {
+    let start = out.len();
+    // What PostGIS sends for flat geometry differs from the canonical form only by its SRID.
+    if let [1, kind, 0, 0, 0x20, a, b, c, d, rest @ ..] = wkb {
+        out.extend_from_slice(&[1, *kind, 0, 0, 0]);
+        out.extend_from_slice(rest);
+        if check(&out[start..])?.canonical {
+            return Ok(Some(i32::from_le_bytes([*a, *b, *c, *d])));
+        }
+        out.truncate(start);
+    }
+    if check(wkb)?.canonical {
+        out.extend_from_slice(wkb);
+        return Ok(None);
+    }
+    let (geometry, srid) = read(wkb)?;
+    write(&geometry, out);
+    Ok(srid)
+}
+
+/// The canonical form of a point.
+#[inline]
+pub fn point(at: Xy) -> [u8; 21] {
+    let mut wkb = [0; 21];
+    wkb[..5].copy_from_slice(&POINT_HEAD);
+    wkb[5..13].copy_from_slice(&at.x.to_le_bytes());
+    wkb[13..].copy_from_slice(&at.y.to_le_bytes());
+    wkb
+}
+
+/// Appends the canonical form of `geometry` to `out`.
+pub fn write(geometry: &Geometry, out: &mut Vec<u8>) {
+    let Dims { z, m } = geometry.dims;
+    write_body(&geometry.body, geometry.dims, 1000 * u32::from(z) + 2000 * u32::from(m), out);
+}
+
+/// Appends `geometry` to `out` as little-endian EWKB.
+pub fn write_extended(geometry: &Geometry, srid: Option<i32>, out: &mut Vec<u8>) {
+    let Dims { z, m } = geometry.dims;
+    let start = out.len();
+    write_body(&geometry.body, geometry.dims, EWKB_Z * u32::from(z) + EWKB_M * u32::from(m), out);
+    if let Some(srid) = srid {
+        out[start + 4] |= EWKB_SRID.to_le_bytes()[3];
+        out.splice(start + 5..start + 5, srid.to_le_bytes());
+    }
+}
+
+fn write_body(body: &Body, dims: Dims, dims_code: u32, out: &mut Vec<u8>) {
+    let count = |n: usize, out: &mut Vec<u8>| out.extend_from_slice(&(n as u32).to_le_bytes());
+    let vertex = |v: &Vertex, out: &mut Vec<u8>| {
+        v.ordinates(dims).for_each(|o| out.extend_from_slice(&o.to_le_bytes()))
+    };
+    let path = |vertices: &[Vertex], out: &mut Vec<u8>| {
+        count(vertices.len(), out);
+        vertices.iter().for_each(|v| vertex(v, out));
+    };
+    out.push(1);
+    out.extend_from_slice(&(body.kind() as u32 + dims_code).to_le_bytes());
+    match body {
+        Body::Point(Some(point)) => vertex(point, out),
+        Body::Point(None) => (0..dims.count()).for_each(|_| out.extend(f64::NAN.to_le_bytes())),
+        Body::Line(line) => path(line, out),
+        Body::Polygon(rings) => {
+            count(rings.len(), out);
+            rings.iter().for_each(|ring| path(ring, out));
+        }
+        Body::Multi(_, members) => {
+            count(members.len(), out);
+            members.iter().for_each(|member| write_body(member, dims, dims_code, out));
+        }
+    }
+}
+
+impl Geometry {
+    /// Decodes WKB or EWKB.
+    pub fn from_wkb(wkb: &[u8]) -> Result<Self> {
+        Ok(read(wkb)?.0)
+    }
+
+    /// Its canonical WKB.
+    pub fn to_wkb(&self) -> Vec<u8> {
+        let mut wkb = Vec::new();
+        write(self, &mut wkb);
+        wkb
+    }
+}

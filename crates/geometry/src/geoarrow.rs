@@ -1,0 +1,55 @@
+use std::collections::HashMap;
+
+use serde_json::{Map, Value};
+
+use crate::Crs;
+
+const NAME_KEY: &str = "ARROW:extension:name";
+const METADATA_KEY: &str = "ARROW:extension:metadata";
+const WKB: &str = "geoarrow.wkb";
+
+/// What a column of geometry is beyond its bytes, as GeoArrow keeps it in a field's metadata.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct GeometryType {
+    /// Its coordinate reference system. A column with none goes with any.
+    pub crs: Option<Crs>,
+    /// Whether it is PostGIS's `geography`, which is measured in metres.
+    pub is_geography: bool,
+}
+
+impl GeometryType {
+    /// Geometry in the plane.
+    pub fn planar(crs: Option<Crs>) -> Self {
+        Self { crs, is_geography: false }
+    }
+
+    /// Longitude and latitude on WGS 84.
+    pub fn geography() -> Self {
+        Self { crs: Some(Crs::LON_LAT), is_geography: true }
+    }
+
+    /// `None` unless the field is tagged `geoarrow.wkb`.
+    pub fn from_metadata(metadata: &HashMap<String, String>) -> Option<Self> {
+        metadata.get(NAME_KEY).filter(|name| *name == WKB)?;
+        let json: Value =
+            metadata.get(METADATA_KEY).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
+        Some(Self {
+            crs: Crs::from_json(&json["crs"]),
+            is_geography: json["edges"].as_str().is_some_and(|edges| edges != "planar"),
+        })
+    }
+
+    /// The metadata of a field of this type.
+    pub fn to_metadata(&self) -> HashMap<String, String> {
+        let mut json = Map::new();
+        if let Some(crs) = &self.crs {
+            let definition = crs.definition();
+            json.insert("crs".into(), serde_json::from_str(&definition).unwrap_or(Value::String(definition)));
+        }
+        if self.is_geography {
+            json.insert("edges".into(), "spherical".into());
+        }
+        HashMap::from([(NAME_KEY.into(), WKB.into()), (METADATA_KEY.into(), Value::Object(json).to_string())])
+    }
+}

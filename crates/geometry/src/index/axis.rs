@@ -1,0 +1,50 @@
+use crate::Bounds;
+
+/// One direction of a grid. [`Axis::cell`] never decreases, whatever the rounding, which is all
+/// that a filter needs to be exact.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Axis {
+    origin: f64,
+    scale: f64,
+    last: u32,
+}
+
+impl Axis {
+    pub fn new(from: f64, to: f64, cells: usize) -> Self {
+        let scale = cells as f64 / (to - from);
+        match scale.is_normal() && scale > 0.0 {
+            true => Self { origin: from, scale, last: cells as u32 - 1 },
+            false => Self { origin: 0.0, scale: 0.0, last: 0 },
+        }
+    }
+
+    /// Columns and rows over `extent` with cells of about this size, `most` at most.
+    pub fn pair(extent: &Bounds, width: f64, height: f64, most: usize) -> (Self, Self) {
+        let columns = ((extent.width() / width) as usize).clamp(1, most);
+        let rows = ((extent.height() / height) as usize).clamp(1, most / columns);
+        (Self::new(extent.min.x, extent.max.x, columns), Self::new(extent.min.y, extent.max.y, rows))
+    }
+
+    #[inline]
+    pub fn cells(&self) -> usize {
+        self.last as usize + 1
+    }
+
+    /// The position in units of cells.
+    #[inline]
+    pub fn scaled(&self, value: f64) -> f64 {
+        (value - self.origin) * self.scale
+    }
+
+    /// The cell of `value`; the nearest one if it lies outside.
+    #[inline]
+    pub fn cell(&self, value: f64) -> usize {
+        (self.scaled(value) as u32).min(self.last) as usize
+    }
+
+    /// A value well inside `cell`, unless floats are too coarse there.
+    pub fn middle(&self, cell: usize) -> Option<f64> {
+        let value = self.origin + (cell as f64 + 0.5) / self.scale;
+        ((self.scaled(value) - cell as f64 - 0.5).abs() < 0.25).then_some(value)
+    }
+}

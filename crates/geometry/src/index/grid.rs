@@ -1,0 +1,166 @@
+//! A uniform grid. Each box is listed in every cell that it meets, and the cells of a row lie side
+//! by side, so a search scans one run of memory for each row.
+
+use rayon::prelude::*;
+
+use super::{Axis, Hits, Threads};
+use crate::Bounds;
+
+/// Set on a box's entries right of its first column, and above its first row. A search takes such
+/// an entry only in its own first column or row, and so meets each box once.
+const LATER_COLUMN: u32 = 1 << 30;
+const LATER_ROW: u32 = 1 << 31;
+/// A tree is faster once the usual box shares its cell with more others than this.
+const CROWD: f64 = 256.0;
+const SAMPLE: usize = 512;
+
+/// The bits of `min x, min y, -max x, -max y` as `f32`, then the position and its flags. A plain
+/// array, so that a zeroed list costs nothing until it is written.
+type Entry = [u32; 5];
+
+#[derive(Debug)]
+pub(crate) struct Grid {
+    extent: Bounds,
+    columns: Axis,
+    rows: Axis,
+    /// Where each cell's entries start, and where the last cell's end.
+    starts: Vec<u32>,
+    entries: Vec<Entry>,
+}
+
+impl Grid {
+    /// `None` if no grid suits these boxes.
+    pub fn new(boxes: &[Bounds], margin: f64, threads: Threads) -> Option<Self> {
+        let extent = boxes.iter().fold(Bounds::EMPTY, |all, one| all.union(one));
+        if boxes.len() >= LATER_COLUMN as usize / 8 || !(extent.width() + extent.height()).is_finite() {
+            return None;
+        }
+        // Spare cells are cheap for the one index of a join, but not for each of many slabs.
+        let spare = if threads == Threads::All { (64 * boxes.len()).min(1 << 18) } else { 0 };
+        let most = (2 * boxes.len()).max(spare);
+        let by_count = (extent.width() * extent.height() / most as f64).sqrt();
+        let side = |size: fn(&Bounds) -> f64| by_count.max(2.0 * median(boxes, size) + margin);
+        let (mut width, mut height) = (side(Bounds::width), side(Bounds::height));
+        let bands =
+            if threads == Threads::All && boxes.len() > 16_384 { rayon::current_num_threads() } else { 1 };
+        for _ in 0..4 {
+            let (columns, rows) = Axis::pair(&extent, width, height, most);
+            let mut grid = Self { extent, columns, rows, starts: Vec::new(), entries: Vec::new() };
+            if grid.entry_count(boxes) <= 3 * most {
+                return grid.fill(boxes, bands).then_some(grid);
+            }
+            (width, height) = (2.0 * width, 2.0 * height);
+        }
+        None
+    }
+
+    #[inline]
+    fn span(&self, bounds: &Bounds) -> [usize; 4] {
+        let (min, max) = (bounds.min, bounds.max);
+        [self.columns.cell(min.x), self.rows.cell(min.y), self.columns.cell(max.x), self.rows.cell(max.y)]
+    }
+
+    fn entry_count(&self, boxes: &[Bounds]) -> usize {
+        let cells = |[left, bottom, right, top]: [usize; 4]| (right - left + 1) * (top - bottom + 1);
+        boxes.iter().filter(|one| !one.is_empty()).map(|one| cells(self.span(one))).sum()
+    }
+
+    /// Calls `visit(cell, box, position and flags)` for each entry of the `cells` from `first` on.
+    #[inline]
+    fn each_entry(
+        &self,
+        boxes: &[Bounds],
+        first: usize,
+        cells: usize,
+        mut visit: impl FnMut(usize, &Bounds, u32),
+    ) {
+        let width = self.columns.cells();
+        let (first_row, end_row) = (first / width, (first + cells) / width);
+        for (one, position) in boxes.iter().zip(0..).filter(|(one, _)| !one.is_empty()) {
+            let [left, bottom, right, top] = self.span(one);
+            for row in bottom.max(first_row)..(top + 1).min(end_row) {
+                let tag = position | if row > bottom { LATER_ROW } else { 0 };
+                for column in left..right + 1 {
+                    visit(
+                        row * width + column - first,
+                        one,
+                        tag | if column > left { LATER_COLUMN } else { 0 },
+                    );
+                }
+            }
+        }
+    }
+
+    /// A counting sort, with each thread on a band of rows. `false` if the cells are too crowded.
+    fn fill(&mut self, boxes: &[Bounds], bands: usize) -> bool {
+        let band = self.rows.cells().div_ceil(bands) * self.columns.cells();
+        let mut starts = vec![0u32; self.columns.cells() * self.rows.cells() + 1];
+        each_band(starts[1..].chunks_mut(band).collect(), |i, counts| {
+            self.each_entry(boxes, i * band, counts.len(), |cell, _, _| counts[cell] += 1);
+        });
+        let (mut total, mut crowding) = (0, 0.0);
+        for start in &mut starts {
+            crowding += f64::from(*start).powi(2);
+            total += std::mem::replace(start, total);
+        }
+        if crowding > CROWD * f64::from(total) {
+            return false;
+        }
+
+        // Each cell's start sits one place late, and filling the cell moves it to the next cell's.
+        let mut entries = vec![Entry::default(); total as usize];
+        let mut unassigned = &mut entries[..];
+        let mut work = Vec::new();
+        for cursors in starts[1..].chunks_mut(band).rev() {
+            let own;
+            (unassigned, own) = unassigned.split_at_mut(cursors[0] as usize);
+            work.insert(0, (cursors, own));
+        }
+        each_band(work, |i, (cursors, own)| {
+            let offset = cursors[0];
+            self.each_entry(boxes, i * band, cursors.len(), |cell, one, tag| {
+                let [a, b, c, d] =
+                    [one.min.x, one.min.y, -one.max.x, -one.max.y].map(|side| (side as f32).to_bits());
+                own[(cursors[cell] - offset) as usize] = [a, b, c, d, tag];
+                cursors[cell] += 1;
+            });
+        });
+        (self.starts, self.entries) = (starts, entries);
+        true
+    }
+
+    #[inline]
+    pub fn search(&self, window: &Bounds, hits: &mut Hits) {
+        if !self.extent.intersects(window) || window.is_empty() {
+            return;
+        }
+        // Rounding both sides the same way keeps every `<=` that held.
+        let limits = [window.max.x, window.max.y, -window.min.x, -window.min.y].map(|side| side as f32);
+        let [left, bottom, right, top] = self.span(window);
+        for row in bottom..top + 1 {
+            let starts = &self.starts[row * self.columns.cells()..];
+            let (start, first_column_end, end) =
+                (starts[left] as usize, starts[left + 1] as usize, starts[right + 1] as usize);
+            let seen_below = if row > bottom { LATER_ROW } else { 0 };
+            hits.extend_where(self.entries[start..end].iter().zip(start..end).map(|(entry, at)| {
+                let meets = (0..4).fold(true, |all, i| all & (f32::from_bits(entry[i]) <= limits[i]));
+                let seen = seen_below | if at >= first_column_end { LATER_COLUMN } else { 0 };
+                (entry[4] & (LATER_COLUMN - 1), meets & (entry[4] & seen == 0))
+            }));
+        }
+    }
+}
+
+fn each_band<T: Send>(bands: Vec<T>, work: impl Fn(usize, T) + Sync) {
+    match bands.len() {
+        1 => bands.into_iter().for_each(|band| work(0, band)),
+        _ => bands.into_par_iter().enumerate().for_each(|(i, band)| work(i, band)),
+    }
+}
+
+fn median(boxes: &[Bounds], size: fn(&Bounds) -> f64) -> f64 {
+    let sample = boxes.iter().step_by(boxes.len() / SAMPLE + 1).filter(|one| !one.is_empty());
+    let mut sizes: Vec<f64> = sample.map(size).collect();
+    sizes.sort_unstable_by(f64::total_cmp);
+    sizes.get(sizes.len() / 2).copied().unwrap_or(0.0)
+}

@@ -1,0 +1,164 @@
+//! Finding the pairs of rows that satisfy a spatial condition.
+//!
+//! One side is indexed once by [`Matcher::new`]. The other is probed against it a batch at a time,
+//! from any number of threads. The result is row numbers only.
+
+mod bands;
+mod nearest;
+mod search;
+
+use std::ops::Range;
+
+pub use self::bands::Band;
+use self::nearest::NearestIndex;
+use self::search::SearchIndex;
+use crate::{GeometryError, Layer, Metric, Predicate, Result};
+
+/// About how many pairs are handled at once: enough to amortise a call, few enough for the cache.
+const CHUNK: usize = 16_384;
+
+/// What must hold from a probing row to an indexed row.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub enum Condition {
+    /// A topological predicate.
+    Holds(Predicate),
+    /// Their distance is at most, or if `strict` below, the sum of their [`Reach`]es.
+    #[allow(missing_docs)]
+    Near { metric: Metric, strict: bool },
+    /// The indexed row is one of the `k` nearest with the same [`Band::key`], at most `limit` away.
+    #[allow(missing_docs)]
+    Nearest { metric: Metric, k: usize, limit: f64 },
+}
+
+/// One side's share of the distance in [`Condition::Near`]. NaN stands for NULL.
+#[derive(Debug, Clone)]
+pub enum Reach {
+    /// The same for all rows.
+    Constant(f64),
+    /// One for each row.
+    PerRow(Vec<f64>),
+}
+
+impl Reach {
+    #[inline]
+    fn of(&self, row: usize) -> f64 {
+        match self {
+            Reach::Constant(reach) => *reach,
+            Reach::PerRow(reaches) => reaches[row],
+        }
+    }
+}
+
+/// The rows of one side of a join.
+#[non_exhaustive]
+pub struct Side {
+    /// The geometries.
+    pub layer: Layer,
+    /// How far each row reaches.
+    pub reach: Reach,
+    /// If both sides have them, only rows whose bands overlap are paired; `None` overlaps nothing.
+    pub bands: Option<Vec<Option<Band>>>,
+}
+
+impl Side {
+    /// Geometries with no reach and no bands.
+    pub fn new(layer: Layer) -> Self {
+        Self { layer, reach: Reach::Constant(0.0), bands: None }
+    }
+
+    /// The rows of all `parts`, which must be alike in their kind of reach and in having bands.
+    pub fn concat(parts: Vec<Side>) -> Self {
+        let mut all = Self::new(Layer::default());
+        let mut layers = Vec::new();
+        for part in parts {
+            layers.push(part.layer);
+            match (&mut all.reach, part.reach) {
+                (Reach::PerRow(so_far), Reach::PerRow(more)) => so_far.extend(more),
+                (so_far, first) => *so_far = first,
+            }
+            if let Some(bands) = part.bands {
+                all.bands.get_or_insert_default().extend(bands);
+            }
+        }
+        Self { layer: Layer::concat(layers), ..all }
+    }
+}
+
+/// Pairs of row numbers, in the order of the probing rows.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Pairs {
+    /// Rows of the probing side.
+    pub probes: Vec<u32>,
+    /// Rows of the indexed side.
+    pub matches: Vec<u32>,
+    /// How many pairs passed the index and were examined.
+    pub candidates: usize,
+}
+
+enum Index {
+    Search(SearchIndex),
+    Nearest(NearestIndex),
+}
+
+/// The indexed side of a join.
+///
+/// ```
+/// use kelir_geometry::join::{Condition, Matcher, Side};
+/// use kelir_geometry::{Bounds, Geometry, Layer, Predicate};
+///
+/// let side = |all: &[Geometry]| {
+///     Layer::new(all.iter().map(|one| Some(one.to_wkb())).collect::<Vec<_>>()).map(Side::new)
+/// };
+/// let zones = side(&[Geometry::rectangle(&Bounds::new(0.0, 0.0, 2.0, 2.0))])?;
+/// let points = side(&[Geometry::point(2.0, 1.0), Geometry::point(1.0, 1.0)])?;
+///
+/// let matcher = Matcher::new(zones, Condition::Holds(Predicate::Within), 0.0)?;
+/// let pairs = matcher.next_pairs(&points, &mut (0..2))?;
+/// assert_eq!((pairs.probes, pairs.matches), (vec![1], vec![0]));
+/// # Ok::<(), kelir_geometry::GeometryError>(())
+/// ```
+pub struct Matcher {
+    side: Side,
+    index: Index,
+}
+
+impl Matcher {
+    /// Indexes `side`. `probe_reach` is the usual reach of the probing rows, and only tunes the index.
+    pub fn new(side: Side, condition: Condition, probe_reach: f64) -> Result<Self> {
+        if side.layer.len() > i32::MAX as usize {
+            return Err(GeometryError::Argument(format!(
+                "the indexed side of a join has over {} rows",
+                i32::MAX
+            )));
+        }
+        let index = match condition {
+            Condition::Holds(predicate) => Index::Search(SearchIndex::for_predicate(&side, predicate)),
+            Condition::Near { metric, strict } => {
+                Index::Search(SearchIndex::for_distance(&side, metric, strict, probe_reach)?)
+            }
+            Condition::Nearest { metric, k, limit } => {
+                Index::Nearest(NearestIndex::new(&side, metric, k, limit)?)
+            }
+        };
+        Ok(Self { side, index })
+    }
+
+    /// The number of indexed rows.
+    pub fn rows(&self) -> usize {
+        self.side.layer.len()
+    }
+
+    pub(crate) fn side(&self) -> &Side {
+        &self.side
+    }
+
+    /// All pairs of the first few `rows` of `probe`, which it takes off that range.
+    pub fn next_pairs(&self, probe: &Side, rows: &mut Range<usize>) -> Result<Pairs> {
+        match &self.index {
+            Index::Search(index) => index.next_pairs(&self.side, probe, rows),
+            Index::Nearest(index) => index.next_pairs(&self.side, probe, rows),
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! A column of geometries as the joins see it.
+
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
+
+use crate::encoding::wkb;
+use crate::{Bounds, Result, Shape};
+
+/// After a join many rows point at the same bytes. From this size on they share one shape.
+const SHARED_BYTES: usize = 1024;
+
+/// Values of WKB by row, held by the caller in whatever form it has.
+pub trait WkbColumn: Send + Sync {
+    /// The number of rows.
+    fn rows(&self) -> usize;
+
+    /// The value of a row, or `None` for NULL.
+    fn wkb(&self, row: usize) -> Option<&[u8]>;
+}
+
+impl WkbColumn for Vec<Option<Vec<u8>>> {
+    fn rows(&self) -> usize {
+        self.len()
+    }
+
+    fn wkb(&self, row: usize) -> Option<&[u8]> {
+        self[row].as_deref()
+    }
+}
+
+/// What a row holds. A point or a rectangle is wholly described by its box.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Tag(u32);
+
+impl Tag {
+    pub const NULL: Tag = Tag(u32::MAX);
+    pub const POINT: Tag = Tag(u32::MAX - 1);
+    pub const RECTANGLE: Tag = Tag(u32::MAX - 2);
+
+    #[inline]
+    fn other(self) -> Option<usize> {
+        (self.0 < Self::RECTANGLE.0).then_some(self.0 as usize)
+    }
+}
+
+/// A geometry that is decoded when it is first needed.
+struct Other {
+    column: u32,
+    row: u32,
+    shape: OnceLock<Result<Box<Shape>>>,
+}
+
+/// The box of each row, read from the WKB in place, and lazily its [`Shape`].
+#[derive(Default)]
+pub struct Layer {
+    pub(crate) bounds: Vec<Bounds>,
+    pub(crate) tags: Vec<Tag>,
+    others: Vec<Other>,
+    /// Only those columns that hold more than points and rectangles.
+    columns: Vec<Arc<dyn WkbColumn>>,
+}
+
+impl Layer {
+    /// Reads a column.
+    pub fn new(column: impl WkbColumn + 'static) -> Result<Self> {
+        let rows = column.rows();
+        let mut layer =
+            Self { bounds: Vec::with_capacity(rows), tags: Vec::with_capacity(rows), ..Self::default() };
+        let mut seen = HashMap::new();
+        for row in 0..rows {
+            let (bounds, tag) = match column.wkb(row) {
+                None => (Bounds::EMPTY, Tag::NULL),
+                Some(value) if let Some(point) = wkb::as_point(value) => (Bounds::at(point), Tag::POINT),
+                Some(value) if let Some(bounds) = wkb::as_rectangle(value) => (bounds, Tag::RECTANGLE),
+                Some(value) if let Some(&earlier) = seen.get(&(value.as_ptr(), value.len())) => earlier,
+                Some(value) => {
+                    let read = (wkb::bounds(value)?, Tag(layer.others.len() as u32));
+                    layer.others.push(Other { column: 0, row: row as u32, shape: OnceLock::new() });
+                    seen.extend(
+                        (value.len() >= SHARED_BYTES).then_some(((value.as_ptr(), value.len()), read)),
+                    );
+                    read
+                }
+            };
+            layer.bounds.push(bounds);
+            layer.tags.push(tag);
+        }
+        if !layer.others.is_empty() {
+            layer.columns.push(Arc::new(column));
+        }
+        Ok(layer)
+    }
+
+    /// The rows of all `parts`, in their order.
+    pub fn concat(parts: Vec<Layer>) -> Self {
+        let rows = parts.iter().map(Layer::len).sum();
+        let mut all =
+            Self { bounds: Vec::with_capacity(rows), tags: Vec::with_capacity(rows), ..Self::default() };
+        for part in parts {
+            let (others, columns) = (all.others.len(), all.columns.len() as u32);
+            all.bounds.extend(part.bounds);
+            all.tags.extend(
+                part.tags.into_iter().map(|tag| tag.other().map_or(tag, |i| Tag((others + i) as u32))),
+            );
+            all.others.extend(
+                part.others.into_iter().map(|other| Other { column: other.column + columns, ..other }),
+            );
+            all.columns.extend(part.columns);
+        }
+        all
+    }
+
+    /// The number of rows.
+    pub fn len(&self) -> usize {
+        self.tags.len()
+    }
+
+    /// Whether there are no rows.
+    pub fn is_empty(&self) -> bool {
+        self.tags.is_empty()
+    }
+
+    /// Whether a row is NULL.
+    pub fn is_null(&self, row: usize) -> bool {
+        self.tags[row] == Tag::NULL
+    }
+
+    /// Whether each row is NULL, a point or a rectangle.
+    pub(crate) fn is_all_boxes(&self) -> bool {
+        self.others.is_empty()
+    }
+
+    /// The shape of a row that is not NULL. A point or a rectangle is built in `scratch`.
+    #[inline]
+    pub(crate) fn shape<'a>(&'a self, row: usize, scratch: &'a mut Shape) -> Result<&'a Shape> {
+        let Some(other) = self.tags[row].other().map(|i| &self.others[i]) else {
+            scratch.load_box(&self.bounds[row]);
+            return Ok(scratch);
+        };
+        let decode = || {
+            Shape::from_wkb(self.columns[other.column as usize].wkb(other.row as usize).unwrap_or_default())
+        };
+        other.shape.get_or_init(|| decode().map(Box::new)).as_deref().map_err(Clone::clone)
+    }
+}

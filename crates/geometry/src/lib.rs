@@ -1,0 +1,38 @@
+//! Kelir's geometry kernels: encodings, exact predicates, distances, indexes and joins.
+//!
+//! Nothing here knows of plans, SQL or files, so a round of tuning takes seconds.
+//!
+//! - [`Geometry`] is the owned model with Z and M, which [`encoding`] reads and writes.
+//! - [`Shape`] is a geometry prepared for [`Predicate`]s.
+//! - [`Layer`] is a column of WKB, read in place, and [`join`] pairs the rows of two.
+
+mod bounds;
+mod cluster;
+mod crs;
+mod distance;
+pub mod encoding;
+mod error;
+mod geoarrow;
+pub mod geos;
+mod index;
+pub mod join;
+mod layer;
+mod model;
+pub mod ops;
+mod pair;
+mod segment;
+mod shape;
+mod topology;
+
+pub use bounds::{Bounds, Xy};
+pub use cluster::Dbscan;
+pub use crs::Crs;
+pub use distance::Metric;
+pub use error::{GeometryError, Result};
+pub use geo;
+pub use geoarrow::GeometryType;
+pub use layer::{Layer, WkbColumn};
+pub use model::{Body, Dims, Geometry, Kind, MAX_NESTING, Vertex};
+pub use pair::{PairTester, Row};
+pub use shape::Shape;
+pub use topology::{Matrix, Predicate};

@@ -1,0 +1,11 @@
+//! Measures and constructions on whole geometries, with PostGIS's meaning.
+
+mod edit;
+pub mod geohash;
+mod hull;
+mod linear;
+mod measure;
+mod simplify;
+mod transform;
+
+pub use self::transform::Transformer;

@@ -1,0 +1,46 @@
+use crate::segment::Segment;
+use crate::{Body, Vertex};
+
+impl Body {
+    /// Douglas and Peucker's simplification. A ring or line that collapses is dropped, and the
+    /// result is `None` if nothing is left.
+    pub fn simplified(&self, tolerance: f64) -> Option<Body> {
+        match self {
+            _ if self.is_empty() => Some(self.clone()),
+            Body::Point(_) => Some(self.clone()),
+            Body::Line(line) => Some(thinned(line, tolerance))
+                .filter(|kept| kept.len() > 2 || kept[0].xy() != kept[1].xy())
+                .map(Body::Line),
+            Body::Polygon(rings) => {
+                let mut rings =
+                    rings.iter().map(|ring| Some(thinned(ring, tolerance)).filter(|kept| kept.len() >= 4));
+                let shell = rings.next()??;
+                Some(Body::Polygon(std::iter::once(shell).chain(rings.flatten()).collect()))
+            }
+            Body::Multi(kind, members) => {
+                let kept: Vec<_> = members
+                    .iter()
+                    .filter_map(|member| member.simplified(tolerance))
+                    .filter(|member| !member.is_empty())
+                    .collect();
+                (!kept.is_empty()).then_some(Body::Multi(*kind, kept))
+            }
+        }
+    }
+}
+
+fn thinned(path: &[Vertex], tolerance: f64) -> Vec<Vertex> {
+    let mut keep = vec![false; path.len()];
+    (keep[0], keep[path.len() - 1]) = (true, true);
+    let mut open = vec![(0, path.len() - 1)];
+    while let Some((first, last)) = open.pop() {
+        let chord = Segment { a: path[first].xy(), b: path[last].xy() };
+        let gaps = (first + 1..last).map(|i| (path[i].xy().distance(chord.nearest_to(path[i].xy())), i));
+        let furthest = gaps.reduce(|best, next| if next.0 > best.0 { next } else { best });
+        if let Some((_, i)) = furthest.filter(|(gap, _)| *gap > tolerance) {
+            keep[i] = true;
+            open.extend([(first, i), (i, last)]);
+        }
+    }
+    path.iter().zip(keep).filter(|(_, keep)| *keep).map(|(vertex, _)| *vertex).collect()
+}

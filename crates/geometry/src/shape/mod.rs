@@ -1,0 +1,355 @@
+//! A geometry decoded for predicates, which prepares itself as it is used.
+
+mod cells;
+mod edge_tree;
+
+use std::ops::ControlFlow;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use self::cells::CellGrid;
+use self::edge_tree::EdgeTree;
+use crate::distance::GlobeShape;
+use crate::encoding::wkb::{self, Event};
+use crate::segment::{RayHit, Segment, orientation};
+use crate::{Body, Bounds, Geometry, Kind, Result, Vertex, Xy};
+
+/// Up to this many vertices a plain scan beats a tree.
+const SCAN_LIMIT: usize = 24;
+/// A cell grid costs about as much to build as one tree search for every so many vertices.
+const VERTICES_PER_SEARCH: usize = 8;
+
+/// What a shape consists of.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default)]
+pub(crate) enum Form {
+    #[default]
+    Empty,
+    Points,
+    Lines,
+    Area,
+    /// A collection of several forms, or of polygons that may overlap.
+    Mixed,
+}
+
+/// Where a position lies with respect to a shape.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Location {
+    Interior,
+    Boundary,
+    Exterior,
+}
+
+/// A point, line or ring: at least two vertices, so that a point is an edge of no length.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Path {
+    start: u32,
+    end: u32,
+    pub is_hole: bool,
+}
+
+/// An edge, with the path that it belongs to.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Edge {
+    pub segment: Segment,
+    pub path: u32,
+    pub is_first: bool,
+}
+
+/// A geometry as flat arrays of x and y, ready for predicates and distances.
+///
+/// A shape that is asked often builds a tree over its edges, and then a grid of cells that are
+/// wholly inside or outside. Both only speed up the same exact answer.
+#[derive(Debug, Default)]
+pub struct Shape {
+    pub(crate) form: Form,
+    pub(crate) bounds: Bounds,
+    vertices: Vec<Xy>,
+    paths: Vec<Path>,
+    /// The parts of a [`Form::Mixed`] shape, none of them mixed or empty.
+    pub(crate) members: Vec<Shape>,
+    searches: AtomicU32,
+    tree: OnceLock<EdgeTree>,
+    cells: OnceLock<Option<Box<CellGrid>>>,
+    interior_on_left: OnceLock<Box<[bool]>>,
+    line_ends: OnceLock<Box<[Xy]>>,
+    globe: OnceLock<Box<Result<GlobeShape>>>,
+}
+
+impl Shape {
+    /// Decodes WKB or EWKB.
+    pub fn from_wkb(wkb: &[u8]) -> Result<Self> {
+        let mut shape = Self::default();
+        shape.load(wkb)?;
+        Ok(shape)
+    }
+
+    /// Replaces this shape, keeping its buffers.
+    pub fn load(&mut self, wkb: &[u8]) -> Result<()> {
+        self.clear();
+        self.vertices.reserve(wkb.len() / 16 + 1);
+        let (mut kind, mut rings, mut is_collection) = (Kind::Point, 0, false);
+        wkb::walk(wkb, |event| match event {
+            Event::Open(opened) => {
+                (kind, rings) = (opened, 0);
+                is_collection |= opened == Kind::GeometryCollection;
+            }
+            Event::Path(path) => {
+                let form = match kind {
+                    Kind::Point => Form::Points,
+                    Kind::LineString => Form::Lines,
+                    _ => Form::Area,
+                };
+                let second_polygon = is_collection && form == Form::Area && rings == 0;
+                let mixes = self.form != Form::Empty && (self.form != form || second_polygon);
+                self.form = if mixes { Form::Mixed } else { form };
+                self.push_path(path.xy(), rings > 0);
+                rings += 1;
+            }
+            Event::Close => {}
+        })?;
+        if self.form == Form::Lines && self.paths().all(|(_, line)| line[0] == line[1]) {
+            self.form = Form::Points;
+        }
+        if self.form == Form::Mixed {
+            let whole = Geometry::from_wkb(wkb)?.body;
+            for part in whole.primitives().into_iter().filter(|part| !part.is_empty()) {
+                self.members.push(Self::from_wkb(&Geometry::flat(part.clone()).to_wkb())?);
+            }
+        }
+        Ok(())
+    }
+
+    /// Becomes the point or the rectangle that fills `bounds`.
+    pub(crate) fn load_box(&mut self, bounds: &Bounds) {
+        self.clear();
+        self.form = if bounds.min == bounds.max { Form::Points } else { Form::Area };
+        self.push_path(bounds.ring().into_iter(), false);
+    }
+
+    fn clear(&mut self) {
+        let (mut vertices, mut paths) = (std::mem::take(&mut self.vertices), std::mem::take(&mut self.paths));
+        vertices.clear();
+        paths.clear();
+        *self = Self { vertices, paths, ..Self::default() };
+    }
+
+    fn push_path(&mut self, vertices: impl Iterator<Item = Xy>, is_hole: bool) {
+        let start = self.vertices.len();
+        let mut last = Xy::new(f64::NAN, f64::NAN);
+        // Adding zero turns -0 into 0, so that sorting agrees with equality.
+        let vertices = vertices.map(|p| Xy::new(p.x + 0.0, p.y + 0.0));
+        self.vertices.extend(vertices.filter(|&p| std::mem::replace(&mut last, p) != p));
+        if self.vertices.len() == start + 1 {
+            self.vertices.push(last);
+        }
+        self.bounds = self.bounds.union(&Bounds::around(self.vertices[start..].iter().copied()));
+        self.paths.push(Path { start: start as u32, end: self.vertices.len() as u32, is_hole });
+    }
+
+    /// The box around it.
+    pub fn bounds(&self) -> &Bounds {
+        &self.bounds
+    }
+
+    /// Whether it has no point.
+    pub fn is_empty(&self) -> bool {
+        self.form == Form::Empty
+    }
+
+    pub(crate) fn vertex_count(&self) -> usize {
+        self.vertices.len()
+    }
+
+    pub(crate) fn paths(&self) -> impl Iterator<Item = (&Path, &[Xy])> {
+        self.paths.iter().map(|path| (path, &self.vertices[path.start as usize..path.end as usize]))
+    }
+
+    /// The first vertex of each path; for [`Form::Points`], the points.
+    pub(crate) fn starts(&self) -> impl Iterator<Item = Xy> {
+        self.paths().map(|(_, vertices)| vertices[0])
+    }
+
+    /// The same point set as an owned geometry.
+    pub(crate) fn to_body(&self) -> Body {
+        let owned = |path: &[Xy]| path.iter().copied().map(Vertex::from).collect::<Vec<_>>();
+        match self.form {
+            Form::Empty | Form::Mixed => {
+                Body::Multi(Kind::GeometryCollection, self.members.iter().map(Self::to_body).collect())
+            }
+            Form::Points => {
+                Body::Multi(Kind::MultiPoint, self.starts().map(|p| Body::Point(Some(p.into()))).collect())
+            }
+            Form::Lines => Body::Multi(
+                Kind::MultiLineString,
+                self.paths().map(|(_, line)| Body::Line(owned(line))).collect(),
+            ),
+            Form::Area => {
+                let rings: Vec<_> = self.paths().collect();
+                let polygons = rings.chunk_by(|_, (next, _)| next.is_hole);
+                let polygons =
+                    polygons.map(|rings| Body::Polygon(rings.iter().map(|(_, ring)| owned(ring)).collect()));
+                Body::Multi(Kind::MultiPolygon, polygons.collect())
+            }
+        }
+    }
+
+    /// This shape with its coordinates taken as longitude and latitude.
+    pub(crate) fn globe(&self) -> Result<&GlobeShape> {
+        self.globe.get_or_init(|| Box::new(GlobeShape::new(self))).as_ref().as_ref().map_err(Clone::clone)
+    }
+
+    fn tree(&self) -> Option<&EdgeTree> {
+        (self.vertices.len() > SCAN_LIMIT).then(|| self.tree.get_or_init(|| EdgeTree::new(self)))
+    }
+
+    /// Shows `visit` each edge in a box that `wanted` accepts, until it breaks.
+    ///
+    /// `wanted` must accept every box around one that it accepts.
+    #[inline]
+    pub(crate) fn edges_where(
+        &self,
+        wanted: impl Fn(&Bounds) -> bool,
+        visit: impl FnMut(Edge) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
+        self.search(self.tree(), wanted, visit)
+    }
+
+    /// Shows `visit` each edge whose box meets `window`, until it breaks.
+    #[inline]
+    pub(crate) fn edges_in(
+        &self,
+        window: &Bounds,
+        visit: impl FnMut(Edge) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
+        self.edges_where(|bounds| bounds.intersects(window), visit)
+    }
+
+    /// As [`Shape::edges_in`], for a search that may be the only one: it builds no tree.
+    #[inline]
+    pub(crate) fn edges_once_in(
+        &self,
+        window: &Bounds,
+        visit: impl FnMut(Edge) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
+        self.search(self.tree.get(), |bounds| bounds.intersects(window), visit)
+    }
+
+    #[inline]
+    fn search(
+        &self,
+        tree: Option<&EdgeTree>,
+        wanted: impl Fn(&Bounds) -> bool,
+        mut visit: impl FnMut(Edge) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
+        let mut scan = |path: u32, start: u32, end: u32| {
+            let starts_path = start == self.paths[path as usize].start;
+            for (i, ends) in self.vertices[start as usize..end as usize].windows(2).enumerate() {
+                let segment = Segment { a: ends[0], b: ends[1] };
+                if wanted(&segment.bounds()) {
+                    visit(Edge { segment, path, is_first: starts_path && i == 0 })?;
+                }
+            }
+            ControlFlow::Continue(())
+        };
+        match tree {
+            Some(tree) => tree.runs_where(&wanted, &mut scan),
+            None => self.paths.iter().zip(0..).try_for_each(|(path, i)| scan(i, path.start, path.end)),
+        }
+    }
+
+    /// The cell grid of an area, once it has been searched often enough to repay building one.
+    #[inline]
+    fn cells(&self) -> Option<&CellGrid> {
+        if let Some(cells) = self.cells.get() {
+            return cells.as_deref();
+        }
+        let repaid =
+            self.searches.fetch_add(1, Relaxed) as usize == 16 + self.vertices.len() / VERTICES_PER_SEARCH;
+        // Exactly one thread builds it, while the others go on with the tree.
+        repaid.then(|| self.cells.get_or_init(|| CellGrid::new(self).map(Box::new)).as_deref())?
+    }
+
+    /// Where `p` lies. Not for [`Form::Mixed`].
+    #[inline]
+    pub(crate) fn locate(&self, p: Xy) -> Location {
+        if !self.bounds.holds(p) {
+            return Location::Exterior;
+        }
+        if self.form == Form::Area {
+            return match self.cells() {
+                Some(cells) => cells.locate(p, &self.vertices),
+                None => self.cast_ray(p),
+            };
+        }
+        let on_edge = self.edges_in(&Bounds::at(p), |edge| stop_if(edge.segment.holds(p)));
+        if on_edge.is_break() { self.location_on_edge(p) } else { Location::Exterior }
+    }
+
+    fn cast_ray(&self, p: Xy) -> Location {
+        let ray = Bounds::new(p.x, p.y, f64::INFINITY, p.y);
+        let tree = if self.searches.load(Relaxed) > 2 { self.tree() } else { self.tree.get() };
+        let mut inside = false;
+        let on_edge = self.search(
+            tree,
+            |bounds| bounds.intersects(&ray),
+            |edge| {
+                let hit = edge.segment.ray_hit(p);
+                inside ^= hit == RayHit::Crosses;
+                stop_if(hit == RayHit::HoldsPoint)
+            },
+        );
+        match (on_edge.is_break(), inside) {
+            (true, _) => Location::Boundary,
+            (false, true) => Location::Interior,
+            (false, false) => Location::Exterior,
+        }
+    }
+
+    /// The location of all of `window`, if this is an area whose boundary stays clear of it.
+    pub(crate) fn locate_box(&self, window: &Bounds) -> Option<Location> {
+        if self.form != Form::Area || !self.bounds.covers(window) {
+            return None;
+        }
+        if let Some(settled) = self.cells().and_then(|cells| cells.locate_box(window)) {
+            return Some(settled);
+        }
+        self.edges_in(window, |_| ControlFlow::Break(())).is_continue().then(|| self.locate(window.min))
+    }
+
+    /// The location of a position that is known to lie on an edge.
+    pub(crate) fn location_on_edge(&self, p: Xy) -> Location {
+        let is_end = || self.line_ends().binary_search_by(|end| end.order(&p)).is_ok();
+        if self.form == Form::Area || is_end() { Location::Boundary } else { Location::Interior }
+    }
+
+    /// The boundary of lines, sorted: the positions where an odd number of them end.
+    pub(crate) fn line_ends(&self) -> &[Xy] {
+        if self.form != Form::Lines {
+            return &[];
+        }
+        self.line_ends.get_or_init(|| {
+            let mut ends: Vec<Xy> =
+                self.paths().flat_map(|(_, line)| [line[0], line[line.len() - 1]]).collect();
+            ends.sort_unstable_by(Xy::order);
+            ends.chunk_by(Xy::eq).filter(|same| same.len() % 2 == 1).map(|same| same[0]).collect()
+        })
+    }
+
+    /// Whether an area's interior lies to the left of this ring's edges.
+    pub(crate) fn interior_on_left(&self, ring: u32) -> bool {
+        let sides = || self.paths().map(|(path, ring)| runs_anticlockwise(ring) != path.is_hole).collect();
+        self.interior_on_left.get_or_init(sides)[ring as usize]
+    }
+}
+
+/// A ring turns the way that it does at its lowest, leftmost vertex.
+pub(crate) fn runs_anticlockwise(ring: &[Xy]) -> bool {
+    let corners = &ring[..ring.len() - 1];
+    let at = (0..corners.len()).min_by(|&i, &j| corners[i].order(&corners[j])).unwrap_or(0);
+    orientation(corners[(at + corners.len() - 1) % corners.len()], ring[at], ring[at + 1]) > 0
+}
+
+#[inline]
+pub(crate) fn stop_if(condition: bool) -> ControlFlow<()> {
+    if condition { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+}

@@ -1,0 +1,121 @@
+use geos::Geom;
+use kelir_geometry::{Body, Bounds, Geometry, Kind, Metric, PairTester, Predicate, Shape, Xy};
+use rand::Rng;
+
+use crate::shapes::{Shapes, layer};
+
+fn in_geos(geometry: &Geometry) -> geos::Geometry {
+    geos::Geometry::new_from_wkb(&geometry.to_wkb()).unwrap()
+}
+
+fn expected(predicate: Predicate, a: &geos::Geometry, b: &geos::Geometry) -> bool {
+    match predicate {
+        Predicate::Intersects => a.intersects(b),
+        Predicate::Disjoint => a.disjoint(b),
+        Predicate::Contains => a.contains(b),
+        Predicate::Within => a.within(b),
+        Predicate::Covers => a.covers(b),
+        Predicate::CoveredBy => a.covered_by(b),
+        Predicate::Touches => a.touches(b),
+        Predicate::Crosses => a.crosses(b),
+        Predicate::Overlaps => a.overlaps(b),
+        _ => a.equals(b),
+    }
+    .unwrap()
+}
+
+/// One layer for each side, so that each shape is asked often enough to build its tree and cells.
+fn compare_all_pairs(first: &[Geometry], second: &[Geometry]) {
+    let [a, b] = [first, second].map(|side| layer(&side.iter().cloned().map(Some).collect::<Vec<_>>()));
+    let (mut tester, second_in_geos) =
+        (PairTester::default(), second.iter().map(in_geos).collect::<Vec<_>>());
+    for (i, own) in first.iter().enumerate() {
+        let own_in_geos = in_geos(own);
+        for (j, (other, other_in_geos)) in second.iter().zip(&second_in_geos).enumerate() {
+            for &predicate in Predicate::ALL {
+                let holds = tester.holds(predicate, (&a, i), (&b, j)).unwrap();
+                assert_eq!(
+                    holds,
+                    expected(predicate, &own_in_geos, other_in_geos),
+                    "{predicate:?} from {own} to {other}"
+                );
+            }
+            let (ours, theirs) = (
+                tester.distance(Metric::Planar, (&a, i), (&b, j)).unwrap().unwrap(),
+                own_in_geos.distance(other_in_geos).unwrap(),
+            );
+            assert!(
+                (ours - theirs).abs() <= 1e-9 * theirs.max(1.0),
+                "{ours} for {theirs} from {own} to {other}"
+            );
+        }
+    }
+}
+
+#[test]
+fn predicates_and_distances_of_shapes_that_mostly_touch() {
+    let mut shapes = Shapes::seeded(1);
+    let all: Vec<_> = (0..200).map(|_| shapes.on_lattice()).collect();
+    compare_all_pairs(&all, &all);
+}
+
+#[test]
+fn whole_matrices() {
+    let mut shapes = Shapes::seeded(2);
+    for _ in 0..30_000 {
+        let (a, b) = (shapes.on_lattice(), shapes.on_lattice());
+        // GEOS's own matrix is unreliable where a line runs back over itself.
+        if [&a, &b].iter().all(|geometry| in_geos(geometry).is_simple().unwrap()) {
+            let ours =
+                Shape::from_wkb(&a.to_wkb()).unwrap().relate(&Shape::from_wkb(&b.to_wkb()).unwrap()).unwrap();
+            assert_eq!(ours.to_string(), in_geos(&a).relate(&in_geos(&b)).unwrap(), "{a} and {b}");
+        }
+    }
+}
+
+#[test]
+fn points_on_and_one_float_off_the_edges_of_prepared_polygons() {
+    let mut shapes = Shapes::seeded(3);
+    for (centre, radius) in [(Xy::new(0.0, 0.0), 1.0), (Xy::new(565_000.3, 5_933_000.7), 0.01)] {
+        let star = shapes.star(centre, radius, 60);
+        let mut points: Vec<Xy> = (0..1500).map(|_| shapes.point_in(&star.body.bounds())).collect();
+        for ends in star.body.paths().into_iter().flat_map(|ring| ring.windows(2)) {
+            let (a, middle) = (ends[0].xy(), Bounds::between(ends[0].xy(), ends[1].xy()).centre());
+            points.extend(
+                [a, middle]
+                    .into_iter()
+                    .flat_map(|p| [p, Xy::new(p.x.next_up(), p.y), Xy::new(p.x, p.y.next_down())]),
+            );
+            points.push(Xy::new(a.x - radius / 3.0, a.y));
+        }
+        compare_all_pairs(&[star], &points.iter().map(|p| Geometry::point(p.x, p.y)).collect::<Vec<_>>());
+    }
+}
+
+#[test]
+fn small_shapes_against_large_prepared_ones() {
+    let mut shapes = Shapes::seeded(4);
+    let large: Vec<_> = (0..3).map(|_| shapes.star(Xy::new(0.0, 0.0), 10.0, 200)).collect();
+    let small = |_| {
+        let (centre, radius) =
+            (shapes.point_in(&Bounds::new(-11.0, -11.0, 11.0, 11.0)), shapes.0.random_range(0.01..2.0));
+        let star = shapes.star(centre, radius, 8);
+        if shapes.0.random() { Geometry::flat(Body::Line(star.body.paths()[0][..5].to_vec())) } else { star }
+    };
+    let small: Vec<_> = (0..400).map(small).chain(large.clone()).collect();
+    compare_all_pairs(&large, &small);
+}
+
+#[test]
+fn collections() {
+    let mut shapes = Shapes::seeded(5);
+    let collection = |_| {
+        Geometry::flat(Body::Multi(
+            Kind::GeometryCollection,
+            (0..shapes.0.random_range(1..4)).map(|_| shapes.on_lattice().body).collect(),
+        ))
+    };
+    let collections: Vec<_> = (0..40).map(collection).collect();
+    let others: Vec<_> = (0..40).map(|_| shapes.on_lattice()).chain(collections.clone()).collect();
+    compare_all_pairs(&collections, &others);
+}

@@ -1,0 +1,75 @@
+use kelir_geometry::encoding::{Precision, geojson, wkb, wkt};
+use kelir_geometry::{Geometry, Shape};
+use rand::Rng;
+
+use crate::shapes::Shapes;
+
+const SAMPLES: [&str; 8] = [
+    "POINT(0.1 -1e+300)",
+    "POINT M EMPTY",
+    "LINESTRING Z (0 0 1,1 1 2)",
+    "POLYGON ZM ((0 0 1 2,4 0 1 2,0 4 1 2,0 0 1 2))",
+    "MULTIPOINT(EMPTY,(1 2))",
+    "MULTILINESTRING((0 0,1 1),EMPTY)",
+    "MULTIPOLYGON(((0 0,9 0,0 9,0 0),(1 1,2 1,1 2,1 1)))",
+    "GEOMETRYCOLLECTION(POINT EMPTY,GEOMETRYCOLLECTION(POINT(5e-324 5)))",
+];
+
+#[test]
+fn every_type_survives_every_encoding() {
+    for text in SAMPLES {
+        let geometry: Geometry = text.parse().unwrap();
+        assert_eq!(geometry.to_string(), text);
+        let (mut ewkb, mut canonical, mut ewkt, mut json) =
+            (Vec::new(), Vec::new(), String::new(), String::new());
+        wkb::write_extended(&geometry, Some(3857), &mut ewkb);
+        assert_eq!(wkb::canonicalize(&ewkb, &mut canonical).unwrap(), Some(3857));
+        assert_eq!(canonical, geometry.to_wkb());
+        assert_eq!(Geometry::from_wkb(&canonical).unwrap(), geometry);
+        wkt::write_extended(&geometry, Some(3857), Precision::Exact, &mut ewkt);
+        assert_eq!(wkt::read(ewkt.as_bytes()).unwrap(), (geometry.clone(), Some(3857)));
+        geojson::write(&geometry, None, Precision::Exact, &mut json);
+        assert!(geometry.dims.m || geojson::read(&json).unwrap() == geometry, "{json}");
+    }
+}
+
+#[test]
+fn faults_say_what_is_wrong() {
+    let nested = "GEOMETRYCOLLECTION(".repeat(100);
+    let faults = [
+        ("POLYGON((0 0,1 0,1 1,0 1))", "not closed"),
+        ("POLYGON((0 0,1 0,0 0))", "at least four"),
+        ("LINESTRING(0 0)", "at least two"),
+        ("LINESTRING(0 0,1 1 1)", "2 numbers for each point"),
+        ("POINT(1.5.2 3)", "character 7: expected a number"),
+        ("POINT(1 2) x", "the end of the geometry"),
+        ("CIRCULARSTRING(0 0,1 1,2 0)", "a geometry type"),
+        ("0102000000FFFFFFFF", "cut short"),
+        ("010800000000000000", "curve"),
+        (&nested, "nested more than 32"),
+    ];
+    for (text, cause) in faults {
+        let error = wkt::read_any(text.as_bytes()).unwrap_err().to_string();
+        assert!(error.contains(cause), "{text}: {error}");
+    }
+}
+
+#[test]
+fn damaged_input_is_read_whole_or_refused() {
+    let mut random = Shapes::seeded(30).0;
+    for round in 0..40_000 {
+        let text = SAMPLES[round % SAMPLES.len()];
+        let mut damage = |mut bytes: Vec<u8>| {
+            let at = random.random_range(0..bytes.len());
+            bytes[at] = random.random();
+            bytes.truncate(random.random_range(1..bytes.len() * 4));
+            bytes
+        };
+        let binary = damage(text.parse::<Geometry>().unwrap().to_wkb());
+        assert_eq!(wkb::check(&binary).is_ok(), Geometry::from_wkb(&binary).is_ok());
+        assert_eq!(wkb::check(&binary).is_ok(), Shape::from_wkb(&binary).is_ok());
+        if let Ok((geometry, _)) = wkt::read(&damage(text.into())) {
+            assert!(wkb::check(&geometry.to_wkb()).is_ok());
+        }
+    }
+}

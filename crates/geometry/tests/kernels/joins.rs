@@ -1,0 +1,245 @@
+//! The indexes against a loop over all pairs.
+
+use kelir_geometry::join::{Band, Condition, Matcher, Reach, Side};
+use kelir_geometry::{Body, Bounds, Geometry, Metric, PairTester, Predicate, Xy};
+use rand::Rng;
+
+use crate::shapes::{Shapes, layer};
+
+fn joined(probe: &Side, indexed: Side, condition: Condition) -> Vec<(usize, usize)> {
+    let matcher = Matcher::new(indexed, condition, 0.0).unwrap();
+    let (mut rows, mut all) = (0..probe.layer.len(), Vec::new());
+    while !rows.is_empty() {
+        let pairs = matcher.next_pairs(probe, &mut rows).unwrap();
+        all.extend(pairs.probes.iter().zip(&pairs.matches).map(|(&i, &j)| (i as usize, j as usize)));
+    }
+    all.sort_unstable();
+    all
+}
+
+fn all_pairs_where(a: &Side, b: &Side, mut holds: impl FnMut(usize, usize) -> bool) -> Vec<(usize, usize)> {
+    let pairs = (0..a.layer.len()).flat_map(|i| (0..b.layer.len()).map(move |j| (i, j)));
+    let pairs: Vec<_> =
+        pairs.filter(|&(i, j)| !a.layer.is_null(i) && !b.layer.is_null(j) && holds(i, j)).collect();
+    assert!(!pairs.is_empty(), "the case is too sparse to show anything");
+    pairs
+}
+
+fn side(column: &[Option<Geometry>]) -> Side {
+    Side::concat(column.chunks(97).map(|part| Side::new(layer(part))).collect())
+}
+
+/// Points and short lines around the poles, the antimeridian and anywhere.
+pub fn on_globe(shapes: &mut Shapes, rows: usize) -> Vec<Option<Geometry>> {
+    let areas = [
+        Bounds::new(-180., 87., 180., 90.),
+        Bounds::new(177., -3., 183., 3.),
+        Bounds::new(-180., -90., 180., 90.),
+    ];
+    let one = |i: usize| {
+        let mut vertex = || {
+            let Xy { x, y } = shapes.point_in(&areas[i % 3]);
+            Xy::new(if x > 180.0 { x - 360.0 } else { x }, y).into()
+        };
+        let [a, b, c] = [vertex(), vertex(), vertex()];
+        Some(Geometry::flat(match i % 13 {
+            0 => Body::Line(vec![a, b]),
+            1 if i % 3 < 2 => Body::Polygon(vec![vec![a, b, c, a]]),
+            _ => Body::Point(Some(a)),
+        }))
+    };
+    (0..rows).map(one).collect()
+}
+
+#[test]
+fn each_predicate_gives_each_pair_once() {
+    let mut shapes = Shapes::seeded(10);
+    let (a, b) = (shapes.column(200), shapes.column(300));
+    let (probe, indexed, mut tester) = (side(&a), side(&b), PairTester::default());
+    for &predicate in Predicate::ALL {
+        let expected = all_pairs_where(&probe, &indexed, |i, j| {
+            tester.holds(predicate, (&probe.layer, i), (&indexed.layer, j)).unwrap()
+        });
+        assert_eq!(joined(&probe, side(&b), Condition::Holds(predicate)), expected, "{predicate:?}");
+    }
+}
+
+#[test]
+fn boxes_that_are_even_crowded_huge_or_closer_than_an_f32() {
+    let mut shapes = Shapes::seeded(11);
+    let spreads: [fn(f64) -> f64; 4] =
+        [|at| at, |at| at.powi(40), |at| 1e7 + at * 1e-3, |at| (at - 0.5) * 1e300];
+    for (spread, rows) in spreads.into_iter().zip([20_000, 3000, 3000, 3000]) {
+        let mut boxes = |rows: usize| -> Vec<Bounds> {
+            let one = |i: usize| {
+                let (at, size) = (
+                    shapes.point_in(&Bounds::new(0., 0., 1., 1.)),
+                    if i.is_multiple_of(500) { 0.5 } else { 0.01 },
+                );
+                Bounds::new(spread(at.x), spread(at.y), spread(at.x + size), spread(at.y + size))
+            };
+            (0..rows).map(one).collect()
+        };
+        let (a, b) = (boxes(150), boxes(rows));
+        let [probe, indexed, again] =
+            [&a, &b, &b].map(|all| side(&all.iter().map(Geometry::rectangle).map(Some).collect::<Vec<_>>()));
+        assert_eq!(
+            joined(&probe, again, Condition::Holds(Predicate::Intersects)),
+            all_pairs_where(&probe, &indexed, |i, j| a[i].intersects(&b[j]))
+        );
+    }
+}
+
+#[test]
+fn distances_in_each_metric_from_either_side() {
+    let mut shapes = Shapes::seeded(12);
+    for (metric, unit) in [(Metric::Planar, 1.0), (Metric::Sphere, 6e4), (Metric::Spheroid, 6e4)] {
+        let [a, b] = [120, 200].map(|rows| {
+            if metric == Metric::Planar { shapes.column(rows) } else { on_globe(&mut shapes, rows) }
+        });
+        for (per_row, strict) in
+            [([false, false], false), ([true, false], true), ([false, true], false), ([true, true], true)]
+        {
+            let mut reaches = |rows: usize, varies| -> Vec<f64> {
+                (0..rows)
+                    .map(|_| {
+                        if varies {
+                            [f64::NAN, -1.0, 0.0, 1.0, 2.0, 4.0][shapes.0.random_range(0..6)] * unit
+                        } else {
+                            unit
+                        }
+                    })
+                    .collect()
+            };
+            let (own, others) = (reaches(a.len(), per_row[0]), reaches(b.len(), per_row[1]));
+            let (mut probe, mut indexed, mut tester) = (side(&a), side(&b), PairTester::default());
+            probe.reach = if per_row[0] { Reach::PerRow(own.clone()) } else { Reach::Constant(unit) };
+            indexed.reach = if per_row[1] { Reach::PerRow(others.clone()) } else { Reach::Constant(unit) };
+            let expected = all_pairs_where(&probe, &indexed, |i, j| {
+                let distance = tester.distance(metric, (&probe.layer, i), (&indexed.layer, j)).unwrap();
+                distance.is_some_and(|distance| {
+                    if strict { distance < own[i] + others[j] } else { distance <= own[i] + others[j] }
+                })
+            });
+            assert_eq!(
+                joined(&probe, indexed, Condition::Near { metric, strict }),
+                expected,
+                "{metric:?} {per_row:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn bands_of_any_width_prune_exactly() {
+    let mut shapes = Shapes::seeded(13);
+    let (a, b) = (shapes.column(150), shapes.column(3000));
+    for (keys, longest) in [(1, 5), (1, 2000), (3, 100), (400, 5000)] {
+        let mut bands = |rows: usize| -> Vec<Option<Band>> {
+            let one = |i: usize| {
+                let (key, low) = (shapes.0.random_range(0..keys), shapes.0.random_range(-1000..1000));
+                (!i.is_multiple_of(31)).then(|| Band {
+                    key,
+                    low,
+                    high: low + shapes.0.random_range(-2..longest),
+                })
+            };
+            (0..rows).map(one).collect()
+        };
+        let (own, others) = (bands(a.len()), bands(b.len()));
+        for predicate in [Predicate::Intersects, Predicate::Disjoint] {
+            let (mut probe, mut indexed, mut tester) = (side(&a), side(&b), PairTester::default());
+            (probe.bands, indexed.bands) = (Some(own.clone()), Some(others.clone()));
+            let expected = all_pairs_where(&probe, &indexed, |i, j| {
+                own[i].zip(others[j]).is_some_and(|(a, b)| a.overlaps(&b))
+                    && tester.holds(predicate, (&probe.layer, i), (&indexed.layer, j)).unwrap()
+            });
+            assert_eq!(
+                joined(&probe, indexed, Condition::Holds(predicate)),
+                expected,
+                "{keys} keys, up to {longest}"
+            );
+        }
+    }
+}
+
+#[test]
+fn nearest_neighbours_are_the_k_least_distances() {
+    let mut shapes = Shapes::seeded(14);
+    for (metric, unit) in [(Metric::Planar, 1.0), (Metric::Sphere, 1e5)] {
+        let [a, b] = [80, 600].map(|rows| {
+            if metric == Metric::Planar { shapes.column(rows) } else { on_globe(&mut shapes, rows) }
+        });
+        for (k, limit, groups) in
+            [(1, f64::INFINITY, 1), (7, f64::INFINITY, 3), (50, unit, 1), (1000, f64::INFINITY, 2)]
+        {
+            let grouped = |column: &[Option<Geometry>]| {
+                let mut side = side(column);
+                side.bands = Some(
+                    (0..column.len())
+                        .map(|row| Some(Band { key: (row % groups) as u64, low: 0, high: 0 }))
+                        .collect(),
+                );
+                side
+            };
+            let (probe, indexed, mut tester) = (grouped(&a), grouped(&b), PairTester::default());
+            let found = joined(&probe, grouped(&b), Condition::Nearest { metric, k, limit });
+            for i in (0..a.len()).filter(|&i| a[i].is_some()) {
+                let mut sorted_distances = |rows: Vec<usize>| {
+                    let mut all: Vec<f64> = rows
+                        .into_iter()
+                        .filter_map(|j| {
+                            tester.distance(metric, (&probe.layer, i), (&indexed.layer, j)).unwrap()
+                        })
+                        .collect();
+                    all.sort_by(f64::total_cmp);
+                    all
+                };
+                let all = sorted_distances(
+                    (0..b.len()).filter(|&j| b[j].is_some() && j % groups == i % groups).collect(),
+                );
+                let expected: Vec<_> =
+                    all.into_iter().filter(|distance| *distance <= limit).take(k).collect();
+                assert_eq!(
+                    sorted_distances(found.iter().filter(|pair| pair.0 == i).map(|pair| pair.1).collect()),
+                    expected,
+                    "{metric:?} k={k} row {i}"
+                );
+            }
+            assert!(found.iter().all(|&(i, j)| {
+                [&a[i], &b[j]].iter().all(|it| it.as_ref().is_some_and(|it| !it.body.is_empty()))
+            }));
+        }
+    }
+}
+
+#[test]
+fn invalid_and_non_finite_geometry_ends_without_a_panic() {
+    let mut shapes = Shapes::seeded(15);
+    let odd = [0.0, -0.0, 1.0, 2.0, 3.0, 1e308, -1e308, 5e-324, f64::INFINITY, f64::NAN];
+    let one = |i: usize| {
+        let mut ring: Vec<_> = (0..[3, 6, 40][i % 3])
+            .map(|_| [0; 2].map(|_| odd[shapes.0.random_range(0..if i % 2 == 0 { 5 } else { 10 })]))
+            .collect();
+        ring.insert(0, [1.0, 1.0]);
+        ring.push([1.0, 1.0]);
+        let ring: Vec<_> = ring.into_iter().map(|[x, y]| Xy::new(x, y).into()).collect();
+        Some(Geometry::flat(match i % 5 {
+            0 => Body::Line(ring),
+            1 => Body::Point(Some(ring[1])),
+            _ => Body::Polygon(vec![ring]),
+        }))
+    };
+    let column: Vec<_> = (0..90).map(one).collect();
+    let [meeting, apart] = [Predicate::Intersects, Predicate::Disjoint]
+        .map(|predicate| joined(&side(&column), side(&column), Condition::Holds(predicate)));
+    assert_eq!(meeting.len() + apart.len(), 90 * 90);
+    for &predicate in Predicate::ALL {
+        joined(&side(&column), side(&column), Condition::Holds(predicate));
+    }
+    joined(
+        &side(&column),
+        side(&column),
+        Condition::Nearest { metric: Metric::Planar, k: 3, limit: f64::INFINITY },
+    );
+}

@@ -1,0 +1,8 @@
+//! Every fast path against a plain oracle, on seeded shapes that touch, nearly touch and degenerate.
+
+#[cfg(feature = "geos")]
+mod against_geos;
+mod clusters;
+mod encodings;
+mod joins;
+mod shapes;

@@ -1,0 +1,61 @@
+//! Kelir's DataFusion platform, which runs all of SQL.
+
+mod count;
+mod leaf;
+mod mapping;
+mod physical;
+mod plan;
+
+pub use datafusion;
+use kelir_core::plugin::{Channel, Conversion, Cost, Counter, Data, Platform, Plugin, Registry};
+use kelir_core::{PlatformId, Result};
+
+pub use self::plan::Plan;
+
+/// The plugin of the DataFusion platform.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct DataFusion;
+
+impl DataFusion {
+    /// The platform's name, for pins.
+    pub const ID: PlatformId = PlatformId::new("datafusion");
+    /// Its channel, whose data is a [`Plan`].
+    pub const PLAN: Channel = Channel::new(Self::ID, "plan");
+}
+
+impl Platform for DataFusion {
+    fn id(&self) -> PlatformId {
+        Self::ID
+    }
+
+    fn startup(&self) -> Cost {
+        Cost::of("datafusion.startup", 1.0)
+    }
+
+    fn count_rows(&self, _: &Channel, data: Data, counter: Counter) -> Result<Data> {
+        Ok(Data::new(data.into_inner::<Plan>()?.counted(counter)))
+    }
+}
+
+impl Plugin for DataFusion {
+    fn register(self, registry: &mut Registry) {
+        registry.add_platform(self);
+        registry.add_weights(include_str!("weights.json"));
+        registry.add_mapping(mapping::Relational);
+        registry.add_conversion(Conversion::new(
+            "feed",
+            (Channel::STREAM, Self::PLAN),
+            |node| Some(Cost::of("datafusion.handover.row", node.estimate().rows)),
+            |mut task| async move { Ok(Data::new(Plan::from_stream(task.input()?, &task))) },
+        ));
+        registry.add_conversion(Conversion::new(
+            "run",
+            (Self::PLAN, Channel::STREAM),
+            |_| Some(Cost::of("datafusion.stage", 1.0)),
+            |mut task| async move {
+                task.input::<Plan>()?.into_stream(task.workers().threads()).await.map(Data::new)
+            },
+        ));
+    }
+}

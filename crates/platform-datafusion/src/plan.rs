@@ -1,0 +1,111 @@
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
+use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::common::{DFSchema, DFSchemaRef};
+use datafusion::execution::SessionStateBuilder;
+use datafusion::logical_expr::{Expr, LogicalPlan, Projection};
+use datafusion::physical_plan::{ExecutionPlan, execute_stream};
+use datafusion::physical_planner::{DefaultPhysicalPlanner, PhysicalPlanner};
+use datafusion::prelude::SessionConfig;
+use futures::{StreamExt, stream};
+use kelir_core::plugin::{BatchStream, Batches, Counter, Task, checked_arithmetic};
+use kelir_core::{Error, Result};
+use parking_lot::Mutex;
+
+use crate::count::CountExec;
+use crate::leaf::LeafExec;
+use crate::physical::{Physical, PhysicalPlanning};
+
+/// One stage on DataFusion. Kelir has optimized it logically, so only physical planning is left.
+pub struct Plan {
+    logical: LogicalPlan,
+    /// Whether rows come in already sorted, which DataFusion must then not deal out to partitions.
+    sorted_input: bool,
+}
+
+impl Plan {
+    /// A logical operator of DataFusion's own, with `inputs` in place of those that it has.
+    pub fn operator(operator: LogicalPlan, inputs: Vec<Plan>) -> Result<Self> {
+        let sorted_input = inputs.iter().any(|input| input.sorted_input);
+        let mut columns = DFSchema::empty();
+        operator.inputs().iter().for_each(|input| columns.merge(input.schema()));
+        let checked =
+            operator.map_expressions(|expr| Ok(Transformed::yes(checked_arithmetic(expr, &columns)?)))?.data;
+        let mut inputs = inputs.into_iter();
+        let logical = checked.map_children(|expected| {
+            let input = inputs.next().ok_or_else(|| Error::internal("an operator lacks an input"))?;
+            Ok(Transformed::yes(renamed(input.logical, expected.schema())?))
+        });
+        Ok(Self { logical: logical?.data, sorted_input })
+    }
+
+    /// The task's operator as an `ExecutionPlan`, which `build` makes from those of `inputs`.
+    pub fn custom(
+        task: &Task,
+        inputs: Vec<Plan>,
+        build: impl Fn(Vec<Arc<dyn ExecutionPlan>>) -> Result<Arc<dyn ExecutionPlan>> + Send + Sync + 'static,
+    ) -> Self {
+        let sorted_input = inputs.iter().any(|input| input.sorted_input);
+        let inputs = inputs.into_iter().map(|input| input.logical).collect();
+        Self { logical: Physical::node(task.plan().schema().clone(), inputs, build), sorted_input }
+    }
+
+    fn leaf(partitions: Vec<BatchStream>, task: &Task) -> Self {
+        let leaf: Arc<dyn ExecutionPlan> = Arc::new(LeafExec::new(partitions, task));
+        Self::custom(task, Vec::new(), move |_| Ok(leaf.clone()))
+    }
+
+    pub(crate) fn from_stream(batches: BatchStream, task: &Task) -> Self {
+        Self { sorted_input: task.is_ordered(), ..Self::leaf(vec![batches], task) }
+    }
+
+    /// Each partition takes the next part when it has read one, which evens out their work.
+    pub(crate) fn from_parts(parts: Vec<Batches>, task: &Task) -> Self {
+        let partitions = parts.len().clamp(1, task.workers().threads());
+        let queue = Arc::new(Mutex::new(parts.into_iter()));
+        let partition = |_| {
+            let queue = queue.clone();
+            stream::iter(std::iter::from_fn(move || queue.lock().next()).flatten()).boxed()
+        };
+        Self::leaf((0..partitions).map(partition).collect(), task)
+    }
+
+    pub(crate) fn counted(self, counter: Counter) -> Self {
+        counter.add(0);
+        let build = move |mut inputs: Vec<_>| {
+            Ok(Arc::new(CountExec { input: inputs.remove(0), counter: counter.clone() }) as _)
+        };
+        Self { logical: Physical::node(self.logical.schema().clone(), vec![self.logical], build), ..self }
+    }
+
+    pub(crate) async fn into_stream(self, threads: usize) -> Result<BatchStream> {
+        let mut config = SessionConfig::new()
+            .with_target_partitions(threads)
+            .with_round_robin_repartition(!self.sorted_input);
+        // Batches from other stages carry other metadata and are always nullable.
+        config.options_mut().execution.skip_physical_aggregate_schema_check = true;
+        config.options_mut().execution.time_zone = Some("+00:00".into());
+        let state = SessionStateBuilder::new().with_config(config).build();
+        let planner = DefaultPhysicalPlanner::with_extension_planners(vec![Arc::new(PhysicalPlanning)]);
+        let physical = planner.create_physical_plan(&self.logical, &state).await?;
+        // Started on the first read, since DataFusion's operators begin to pull at once.
+        let started = stream::once(async move { execute_stream(physical, state.task_ctx()) });
+        let batches = AssertUnwindSafe(futures::TryStreamExt::try_flatten(started)).catch_unwind();
+        Ok(batches.map(|batch| Ok(batch.map_err(|_| Error::internal("DataFusion panicked"))??)).boxed())
+    }
+}
+
+/// `input` under the column names that its reader expects.
+fn renamed(input: LogicalPlan, expected: &DFSchemaRef) -> datafusion::common::Result<LogicalPlan> {
+    let (actual, wanted) = (input.schema().columns(), expected.columns());
+    if actual == wanted {
+        return Ok(input);
+    }
+    let columns = actual
+        .into_iter()
+        .zip(wanted)
+        .map(|(actual, wanted)| Expr::Column(actual).alias_qualified(wanted.relation, wanted.name));
+    Projection::try_new_with_schema(columns.collect(), Arc::new(input), expected.clone())
+        .map(LogicalPlan::Projection)
+}

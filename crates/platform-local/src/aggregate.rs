@@ -1,0 +1,183 @@
+//! Aggregation fused into a pipeline: each worker folds its morsels into a partial result of its
+//! own, and the partial results are merged at the end.
+
+use std::sync::Arc;
+
+use kelir_core::arrow::array::{BooleanArray, RecordBatch};
+use kelir_core::arrow::compute::filter_record_batch;
+use kelir_core::arrow::datatypes::SchemaRef;
+use kelir_core::plugin::common::cast::as_boolean_array;
+use kelir_core::plugin::logical::{Accumulator, Aggregate, EmitTo, GroupsAccumulator};
+use kelir_core::plugin::physical::aggregate::AggregateFunctionExpr;
+use kelir_core::plugin::physical::{GroupsAccumulatorAdapter, PhysicalExprRef};
+use kelir_core::plugin::{BATCH_ROWS, Batches, KeyNumbers, Task, conform, evaluate, evaluate_all};
+use kelir_core::{Expr, Result};
+use parking_lot::Mutex;
+
+use crate::Pipeline;
+
+/// All but grouping sets, and functions that need their input sorted.
+pub(crate) fn can_run(aggregate: &Aggregate) -> bool {
+    let unsorted = |call: &Expr| matches!(call.clone().unalias_nested().data, Expr::AggregateFunction(call) if call.params.order_by.is_empty());
+    let keys = aggregate.schema.fields().iter().take(aggregate.group_expr.len());
+    !aggregate.group_expr.iter().any(|key| matches!(key, Expr::GroupingSet(_)))
+        && KeyNumbers::new(keys.map(|key| key.data_type().clone())).is_ok()
+        && aggregate.aggr_expr.iter().all(unsorted)
+}
+
+pub(crate) fn extend(input: Pipeline, aggregate: &Aggregate, task: &Task) -> Result<Pipeline> {
+    let columns = aggregate.input.schema();
+    let calls = aggregate.aggr_expr.iter().map(|call| task.evaluator().compile_aggregate(call, columns));
+    let shared = Arc::new(Aggregation {
+        keys: task.evaluator().compile_all(&aggregate.group_expr, columns)?,
+        calls: calls
+            .map(|call| call.map(|(function, filter)| Call { function, filter }))
+            .collect::<Result<_>>()?,
+        schema: task.schema().clone(),
+        idle: Mutex::default(),
+    });
+    let folding = shared.clone();
+    let folded = input.map_morsels(move |morsel| {
+        let shared = folding.clone();
+        Box::new(
+            std::iter::once_with(move || shared.fold(morsel)).filter_map(|outcome| outcome.err().map(Err)),
+        )
+    });
+    Ok(folded.then(move || {
+        let all = shared.finish()?;
+        let starts = (0..all.num_rows()).step_by(BATCH_ROWS);
+        Ok(Box::new(starts.map(move |start| Ok(all.slice(start, BATCH_ROWS.min(all.num_rows() - start))))))
+    }))
+}
+
+struct Call {
+    function: Arc<AggregateFunctionExpr>,
+    filter: Option<PhysicalExprRef>,
+}
+
+impl Call {
+    fn passing(&self, batch: &RecordBatch) -> Result<Option<BooleanArray>> {
+        let Some(filter) = &self.filter else {
+            return Ok(None);
+        };
+        Ok(Some(as_boolean_array(&evaluate(filter, batch)?)?.clone()))
+    }
+
+    fn groups_accumulator(&self) -> Result<Box<dyn GroupsAccumulator>> {
+        if self.function.groups_accumulator_supported() {
+            return Ok(self.function.create_groups_accumulator()?);
+        }
+        let function = self.function.clone();
+        Ok(Box::new(GroupsAccumulatorAdapter::new(move || function.create_accumulator())))
+    }
+}
+
+enum Partial {
+    Whole(Vec<Box<dyn Accumulator>>),
+    Grouped(KeyNumbers, Vec<Box<dyn GroupsAccumulator>>),
+}
+
+struct Aggregation {
+    keys: Vec<PhysicalExprRef>,
+    calls: Vec<Call>,
+    schema: SchemaRef,
+    /// The partial results that no worker is adding to.
+    idle: Mutex<Vec<Partial>>,
+}
+
+impl Aggregation {
+    fn take_partial(&self) -> Result<Partial> {
+        if let Some(partial) = self.idle.lock().pop() {
+            return Ok(partial);
+        }
+        let key_types = self.schema.fields()[..self.keys.len()].iter().map(|key| key.data_type().clone());
+        Ok(match self.keys.is_empty() {
+            true => Partial::Whole(
+                self.calls.iter().map(|call| call.function.create_accumulator()).collect::<Result<_, _>>()?,
+            ),
+            false => Partial::Grouped(
+                KeyNumbers::new(key_types)?,
+                self.calls.iter().map(Call::groups_accumulator).collect::<Result<_>>()?,
+            ),
+        })
+    }
+
+    fn fold(&self, morsel: Batches) -> Result<()> {
+        let mut partial = self.take_partial()?;
+        for batch in morsel {
+            let batch = batch?;
+            match &mut partial {
+                _ if batch.num_rows() == 0 => {}
+                Partial::Whole(accumulators) => {
+                    for (call, accumulator) in self.calls.iter().zip(accumulators) {
+                        let batch = call
+                            .passing(&batch)?
+                            .map_or(Ok(batch.clone()), |passing| filter_record_batch(&batch, &passing))?;
+                        accumulator.update_batch(&evaluate_all(&call.function.expressions(), &batch)?)?;
+                    }
+                }
+                Partial::Grouped(groups, accumulators) => {
+                    let numbers = groups.add(&evaluate_all(&self.keys, &batch)?)?;
+                    for (call, accumulator) in self.calls.iter().zip(accumulators) {
+                        let values = evaluate_all(&call.function.expressions(), &batch)?;
+                        accumulator.update_batch(
+                            &values,
+                            &numbers,
+                            call.passing(&batch)?.as_ref(),
+                            groups.count(),
+                        )?;
+                    }
+                }
+            }
+        }
+        self.idle.lock().push(partial);
+        Ok(())
+    }
+
+    fn finish(&self) -> Result<RecordBatch> {
+        let mut total = self.take_partial()?;
+        for other in std::mem::take(&mut *self.idle.lock()) {
+            merge(&mut total, other)?;
+        }
+        let columns = match total {
+            Partial::Whole(mut accumulators) => {
+                accumulators.iter_mut().map(|one| one.evaluate()?.to_array()).collect::<Result<_, _>>()?
+            }
+            Partial::Grouped(groups, _) if groups.count() == 0 => {
+                return Ok(RecordBatch::new_empty(self.schema.clone()));
+            }
+            Partial::Grouped(groups, accumulators) => {
+                let mut columns = groups.keys()?;
+                for mut accumulator in accumulators {
+                    columns.push(accumulator.evaluate(EmitTo::All)?);
+                }
+                columns
+            }
+        };
+        conform(RecordBatch::try_from_iter(columns.into_iter().map(|column| ("", column)))?, &self.schema)
+    }
+}
+
+fn merge(total: &mut Partial, other: Partial) -> Result<()> {
+    match (total, other) {
+        (Partial::Whole(totals), Partial::Whole(others)) => {
+            for (total, mut other) in totals.iter_mut().zip(others) {
+                total.merge_batch(&other.state()?.iter().map(|value| value.to_array()).collect::<Result<
+                    Vec<_>,
+                    _,
+                >>(
+                )?)?;
+            }
+        }
+        (Partial::Grouped(groups, totals), Partial::Grouped(other_groups, others))
+            if other_groups.count() > 0 =>
+        {
+            let numbers = groups.add(&other_groups.keys()?)?;
+            for (total, mut other) in totals.iter_mut().zip(others) {
+                total.merge_batch(&other.state(EmitTo::All)?, &numbers, groups.count())?;
+            }
+        }
+        _ => {}
+    }
+    Ok(())
+}

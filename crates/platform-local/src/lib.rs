@@ -1,0 +1,60 @@
+//! Kelir's in-process platform: fused pipelines of Arrow batches on rayon.
+//!
+//! It wins by having no start-up and by keeping a batch on one core from the file to the aggregate.
+//! It has no sort, window or hash join: batches pass to DataFusion for those without a copy.
+
+mod aggregate;
+mod driver;
+mod mapping;
+mod pipeline;
+
+use kelir_core::plugin::{Channel, Conversion, Cost, Counter, Data, Platform, Plugin, Registry};
+use kelir_core::{PlatformId, Result};
+
+pub use self::pipeline::Pipeline;
+
+/// The plugin of the local platform.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Local;
+
+impl Local {
+    /// The platform's name, for pins.
+    pub const ID: PlatformId = PlatformId::new("local");
+    /// Its channel, whose data is a [`Pipeline`].
+    pub const PIPELINE: Channel = Channel::new(Self::ID, "pipeline");
+}
+
+impl Platform for Local {
+    fn id(&self) -> PlatformId {
+        Self::ID
+    }
+
+    fn count_rows(&self, _: &Channel, data: Data, counter: Counter) -> Result<Data> {
+        counter.add(0);
+        Ok(Data::new(data.into_inner::<Pipeline>()?.map(move |batch| {
+            counter.add(batch.num_rows());
+            Ok(batch)
+        })))
+    }
+}
+
+impl Plugin for Local {
+    fn register(self, registry: &mut Registry) {
+        registry.add_platform(self);
+        registry.add_weights(include_str!("weights.json"));
+        registry.add_mapping(mapping::Relational);
+        registry.add_conversion(Conversion::new(
+            "feed",
+            (Channel::STREAM, Self::PIPELINE),
+            |node| Some(Cost::of("local.handover.row", node.estimate().rows)),
+            |mut task| async move { Ok(Data::new(Pipeline::from_stream(task.input()?, &task))) },
+        ));
+        registry.add_conversion(Conversion::new(
+            "run",
+            (Self::PIPELINE, Channel::STREAM),
+            |node| Some(Cost::of("local.handover.row", node.estimate().rows)),
+            |mut task| async move { Ok(Data::new(task.input::<Pipeline>()?.into_stream())) },
+        ));
+    }
+}

@@ -1,0 +1,148 @@
+use std::sync::Arc;
+
+use futures::stream::{self, BoxStream};
+use futures::{StreamExt, TryStreamExt};
+use kelir_core::Result;
+use kelir_core::arrow::array::RecordBatch;
+use kelir_core::arrow::compute::filter_record_batch;
+use kelir_core::plugin::common::cast::as_boolean_array;
+use kelir_core::plugin::physical::PhysicalExprRef;
+use kelir_core::plugin::{BatchStream, Batches, Cancellation, Task, Workers, evaluate, lazily};
+
+use crate::driver::{Driver, Morsel, Work};
+
+/// A source with operators fused onto it. Nothing runs until it is turned into a stream or collected.
+///
+/// It is a sequence of morsels: iterators that one worker at a time advances, each from a part of
+/// the source through all the operators.
+pub struct Pipeline {
+    work: BoxStream<'static, Result<Work<RecordBatch>>>,
+    /// How many morsels there are, if each may hold many batches.
+    parts: Option<usize>,
+    may_interleave: bool,
+    workers: Workers,
+    cancellation: Cancellation,
+}
+
+impl Pipeline {
+    /// One morsel for each part.
+    pub fn from_parts(parts: Vec<Batches>, task: &Task) -> Self {
+        let count = parts.len();
+        let work = stream::iter(parts).map(|part| Ok(Work::Morsel(part))).boxed();
+        let (workers, cancellation) = (task.workers().clone(), task.cancellation().clone());
+        Self { work, parts: Some(count), may_interleave: false, workers, cancellation }
+            .checking_for_cancellation()
+    }
+
+    /// One morsel for each batch.
+    pub fn from_stream(batches: BatchStream, task: &Task) -> Self {
+        Self::of_batches(batches, task.workers().clone(), task.cancellation().clone())
+    }
+
+    fn of_batches(batches: BatchStream, workers: Workers, cancellation: Cancellation) -> Self {
+        let work = batches.map_ok(|batch| Work::Morsel(Box::new(std::iter::once(Ok(batch))))).boxed();
+        Self { work, parts: None, may_interleave: false, workers, cancellation }
+    }
+
+    fn checking_for_cancellation(self) -> Self {
+        let cancellation = self.cancellation.clone();
+        self.map(move |batch| cancellation.check().map(|()| batch))
+    }
+
+    /// Changes each batch.
+    pub fn map(self, change: impl Fn(RecordBatch) -> Result<RecordBatch> + Send + Sync + 'static) -> Self {
+        Self { work: map_batches(self.work, change), ..self }
+    }
+
+    /// Keeps the rows for which `predicate` is true.
+    pub fn filter(self, predicate: PhysicalExprRef) -> Self {
+        self.map(move |batch| {
+            let keep = evaluate(&predicate, &batch)?;
+            Ok(filter_record_batch(&batch, as_boolean_array(&keep)?)?)
+        })
+    }
+
+    /// Turns each batch into any number, which are computed as they are read. The order is lost.
+    pub fn flat_map(self, expand: impl Fn(RecordBatch) -> Result<Batches> + Send + Sync + 'static) -> Self {
+        let expand = Arc::new(expand);
+        let expanded = self.map_morsels(move |morsel| {
+            let expand = expand.clone();
+            Box::new(morsel.flat_map(move |batch| {
+                let expanded = batch.and_then(&*expand);
+                lazily(|| expanded)
+            }))
+        });
+        Self { may_interleave: true, ..expanded }.checking_for_cancellation()
+    }
+
+    pub(crate) fn map_morsels(self, change: impl Fn(Batches) -> Batches + Send + 'static) -> Self {
+        Self { work: map_morsels(self.work, change), ..self }
+    }
+
+    /// Appends batches that are computed once all earlier ones have been.
+    pub fn then(self, last: impl FnOnce() -> Result<Batches> + Send + 'static) -> Self {
+        let tail = [Work::Barrier, Work::Morsel(lazily(last))];
+        Self { work: self.work.chain(stream::iter(tail).map(Ok)).boxed(), ..self }
+    }
+
+    pub(crate) fn chain(self, next: Pipeline) -> Self {
+        Self {
+            work: self.work.chain(next.work).boxed(),
+            parts: self.parts.into_iter().chain(next.parts).min(),
+            may_interleave: self.may_interleave || next.may_interleave,
+            ..self
+        }
+    }
+
+    /// Call before a costly operator. If the source has too few parts to keep all workers busy, as
+    /// a file of one row group has, each batch becomes a morsel of its own.
+    pub fn spread(self) -> Self {
+        match self.parts {
+            Some(parts) if parts < 4 * self.workers.threads() && self.workers.threads() > 1 => {
+                let (workers, cancellation) = (self.workers.clone(), self.cancellation.clone());
+                Self::of_batches(Self { may_interleave: true, ..self }.into_stream(), workers, cancellation)
+            }
+            _ => self,
+        }
+    }
+
+    /// Runs it as its batches are read.
+    pub fn into_stream(self) -> BatchStream {
+        let filled = map_morsels(self.work, |morsel| {
+            Box::new(morsel.filter(|batch| !batch.as_ref().is_ok_and(|batch| batch.num_rows() == 0)))
+        });
+        Driver::new(filled, self.workers, RecordBatch::get_array_memory_size, self.may_interleave).boxed()
+    }
+
+    /// Runs it to the end, and returns what `digest` makes of each batch on the workers.
+    pub async fn collect<T: Send + 'static>(
+        self,
+        digest: impl Fn(RecordBatch) -> Result<T> + Send + Sync + 'static,
+    ) -> Result<Vec<T>> {
+        Driver::new(map_batches(self.work, digest), self.workers, |_| 0, false).try_collect().await
+    }
+}
+
+type WorkStream<T> = BoxStream<'static, Result<Work<T>>>;
+
+fn map_morsels<T: 'static>(
+    work: WorkStream<RecordBatch>,
+    change: impl Fn(Batches) -> Morsel<T> + Send + 'static,
+) -> WorkStream<T> {
+    let change = move |work| match work {
+        Work::Morsel(morsel) => Work::Morsel(change(morsel)),
+        Work::Barrier => Work::Barrier,
+    };
+    work.map_ok(change).boxed()
+}
+
+fn map_batches<T: 'static>(
+    work: WorkStream<RecordBatch>,
+    change: impl Fn(RecordBatch) -> Result<T> + Send + Sync + 'static,
+) -> WorkStream<T> {
+    let change = Arc::new(change);
+    map_morsels(work, move |morsel| {
+        let change = change.clone();
+        Box::new(morsel.map(move |batch| change(batch?)))
+    })
+}

@@ -1,0 +1,158 @@
+//! Connections to one server.
+
+mod settings;
+mod tls;
+
+use std::fmt;
+use std::sync::Arc;
+
+use kelir_core::{Error, Result};
+use parking_lot::Mutex;
+use tokio::runtime::Handle;
+use tokio::task::AbortHandle;
+use tokio_postgres::{Client, Config, SimpleQueryMessage};
+use tokio_postgres_rustls::MakeRustlsConnect;
+
+use self::settings::Settings;
+
+const IDLE_CONNECTIONS: usize = 8;
+
+/// Times in UTC, as here. No JIT, which PostGIS's high function costs would start for every query.
+/// A check for a vanished client, so that no query outlives a killed process. PostGIS on the path.
+const SESSION: &str = "
+SELECT set_config(name, value, false)
+FROM (VALUES ('TimeZone', 'UTC'), ('DateStyle', 'ISO'), ('jit', 'off'), ('client_connection_check_interval', '500')) AS s(name, value)
+WHERE current_setting(name, true) IS NOT NULL
+  AND (name <> 'client_connection_check_interval' OR version() !~* 'windows|visual c');
+SELECT set_config('search_path', concat_ws(',', nullif(current_setting('search_path'), ''), extnamespace::regnamespace), false)
+FROM pg_extension WHERE extname = 'postgis'";
+
+const FACTS: &str = "
+SELECT (SELECT extversion FROM pg_extension WHERE extname = 'postgis'),
+  has_database_privilege(current_database(), 'TEMP') AND current_setting('transaction_read_only') = 'off',
+  current_setting('server_encoding') = 'UTF8'";
+
+#[derive(Debug, Default)]
+pub(crate) struct Facts {
+    pub postgis_version: (u32, u32),
+    pub allows_scratch_tables: bool,
+    /// Only then does the collation `C` sort text as Arrow does.
+    pub is_utf8: bool,
+}
+
+struct Link {
+    client: Client,
+    driver: AbortHandle,
+    runtime: Handle,
+}
+
+pub(crate) struct Server {
+    config: Config,
+    tls: MakeRustlsConnect,
+    /// Where it is, without the password.
+    pub address: String,
+    pub facts: Facts,
+    idle: Mutex<Vec<Link>>,
+}
+
+impl fmt::Debug for Server {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.address)
+    }
+}
+
+impl Server {
+    pub async fn connect(url: &str) -> Result<Self> {
+        let settings = Settings::parse(url, |name| std::env::var(name).ok())?;
+        let mut server = Self {
+            config: settings.config()?,
+            tls: tls::connector(&settings)?,
+            address: settings.address(),
+            facts: Facts::default(),
+            idle: Mutex::default(),
+        };
+        let link = server.open().await?;
+        let messages = link.client.simple_query(FACTS).await.map_err(|error| server.failed(&error))?;
+        let row = messages
+            .iter()
+            .find_map(|message| if let SimpleQueryMessage::Row(row) = message { Some(row) } else { None });
+        let fact = |i: usize| row.and_then(|row| row.get(i));
+        let Some(version) = fact(0) else {
+            return Err(Error::Engine(format!(
+                "{} has no PostGIS: run CREATE EXTENSION postgis in that database",
+                server.address
+            )));
+        };
+        let mut numbers = version.split('.').map(|number| number.parse().unwrap_or(0));
+        server.facts = Facts {
+            postgis_version: (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0)),
+            allows_scratch_tables: fact(1) == Some("t"),
+            is_utf8: fact(2) == Some("t"),
+        };
+        server.idle.lock().push(link);
+        Ok(server)
+    }
+
+    async fn open(&self) -> Result<Link> {
+        let runtime = Handle::try_current()
+            .map_err(|_| Error::Query("PostGIS needs a Tokio runtime: use one, or `wait()`".into()))?;
+        let (client, connection) =
+            self.config.connect(self.tls.clone()).await.map_err(|error| self.failed(&error))?;
+        // A broken connection also fails the client's next call, which is where it is reported.
+        let driver = runtime.spawn(connection).abort_handle();
+        client.batch_execute(SESSION).await.map_err(|error| self.failed(&error))?;
+        Ok(Link { client, driver, runtime })
+    }
+
+    pub async fn connection(self: &Arc<Self>) -> Result<Connection> {
+        let idle = std::iter::from_fn(|| self.idle.lock().pop()).find(|link| !link.client.is_closed());
+        let link = match idle {
+            Some(link) => link,
+            None => self.open().await?,
+        };
+        Ok(Connection { link: Some(link), server: self.clone() })
+    }
+
+    pub fn failed(&self, error: &tokio_postgres::Error) -> Error {
+        let causes = std::iter::successors(Some(error as &dyn std::error::Error), |cause| cause.source());
+        let Some(refusal) = error.as_db_error() else {
+            let causes: Vec<_> = causes.map(ToString::to_string).collect();
+            return Error::Engine(format!("PostGIS at {}: {}", self.address, causes.join(": ")));
+        };
+        let parts: Vec<_> =
+            [Some(refusal.message()), refusal.detail(), refusal.hint()].into_iter().flatten().collect();
+        let message = format!("PostGIS at {}: {}", self.address, parts.join("; "));
+        if refusal.code().code().starts_with("22") { Error::Data(message) } else { Error::Engine(message) }
+    }
+}
+
+/// A connection in use. Unless it is released, dropping it cancels its query and closes it, which
+/// also rolls back its scratch tables.
+pub(crate) struct Connection {
+    link: Option<Link>,
+    pub server: Arc<Server>,
+}
+
+impl Connection {
+    pub fn client(&self) -> Result<&Client> {
+        self.link.as_ref().map(|link| &link.client).ok_or(Error::Cancelled)
+    }
+
+    /// Hands it back for the next query. No statement or transaction may be open.
+    pub fn release(mut self) {
+        let mut idle = self.server.idle.lock();
+        idle.extend(self.link.take());
+        idle.truncate(IDLE_CONNECTIONS);
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        if let Some(Link { client, driver, runtime }) = self.link.take() {
+            let (token, tls) = (client.cancel_token(), self.server.tls.clone());
+            driver.abort();
+            // Nobody is left to tell if this fails, and the server notices the closed socket anyway.
+            runtime.spawn(async move { token.cancel_query(tls).await });
+        }
+    }
+}

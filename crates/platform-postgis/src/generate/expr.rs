@@ -1,0 +1,291 @@
+//! The allow-list of expressions. Each entry means on the server what it means in DataFusion, and
+//! the tests compare the two. Anything else gives `None`, and its operator runs elsewhere.
+
+use kelir_core::arrow::datatypes::DataType;
+use kelir_core::plugin::Registry;
+use kelir_core::plugin::common::{DFSchema, ScalarValue};
+use kelir_core::plugin::logical::expr::{AggregateFunction, Case, Like, ScalarFunction};
+use kelir_core::plugin::logical::{AggregateUDF, BinaryExpr, ExprSchemable, Operator, ScalarUDF};
+use kelir_core::{Expr, SortExpr};
+
+use super::{Sql, Value};
+use crate::PostGis;
+use crate::wire::{Encoder, WireType};
+
+const MAX_DEPTH: usize = 100;
+const MAX_LIST: usize = 2000;
+
+/// How a plugin's functions are written on the server. `None` means that it cannot run there.
+pub trait Dialect: Send + Sync + 'static {
+    /// A call of a scalar function.
+    fn function(&self, function: &ScalarUDF, arguments: &[Value], postgis: &PostGis) -> Option<Value>;
+
+    /// A call of an aggregate function, with `filter` to be put right after its brackets.
+    fn aggregate(&self, _function: &AggregateUDF, _arguments: &[Value], _filter: &Sql) -> Option<Value> {
+        None
+    }
+}
+
+/// A [`Dialect`] as a registry extension, which is where the generator looks for it.
+pub struct Spelling(pub Box<dyn Dialect>);
+
+/// Writes expressions for one server.
+#[derive(Clone, Copy)]
+pub struct Generator<'a> {
+    pub(crate) postgis: &'a PostGis,
+    pub(crate) registry: &'a Registry,
+}
+
+impl<'a> Generator<'a> {
+    /// The server that it writes for.
+    pub fn postgis(&self) -> &'a PostGis {
+        self.postgis
+    }
+
+    /// `expr` over `columns`, which are those of `schema`; `None` if the server cannot compute it.
+    pub fn value(&self, expr: &Expr, schema: &DFSchema, columns: &[Value]) -> Option<Value> {
+        Scope { generator: *self, schema, columns, depth: 0 }.value(expr)
+    }
+
+    /// `expr` in a form that compares, sorts and groups as it does here.
+    pub fn comparable(&self, expr: &Expr, schema: &DFSchema, columns: &[Value]) -> Option<Sql> {
+        Scope { generator: *self, schema, columns, depth: 0 }.comparable(expr, false)
+    }
+
+    pub(crate) fn sort_key(
+        &self,
+        key: &SortExpr,
+        schema: &DFSchema,
+        columns: &[Value],
+    ) -> Option<(Sql, &'static str)> {
+        let direction = match (key.asc, key.nulls_first) {
+            (true, false) => "ASC",
+            (true, true) => "ASC NULLS FIRST",
+            (false, true) => "DESC",
+            (false, false) => "DESC NULLS LAST",
+        };
+        Some((Scope { generator: *self, schema, columns, depth: 0 }.comparable(&key.expr, true)?, direction))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Scope<'a> {
+    generator: Generator<'a>,
+    schema: &'a DFSchema,
+    columns: &'a [Value],
+    depth: usize,
+}
+
+pub(super) fn is_text(data_type: &DataType) -> bool {
+    matches!(data_type, DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View)
+}
+
+/// The integer types that the server has too, and so overflow at the same point.
+pub(super) fn is_native_integer(data_type: &DataType) -> bool {
+    matches!(data_type, DataType::Int16 | DataType::Int32 | DataType::Int64)
+}
+
+pub(super) fn literal(value: &ScalarValue) -> Option<Sql> {
+    let wire = WireType::of(&value.data_type())?;
+    match value {
+        _ if value.is_null() => Some(Sql::text(format!("NULL::{}", wire.name()))),
+        // The server's text cannot hold a zero byte.
+        _ if value.try_as_str().flatten().is_some_and(|text| text.contains('\0')) => None,
+        _ => {
+            Encoder::new(&value.to_array().ok()?).and_then(|encoder| encoder.first()).ok().map(Sql::parameter)
+        }
+    }
+}
+
+impl Scope<'_> {
+    pub fn type_of(&self, expr: &Expr) -> Option<DataType> {
+        Some(match expr.get_type(self.schema).ok()? {
+            DataType::Dictionary(_, values) => *values,
+            plain => plain,
+        })
+    }
+
+    pub fn plain(&self, expr: &Expr) -> Option<Sql> {
+        Some(self.value(expr)?.to_plain())
+    }
+
+    fn each(&self, exprs: &[Expr]) -> Option<Vec<Value>> {
+        exprs.iter().map(|expr| self.value(expr)).collect()
+    }
+
+    /// Arrays and intervals compare differently there, and text sorts by a collation.
+    fn comparable(&self, expr: &Expr, by_order: bool) -> Option<Sql> {
+        match self.type_of(expr)? {
+            text if is_text(&text) && by_order => self
+                .generator
+                .postgis
+                .server
+                .facts
+                .is_utf8
+                .then_some(Sql::fill("({0} COLLATE \"C\")", &[&self.plain(expr)?])),
+            DataType::Interval(_) => None,
+            other if other.is_nested() => None,
+            _ => self.plain(expr),
+        }
+    }
+
+    pub fn value(&self, expr: &Expr) -> Option<Value> {
+        let inner = Scope { depth: self.depth + 1, ..*self };
+        let around =
+            |template: &str, operand: &Expr| Some(Sql::fill(template, &[inner.value(operand)?.sql()]));
+        let sql = match expr {
+            _ if self.depth > MAX_DEPTH => return None,
+            Expr::Column(column) => {
+                return self.columns.get(self.schema.maybe_index_of_column(column)?).cloned();
+            }
+            Expr::Alias(alias) => return inner.value(&alias.expr),
+            Expr::Cast(cast) => return inner.cast(&cast.expr, cast.field.data_type()),
+            Expr::ScalarFunction(call) => return inner.function(call),
+            Expr::AggregateFunction(call) => return inner.aggregate(call, &self.type_of(expr)?),
+            Expr::Literal(value, _) => literal(value)?,
+            // Seen only while planning. It is a literal by the time that the statement is written.
+            Expr::Placeholder(_) => literal(&ScalarValue::try_new_null(&self.type_of(expr)?).ok()?)?,
+            Expr::BinaryExpr(binary) => inner.binary(binary, &self.type_of(expr)?)?,
+            Expr::Not(operand) => around("(NOT {0})", operand)?,
+            Expr::IsNull(operand) | Expr::IsUnknown(operand) => around("({0} IS NULL)", operand)?,
+            Expr::IsNotNull(operand) | Expr::IsNotUnknown(operand) => around("({0} IS NOT NULL)", operand)?,
+            Expr::IsTrue(operand) => around("({0} IS TRUE)", operand)?,
+            Expr::IsFalse(operand) => around("({0} IS FALSE)", operand)?,
+            Expr::IsNotTrue(operand) => around("({0} IS NOT TRUE)", operand)?,
+            Expr::IsNotFalse(operand) => around("({0} IS NOT FALSE)", operand)?,
+            Expr::Negative(operand) if self.type_of(operand)?.is_numeric() => around("(- {0})", operand)?,
+            Expr::InList(list) if (1..=MAX_LIST).contains(&list.list.len()) => {
+                let items = list.list.iter().map(|item| inner.plain(item)).collect::<Option<Vec<_>>>()?;
+                let template = if list.negated { "({0} NOT IN ({1}))" } else { "({0} IN ({1}))" };
+                Sql::fill(template, &[&inner.comparable(&list.expr, false)?, &Sql::joined(items, ", ")])
+            }
+            Expr::Like(like) => inner.like(like)?,
+            Expr::Case(case) => inner.case(case)?,
+            _ => return None,
+        };
+        Some(Value::plain(sql))
+    }
+
+    fn binary(&self, BinaryExpr { left, op, right }: &BinaryExpr, result: &DataType) -> Option<Sql> {
+        use Operator::*;
+        let infix = |left: Sql, right: Sql| Some(Sql::fill(&format!("({{0}} {op} {{1}})"), &[&left, &right]));
+        let (left_type, right_type) = (self.type_of(left)?, self.type_of(right)?);
+        let same_meaning = match op {
+            Eq | NotEq | IsDistinctFrom | IsNotDistinctFrom | Lt | LtEq | Gt | GtEq => {
+                let by_order = matches!(op, Lt | LtEq | Gt | GtEq);
+                let (left, right) = self
+                    .instant(left)
+                    .zip(self.instant(right))
+                    .or_else(|| self.comparable(left, by_order).zip(self.comparable(right, by_order)))?;
+                return infix(left, right);
+            }
+            Plus | Minus if matches!(result, DataType::Timestamp(..)) => {
+                return self.shifted_instant(left, *op, right, result);
+            }
+            And | Or => true,
+            StringConcat => is_text(&left_type) && is_text(&right_type),
+            _ if !left_type.is_numeric() || !right_type.is_numeric() => false,
+            Plus | Minus | Multiply => {
+                is_native_integer(result) || result.is_floating() || result.is_decimal()
+            }
+            // A float divided by zero is infinite here, and an error there.
+            Divide if result.is_floating() => right
+                .as_literal()
+                .is_some_and(|divisor| ScalarValue::new_zero(&right_type).is_ok_and(|zero| *divisor > zero)),
+            Divide | Modulo | BitwiseAnd | BitwiseOr => is_native_integer(result),
+            _ => false,
+        };
+        same_meaning.then(|| infix(self.plain(left)?, self.plain(right)?))?
+    }
+
+    fn like(&self, like: &Like) -> Option<Sql> {
+        let pattern = like.pattern.as_literal()?.try_as_str()??;
+        let agreed = !like.case_insensitive && like.escape_char.is_none() && !pattern.ends_with('\\');
+        let template = if like.negated { "({0} NOT LIKE {1})" } else { "({0} LIKE {1})" };
+        agreed.then_some(Sql::fill(template, &[&self.plain(&like.expr)?, &self.plain(&like.pattern)?]))
+    }
+
+    fn case(&self, case: &Case) -> Option<Sql> {
+        let mut parts = vec![Sql::text("CASE")];
+        if let Some(subject) = &case.expr {
+            parts.push(self.comparable(subject, false)?);
+        }
+        for (when, then) in &case.when_then_expr {
+            parts.push(Sql::fill("WHEN {0} THEN {1}", &[&self.plain(when)?, &self.plain(then)?]));
+        }
+        if let Some(otherwise) = &case.else_expr {
+            parts.push(Sql::fill("ELSE {0}", &[&self.plain(otherwise)?]));
+        }
+        Some(Sql::fill("({0} END)", &[&Sql::joined(parts, " ")]))
+    }
+
+    fn dialects(&self) -> impl Iterator<Item = &dyn Dialect> {
+        self.generator.registry.extensions::<Spelling>().map(|spelling| &*spelling.0)
+    }
+
+    fn function(&self, call: &ScalarFunction) -> Option<Value> {
+        let arguments = self.each(&call.args)?;
+        if let Some(own) = self
+            .dialects()
+            .find_map(|dialect| dialect.function(&call.func, &arguments, self.generator.postgis))
+        {
+            return Some(own);
+        }
+        let first = self.type_of(call.args.first()?)?;
+        let name = match call.name() {
+            "abs" if is_native_integer(&first) || first.is_floating() => "abs",
+            name @ ("ceil" | "floor") if first == DataType::Float64 => name,
+            "character_length" if first == DataType::Utf8 && self.generator.postgis.server.facts.is_utf8 => {
+                "char_length"
+            }
+            "starts_with" if is_text(&first) => "starts_with",
+            "nullif" if self.comparable(&call.args[0], false).is_some() => "nullif",
+            "coalesce" => "coalesce",
+            _ => return None,
+        };
+        let arguments = Sql::joined(arguments.iter().map(Value::to_plain), ", ");
+        Some(Value::plain(Sql::fill(&format!("{name}({{0}})"), &[&arguments])))
+    }
+
+    fn aggregate(&self, call: &AggregateFunction, result: &DataType) -> Option<Value> {
+        let parameters = &call.params;
+        if !parameters.order_by.is_empty() {
+            return None;
+        }
+        let filter = match &parameters.filter {
+            Some(condition) => Sql::fill(" FILTER (WHERE {0})", &[&self.plain(condition)?]),
+            None => Sql::default(),
+        };
+        let arguments = self.each(&parameters.args).filter(|_| !parameters.distinct);
+        if let Some(own) = arguments.and_then(|arguments| {
+            self.dialects().find_map(|dialect| dialect.aggregate(&call.func, &arguments, &filter))
+        }) {
+            return Some(own);
+        }
+        let [operand] = &parameters.args[..] else {
+            return None;
+        };
+        let (name, input) = (call.func.name(), self.type_of(operand)?);
+        let operand = match name {
+            "count" if !parameters.distinct && operand.as_literal().is_some_and(|value| !value.is_null()) => {
+                Sql::text("*")
+            }
+            "count" if !parameters.distinct => self.value(operand)?.sql().clone(),
+            "count" | "bool_and" | "bool_or" => self.comparable(operand, false)?,
+            "sum" if input == DataType::Int64 || input == DataType::Float64 || input.is_decimal() => {
+                self.plain(operand)?
+            }
+            "avg" if input == DataType::Float64 => self.plain(operand)?,
+            "min" | "max" if input.is_numeric() || input.is_temporal() || is_text(&input) => {
+                self.comparable(operand, true)?
+            }
+            _ => return None,
+        };
+        let (distinct, wire) =
+            (if parameters.distinct { "DISTINCT " } else { "" }, WireType::of(result)?.name());
+        Some(Value::plain(Sql::fill(
+            &format!("({name}({distinct}{{0}}){{1}})::{wire}"),
+            &[&operand, &filter],
+        )))
+    }
+}

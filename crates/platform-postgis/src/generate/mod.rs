@@ -1,0 +1,15 @@
+//! From logical operators to SQL.
+
+mod cast;
+mod expr;
+mod join;
+mod relation;
+mod sql;
+mod value;
+
+pub use self::expr::{Dialect, Generator, Spelling};
+pub use self::relation::Relation;
+pub(crate) use self::relation::{Preparation, Upload};
+pub use self::sql::Sql;
+pub(crate) use self::sql::quoted;
+pub use self::value::Value;

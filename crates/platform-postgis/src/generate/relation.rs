@@ -1,0 +1,219 @@
+//! A `SELECT` that grows by one operator at a time, nesting only where SQL needs it to.
+
+use std::sync::Arc;
+
+use kelir_core::arrow::datatypes::SchemaRef;
+use kelir_core::plugin::{BatchStream, Counter};
+use parking_lot::Mutex;
+
+use super::{Sql, Value};
+
+/// Rows that go into a scratch table.
+pub(crate) struct Upload {
+    pub table: String,
+    pub schema: SchemaRef,
+    pub batches: Mutex<Option<BatchStream>>,
+}
+
+/// What happens on the connection before the statement itself.
+pub(crate) enum Preparation {
+    Statement(Sql),
+    Upload(Upload),
+    /// For `analyze`: the server does not tell how many rows pass inside a statement.
+    Count(Sql, Counter),
+}
+
+/// The output of an operator on a server, not yet run.
+#[derive(Clone)]
+pub struct Relation {
+    pub(super) columns: Vec<Value>,
+    pub(super) from: Sql,
+    pub(super) filters: Vec<Sql>,
+    /// Each key with its direction.
+    order: Vec<(Sql, &'static str)>,
+    limit: Option<Sql>,
+    /// The scratch table of which it is still all rows, and that table's columns.
+    scratch: Option<(String, Vec<Sql>)>,
+    pub(crate) preparations: Vec<Arc<Preparation>>,
+}
+
+fn column_of(alias: &Sql, i: usize) -> Sql {
+    Sql::fill(&format!("{{0}}.c{i}"), &[alias])
+}
+
+impl Relation {
+    /// All rows of an item of `FROM`.
+    pub fn new(from: Sql, columns: Vec<Value>) -> Self {
+        Self {
+            columns,
+            from,
+            filters: Vec::new(),
+            order: Vec::new(),
+            limit: None,
+            scratch: None,
+            preparations: Vec::new(),
+        }
+    }
+
+    /// A `SELECT` whose columns are `c0`, `c1` and so on, of the same kinds as `like`. It may read
+    /// the relations in `reads`.
+    pub fn of_select(select: &Sql, like: &[Value], reads: &[&Relation]) -> Self {
+        let alias = Sql::alias();
+        let columns =
+            like.iter().enumerate().map(|(i, value)| value.with_sql(column_of(&alias, i))).collect();
+        let preparations = reads.iter().flat_map(|read| read.preparations.iter().cloned()).collect();
+        Self { preparations, ..Self::new(Sql::fill("({0}) {1}", &[select, &alias]), columns) }
+    }
+
+    pub(crate) fn of_scratch_table(
+        table: String,
+        like: &[Value],
+        preparations: Vec<Arc<Preparation>>,
+    ) -> Self {
+        let alias = Sql::alias();
+        let columns: Vec<_> =
+            like.iter().enumerate().map(|(i, value)| value.with_sql(column_of(&alias, i))).collect();
+        let from = Sql::fill("{0} {1}", &[&Sql::text(&table), &alias]);
+        let scratch = Some((table, columns.iter().map(|column| column.sql().clone()).collect()));
+        Self { scratch, preparations, ..Self::new(from, columns) }
+    }
+
+    /// Its columns, by position.
+    pub fn columns(&self) -> &[Value] {
+        &self.columns
+    }
+
+    /// The whole statement, with its columns named `c0`, `c1` and so on.
+    pub fn select(&self) -> Sql {
+        let columns = self
+            .columns
+            .iter()
+            .enumerate()
+            .map(|(i, column)| Sql::fill(&format!("{{0}} AS c{i}"), &[column.sql()]));
+        let mut clauses = vec![Sql::fill("SELECT {0} FROM {1}", &[&Sql::joined(columns, ", "), &self.from])];
+        if !self.filters.is_empty() {
+            clauses.push(Sql::fill("WHERE {0}", &[&Sql::joined(self.filters.clone(), " AND ")]));
+        }
+        if !self.order.is_empty() {
+            let keys =
+                self.order.iter().map(|(key, direction)| Sql::fill(&format!("{{0}} {direction}"), &[key]));
+            clauses.push(Sql::fill("ORDER BY {0}", &[&Sql::joined(keys, ", ")]));
+        }
+        Sql::joined(clauses.into_iter().chain(self.limit.clone()), " ")
+    }
+
+    /// The same rows in the same order, from a subquery.
+    pub fn nested(mut self) -> Self {
+        let shown = self.columns.len();
+        self.columns.extend(self.order.iter().map(|(key, _)| Value::plain(key.clone())));
+        let mut outer = Self::of_select(&self.select(), &self.columns, &[&self]);
+        let keys = outer.columns.split_off(shown);
+        outer.order =
+            keys.iter().zip(self.order).map(|(key, (_, direction))| (key.sql().clone(), direction)).collect();
+        outer
+    }
+
+    /// The same rows, ready for a further `WHERE`, `ORDER BY` or `LIMIT`. Expressions for those must
+    /// be built from the columns of the result.
+    pub fn open(self) -> Self {
+        // Columns are substituted into their readers, which could double their size each time.
+        let bulky = self.columns.iter().any(|column| column.sql().size() > 500);
+        if self.limit.is_some() || bulky { self.nested() } else { self }
+    }
+
+    /// As [`Relation::open`], for a reader that has no use for the order.
+    pub fn unordered(self) -> Self {
+        Self { order: Vec::new(), ..self.open() }
+    }
+
+    /// Other columns, built from the present ones.
+    pub fn project(self, columns: Vec<Value>) -> Self {
+        Self { columns, ..self }
+    }
+
+    /// The rows for which `condition` holds. It must be [open](Relation::open).
+    pub fn filter(mut self, condition: Sql) -> Self {
+        self.filters.push(condition);
+        Self { scratch: None, ..self }
+    }
+
+    /// Sorted by keys, each with its direction. It must be [open](Relation::open).
+    pub fn sort(self, order: Vec<(Sql, &'static str)>) -> Self {
+        Self { order, ..self }
+    }
+
+    /// It must be [open](Relation::open).
+    pub fn limit(self, skip: usize, fetch: Option<usize>) -> Self {
+        let fetch = fetch.map(|rows| format!("LIMIT {}", rows.min(i64::MAX as usize)));
+        let clauses: Vec<_> = fetch.into_iter().chain((skip > 0).then(|| format!("OFFSET {skip}"))).collect();
+        Self { limit: Some(Sql::text(clauses.join(" "))), scratch: None, ..self }
+    }
+
+    /// The same rows from a scratch table with a GiST index on `key`, and that key as its column.
+    pub fn indexed_by(mut self, key: &Value, as_geography: bool) -> (Self, Value) {
+        let srid = if as_geography { 4326 } else { key.srid().unwrap_or(0) };
+        let sql = if as_geography { key.to_geography() } else { key.to_geometry(srid) };
+        let key = Value::stored(sql, srid, as_geography, key.allows_collections(), true);
+        let statement = |sql: Sql| Arc::new(Preparation::Statement(sql));
+        let index = |table: &str, i: usize| {
+            statement(Sql::text(format!("CREATE INDEX ON {table} USING gist (c{i})")))
+        };
+        if let Some((table, stored)) = &self.scratch
+            && let Some(i) = stored.iter().position(|column| column == key.sql())
+        {
+            self.preparations.push(index(table, i));
+            return (self, key);
+        }
+        let shown = self.columns.len();
+        let at = self.columns.iter().position(|column| column.sql() == key.sql()).unwrap_or(shown);
+        self.columns.extend((at == shown).then(|| key.clone()));
+        let table = Sql::scratch_table_name();
+        let create = Sql::fill(&format!("CREATE TABLE {table} AS {{0}}"), &[&self.select()]);
+        self.preparations.extend([
+            statement(create),
+            index(&table, at),
+            statement(Sql::text(format!("ANALYZE {table}"))),
+        ]);
+        let mut stored = Self::of_scratch_table(table, &self.columns, self.preparations);
+        let key = key.with_sql(stored.columns[at].sql().clone());
+        stored.columns.truncate(shown);
+        (stored, key)
+    }
+
+    pub(crate) fn counted(mut self, counter: Counter) -> Self {
+        let count = Sql::fill("SELECT count(*) FROM ({0}) counted", &[&self.select()]);
+        self.preparations.push(Arc::new(Preparation::Count(count, counter)));
+        self
+    }
+
+    /// One row for each value of the first `keys` columns. The other columns are aggregates.
+    pub(crate) fn grouped(self, keys: usize) -> Self {
+        let positions: Vec<_> = (1..=keys).map(|position| position.to_string()).collect();
+        let grouping = if keys == 0 { "()".to_owned() } else { positions.join(", ") };
+        Self::of_select(
+            &Sql::fill(&format!("{{0}} GROUP BY {grouping}"), &[&self.select()]),
+            &self.columns,
+            &[&self],
+        )
+    }
+
+    pub(crate) fn union(mut all: Vec<Relation>) -> Self {
+        for i in 0..all[0].columns.len() {
+            let column: Vec<Value> = all.iter().map(|part| part.columns[i].clone()).collect();
+            let srid = column.iter().all(|value| value.srid().is_some()).then(|| Value::common_srid(&column));
+            let collections = column.iter().any(Value::allows_collections);
+            for (part, value) in all.iter_mut().zip(&column) {
+                part.columns[i] = srid.map_or_else(
+                    || Value::plain(value.to_plain()),
+                    |srid| Value::geometry(value.to_geometry(srid), srid, collections),
+                );
+            }
+        }
+        let selects = all.iter().map(|part| Sql::fill("({0})", &[&part.select()]));
+        Self::of_select(
+            &Sql::joined(selects, " UNION ALL "),
+            &all[0].columns,
+            &all.iter().collect::<Vec<_>>(),
+        )
+    }
+}

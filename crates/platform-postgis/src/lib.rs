@@ -1,0 +1,97 @@
+//! Kelir's PostGIS platform. Each stage is one SQL statement with bound parameters.
+//!
+//! The statement comes from a small generator with an allow-list: an expression runs on the server
+//! only where it is known to mean there what it means here.
+
+mod access;
+mod catalog;
+mod connection;
+mod generate;
+mod mapping;
+mod transfer;
+mod wire;
+
+use std::sync::Arc;
+
+use kelir_core::plugin::{Channel, Cost, Counter, Data, Platform, Plugin, Registry};
+use kelir_core::{PlatformId, Result};
+
+pub use self::access::TableAccess;
+use self::connection::Server;
+pub use self::generate::{Dialect, Generator, Relation, Spelling, Sql, Value};
+
+/// The plugin of one PostGIS server, whose tables are `pg.TABLE` and `pg.SCHEMA.TABLE`.
+///
+/// It also leaves a clone of itself in the registry, for plugins that map their operators to it.
+#[derive(Debug, Clone)]
+pub struct PostGis {
+    server: Arc<Server>,
+    name: Option<String>,
+}
+
+impl PostGis {
+    /// The platform's name, for pins. It stands for any server.
+    pub const ID: PlatformId = PlatformId::new("postgis");
+
+    /// Connects to a server by libpq's URL form. What the URL leaves out comes from the `PG*`
+    /// variables and the password file.
+    pub async fn connect(url: &str) -> Result<Self> {
+        Ok(Self { server: Arc::new(Server::connect(url).await?), name: None })
+    }
+
+    /// Names the server, so that a context can have several. Its tables are then `NAME.TABLE`.
+    pub fn named(self, name: &str) -> Self {
+        Self { name: Some(name.to_owned()), ..self }
+    }
+
+    /// The channel of a [`Relation`] that is still a table with filters and computed columns. Its
+    /// scan is not paid for yet, so that a reader can use an index instead.
+    pub fn table_channel(&self) -> Channel {
+        Channel::new(self.id(), "table")
+    }
+
+    /// The channel of any [`Relation`].
+    pub fn relation_channel(&self) -> Channel {
+        Channel::new(self.id(), "relation")
+    }
+
+    /// Whether this role may create temporary tables here.
+    pub fn allows_scratch_tables(&self) -> bool {
+        self.server.facts.allows_scratch_tables
+    }
+
+    /// The major and minor version of PostGIS.
+    pub fn version(&self) -> (u32, u32) {
+        self.server.facts.postgis_version
+    }
+
+    /// The generator of this server's expressions.
+    pub fn generator<'a>(&'a self, registry: &'a Registry) -> Generator<'a> {
+        Generator { postgis: self, registry }
+    }
+}
+
+impl Platform for PostGis {
+    fn id(&self) -> PlatformId {
+        self.name.as_ref().map_or(Self::ID, |name| Self::ID.instance(name))
+    }
+
+    fn startup(&self) -> Cost {
+        Cost::of("postgis.startup", 1.0)
+    }
+
+    fn count_rows(&self, _: &Channel, data: Data, counter: Counter) -> Result<Data> {
+        Ok(Data::new(data.into_inner::<Relation>()?.counted(counter)))
+    }
+}
+
+impl Plugin for PostGis {
+    fn register(self, registry: &mut Registry) {
+        registry.add_platform(self.clone());
+        registry.add_weights(include_str!("weights.json"));
+        registry.add_catalog(self.name.as_deref().unwrap_or("pg"), self.clone());
+        registry.add_mapping(self.clone());
+        transfer::conversions(&self).into_iter().for_each(|conversion| registry.add_conversion(conversion));
+        registry.add_extension(self);
+    }
+}

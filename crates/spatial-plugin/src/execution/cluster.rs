@@ -1,0 +1,66 @@
+use std::sync::Arc;
+
+use kelir_core::Result;
+use kelir_core::arrow::array::{ArrayRef, Int32Array, RecordBatch};
+use kelir_core::arrow::datatypes::SchemaRef;
+use kelir_core::plugin::physical::PhysicalExprRef;
+use kelir_core::plugin::{KeyNumbers, Task, batch_of, evaluate, evaluate_all};
+use kelir_geometry::join::{Band, Side};
+use kelir_geometry::{Dbscan, Layer};
+use rayon::prelude::*;
+
+use crate::data_error;
+use crate::operators::Cluster;
+use crate::wkb_column::layer;
+
+/// DBSCAN over all batches of its input.
+#[derive(Debug)]
+pub(crate) struct ClusterRunner {
+    dbscan: Dbscan,
+    geometry: PhysicalExprRef,
+    partition_by: Vec<PhysicalExprRef>,
+    schema: SchemaRef,
+}
+
+impl ClusterRunner {
+    pub fn new(task: &Task) -> Result<Self> {
+        let cluster = task.operator::<Cluster>()?;
+        Ok(Self {
+            dbscan: Dbscan::new(cluster.eps(), cluster.min_points, cluster.metric).map_err(data_error)?,
+            geometry: task.evaluator().compile(&cluster.geometry, cluster.input.schema())?,
+            partition_by: task.evaluator().compile_all(&cluster.partition_by, cluster.input.schema())?,
+            schema: task.schema().clone(),
+        })
+    }
+
+    /// Call it on the workers.
+    pub fn run(&self, batches: Vec<RecordBatch>) -> Result<Vec<RecordBatch>> {
+        let layers = batches
+            .par_iter()
+            .map(|batch| layer(&evaluate(&self.geometry, batch)?))
+            .collect::<Result<_>>()?;
+        let mut side = Side::new(Layer::concat(layers));
+        let mut numbers = None;
+        for batch in batches.iter().filter(|_| !self.partition_by.is_empty()) {
+            let keys = evaluate_all(&self.partition_by, batch)?;
+            let mut known = numbers
+                .take()
+                .map_or_else(|| KeyNumbers::new(keys.iter().map(|key| key.data_type().clone())), Ok)?;
+            side.bands.get_or_insert_default().extend(
+                known.add(&keys)?.into_iter().map(|key| Some(Band { key: key as u64, low: 0, high: 0 })),
+            );
+            numbers = Some(known);
+        }
+        let mut labels = self
+            .dbscan
+            .run(side)
+            .map_err(data_error)?
+            .into_iter()
+            .map(|label| label.map(|label| label as i32));
+        let labelled = |batch: &RecordBatch| {
+            let column: ArrayRef = Arc::new(Int32Array::from_iter(labels.by_ref().take(batch.num_rows())));
+            batch_of(&self.schema, [batch.columns(), &[column]].concat(), batch.num_rows())
+        };
+        batches.iter().map(labelled).collect()
+    }
+}

@@ -1,0 +1,304 @@
+//! A spatial join of any type: one side is indexed, and the other streams past it.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use kelir_core::arrow::array::{RecordBatch, UInt32Array};
+use kelir_core::arrow::compute::{concat_batches, filter};
+use kelir_core::arrow::datatypes::{Schema, SchemaRef, UInt32Type};
+use kelir_core::plugin::common::DFSchema;
+use kelir_core::plugin::common::cast::{as_boolean_array, as_primitive_array};
+use kelir_core::plugin::logical::utils::conjunction;
+use kelir_core::plugin::physical::PhysicalExprRef;
+use kelir_core::plugin::{
+    BATCH_ROWS, Batches, Cancellation, Counter, KeyNumbers, Task, conform, evaluate, lazily,
+};
+use kelir_core::{Expr, JoinType, Result};
+use kelir_geometry::join::{Condition, Matcher, Side};
+
+use super::gather::{Gather, Taken};
+use super::join_side::{ReadSide, SideReader};
+use crate::data_error;
+use crate::operators::{Hand, Relation, SpatialJoin};
+
+/// One probing row can match every indexed row, so a chunk of pairs is cut to this size.
+const MOST_ROWS: usize = 4 * BATCH_ROWS;
+
+/// Which rows of one side are given on their own, apart from pairs.
+#[derive(Clone, Copy, PartialEq)]
+enum Lone {
+    None,
+    Matched,
+    Unmatched,
+    AllWithMark,
+}
+
+pub(crate) struct JoinRunner {
+    indexed: Hand,
+    condition: Condition,
+    readers: [SideReader; 2],
+    /// The columns of each side that the further conditions or the output need.
+    kept: [Vec<usize>; 2],
+    schemas: [SchemaRef; 2],
+    further: Option<(Gather, PhysicalExprRef)>,
+    output: Gather,
+    gives_pairs: bool,
+    lone: [Lone; 2],
+    candidates: Counter,
+    cancellation: Cancellation,
+}
+
+/// One batch of the indexed side, reduced to what the join keeps.
+pub(crate) struct Digest(ReadSide, RecordBatch);
+
+fn nullable(schema: &DFSchema) -> SchemaRef {
+    Arc::new(Schema::new(
+        schema.fields().iter().map(|field| field.as_ref().clone().with_nullable(true)).collect::<Vec<_>>(),
+    ))
+}
+
+impl JoinRunner {
+    pub fn new(task: &Task, indexed: Hand) -> Result<Arc<Self>> {
+        let join = task.operator::<SpatialJoin>()?;
+        let test = join.test_towards(indexed)?;
+        // The bands settle an equality exactly.
+        let further =
+            conjunction(join.terms[1..].iter().filter(|term| join.equality(term).is_none()).cloned());
+        let tested: Vec<(Hand, usize)> = {
+            let columns = further.iter().flat_map(Expr::column_refs);
+            let place = |column| {
+                Hand::BOTH.into_iter().find_map(|hand| {
+                    Some((hand as usize, join.inputs[hand as usize].schema().maybe_index_of_column(column)?))
+                })
+            };
+            columns
+                .filter_map(place)
+                .collect::<BTreeSet<_>>()
+                .into_iter()
+                .map(|(hand, i)| (Hand::BOTH[hand], i))
+                .collect()
+        };
+        let given: Vec<_> = join.output().into_iter().map(|i| join.origin(i)).collect();
+        let kept = Hand::BOTH.map(|hand| {
+            let needed = tested.iter().chain(given.iter().flatten()).filter(|(own, _)| *own == hand);
+            Vec::from_iter(needed.map(|(_, i)| *i).collect::<BTreeSet<_>>())
+        });
+        let among_kept =
+            |(hand, i): (Hand, usize)| (hand, kept[hand as usize].partition_point(|&other| other < i));
+        let further = further.map(|condition| -> Result<_> {
+            let fields =
+                tested.iter().map(|&(hand, i)| join.inputs[hand as usize].schema().qualified_field(i));
+            let schema = DFSchema::new_with_metadata(
+                fields.map(|(table, field)| (table.cloned(), field.clone())).collect(),
+                Default::default(),
+            )?;
+            let gather = Gather {
+                schema: nullable(&schema),
+                columns: tested.iter().copied().map(among_kept).map(Some).collect(),
+            };
+            Ok((gather, task.evaluator().compile(&condition, &schema)?))
+        });
+        let lone = |hand: Hand| match join.join_type {
+            _ if join.preserves(hand) => Lone::Unmatched,
+            _ if join.kept_side() != Some(hand) => Lone::None,
+            JoinType::LeftSemi | JoinType::RightSemi => Lone::Matched,
+            JoinType::LeftAnti | JoinType::RightAnti => Lone::Unmatched,
+            _ => Lone::AllWithMark,
+        };
+        let reader = |hand| SideReader::new(join, &test, hand, task.evaluator());
+        Ok(Arc::new(Self {
+            indexed,
+            readers: [reader(Hand::Left)?, reader(Hand::Right)?],
+            condition: match test.relation {
+                Relation::Holds(predicate) => Condition::Holds(predicate),
+                Relation::Near { metric, strict, .. } => Condition::Near { metric, strict },
+                Relation::Nearest { metric, k, limit } => Condition::Nearest { metric, k, limit },
+            },
+            schemas: [nullable(join.inputs[0].schema()), nullable(join.inputs[1].schema())],
+            further: further.transpose()?,
+            output: Gather {
+                schema: task.schema().clone(),
+                columns: given.into_iter().map(|origin| origin.map(among_kept)).collect(),
+            },
+            kept,
+            gives_pairs: join.kept_side().is_none(),
+            lone: Hand::BOTH.map(lone),
+            candidates: task.metrics().counter("candidates"),
+            cancellation: task.cancellation().clone(),
+        }))
+    }
+
+    fn read(&self, hand: Hand, batch: RecordBatch) -> Result<Digest> {
+        let batch = conform(batch, &self.schemas[hand as usize])?;
+        Ok(Digest(self.readers[hand as usize].read(&batch)?, batch.project(&self.kept[hand as usize])?))
+    }
+
+    /// Reads a batch of the indexed side. Any number of threads can, at once.
+    pub fn digest(&self, batch: RecordBatch) -> Result<Digest> {
+        self.read(self.indexed, batch)
+    }
+
+    /// Call it on the workers.
+    pub fn build(self: Arc<Self>, digests: Vec<Digest>) -> Result<Arc<IndexedSide>> {
+        let (own, probing) = (self.indexed as usize, self.indexed.other() as usize);
+        let (read, batches): (Vec<_>, Vec<_>) =
+            digests.into_iter().map(|Digest(side, batch)| (side, batch)).unzip();
+        let mut keys = KeyNumbers::new(self.readers[own].key_types.iter().cloned())?;
+        let sides = read
+            .into_iter()
+            .map(|side| side.numbered(|values| Ok(keys.add(values)?.into_iter().map(Some).collect())));
+        let side = Side::concat(sides.collect::<Result<_>>()?);
+        let reach =
+            self.readers[probing].constant_reach(&RecordBatch::new_empty(self.schemas[probing].clone()))?;
+        let schema = Arc::new(self.schemas[own].project(&self.kept[own])?);
+        let (matcher, rows) = rayon::join(
+            || Matcher::new(side, self.condition, reach),
+            move || concat_batches(&schema, &batches),
+        );
+        let matcher = matcher.map_err(data_error)?;
+        let matched = (0..if self.lone[own] == Lone::None { 0 } else { matcher.rows() })
+            .map(|_| AtomicBool::new(false))
+            .collect();
+        Ok(Arc::new(IndexedSide { runner: self, matcher, rows: rows?, keys, matched }))
+    }
+
+    /// The lone rows of one side among `rows`, given which of them have a match.
+    fn lone_rows(
+        &self,
+        hand: Hand,
+        batch: &RecordBatch,
+        rows: Range<usize>,
+        is_matched: impl Fn(usize) -> bool,
+    ) -> Result<RecordBatch> {
+        let lone = self.lone[hand as usize];
+        let chosen =
+            rows.filter(|&row| lone == Lone::AllWithMark || is_matched(row) == (lone == Lone::Matched));
+        let chosen = UInt32Array::from_iter_values(chosen.map(|row| row as u32));
+        let marks: Vec<bool> = chosen
+            .values()
+            .iter()
+            .filter(|_| lone == Lone::AllWithMark)
+            .map(|&row| is_matched(row as usize))
+            .collect();
+        self.output.batch(Hand::BOTH.map(|own| (own == hand).then_some((batch, &chosen))), &marks)
+    }
+}
+
+pub(crate) struct IndexedSide {
+    runner: Arc<JoinRunner>,
+    matcher: Matcher,
+    rows: RecordBatch,
+    keys: KeyNumbers,
+    /// Empty unless the join gives lone rows of this side.
+    matched: Vec<AtomicBool>,
+}
+
+impl IndexedSide {
+    /// The output for one batch of the other side, computed as it is read.
+    pub fn probe(self: Arc<Self>, batch: RecordBatch) -> Batches {
+        lazily(move || {
+            let probing = self.runner.indexed.other();
+            let Digest(side, rows) = self.runner.read(probing, batch)?;
+            let side = side.numbered(|values| self.keys.find(values))?;
+            let matched =
+                vec![
+                    false;
+                    if self.runner.lone[probing as usize] == Lone::None { 0 } else { rows.num_rows() }
+                ];
+            let none = UInt32Array::from(Vec::<u32>::new());
+            let mut probe = Probe {
+                remaining: 0..rows.num_rows(),
+                pairs: [none.clone(), none],
+                indexed: self,
+                side,
+                rows,
+                matched,
+            };
+            Ok(Box::new(std::iter::from_fn(move || probe.next_batch().transpose())))
+        })
+    }
+
+    /// The output that can be given only once all probes are done.
+    pub fn finish(self: Arc<Self>) -> Batches {
+        let rows = self.matched.len();
+        Box::new((0..rows).step_by(BATCH_ROWS).map(move |start| {
+            self.runner.lone_rows(
+                self.runner.indexed,
+                &self.rows,
+                start..rows.min(start + BATCH_ROWS),
+                |row| self.matched[row].load(Relaxed),
+            )
+        }))
+    }
+}
+
+struct Probe {
+    indexed: Arc<IndexedSide>,
+    side: Side,
+    rows: RecordBatch,
+    remaining: Range<usize>,
+    /// Probing and indexed rows that pass the spatial test, and are not handled yet.
+    pairs: [UInt32Array; 2],
+    matched: Vec<bool>,
+}
+
+impl Probe {
+    fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
+        let runner = self.indexed.runner.clone();
+        while !self.pairs[0].is_empty() || !self.remaining.is_empty() {
+            runner.cancellation.check()?;
+            if self.pairs[0].is_empty() {
+                let found =
+                    self.indexed.matcher.next_pairs(&self.side, &mut self.remaining).map_err(data_error)?;
+                runner.candidates.add(found.candidates);
+                self.pairs = [found.probes.into(), found.matches.into()];
+            }
+            let (all, taken) = (self.pairs[0].len(), self.pairs[0].len().min(MOST_ROWS));
+            let pairs = self.passing(self.pairs.each_ref().map(|rows| rows.slice(0, taken)))?;
+            self.pairs = self.pairs.each_ref().map(|rows| rows.slice(taken, all - taken));
+            self.note_matches(&pairs);
+            if runner.gives_pairs && !pairs[0].is_empty() {
+                return runner.output.batch(self.sides(&pairs), &[]).map(Some);
+            }
+        }
+        let matched = std::mem::take(&mut self.matched);
+        (!matched.is_empty())
+            .then(|| {
+                runner.lone_rows(runner.indexed.other(), &self.rows, 0..matched.len(), |row| matched[row])
+            })
+            .transpose()
+    }
+
+    fn sides<'a>(&'a self, [probes, matches]: &'a [UInt32Array; 2]) -> [Taken<'a>; 2] {
+        Hand::BOTH.map(|hand| {
+            Some(if hand == self.indexed.runner.indexed {
+                (&self.indexed.rows, matches)
+            } else {
+                (&self.rows, probes)
+            })
+        })
+    }
+
+    fn passing(&self, pairs: [UInt32Array; 2]) -> Result<[UInt32Array; 2]> {
+        let Some((gather, condition)) = self.indexed.runner.further.as_ref().filter(|_| !pairs[0].is_empty())
+        else {
+            return Ok(pairs);
+        };
+        let holds = evaluate(condition, &gather.batch(self.sides(&pairs), &[])?)?;
+        let kept = |rows: &UInt32Array| -> Result<_> {
+            Ok(as_primitive_array::<UInt32Type>(&filter(rows, as_boolean_array(&holds)?)?)?.clone())
+        };
+        Ok([kept(&pairs[0])?, kept(&pairs[1])?])
+    }
+
+    fn note_matches(&mut self, [probes, matches]: &[UInt32Array; 2]) {
+        if !self.matched.is_empty() {
+            probes.values().iter().for_each(|&row| self.matched[row as usize] = true);
+        }
+        // Reading first keeps the cache line shared between the threads.
+        let flags = matches.values().iter().map_while(|&row| self.indexed.matched.get(row as usize));
+        flags.filter(|flag| !flag.load(Relaxed)).for_each(|flag| flag.store(true, Relaxed));
+    }
+}

@@ -1,0 +1,255 @@
+//! The aggregates: each gathers its geometries and combines them at the end.
+
+use std::sync::Arc;
+
+use kelir_core::Error;
+use kelir_core::arrow::array::{Array, ArrayRef, AsArray, BinaryViewArray, ListArray};
+use kelir_core::arrow::buffer::OffsetBuffer;
+use kelir_core::arrow::compute::{SortColumn, SortOptions, concat, lexsort_to_indices};
+use kelir_core::arrow::datatypes::{DataType, Field, FieldRef};
+use kelir_core::plugin::common::{Result, ScalarValue};
+use kelir_core::plugin::logical::function::{AccumulatorArgs, StateFieldsArgs};
+use kelir_core::plugin::logical::utils::AggregateOrderSensitivity;
+use kelir_core::plugin::logical::{Accumulator, AggregateUDFImpl, Signature, Volatility};
+use kelir_geometry::encoding::wkb;
+use kelir_geometry::{Body, Bounds, Geometry, GeometryError, geos};
+
+use crate::data_error;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+enum Combine {
+    Collect,
+    Union,
+    Extent,
+    MakeLine,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct SpatialAggregate {
+    combine: Combine,
+    pub title: &'static str,
+    pub description: &'static str,
+    /// With `{0}` for the geometry and `{1}` for a filter.
+    pub postgis: Option<&'static str>,
+    name: String,
+    aliases: Vec<String>,
+    signature: Signature,
+}
+
+impl SpatialAggregate {
+    pub fn all() -> [Self; 4] {
+        let declare = |combine, title: &'static str, postgis, description| {
+            let (name, signature) = (title.to_lowercase(), Signature::user_defined(Volatility::Immutable));
+            Self {
+                combine,
+                title,
+                description,
+                postgis,
+                aliases: vec![format!("{name}_agg")],
+                name,
+                signature,
+            }
+        };
+        // The server's ST_Extent is a box, whose cast to geometry makes a point of one with no area.
+        let extent = "ST_MakeEnvelope(ST_XMin(ST_Extent({0}){1}), ST_YMin(ST_Extent({0}){1}), ST_XMax(ST_Extent({0}){1}), ST_YMax(ST_Extent({0}){1}))";
+        [
+            declare(
+                Combine::Collect,
+                "ST_Collect",
+                Some("ST_Collect({0}){1}"),
+                "All geometries as one multi-geometry or collection.",
+            ),
+            declare(
+                Combine::Union,
+                "ST_Union",
+                Some("ST_Union({0}){1}"),
+                "The union of all geometries. Needs GEOS.",
+            ),
+            declare(
+                Combine::Extent,
+                "ST_Extent",
+                Some(extent),
+                "The box around all geometries, as a polygon.",
+            ),
+            declare(
+                Combine::MakeLine,
+                "ST_MakeLine",
+                None,
+                "A line through all points and lines, in the order of `ORDER BY`; NULL for one point.",
+            ),
+        ]
+    }
+
+    pub fn unavailable(&self) -> Option<String> {
+        (self.combine == Combine::Union && !geos::AVAILABLE)
+            .then(|| GeometryError::NeedsGeos(self.title.into()).to_string())
+    }
+
+    fn uses_order(&self) -> bool {
+        matches!(self.combine, Combine::Collect | Combine::MakeLine)
+    }
+}
+
+impl AggregateUDFImpl for SpatialAggregate {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn aliases(&self) -> &[String] {
+        &self.aliases
+    }
+
+    fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    fn coerce_types(&self, given: &[DataType]) -> Result<Vec<DataType>> {
+        match given {
+            [only] if super::Kind::Geometry.accepts(only) => Ok(vec![DataType::BinaryView]),
+            _ => Err(Error::Query(format!("the aggregate {} takes one geometry", self.title)).into()),
+        }
+    }
+
+    fn return_type(&self, _: &[DataType]) -> Result<DataType> {
+        Ok(DataType::BinaryView)
+    }
+
+    /// It sorts by itself, since partial results are merged in any order.
+    fn order_sensitivity(&self) -> AggregateOrderSensitivity {
+        if self.uses_order() {
+            AggregateOrderSensitivity::SoftRequirement
+        } else {
+            AggregateOrderSensitivity::Insensitive
+        }
+    }
+
+    fn with_beneficial_ordering(self: Arc<Self>, _: bool) -> Result<Option<Arc<dyn AggregateUDFImpl>>> {
+        Ok(Some(self))
+    }
+
+    fn state_fields(&self, call: StateFieldsArgs) -> Result<Vec<FieldRef>> {
+        let keys =
+            call.ordering_fields.iter().filter(|_| self.uses_order()).map(|key| key.data_type().clone());
+        let list = |(i, item)| {
+            Arc::new(Field::new(format!("{}[{i}]", call.name), DataType::new_list(item, true), true))
+        };
+        Ok([DataType::BinaryView].into_iter().chain(keys).enumerate().map(list).collect())
+    }
+
+    fn accumulator(&self, call: AccumulatorArgs) -> Result<Box<dyn Accumulator>> {
+        let keys = || call.order_bys.iter().filter(|_| self.uses_order());
+        let types =
+            [Ok(DataType::BinaryView)].into_iter().chain(keys().map(|key| key.expr.data_type(call.schema)));
+        let columns = types
+            .map(|data_type| Ok(vec![kelir_core::arrow::array::new_empty_array(&data_type?)]))
+            .collect::<Result<_>>()?;
+        Ok(Box::new(Gathered {
+            combine: self.combine,
+            distinct: call.is_distinct,
+            columns,
+            directions: keys().map(|key| key.options).collect(),
+        }))
+    }
+}
+
+#[derive(Debug)]
+struct Gathered {
+    combine: Combine,
+    distinct: bool,
+    /// The pieces of the geometry column, then of each sort key.
+    columns: Vec<Vec<ArrayRef>>,
+    directions: Vec<SortOptions>,
+}
+
+impl Gathered {
+    fn whole_columns(&self) -> Result<Vec<ArrayRef>> {
+        self.columns
+            .iter()
+            .map(|pieces| Ok(concat(&pieces.iter().map(AsRef::as_ref).collect::<Vec<_>>())?))
+            .collect()
+    }
+}
+
+/// The box around all of `pieces` as a rectangle, which is all that an extent has to remember.
+fn extent(pieces: &[ArrayRef]) -> Result<Option<Vec<u8>>, Error> {
+    let mut values = pieces.iter().flat_map(|piece| piece.as_binary_view().iter().flatten());
+    let all = values
+        .try_fold(Bounds::EMPTY, |all, value| wkb::bounds(value).map(|one| all.union(&one)))
+        .map_err(data_error)?;
+    Ok((!all.is_empty()).then(|| Geometry::rectangle(&all).to_wkb()))
+}
+
+impl Accumulator for Gathered {
+    fn update_batch(&mut self, values: &[ArrayRef]) -> Result<()> {
+        // A view would keep the whole page that it points into.
+        self.columns[0].push(Arc::new(values[0].as_binary_view().gc()));
+        self.columns.iter_mut().zip(values).skip(1).for_each(|(pieces, piece)| pieces.push(piece.clone()));
+        if self.combine == Combine::Extent {
+            self.columns[0] = vec![Arc::new(BinaryViewArray::from_iter([extent(&self.columns[0])?]))];
+        }
+        Ok(())
+    }
+
+    fn merge_batch(&mut self, states: &[ArrayRef]) -> Result<()> {
+        let mut filled = (0..states[0].len()).filter(|&row| states[0].is_valid(row));
+        filled.try_for_each(|row| {
+            self.update_batch(
+                &states.iter().map(|state| state.as_list::<i32>().value(row)).collect::<Vec<_>>(),
+            )
+        })
+    }
+
+    fn state(&mut self) -> Result<Vec<ScalarValue>> {
+        let as_list = |column: ArrayRef| {
+            let item = Arc::new(Field::new_list_field(column.data_type().clone(), true));
+            ScalarValue::List(Arc::new(ListArray::new(
+                item,
+                OffsetBuffer::from_lengths([column.len()]),
+                column,
+                None,
+            )))
+        };
+        Ok(self.whole_columns()?.into_iter().map(as_list).collect())
+    }
+
+    fn evaluate(&mut self) -> Result<ScalarValue> {
+        let columns = self.whole_columns()?;
+        let keys: Vec<_> = columns[1..]
+            .iter()
+            .zip(&self.directions)
+            .map(|(key, direction)| SortColumn { values: key.clone(), options: Some(*direction) })
+            .collect();
+        let sorted = if keys.is_empty() {
+            columns[0].clone()
+        } else {
+            kelir_core::arrow::compute::take(&columns[0], &lexsort_to_indices(&keys, None)?, None)?
+        };
+        let mut seen = std::collections::HashSet::new();
+        let values =
+            sorted.as_binary_view().iter().flatten().filter(|value| !self.distinct || seen.insert(*value));
+        let parts = values.map(Geometry::from_wkb).collect::<Result<Vec<_>, _>>().map_err(data_error)?;
+        let combined = match self.combine {
+            _ if parts.is_empty() => Ok(None),
+            Combine::Collect => Geometry::collect(parts).map(Some),
+            Combine::Extent => Ok(parts.into_iter().next()),
+            Combine::MakeLine => Ok(Geometry::line_through(&parts)),
+            Combine::Union => {
+                let dims = kelir_geometry::Dims { z: parts.iter().any(|part| part.dims.z), m: false };
+                let body = Body::Multi(
+                    kelir_geometry::Kind::GeometryCollection,
+                    parts.into_iter().map(|part| part.body).collect(),
+                );
+                geos::unary_union(&Geometry { dims, body }).map(Some)
+            }
+        };
+        Ok(ScalarValue::BinaryView(combined.map_err(data_error)?.as_ref().map(Geometry::to_wkb)))
+    }
+
+    /// Called for every batch, so it must not walk all that was gathered.
+    fn size(&self) -> usize {
+        let estimate = |pieces: &Vec<ArrayRef>| {
+            pieces.len() * pieces.last().map_or(0, |piece| piece.get_array_memory_size())
+        };
+        size_of_val(self) + estimate(&self.columns[0])
+    }
+}

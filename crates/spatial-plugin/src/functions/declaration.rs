@@ -1,0 +1,251 @@
+//! What there is to say about one function.
+
+use kelir_core::arrow::datatypes::DataType;
+use kelir_geometry::{Metric, PairTester, Predicate, Row};
+
+use super::call::{Arguments, Output};
+
+/// The type of a parameter or a result.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Geometry,
+    Float,
+    /// A float in the units of the geometry, which as a constant must not be negative.
+    Distance,
+    Integer,
+    /// An integer constant of at least 1.
+    Count,
+    Boolean,
+    Text,
+    Bytes,
+    /// A constant number, or a name such as `'EPSG:3857'`.
+    Srid,
+    /// Not written by the caller: binding fills in the SRID of the first argument.
+    SridOfInput,
+}
+
+impl Kind {
+    pub fn data_type(self) -> DataType {
+        match self {
+            Kind::Geometry | Kind::Bytes => DataType::BinaryView,
+            Kind::Float | Kind::Distance => DataType::Float64,
+            Kind::Integer | Kind::Count | Kind::Srid | Kind::SridOfInput => DataType::Int32,
+            Kind::Boolean => DataType::Boolean,
+            Kind::Text => DataType::Utf8,
+        }
+    }
+
+    pub fn accepts(self, given: &DataType) -> bool {
+        if let DataType::Dictionary(_, values) = given {
+            return self.accepts(values);
+        }
+        given.is_null()
+            || match self {
+                Kind::Geometry => given.is_binary() || given.is_string(),
+                Kind::Bytes => given.is_binary(),
+                Kind::Float | Kind::Distance => given.is_numeric(),
+                Kind::Integer | Kind::Count | Kind::SridOfInput => given.is_integer(),
+                Kind::Srid => given.is_integer() || given.is_string(),
+                Kind::Boolean => *given == DataType::Boolean,
+                Kind::Text => given.is_string(),
+            }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Kind::Geometry => "geometry",
+            Kind::Float | Kind::Distance => "float",
+            Kind::Integer | Kind::Count | Kind::Srid | Kind::SridOfInput => "integer",
+            Kind::Boolean => "boolean",
+            Kind::Text => "text",
+            Kind::Bytes => "bytes",
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Parameter {
+    pub name: &'static str,
+    pub kind: Kind,
+    /// As a number, which is cast to the parameter's type.
+    pub default: Option<f64>,
+}
+
+impl Parameter {
+    pub const fn or(self, default: f64) -> Self {
+        Self { default: Some(default), ..self }
+    }
+}
+
+/// Where a resulting geometry's CRS comes from, if no [`Kind::Srid`] argument sets it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum CrsRule {
+    /// That of the geometry arguments.
+    Inherited,
+    LonLat,
+    /// What a constant first argument names within itself, as EWKT does.
+    Embedded,
+}
+
+/// What a call means when an argument is `geography`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum OnGeography {
+    Refused,
+    /// The function does not depend on how edges run.
+    Same,
+    /// The function of this name is meant.
+    Becomes(&'static str),
+    /// Its arguments are always longitude and latitude.
+    Native,
+}
+
+/// What the optimizer may know of a function.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    Plain,
+    Predicate(Predicate),
+    Distance(Metric),
+    WithinDistance(Metric),
+    Nearest,
+}
+
+type Outcome = kelir_geometry::Result<Output>;
+
+/// Kernels see no NULL: a NULL argument gives NULL.
+#[derive(Clone, Copy)]
+pub(crate) enum Kernel {
+    Row(fn(&Arguments<'_>) -> Outcome),
+    /// For two geometries, which are prepared once however many rows repeat them.
+    Pair(fn(&mut PairTester, Row<'_>, Row<'_>, &Arguments<'_>) -> Outcome),
+    /// The first argument's bytes, if `unchanged` holds for all; otherwise `each` row.
+    Relabel {
+        unchanged: fn(&[u8]) -> bool,
+        each: fn(&Arguments<'_>) -> Outcome,
+    },
+    /// Only PostGIS can compute it.
+    Missing,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Function {
+    pub name: &'static str,
+    pub aliases: &'static [&'static str],
+    pub parameters: &'static [Parameter],
+    pub returns: Kind,
+    pub description: &'static str,
+    pub kernel: Kernel,
+    /// With `{N}` for each argument. `None` where PostGIS's answer could differ from the kernel's.
+    pub postgis: Option<&'static str>,
+    pub crs: CrsRule,
+    pub on_geography: OnGeography,
+    pub role: Role,
+    pub needs_geos: bool,
+}
+
+impl Function {
+    /// A function that PostGIS has under the same name, with the same arguments.
+    pub const fn new(
+        name: &'static str,
+        parameters: &'static [Parameter],
+        returns: Kind,
+        description: &'static str,
+    ) -> Self {
+        Self {
+            name,
+            aliases: &[],
+            parameters,
+            returns,
+            description,
+            kernel: Kernel::Missing,
+            postgis: Some(""),
+            crs: CrsRule::Inherited,
+            on_geography: OnGeography::Refused,
+            role: Role::Plain,
+            needs_geos: false,
+        }
+    }
+
+    pub const fn row(self, kernel: fn(&Arguments<'_>) -> Outcome) -> Self {
+        Self { kernel: Kernel::Row(kernel), ..self }
+    }
+
+    pub const fn geos(self, kernel: fn(&Arguments<'_>) -> Outcome) -> Self {
+        Self { needs_geos: true, ..self.row(kernel) }
+    }
+
+    pub const fn pair(
+        self,
+        kernel: fn(&mut PairTester, Row<'_>, Row<'_>, &Arguments<'_>) -> Outcome,
+    ) -> Self {
+        Self { kernel: Kernel::Pair(kernel), ..self }
+    }
+
+    pub const fn relabel(self, unchanged: fn(&[u8]) -> bool, each: fn(&Arguments<'_>) -> Outcome) -> Self {
+        Self { kernel: Kernel::Relabel { unchanged, each }, ..self }
+    }
+
+    pub const fn also(self, aliases: &'static [&'static str]) -> Self {
+        Self { aliases, ..self }
+    }
+
+    pub const fn postgis(self, template: &'static str) -> Self {
+        Self { postgis: Some(template), ..self }
+    }
+
+    pub const fn never_on_postgis(self) -> Self {
+        Self { postgis: None, ..self }
+    }
+
+    pub const fn crs(self, crs: CrsRule) -> Self {
+        Self { crs, ..self }
+    }
+
+    pub const fn geography(self, on_geography: OnGeography) -> Self {
+        Self { on_geography, ..self }
+    }
+
+    pub const fn role(self, role: Role) -> Self {
+        Self { role, ..self }
+    }
+
+    /// A name with brackets is reached only through [`OnGeography::Becomes`].
+    pub fn is_callable(&self) -> bool {
+        !self.name.contains('(')
+    }
+
+    /// The parameters that a caller writes.
+    pub fn written(&self) -> impl Iterator<Item = &Parameter> {
+        self.parameters.iter().filter(|parameter| parameter.kind != Kind::SridOfInput)
+    }
+
+    pub fn takes(&self, arguments: usize) -> bool {
+        (self.written().filter(|parameter| parameter.default.is_none()).count()..=self.written().count())
+            .contains(&arguments)
+    }
+
+    /// Why this process cannot compute it, if it cannot.
+    pub fn unavailable(&self) -> Option<String> {
+        match self.kernel {
+            Kernel::Missing if self.role != Role::Nearest => {
+                Some(format!("{} runs only on PostGIS: attach a server", self.name))
+            }
+            _ if self.needs_geos && !kelir_geometry::geos::AVAILABLE => {
+                Some(kelir_geometry::GeometryError::NeedsGeos(self.name.into()).to_string())
+            }
+            _ => None,
+        }
+    }
+
+    pub fn signature(&self) -> String {
+        let shown = |parameter: &Parameter| match (parameter.default, parameter.kind) {
+            (None, kind) => format!("{} {}", parameter.name, kind.name()),
+            (Some(default), Kind::Boolean) => format!("{} boolean = {}", parameter.name, default != 0.0),
+            (Some(default), kind) => format!("{} {} = {default}", parameter.name, kind.name()),
+        };
+        format!(
+            "{}({})",
+            self.name.split('(').next().unwrap_or_default(),
+            self.written().map(shown).collect::<Vec<_>>().join(", ")
+        )
+    }
+}

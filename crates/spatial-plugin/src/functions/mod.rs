@@ -1,0 +1,31 @@
+//! The `ST_` functions. Each is declared once in [`table`], with its signature, kernel, PostGIS
+//! spelling and description, and everything else is derived from that.
+
+mod aggregates;
+mod call;
+mod dbscan;
+mod declaration;
+mod reference;
+mod table;
+mod udf;
+
+use std::sync::Arc;
+
+use kelir_core::plugin::Registry;
+
+pub(crate) use self::aggregates::SpatialAggregate;
+pub(crate) use self::dbscan::ClusterDbscan;
+pub(crate) use self::declaration::{CrsRule, Function, Kind, OnGeography, Role};
+pub use self::reference::function_reference;
+pub(crate) use self::table::{find, overloads};
+pub(crate) use self::udf::{SpatialFunction, bound_call};
+
+pub(crate) fn register(registry: &mut Registry) {
+    for function in table::all().filter(|function| function.is_callable()) {
+        registry.add_function(SpatialFunction::unbound(function));
+    }
+    for aggregate in SpatialAggregate::all() {
+        registry.add_aggregate(Arc::new(aggregate.into()));
+    }
+    registry.add_window_function(Arc::new(ClusterDbscan::default().into()));
+}

@@ -1,0 +1,212 @@
+//! New geometry from old.
+
+use std::cell::RefCell;
+
+use kelir_geometry::ops::Transformer;
+use kelir_geometry::{Body, Dims, Geometry, Vertex, geos};
+
+use super::*;
+use crate::functions::OnGeography::{Becomes, Native};
+
+const TOLERANCE: Parameter = parameter("tolerance", Kind::Distance);
+const RADIUS: Parameter = float("radius");
+
+/// Moves each vertex to (`a`x + `b`y + `dx`, `d`x + `e`y + `dy`).
+fn affine(arguments: &Arguments<'_>, [a, b, d, e, dx, dy]: [f64; 6]) -> Outcome {
+    of(arguments, |geometry| {
+        geometry.map_vertices(|v| Vertex { x: a * v.x + b * v.y + dx, y: d * v.x + e * v.y + dy, ..v })
+    })
+}
+
+fn transform(arguments: &Arguments<'_>) -> Outcome {
+    thread_local! {
+        static LAST: RefCell<Option<((i32, i32), Transformer)>> = const { RefCell::new(None) };
+    }
+    let srids = (arguments.integer(2), arguments.integer(1));
+    LAST.with_borrow_mut(|last| {
+        let transformer = last
+            .take()
+            .filter(|(known, _)| *known == srids)
+            .map_or_else(|| Transformer::new(srids.0, srids.1), |(_, kept)| Ok(kept))?;
+        ok(last.insert((srids, transformer)).1.apply(arguments.geometry(0)?)?)
+    })
+}
+
+fn expand(geometry: Geometry, distance: f64) -> Geometry {
+    let bounds = geometry.body.bounds();
+    if bounds.is_empty() { geometry } else { Geometry::rectangle(&bounds.expanded(distance, distance)) }
+}
+
+fn extract(geometry: Geometry, dimension: i32) -> Outcome {
+    use kelir_geometry::Kind::{LineString, Point, Polygon};
+    let Some(&wanted) = usize::try_from(dimension - 1).ok().and_then(|i| [Point, LineString, Polygon].get(i))
+    else {
+        return refuse(format!(
+            "the type must be 1 for points, 2 for lines or 3 for polygons, but is {dimension}"
+        ));
+    };
+    let mut found =
+        geometry.body.primitives().into_iter().filter(|part| part.kind() == wanted && !part.is_empty());
+    ok(geometry.with_body(match &geometry.body {
+        Body::Multi(..) => Body::Multi(wanted.multi(), found.cloned().collect()),
+        _ => found.next().cloned().unwrap_or(Body::empty(wanted)),
+    }))
+}
+
+/// An overlay. As in PostGIS, an empty argument settles it without GEOS: `if_empty` picks the result
+/// for an empty first and for an empty second argument.
+fn overlay(
+    arguments: &Arguments<'_>,
+    if_empty: [usize; 2],
+    compute: fn(&Geometry, &Geometry) -> kelir_geometry::Result<Geometry>,
+) -> Outcome {
+    let both = [arguments.geometry(0)?, arguments.geometry(1)?];
+    match [1, 0].into_iter().find(|&i| both[i].body.is_empty()) {
+        Some(empty) => ok(both[if_empty[empty]].clone()),
+        None => ok(compute(&both[0], &both[1])?),
+    }
+}
+
+pub(super) static ALL: &[Function] = &[
+    // The server's PROJ may choose another way between two datums, so it is not asked.
+    Function::new(
+        "ST_Transform",
+        &[GEOM, SRID, SRID_OF_INPUT],
+        Kind::Geometry,
+        "The same places in another CRS.",
+    )
+    .row(transform)
+    .never_on_postgis(),
+    Function::new("ST_Centroid", &[GEOM], Kind::Geometry, "The centre of mass.")
+        .row(|a| of(a, |g| g.body.centroid()))
+        .postgis("ST_Force2D(ST_Centroid({0}))"),
+    Function::new("ST_PointOnSurface", &[GEOM], Kind::Geometry, "A point that lies in it.")
+        .geos(|a| ok(Geometry::flat(geos::point_on_surface(&a.geometry(0)?)?.body)))
+        .postgis("ST_Force2D(ST_PointOnSurface({0}))"),
+    Function::new(
+        "ST_Envelope",
+        &[GEOM],
+        Kind::Geometry,
+        "The box around it: a polygon, or a line or a point where that has no area.",
+    )
+    .row(|a| of(a, |g| g.envelope())),
+    Function::new(
+        "ST_Expand",
+        &[GEOM, float("distance")],
+        Kind::Geometry,
+        "The box around it, with each side moved out.",
+    )
+    .row(|a| of(a, |g| expand(Geometry::flat(g.body), a.float(1))))
+    .postgis("ST_Expand(ST_Force2D({0}), {1})"),
+    Function::new("ST_ConvexHull", &[GEOM], Kind::Geometry, "The smallest convex geometry around it.")
+        .row(|a| of(a, |g| g.convex_hull())),
+    Function::new(
+        "ST_Simplify",
+        &[GEOM, TOLERANCE],
+        Kind::Geometry,
+        "Fewer vertices, by Douglas and Peucker; NULL if it collapses.",
+    )
+    .row(|a| of(a, |g| g.body.simplified(a.float(1)).map(|body| g.with_body(body)))),
+    Function::new(
+        "ST_SimplifyPreserveTopology",
+        &[GEOM, TOLERANCE],
+        Kind::Geometry,
+        "Fewer vertices, keeping it valid.",
+    )
+    .geos(|a| ok(geos::simplify_keeping_topology(&a.geometry(0)?, a.float(1))?)),
+    Function::new("ST_Translate", &[GEOM, float("dx"), float("dy")], Kind::Geometry, "Moved.")
+        .row(|a| affine(a, [1.0, 0.0, 0.0, 1.0, a.float(1), a.float(2)])),
+    Function::new(
+        "ST_Scale",
+        &[GEOM, float("x_factor"), float("y_factor")],
+        Kind::Geometry,
+        "Stretched from the origin.",
+    )
+    .row(|a| affine(a, [a.float(1), 0.0, 0.0, a.float(2), 0.0, 0.0])),
+    Function::new(
+        "ST_Rotate",
+        &[GEOM, float("radians"), float("x").or(0.0), float("y").or(0.0)],
+        Kind::Geometry,
+        "Turned anticlockwise about a position.",
+    )
+    .row(|a| {
+        let ((sin, cos), x, y) = (a.float(1).sin_cos(), a.float(2), a.float(3));
+        affine(a, [cos, -sin, sin, cos, x - cos * x + sin * y, y - sin * x - cos * y])
+    }),
+    Function::new(
+        "ST_Affine",
+        &[GEOM, float("a"), float("b"), float("d"), float("e"), float("x0"), float("y0")],
+        Kind::Geometry,
+        "Each vertex moved to (a·x + b·y + x0, d·x + e·y + y0).",
+    )
+    .row(|a| affine(a, std::array::from_fn(|i| a.float(i + 1)))),
+    Function::new("ST_FlipCoordinates", &[GEOM], Kind::Geometry, "With x and y swapped.")
+        .row(|a| of(a, |g| g.map_vertices(|v| Vertex { x: v.y, y: v.x, ..v }))),
+    Function::new("ST_Reverse", &[GEOM], Kind::Geometry, "With each line and ring reversed.").row(|a| {
+        of(a, |mut g| {
+            g.body.edit_paths(&mut <[Vertex]>::reverse);
+            g
+        })
+    }),
+    Function::new("ST_Force2D", &[GEOM], Kind::Geometry, "Without Z and M.")
+        .row(|a| of(a, |g| Geometry::flat(g.body))),
+    Function::new("ST_Force3D", &[GEOM], Kind::Geometry, "With Z, 0 where it had none, and without M.")
+        .row(|a| of(a, |g| Geometry { dims: Dims { z: true, m: false }, ..g }))
+        .also(&["ST_Force3DZ"]),
+    Function::new("ST_Multi", &[GEOM], Kind::Geometry, "As a multi-geometry.").row(|a| {
+        of(a, |g| match &g.body {
+            Body::Multi(..) => g.clone(),
+            single => g.with_body(Body::Multi(
+                single.kind().multi(),
+                [single.clone()].into_iter().filter(|it| !it.is_empty()).collect(),
+            )),
+        })
+    }),
+    Function::new(
+        "ST_CollectionExtract",
+        &[GEOM, integer("type")],
+        Kind::Geometry,
+        "Its points (1), lines (2) or polygons (3).",
+    )
+    .row(|a| extract(a.geometry(0)?, a.integer(1))),
+    Function::new(
+        "ST_LineInterpolatePoint",
+        &[parameter("line", Kind::Geometry), float("share")],
+        Kind::Geometry,
+        "The point at a share of the line's length.",
+    )
+    .row(|a| {
+        let line = a.geometry(0)?;
+        ok(line.with_body(line.body.interpolate(a.float(1))?))
+    }),
+    Function::new("ST_MakeValid", &[GEOM], Kind::Geometry, "Repaired, keeping all vertices.").geos(|a| {
+        let geometry = a.geometry(0)?;
+        ok(if geos::is_valid(&geometry)? { geometry } else { geos::make_valid(&geometry)? })
+    }),
+    Function::new(
+        "ST_Buffer",
+        &[GEOM, RADIUS, integer("quarter_segments").or(8.0)],
+        Kind::Geometry,
+        "All points within a radius.",
+    )
+    .geos(|a| ok(Geometry::flat(geos::buffer(&a.geometry(0)?, a.float(1), a.integer(2))?.body)))
+    .geography(Becomes("ST_Buffer(geography)")),
+    Function::new(
+        "ST_Buffer(geography)",
+        &[GEOM, RADIUS, integer("quarter_segments").or(8.0)],
+        Kind::Geometry,
+        "The radius is in metres.",
+    )
+    .postgis("ST_SetSRID(ST_Buffer({0}, {1}, {2})::geometry, 0)")
+    .geography(Native),
+    Function::new("ST_Intersection", &[A, B], Kind::Geometry, "The points in both.")
+        .geos(|a| overlay(a, [0, 1], geos::intersection)),
+    Function::new("ST_Union", &[A, B], Kind::Geometry, "The points in either.")
+        .geos(|a| overlay(a, [1, 0], geos::union)),
+    Function::new("ST_Difference", &[A, B], Kind::Geometry, "The points in `a` and not in `b`.")
+        .geos(|a| overlay(a, [0, 0], geos::difference)),
+    Function::new("ST_SymDifference", &[A, B], Kind::Geometry, "The points in exactly one.")
+        .geos(|a| overlay(a, [1, 0], geos::symmetric_difference)),
+    Function::new("ST_UnaryUnion", &[GEOM], Kind::Geometry, "The union of its own parts.")
+        .geos(|a| ok(geos::unary_union(&a.geometry(0)?)?)),
+];

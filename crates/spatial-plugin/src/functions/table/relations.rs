@@ -1,0 +1,93 @@
+//! How two geometries lie to each other.
+
+use kelir_geometry::{Metric, Predicate, Shape};
+
+use super::*;
+use crate::functions::OnGeography::{Becomes, Native};
+use crate::functions::Role;
+
+const METRES: Parameter = parameter("metres", Kind::Distance);
+
+macro_rules! predicate {
+    ($name:literal, $predicate:ident, $description:literal) => {
+        Function::new($name, &[A, B], Kind::Boolean, $description)
+            .pair(|tester, a, b, _| ok(tester.holds(Predicate::$predicate, a, b)?))
+            .role(Role::Predicate(Predicate::$predicate))
+    };
+}
+
+macro_rules! within {
+    ($name:literal, $metric:ident, $limit:expr, $description:literal) => {
+        Function::new($name, &[A, B, $limit], Kind::Boolean, $description)
+            .pair(|tester, a, b, all| ok(tester.within(Metric::$metric, a, b, all.float(2))?))
+            .role(Role::WithinDistance(Metric::$metric))
+    };
+}
+
+fn matrix(arguments: &Arguments<'_>) -> kelir_geometry::Result<kelir_geometry::Matrix> {
+    Shape::from_wkb(arguments.bytes(0))?.relate(&Shape::from_wkb(arguments.bytes(1))?)
+}
+
+pub(super) static ALL: &[Function] = &[
+    predicate!("ST_Intersects", Intersects, "They share a point.")
+        .geography(Becomes("ST_Intersects(geography)")),
+    predicate!("ST_Disjoint", Disjoint, "They share no point."),
+    predicate!("ST_Contains", Contains, "`b` lies in `a`, and not only on its boundary."),
+    predicate!("ST_Within", Within, "`a` lies in `b`, and not only on its boundary."),
+    predicate!("ST_Covers", Covers, "No point of `b` lies outside `a`."),
+    predicate!("ST_CoveredBy", CoveredBy, "No point of `a` lies outside `b`."),
+    predicate!("ST_Touches", Touches, "They share a point, but their interiors do not."),
+    predicate!(
+        "ST_Crosses",
+        Crosses,
+        "Their interiors meet, in a lower dimension than the higher of theirs."
+    ),
+    predicate!(
+        "ST_Overlaps",
+        Overlaps,
+        "They share a part of their common dimension, and neither covers the other."
+    ),
+    predicate!("ST_Equals", Equals, "They are the same set of points."),
+    Function::new("ST_Relate", &[A, B], Kind::Text, "Their DE-9IM matrix.")
+        .row(|a| ok(matrix(a)?.to_string())),
+    Function::new(
+        "ST_Relate",
+        &[A, B, parameter("pattern", Kind::Text)],
+        Kind::Boolean,
+        "Their DE-9IM matrix fits the pattern.",
+    )
+    .row(|a| ok(matrix(a)?.matches(a.text(2))?)),
+    // The server refuses a negative limit in a column only for the pairs that it happens to test.
+    within!(
+        "ST_DWithin",
+        Planar,
+        parameter("distance", Kind::Distance),
+        "They are at most so far apart, in the units of their CRS."
+    )
+    .postgis("(ST_DWithin({0}, {1}, abs({2})) AND {2} >= 0 AND {2} <> 'NaN')")
+    .geography(Becomes("ST_DWithinSpheroid")),
+    within!("ST_DWithinSphere", Sphere, METRES, "They are at most so many metres apart on the sphere.")
+        .postgis("(ST_DWithin({0}, {1}, abs({2}), false) AND {2} >= 0 AND {2} <> 'NaN')")
+        .geography(Native),
+    within!("ST_DWithinSpheroid", Spheroid, METRES, "They are at most so many metres apart on WGS 84.")
+        .postgis("(ST_DWithin({0}, {1}, abs({2}), true) AND {2} >= 0 AND {2} <> 'NaN')")
+        .geography(Native),
+    within!("ST_Intersects(geography)", Sphere, METRES.or(0.0), "With edges as great circles.")
+        .postgis("ST_DWithin({0}, {1}, {2}, false)")
+        .geography(Native),
+    Function::new(
+        "ST_KNN",
+        &[
+            A,
+            B,
+            parameter("k", Kind::Count),
+            parameter("on_sphere", Kind::Boolean).or(0.0),
+            parameter("max_distance", Kind::Distance).or(f64::INFINITY),
+        ],
+        Kind::Boolean,
+        "In a join's `ON`: `b` is one of the `k` nearest to `a`.",
+    )
+    .never_on_postgis()
+    .geography(crate::functions::OnGeography::Same)
+    .role(Role::Nearest),
+];

@@ -1,0 +1,152 @@
+//! A declared function as DataFusion sees it.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use kelir_core::arrow::datatypes::{DataType, Field, FieldRef};
+use kelir_core::plugin::common::{Result, ScalarValue};
+use kelir_core::plugin::logical::{
+    ColumnarValue, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
+};
+use kelir_core::{Error, Expr};
+use kelir_geometry::GeometryType;
+
+use super::{Function, Kind, overloads};
+
+/// Until it is bound, it stands for all functions of its name, with the arguments as written.
+/// Binding picks one and gives it every argument.
+pub(crate) struct SpatialFunction {
+    pub function: &'static Function,
+    pub is_bound: bool,
+    name: String,
+    aliases: Vec<String>,
+    signature: Signature,
+}
+
+/// The function and the arguments of a bound call.
+pub(crate) fn bound_call(expr: &Expr) -> Option<(&'static Function, &[Expr])> {
+    match expr {
+        Expr::Alias(alias) => bound_call(&alias.expr),
+        Expr::ScalarFunction(call) => SpatialFunction::of(&call.func)
+            .filter(|udf| udf.is_bound)
+            .map(|udf| (udf.function, &call.args[..])),
+        _ => None,
+    }
+}
+
+impl SpatialFunction {
+    fn udf(function: &'static Function, is_bound: bool) -> Arc<ScalarUDF> {
+        let aliases = function.aliases.iter().map(|alias| alias.to_lowercase()).collect();
+        let signature = Signature::user_defined(Volatility::Immutable);
+        Arc::new(Self { function, is_bound, name: function.name.to_lowercase(), aliases, signature }.into())
+    }
+
+    pub fn unbound(function: &'static Function) -> Arc<ScalarUDF> {
+        Self::udf(function, false)
+    }
+
+    pub fn bound(function: &'static Function, arguments: Vec<Expr>) -> Expr {
+        Self::udf(function, true).call(arguments)
+    }
+
+    pub fn of(udf: &ScalarUDF) -> Option<&Self> {
+        udf.inner().downcast_ref()
+    }
+
+    /// The function that a call with these arguments means.
+    pub fn resolve(&self, given: &[DataType]) -> Result<&'static Function, Error> {
+        if self.is_bound {
+            return Ok(self.function);
+        }
+        let fits = |function: &&Function| {
+            function.takes(given.len())
+                && function.written().zip(given).all(|(wanted, given)| wanted.kind.accepts(given))
+        };
+        overloads(self.function.name).find(fits).ok_or_else(|| {
+            let given: Vec<_> = given
+                .iter()
+                .map(|given| if given.is_binary() { "geometry".into() } else { given.to_string() })
+                .collect();
+            let forms: Vec<_> = overloads(self.function.name).map(Function::signature).collect();
+            Error::Query(format!(
+                "{} does not take ({}); write {}",
+                self.function.name,
+                given.join(", "),
+                forms.join(" or ")
+            ))
+        })
+    }
+}
+
+impl fmt::Debug for SpatialFunction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.function.name)
+    }
+}
+
+impl PartialEq for SpatialFunction {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.function, other.function) && self.is_bound == other.is_bound
+    }
+}
+
+impl Eq for SpatialFunction {}
+
+impl Hash for SpatialFunction {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.name.hash(state);
+    }
+}
+
+impl ScalarUDFImpl for SpatialFunction {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn aliases(&self) -> &[String] {
+        &self.aliases
+    }
+
+    fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    /// Wrong arguments are left for binding to report, since DataFusion would bury the message.
+    fn coerce_types(&self, given: &[DataType]) -> Result<Vec<DataType>> {
+        Ok(if self.is_bound {
+            self.function.parameters.iter().map(|parameter| parameter.kind.data_type()).collect()
+        } else {
+            given.to_vec()
+        })
+    }
+
+    fn return_type(&self, given: &[DataType]) -> Result<DataType> {
+        Ok(self.resolve(given).unwrap_or(self.function).returns.data_type())
+    }
+
+    /// The tag is only a hint, which lets PostGIS take an uploaded column as `geometry` at once.
+    fn return_field_from_args(&self, call: ReturnFieldArgs) -> Result<FieldRef> {
+        let given: Vec<_> = call.arg_fields.iter().map(|field| field.data_type().clone()).collect();
+        let field = Field::new(&self.name, self.return_type(&given)?, true);
+        Ok(Arc::new(if self.function.returns == Kind::Geometry {
+            field.with_metadata(GeometryType::default().to_metadata())
+        } else {
+            field
+        }))
+    }
+
+    fn is_strict(&self) -> bool {
+        true
+    }
+
+    fn invoke_with_args(&self, call: ScalarFunctionArgs) -> Result<ColumnarValue> {
+        if !self.is_bound {
+            return Err(Error::missing_plugin("spatial", self.function.name).into());
+        }
+        if call.args.iter().all(|value| matches!(value, ColumnarValue::Scalar(_))) {
+            return Ok(ScalarValue::try_from_array(&self.function.call(&call.args, 1)?, 0)?.into());
+        }
+        Ok(self.function.call(&call.args, call.number_rows)?.into())
+    }
+}

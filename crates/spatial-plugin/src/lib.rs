@@ -1,0 +1,56 @@
+//! Kelir's spatial plugin: `ST_` functions, spatial operators, and their mappings to each platform.
+//!
+//! It is a plugin and not a platform. It brings operators and says how each platform could run
+//! them, using only what any outside crate could use.
+
+mod bind;
+mod builder;
+mod estimate;
+#[cfg(any(feature = "local", feature = "datafusion"))]
+mod execution;
+mod functions;
+mod mappings;
+mod operators;
+mod rewrite;
+mod wkb_column;
+
+use kelir_core::plugin::{Plugin, Registry};
+use kelir_core::{Error, PlatformId};
+pub use kelir_geometry::{Crs, GeometryType, Metric, Predicate, geo};
+
+pub use self::builder::{Geo, GeometryTables, Match, SpatialFrame, Time, geometry, st};
+pub use self::functions::function_reference;
+
+/// The spatial plugin. By default its operators can run on every platform.
+#[derive(Debug, Clone, Default)]
+pub struct Spatial {
+    only: Option<PlatformId>,
+}
+
+impl Spatial {
+    /// The plugin with its operators mapped to one platform alone.
+    pub fn on(platform: PlatformId) -> Self {
+        Self { only: Some(platform) }
+    }
+}
+
+impl Plugin for Spatial {
+    fn register(self, registry: &mut Registry) {
+        // A second registration only adds its platform.
+        if registry.extensions::<Spatial>().next().is_none() {
+            functions::register(registry);
+            registry.add_types(bind::SpatialTypes);
+            registry.add_binder(bind::GeometryBinder);
+            registry.add_rewrite(rewrite::BeforeOptimizing);
+            registry.add_rewrite(rewrite::AfterOptimizing);
+            registry.add_estimator(estimate::SpatialEstimator);
+            registry.add_weights(include_str!("weights.json"));
+        }
+        mappings::register(registry, self.only.as_ref());
+        registry.add_extension(self);
+    }
+}
+
+fn data_error(error: kelir_geometry::GeometryError) -> Error {
+    Error::Data(error.to_string())
+}

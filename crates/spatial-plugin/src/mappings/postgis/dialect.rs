@@ -1,0 +1,110 @@
+//! The spatial functions and tests as PostGIS spells them.
+
+use kelir_core::Expr;
+use kelir_core::plugin::logical::{AggregateUDF, ScalarUDF};
+use kelir_geometry::{Metric, Predicate};
+use kelir_platform_postgis::{Dialect, PostGis, Sql, Value};
+
+use crate::functions::{Function, Kind, OnGeography, Role, SpatialAggregate, SpatialFunction, find};
+use crate::operators::Relation;
+
+/// Earlier versions crash on, or mismeasure, a collection with an empty or a nested member, and
+/// their GEOS does not take a collection as the union of its members.
+const HANDLES_COLLECTIONS: (u32, u32) = (3, 5);
+
+pub(super) struct SpatialDialect;
+
+impl Dialect for SpatialDialect {
+    fn function(&self, function: &ScalarUDF, arguments: &[Value], postgis: &PostGis) -> Option<Value> {
+        spell(SpatialFunction::of(function)?.function, arguments, postgis)
+    }
+
+    fn aggregate(&self, function: &AggregateUDF, arguments: &[Value], filter: &Sql) -> Option<Value> {
+        let template = function.inner().downcast_ref::<SpatialAggregate>()?.postgis?;
+        Some(Value::geometry(Sql::fill(template, &[&arguments.first()?.to_geometry(0), filter]), 0, true))
+    }
+}
+
+fn spell(function: &Function, arguments: &[Value], postgis: &PostGis) -> Option<Value> {
+    let is_geometry = |i: usize| function.parameters[i].kind == Kind::Geometry;
+    let geometries: Vec<&Value> =
+        arguments.iter().enumerate().filter(|(i, _)| is_geometry(*i)).map(|(_, value)| value).collect();
+    let on_globe = function.on_geography == OnGeography::Native;
+    let srid = if on_globe { 0 } else { Value::common_srid(geometries.iter().copied()) };
+    let is_unsafe = |value: &Value| {
+        function.role != Role::Plain && value.allows_collections() && postgis.version() < HANDLES_COLLECTIONS
+    };
+    let render = |(i, value): (usize, &Value)| match is_geometry(i) {
+        true if on_globe => value.to_geography(),
+        true if is_unsafe(value) => Sql::fill(
+            "CASE WHEN ST_GeometryType({0}) = 'ST_GeometryCollection' THEN ST_UnaryUnion({0}) ELSE {0} END",
+            &[&value.to_geometry(srid)],
+        ),
+        true => value.to_geometry(srid),
+        false => value.to_plain(),
+    };
+    let rendered: Vec<Sql> = arguments.iter().enumerate().map(render).collect();
+    let mut call = match function.postgis? {
+        "" => Sql::fill(&format!("{}({{0}})", function.name), &[&Sql::joined(rendered.clone(), ", ")]),
+        template => Sql::fill(template, &rendered.iter().collect::<Vec<_>>()),
+    };
+    if let (Some(boxes), [a, b], true) =
+        (box_test(function.role), &geometries[..], geometries.iter().any(|value| is_unsafe(value)))
+    {
+        // The guard hides the column from its index, so the test of boxes is spelt out.
+        call = Sql::fill(
+            &format!("({boxes} AND {{3}})"),
+            &[&a.to_geometry(srid), &b.to_geometry(srid), rendered.last()?, &call],
+        );
+    }
+    Some(if function.returns == Kind::Geometry {
+        Value::geometry(call, srid, true)
+    } else {
+        Value::plain(call)
+    })
+}
+
+fn box_test(role: Role) -> Option<&'static str> {
+    match role {
+        Role::Predicate(Predicate::Disjoint) => None,
+        Role::Predicate(Predicate::Equals) => Some("{0} ~= {1}"),
+        Role::Predicate(_) => Some("{0} && {1}"),
+        Role::WithinDistance(Metric::Planar) => {
+            Some("{0} && ST_Expand({1}, {2}) AND {1} && ST_Expand({0}, {2})")
+        }
+        _ => None,
+    }
+}
+
+/// A test between two values in the form that an index can answer. Not for nearest neighbours.
+pub(super) fn condition(
+    relation: &Relation,
+    [a, b]: [Value; 2],
+    value: impl Fn(&Expr) -> Option<Value>,
+    postgis: &PostGis,
+) -> Option<Sql> {
+    let call =
+        |role: Role, arguments: &[Value]| Some(spell(find(role).ok()?, arguments, postgis)?.to_plain());
+    match relation {
+        Relation::Holds(predicate) => call(Role::Predicate(*predicate), &[a, b]),
+        Relation::Near { metric, strict, limit } => {
+            let arguments = [a, b, value(limit)?];
+            let within = call(Role::WithinDistance(*metric), &arguments)?;
+            let distance = call(Role::Distance(*metric), &arguments[..2])?;
+            Some(if *strict {
+                Sql::fill("({0} AND {1} < {2})", &[&within, &distance, arguments[2].sql()])
+            } else {
+                within
+            })
+        }
+        Relation::Nearest { .. } => None,
+    }
+}
+
+/// The true distance in the plane or on the sphere, which an index on `rows` can give in order.
+pub(super) fn nearness(rows: &Value, other: &Value, metric: Metric) -> Sql {
+    let srid = rows.srid().unwrap_or(0);
+    let [rows, other] = [rows, other]
+        .map(|value| if metric == Metric::Planar { value.to_geometry(srid) } else { value.to_geography() });
+    Sql::fill("({0} <-> {1})", &[&rows, &other])
+}

@@ -1,0 +1,206 @@
+//! A spatial join on the server: through a table's index, through one built for it, or with none.
+
+use kelir_core::plugin::logical::LogicalPlan;
+use kelir_core::plugin::{Alternative, Cost, Node};
+use kelir_core::{Expr, JoinType, lit};
+use kelir_geometry::Metric;
+use kelir_platform_postgis::{Generator, PostGis, Relation, Sql, Value};
+
+use super::{dialect, indexed_table};
+use crate::estimate::join_pairs;
+use crate::operators::{self, Hand, SpatialJoin, SpatialTest, operator};
+
+pub(super) fn alternatives(node: &Node<'_>, join: &SpatialJoin, server: &PostGis) -> Vec<Alternative> {
+    if join.join_type == JoinType::Full && !node.is_repeatable() {
+        return Vec::new();
+    }
+    let inputs = node.inputs();
+    let rows = Hand::BOTH.map(|hand| inputs[hand as usize].estimate().rows);
+    let (pairs, _) = join_pairs(join, [inputs[0].estimate(), inputs[1].estimate()], node.planner());
+    let mut offered = Vec::new();
+    let mut offer = |name, from_table: Option<Hand>, inner: Hand, builds_index: bool, cost: Cost| {
+        let channel =
+            |hand| if from_table == Some(hand) { server.table_channel() } else { server.relation_channel() };
+        let channels = (Hand::BOTH.map(channel).to_vec(), server.relation_channel());
+        let write = move |plan: &LogicalPlan, inputs, generator: Generator<'_>| {
+            write(operator(plan)?, inputs, inner, builds_index, generator)
+        };
+        offered.extend(
+            server
+                .alternative(node, channels, cost.and("spatial.postgis.pair", pairs), write)
+                .map(|it| it.named(name)),
+        );
+    };
+    let sides = join.indexable_sides();
+    offer("nested loop", None, sides[0], false, Cost::of("spatial.postgis.loop.pair", rows[0] * rows[1]));
+    for inner in sides {
+        let Some(test) = join.test_towards(inner).ok().filter(|test| can_search(join, test, inner)) else {
+            continue;
+        };
+        let (own, probes) =
+            (inner as usize, Cost::of("spatial.postgis.probe.row", rows[inner.other() as usize]));
+        if let Some(table) = indexed_table(&inputs[own], &test.b, join.inputs[own].schema(), test.metric())
+            .filter(|_| join.join_type != JoinType::Full)
+        {
+            let name = ["the left table's index", "the right table's index"][own];
+            offer(
+                name,
+                Some(inner),
+                inner,
+                false,
+                probes.clone().plus(table.fetch_cost(pairs * table.rows() / rows[own].max(1.0))),
+            );
+        }
+        if server.allows_scratch_tables() {
+            let building = Cost::of("spatial.postgis.index.row", rows[own])
+                .and("postgis.scratch.table", 1.0)
+                .and("postgis.round_trip", 3.0);
+            offer(
+                ["a new index on the left", "a new index on the right"][own],
+                None,
+                inner,
+                true,
+                probes.plus(building).and("postgis.index.row", pairs),
+            );
+        }
+    }
+    offered
+}
+
+/// The server searches an index only in the inner side of a loop, by a box that the outer row fixes.
+fn can_search(join: &SpatialJoin, test: &SpatialTest, inner: Hand) -> bool {
+    let reach_is_outer = match &test.relation {
+        operators::Relation::Near { limit, .. } => {
+            !limit.any_column_refs() || join.side_of(limit) == Some(inner.other())
+        }
+        _ => true,
+    };
+    let may_be_inner =
+        join.join_type == JoinType::Full || !(join.preserves(inner) || join.kept_side() == Some(inner));
+    test.is_selective() && reach_is_outer && may_be_inner
+}
+
+fn write(
+    join: &SpatialJoin,
+    inputs: Vec<Relation>,
+    inner: Hand,
+    builds_index: bool,
+    generator: Generator<'_>,
+) -> Option<Relation> {
+    let test = join.test_towards(inner).ok()?;
+    // Each side gets its geometry as a last column, so that an index can be built on any expression.
+    let keyed = |(input, hand): (Relation, Hand)| {
+        let input = input.unordered();
+        let key = generator.value(
+            if hand == inner { &test.b } else { &test.a },
+            join.inputs[hand as usize].schema(),
+            input.columns(),
+        )?;
+        let is_searched = hand == inner || join.join_type == JoinType::Full;
+        let (input, key) = if builds_index && is_searched {
+            input.indexed_by(&key, test.metric() != Metric::Planar)
+        } else {
+            (input, key)
+        };
+        let columns = [input.columns(), &[key]].concat();
+        Some(input.project(columns))
+    };
+    let [left, right] =
+        inputs.into_iter().zip(Hand::BOTH).map(keyed).collect::<Option<Vec<_>>>()?.try_into().ok()?;
+    let widths = [left.columns().len(), right.columns().len()];
+    let joined = match test.relation {
+        operators::Relation::Nearest { .. } => nearest(join, &test, [left, right], inner, generator)?,
+        _ => left.join(right, join.join_type, &|left, right| {
+            let terms = Terms::new(join, [left, right], generator)?;
+            let keys = [inner.other(), inner].map(|hand| terms.keys[hand as usize].clone());
+            let spatial =
+                dialect::condition(&test.relation, keys, |expr| terms.value(expr), generator.postgis())?;
+            Some(Sql::joined([spatial].into_iter().chain(terms.each(join.terms[1..].iter())?), " AND "))
+        })?,
+    };
+    let position = |i: usize| match (join.origin(i), join.kept_side()) {
+        (Some((Hand::Right, column)), None) => widths[0] + column,
+        (Some((_, column)), _) => column,
+        (None, _) => joined.columns().len() - 1,
+    };
+    let columns = join.output().into_iter().map(|i| joined.columns()[position(i)].clone()).collect();
+    Some(joined.project(columns))
+}
+
+/// Writes a join's terms over the columns of both sides.
+struct Terms<'a> {
+    generator: Generator<'a>,
+    schema: kelir_core::plugin::common::DFSchema,
+    columns: Vec<Value>,
+    keys: [Value; 2],
+}
+
+impl<'a> Terms<'a> {
+    fn new(join: &SpatialJoin, [left, right]: [&[Value]; 2], generator: Generator<'a>) -> Option<Self> {
+        let ((left_key, left), (right_key, right)) = (left.split_last()?, right.split_last()?);
+        Some(Self {
+            generator,
+            schema: join.both_schemas().ok()?,
+            columns: [left, right].concat(),
+            keys: [left_key.clone(), right_key.clone()],
+        })
+    }
+
+    fn value(&self, expr: &Expr) -> Option<Value> {
+        self.generator.value(expr, &self.schema, &self.columns)
+    }
+
+    fn each<'e>(&self, terms: impl Iterator<Item = &'e Expr>) -> Option<Vec<Sql>> {
+        terms.map(|term| Some(self.value(term)?.to_plain())).collect()
+    }
+}
+
+/// A lateral subquery that scans the neighbours' index in the order of distance.
+fn nearest(
+    join: &SpatialJoin,
+    test: &SpatialTest,
+    sides: [Relation; 2],
+    inner: Hand,
+    generator: Generator<'_>,
+) -> Option<Relation> {
+    let operators::Relation::Nearest { metric, k, limit } = test.relation else {
+        return None;
+    };
+    if join.kept_side().is_some() || join.preserves(inner) {
+        return None;
+    }
+    let terms = Terms::new(join, [sides[0].columns(), sides[1].columns()], generator)?;
+    let [probe, neighbour] = [inner.other(), inner].map(|hand| terms.keys[hand as usize].clone());
+    let mut conditions = terms.each(join.terms[1..].iter().filter(|term| join.equality(term).is_some()))?;
+    conditions.extend(
+        [&probe, &neighbour]
+            .map(|key| Sql::fill("NOT ST_IsEmpty({0})", &[&key.to_geometry(key.srid().unwrap_or(0))])),
+    );
+    if limit.is_finite() {
+        let within = operators::Relation::Near { metric, strict: false, limit: lit(limit) };
+        conditions.push(dialect::condition(
+            &within,
+            [probe.clone(), neighbour.clone()],
+            |expr| terms.value(expr),
+            generator.postgis(),
+        )?);
+    }
+    let [left, right] = sides;
+    let (probes, neighbours) = if inner == Hand::Right { (left, right) } else { (right, left) };
+    let by_distance = vec![(dialect::nearness(&neighbour, &probe, metric), "ASC")];
+    let chosen =
+        conditions.into_iter().fold(neighbours, Relation::filter).sort(by_distance).limit(0, Some(k));
+    let chosen = Relation::of_select(&chosen.select(), chosen.columns(), &[&chosen]);
+
+    let in_order = if inner == Hand::Right {
+        [probes.columns(), chosen.columns()]
+    } else {
+        [chosen.columns(), probes.columns()]
+    };
+    let thinning = Terms::new(join, in_order, generator)?
+        .each(join.terms[1..].iter().filter(|term| join.equality(term).is_none()))?;
+    let (columns, on) =
+        (in_order.concat(), Sql::joined([Sql::text("true")].into_iter().chain(thinning), " AND "));
+    let kind = if join.preserves(inner.other()) { "LEFT JOIN LATERAL" } else { "JOIN LATERAL" };
+    Some(probes.beside(kind, chosen, &on).project(columns))
+}

@@ -1,0 +1,31 @@
+use kelir_core::Result;
+use kelir_core::plugin::logical::utils::{conjunction, split_conjunction_owned};
+use kelir_core::plugin::logical::{Expr, Filter, LogicalPlan};
+
+use crate::operators::{SpatialFilter, into_plan};
+
+/// `input` under a filter by all `terms`, if there are any.
+pub(super) fn filtered(input: LogicalPlan, terms: Vec<Expr>) -> Result<LogicalPlan> {
+    match conjunction(terms) {
+        Some(all) => Ok(LogicalPlan::Filter(Filter::try_new(all, input.into())?)),
+        None => Ok(input),
+    }
+}
+
+/// Each test against a constant geometry becomes an operator of its own, above the other terms,
+/// which are usually cheaper.
+pub(super) fn extract(plan: &LogicalPlan) -> Result<Option<LogicalPlan>> {
+    let LogicalPlan::Filter(filter) = plan else {
+        return Ok(None);
+    };
+    let terms = split_conjunction_owned(filter.predicate.clone());
+    let (spatial, plain): (Vec<_>, Vec<_>) =
+        terms.into_iter().partition(|term| SpatialFilter::test_in(term).is_some());
+    if spatial.is_empty() {
+        return Ok(None);
+    }
+    let input = filtered(filter.input.as_ref().clone(), plain)?;
+    Ok(Some(
+        spatial.into_iter().fold(input, |input, condition| into_plan(SpatialFilter { input, condition })),
+    ))
+}

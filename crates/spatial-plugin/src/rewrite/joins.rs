@@ -1,0 +1,65 @@
+use std::collections::BTreeSet;
+
+use kelir_core::Result;
+use kelir_core::plugin::common::NullEquality;
+use kelir_core::plugin::common::tree_node::{Transformed, TreeNode};
+use kelir_core::plugin::logical::utils::split_conjunction;
+use kelir_core::plugin::logical::{Expr, Join, LogicalPlan, Operator, binary_expr};
+
+use crate::operators::{SpatialJoin, SpatialTest, into_plan, operator};
+
+/// All that a join asks of a pair, its equality keys too.
+pub(super) fn terms_of(join: &Join) -> Vec<Expr> {
+    let equal = if join.null_equality == NullEquality::NullEqualsNull {
+        Operator::IsNotDistinctFrom
+    } else {
+        Operator::Eq
+    };
+    let keys = join.on.iter().map(|(left, right)| binary_expr(left.clone(), equal, right.clone()));
+    keys.chain(join.filter.iter().flat_map(split_conjunction).cloned()).collect()
+}
+
+/// The spatial join for these terms, on the test that `rank` puts first; none if it ranks none.
+pub(super) fn spatial_join(
+    join: &Join,
+    terms: Vec<Expr>,
+    rank: impl Fn(&SpatialTest) -> Option<u8>,
+) -> Result<Option<SpatialJoin>> {
+    if join.null_aware || join.left.schema().join(join.right.schema()).is_err() {
+        return Ok(None);
+    }
+    let mut spatial =
+        SpatialJoin::new([join.left.as_ref().clone(), join.right.as_ref().clone()], join.join_type, terms)?;
+    let ranked =
+        spatial.terms.iter().enumerate().filter_map(|(i, term)| Some((rank(&spatial.indexable(term)?)?, i)));
+    Ok(ranked.min().map(|(_, best)| {
+        spatial.terms[..=best].rotate_right(1);
+        spatial
+    }))
+}
+
+pub(super) fn extract(plan: &LogicalPlan) -> Result<Option<LogicalPlan>> {
+    let LogicalPlan::Join(join) = plan else {
+        return Ok(None);
+    };
+    Ok(spatial_join(join, terms_of(join), |test| Some(u8::from(!test.is_selective())))?.map(into_plan))
+}
+
+/// Lets a spatial join give only the columns that the operator above it reads.
+pub(super) fn narrow(plan: &LogicalPlan) -> Result<Option<LogicalPlan>> {
+    let (LogicalPlan::Projection(_) | LogicalPlan::Aggregate(_)) = plan else {
+        return Ok(None);
+    };
+    let input = plan.inputs()[0];
+    let Some(join) = operator::<SpatialJoin>(input) else {
+        return Ok(None);
+    };
+    let exprs = plan.expressions();
+    let read: BTreeSet<_> = exprs
+        .iter()
+        .flat_map(Expr::column_refs)
+        .filter_map(|column| input.schema().maybe_index_of_column(column))
+        .collect();
+    let narrowed = into_plan(join.clone().narrowed(&Vec::from_iter(read))?);
+    Ok(Some(plan.clone().map_children(|_| Ok(Transformed::yes(narrowed.clone())))?.data))
+}

@@ -1,0 +1,54 @@
+//! Turning SQL's own operators into spatial ones.
+
+mod clusters;
+mod filters;
+mod join_order;
+mod joins;
+mod nearest;
+
+use kelir_core::Result;
+use kelir_core::plugin::common::tree_node::Transformed;
+use kelir_core::plugin::logical::LogicalPlan;
+use kelir_core::plugin::{Phase, Planner, Rewrite};
+
+/// Applies `rule` to each operator from the leaves up, in subqueries too. `None` leaves one as it is.
+fn everywhere(
+    plan: LogicalPlan,
+    rule: impl Fn(&LogicalPlan) -> Result<Option<LogicalPlan>>,
+) -> Result<LogicalPlan> {
+    Ok(plan
+        .transform_up_with_subqueries(
+            |plan| Ok(rule(&plan)?.map_or(Transformed::no(plan), Transformed::yes)),
+        )?
+        .data)
+}
+
+/// Nearest neighbours and clusters depend on all rows of their input, so they become operators
+/// before any filter can be moved through them.
+pub(crate) struct BeforeOptimizing;
+
+impl Rewrite for BeforeOptimizing {
+    fn phase(&self) -> Phase {
+        Phase::Before
+    }
+
+    fn rewrite(&self, plan: LogicalPlan, _: &Planner<'_>) -> Result<LogicalPlan> {
+        let plan = everywhere(everywhere(plan, nearest::extract_join)?, clusters::extract)?;
+        everywhere(plan, nearest::refuse_stray_calls)
+    }
+}
+
+pub(crate) struct AfterOptimizing;
+
+impl Rewrite for AfterOptimizing {
+    fn phase(&self) -> Phase {
+        Phase::After
+    }
+
+    fn rewrite(&self, plan: LogicalPlan, planner: &Planner<'_>) -> Result<LogicalPlan> {
+        let plan = everywhere(join_order::reorder(plan, planner)?, nearest::push_filter_to_probes)?;
+        [nearest::extract_search, filters::extract, joins::extract, joins::narrow]
+            .into_iter()
+            .try_fold(plan, everywhere)
+    }
+}

@@ -1,0 +1,55 @@
+//! Kelir runs one spatial query over files and PostGIS, and picks the platform for each operator.
+//!
+//! ```
+//! use kelir::geo::{point, polygon};
+//! use kelir::prelude::*;
+//!
+//! let kelir = kelir::context();
+//! let square = polygon![(x: 0., y: 0.), (x: 4., y: 0.), (x: 4., y: 4.), (x: 0., y: 4.)];
+//! let parks = kelir.geometries("parks", [square], None)?;
+//! let trees = kelir.geometries("trees", [point!(x: 1., y: 1.), point!(x: 9., y: 9.)], None)?;
+//!
+//! let pairs = parks.spatial_join(trees, Predicate::Contains)?;
+//! assert_eq!(pairs.count().wait()?, 1); // or `.await` in async code
+//! # Ok::<(), kelir::Error>(())
+//! ```
+//!
+//! To add an operator, a platform or a source, see [`plugin`].
+
+pub use kelir_core::{
+    Context, Error, Explanation, Expr, Frame, JoinType, OperatorReport, PlatformId, Profile, Result, RowFn,
+    Rows, SortExpr, TransferReport, Value, Wait, aggregates, arrow, closure, col, functions, lit, plugin,
+};
+pub use kelir_formats::{CellFormatter, Format, ReadFiles, Writer};
+pub use kelir_platform_datafusion::DataFusion;
+pub use kelir_platform_local::{Local, Pipeline};
+pub use kelir_platform_postgis::PostGis;
+pub use kelir_spatial_plugin::{
+    Crs, Geo, GeometryTables, GeometryType, Match, Metric, Predicate, Spatial, SpatialFrame, Time,
+    function_reference, geo, geometry, st,
+};
+
+/// The traits and names that most programs need.
+pub mod prelude {
+    pub use crate::{
+        Context, DataFusion, Frame, GeometryTables, JoinType, Local, Match, Metric, PostGis, Predicate,
+        ReadFiles, Spatial, SpatialFrame, Time, Wait, col, geometry, lit, st,
+    };
+}
+
+/// A context with the local and DataFusion platforms and the spatial plugin. Add a server with
+/// `.with_plugin(PostGis::connect(url).await?)`.
+pub fn context() -> Context {
+    Context::new()
+        .with_plugin(Local::default())
+        .with_plugin(DataFusion::default())
+        .with_plugin(Spatial::default())
+}
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/builder.md")]
+struct BuilderGuide;

@@ -1,0 +1,52 @@
+//! The programs in `examples/`, which `cargo test` builds beside this one.
+
+use std::process::Command;
+
+use crate::support::Database;
+
+fn run(example: &str, arguments: &[&str]) -> String {
+    let program = std::env::current_exe().unwrap().parent().unwrap().with_file_name("examples").join(example);
+    let output = Command::new(&program)
+        .args(arguments)
+        .output()
+        .expect("build the examples first: cargo build --examples");
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+/// Squares of a tenth of a degree, with gaps between them, around Munich.
+const PARKS: &str = "
+CREATE TABLE parks AS SELECT ST_MakeEnvelope(x / 5.0 + 0.05, y / 5.0 + 0.05, x / 5.0 + 0.15, y / 5.0 + 0.15, 4326) AS geom
+FROM generate_series(0, 99) x, generate_series(200, 299) y;
+CREATE INDEX ON parks USING gist (geom)";
+
+#[tokio::test]
+async fn a_filter_on_a_table() {
+    let output = run("filter_table", &[&Database::new(PARKS).await.url, "parks"]);
+    assert!(output.contains("postgis  SpatialFilter") && output.ends_with("\n6 rows\n"), "{output}");
+}
+
+#[tokio::test]
+async fn a_file_joined_to_a_table() {
+    let file = tempfile::Builder::new().suffix(".csv").tempfile().unwrap();
+    std::fs::write(&file, "lake,lon,lat\nin,11.3,48.1\nbetween,11.2,48.1\nalso in,0.1,40.1\n").unwrap();
+    let output =
+        run("join_file_to_table", &[&Database::new(PARKS).await.url, "parks", file.path().to_str().unwrap()]);
+    assert!(output.ends_with("\n2 pairs\n"), "{output}");
+}
+
+#[test]
+fn a_new_operator() {
+    let output = run("new_operator", &[]);
+    assert!(output.contains("local  Thin") && output.ends_with("\n100 rows\n"), "{output}");
+}
+
+#[test]
+fn a_new_platform_wins_an_operator_by_cost_and_loses_another() {
+    let output = run("new_platform", &[]);
+    assert!(
+        output.contains("by weekday ran on tally") && output.contains("by ticket ran on datafusion"),
+        "{output}"
+    );
+    assert!(output.contains("counting sort; ~200,000 rows, 200,000 actual"), "{output}");
+}

@@ -1,0 +1,127 @@
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use kelir::prelude::*;
+use kelir::{CellFormatter, Explanation, PlatformId};
+use tokio_postgres::{Client, NoTls, SimpleQueryMessage};
+
+pub const PLATFORMS: [PlatformId; 3] = [Local::ID, DataFusion::ID, PostGis::ID];
+
+pub fn setting(name: &str) -> String {
+    std::env::var(name).unwrap_or_else(|_| {
+        panic!("{name} is not set: run the tests with scripts/test, which starts a PostGIS")
+    })
+}
+
+async fn client(url: &str) -> Client {
+    let (client, connection) = tokio_postgres::connect(url, NoTls).await.unwrap();
+    tokio::spawn(connection);
+    client
+}
+
+/// A database of one test's own.
+pub struct Database {
+    pub url: String,
+    pub client: Client,
+}
+
+impl Database {
+    pub async fn new(setup: &str) -> Self {
+        static CREATED: AtomicU32 = AtomicU32::new(0);
+        let (server, suffix) = (
+            setting("KELIR_TEST_POSTGIS"),
+            format!("_{}_{}", std::process::id(), CREATED.fetch_add(1, Ordering::Relaxed)),
+        );
+        client(&server).await.batch_execute(&format!("CREATE DATABASE kelir{suffix}")).await.unwrap();
+        let url = server + &suffix;
+        let client = client(&url).await;
+        client.batch_execute(&format!("SET timezone = 'UTC'; {setup}; ANALYZE")).await.unwrap();
+        Self { url, client }
+    }
+
+    /// A context with every plugin.
+    pub async fn context(&self) -> Context {
+        kelir::context().with_plugin(PostGis::connect(&self.url).await.unwrap())
+    }
+
+    /// The server's own answer.
+    pub async fn answer(&self, sql: &str) -> Vec<Vec<String>> {
+        let messages = self.client.simple_query(sql).await.unwrap_or_else(|error| panic!("{sql}: {error:?}"));
+        let rows = messages
+            .iter()
+            .filter_map(|message| if let SimpleQueryMessage::Row(row) = message { Some(row) } else { None });
+        rows.map(|row| (0..row.len()).map(|i| row.get(i).unwrap_or("NULL").to_owned()).collect()).collect()
+    }
+}
+
+/// `auto`, and each platform as the preferred one.
+pub fn placements(context: &Context) -> Vec<(String, Context)> {
+    let pinned = PLATFORMS.map(|platform| (platform.to_string(), context.clone().with_platform(platform)));
+    [("auto".to_owned(), context.clone())].into_iter().chain(pinned).collect()
+}
+
+/// The same rows, held in this process.
+pub async fn in_memory(context: &Context, table: &str) -> Frame {
+    let frame = context.table(&format!("pg.{table}")).await.unwrap();
+    let empty = kelir::arrow::array::RecordBatch::new_empty(frame.schema().unwrap());
+    context.batches(table, [vec![empty], frame.collect().await.unwrap()].concat()).unwrap()
+}
+
+pub async fn rows(frame: &Frame) -> kelir::Result<Vec<Vec<String>>> {
+    let mut all = Vec::new();
+    for batch in frame.collect().await? {
+        let first = all.len();
+        all.resize(first + batch.num_rows(), Vec::new());
+        for (field, column) in batch.schema().fields().iter().zip(batch.columns()) {
+            let formatter = CellFormatter::new(field, column)?;
+            for (row, cells) in all[first..].iter_mut().enumerate() {
+                let mut text = if formatter.is_null(row) { "NULL".to_owned() } else { String::new() };
+                formatter.write(row, &mut text)?;
+                cells.push(text);
+            }
+        }
+    }
+    Ok(all)
+}
+
+pub async fn query(context: &Context, sql: &str) -> kelir::Result<Vec<Vec<String>>> {
+    rows(&context.sql(sql).await?).await
+}
+
+/// Each row as one line, sorted.
+pub async fn lines(frame: &Frame) -> Vec<String> {
+    let mut lines: Vec<_> = rows(frame).await.unwrap().iter().map(|row| row.join(" ")).collect();
+    lines.sort();
+    lines
+}
+
+/// The platform of each operator of that name.
+pub fn platforms_of<'a>(plan: &'a Explanation, name: &str) -> Vec<&'a str> {
+    plan.operators
+        .iter()
+        .filter(|operator| operator.name == name)
+        .map(|operator| operator.platform.as_str())
+        .collect()
+}
+
+/// Whether two texts are the same but for numbers that agree to 1e-9, also within WKT.
+pub fn agree(a: &str, b: &str) -> bool {
+    let words = |text| -> Vec<&str> { str::split(text, [' ', ',', '(', ')']).collect() };
+    let close = |(a, b): (&&str, &&str)| {
+        a == b
+            || a.parse::<f64>()
+                .ok()
+                .zip(b.parse::<f64>().ok())
+                .is_some_and(|(a, b)| (a - b).abs() <= 1e-9 * a.abs().max(1.0))
+    };
+    words(a).len() == words(b).len() && words(a).iter().zip(&words(b)).all(close)
+}
+
+pub fn rows_agree(a: &[Vec<String>], b: &[Vec<String>]) -> bool {
+    a.len() == b.len() && a.iter().zip(b).all(|(a, b)| agree(&a.join(" "), &b.join(" ")))
+}
+
+#[track_caller]
+pub fn assert_fails<T>(outcome: kelir::Result<T>, parts: &[&str]) {
+    let message = outcome.map(drop).expect_err("it should have failed").to_string();
+    assert!(parts.iter().all(|part| message.contains(part)), "expected {parts:?} in: {message}");
+}
