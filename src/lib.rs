@@ -16,14 +16,18 @@
 //!
 //! To add an operator, a platform or a source, see [`plugin`].
 
+mod calibrate;
+
+pub use self::calibrate::Calibration;
 pub use kelir_core::{
-    Context, Error, Explanation, Expr, Frame, JoinType, OperatorReport, PlatformId, Profile, Result, RowFn,
-    Rows, SortExpr, TransferReport, Value, Wait, aggregates, arrow, closure, col, functions, lit, plugin,
+    Context, Error, Explanation, Expr, Frame, JoinType, OperatorReport, PlatformId, Profile, Rejected,
+    Result, RowFn, Rows, SortExpr, TransferReport, Value, Wait, aggregates, arrow, closure, col, functions,
+    lit, plugin,
 };
-pub use kelir_formats::{CellFormatter, Format, ReadFiles, Writer};
+pub use kelir_formats::{CellFormatter, Format, ParquetWriter, ReadFiles, Writer};
 pub use kelir_platform_datafusion::DataFusion;
 pub use kelir_platform_local::{Local, Pipeline};
-pub use kelir_platform_postgis::PostGis;
+pub use kelir_platform_postgis::{PostGis, PostGisOptions};
 pub use kelir_spatial_plugin::{
     Crs, Geo, GeometryTables, GeometryType, Match, Metric, Predicate, Spatial, SpatialFrame, Time,
     function_reference, geo, geometry, st,

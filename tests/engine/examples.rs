@@ -48,5 +48,5 @@ fn a_new_platform_wins_an_operator_by_cost_and_loses_another() {
         output.contains("by weekday ran on tally") && output.contains("by ticket ran on datafusion"),
         "{output}"
     );
-    assert!(output.contains("counting sort; ~200,000 rows, 200,000 actual"), "{output}");
+    assert!(output.contains("counting sort · ~200,000 rows (200,000 actual)"), "{output}");
 }

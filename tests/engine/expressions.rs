@@ -15,7 +15,7 @@ INSERT INTO t VALUES
   (6, 1, 1, 'NaN', 'Infinity', 0.5, 'Z', false, '2026-01-01', '2026-01-01', '2026-01-01 00:00+00')"#;
 
 const ON_THE_SERVER: &[&str] = &[
-    "i + s, i - s, i * s / 5, i / s, i % s, -i, i & 6, i | 1, abs(i)",
+    "i + s, i - s, i * id / 5, i / s, i % s, -i, i & 6, i | 1, abs(i)",
     "f + r, f - i, f * 2, f / 4, abs(f), floor(f), ceil(f), -f",
     "n + 1, n * n, n - s, n < 1, n = 0.5",
     "f = 0, f < 0, f >= r, f = f, f > 1e308, f IN (0, 2.5), i <> s, i IS DISTINCT FROM s, f IS NOT DISTINCT FROM r",

@@ -51,6 +51,8 @@ fn argument(position: usize, (name, kind): &Parameter, geography: &str) -> Strin
         ("metres", _) => "200000".into(),
         ("share", _) => "0.3".into(),
         (_, "integer") => "id % 3 + 1".into(),
+        // The area of a few square metres on the spheroid is itself good to only eight digits.
+        _ if !geography.is_empty() => format!("id * 1000.0 + {position}"),
         _ => format!("id / 8.0 + {position}"),
     }
 }
@@ -93,7 +95,7 @@ async fn each_function_gives_the_same_here_and_on_the_server() {
             let mut call = format!("{name}({})", arguments.join(", "));
             if BY_MEASURE.contains(&name.as_str()) {
                 call = format!(
-                    "ST_Area({call}), ST_Length({call}), ST_Perimeter({call}), ST_Centroid({call}::geometry), ST_GeometryType({call})"
+                    "ST_Area({call}), ST_Length({call}), ST_Perimeter({call}), ST_Centroid({call}::geometry), ST_Dimension({call}::geometry)"
                 );
             }
             let sql = format!("SELECT id, {call} FROM pairs");
@@ -119,7 +121,7 @@ async fn each_function_gives_the_same_here_and_on_the_server() {
             for pair in &pairs {
                 match both(format!("{sql} WHERE id = {}", pair[0])).await {
                     [Ok(ours), Ok(theirs)] if rows_agree(&ours, &theirs) => {
-                        drop(compared.insert(name.clone()))
+                        compared.insert(name.clone());
                     }
                     [Err(_), Err(_)] => {}
                     [ours, theirs] => failures

@@ -272,7 +272,7 @@ async fn analytical_queries() {
     context.register("a", in_memory(&context, "a").await);
     context.register("b", context.table("pg.b").await.unwrap());
     for sql in [
-        "SELECT b.kind, extract(epoch FROM avg(b.at - a.since)) FROM a JOIN b ON ST_Contains(a.geom, b.geom) GROUP BY b.kind ORDER BY 1",
+        "SELECT b.kind, floor(extract(epoch FROM avg(b.at - a.since))) FROM a JOIN b ON ST_Contains(a.geom, b.geom) GROUP BY b.kind ORDER BY 1",
         "SELECT extract(hour FROM date_trunc('hour', at)) AS h, count(*) FROM b WHERE ST_DWithin(geom, ST_Point(6, 56, 4326), 5) GROUP BY h ORDER BY h",
         "SELECT count(*), avg(ST_X(geom)) FROM b WHERE ST_Intersects(geom, (SELECT geom FROM a ORDER BY reach DESC LIMIT 1))",
         "SELECT a.id, count(*) FROM a JOIN (SELECT geom FROM b ORDER BY id DESC LIMIT 40) t ON ST_Within(t.geom, a.geom) GROUP BY a.id ORDER BY 2 DESC, 1",

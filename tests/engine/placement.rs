@@ -63,7 +63,7 @@ async fn the_server_really_searches_its_index() {
     let untyped = "CREATE TABLE untyped AS SELECT id, geom::geometry FROM events; CREATE INDEX ON untyped USING gist (geom)";
     let database = Database::new(&format!("{TABLES}; {untyped}")).await;
     let url = format!(
-        "{}?options=-c%20statement_timeout%3D20s%20-c%20max_parallel_workers_per_gather%3D0",
+        "{}?options=-c%20statement_timeout%3D10s%20-c%20max_parallel_workers_per_gather%3D0",
         database.url
     );
     let context =
@@ -81,7 +81,11 @@ async fn the_server_really_searches_its_index() {
                 .sql(&format!("SELECT count(e.id) FROM sample s LEFT JOIN pg.{table} e ON {on}"))
                 .await
                 .unwrap();
-            assert_eq!(lines(&frame).await, ["5000"], "{table} on {on}");
+            assert_eq!(
+                crate::support::rows(&frame).await,
+                Ok(vec![vec!["5000".to_owned()]]),
+                "{table} on {on}"
+            );
         }
     }
 }

@@ -90,7 +90,7 @@ async fn one_query_can_visit_every_platform_and_keep_its_order() {
 async fn a_shared_subplan_is_stored_or_read_again_by_cost() {
     let context = kelir::context();
     context.register("points", points(&context, 50_000));
-    let sql = "WITH near AS (SELECT id FROM points WHERE ST_X(geom) < 9) SELECT count(*) FROM (SELECT * FROM near UNION ALL SELECT * FROM near)";
+    let sql = "WITH near AS (SELECT id FROM points WHERE ST_X(geom) < 9) SELECT count(id) FROM (SELECT * FROM near UNION ALL SELECT * FROM near)";
     for (weight, filters) in [(0.0, 1), (1.0, 2)] {
         let frame = context
             .clone()

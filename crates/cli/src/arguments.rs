@@ -1,5 +1,6 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
@@ -38,8 +39,27 @@ pub enum Command {
         #[arg(short, long, value_name = "FILE")]
         output: Option<PathBuf>,
     },
+    /// Measure this machine and a server, and save the cost weights that fit them
+    Calibrate {
+        /// The server to measure, on temporary tables
+        #[arg(long, value_name = "URL", env = "KELIR_POSTGIS", hide_env_values = true)]
+        postgis: Option<String>,
+        /// Where to save them [default: where queries look, ~/.config/kelir/profile.json]
+        #[arg(short, long, value_name = "FILE", env = "KELIR_PROFILE")]
+        output: Option<PathBuf>,
+        /// The rows of the largest table; fewer are quicker and less exact
+        #[arg(long, default_value = "1000000")]
+        rows: usize,
+        /// Compute on this many threads [default: one for each core]
+        #[arg(long, value_name = "N")]
+        threads: Option<NonZeroUsize>,
+    },
     /// Join the sample data, and print the plan, the answer and the time
-    Demo,
+    Demo {
+        /// Show how the plan follows the data instead, on temporary tables of this server
+        #[arg(long, value_name = "URL")]
+        postgis: Option<String>,
+    },
 }
 
 impl Command {
@@ -48,7 +68,8 @@ impl Command {
             Command::Query { session, .. } | Command::Explain { session, .. } => {
                 session.threads.map(NonZeroUsize::get)
             }
-            Command::Demo => None,
+            Command::Calibrate { threads, .. } => threads.map(NonZeroUsize::get),
+            Command::Demo { .. } => None,
         }
     }
 }
@@ -61,18 +82,34 @@ pub struct Session {
     /// Read the SQL from a file, which may hold several statements
     #[arg(short, long)]
     pub file: Option<PathBuf>,
-    /// Name a table: a file, or pg:[SERVER/][SCHEMA.]TABLE
+    /// Name a table: a file, a folder, a glob, pg:[SERVER/][SCHEMA.]TABLE or pg:[SERVER/](SELECT …)
     #[arg(short, long = "table", value_name = "NAME=SOURCE", value_parser = named_source)]
     pub tables: Vec<(String, String)>,
     /// Attach a PostGIS server, by libpq's URL form
     #[arg(long, value_name = "[SERVER=]URL", env = "KELIR_POSTGIS", hide_env_values = true)]
     pub postgis: Vec<String>,
+    /// Hold at most this many connections to each server
+    #[arg(long, value_name = "N", default_value = "8")]
+    pub max_connections: NonZeroUsize,
+    /// Have a server cancel any statement that takes longer
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub statement_timeout: Option<Duration>,
+    /// Read the cost weights from this file [default: the one that `kelir calibrate` saved]
+    #[arg(long, value_name = "FILE", env = "KELIR_PROFILE")]
+    pub profile: Option<PathBuf>,
     /// Put every operator that it can run on one platform
     #[arg(long, default_value = "auto")]
     pub platform: Platform,
     /// Compute on this many threads [default: one for each core]
     #[arg(long, value_name = "N")]
     pub threads: Option<NonZeroUsize>,
+}
+
+fn seconds(text: &str) -> Result<Duration, String> {
+    let length = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    length
+        .filter(|length| !length.is_zero())
+        .ok_or_else(|| "write a number of seconds above 0, such as 30 or 0.5".to_owned())
 }
 
 fn named_source(text: &str) -> Result<(String, String), String> {
@@ -96,6 +133,8 @@ pub enum RowFormat {
     Csv,
     Json,
     Geojson,
+    #[value(alias = "geoparquet")]
+    Parquet,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

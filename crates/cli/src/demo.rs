@@ -1,7 +1,9 @@
-//! A query on the sample data, which is built into the binary.
+//! Queries on the sample data, which is built into the binary.
 
+use std::num::NonZeroUsize;
 use std::time::Instant;
 
+use kelir::PostGisOptions;
 use kelir::prelude::*;
 
 use crate::Failure;
@@ -21,11 +23,51 @@ WHERE EXISTS (SELECT 1 FROM earthquakes
               WHERE mag >= 4 AND ST_DWithinSphere(cities.geom, earthquakes.geom, 100000))
 GROUP BY countries.name ORDER BY people DESC LIMIT 8";
 
-pub async fn run() -> Result<(), Failure> {
-    let (kelir, mut output) = (kelir::context(), Output::Standard);
+/// Made-up readings on a lattice over the world. They go when the connection does.
+const SCRATCH_TABLES: &str = "
+    CREATE TEMP TABLE readings (hour int, geom geometry(Point, 4326));
+    INSERT INTO readings SELECT i % 997, ST_MakePoint(i % 720 / 2.0 - 180, i / 720 / 2.0 - 60) FROM generate_series(0, 199999) i;
+    CREATE TEMP TABLE readings_with_no_index AS TABLE readings;
+    CREATE INDEX ON readings USING gist (geom);
+    CREATE INDEX ON readings (hour);
+    ANALYZE readings, readings_with_no_index";
+
+/// A story, a table of readings and a filter.
+const SITUATIONS: [(&str, &str, &str); 4] = [
+    ("A few cities against an indexed table", "readings", "population > 10000000"),
+    ("All cities against the same table", "readings", "population >= 0"),
+    ("Some cities against a table with no index", "readings_with_no_index", "population > 1000000"),
+    ("All cities against the readings of one hour", "readings", "hour = 7"),
+];
+
+async fn with_samples(kelir: Context) -> kelir::Result<Context> {
     for (name, contents) in SAMPLES {
         kelir.register(name, kelir.read_bytes(&format!("{name}.parquet"), contents).await?);
     }
+    Ok(kelir)
+}
+
+pub async fn run_with_server(url: &str) -> Result<(), Failure> {
+    let options =
+        PostGisOptions::default().with_max_connections(NonZeroUsize::MIN).with_session_sql(SCRATCH_TABLES);
+    let kelir =
+        with_samples(kelir::context().with_plugin(PostGis::connect_with(url, options).await?)).await?;
+    let mut output = Output::Standard;
+    output.text("One join of a file of cities with 200,000 readings in temporary tables. Its plan follows the data.\n")?;
+    for (story, table, filter) in SITUATIONS {
+        let sql = format!(
+            "SELECT count(*) FROM cities JOIN pg.{table} r ON ST_DWithin(cities.geom, r.geom, 0.5)\nWHERE {filter}"
+        );
+        let plan = kelir.sql(&sql).await?.analyze().await?;
+        let join = plan.operators.iter().find(|operator| operator.name == "SpatialJoin");
+        let place = join.map_or("no platform", |join| &join.platform);
+        output.text(&format!("\n== {story}: the join runs on {place}\n\n{sql}\n\n{plan}\n"))?;
+    }
+    Ok(())
+}
+
+pub async fn run() -> Result<(), Failure> {
+    let (kelir, mut output) = (with_samples(kelir::context()).await?, Output::Standard);
     output.text(&format!("Which countries had the most city dwellers within 100 km of an earthquake, in one week of 2018?\n\n{QUERY}\n\n"))?;
     output.text(&format!("{}\n\n", kelir.sql(QUERY).await?.explain().await?))?;
 

@@ -3,6 +3,7 @@
 mod arguments;
 mod demo;
 mod output;
+mod profile;
 mod session;
 mod table;
 
@@ -70,7 +71,11 @@ fn main() -> ExitCode {
 
 async fn run(command: Command) -> Result<(), Failure> {
     match command {
-        Command::Demo => demo::run().await,
+        Command::Demo { postgis: None } => demo::run().await,
+        Command::Demo { postgis: Some(url) } => demo::run_with_server(&url).await,
+        Command::Calibrate { postgis, output, rows, threads } => {
+            profile::calibrate(postgis, output, rows, threads).await
+        }
         Command::Query { session, format, output } => {
             let format = output::format_for(format, output.as_deref())?;
             let frames = session.frames().await?;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 use futures::TryStreamExt;
-use kelir::{Format, Rows, Writer};
+use kelir::{Format, ParquetWriter, Rows, Writer};
 use tempfile::NamedTempFile;
 
 use crate::Failure;
@@ -20,7 +20,7 @@ pub fn format_for(chosen: Option<RowFormat>, file: Option<&Path>) -> Result<RowF
         RowFormat::from_str(&file.extension().unwrap_or_default().to_string_lossy(), true).ok();
     let unknown = || {
         Failure::Usage(format!(
-            "{} must end in .csv, .json or .geojson, or come with --format",
+            "{} must end in .csv, .json, .geojson or .parquet, or come with --format",
             file.display()
         ))
     };
@@ -70,6 +70,16 @@ impl Output {
             RowFormat::Csv => Format::Csv,
             RowFormat::Json => Format::Json,
             RowFormat::Geojson => Format::GeoJson,
+            RowFormat::Parquet => {
+                let Output::File(draft, _) = self else {
+                    return Err(Failure::Usage("Parquet is no text: give --output FILE".into()));
+                };
+                let mut writer = ParquetWriter::new(draft.as_file(), rows.schema())?;
+                while let Some(batch) = rows.try_next().await? {
+                    writer.write(&batch)?;
+                }
+                return Ok(writer.finish().map(drop)?);
+            }
             RowFormat::Table => {
                 let mut table = Table::new(rows.schema().clone());
                 while let Some(batch) = rows.try_next().await? {

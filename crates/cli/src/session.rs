@@ -1,6 +1,7 @@
 //! From the options to a context with its tables, and from the SQL to frames.
 
 use futures::future::try_join_all;
+use kelir::PostGisOptions;
 use kelir::prelude::*;
 
 use crate::Failure;
@@ -19,7 +20,9 @@ impl Session {
 
     async fn context(&self) -> Result<Context, Failure> {
         let servers: Vec<_> = self.postgis.iter().filter(|server| !server.is_empty()).collect();
-        let mut context = kelir::context().with_warnings(|warning| eprintln!("warning: {warning}"));
+        let mut context = kelir::context()
+            .with_profile(crate::profile::load(self.profile.as_deref())?)
+            .with_warnings(|warning| eprintln!("warning: {warning}"));
         if let Some(threads) = self.threads {
             context = context.with_threads(threads.get())?;
         }
@@ -37,27 +40,47 @@ impl Session {
                 return Err(Failure::Usage(format!("the table {name} is named twice")));
             }
         }
-        let connected = try_join_all(servers.into_iter().map(|server| connect(server))).await?;
-        let context = connected.into_iter().fold(context, Context::with_plugin);
-        let frames = try_join_all(self.tables.iter().map(|(_, source)| open(&context, source))).await?;
+        let options = PostGisOptions::default().with_max_connections(self.max_connections);
+        let options =
+            self.statement_timeout.into_iter().fold(options, PostGisOptions::with_statement_timeout);
+        let connected =
+            try_join_all(servers.into_iter().map(|server| connect(server, options.clone()))).await?;
+        let context = connected.iter().map(|(_, server)| server.clone()).fold(context, Context::with_plugin);
+        let frames =
+            try_join_all(self.tables.iter().map(|(_, source)| open(&context, &connected, source))).await?;
         self.tables.iter().zip(frames).for_each(|((name, _), frame)| context.register(name, frame));
         Ok(context)
     }
 }
 
-async fn connect(server: &str) -> kelir::Result<PostGis> {
+/// The name of a server, if it has one, and its URL.
+pub fn named_server(server: &str) -> (Option<&str>, &str) {
     // A URL can hold `=` too, but only after its `:`.
-    match server.split_once('=').filter(|(name, _)| !name.contains(':')) {
-        Some((name, url)) => Ok(PostGis::connect(url).await?.named(name)),
-        None => PostGis::connect(server).await,
-    }
+    server
+        .split_once('=')
+        .filter(|(name, _)| !name.contains(':'))
+        .map_or((None, server), |(name, url)| (Some(name), url))
 }
 
-async fn open(context: &Context, source: &str) -> kelir::Result<Frame> {
+async fn connect(server: &str, options: PostGisOptions) -> kelir::Result<(&str, PostGis)> {
+    let (name, url) = named_server(server);
+    let postgis = PostGis::connect_with(url, options).await?;
+    Ok((name.unwrap_or("pg"), name.into_iter().fold(postgis, PostGis::named)))
+}
+
+async fn open(context: &Context, servers: &[(&str, PostGis)], source: &str) -> kelir::Result<Frame> {
     let Some(table) = source.strip_prefix("pg:") else {
         return context.read(source).await;
     };
     let (server, table) =
-        table.split_once('/').filter(|(server, _)| !server.contains('"')).unwrap_or(("pg", table));
-    context.table(&format!("\"{server}\".{table}")).await
+        table.split_once('/').filter(|(server, _)| !server.contains(['"', '('])).unwrap_or(("pg", table));
+    match servers.iter().find(|(name, _)| name.eq_ignore_ascii_case(server)) {
+        Some((_, postgis)) if table.starts_with('(') => context.source("query", postgis.query(table).await?),
+        // Without that server, the context says what is missing.
+        _ => {
+            context
+                .table(&format!("\"{server}\".{}", if table.starts_with('(') { "query" } else { table }))
+                .await
+        }
+    }
 }

@@ -30,6 +30,10 @@ impl Cost {
         self
     }
 
+    pub(crate) fn amounts(&self) -> &[(&'static str, f64)] {
+        &self.0
+    }
+
     /// The same work, spread evenly over `threads`.
     pub fn shared_by(mut self, threads: usize) -> Self {
         self.0.iter_mut().for_each(|(_, amount)| *amount /= threads.max(1) as f64);
@@ -84,6 +88,11 @@ impl Profile {
     /// The weight of a quantity.
     pub fn weight(&self, quantity: &str) -> Option<f64> {
         self.weights.get(quantity).copied()
+    }
+
+    /// Each quantity with its weight, by name.
+    pub fn weights(&self) -> impl Iterator<Item = (&str, f64)> {
+        self.weights.iter().map(|(quantity, weight)| (quantity.as_str(), *weight))
     }
 
     /// Sets the weight of a quantity. A negative one counts as zero.

@@ -18,6 +18,7 @@ mod mapping;
 mod optimize;
 mod platform;
 mod registry;
+mod skipping;
 mod source;
 mod sql;
 mod task;
@@ -33,7 +34,7 @@ pub use datafusion_functions as functions;
 pub use datafusion_functions_aggregate::expr_fn as aggregates;
 pub use error::{Error, Result};
 pub use execute::Rows;
-pub use explain::{Explanation, OperatorReport, TransferReport};
+pub use explain::{Explanation, OperatorReport, Rejected, TransferReport};
 pub use platform::PlatformId;
 
 /// What a plugin, a platform or a source is made of.
@@ -45,14 +46,17 @@ pub mod plugin {
 
     pub use crate::channel::{BatchStream, Channel, Conversion, Data, batch_of, conform, stream_of};
     pub use crate::cost::Cost;
-    pub use crate::estimate::{ColumnEstimate, Estimate, Estimator, Range};
+    pub use crate::estimate::{ColumnEstimate, Estimate, Estimator, Range, SAMPLE_ROWS, Sample};
     pub use crate::expression::{Evaluator, checked_arithmetic, evaluate, evaluate_all};
     pub use crate::keys::KeyNumbers;
     pub use crate::mapping::{Alternative, Mapping};
-    pub use crate::optimize::{Binder, Node, Phase, Planner, Rewrite, operator};
+    pub use crate::optimize::{Binder, Node, Phase, Planner, Rewrite, Variant, operator};
     pub use crate::platform::Platform;
     pub use crate::registry::{Plugin, Registry};
-    pub use crate::source::{BATCH_ROWS, Batches, Catalog, MemorySource, Source, lazily, scanned_source};
+    pub use crate::skipping::{Part, Region};
+    pub use crate::source::{
+        BATCH_ROWS, Batches, Catalog, MemorySource, Source, lazily, sampled_parts, scanned_source,
+    };
     pub use crate::task::{Counter, Metrics, Task};
     pub use crate::workers::{Cancellation, Workers};
 }

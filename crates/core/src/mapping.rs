@@ -43,6 +43,7 @@ pub struct Alternative {
     pub(crate) inputs: Vec<Channel>,
     pub(crate) output: Channel,
     pub(crate) cost: Cost,
+    pub(crate) held: Option<usize>,
     pub(crate) run: Runner,
 }
 
@@ -57,7 +58,13 @@ impl Alternative {
         cost: Cost,
         run: impl Fn(Task) -> F + Send + Sync + 'static,
     ) -> Self {
-        Self { platform, algorithm: None, inputs, output, cost, run: runner(run) }
+        Self { platform, algorithm: None, inputs, output, cost, held: None, run: runner(run) }
+    }
+
+    /// Says that it holds all rows of one input before it gives any. If their number is a guess, they
+    /// are counted first, and the rest of the query is planned again where the guess was far off.
+    pub fn holding(self, input: usize) -> Self {
+        Self { held: Some(input), ..self }
     }
 
     /// Names the algorithm for `explain`.

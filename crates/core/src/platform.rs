@@ -4,7 +4,7 @@ use std::sync::Arc;
 use crate::Result;
 use crate::channel::{Channel, Data};
 use crate::cost::Cost;
-use crate::task::Counter;
+use crate::task::Metrics;
 
 /// The name of a platform, and of one server among several of its kind.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -49,10 +49,11 @@ pub trait Platform: Send + Sync + 'static {
         Cost::default()
     }
 
-    /// Arranges for the rows of `data`, in one of its own channels, to be added to `counter`.
+    /// Arranges for the [rows](Metrics::rows) of `data`, in one of its own channels, and the
+    /// [time](Metrics::time) that they take, to be reported to `metrics`.
     ///
-    /// Called only by `analyze`. The default leaves the rows uncounted.
-    fn count_rows(&self, _channel: &Channel, data: Data, _counter: Counter) -> Result<Data> {
+    /// Called only by `analyze`. The default measures nothing.
+    fn measure(&self, _channel: &Channel, data: Data, _metrics: Arc<Metrics>) -> Result<Data> {
         Ok(data)
     }
 }

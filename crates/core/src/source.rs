@@ -1,6 +1,7 @@
 //! Where rows come from.
 
 use std::any::Any;
+use std::collections::HashMap;
 use std::fmt::Debug;
 use std::sync::Arc;
 
@@ -10,8 +11,13 @@ use async_trait::async_trait;
 use datafusion_common::TableReference;
 use datafusion_expr::{LogicalPlan, LogicalPlanBuilder, TableScan, TableSource};
 
+use futures::future::try_join_all;
+use parking_lot::Mutex;
+
 use crate::channel::conform;
 use crate::estimate::Estimate;
+use crate::skipping::Part;
+use crate::workers::Workers;
 use crate::{Error, Result};
 
 /// The rows that a batch should have: enough to amortise a call, few enough for the cache.
@@ -28,6 +34,7 @@ pub fn lazily(start: impl FnOnce() -> Result<Batches> + Send + 'static) -> Batch
 }
 
 /// A table: a file, batches in memory, or something that only one platform can reach.
+#[async_trait]
 pub trait Source: Any + Debug + Send + Sync {
     /// What `explain` calls it. Never a secret.
     fn name(&self) -> String;
@@ -47,6 +54,33 @@ pub trait Source: Any + Debug + Send + Sync {
     ///
     /// Do the work in the iterators, which run on the workers, and not in this call.
     fn read(&self, columns: &[usize]) -> Result<Vec<Batches>>;
+
+    /// One for each part that [`Source::read`] gives, so that a scan can skip some; or none.
+    fn parts(&self) -> &[Part] {
+        &[]
+    }
+
+    /// Whether reading it twice is sure to give the same rows.
+    fn is_repeatable(&self) -> bool {
+        true
+    }
+
+    /// Its estimate [with a sample](Estimate::with_sample) of these `columns`. It must cost far less
+    /// than a scan, and is asked only once. The default reads the start of a few parts.
+    async fn sample(&self, columns: &[usize], workers: &Workers) -> Result<Estimate> {
+        let parts = if self.is_readable() { self.read(columns)? } else { Vec::new() };
+        let chosen = sampled_parts(parts.len());
+        let parts = parts.into_iter().enumerate().filter(|(i, _)| chosen.contains(i));
+        let starts = parts.map(|(_, part)| workers.run(move || part.take(1).collect::<Result<Vec<_>>>()));
+        let batches = try_join_all(starts.collect::<Vec<_>>()).await?.concat();
+        self.estimate().with_sample(columns, &batches)
+    }
+}
+
+/// Which of so many parts a sample is drawn from: a few, evenly spread.
+pub fn sampled_parts(parts: usize) -> Vec<usize> {
+    let chosen = (parts / 16).clamp(2, 16).min(parts);
+    (0..chosen).map(|i| (2 * i + 1) * parts / (2 * chosen)).collect()
 }
 
 /// The tables under one first name, such as `pg` in `pg.public.parks`.
@@ -56,21 +90,44 @@ pub trait Catalog: Send + Sync + 'static {
     async fn open(&self, names: &[&str]) -> Result<Arc<dyn Source>>;
 }
 
-struct SourceTable(Arc<dyn Source>);
+/// A source in a plan, with the samples that earlier queries drew from it.
+pub(crate) struct SourceTable {
+    pub source: Arc<dyn Source>,
+    samples: Mutex<HashMap<Vec<usize>, Estimate>>,
+}
+
+impl SourceTable {
+    pub fn address(&self) -> usize {
+        Arc::as_ptr(&self.source).addr()
+    }
+
+    pub async fn sampled(&self, columns: &[usize], workers: &Workers) -> Result<Estimate> {
+        if let Some(known) = self.samples.lock().get(columns) {
+            return Ok(known.clone());
+        }
+        let estimate = self.source.sample(columns, workers).await?;
+        self.samples.lock().insert(columns.to_vec(), estimate.clone());
+        Ok(estimate)
+    }
+}
 
 impl TableSource for SourceTable {
     fn schema(&self) -> SchemaRef {
-        self.0.schema()
+        self.source.schema()
     }
+}
+
+pub(crate) fn source_table(plan: &LogicalPlan) -> Option<(&SourceTable, Vec<usize>)> {
+    let LogicalPlan::TableScan(TableScan { source, projection, .. }) = plan else {
+        return None;
+    };
+    let table: &SourceTable = (source.as_ref() as &dyn Any).downcast_ref()?;
+    Some((table, projection.clone().unwrap_or_else(|| (0..table.schema().fields().len()).collect())))
 }
 
 /// The source that `plan` scans, and the columns that it takes, if it is a scan.
 pub fn scanned_source(plan: &LogicalPlan) -> Option<(&Arc<dyn Source>, Vec<usize>)> {
-    let LogicalPlan::TableScan(TableScan { source, projection, .. }) = plan else {
-        return None;
-    };
-    let SourceTable(source) = (source.as_ref() as &dyn Any).downcast_ref()?;
-    Some((source, projection.clone().unwrap_or_else(|| (0..source.schema().fields().len()).collect())))
+    source_table(plan).map(|(table, columns)| (&table.source, columns))
 }
 
 const SCAN_PREFIX: &str = "scan@";
@@ -85,7 +142,8 @@ pub(crate) fn without_scan_names(text: &str) -> String {
 pub(crate) fn scan(source: Arc<dyn Source>) -> Result<LogicalPlan> {
     // DataFusion takes scans of one name for equal, so the name is the source's own address.
     let name = TableReference::bare(format!("{SCAN_PREFIX}{:p}", Arc::as_ptr(&source).cast::<()>()));
-    Ok(LogicalPlanBuilder::scan(name, Arc::new(SourceTable(source)), None)?.build()?)
+    Ok(LogicalPlanBuilder::scan(name, Arc::new(SourceTable { source, samples: Mutex::default() }), None)?
+        .build()?)
 }
 
 /// Arrow batches in memory.
@@ -117,8 +175,14 @@ impl MemorySource {
         }
         Ok(Self { name, schema, batches: pieces })
     }
+
+    pub(crate) fn sampled(&self, columns: &[usize]) -> Result<Estimate> {
+        let batches = self.batches.iter().map(|batch| batch.project(columns));
+        self.estimate().with_sample(columns, &batches.collect::<Result<Vec<_>, _>>()?)
+    }
 }
 
+#[async_trait]
 impl Source for MemorySource {
     fn name(&self) -> String {
         self.name.clone()
@@ -136,5 +200,9 @@ impl Source for MemorySource {
         let part =
             |batch: &RecordBatch| Ok(Box::new(std::iter::once(Ok(batch.project(columns)?))) as Batches);
         self.batches.iter().map(part).collect()
+    }
+
+    async fn sample(&self, columns: &[usize], _: &Workers) -> Result<Estimate> {
+        self.sampled(columns)
     }
 }

@@ -1,9 +1,11 @@
 //! What an operator is given when it runs.
 
 use std::any::Any;
+use std::cell::Cell;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 
 use arrow::datatypes::SchemaRef;
 use datafusion_expr::LogicalPlan;
@@ -36,12 +38,37 @@ impl Counter {
 /// What an operator or a conversion reports of its run.
 #[derive(Debug, Default)]
 pub struct Metrics {
-    pub(crate) rows: Counter,
+    rows: Counter,
+    pub(crate) nanoseconds: Counter,
     pub(crate) counters: Mutex<BTreeMap<&'static str, Counter>>,
     pub(crate) statements: Mutex<Vec<String>>,
 }
 
+thread_local! {
+    /// The time that the innermost running measurement has spent in others.
+    static NESTED: Cell<Duration> = const { Cell::new(Duration::ZERO) };
+}
+
 impl Metrics {
+    /// The rows of its output.
+    pub fn rows(&self) -> &Counter {
+        &self.rows
+    }
+
+    /// Runs `work` and adds its time, less that of any other operator which it calls on.
+    pub fn time<T>(&self, work: impl FnOnce() -> T) -> T {
+        let (outer, start) = (NESTED.take(), Instant::now());
+        let outcome = work();
+        let all = start.elapsed();
+        self.add_time(all.saturating_sub(NESTED.replace(outer + all)));
+        outcome
+    }
+
+    /// Adds time that passed elsewhere, such as on a server.
+    pub fn add_time(&self, time: Duration) {
+        self.nanoseconds.add(time.as_nanos() as usize);
+    }
+
     /// The counter of that name.
     pub fn counter(&self, name: &'static str) -> Counter {
         self.counters.lock().entry(name).or_default().clone()

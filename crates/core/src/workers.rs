@@ -6,11 +6,16 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use futures::channel::oneshot;
 
+use crate::task::Metrics;
 use crate::{Error, Result};
 
 /// A context's rayon pool. Work on it must never wait for a channel or a future.
 #[derive(Debug, Clone, Default)]
-pub struct Workers(Option<Arc<rayon::ThreadPool>>);
+pub struct Workers {
+    pool: Option<Arc<rayon::ThreadPool>>,
+    /// The operator whose time this work is.
+    metrics: Option<Arc<Metrics>>,
+}
 
 impl Workers {
     pub(crate) fn with_threads(threads: usize) -> Result<Self> {
@@ -19,12 +24,16 @@ impl Workers {
         let pool = builder
             .build()
             .map_err(|error| Error::Engine(format!("cannot start {threads} threads: {error}")))?;
-        Ok(Self(Some(Arc::new(pool))))
+        Ok(Self { pool: Some(Arc::new(pool)), metrics: None })
+    }
+
+    pub(crate) fn reporting_to(&self, metrics: &Arc<Metrics>) -> Self {
+        Self { pool: self.pool.clone(), metrics: Some(metrics.clone()) }
     }
 
     /// How many threads there are.
     pub fn threads(&self) -> usize {
-        self.0.as_ref().map_or_else(rayon::current_num_threads, |pool| pool.current_num_threads())
+        self.pool.as_ref().map_or_else(rayon::current_num_threads, |pool| pool.current_num_threads())
     }
 
     /// Starts `work` at once. A panic in it becomes an error.
@@ -34,6 +43,11 @@ impl Workers {
         F: FnOnce() -> Result<T> + Send + 'static,
     {
         let (sender, receiver) = oneshot::channel();
+        let metrics = self.metrics.clone();
+        let work = move || match metrics {
+            Some(metrics) => metrics.time(work),
+            None => work(),
+        };
         let job = move || {
             if !sender.is_canceled() {
                 let outcome = catch_unwind(AssertUnwindSafe(work));
@@ -41,7 +55,7 @@ impl Workers {
                     sender.send(outcome.unwrap_or_else(|panic| Err(Error::from_panic("a worker", &*panic))));
             }
         };
-        match &self.0 {
+        match &self.pool {
             Some(pool) => pool.spawn_fifo(job),
             None => rayon::spawn_fifo(job),
         }

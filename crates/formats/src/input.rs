@@ -13,6 +13,8 @@ use kelir_core::{Error, Result};
 enum Contents {
     File(Arc<File>),
     Memory(Bytes),
+    /// A folder can hold more files than a process may have open.
+    Closed(Arc<Path>),
 }
 
 /// The bytes of a file, which any number of threads can read by range.
@@ -48,6 +50,23 @@ impl Input {
         Ok(Self::in_memory(&name, contents.into()))
     }
 
+    /// Lets go of the file at `path` until it is [reopened](Input::reopened).
+    pub fn close(&mut self, path: &Path) {
+        self.contents = Contents::Closed(path.into());
+    }
+
+    pub fn reopened(&self) -> Result<Self> {
+        let Contents::Closed(path) = &self.contents else {
+            return Ok(self.clone());
+        };
+        let again = Self::open(path)?;
+        if again.len == self.len {
+            Ok(again)
+        } else {
+            Err(self.fault("it has changed since the table was opened"))
+        }
+    }
+
     pub fn in_memory(name: &str, contents: Bytes) -> Self {
         Self { name: name.into(), len: contents.len() as u64, contents: Contents::Memory(contents) }
     }
@@ -74,6 +93,7 @@ impl Input {
     pub fn read(&self, range: Range<u64>) -> Result<Bytes> {
         let (start, end) = (range.start.min(self.len), range.end.min(self.len));
         match &self.contents {
+            Contents::Closed(_) => self.reopened()?.read(range),
             Contents::Memory(all) => Ok(all.slice(start as usize..end as usize)),
             Contents::File(file) => {
                 let mut bytes = vec![0; (end - start) as usize];

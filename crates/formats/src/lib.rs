@@ -5,6 +5,7 @@
 mod cell;
 mod columns;
 mod csv;
+mod folder;
 mod geojson;
 mod input;
 mod parquet;
@@ -17,7 +18,7 @@ use kelir_core::plugin::Source;
 use kelir_core::{Context, Frame, Result};
 
 use self::input::Input;
-pub use self::write::{CellFormatter, Format, Writer};
+pub use self::write::{CellFormatter, Format, ParquetWriter, Writer};
 
 /// Reads files into a [`Context`]. The format follows the extension:
 ///
@@ -27,7 +28,8 @@ pub use self::write::{CellFormatter, Format, Writer};
 /// | GeoJSON, or a sequence of it | `.geojson`, `.json`, `.geojsonl`, `.geojsons`, `.ndjson`, `.jsonl` |
 /// | CSV | `.csv`, `.tsv`, `.txt` |
 pub trait ReadFiles {
-    /// The table in a file. Its columns are qualified by the file's name without the extension.
+    /// The table in a file, or in all Parquet files of a folder or a glob. Its columns are qualified
+    /// by the name of the file without its extension, or of the folder.
     fn read(&self, path: impl AsRef<Path>) -> impl Future<Output = Result<Frame>> + Send;
 
     /// The table in the contents of a file that is called `name`.
@@ -41,7 +43,11 @@ pub trait ReadFiles {
 impl ReadFiles for Context {
     fn read(&self, path: impl AsRef<Path>) -> impl Future<Output = Result<Frame>> + Send {
         let path = path.as_ref().to_owned();
-        read(self, move || Input::open(&path))
+        let stem = if folder::is_many(&path) { folder::stem(&path) } else { file_stem(&path) };
+        read(self, path.display().to_string(), stem, move |warn| match folder::is_many(&path) {
+            true => Ok(Arc::new(folder::open(&path, warn)?)),
+            false => open(Input::open(&path)?, warn),
+        })
     }
 
     fn read_bytes(
@@ -50,28 +56,34 @@ impl ReadFiles for Context {
         contents: impl AsRef<[u8]> + Send + 'static,
     ) -> impl Future<Output = Result<Frame>> + Send {
         let input = Input::in_memory(name, bytes::Bytes::from_owner(contents));
-        read(self, move || Ok(input))
+        read(self, name.to_owned(), file_stem(Path::new(name)), move |warn| open(input, warn))
     }
 }
 
-async fn read(context: &Context, input: impl FnOnce() -> Result<Input> + Send + 'static) -> Result<Frame> {
-    let warnings = context.clone();
-    let opened = context.workers().run(move || {
-        let input = input()?;
-        let stem = Path::new(input.name()).file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        let name = input.name().to_owned();
-        Ok((stem, open(input, &|warning| warnings.warn(&format!("{name}: {warning}")))?))
-    });
-    let (stem, source) = opened.await?;
-    context.source(&stem, source)
+fn file_stem(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-type Warn<'a> = &'a dyn Fn(&str);
+async fn read(
+    context: &Context,
+    name: String,
+    stem: String,
+    open: impl FnOnce(Warn<'_>) -> Result<Arc<dyn Source>> + Send + 'static,
+) -> Result<Frame> {
+    let warnings = context.clone();
+    let source = context.workers().run(move || open(&|warning| warnings.warn(&format!("{name}: {warning}"))));
+    context.source(&stem, source.await?)
+}
+
+type Warn<'a> = &'a (dyn Fn(&str) + Sync);
 
 fn open(input: Input, warn: Warn<'_>) -> Result<Arc<dyn Source>> {
     let extension = Path::new(input.name()).extension().unwrap_or_default().to_ascii_lowercase();
     Ok(match extension.to_str().unwrap_or_default() {
-        "parquet" | "geoparquet" => Arc::new(parquet::ParquetFile::open(input, warn)?),
+        "parquet" | "geoparquet" => Arc::new(parquet::ParquetTable::new(
+            input.clone().name(),
+            vec![parquet::ParquetFile::open(input, warn)?],
+        )?),
         "geojson" | "json" | "geojsonl" | "geojsons" | "ndjson" | "jsonl" => {
             Arc::new(geojson::open(&input.into_utf8()?)?)
         }

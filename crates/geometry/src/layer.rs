@@ -125,6 +125,19 @@ impl Layer {
         self.tags[row] == Tag::NULL
     }
 
+    /// The box of each row; an empty one for NULL and EMPTY.
+    pub fn bounds(&self) -> &[Bounds] {
+        &self.bounds
+    }
+
+    /// The size of what has to be decoded for a row's shape.
+    pub(crate) fn wkb_bytes(&self, row: usize) -> usize {
+        let other = self.tags[row].other().map(|i| &self.others[i]);
+        other
+            .and_then(|other| self.columns[other.column as usize].wkb(other.row as usize))
+            .map_or(0, <[u8]>::len)
+    }
+
     /// Whether each row is NULL, a point or a rectangle.
     pub(crate) fn is_all_boxes(&self) -> bool {
         self.others.is_empty()

@@ -8,6 +8,7 @@
 
 mod bounds;
 mod cluster;
+mod covering;
 mod crs;
 mod distance;
 pub mod encoding;
@@ -26,6 +27,7 @@ mod topology;
 
 pub use bounds::{Bounds, Xy};
 pub use cluster::Dbscan;
+pub use covering::Covering;
 pub use crs::Crs;
 pub use distance::Metric;
 pub use error::{GeometryError, Result};

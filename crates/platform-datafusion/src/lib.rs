@@ -1,13 +1,15 @@
 //! Kelir's DataFusion platform, which runs all of SQL.
 
-mod count;
 mod leaf;
 mod mapping;
+mod measure;
 mod physical;
 mod plan;
 
+use std::sync::Arc;
+
 pub use datafusion;
-use kelir_core::plugin::{Channel, Conversion, Cost, Counter, Data, Platform, Plugin, Registry};
+use kelir_core::plugin::{Channel, Conversion, Cost, Data, Metrics, Platform, Plugin, Registry};
 use kelir_core::{PlatformId, Result};
 
 pub use self::plan::Plan;
@@ -33,8 +35,8 @@ impl Platform for DataFusion {
         Cost::of("datafusion.startup", 1.0)
     }
 
-    fn count_rows(&self, _: &Channel, data: Data, counter: Counter) -> Result<Data> {
-        Ok(Data::new(data.into_inner::<Plan>()?.counted(counter)))
+    fn measure(&self, _: &Channel, data: Data, metrics: Arc<Metrics>) -> Result<Data> {
+        Ok(Data::new(data.into_inner::<Plan>()?.measured(metrics)))
     }
 }
 

@@ -43,7 +43,7 @@ impl Mapping for Relational {
 async fn extend(mut task: Task) -> Result<Data> {
     let inputs = task.inputs()?;
     let plan = match scanned_source(task.plan()) {
-        Some((source, columns)) => Plan::from_parts(source.read(&columns)?, &task),
+        Some(_) => Plan::from_parts(task.scan()?, &task),
         None => Plan::operator(task.plan().clone(), inputs)?,
     };
     Ok(Data::new(plan))

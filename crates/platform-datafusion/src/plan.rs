@@ -9,12 +9,12 @@ use datafusion::physical_plan::{ExecutionPlan, execute_stream};
 use datafusion::physical_planner::{DefaultPhysicalPlanner, PhysicalPlanner};
 use datafusion::prelude::SessionConfig;
 use futures::{StreamExt, stream};
-use kelir_core::plugin::{BatchStream, Batches, Counter, Task, checked_arithmetic};
+use kelir_core::plugin::{BatchStream, Batches, Metrics, Task, checked_arithmetic};
 use kelir_core::{Error, Result};
 use parking_lot::Mutex;
 
-use crate::count::CountExec;
 use crate::leaf::LeafExec;
+use crate::measure::MeasureExec;
 use crate::physical::{Physical, PhysicalPlanning};
 
 /// One stage on DataFusion. Kelir has optimized it logically, so only physical planning is left.
@@ -71,10 +71,10 @@ impl Plan {
         Self::leaf((0..partitions).map(partition).collect(), task)
     }
 
-    pub(crate) fn counted(self, counter: Counter) -> Self {
-        counter.add(0);
+    pub(crate) fn measured(self, metrics: Arc<Metrics>) -> Self {
+        metrics.rows().add(0);
         let build = move |mut inputs: Vec<_>| {
-            Ok(Arc::new(CountExec { input: inputs.remove(0), counter: counter.clone() }) as _)
+            Ok(Arc::new(MeasureExec { input: inputs.remove(0), metrics: metrics.clone() }) as _)
         };
         Self { logical: Physical::node(self.logical.schema().clone(), vec![self.logical], build), ..self }
     }

@@ -8,7 +8,9 @@ mod driver;
 mod mapping;
 mod pipeline;
 
-use kelir_core::plugin::{Channel, Conversion, Cost, Counter, Data, Platform, Plugin, Registry};
+use std::sync::Arc;
+
+use kelir_core::plugin::{Channel, Conversion, Cost, Data, Metrics, Platform, Plugin, Registry};
 use kelir_core::{PlatformId, Result};
 
 pub use self::pipeline::Pipeline;
@@ -30,11 +32,14 @@ impl Platform for Local {
         Self::ID
     }
 
-    fn count_rows(&self, _: &Channel, data: Data, counter: Counter) -> Result<Data> {
-        counter.add(0);
-        Ok(Data::new(data.into_inner::<Pipeline>()?.map(move |batch| {
-            counter.add(batch.num_rows());
-            Ok(batch)
+    fn measure(&self, _: &Channel, data: Data, metrics: Arc<Metrics>) -> Result<Data> {
+        metrics.rows().add(0);
+        Ok(Data::new(data.into_inner::<Pipeline>()?.map_morsels(move |mut morsel| {
+            let metrics = metrics.clone();
+            Box::new(std::iter::from_fn(move || {
+                let batch = metrics.time(|| morsel.next())?;
+                Some(batch.inspect(|batch| metrics.rows().add(batch.num_rows())))
+            }))
         })))
     }
 }

@@ -55,10 +55,8 @@ impl Mapping for Relational {
 
 fn extend(mut task: Task) -> Result<Pipeline> {
     let (plan, schema) = (task.plan().clone(), task.schema().clone());
-    if let Some((source, columns)) = scanned_source(&plan) {
-        return Ok(Pipeline::from_parts(source.read(&columns)?, &task));
-    }
     Ok(match plan {
+        LogicalPlan::TableScan(_) => Pipeline::from_parts(task.scan()?, &task),
         LogicalPlan::Filter(filter) => {
             let predicate = task.evaluator().compile(&filter.predicate, filter.input.schema())?;
             task.input::<Pipeline>()?.filter(predicate)

@@ -5,9 +5,9 @@ use std::any::Any;
 use kelir_core::Expr;
 use kelir_core::plugin::logical::utils::{conjunction, split_conjunction};
 use kelir_core::plugin::logical::{BinaryExpr, LogicalPlan, Operator};
-use kelir_core::plugin::{Cost, Node, Source, scanned_source};
+use kelir_core::plugin::{Cost, Node, scanned_source};
 
-use crate::catalog::{Column, Table};
+use crate::catalog::{Column, IndexKind, Table};
 
 pub(crate) fn scanned_table(plan: &LogicalPlan) -> Option<(&Table, Vec<usize>)> {
     let (source, columns) = scanned_source(plan)?;
@@ -21,8 +21,9 @@ pub struct TableAccess<'a> {
     columns: Vec<Option<&'a Column>>,
     /// Operations for each row of the table.
     operations: f64,
-    /// The least share of the rows that a B-tree narrows it to.
-    indexed_share: Option<f64>,
+    rows: f64,
+    /// Each index that a filter can search, and the share of the rows that it leads to.
+    searches: Vec<(IndexKind, f64)>,
     node: Node<'a>,
 }
 
@@ -31,7 +32,14 @@ impl<'a> TableAccess<'a> {
     pub fn of(node: &Node<'a>) -> Option<Self> {
         if let Some((table, columns)) = scanned_table(node.plan()) {
             let columns = columns.into_iter().map(|i| Some(&table.columns[i])).collect();
-            return Some(Self { table, columns, operations: 0.0, indexed_share: None, node: *node });
+            return Some(Self {
+                table,
+                columns,
+                operations: 0.0,
+                rows: node.estimate().rows,
+                searches: Vec::new(),
+                node: *node,
+            });
         }
         let input = *node.inputs().first()?;
         let mut access = Self::of(&input)?;
@@ -41,14 +49,23 @@ impl<'a> TableAccess<'a> {
             }
             LogicalPlan::Filter(filter) => {
                 let terms = split_conjunction(&filter.predicate);
-                let searchable = terms.into_iter().filter(|term| {
-                    searched_column(term)
-                        .and_then(|it| access.column(it, node))
-                        .is_some_and(|it| it.has_btree)
-                });
-                let share = conjunction(searchable.cloned())
-                    .map(|all| node.planner().selectivity(&all, filter.input.schema(), input.estimate()));
-                access.indexed_share = share.into_iter().chain(access.indexed_share).reduce(f64::min);
+                for column in access.columns.iter().flatten().filter(|column| !column.indexes.is_empty()) {
+                    let is_on_it = |term: &&&Expr| {
+                        searched_column(term)
+                            .and_then(|it| access.column(it, node))
+                            .is_some_and(|it| std::ptr::eq(it, *column))
+                    };
+                    let Some(all) = conjunction(terms.iter().filter(is_on_it).map(|term| (*term).clone()))
+                    else {
+                        continue;
+                    };
+                    let share = node.planner().selectivity(&all, filter.input.schema(), input.estimate());
+                    access.searches.extend(column.indexes.iter().filter_map(|kind| match kind {
+                        IndexKind::BTree => Some((*kind, share)),
+                        IndexKind::Brin => Some((*kind, share.max(1.0 - column.sortedness.powi(2)))),
+                        _ => None,
+                    }));
+                }
             }
             _ => return None,
         }
@@ -70,26 +87,46 @@ impl<'a> TableAccess<'a> {
 
     /// The rows of the whole table.
     pub fn rows(&self) -> f64 {
-        self.table.estimate().rows
+        self.rows
     }
 
-    /// Whether a column of the operator is one with a spatial index, for `geography` or not.
-    pub fn has_spatial_index(&self, column: usize, for_geography: bool) -> bool {
+    /// The indexes on a column of the operator, if it is the table's and is `geography` or not.
+    pub fn spatial_indexes(&self, column: usize, for_geography: bool) -> &[IndexKind] {
         self.columns[column]
-            .is_some_and(|column| column.has_spatial_index && column.is_geography() == for_geography)
+            .filter(|column| column.is_geography() == for_geography)
+            .map_or(&[], |column| &column.indexes)
     }
 
-    /// The cost of the rows that an index has found, with the operator's filters applied to each.
-    pub fn fetch_cost(&self, rows: f64) -> Cost {
-        Cost::of("postgis.index.row", rows).and("postgis.expression.row", rows * self.operations)
+    /// The cost of the `rows` that a spatial index finds, with the operator's filters applied to each.
+    pub fn index_cost(&self, index: IndexKind, rows: f64) -> Cost {
+        match index {
+            // Nothing tells how well the table is sorted in space, so take it as sorted along one axis.
+            IndexKind::Brin => self.reading("postgis.scan.row", (rows * self.rows).sqrt()),
+            _ => self.reading("postgis.index.row", rows),
+        }
+    }
+
+    fn reading(&self, per_row: &'static str, rows: f64) -> Cost {
+        Cost::of(per_row, rows).and("postgis.expression.row", rows * self.operations)
     }
 
     pub(crate) fn scan_cost(&self) -> Cost {
-        Cost::of("postgis.scan.row", self.rows()).and("postgis.expression.row", self.rows() * self.operations)
+        self.reading("postgis.scan.row", self.rows)
     }
 
-    pub(crate) fn search_cost(&self) -> Option<Cost> {
-        self.indexed_share.map(|share| self.fetch_cost((share * self.rows()).max(self.node.estimate().rows)))
+    pub(crate) fn search_cost(&self, index: IndexKind) -> Option<Cost> {
+        let share = self
+            .searches
+            .iter()
+            .filter(|(kind, _)| *kind == index)
+            .map(|(_, share)| *share)
+            .reduce(f64::min)?;
+        let per_row = if index == IndexKind::Brin { "postgis.scan.row" } else { "postgis.index.row" };
+        Some(self.reading(per_row, (share * self.rows).max(self.node.estimate().rows)))
+    }
+
+    pub(crate) fn can_be_split(&self) -> bool {
+        self.table.pages().is_some()
     }
 }
 

@@ -8,17 +8,21 @@ mod catalog;
 mod connection;
 mod generate;
 mod mapping;
+mod options;
 mod transfer;
 mod wire;
 
 use std::sync::Arc;
 
-use kelir_core::plugin::{Channel, Cost, Counter, Data, Platform, Plugin, Registry};
+use kelir_core::plugin::{Channel, Cost, Data, Metrics, Platform, Plugin, Registry};
 use kelir_core::{PlatformId, Result};
 
 pub use self::access::TableAccess;
+pub use self::catalog::IndexKind;
+use self::catalog::Samples;
 use self::connection::Server;
 pub use self::generate::{Dialect, Generator, Relation, Spelling, Sql, Value};
+pub use self::options::PostGisOptions;
 
 /// The plugin of one PostGIS server, whose tables are `pg.TABLE` and `pg.SCHEMA.TABLE`.
 ///
@@ -26,6 +30,7 @@ pub use self::generate::{Dialect, Generator, Relation, Spelling, Sql, Value};
 #[derive(Debug, Clone)]
 pub struct PostGis {
     server: Arc<Server>,
+    samples: Arc<Samples>,
     name: Option<String>,
 }
 
@@ -36,7 +41,16 @@ impl PostGis {
     /// Connects to a server by libpq's URL form. What the URL leaves out comes from the `PG*`
     /// variables and the password file.
     pub async fn connect(url: &str) -> Result<Self> {
-        Ok(Self { server: Arc::new(Server::connect(url).await?), name: None })
+        Self::connect_with(url, PostGisOptions::default()).await
+    }
+
+    /// As [`PostGis::connect`], with limits of one's own.
+    pub async fn connect_with(url: &str, options: PostGisOptions) -> Result<Self> {
+        Ok(Self {
+            server: Arc::new(Server::connect(url, options).await?),
+            samples: Arc::default(),
+            name: None,
+        })
     }
 
     /// Names the server, so that a context can have several. Its tables are then `NAME.TABLE`.
@@ -80,8 +94,8 @@ impl Platform for PostGis {
         Cost::of("postgis.startup", 1.0)
     }
 
-    fn count_rows(&self, _: &Channel, data: Data, counter: Counter) -> Result<Data> {
-        Ok(Data::new(data.into_inner::<Relation>()?.counted(counter)))
+    fn measure(&self, _: &Channel, data: Data, metrics: Arc<Metrics>) -> Result<Data> {
+        Ok(Data::new(data.into_inner::<Relation>()?.counted(metrics.rows().clone())))
     }
 }
 

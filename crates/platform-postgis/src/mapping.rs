@@ -47,7 +47,7 @@ impl Mapping for PostGis {
             self.alternative(node, (vec![channel.clone(); node.inputs().len()], channel), cost, write)
         };
         let cost = match node.plan() {
-            scan if scanned_table(scan).is_some_and(|(table, _)| table.platform == self.id()) => {
+            scan if scanned_table(scan).is_some_and(|(table, _)| table.is_on(self)) => {
                 return over(self.table_channel(), Cost::default()).into_iter().collect();
             }
             LogicalPlan::Filter(_) | LogicalPlan::Projection(_) => {

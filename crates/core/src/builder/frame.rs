@@ -92,7 +92,11 @@ impl Frame {
     /// Adds a column at the end, in place of any other of that name.
     pub fn with_column(self, name: &str, value: Expr) -> Result<Self> {
         let others = self.plan.schema().columns().into_iter().filter(|column| column.name != name);
-        self.select(others.map(Expr::Column).chain([value.alias(name)]))
+        // It joins the others' table, since a bare name would clash with any of the same in a join.
+        let tables: Vec<_> = self.plan.schema().columns().into_iter().map(|column| column.relation).collect();
+        let table =
+            tables.first().filter(|first| tables.iter().all(|table| table == *first)).cloned().flatten();
+        self.select(others.map(Expr::Column).chain([value.alias_qualified(table, name)]))
     }
 
     /// Adds a column that a Rust closure computes from `arguments`.

@@ -1,6 +1,5 @@
 //! The calls that plan or run a frame.
 
-use std::sync::Arc;
 use std::time::Instant;
 
 use arrow::array::{AsArray, RecordBatch};
@@ -9,14 +8,13 @@ use datafusion_expr::lit;
 use futures::TryStreamExt;
 
 use super::Frame;
-use crate::execute::{Rows, execute};
-use crate::optimize::{ChosenPlan, Planner, optimize};
-use crate::task::Metrics;
+use crate::execute::{History, Rows, execute};
+use crate::optimize::{Planner, Query};
 use crate::{Error, Explanation, Result, aggregates};
 
 impl Frame {
-    fn chosen_plan(&self) -> Result<ChosenPlan> {
-        optimize(self.plan.clone(), &self.context)
+    async fn query(&self, gives_reasons: bool) -> Result<Query<'_>> {
+        Query::new(self.plan.clone(), &self.context, gives_reasons).await
     }
 
     /// The columns of the result.
@@ -26,7 +24,7 @@ impl Frame {
 
     /// Starts the query. It runs as fast as its rows are taken.
     pub async fn stream(&self) -> Result<Rows> {
-        execute(&self.chosen_plan()?, &self.context, None).await
+        Ok(execute(&mut self.query(false).await?, false).await?.0)
     }
 
     /// Runs the query and returns all its rows.
@@ -45,16 +43,17 @@ impl Frame {
 
     /// Plans the query without running it.
     pub async fn explain(&self) -> Result<Explanation> {
-        Ok(Explanation::new(&self.chosen_plan()?, None))
+        let (mut query, mut history) = (self.query(true).await?, History::default());
+        let plan = query.choose()?;
+        history.append(&plan);
+        Ok(Explanation::new(&query, &plan, &history, None))
     }
 
     /// Runs the query, drops its rows, and reports what happened beside what was expected.
     pub async fn analyze(&self) -> Result<Explanation> {
-        let plan = self.chosen_plan()?;
-        let metrics: Vec<Arc<Metrics>> = plan.steps.iter().map(|_| Arc::default()).collect();
-        let start = Instant::now();
-        let mut rows = execute(&plan, &self.context, Some(&metrics)).await?;
+        let (mut query, start) = (self.query(true).await?, Instant::now());
+        let (mut rows, plan, history) = execute(&mut query, true).await?;
         while rows.try_next().await?.is_some() {}
-        Ok(Explanation::new(&plan, Some((&metrics, start.elapsed()))))
+        Ok(Explanation::new(&query, &plan, &history, Some(start.elapsed())))
     }
 }

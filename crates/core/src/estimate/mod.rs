@@ -1,14 +1,22 @@
 //! How many rows an operator gives, and how wide they are.
 
+mod gather;
 mod relational;
+mod sample;
 mod selectivity;
 
+use std::sync::Arc;
+
 use arrow::array::{Array, AsArray, RecordBatch};
-use arrow::datatypes::{DataType, Schema, TimeUnit};
+use arrow::compute::cast;
+use arrow::datatypes::{DataType, Float64Type, Schema, TimeUnit};
 use datafusion_common::{DFSchema, ScalarValue};
 use datafusion_expr::{Expr, LogicalPlan};
 
+pub use self::sample::{SAMPLE_ROWS, Sample};
+pub(crate) use self::selectivity::comparison;
 use crate::optimize::Planner;
+use crate::skipping::Region;
 
 /// The least and the greatest of some values. Dates and times count in seconds since 1970.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -30,9 +38,20 @@ impl Range {
         Range { min: self.min.min(other.min), max: self.max.max(other.max) }
     }
 
+    /// Whether they share a value.
+    pub fn meets(&self, other: &Range) -> bool {
+        self.min <= other.max && other.min <= self.max
+    }
+
     /// The range of one number, date or time.
     pub fn of(value: &ScalarValue) -> Option<Range> {
-        let seconds_each = match value.data_type() {
+        let value = value.to_array().ok()?;
+        Self::between(&value, &value)?[0]
+    }
+
+    /// The range from each of `lows` to each of `highs`, if they are numbers, dates or times.
+    pub fn between(lows: &dyn Array, highs: &dyn Array) -> Option<Vec<Option<Range>>> {
+        let seconds_each = match lows.data_type() {
             DataType::Date32 => 86_400.0,
             DataType::Timestamp(TimeUnit::Second, _) => 1.0,
             DataType::Timestamp(TimeUnit::Millisecond, _) | DataType::Date64 => 1e-3,
@@ -41,14 +60,22 @@ impl Range {
             number if number.is_numeric() => 1.0,
             _ => return None,
         };
-        let plain =
-            if value.data_type().is_temporal() { &value.cast_to(&DataType::Int64).ok()? } else { value };
-        match plain.cast_to(&DataType::Float64).ok()? {
-            ScalarValue::Float64(Some(at)) if at.is_finite() => {
-                Some(Range { min: at * seconds_each, max: at * seconds_each })
-            }
-            _ => None,
-        }
+        let floats = |values: &dyn Array| match values.data_type().is_temporal() {
+            true => cast(&cast(values, &DataType::Int64).ok()?, &DataType::Float64).ok(),
+            false => cast(values, &DataType::Float64).ok(),
+        };
+        let (lows, highs) = (floats(lows)?, floats(highs)?);
+        let range = |(min, max): (Option<f64>, Option<f64>)| {
+            Some(Range { min: min? * seconds_each, max: max? * seconds_each })
+                .filter(|range| range.width().is_finite())
+        };
+        Some(
+            lows.as_primitive::<Float64Type>()
+                .iter()
+                .zip(highs.as_primitive::<Float64Type>())
+                .map(range)
+                .collect(),
+        )
     }
 }
 
@@ -62,6 +89,10 @@ pub struct ColumnEstimate {
     pub distinct: Option<f64>,
     /// Where its values lie, with one range for each of their dimensions; empty if unknown.
     pub ranges: Vec<Range>,
+    /// Its commonest values as text, each with its share of the rows.
+    pub common: Arc<[(String, f64)]>,
+    /// Its values in some rows.
+    pub sample: Option<Sample>,
 }
 
 impl ColumnEstimate {
@@ -150,12 +181,30 @@ pub trait Estimator: Send + Sync + 'static {
     }
 
     /// The share of the rows of `input` for which `predicate` holds.
-    fn selectivity(&self, _predicate: &Expr, _schema: &DFSchema, _input: &Estimate) -> Option<f64> {
+    fn selectivity(
+        &self,
+        _predicate: &Expr,
+        _schema: &DFSchema,
+        _input: &Estimate,
+        _planner: &Planner<'_>,
+    ) -> Option<f64> {
         None
     }
 
     /// The column that `expr` computes from `input`.
-    fn column(&self, _expr: &Expr, _schema: &DFSchema, _input: &Estimate) -> Option<ColumnEstimate> {
+    fn column(
+        &self,
+        _expr: &Expr,
+        _schema: &DFSchema,
+        _input: &Estimate,
+        _planner: &Planner<'_>,
+    ) -> Option<ColumnEstimate> {
+        None
+    }
+
+    /// Where a column's value must lie for `predicate` to hold. This is a promise and no guess:
+    /// rows elsewhere may never be read.
+    fn region(&self, _predicate: &Expr) -> Option<Region> {
         None
     }
 }

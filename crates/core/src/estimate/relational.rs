@@ -3,9 +3,9 @@
 use datafusion_common::DFSchema;
 use datafusion_expr::{Expr, ExprSchemable, FetchType, Join, JoinType, LogicalPlan, SkipType};
 
-use super::{ColumnEstimate, Estimate};
+use super::{ColumnEstimate, Estimate, Sample};
 use crate::optimize::Planner;
-use crate::source::scanned_source;
+use crate::source::source_table;
 
 /// Rows for each input row where a list is spread out.
 const UNNESTED: f64 = 4.0;
@@ -13,17 +13,31 @@ const UNNESTED: f64 = 4.0;
 impl Planner<'_> {
     /// The output of a whole plan.
     pub fn estimate(&self, plan: &LogicalPlan) -> Estimate {
+        if let Some(scan) = self.stored.get(plan) {
+            return self.estimate(scan);
+        }
         let inputs: Vec<Estimate> = plan.inputs().into_iter().map(|input| self.estimate(input)).collect();
-        self.estimate_operator(plan, &inputs.iter().collect::<Vec<_>>())
+        self.estimate_operator(&self.as_expected(plan), &inputs.iter().collect::<Vec<_>>())
     }
 
     /// What is known of the column that `expr` computes from `input`, which has `schema`.
     pub fn estimate_column(&self, expr: &Expr, schema: &DFSchema, input: &Estimate) -> ColumnEstimate {
         let by_plugin =
-            || self.registry.estimators.iter().find_map(|plugin| plugin.column(expr, schema, input));
+            || self.registry.estimators.iter().find_map(|plugin| plugin.column(expr, schema, input, self));
         let by_type =
             || expr.get_type(schema).map(|data_type| ColumnEstimate::of_type(&data_type)).unwrap_or_default();
-        input.column(expr, schema).cloned().or_else(by_plugin).unwrap_or_else(by_type)
+        if let Expr::Alias(alias) = expr {
+            return self.estimate_column(&alias.expr, schema, input);
+        }
+        let known = input.column(expr, schema).cloned().map(|column| match expr {
+            // A sample must have the type of its column.
+            Expr::Cast(cast) => ColumnEstimate {
+                sample: column.sample.as_ref().and_then(|sample| sample.cast(cast.field.data_type())),
+                ..column
+            },
+            _ => column,
+        });
+        known.or_else(by_plugin).unwrap_or_else(by_type)
     }
 
     pub(crate) fn estimate_operator(&self, plan: &LogicalPlan, inputs: &[&Estimate]) -> Estimate {
@@ -39,6 +53,17 @@ impl Planner<'_> {
         estimate
     }
 
+    /// The output of `plan` by its source's own statistics, if it is a scan.
+    pub fn estimate_scan(&self, plan: &LogicalPlan) -> Option<Estimate> {
+        let (table, columns) = source_table(plan)?;
+        let sampled = || self.sampled.get(&table.address()).cloned();
+        let whole = self.narrowed_scan(plan).or_else(sampled).unwrap_or_else(|| table.source.estimate());
+        Some(Estimate {
+            columns: columns.iter().filter_map(|&i| whole.columns.get(i).cloned()).collect(),
+            ..whole
+        })
+    }
+
     fn relational(&self, plan: &LogicalPlan, inputs: &[&Estimate]) -> Estimate {
         let exactly = |rows: usize| Estimate { exact: true, ..Estimate::new(rows as f64, Vec::new()) };
         let capped = |input: &Estimate, skip: usize, fetch: Option<usize>| Estimate {
@@ -48,12 +73,8 @@ impl Planner<'_> {
         let computed = |exprs: &[Expr], schema: &DFSchema| -> Vec<ColumnEstimate> {
             exprs.iter().map(|expr| self.estimate_column(expr, schema, inputs[0])).collect()
         };
-        if let Some((source, columns)) = scanned_source(plan) {
-            let whole = source.estimate();
-            return Estimate {
-                columns: columns.iter().filter_map(|&i| whole.columns.get(i).cloned()).collect(),
-                ..whole
-            };
+        if let Some(scanned) = self.estimate_scan(plan) {
+            return scanned;
         }
         match (plan, inputs) {
             (LogicalPlan::EmptyRelation(empty), _) => exactly(empty.produce_one_row.into()),
@@ -61,8 +82,9 @@ impl Planner<'_> {
             (LogicalPlan::Projection(project), [input]) => {
                 Estimate { columns: computed(&project.expr, project.input.schema()), ..**input }
             }
-            (LogicalPlan::Filter(filter), [input]) => input
-                .with_rows(input.rows * self.selectivity(&filter.predicate, filter.input.schema(), input)),
+            (LogicalPlan::Filter(filter), [input]) => {
+                self.filtered(&filter.predicate, filter.input.schema(), input)
+            }
             (LogicalPlan::Sort(sort), [input]) => capped(input, 0, sort.fetch),
             (LogicalPlan::Limit(limit), [input]) => match (limit.get_skip_type(), limit.get_fetch_type()) {
                 (Ok(SkipType::Literal(skip)), Ok(FetchType::Literal(fetch))) => capped(input, skip, fetch),
@@ -75,10 +97,13 @@ impl Planner<'_> {
                 Estimate::new(groups.min(input.rows), keys)
             }
             (LogicalPlan::Join(join), [left, right]) => self.join(join, left, right),
-            (LogicalPlan::Union(_), [first, ..]) => Estimate {
-                exact: inputs.iter().all(|input| input.exact),
-                ..first.with_rows(inputs.iter().map(|input| input.rows).sum())
-            },
+            (LogicalPlan::Union(_), [first, ..]) => {
+                let mut all = first.with_rows(inputs.iter().map(|input| input.rows).sum());
+                all.columns
+                    .iter_mut()
+                    .for_each(|column| column.sample = column.sample.as_ref().map(Sample::incomplete));
+                Estimate { exact: inputs.iter().all(|input| input.exact), ..all }
+            }
             (LogicalPlan::Unnest(_), [input]) => Estimate::new(input.rows * UNNESTED, Vec::new()),
             (LogicalPlan::Extension(_), [input]) if crate::optimize::pin_of(plan).is_none() => {
                 input.with_rows(input.rows)
@@ -112,7 +137,16 @@ impl Estimate {
     pub fn joined(join_type: JoinType, left: &Estimate, right: &Estimate, pairs: f64) -> Estimate {
         // Pairs fall on rows at random, so some rows get several and others none.
         let unmatched = |side: &Estimate| side.rows * (-pairs / side.rows.max(1.0)).exp();
-        let both = |rows| Estimate::new(rows, [&left.columns[..], &right.columns[..]].concat());
+        let detached = |column: &ColumnEstimate| ColumnEstimate {
+            sample: column.sample.as_ref().map(|sample| sample.detached(left.columns.len())),
+            ..column.clone()
+        };
+        let both = |rows| {
+            Estimate::new(
+                rows,
+                left.columns.iter().cloned().chain(right.columns.iter().map(detached)).collect(),
+            )
+        };
         match join_type {
             JoinType::Inner => both(pairs),
             JoinType::Left => both(pairs + unmatched(left)),

@@ -3,15 +3,14 @@
 mod render;
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::time::Duration;
 
 use datafusion_expr::LogicalPlan;
 use serde::Serialize;
 
-use crate::optimize::{ChosenPlan, Work};
+use crate::execute::History;
+use crate::optimize::{ChosenPlan, Query, Work};
 use crate::source::{scanned_source, without_scan_names};
-use crate::task::Metrics;
 
 /// Where each operator of a query runs, and what that is expected to cost. It prints as a tree.
 #[derive(Debug, Clone, Serialize)]
@@ -30,6 +29,26 @@ pub struct Explanation {
     pub operators: Vec<OperatorReport>,
     /// Each change of channel.
     pub transfers: Vec<TransferReport>,
+    /// Other forms of the whole plan that cost more, cheapest first.
+    pub rejected: Vec<Rejected>,
+    /// How often `analyze` planned again, because a stored result was far from its estimate.
+    pub replans: usize,
+    /// The amount of each quantity in the cost, which [weights](crate::Profile) turn into time.
+    pub quantities: BTreeMap<&'static str, f64>,
+}
+
+/// A way that the optimizer did not take.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Rejected {
+    /// Where the operator would have run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub platform: Option<String>,
+    /// How it would have run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub algorithm: Option<&'static str>,
+    /// The cost of the cheapest whole plan that goes this way.
+    pub estimated_ms: f64,
 }
 
 /// One operator of an [`Explanation`].
@@ -58,6 +77,11 @@ pub struct OperatorReport {
     /// The rows that it gave, after `analyze`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub actual_rows: Option<u64>,
+    /// Its own time on all threads, after `analyze`. That of a statement is on its transfer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub actual_ms: Option<f64>,
+    /// The best other way on each platform, cheapest first.
+    pub rejected: Vec<Rejected>,
     /// What else it counted, after `analyze`.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub counters: BTreeMap<&'static str, u64>,
@@ -79,6 +103,12 @@ pub struct TransferReport {
     pub estimated_bytes: u64,
     /// The cost of moving it.
     pub estimated_ms: f64,
+    /// The time that it took, after `analyze`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub actual_ms: Option<f64>,
+    /// What it counted, after `analyze`.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub counters: BTreeMap<&'static str, u64>,
     /// What was sent to an engine, after `analyze`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub statements: Vec<String>,
@@ -90,31 +120,67 @@ impl Explanation {
         serde_json::to_string_pretty(self).unwrap_or_default()
     }
 
-    pub(crate) fn new(plan: &ChosenPlan, run: Option<(&[Arc<Metrics>], Duration)>) -> Self {
-        let ms = |duration: &Duration| duration.as_secs_f64() * 1e3;
+    pub(crate) fn new(
+        query: &Query<'_>,
+        plan: &ChosenPlan,
+        history: &History,
+        run: Option<Duration>,
+    ) -> Self {
+        let ms = |duration: Duration| duration.as_secs_f64() * 1e3;
         let mut report = Self {
-            planning_ms: plan.phases.iter().map(|(_, time)| ms(time)).sum(),
-            phases_ms: plan.phases.iter().map(|(phase, time)| (*phase, ms(time))).collect(),
+            planning_ms: query.phases.iter().map(|(_, time)| ms(*time)).sum(),
+            phases_ms: BTreeMap::new(),
             estimated_ms: plan.estimated_ms,
-            actual_ms: run.map(|(_, time)| ms(&time)),
+            actual_ms: run.map(ms),
             operators: Vec::new(),
             transfers: Vec::new(),
+            rejected: plan.rejected.clone(),
+            replans: history.plans - 1,
+            quantities: BTreeMap::new(),
         };
-        let (mut operator_of_step, mut stages) = (Vec::new(), Vec::new());
-        for (i, step) in plan.steps.iter().enumerate() {
-            let node = &plan.graph.operators[step.node];
-            let metrics = run.map(|(all, _)| all[i].clone()).unwrap_or_default();
+        for (phase, time) in &query.phases {
+            *report.phases_ms.entry(phase).or_default() += ms(*time);
+        }
+        let costs = plan.steps.iter().map(|step| &step.offer.cost).chain([&plan.startup]);
+        for (quantity, amount) in costs.flat_map(|cost| cost.amounts()) {
+            *report.quantities.entry(quantity).or_default() += amount;
+        }
+        report.add_steps(history);
+        report
+    }
+
+    fn add_steps(&mut self, history: &History) {
+        // Of a plan that was given up, only the steps that led to a stored result count.
+        let mut is_used = vec![false; history.steps.len()];
+        for (i, step) in history.steps.iter().enumerate().rev() {
+            is_used[i] |= i + 1 == history.steps.len();
+            step.reads.iter().for_each(|&read| is_used[read] |= is_used[i]);
+        }
+        let (mut operator_of_step, mut stages) = (vec![0; is_used.len()], Vec::new());
+        for (i, (step, metrics)) in
+            history.steps.iter().zip(&history.metrics).enumerate().filter(|(i, _)| is_used[*i])
+        {
             let inputs: Vec<usize> = step.reads.iter().map(|&read| operator_of_step[read]).collect();
-            match &step.work {
+            let (operator, estimated_ms) = (&step.operator, step.offer.ms);
+            let actual_ms = metrics.nanoseconds.value().map(|nanoseconds| nanoseconds as f64 / 1e6);
+            let counters = metrics
+                .counters
+                .lock()
+                .iter()
+                .filter_map(|(name, count)| Some((*name, count.value()?)))
+                .collect();
+            match &step.offer.work {
                 Work::Conversion(conversion) => {
-                    operator_of_step.push(inputs[0]);
-                    report.transfers.push(TransferReport {
+                    operator_of_step[i] = inputs[0];
+                    self.transfers.push(TransferReport {
                         operator: inputs[0],
                         name: conversion.name,
                         from: conversion.from.to_string(),
                         to: conversion.to.to_string(),
-                        estimated_bytes: node.estimate.bytes() as u64,
-                        estimated_ms: step.estimated_ms,
+                        estimated_bytes: operator.estimate.bytes() as u64,
+                        estimated_ms,
+                        actual_ms,
+                        counters,
                         statements: metrics.statements.lock().clone(),
                     });
                 }
@@ -122,29 +188,25 @@ impl Explanation {
                     if !stages.contains(&step.stage) {
                         stages.push(step.stage);
                     }
-                    operator_of_step.push(report.operators.len());
-                    report.operators.push(OperatorReport {
-                        id: report.operators.len(),
-                        name: operator_name(&node.plan),
-                        detail: operator_detail(&node.plan),
+                    operator_of_step[i] = self.operators.len();
+                    self.operators.push(OperatorReport {
+                        id: self.operators.len(),
+                        name: operator_name(&operator.plan),
+                        detail: operator_detail(&operator.plan),
                         platform: alternative.platform.to_string(),
                         algorithm: alternative.algorithm,
                         stage: stages.iter().take_while(|&&stage| stage != step.stage).count() + 1,
                         inputs,
-                        estimated_rows: node.estimate.rows.ceil() as u64,
-                        estimated_ms: step.estimated_ms,
-                        actual_rows: metrics.rows.value(),
-                        counters: metrics
-                            .counters
-                            .lock()
-                            .iter()
-                            .filter_map(|(name, count)| Some((*name, count.value()?)))
-                            .collect(),
+                        estimated_rows: operator.estimate.rows.ceil() as u64,
+                        estimated_ms,
+                        actual_rows: metrics.rows().value(),
+                        actual_ms,
+                        rejected: step.rejected.clone(),
+                        counters,
                     });
                 }
             }
         }
-        report
     }
 }
 

@@ -1,10 +1,11 @@
 //! An explanation as text and as Graphviz.
 
+use std::collections::BTreeMap;
 use std::fmt::{self, Write};
 
-use super::{Explanation, OperatorReport, TransferReport};
+use super::{Explanation, OperatorReport, Rejected, TransferReport};
 
-const DETAIL_CHARACTERS: usize = 90;
+const DETAIL_CHARACTERS: usize = 72;
 /// Cheaper changes of channel only hand batches over, and would clutter the picture.
 const NOTABLE_MS: f64 = 0.05;
 const COLOURS: [&str; 5] = ["#d7ecd9", "#d6e4f5", "#fbe5c8", "#e8dcf2", "#f6d9dc"];
@@ -32,31 +33,51 @@ impl OperatorReport {
     }
 
     fn facts(&self) -> String {
-        let algorithm = self.algorithm.map(str::to_owned);
-        let actual = self.actual_rows.map(|rows| format!(", {} actual", count(rows))).unwrap_or_default();
-        let counters = self.counters.iter().map(|(name, value)| format!("{} {name}", count(*value)));
+        let actual = self.actual_rows.map(|rows| format!(" ({} actual)", count(rows))).unwrap_or_default();
         let rows = format!("~{} rows{actual}", count(self.estimated_rows));
-        algorithm
-            .into_iter()
-            .chain([rows])
-            .chain(counters)
-            .chain([format!("~{}", time(self.estimated_ms))])
-            .collect::<Vec<_>>()
-            .join("; ")
+        let known = self.algorithm.map(str::to_owned).into_iter().chain([rows]);
+        joined(known.chain([times(self.estimated_ms, self.actual_ms)]).chain(counted(&self.counters)))
     }
+}
+
+fn joined(facts: impl IntoIterator<Item = String>) -> String {
+    facts.into_iter().collect::<Vec<_>>().join(" · ")
+}
+
+fn times(estimated: f64, actual: Option<f64>) -> String {
+    format!("~{}{}", time(estimated), actual.map(|ms| format!(" ({} actual)", time(ms))).unwrap_or_default())
+}
+
+fn counted<'a>(counters: &'a BTreeMap<&'static str, u64>) -> impl Iterator<Item = String> + 'a {
+    counters.iter().map(|(name, value)| match name.strip_prefix("bytes") {
+        Some(rest) => size(*value) + rest,
+        None => format!("{} {name}", count(*value)),
+    })
 }
 
 impl TransferReport {
     fn summary(&self) -> String {
-        format!("{}: ~{}; ~{}", self.name, size(self.estimated_bytes), time(self.estimated_ms))
+        let moved = format!("{} ~{}", self.name, size(self.estimated_bytes));
+        joined([moved, times(self.estimated_ms, self.actual_ms)].into_iter().chain(counted(&self.counters)))
+    }
+}
+
+impl Rejected {
+    /// Its name, without the platform if that is the `chosen` one, and the cost of its plan.
+    fn summary(&self, chosen: &str) -> String {
+        let platform = self.platform.as_deref().filter(|platform| *platform != chosen);
+        let name: Vec<_> =
+            platform.into_iter().chain(self.algorithm.filter(|_| platform.is_none())).collect();
+        format!("{} ~{}", name.join(", "), time(self.estimated_ms))
     }
 }
 
 impl Explanation {
     fn notable_transfers(&self, operator: usize) -> impl DoubleEndedIterator<Item = &TransferReport> {
-        self.transfers
-            .iter()
-            .filter(move |transfer| transfer.operator == operator && transfer.estimated_ms >= NOTABLE_MS)
+        self.transfers.iter().filter(move |transfer| {
+            transfer.operator == operator
+                && (transfer.estimated_ms >= NOTABLE_MS || !transfer.statements.is_empty())
+        })
     }
 
     /// The plan as a Graphviz graph, with a box around each stage.
@@ -95,6 +116,12 @@ impl Explanation {
         dot + "}\n"
     }
 
+    fn is_at_a_border(&self, operator: &OperatorReport) -> bool {
+        let mut readers = self.operators.iter().filter(|reader| reader.inputs.contains(&operator.id));
+        operator.inputs.iter().any(|&input| self.operators[input].platform != operator.platform)
+            || readers.all(|reader| reader.platform != operator.platform)
+    }
+
     fn write_tree(
         &self,
         f: &mut fmt::Formatter<'_>,
@@ -111,7 +138,14 @@ impl Explanation {
         for transfer in self.notable_transfers(id).rev() {
             writeln!(f, "{:width$}  {}↑ {}", "", std::mem::replace(&mut lead, rest), transfer.summary())?;
         }
-        writeln!(f, "{:width$}  {lead}{}  ({})", operator.platform, operator.title(), operator.facts())?;
+        writeln!(f, "{:width$}  {lead}{}", operator.platform, operator.title())?;
+        let trunk = if operator.inputs.is_empty() { ' ' } else { '│' };
+        writeln!(f, "{:width$}  {rest}{trunk}   {}", "", operator.facts())?;
+        // An operator that merely follows its neighbours has no reason of its own to show.
+        if !operator.rejected.is_empty() && (operator.algorithm.is_some() || self.is_at_a_border(operator)) {
+            let others = operator.rejected.iter().map(|other| other.summary(&operator.platform));
+            writeln!(f, "{:width$}  {rest}{trunk}   rejected: {}", "", joined(others))?;
+        }
         for (i, &input) in operator.inputs.iter().enumerate() {
             let (branch, trunk) =
                 if i + 1 < operator.inputs.len() { ("├ ", "│ ") } else { ("└ ", "  ") };
@@ -128,6 +162,17 @@ impl fmt::Display for Explanation {
         }
         for statement in self.transfers.iter().flat_map(|transfer| &transfer.statements) {
             writeln!(f, "Sent: {statement}")?;
+        }
+        if !self.rejected.is_empty() {
+            writeln!(f, "Rejected plans: {}", joined(self.rejected.iter().map(|other| other.summary(""))))?;
+        }
+        match self.replans {
+            0 => {}
+            1 => writeln!(f, "Planned again, since a stored result was far from its estimate")?,
+            times => writeln!(
+                f,
+                "Planned again {times} times, since stored results were far from their estimates"
+            )?,
         }
         write!(f, "Planned in {}, estimated at {}", time(self.planning_ms), time(self.estimated_ms))?;
         self.actual_ms.map_or(Ok(()), |ms| write!(f, ", ran in {}", time(ms)))

@@ -5,24 +5,28 @@
 //! cheapest is kept. That loses nothing, because costs add up.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use petgraph::graph::NodeIndex;
 
-use super::graph::{Node, PlanGraph, Role};
+use super::graph::{PlanGraph, Role};
+use super::offers::{Offer, Offers};
 use super::{Planner, Work};
 use crate::channel::Channel;
-use crate::explain::{operator_detail, operator_name};
-use crate::mapping::Alternative;
-use crate::{Error, PlatformId, Result};
+use crate::explain::operator_name;
+use crate::{Error, Result};
 
 /// Only many shared operators at once lead to more partial plans than this.
 const BEAM: usize = 512;
 
+/// An input that is held whole anyway is stored first if it is no larger than this, so that the
+/// rest can be planned again once its size is known.
+const CHECKED_BYTES: f64 = 64e6;
+
 /// A step with all that it reads.
 pub(super) struct Tree {
     pub node: NodeIndex,
-    pub work: Work,
-    pub own_ms: f64,
+    pub offer: Arc<Offer>,
     pub reads: Vec<Rc<Tree>>,
     /// Whether it runs once for several readers.
     pub stored: bool,
@@ -30,7 +34,7 @@ pub(super) struct Tree {
 
 /// Compared first by the operators that are off the preferred platform, then by time.
 #[derive(Debug, Clone, Copy, Default, PartialEq, PartialOrd)]
-struct Price(usize, f64);
+pub(super) struct Price(usize, pub f64);
 
 impl std::ops::Add for Price {
     type Output = Price;
@@ -87,6 +91,7 @@ impl State {
 }
 
 /// The cheapest partial plan for each state.
+#[derive(Clone)]
 struct Table<T>(Vec<(State, T)>);
 
 impl<T> Table<T> {
@@ -118,129 +123,111 @@ impl<T> Table<T> {
 
 type Plans = Table<Rc<Tree>>;
 
-/// The cheapest whole plan, which ends in a stream, and its milliseconds.
-pub(super) fn cheapest(
-    graph: &PlanGraph,
-    planner: &Planner<'_>,
-    preferred: Option<&PlatformId>,
-) -> Result<(Rc<Tree>, f64)> {
-    let mut search = Search { planner, preferred, tables: Vec::new() };
-    preferred.map(|platform| search.require(platform, "the chosen platform")).transpose()?;
-    for id in graph.operators.node_indices() {
-        let plans = search.plans_for(&Node { graph, planner, id })?;
-        search.tables.push(plans);
+impl Plans {
+    fn ending_in<'a>(&'a self, channel: &'a Channel) -> impl Iterator<Item = &'a (State, Rc<Tree>)> {
+        self.0.iter().filter(move |(_, tree)| tree.offer.work.output() == channel)
     }
-    let mut best: Option<(Price, &Rc<Tree>)> = None;
-    for (state, tree) in search.ending_in(graph.root, &Channel::STREAM) {
-        let mut price = state.price;
-        for (_, platform) in
-            planner.registry.platforms.iter().enumerate().filter(|(i, _)| state.started >> i & 1 == 1)
-        {
-            price.1 += planner.registry.profile.milliseconds(&platform.startup())?;
-        }
-        best = best.filter(|(least, _)| *least <= price).or(Some((price, tree)));
-    }
-    let (price, tree) = best
-        .ok_or_else(|| Error::Query("the result cannot be fetched from the platform that makes it".into()))?;
-    Ok((tree.clone(), price.1))
 }
 
-struct Search<'a> {
+/// A whole plan, which ends in a stream.
+pub(super) struct Choice {
+    pub tree: Rc<Tree>,
+    pub price: Price,
+    pub started: u64,
+}
+
+#[derive(Clone)]
+pub(super) struct Search<'a> {
+    graph: &'a PlanGraph,
     planner: &'a Planner<'a>,
-    preferred: Option<&'a PlatformId>,
-    tables: Vec<Plans>,
+    offers: &'a [Offers],
+    tables: Vec<Rc<Plans>>,
 }
 
-impl Search<'_> {
-    fn ending_in<'a>(
-        &'a self,
-        node: NodeIndex,
-        channel: &'a Channel,
-    ) -> impl Iterator<Item = &'a (State, Rc<Tree>)> {
-        self.tables[node.index()].0.iter().filter(move |(_, tree)| tree.work.output() == channel)
-    }
-
-    fn bit(&self, platform: Option<&PlatformId>) -> u64 {
-        platform.and_then(|id| self.planner.registry.platform_index(id)).map_or(0, |index| 1 << index)
-    }
-
-    fn require(&self, platform: &PlatformId, needed_by: &str) -> Result<()> {
-        match self.planner.registry.platforms.iter().any(|known| platform.includes(&known.id())) {
-            true => Ok(()),
-            false => Err(Error::missing_plugin(platform.to_string(), needed_by)),
+impl<'a> Search<'a> {
+    pub fn new(graph: &'a PlanGraph, planner: &'a Planner<'a>, offers: &'a [Offers]) -> Result<Self> {
+        let mut search = Self { graph, planner, offers, tables: Vec::new() };
+        for id in graph.operators.node_indices() {
+            search.tables.push(search.plans_for(id, &|_| true)?);
         }
+        Ok(search)
     }
 
-    fn alternatives(&self, node: &Node<'_>) -> Result<Vec<Alternative>> {
-        let name = operator_name(node.plan());
-        let mut offered: Vec<_> =
-            self.planner.registry.mappings.iter().flat_map(|mapping| mapping.alternatives(node)).collect();
-        offered.retain(|alternative| self.bit(Some(&alternative.platform)) != 0);
-        let mut objection = None;
-        offered.retain(|alternative| {
-            let raised = self
-                .planner
-                .registry
-                .mappings
-                .iter()
-                .find_map(|mapping| mapping.objection(node, &alternative.platform));
-            raised.map(|reason| objection = Some(reason)).is_none()
-        });
-        if let Some(reason) = objection.filter(|_| offered.is_empty()) {
-            return Err(Error::Query(reason));
-        }
-        if let Some(pin) = &node.weight().pin {
-            self.require(pin, &format!("the pinned {name}"))?;
-            offered.retain(|alternative| pin.includes(&alternative.platform));
-            if offered.is_empty() {
-                return Err(Error::Query(format!(
-                    "this {name} is pinned to {pin}, which cannot run it: {}",
-                    operator_detail(node.plan())
-                )));
+    /// How many partial plans it holds, which is about what another search costs.
+    pub fn size(&self) -> usize {
+        self.tables.iter().map(|plans| plans.0.len()).sum()
+    }
+
+    /// The same search with only the `allowed` ways to run one operator.
+    pub fn restricted(&self, node: NodeIndex, allowed: &dyn Fn(&Offer) -> bool) -> Result<Self> {
+        let mut search = self.clone();
+        search.tables[node.index()] = search.plans_for(node, allowed)?;
+        for id in self.graph.operators.node_indices().skip(node.index() + 1) {
+            let has_changed =
+                |read: NodeIndex| !Rc::ptr_eq(&search.tables[read.index()], &self.tables[read.index()]);
+            if self.graph.reads(id).iter().any(|(_, read)| has_changed(*read)) {
+                search.tables[id.index()] = search.plans_for(id, &|_| true)?;
             }
         }
-        if offered.is_empty() {
-            // DataFusion runs all of SQL, so it is what is missing unless the operator is a plugin's.
-            return Err(match node.plan() {
-                datafusion_expr::LogicalPlan::Extension(_) => Error::Query(format!(
-                    "no platform can run this {name}: add a platform's plugin, and the {name}'s plugin for that platform"
-                )),
-                _ => Error::missing_plugin("datafusion", format!("this {name}")),
-            });
-        }
-        Ok(offered)
+        Ok(search)
     }
 
-    fn plans_for(&self, node: &Node<'_>) -> Result<Plans> {
+    pub fn cheapest(&self) -> Result<Choice> {
+        let mut best: Option<Choice> = None;
+        for (state, tree) in self.tables[self.graph.root.index()].ending_in(&Channel::STREAM) {
+            let startup = self.planner.registry.profile.milliseconds(&self.planner.startup(state.started))?;
+            let price = state.price + Price(0, startup);
+            if best.as_ref().is_none_or(|best| price < best.price) {
+                best = Some(Choice { tree: tree.clone(), price, started: state.started });
+            }
+        }
+        best.ok_or_else(|| {
+            Error::Query("the result cannot be fetched from the platform that makes it".into())
+        })
+    }
+
+    fn plans_for(&self, node: NodeIndex, allowed: &dyn Fn(&Offer) -> bool) -> Result<Rc<Plans>> {
         let mut plans = Table(Vec::new());
-        for alternative in self.alternatives(node)? {
-            self.offer_alternative(node, alternative, &mut plans)?;
+        for offer in self.offers[node.index()].operators.iter().filter(|offer| allowed(offer)) {
+            self.extend(node, offer, &mut plans)?;
         }
         if plans.0.is_empty() {
-            let name = operator_name(node.plan());
+            let name = operator_name(&self.graph.operators[node].plan);
             return Err(Error::Query(format!(
                 "the input of this {name} cannot be moved to a platform that may run it"
             )));
         }
-        self.convert(node, &mut plans)?;
-        if node.graph.readers(node.id) > 1 {
-            plans = share(node, plans);
-            self.convert(node, &mut plans)?;
+        self.convert(node, &mut plans);
+        if self.graph.readers(node) > 1 {
+            plans = share(self.graph, node, plans);
+            self.convert(node, &mut plans);
         }
         plans.narrow();
-        Ok(plans)
+        Ok(Rc::new(plans))
     }
 
-    fn offer_alternative(&self, node: &Node<'_>, alternative: Alternative, plans: &mut Plans) -> Result<()> {
-        let own_ms = self.planner.registry.profile.milliseconds(&alternative.cost)?;
-        let astray = self.preferred.is_some_and(|preferred| !preferred.includes(&alternative.platform));
+    /// The plans for an input that its reader holds whole.
+    fn held(&self, node: NodeIndex) -> Rc<Plans> {
+        let (estimate, plans) = (&self.graph.operators[node].estimate, &self.tables[node.index()]);
+        if estimate.exact || estimate.bytes() > CHECKED_BYTES {
+            return plans.clone();
+        }
+        let mut through_memory = Table(plans.ending_in(&Channel::MEMORY).cloned().collect());
+        self.convert(node, &mut through_memory);
+        Rc::new(through_memory)
+    }
+
+    fn extend(&self, node: NodeIndex, offer: &Arc<Offer>, plans: &mut Plans) -> Result<()> {
+        let Work::Operator(alternative) = &offer.work else {
+            return Err(Error::internal("a conversion was offered as an operator"));
+        };
         let alone = State {
-            price: Price(astray.into(), own_ms),
-            started: self.bit(Some(&alternative.platform)),
+            price: Price(offer.is_astray.into(), offer.ms),
+            started: offer.platform,
             open: Vec::new(),
         };
         let mut partial: Table<Vec<Rc<Tree>>> = Table(vec![(alone, Vec::new())]);
-        for (role, read) in node.graph.reads(node.id) {
+        for (role, read) in self.graph.reads(node) {
             let channel = match role {
                 Role::Input(i) => alternative
                     .inputs
@@ -248,10 +235,12 @@ impl Search<'_> {
                     .ok_or_else(|| Error::internal("an alternative lacks an input channel"))?,
                 Role::Scalar(_) => &Channel::MEMORY,
             };
+            let is_held = alternative.held.map(Role::Input) == Some(role);
+            let inputs = if is_held { self.held(read) } else { self.tables[read.index()].clone() };
             let mut longer = Table(Vec::new());
             for (state, trees) in &partial.0 {
                 for (merged, tree) in
-                    self.ending_in(read, channel).filter_map(|(next, tree)| Some((state.merged(next)?, tree)))
+                    inputs.ending_in(channel).filter_map(|(next, tree)| Some((state.merged(next)?, tree)))
                 {
                     longer.offer(merged, |_| true, || trees.iter().chain([tree]).cloned().collect());
                 }
@@ -260,73 +249,57 @@ impl Search<'_> {
             partial = longer;
         }
         for (state, reads) in partial.0 {
-            let tree = || {
-                Rc::new(Tree {
-                    node: node.id,
-                    work: Work::Operator(alternative.clone()),
-                    own_ms,
-                    reads,
-                    stored: false,
-                })
-            };
-            plans.offer(state, |kept| *kept.work.output() == alternative.output, tree);
+            let tree = || Rc::new(Tree { node, offer: offer.clone(), reads, stored: false });
+            plans.offer(state, |kept| *kept.offer.work.output() == alternative.output, tree);
         }
         Ok(())
     }
 
     /// Adds the cheapest way to each channel that conversions lead to.
-    fn convert(&self, node: &Node<'_>, plans: &mut Plans) -> Result<()> {
-        let registry = self.planner.registry;
-        let mut usable = Vec::new();
-        for conversion in
-            registry.conversions.iter().filter(|conversion| conversion.keeps_order || !node.weight().ordered)
-        {
-            if let Some(cost) = (conversion.cost)(node) {
-                usable.push((
-                    conversion,
-                    registry.profile.milliseconds(&cost)?,
-                    self.bit(conversion.to.platform.as_ref()),
-                ));
-            }
-        }
+    fn convert(&self, node: NodeIndex, plans: &mut Plans) {
         let mut open = plans.0.clone();
         while let Some((state, tree)) = open.pop() {
-            for &(conversion, own_ms, platform) in
-                usable.iter().filter(|(conversion, ..)| conversion.from == *tree.work.output())
-            {
+            for offer in &self.offers[node.index()].conversions {
+                if !matches!(&offer.work, Work::Conversion(conversion) if conversion.from == *tree.offer.work.output())
+                {
+                    continue;
+                }
                 let state = State {
-                    price: state.price + Price(0, own_ms),
-                    started: state.started | platform,
+                    price: state.price + Price(0, offer.ms),
+                    started: state.started | offer.platform,
                     open: state.open.clone(),
                 };
-                let work = Work::Conversion(conversion.clone());
                 let moved =
-                    Rc::new(Tree { node: node.id, work, own_ms, reads: vec![tree.clone()], stored: false });
-                if plans.offer(state.clone(), |kept| *kept.work.output() == conversion.to, || moved.clone()) {
+                    Rc::new(Tree { node, offer: offer.clone(), reads: vec![tree.clone()], stored: false });
+                if plans.offer(
+                    state.clone(),
+                    |kept| kept.offer.work.output() == offer.work.output(),
+                    || moved.clone(),
+                ) {
                     open.push((state, moved));
                 }
             }
         }
-        Ok(())
     }
 }
 
 /// What each of several readers is offered: to read it again, or to read one stored copy. A
 /// stream with two readers would deadlock.
-fn share(node: &Node<'_>, mut plans: Plans) -> Plans {
-    let share = 1.0 / node.graph.readers(node.id) as f64;
+fn share(graph: &PlanGraph, node: NodeIndex, mut plans: Plans) -> Plans {
+    let (share, is_repeatable) = (1.0 / graph.readers(node) as f64, graph.operators[node].repeatable);
     let agreed = |state: &State, choice, price| {
         let inner = state.open.iter().map(|open| Agreement { share: open.share * share, ..*open });
-        inner.chain([Agreement { node: node.id, choice, price, share }]).collect()
+        inner.chain([Agreement { node, choice, price, share }]).collect()
     };
     let unusual = |state: &State| state.open.iter().any(|open| open.choice != 0);
     plans.0.sort_by(|(a, _), (b, _)| unusual(a).cmp(&unusual(b)).then(a.price.1.total_cmp(&b.price.1)));
     let mut offered = Vec::new();
-    let mut choices = usize::from(node.is_repeatable())..;
+    let mut choices = usize::from(is_repeatable)..;
     for (state, tree) in plans.0 {
-        if let Some(choice) = (*tree.work.output() == Channel::MEMORY).then(|| choices.next()).flatten() {
+        if let Some(choice) = (*tree.offer.work.output() == Channel::MEMORY).then(|| choices.next()).flatten()
+        {
             let stored =
-                Rc::new(Tree { work: tree.work.clone(), reads: tree.reads.clone(), stored: true, ..*tree });
+                Rc::new(Tree { node, offer: tree.offer.clone(), reads: tree.reads.clone(), stored: true });
             offered.push((
                 State {
                     price: Price::default(),
@@ -336,7 +309,7 @@ fn share(node: &Node<'_>, mut plans: Plans) -> Plans {
                 stored,
             ));
         }
-        if node.is_repeatable() {
+        if is_repeatable {
             offered.push((State { open: agreed(&state, 0, Price::default()), ..state }, tree));
         }
     }

@@ -15,11 +15,16 @@ use petgraph::visit::EdgeRef;
 use super::{Planner, pin_of};
 use crate::estimate::Estimate;
 use crate::registry::Registry;
+use crate::source::scanned_source;
 use crate::{Error, PlatformId, Result};
 
 pub(crate) struct Operator {
+    /// The subplan as it was written.
+    pub original: LogicalPlan,
     /// Its scalar subqueries are placeholders here, named by [`scalar_name`].
     pub plan: LogicalPlan,
+    /// As `plan`, but with the values that some of them are expected to have.
+    expected: LogicalPlan,
     pub schema: SchemaRef,
     pub estimate: Estimate,
     pub pin: Option<PlatformId>,
@@ -37,7 +42,7 @@ pub(crate) enum Role {
 
 /// Edges run from an operator to its readers, and each node comes after all that it reads.
 pub(crate) struct PlanGraph {
-    pub operators: DiGraph<Operator, Role>,
+    pub operators: DiGraph<Arc<Operator>, Role>,
     pub root: NodeIndex,
 }
 
@@ -69,13 +74,16 @@ impl PlanGraph {
 }
 
 struct Builder<'a> {
-    operators: DiGraph<Operator, Role>,
+    operators: DiGraph<Arc<Operator>, Role>,
     known: HashMap<(LogicalPlan, Option<PlatformId>), NodeIndex>,
     planner: &'a Planner<'a>,
 }
 
 impl Builder<'_> {
     fn add(&mut self, plan: &LogicalPlan, pin: Option<&PlatformId>) -> Result<NodeIndex> {
+        if let Some(scan) = self.planner.stored.get(plan) {
+            return self.add(scan, None);
+        }
         // Columns pass between operators by position, so a change of names is no operator.
         match (plan, pin_of(plan)) {
             (_, Some(pin)) => return self.add(plan.inputs()[0], pin.as_ref()),
@@ -92,6 +100,11 @@ impl Builder<'_> {
         let inputs =
             plan.inputs().into_iter().map(|input| self.add(input, pin)).collect::<Result<Vec<_>>>()?;
         let (own, subqueries) = extract_subqueries(plan)?;
+        let expected = if subqueries.is_empty() {
+            own.clone()
+        } else {
+            extract_subqueries(&self.planner.as_expected(plan))?.0
+        };
         let scalars =
             subqueries.iter().map(|subquery| self.add(subquery, None)).collect::<Result<Vec<_>>>()?;
 
@@ -99,9 +112,9 @@ impl Builder<'_> {
         let fields = plan.schema().fields().iter().map(|field| field.as_ref().clone().with_nullable(true));
         let takes_some = matches!(plan, LogicalPlan::Limit(_))
             || matches!(plan, LogicalPlan::Sort(sort) if sort.fetch.is_some());
-        let id = self.operators.add_node(Operator {
+        let id = self.operators.add_node(Arc::new(Operator {
             schema: Arc::new(Schema::new(fields.collect::<Vec<_>>())),
-            estimate: self.planner.estimate_operator(&own, &estimates),
+            estimate: self.planner.estimate_operator(&expected, &estimates),
             pin: pin.cloned(),
             ordered: match plan {
                 LogicalPlan::Sort(_) => true,
@@ -111,10 +124,13 @@ impl Builder<'_> {
                 _ => false,
             },
             repeatable: !takes_some
+                && scanned_source(plan).is_none_or(|(source, _)| source.is_repeatable())
                 && !own.expressions().iter().any(Expr::is_volatile)
                 && inputs.iter().chain(&scalars).all(|&read| self.operators[read].repeatable),
             plan: own,
-        });
+            expected,
+            original: plan.clone(),
+        }));
         let roles = (0..inputs.len()).map(Role::Input).chain((0..).map(Role::Scalar));
         for (read, role) in inputs.into_iter().chain(scalars).zip(roles) {
             self.operators.add_edge(read, id, role);
@@ -133,7 +149,8 @@ fn only_renames(projection: &datafusion_expr::Projection) -> bool {
 /// The operator with a placeholder for each scalar subquery, and those subqueries.
 fn extract_subqueries(plan: &LogicalPlan) -> Result<(LogicalPlan, Vec<Arc<LogicalPlan>>)> {
     let mut subqueries = Vec::new();
-    let mut replace = |expr: Expr| match expr {
+    let mut replace = |expr: Expr| {
+        match expr {
         Expr::ScalarSubquery(scalar) if scalar.outer_ref_columns.is_empty() => {
             let field = Arc::new(scalar.subquery.schema().field(0).as_ref().clone().with_nullable(true));
             let placeholder = Placeholder::new_with_field(scalar_name(subqueries.len()), Some(field));
@@ -141,12 +158,13 @@ fn extract_subqueries(plan: &LogicalPlan) -> Result<(LogicalPlan, Vec<Arc<Logica
             Ok(Transformed::yes(Expr::Placeholder(placeholder)))
         }
         Expr::ScalarSubquery(_) | Expr::Exists(_) | Expr::InSubquery(_) | Expr::OuterReferenceColumn(..) => {
-            Err(Error::Query("a subquery here cannot be turned into a join: write it as one".into()).into())
+            Err(Error::Query("a subquery that gives a value may refer to the outer row only by `=`: write a LEFT JOIN with GROUP BY".into()).into())
         }
         Expr::Placeholder(placeholder) => {
             Err(Error::Query(format!("the parameter {} has no value", placeholder.id)).into())
         }
         other => Ok(Transformed::no(other)),
+    }
     };
     let own = plan.clone().map_expressions(|expr| expr.transform_up(&mut replace))?.data;
     Ok((own, subqueries))
@@ -165,9 +183,10 @@ impl<'a> Node<'a> {
         &self.graph.operators[self.id]
     }
 
-    /// The logical operator. Each scalar subquery in it is a typed placeholder until it runs.
+    /// The logical operator. Until it runs, each scalar subquery in it is a typed placeholder or
+    /// [the value that is expected](Planner::subquery).
     pub fn plan(&self) -> &'a LogicalPlan {
-        &self.weight().plan
+        &self.weight().expected
     }
 
     /// The operator as a plugin's own node, if it is one of that type.

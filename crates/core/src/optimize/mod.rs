@@ -1,9 +1,11 @@
-//! From a logical plan to the steps that run it: bind, rewrite, graph, choose.
+//! From a logical plan to the steps that run it: bind, rewrite, sample, graph, choose.
 
 mod choose;
 mod graph;
+mod offers;
 mod pin;
 mod planner;
+mod rejected;
 mod steps;
 
 use std::any::Any;
@@ -12,39 +14,120 @@ use std::time::{Duration, Instant};
 use arrow::datatypes::SchemaRef;
 use datafusion_expr::LogicalPlan;
 
+use self::choose::{Price, Search};
 pub use self::graph::Node;
-pub(crate) use self::graph::{PlanGraph, scalar_name};
+use self::graph::PlanGraph;
+pub(crate) use self::graph::scalar_name;
+use self::offers::Offers;
 pub(crate) use self::pin::{pin, pin_of};
-pub use self::planner::{Binder, Phase, Planner, Rewrite};
+pub use self::planner::{Binder, Phase, Planner, Rewrite, Variant};
 pub(crate) use self::steps::{Step, Work};
+use crate::cost::Cost;
+use crate::explain::Rejected;
 use crate::{Context, Result};
 
-/// A query that is ready to run.
-pub(crate) struct ChosenPlan {
-    pub graph: PlanGraph,
-    /// Each step comes after those that it reads, and the last one gives a stream.
-    pub steps: Vec<Step>,
+/// Each variant is planned in full, so only so many are tried.
+const MOST_VARIANTS: usize = 6;
+
+/// A query with its statistics, for which plans can be chosen.
+pub(crate) struct Query<'a> {
+    pub planner: Planner<'a>,
+    plan: LogicalPlan,
     pub schema: SchemaRef,
-    pub estimated_ms: f64,
     pub phases: Vec<(&'static str, Duration)>,
+    /// Whether to price the alternatives that were not chosen.
+    gives_reasons: bool,
 }
 
-pub(crate) fn optimize(plan: LogicalPlan, context: &Context) -> Result<ChosenPlan> {
-    let planner = Planner::new(context)?;
-    let (mut phases, mut since) = (Vec::new(), Instant::now());
-    let mut finished = |phase| {
-        phases.push((phase, std::mem::replace(&mut since, Instant::now()).elapsed()));
-    };
-    let (plan, schema) = planner.bind(plan)?;
-    finished("bind");
-    let plan = planner.rewrite(plan)?;
-    finished("rewrite");
-    let graph = PlanGraph::new(&plan, &planner)?;
-    finished("estimate");
-    let (best, estimated_ms) = choose::cheapest(&graph, &planner, context.preferred.as_ref())?;
-    let steps = steps::flatten(&best);
-    finished("choose");
-    Ok(ChosenPlan { graph, steps, schema, estimated_ms, phases })
+/// A way to run a query.
+pub(crate) struct ChosenPlan {
+    /// Each step comes after those that it reads, and the last one gives a stream.
+    pub steps: Vec<Step>,
+    pub startup: Cost,
+    pub estimated_ms: f64,
+    /// The variants of the logical plan that cost more.
+    pub rejected: Vec<Rejected>,
+}
+
+struct Priced {
+    variant: Variant,
+    graph: PlanGraph,
+    offers: Vec<Offers>,
+    choice: choose::Choice,
+}
+
+impl Priced {
+    fn price(&self) -> Price {
+        self.choice.price
+    }
+}
+
+impl<'a> Query<'a> {
+    pub async fn new(plan: LogicalPlan, context: &'a Context, gives_reasons: bool) -> Result<Self> {
+        let mut planner = Planner::new(context)?;
+        let (mut phases, mut since) = (Vec::new(), Instant::now());
+        let mut finished =
+            |phase| phases.push((phase, std::mem::replace(&mut since, Instant::now()).elapsed()));
+        let (plan, schema) = planner.bind(plan)?;
+        finished("bind");
+        let plan = planner.tell_scans_of_filters(planner.simplify(planner.rewrite(Phase::Before, plan)?)?)?;
+        finished("rewrite");
+        planner.gather_samples(&plan).await?;
+        finished("sample");
+        let plan = planner.rewrite(Phase::After, plan)?;
+        finished("rewrite");
+        Ok(Self { planner, plan, schema, phases, gives_reasons })
+    }
+
+    fn priced(&self, variant: Variant) -> Result<Priced> {
+        let graph = PlanGraph::new(&variant.plan, &self.planner)?;
+        let offers = self.planner.offers(&graph)?;
+        let choice = Search::new(&graph, &self.planner, &offers)?.cheapest()?;
+        Ok(Priced { variant, graph, offers, choice })
+    }
+
+    fn variants_of(&self, plan: &LogicalPlan) -> Result<Vec<Variant>> {
+        let each = self.planner.registry.rewrites.iter().map(|rule| rule.variants(plan, &self.planner));
+        Ok(each.collect::<Result<Vec<_>>>()?.into_iter().flatten().rev().collect())
+    }
+
+    /// The cheapest plan, given what has been stored so far.
+    pub fn choose(&mut self) -> Result<ChosenPlan> {
+        let start = Instant::now();
+        let mut best = self.priced(Variant::new("as written", self.plan.clone()))?;
+        let (mut untried, mut rejected) = (self.variants_of(&self.plan)?, Vec::new());
+        for _ in 0..MOST_VARIANTS {
+            let Some(variant) = untried.pop() else { break };
+            // A variant may need a platform that this context lacks.
+            let Ok(mut other) = self.priced(variant) else { continue };
+            if other.price() < best.price() {
+                std::mem::swap(&mut best, &mut other);
+                untried = self.variants_of(&best.variant.plan)?;
+            }
+            rejected.push(Rejected {
+                platform: None,
+                algorithm: Some(other.variant.name),
+                estimated_ms: other.price().1,
+            });
+        }
+        let mut steps = steps::flatten(&best.choice.tree, &best.graph);
+        self.phases.push(("choose", start.elapsed()));
+
+        if self.gives_reasons {
+            let search = Search::new(&best.graph, &self.planner, &best.offers)?;
+            for step in steps.iter_mut().filter(|step| matches!(step.offer.work, Work::Operator(_))) {
+                step.rejected =
+                    rejected::rejected(&search, &best.offers[step.node.index()], step.node, &step.offer);
+            }
+        }
+        rejected.sort_by(|a, b| a.estimated_ms.total_cmp(&b.estimated_ms));
+        Ok(ChosenPlan {
+            steps,
+            startup: self.planner.startup(best.choice.started),
+            estimated_ms: best.price().1,
+            rejected,
+        })
+    }
 }
 
 /// The topmost operator of `plan`, if it is a plugin's own of this type.

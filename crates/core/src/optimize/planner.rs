@@ -1,13 +1,20 @@
 //! The passes over the logical plan, and what plugins add to them.
 
+use std::any::{Any, TypeId};
 use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, LazyLock};
 
 use arrow::datatypes::{Schema, SchemaRef};
-use datafusion_expr::LogicalPlan;
+use datafusion_common::ScalarValue;
+use datafusion_common::tree_node::{Transformed, TreeNode};
+use datafusion_expr::{Expr, LogicalPlan, lit, scalar_subquery};
 use datafusion_optimizer::optimize_projections::OptimizeProjections;
 use datafusion_optimizer::{Analyzer, Optimizer, OptimizerContext, OptimizerRule};
 
+use parking_lot::Mutex;
+
+use crate::estimate::Estimate;
 use crate::registry::Registry;
 use crate::{Context, Result};
 
@@ -44,17 +51,83 @@ pub trait Rewrite: Send + Sync + 'static {
 
     /// Rewrites the whole plan, its subqueries too.
     fn rewrite(&self, plan: LogicalPlan, planner: &Planner<'_>) -> Result<LogicalPlan>;
+
+    /// Other plans with the same rows as the fully rewritten `plan`, which are only sometimes
+    /// cheaper. Each is planned in full, so offer only the promising ones, best first.
+    fn variants(&self, _plan: &LogicalPlan, _planner: &Planner<'_>) -> Result<Vec<Variant>> {
+        Ok(Vec::new())
+    }
+}
+
+/// A plan that the optimizer takes if it is cheaper.
+pub struct Variant {
+    pub(super) name: &'static str,
+    pub(super) plan: LogicalPlan,
+}
+
+impl Variant {
+    /// `name` says for `explain` what sets it apart.
+    pub fn new(name: &'static str, plan: LogicalPlan) -> Self {
+        Self { name, plan }
+    }
 }
 
 /// What a binder, a rewrite or an estimator can ask while a query is planned.
 pub struct Planner<'a> {
     pub(crate) registry: &'a Registry,
     pub(crate) context: &'a Context,
+    /// Estimates with samples, by the address of their source.
+    pub(crate) sampled: HashMap<usize, Estimate>,
+    /// For each subplan that has run already, the scan of its result.
+    pub(crate) stored: HashMap<LogicalPlan, LogicalPlan>,
+    expected: Mutex<HashMap<Arc<LogicalPlan>, ScalarValue>>,
+    memory: Mutex<HashMap<(TypeId, u64), Box<dyn Any + Send>>>,
 }
 
 impl<'a> Planner<'a> {
     pub(crate) fn new(context: &'a Context) -> Result<Self> {
-        context.registry.fault.clone().map_or(Ok(Self { registry: &context.registry, context }), Err)
+        context.registry.fault.clone().map_or(Ok(()), Err)?;
+        Ok(Self {
+            registry: &context.registry,
+            context,
+            sampled: HashMap::new(),
+            stored: HashMap::new(),
+            expected: Mutex::default(),
+            memory: Mutex::default(),
+        })
+    }
+
+    /// The result of `estimate`, which runs only once for each `key` while this query is planned.
+    pub fn remembered<T: Any + Clone + Send>(&self, key: impl Hash, estimate: impl FnOnce() -> T) -> T {
+        let mut hasher = DefaultHasher::new();
+        key.hash(&mut hasher);
+        let key = (TypeId::of::<T>(), hasher.finish());
+        if let Some(known) = self.memory.lock().get(&key).and_then(|known| known.downcast_ref::<T>()) {
+            return known.clone();
+        }
+        let value = estimate();
+        self.memory.lock().insert(key, Box::new(value.clone()));
+        value
+    }
+
+    /// `plan` as a scalar subquery, which estimates and costs take to give about `expected`.
+    pub fn subquery(&self, plan: LogicalPlan, expected: ScalarValue) -> Expr {
+        let plan = Arc::new(plan);
+        self.expected.lock().insert(plan.clone(), expected);
+        scalar_subquery(plan)
+    }
+
+    /// The topmost operator of `plan`, with the expected value in place of each such subquery.
+    pub(crate) fn as_expected(&self, plan: &LogicalPlan) -> LogicalPlan {
+        let expected = self.expected.lock();
+        let fill = |expr: Expr| {
+            let value =
+                if let Expr::ScalarSubquery(scalar) = &expr { expected.get(&scalar.subquery) } else { None };
+            Ok(value.map_or(Transformed::no(expr), |value| Transformed::yes(lit(value.clone()))))
+        };
+        let filled =
+            (!expected.is_empty()).then(|| plan.clone().map_expressions(|expr| expr.transform_up(fill)));
+        filled.and_then(Result::ok).map_or_else(|| plan.clone(), |filled| filled.data)
     }
 
     /// Tells the user of something that is allowed, but probably not meant.
@@ -83,12 +156,14 @@ impl<'a> Planner<'a> {
         Ok((plan, schema))
     }
 
-    pub(crate) fn rewrite(&self, plan: LogicalPlan) -> Result<LogicalPlan> {
-        let by_plugins = |phase: Phase, plan: LogicalPlan| {
-            let mut rules = self.registry.rewrites.iter().filter(|rule| rule.phase() == phase);
-            rules.try_fold(plan, |plan, rule| rule.rewrite(plan, self))
-        };
+    pub(crate) fn rewrite(&self, phase: Phase, plan: LogicalPlan) -> Result<LogicalPlan> {
+        let mut rules = self.registry.rewrites.iter().filter(|rule| rule.phase() == phase);
+        rules.try_fold(plan, |plan, rule| rule.rewrite(plan, self))
+    }
+
+    /// DataFusion's own logical rules.
+    pub(crate) fn simplify(&self, plan: LogicalPlan) -> Result<LogicalPlan> {
         let config = OptimizerContext::new_with_config_options(self.context.options.clone());
-        by_plugins(Phase::After, OPTIMIZER.optimize(by_plugins(Phase::Before, plan)?, &config, |_, _| ())?)
+        Ok(OPTIMIZER.optimize(plan, &config, |_, _| ())?)
     }
 }

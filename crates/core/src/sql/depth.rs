@@ -7,6 +7,8 @@ use crate::{Error, Result};
 
 /// Of brackets and subqueries, which the parser checks.
 pub(super) const MAX_NESTING: usize = 100;
+/// Unoptimized, one level of the parser takes more than the margin that it keeps for itself.
+pub(super) const STACK_PER_LEVEL: usize = 512 << 10;
 /// Of `a + b + …` and `… UNION … UNION …`, which the parser reads in a loop into a deep tree.
 const MAX_CHAIN: usize = 500;
 

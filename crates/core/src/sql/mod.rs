@@ -18,7 +18,7 @@ use datafusion_sql::sqlparser::dialect::GenericDialect;
 use datafusion_sql::sqlparser::parser::{Parser, ParserError};
 use datafusion_sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
 
-use self::depth::{MAX_NESTING, check_chains, too_deep};
+use self::depth::{MAX_NESTING, STACK_PER_LEVEL, check_chains, too_deep};
 pub(crate) use self::functions::Functions;
 use self::provider::Provider;
 use self::spelling::Spellings;
@@ -99,9 +99,10 @@ fn syntax_error(error: impl Into<ParserError>) -> Error {
 }
 
 fn parse(tokens: Vec<TokenWithSpan>) -> Result<ast::Statement> {
+    let stack = STACK_PER_LEVEL * tokens.len().min(MAX_NESTING);
     let mut parser =
         Parser::new(&GenericDialect).with_recursion_limit(MAX_NESTING).with_tokens_with_locations(tokens);
-    let statement = parser.parse_statement().map_err(syntax_error)?;
+    let statement = stacker::maybe_grow(stack, stack, || parser.parse_statement()).map_err(syntax_error)?;
     parser.expect_token(&Token::EOF).map_err(syntax_error)?;
     match &statement {
         ast::Statement::Query(query) if !matches!(&*query.body, ast::SetExpr::Select(select) if select.into.is_some()) => {

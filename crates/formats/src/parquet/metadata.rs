@@ -1,12 +1,10 @@
-//! What the footer says: which columns are geometry, and how large everything is.
+//! Which columns of a file are geometry, and how they are stored.
 
-use arrow::array::ArrayRef;
 use arrow::datatypes::Field;
-use kelir_core::plugin::common::ScalarValue;
-use kelir_core::plugin::{Estimate, Range};
+
 use kelir_geometry::{Crs, GeometryType};
 use parquet::arrow::arrow_reader::ArrowReaderMetadata;
-use parquet::arrow::arrow_reader::statistics::StatisticsConverter;
+
 use parquet::basic::LogicalType;
 use serde_json::Value;
 
@@ -16,7 +14,10 @@ use crate::Warn;
 pub(super) struct StoredGeometry {
     pub encoding: Encoding,
     pub crs: Option<Crs>,
-    extent: Vec<Range>,
+    /// The least x and y, then the greatest.
+    pub extent: Option<[f64; 4]>,
+    /// The paths of the columns that hold those four for each row.
+    pub covering: Option<[Vec<String>; 4]>,
     has_curved_edges: bool,
 }
 
@@ -45,7 +46,8 @@ pub(super) fn geometry_columns(
         let wkb = |crs, has_curved_edges| StoredGeometry {
             encoding: Encoding::Wkb,
             crs,
-            extent: Vec::new(),
+            extent: None,
+            covering: None,
             has_curved_edges,
         };
         let named = |crs: &Option<String>| {
@@ -77,53 +79,28 @@ fn from_geoparquet(described: &Value, field: &Field) -> Result<StoredGeometry, S
     let corners: Vec<f64> =
         described["bbox"].as_array().into_iter().flatten().filter_map(Value::as_f64).collect();
     let (low, high) = corners.split_at(corners.len() / 2);
+    let path =
+        |side: &str| serde_json::from_value::<Vec<String>>(described["covering"]["bbox"][side].clone()).ok();
+    let paths: Option<Vec<_>> = ["xmin", "ymin", "xmax", "ymax"].into_iter().map(path).collect();
     Ok(StoredGeometry {
         encoding: Encoding::named(name)
             .ok_or_else(|| format!("the column {} has the unknown encoding {name}", field.name()))?,
         crs: described.get("crs").map_or(Some(Crs::LON_LAT), Crs::from_json),
-        extent: low
-            .iter()
-            .zip(high)
-            .take(2)
-            .map(|(&min, &max)| Range { min, max })
-            .filter(|range| range.width() >= 0.0)
-            .collect(),
+        extent: (low.len() >= 2).then(|| [low[0], low[1], high[0], high[1]]),
+        covering: paths.and_then(|paths| paths.try_into().ok()),
         has_curved_edges: described["edges"].as_str().is_some_and(|edges| edges != "planar"),
     })
 }
 
-pub(super) fn estimate(file: &ArrowReaderMetadata, geometries: &[Option<StoredGeometry>]) -> Estimate {
-    let (groups, leaves) = (file.metadata().row_groups(), file.parquet_schema());
-    let rows: f64 = groups.iter().map(|group| group.num_rows() as f64).sum();
-    let mut bytes = vec![0.0; geometries.len()];
-    for (leaf, chunk) in groups.iter().flat_map(|group| group.columns().iter().enumerate()) {
-        bytes[leaves.get_column_root_idx(leaf)] +=
-            chunk.unencoded_byte_array_data_bytes().unwrap_or(chunk.uncompressed_size()) as f64;
-    }
-    let mut estimate = Estimate::of_schema(rows, file.schema());
-    estimate.exact = true;
-    for (i, (column, field)) in estimate.columns.iter_mut().zip(file.schema().fields()).enumerate() {
-        if !field.data_type().is_primitive() {
-            column.width = bytes[i] / rows.max(1.0);
-        }
-        column.ranges = geometries[i].as_ref().map_or_else(
-            || value_range(file, field).into_iter().collect(),
-            |geometry| geometry.extent.clone(),
-        );
-        if let ([range], true) = (&column.ranges[..], field.data_type().is_integer()) {
-            column.distinct = Some(rows.min(range.width() + 1.0));
-        }
-    }
-    estimate
-}
+/// The key of Kelir's own note in a footer, and in that the name of the column of boxes that it added.
+pub(crate) const OWN_METADATA: &str = "kelir";
+pub(crate) const ADDED_BOXES: &str = "added_boxes";
 
-fn value_range(file: &ArrowReaderMetadata, field: &Field) -> Option<Range> {
-    field.data_type().is_primitive().then_some(())?;
-    let statistics = StatisticsConverter::try_new(field.name(), file.schema(), file.parquet_schema()).ok()?;
-    let groups = file.metadata().row_groups();
-    let ends = [statistics.row_group_mins(groups).ok()?, statistics.row_group_maxes(groups).ok()?];
-    let each = |ends: ArrayRef| {
-        (0..ends.len()).filter_map(move |i| Range::of(&ScalarValue::try_from_array(&ends, i).ok()?))
-    };
-    ends.into_iter().flat_map(each).reduce(Range::union)
+/// The number of columns without the boxes that Kelir's writer put last, which were not the table's.
+pub(super) fn own_columns(file: &ArrowReaderMetadata) -> usize {
+    let note = key_value(file, OWN_METADATA)
+        .and_then(|text| serde_json::from_str::<Value>(text).ok())
+        .unwrap_or_default();
+    let fields = file.schema().fields();
+    fields.len() - usize::from(fields.last().is_some_and(|last| note[ADDED_BOXES] == **last.name()))
 }

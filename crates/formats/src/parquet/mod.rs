@@ -1,110 +1,140 @@
-//! Parquet and GeoParquet, a row group for each worker.
+//! Parquet and GeoParquet files as one table, with a row group for each worker.
 
+mod file;
 mod geometry;
 mod metadata;
+mod ranges;
+mod statistics;
 
-use std::io::{BufReader, Read};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use arrow::array::RecordBatch;
-use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
-use bytes::Bytes;
-use kelir_core::Result;
-use kelir_core::plugin::{BATCH_ROWS, Batches, Estimate, Source, batch_of, lazily};
-use parquet::arrow::ProjectionMask;
-use parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
+use arrow::array::{ArrayRef, RecordBatch};
+use arrow::datatypes::{Field, SchemaRef};
+use futures::future::try_join_all;
+use kelir_core::plugin::{
+    BATCH_ROWS, Batches, Estimate, Part, SAMPLE_ROWS, Source, Workers, async_trait, batch_of, lazily,
+    sampled_parts,
 };
-use parquet::errors::ParquetError;
-use parquet::file::reader::{ChunkReader, Length};
+use kelir_core::{Error, Result};
+use kelir_geometry::GeometryType;
 
-use self::geometry::Encoding;
-use crate::Warn;
-use crate::columns::geometry_field;
-use crate::input::Input;
+pub(crate) use self::file::ParquetFile;
+pub(crate) use self::metadata::{ADDED_BOXES, OWN_METADATA};
+
+/// Up to this size, columns of few row groups are read whole for a sample, and kept for the scan.
+/// Their first pages alone would be a poor sample, at nearly the same price.
+const KEPT_BYTES: f64 = 24e6;
+const SAMPLE_BYTES: f64 = 2e6;
 
 #[derive(Debug, Clone)]
-pub(crate) struct ParquetFile {
-    input: Input,
-    metadata: ArrowReaderMetadata,
-    schema: SchemaRef,
-    /// For each column that holds geometry, how.
-    encodings: Vec<Option<Encoding>>,
-    estimate: Estimate,
+struct Group {
+    file: Arc<ParquetFile>,
+    number: usize,
+    /// Where the file has each of the table's columns.
+    positions: Arc<[usize]>,
 }
 
-impl ParquetFile {
-    pub fn open(input: Input, warn: Warn<'_>) -> Result<Self> {
-        let unreadable = |error| input.fault(format!("it is not Parquet, or is cut short: {error}"));
-        let stored = ArrowReaderMetadata::load(&input, ArrowReaderOptions::new()).map_err(unreadable)?;
-        let geometries = metadata::geometry_columns(&stored, warn).map_err(|cause| input.fault(cause))?;
+impl Group {
+    fn read(self, columns: &[usize], rows: usize) -> Batches {
+        let own = columns.iter().map(|&i| self.positions[i]).collect();
+        lazily(move || self.file.row_group(self.number, own, rows))
+    }
+}
 
-        // Views point into the decompressed pages, which saves a copy of every geometry.
-        let as_view = |field: &Arc<Field>| match field.data_type() {
-            DataType::Binary | DataType::LargeBinary => {
-                field.as_ref().clone().with_data_type(DataType::BinaryView)
+#[derive(Debug)]
+pub(crate) struct ParquetTable {
+    name: String,
+    schema: SchemaRef,
+    groups: Vec<Group>,
+    parts: Vec<Part>,
+    estimate: Estimate,
+    /// Columns that have been read whole: for each row group, an array for each batch.
+    kept: Vec<OnceLock<Vec<Vec<ArrayRef>>>>,
+}
+
+fn describe(field: &Field) -> String {
+    match GeometryType::from_metadata(field.metadata()) {
+        Some(GeometryType { crs: Some(crs), .. }) => format!("geometry in {crs}"),
+        Some(_) => "geometry with no CRS".into(),
+        None => field.data_type().to_string(),
+    }
+}
+
+/// Where `file` has each column of `first`.
+fn positions(first: &ParquetFile, file: &ParquetFile) -> Result<Arc<[usize]>> {
+    if first.schema == file.schema {
+        return Ok((0..file.schema.fields().len()).collect());
+    }
+    let differs = |how: String| {
+        file.input
+            .fault(format!("{how} {}; the files of one table need the same columns", first.input.name()))
+    };
+    if let Some(extra) =
+        file.schema.fields().iter().find(|field| first.schema.index_of(field.name()).is_err())
+    {
+        return Err(differs(format!("its column {} is not in", extra.name())));
+    }
+    let position = |wanted: &Arc<Field>| match file.schema.column_with_name(wanted.name()) {
+        None => Err(differs(format!("it lacks the column {} of", wanted.name()))),
+        Some((i, own)) if describe(own) == describe(wanted) => Ok(i),
+        Some((_, own)) => Err(differs(format!(
+            "its column {} is {}, but {} in",
+            own.name(),
+            describe(own),
+            describe(wanted)
+        ))),
+    };
+    first.schema.fields().iter().map(position).collect()
+}
+
+impl ParquetTable {
+    pub fn new(name: &str, files: Vec<ParquetFile>) -> Result<Self> {
+        let files: Vec<_> = files.into_iter().map(Arc::new).collect();
+        let first =
+            files.first().ok_or_else(|| Error::Data(format!("{name}: there is no .parquet file there")))?;
+        let (schema, width) = (first.schema.clone(), first.schema.fields().len());
+        let (mut groups, mut parts, mut bytes) = (Vec::new(), Vec::new(), vec![0.0; width]);
+        for file in &files {
+            let positions = positions(first, file)?;
+            bytes.iter_mut().zip(&*positions).for_each(|(all, &i)| *all += file.bytes[i]);
+            for (number, part) in file.parts.iter().enumerate() {
+                parts.push(Part::new(part.rows, positions.iter().map(|&i| part.ranges[i].clone()).collect()));
+                groups.push(Group { file: file.clone(), number, positions: positions.clone() });
             }
-            _ => field.as_ref().clone(),
-        };
-        let read_as = Schema::new(stored.schema().fields().iter().map(as_view).collect::<Vec<_>>());
-        let fields = read_as.fields().iter().zip(&geometries).map(|(field, geometry)| match geometry {
-            Some(geometry) => geometry_field(field.name(), geometry.crs.clone()),
-            None => Field::new(field.name(), field.data_type().clone(), true),
-        });
-        let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
-        let options = ArrowReaderOptions::new().with_schema(Arc::new(read_as));
+        }
+        let estimate = statistics::estimate(&schema, &parts, &bytes);
         Ok(Self {
-            metadata: ArrowReaderMetadata::try_new(stored.metadata().clone(), options).map_err(unreadable)?,
-            estimate: metadata::estimate(&stored, &geometries),
-            encodings: geometries.iter().map(|geometry| Some(geometry.as_ref()?.encoding)).collect(),
+            name: name.to_owned(),
             schema,
-            input,
+            groups,
+            parts,
+            estimate,
+            kept: vec![OnceLock::new(); width],
         })
     }
 
-    fn row_group(self: Arc<Self>, group: usize, mut before: usize, columns: Arc<[usize]>) -> Result<Batches> {
-        let damaged = move |input: &Input, cause: &dyn std::fmt::Display| {
-            input.fault_at(format_args!("row group {}", group + 1), cause)
-        };
-        let mask = ProjectionMask::roots(self.metadata.parquet_schema(), columns.iter().copied());
-        let builder =
-            ParquetRecordBatchReaderBuilder::new_with_metadata(self.input.clone(), self.metadata.clone());
-        let reader =
-            builder.with_row_groups(vec![group]).with_projection(mask).with_batch_size(BATCH_ROWS).build();
-        let (reader, schema) =
-            (reader.map_err(|error| damaged(&self.input, &error))?, Arc::new(self.schema.project(&columns)?));
-        Ok(Box::new(reader.map(move |read| {
-            let read = read.map_err(|error| damaged(&self.input, &error))?;
-            before += read.num_rows();
-            self.finish(&read, &columns, &schema, before - read.num_rows())
-        })))
-    }
-
-    /// Puts the columns in the order asked for, and checks the geometry.
-    fn finish(
-        &self,
-        read: &RecordBatch,
-        columns: &[usize],
-        schema: &SchemaRef,
-        before: usize,
-    ) -> Result<RecordBatch> {
-        let column = |&i: &usize| {
-            let stored = read.column(columns.iter().filter(|&&other| other < i).count());
-            let place =
-                |row: usize| format!("row {}, column {}", before + row + 1, self.schema.field(i).name());
-            let checked =
-                self.encodings[i].map_or_else(|| Ok(stored.clone()), |encoding| encoding.to_wkb(stored));
-            checked.map_err(|(row, cause)| {
-                self.input.fault_at(place(row), format_args!("{cause}; mend that geometry or make it NULL"))
-            })
-        };
-        batch_of(schema, columns.iter().map(column).collect::<Result<_>>()?, read.num_rows())
+    fn read_group(&self, group: usize, columns: &[usize]) -> Result<Batches> {
+        let kept: Vec<_> = columns.iter().map(|&i| Some(self.kept[i].get()?[group].clone())).collect();
+        let unread: Vec<usize> =
+            columns.iter().zip(&kept).filter(|(_, kept)| kept.is_none()).map(|(i, _)| *i).collect();
+        let schema = Arc::new(self.schema.project(columns)?);
+        Ok(Box::new(self.groups[group].clone().read(&unread, BATCH_ROWS).enumerate().map(
+            move |(at, read)| {
+                let read = read?;
+                let mut fresh = read.columns().iter();
+                let columns = kept
+                    .iter()
+                    .filter_map(|kept| kept.as_ref().map_or_else(|| fresh.next(), |arrays| arrays.get(at)));
+                batch_of(&schema, columns.cloned().collect(), read.num_rows())
+            },
+        )))
     }
 }
 
-impl Source for ParquetFile {
+#[async_trait]
+impl Source for ParquetTable {
     fn name(&self) -> String {
-        self.input.name().to_owned()
+        self.name.clone()
     }
 
     fn schema(&self) -> SchemaRef {
@@ -115,54 +145,47 @@ impl Source for ParquetFile {
         self.estimate.clone()
     }
 
+    fn parts(&self) -> &[Part] {
+        &self.parts
+    }
+
     fn read(&self, columns: &[usize]) -> Result<Vec<Batches>> {
-        let (file, columns, mut rows) = (Arc::new(self.clone()), Arc::<[usize]>::from(columns), 0);
-        let part = |(group, rows_here): (usize, usize)| {
-            let (file, columns, before) = (file.clone(), columns.clone(), rows);
-            rows += rows_here;
-            lazily(move || file.row_group(group, before, columns))
+        (0..self.groups.len()).map(|group| self.read_group(group, columns)).collect()
+    }
+
+    async fn sample(&self, columns: &[usize], workers: &Workers) -> Result<Estimate> {
+        let chosen = sampled_parts(self.groups.len());
+        let width = |columns: &[usize]| columns.iter().map(|&i| self.estimate.columns[i].width).sum::<f64>();
+        let run = |parts: Vec<Batches>| {
+            try_join_all(
+                parts
+                    .into_iter()
+                    .map(|part| workers.run(|| part.collect::<Result<Vec<RecordBatch>>>()))
+                    .collect::<Vec<_>>(),
+            )
         };
-        Ok(self
-            .metadata
-            .metadata()
-            .row_groups()
+        if chosen.len() == self.groups.len() && width(columns) * self.estimate.rows <= KEPT_BYTES {
+            let groups = run(self.read(columns)?).await?;
+            for (at, &i) in columns.iter().enumerate() {
+                let arrays = |batches: &Vec<RecordBatch>| {
+                    batches.iter().map(|batch| batch.column(at).clone()).collect()
+                };
+                self.kept[i].get_or_init(|| groups.iter().map(arrays).collect());
+            }
+            return self.estimate().with_sample(columns, &groups.concat());
+        }
+
+        let columns: Vec<usize> = columns
             .iter()
-            .map(|group| group.num_rows().max(0) as usize)
-            .enumerate()
-            .map(part)
-            .collect())
-    }
-}
-
-impl Length for Input {
-    fn len(&self) -> u64 {
-        self.len()
-    }
-}
-
-/// Reads on from a position, for the headers of pages.
-pub(crate) struct Cursor(Input, u64);
-
-impl Read for Cursor {
-    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
-        let bytes =
-            self.0.read(self.1..self.1.saturating_add(buffer.len() as u64)).map_err(std::io::Error::other)?;
-        buffer[..bytes.len()].copy_from_slice(&bytes);
-        self.1 += bytes.len() as u64;
-        Ok(bytes.len())
-    }
-}
-
-impl ChunkReader for Input {
-    type T = BufReader<Cursor>;
-
-    fn get_read(&self, start: u64) -> Result<Self::T, ParquetError> {
-        Ok(BufReader::with_capacity(1024, Cursor(self.clone(), start)))
-    }
-
-    fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes, ParquetError> {
-        let end = start.checked_add(length as u64).filter(|end| *end <= self.len());
-        let end = end.ok_or_else(|| ParquetError::EOF("a part of it lies beyond its end".into()))?;
-        self.read(start..end).map_err(|error| ParquetError::External(Box::new(error)))
+            .copied()
+            .filter(|&i| !statistics::is_sorted_by(&self.parts, &self.estimate, i))
+            .collect();
+        let rows =
+            SAMPLE_ROWS.min((SAMPLE_BYTES / width(&columns).max(1.0)) as usize).div_ceil(chosen.len().max(1));
+        let start = |&group: &usize| {
+            Box::new(self.groups[group].clone().read(&columns, rows.max(1)).take(1)) as Batches
+        };
+        let starts = chosen.iter().map(start).collect();
+        self.estimate().with_sample(&columns, &run(starts).await?.concat())
     }
 }

@@ -1,6 +1,7 @@
-//! Results as text.
+//! Results as text, and as Parquet.
 
 mod cell;
+mod parquet;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::{DataType, SchemaRef};
@@ -11,6 +12,7 @@ use kelir_geometry::{Crs, GeometryType};
 use serde_json::{Value, json};
 
 pub use self::cell::CellFormatter;
+pub use self::parquet::ParquetWriter;
 use crate::columns::Names;
 
 /// A text format for results.

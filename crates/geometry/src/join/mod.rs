@@ -4,12 +4,14 @@
 //! from any number of threads. The result is row numbers only.
 
 mod bands;
+mod estimate;
 mod nearest;
 mod search;
 
 use std::ops::Range;
 
 pub use self::bands::Band;
+pub use self::estimate::{Sampled, Shares, shares};
 use self::nearest::NearestIndex;
 use self::search::SearchIndex;
 use crate::{GeometryError, Layer, Metric, Predicate, Result};

@@ -9,13 +9,13 @@ use std::sync::Arc;
 use kelir_core::{Error, Result};
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::task::AbortHandle;
 use tokio_postgres::{Client, Config, SimpleQueryMessage};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use self::settings::Settings;
-
-const IDLE_CONNECTIONS: usize = 8;
+use crate::PostGisOptions;
 
 /// Times in UTC, as here. No JIT, which PostGIS's high function costs would start for every query.
 /// A check for a vanished client, so that no query outlives a killed process. PostGIS on the path.
@@ -30,7 +30,7 @@ FROM pg_extension WHERE extname = 'postgis'";
 const FACTS: &str = "
 SELECT (SELECT extversion FROM pg_extension WHERE extname = 'postgis'),
   has_database_privilege(current_database(), 'TEMP') AND current_setting('transaction_read_only') = 'off',
-  current_setting('server_encoding') = 'UTF8'";
+  current_setting('server_encoding') = 'UTF8', current_setting('server_version_num')::int >= 140000";
 
 #[derive(Debug, Default)]
 pub(crate) struct Facts {
@@ -38,6 +38,8 @@ pub(crate) struct Facts {
     pub allows_scratch_tables: bool,
     /// Only then does the collation `C` sort text as Arrow does.
     pub is_utf8: bool,
+    /// Whether it can scan a stretch of a table's pages.
+    pub scans_page_ranges: bool,
 }
 
 struct Link {
@@ -52,7 +54,18 @@ pub(crate) struct Server {
     /// Where it is, without the password.
     pub address: String,
     pub facts: Facts,
+    pub options: PostGisOptions,
     idle: Mutex<Vec<Link>>,
+    /// All connections but one may be held for as long as a reader likes.
+    streaming: Arc<Semaphore>,
+    /// The last is held only for work that ends by itself, so whoever waits gets a turn.
+    spare: Arc<Semaphore>,
+}
+
+/// The right to one connection.
+pub(crate) struct Ticket {
+    _permit: OwnedSemaphorePermit,
+    pub may_stream: bool,
 }
 
 impl fmt::Debug for Server {
@@ -62,7 +75,7 @@ impl fmt::Debug for Server {
 }
 
 impl Server {
-    pub async fn connect(url: &str) -> Result<Self> {
+    pub async fn connect(url: &str, options: PostGisOptions) -> Result<Self> {
         let settings = Settings::parse(url, |name| std::env::var(name).ok())?;
         let mut server = Self {
             config: settings.config()?,
@@ -70,6 +83,9 @@ impl Server {
             address: settings.address(),
             facts: Facts::default(),
             idle: Mutex::default(),
+            streaming: Arc::new(Semaphore::new(options.max_connections - 1)),
+            spare: Arc::new(Semaphore::new(1)),
+            options,
         };
         let link = server.open().await?;
         let messages = link.client.simple_query(FACTS).await.map_err(|error| server.failed(&error))?;
@@ -88,6 +104,7 @@ impl Server {
             postgis_version: (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0)),
             allows_scratch_tables: fact(1) == Some("t"),
             is_utf8: fact(2) == Some("t"),
+            scans_page_ranges: fact(3) == Some("t"),
         };
         server.idle.lock().push(link);
         Ok(server)
@@ -100,17 +117,37 @@ impl Server {
             self.config.connect(self.tls.clone()).await.map_err(|error| self.failed(&error))?;
         // A broken connection also fails the client's next call, which is where it is reported.
         let driver = runtime.spawn(connection).abort_handle();
-        client.batch_execute(SESSION).await.map_err(|error| self.failed(&error))?;
+        // The server takes 0 for no limit.
+        let milliseconds =
+            self.options.statement_timeout.map(|timeout| timeout.as_millis().clamp(1, i32::MAX as u128));
+        let timeout =
+            milliseconds.map(|limit| format!("SET statement_timeout = {limit}")).unwrap_or_default();
+        let setup = format!("{SESSION};\n{}\n;{timeout}", self.options.session_sql);
+        client.batch_execute(&setup).await.map_err(|error| self.failed(&error))?;
         Ok(Link { client, driver, runtime })
     }
 
-    pub async fn connection(self: &Arc<Self>) -> Result<Connection> {
+    pub async fn ticket(&self) -> Result<Ticket> {
+        let (permit, may_stream) = tokio::select! {
+            biased;
+            permit = self.streaming.clone().acquire_owned() => (permit, true),
+            permit = self.spare.clone().acquire_owned() => (permit, false),
+        };
+        Ok(Ticket { _permit: permit.map_err(Error::internal)?, may_stream })
+    }
+
+    /// A ticket that may stream, if one is free now.
+    pub fn free_ticket(&self) -> Option<Ticket> {
+        Some(Ticket { _permit: self.streaming.clone().try_acquire_owned().ok()?, may_stream: true })
+    }
+
+    pub async fn connection(self: &Arc<Self>, ticket: Ticket) -> Result<Connection> {
         let idle = std::iter::from_fn(|| self.idle.lock().pop()).find(|link| !link.client.is_closed());
         let link = match idle {
             Some(link) => link,
             None => self.open().await?,
         };
-        Ok(Connection { link: Some(link), server: self.clone() })
+        Ok(Connection { link: Some(link), server: self.clone(), _ticket: ticket })
     }
 
     pub fn failed(&self, error: &tokio_postgres::Error) -> Error {
@@ -131,6 +168,7 @@ impl Server {
 pub(crate) struct Connection {
     link: Option<Link>,
     pub server: Arc<Server>,
+    _ticket: Ticket,
 }
 
 impl Connection {
@@ -140,9 +178,7 @@ impl Connection {
 
     /// Hands it back for the next query. No statement or transaction may be open.
     pub fn release(mut self) {
-        let mut idle = self.server.idle.lock();
-        idle.extend(self.link.take());
-        idle.truncate(IDLE_CONNECTIONS);
+        self.server.idle.lock().extend(self.link.take());
     }
 }
 

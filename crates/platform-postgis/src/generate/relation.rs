@@ -34,6 +34,8 @@ pub struct Relation {
     limit: Option<Sql>,
     /// The scratch table of which it is still all rows, and that table's columns.
     scratch: Option<(String, Vec<Sql>)>,
+    /// While it is still one table's rows: where each is stored, and the number of pages.
+    pub(crate) position: Option<(Sql, u64)>,
     pub(crate) preparations: Vec<Arc<Preparation>>,
 }
 
@@ -51,6 +53,7 @@ impl Relation {
             order: Vec::new(),
             limit: None,
             scratch: None,
+            position: None,
             preparations: Vec::new(),
         }
     }
@@ -178,6 +181,36 @@ impl Relation {
         let key = key.with_sql(stored.columns[at].sql().clone());
         stored.columns.truncate(shown);
         (stored, key)
+    }
+
+    /// Geometry as EWKB in a `bytea`. The client library looks up any type that it does not know on the
+    /// same connection, behind the rows that nobody reads yet, and so would wait for ever.
+    pub(crate) fn with_plain_types(mut self) -> Self {
+        for column in self.columns.iter_mut().filter(|column| column.srid().is_some()) {
+            *column = Value::plain(Sql::fill("({0})::bytea", &[column.sql()]));
+        }
+        self
+    }
+
+    pub(crate) fn is_limited(&self) -> bool {
+        self.limit.is_some()
+    }
+
+    /// The same rows as several statements, each for a stretch of the table's pages. The first and
+    /// the last are open, since the table may have grown.
+    pub(crate) fn split(self, parts: usize) -> Vec<Self> {
+        let Some((position, pages)) = self.position.clone() else {
+            return vec![self];
+        };
+        let border = |op: &str, i: usize| {
+            Sql::fill(&format!("{{0}} {op} '({},0)'::tid", pages * i as u64 / parts as u64), &[&position])
+        };
+        let part = |i: usize| {
+            let borders = [(i > 0).then(|| border(">=", i)), (i + 1 < parts).then(|| border("<", i + 1))];
+            let preparations = if i == 0 { self.preparations.clone() } else { Vec::new() };
+            borders.into_iter().flatten().fold(Self { preparations, ..self.clone() }, Self::filter)
+        };
+        (0..parts).map(part).collect()
     }
 
     pub(crate) fn counted(mut self, counter: Counter) -> Self {

@@ -21,7 +21,7 @@ use kelir_geometry::join::{Condition, Matcher, Side};
 use super::gather::{Gather, Taken};
 use super::join_side::{ReadSide, SideReader};
 use crate::data_error;
-use crate::operators::{Hand, Relation, SpatialJoin};
+use crate::operators::{Hand, SpatialJoin};
 
 /// One probing row can match every indexed row, so a chunk of pairs is cut to this size.
 const MOST_ROWS: usize = 4 * BATCH_ROWS;
@@ -111,11 +111,7 @@ impl JoinRunner {
         Ok(Arc::new(Self {
             indexed,
             readers: [reader(Hand::Left)?, reader(Hand::Right)?],
-            condition: match test.relation {
-                Relation::Holds(predicate) => Condition::Holds(predicate),
-                Relation::Near { metric, strict, .. } => Condition::Near { metric, strict },
-                Relation::Nearest { metric, k, limit } => Condition::Nearest { metric, k, limit },
-            },
+            condition: test.relation.condition(),
             schemas: [nullable(join.inputs[0].schema()), nullable(join.inputs[1].schema())],
             further: further.transpose()?,
             output: Gather {

@@ -17,7 +17,16 @@ pub(super) enum Algorithm {
 }
 
 impl Algorithm {
-    pub fn name(self) -> &'static str {
+    /// `alternative` as this algorithm.
+    pub fn describe(self, alternative: Alternative) -> Alternative {
+        match self {
+            Self::Join { indexed } => alternative.holding(indexed as usize),
+            _ => alternative,
+        }
+        .named(self.name())
+    }
+
+    fn name(self) -> &'static str {
         match self {
             Self::Filter => "prepared window",
             Self::Join { indexed: Hand::Left } => "index on the left",
@@ -34,7 +43,7 @@ pub(super) fn algorithms(node: &Node<'_>, handover: &'static str) -> Vec<(Algori
     let reading = Cost::of("spatial.geometry.byte", inputs.iter().map(|input| input.bytes()).sum())
         .and(handover, node.input_rows());
     let ways = if let Some(join) = node.operator::<SpatialJoin>() {
-        let (pairs, _) = join_pairs(join, [inputs[0], inputs[1]], node.planner());
+        let pairs = join_pairs(join, [inputs[0], inputs[1]], node.planner()).candidates;
         let cost = |indexed: Hand| {
             let (own, other) = (inputs[indexed as usize], inputs[indexed.other() as usize]);
             Cost::of("spatial.index.row", own.rows)

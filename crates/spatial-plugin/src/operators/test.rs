@@ -5,6 +5,7 @@ use std::fmt;
 use kelir_core::Expr;
 use kelir_core::plugin::common::ScalarValue;
 use kelir_core::plugin::logical::{BinaryExpr, Operator};
+use kelir_geometry::join::Condition;
 use kelir_geometry::{Geometry, Metric, Predicate};
 
 use crate::bind::number;
@@ -24,6 +25,17 @@ pub(crate) enum Relation {
         k: usize,
         limit: f64,
     },
+}
+
+impl Relation {
+    /// The same for the kernels, which take a distance from each row.
+    pub fn condition(&self) -> Condition {
+        match *self {
+            Relation::Holds(predicate) => Condition::Holds(predicate),
+            Relation::Near { metric, strict, .. } => Condition::Near { metric, strict },
+            Relation::Nearest { metric, k, limit } => Condition::Nearest { metric, k, limit },
+        }
+    }
 }
 
 /// A relation from one geometry to another.
@@ -107,6 +119,11 @@ impl SpatialTest {
             Relation::Holds(_) => Metric::Planar,
             Relation::Near { metric, .. } | Relation::Nearest { metric, .. } => metric,
         }
+    }
+
+    /// Whether it holds only where boxes meet. Two empty geometries are equal, and have no box.
+    pub fn needs_boxes_to_meet(&self) -> bool {
+        !matches!(self.relation, Relation::Holds(Predicate::Disjoint | Predicate::Equals))
     }
 
     /// Whether boxes can rule pairs out. For `Disjoint` they only rule them in.

@@ -5,11 +5,12 @@ mod filters;
 mod join_order;
 mod joins;
 mod nearest;
+mod thinning;
 
 use kelir_core::Result;
 use kelir_core::plugin::common::tree_node::Transformed;
 use kelir_core::plugin::logical::LogicalPlan;
-use kelir_core::plugin::{Phase, Planner, Rewrite};
+use kelir_core::plugin::{Phase, Planner, Rewrite, Variant};
 
 /// Applies `rule` to each operator from the leaves up, in subqueries too. `None` leaves one as it is.
 fn everywhere(
@@ -50,5 +51,9 @@ impl Rewrite for AfterOptimizing {
         [nearest::extract_search, filters::extract, joins::extract, joins::narrow]
             .into_iter()
             .try_fold(plan, everywhere)
+    }
+
+    fn variants(&self, plan: &LogicalPlan, planner: &Planner<'_>) -> Result<Vec<Variant>> {
+        thinning::variants(plan, planner)
     }
 }

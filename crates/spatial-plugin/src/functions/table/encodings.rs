@@ -39,6 +39,11 @@ fn polygon(shell: Geometry) -> Outcome {
 fn line(ends: [Geometry; 2]) -> Outcome {
     match ends.iter().find(|end| !matches!(end.body, Body::Point(_) | Body::Line(_))) {
         Some(other) => refuse(format!("it needs points or lines, but got a {}", other.body.kind().name())),
+        None if ends[0].dims != ends[1].dims
+            && ends.iter().all(|end| matches!(&end.body, Body::Line(line) if !line.is_empty())) =>
+        {
+            refuse("it cannot join a line with Z or M to one without".to_owned())
+        }
         None => ok(Geometry::line_through(&ends)),
     }
 }

@@ -21,6 +21,10 @@ fn position(arguments: &Arguments<'_>, i: usize) -> kelir_geometry::Result<Optio
     }
 }
 
+fn either_is_empty(arguments: &Arguments<'_>) -> kelir_geometry::Result<bool> {
+    Ok(arguments.geometry(0)?.body.is_empty() || arguments.geometry(1)?.body.is_empty())
+}
+
 pub(super) static ALL: &[Function] = &[
     distance!(
         "ST_Distance",
@@ -74,6 +78,9 @@ pub(super) static ALL: &[Function] = &[
         "The direction from one point to another, in radians clockwise from north.",
     )
     .row(|a| {
+        if either_is_empty(a)? {
+            return ok(None::<f64>);
+        }
         let ends = position(a, 0)?.zip(position(a, 1)?).filter(|(from, to)| from != to);
         ok(ends.map(|(from, to)| (to.x - from.x).atan2(to.y - from.y).rem_euclid(std::f64::consts::TAU)))
     })
@@ -84,6 +91,11 @@ pub(super) static ALL: &[Function] = &[
         Kind::Float,
         "The share of the line's length at which it comes nearest to the point.",
     )
-    .row(|a| ok(position(a, 1)?.map(|point| a.geometry(0)?.body.locate_along(point)).transpose()?.flatten()))
+    .row(|a| {
+        if either_is_empty(a)? {
+            return ok(None::<f64>);
+        }
+        ok(position(a, 1)?.map(|point| a.geometry(0)?.body.locate_along(point)).transpose()?.flatten())
+    })
     .postgis("CASE WHEN NOT (ST_IsEmpty({0}) OR ST_IsEmpty({1})) THEN ST_LineLocatePoint({0}, {1}) END"),
 ];

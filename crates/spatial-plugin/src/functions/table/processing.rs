@@ -207,6 +207,10 @@ pub(super) static ALL: &[Function] = &[
         .geos(|a| overlay(a, [0, 0], geos::difference)),
     Function::new("ST_SymDifference", &[A, B], Kind::Geometry, "The points in exactly one.")
         .geos(|a| overlay(a, [1, 0], geos::symmetric_difference)),
-    Function::new("ST_UnaryUnion", &[GEOM], Kind::Geometry, "The union of its own parts.")
-        .geos(|a| ok(geos::unary_union(&a.geometry(0)?)?)),
+    Function::new("ST_UnaryUnion", &[GEOM], Kind::Geometry, "The union of its own parts.").geos(|a| match a
+        .geometry(0)?
+    {
+        empty if empty.body.is_empty() => ok(empty),
+        filled => ok(geos::unary_union(&filled)?),
+    }),
 ];

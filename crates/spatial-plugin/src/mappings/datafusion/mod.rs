@@ -26,10 +26,9 @@ impl Mapping for OnDataFusion {
     fn alternatives(&self, node: &Node<'_>) -> Vec<Alternative> {
         let alternative = |(algorithm, cost): (Algorithm, _)| {
             let channels = (vec![DataFusion::PLAN; node.inputs().len()], DataFusion::PLAN);
-            Alternative::new(DataFusion::ID, channels, cost, move |task| async move {
+            algorithm.describe(Alternative::new(DataFusion::ID, channels, cost, move |task| async move {
                 extend(algorithm, task).map(Data::new)
-            })
-            .named(algorithm.name())
+            }))
         };
         algorithms(node, "datafusion.handover.row").into_iter().map(alternative).collect()
     }

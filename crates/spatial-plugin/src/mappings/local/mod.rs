@@ -19,8 +19,8 @@ impl Mapping for OnLocal {
     fn alternatives(&self, node: &Node<'_>) -> Vec<Alternative> {
         let alternative = |(algorithm, cost): (Algorithm, _)| {
             let channels = (vec![Local::PIPELINE; node.inputs().len()], Local::PIPELINE);
-            Alternative::new(Local::ID, channels, cost, move |task| extend(algorithm, task))
-                .named(algorithm.name())
+            algorithm
+                .describe(Alternative::new(Local::ID, channels, cost, move |task| extend(algorithm, task)))
         };
         algorithms(node, "local.handover.row").into_iter().map(alternative).collect()
     }
@@ -42,8 +42,9 @@ async fn extend(algorithm: Algorithm, mut task: Task) -> Result<Data> {
         Algorithm::Join { indexed } => {
             let (runner, right) = (JoinRunner::new(&task, indexed)?, task.input::<Pipeline>()?);
             let (to_index, probes) = if indexed == Hand::Left { (input, right) } else { (right, input) };
-            let reader = runner.clone();
-            let digests = to_index.spread().collect(move |batch| reader.digest(batch)).await?;
+            let (reader, metrics) = (runner.clone(), task.metrics().clone());
+            let digests =
+                to_index.spread().collect(move |batch| metrics.time(|| reader.digest(batch))).await?;
             let side = task.workers().run(move || runner.build(digests)).await?;
             let probed = side.clone();
             probes

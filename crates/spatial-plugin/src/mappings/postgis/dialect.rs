@@ -57,6 +57,10 @@ fn spell(function: &Function, arguments: &[Value], postgis: &PostGis) -> Option<
             &[&a.to_geometry(srid), &b.to_geometry(srid), rendered.last()?, &call],
         );
     }
+    if function.role == Role::Predicate(Predicate::Equals) {
+        // The casts keep the server from searching an index, which would lose the empty geometries.
+        call = Sql::fill("({0})::int4::bool", &[&call]);
+    }
     Some(if function.returns == Kind::Geometry {
         Value::geometry(call, srid, true)
     } else {
@@ -66,8 +70,7 @@ fn spell(function: &Function, arguments: &[Value], postgis: &PostGis) -> Option<
 
 fn box_test(role: Role) -> Option<&'static str> {
     match role {
-        Role::Predicate(Predicate::Disjoint) => None,
-        Role::Predicate(Predicate::Equals) => Some("{0} ~= {1}"),
+        Role::Predicate(Predicate::Disjoint | Predicate::Equals) => None,
         Role::Predicate(_) => Some("{0} && {1}"),
         Role::WithinDistance(Metric::Planar) => {
             Some("{0} && ST_Expand({1}, {2}) AND {1} && ST_Expand({0}, {2})")
@@ -86,6 +89,20 @@ pub(super) fn condition(
     let call =
         |role: Role, arguments: &[Value]| Some(spell(find(role).ok()?, arguments, postgis)?.to_plain());
     match relation {
+        // Equal geometries have the same corner, on which the server can join by a hash.
+        Relation::Holds(Predicate::Equals) => {
+            let corners = ["ST_XMin", "ST_YMin"].map(|side| {
+                let [a, b] = [&a, &b].map(|value| value.to_geometry(value.srid().unwrap_or(0)));
+                Sql::fill(
+                    &format!("coalesce({side}({{0}}), 'NaN') = coalesce({side}({{1}}), 'NaN')"),
+                    &[&a, &b],
+                )
+            });
+            Some(Sql::joined(
+                corners.into_iter().chain([call(Role::Predicate(Predicate::Equals), &[a, b])?]),
+                " AND ",
+            ))
+        }
         Relation::Holds(predicate) => call(Role::Predicate(*predicate), &[a, b]),
         Relation::Near { metric, strict, limit } => {
             let arguments = [a, b, value(limit)?];

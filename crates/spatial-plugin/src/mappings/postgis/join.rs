@@ -3,10 +3,10 @@
 use kelir_core::plugin::logical::LogicalPlan;
 use kelir_core::plugin::{Alternative, Cost, Node};
 use kelir_core::{Expr, JoinType, lit};
-use kelir_geometry::Metric;
+use kelir_geometry::{Metric, Predicate};
 use kelir_platform_postgis::{Generator, PostGis, Relation, Sql, Value};
 
-use super::{dialect, indexed_table};
+use super::{Search, dialect, indexed_table, refinement};
 use crate::estimate::join_pairs;
 use crate::operators::{self, Hand, SpatialJoin, SpatialTest, operator};
 
@@ -16,7 +16,15 @@ pub(super) fn alternatives(node: &Node<'_>, join: &SpatialJoin, server: &PostGis
     }
     let inputs = node.inputs();
     let rows = Hand::BOTH.map(|hand| inputs[hand as usize].estimate().rows);
-    let (pairs, _) = join_pairs(join, [inputs[0].estimate(), inputs[1].estimate()], node.planner());
+    let pairs = join_pairs(join, [inputs[0].estimate(), inputs[1].estimate()], node.planner()).candidates;
+    // The server prepares the geometry of the outer row, and reads the inner one anew for each pair.
+    let refining = |inner: Hand| {
+        let (schema, estimate) = (join.inputs[inner as usize].schema(), inputs[inner as usize].estimate());
+        let width = join
+            .test_towards(inner)
+            .map_or(0.0, |test| node.planner().estimate_column(&test.b, schema, estimate).width);
+        refinement(pairs, width)
+    };
     let mut offered = Vec::new();
     let mut offer = |name, from_table: Option<Hand>, inner: Hand, builds_index: bool, cost: Cost| {
         let channel =
@@ -26,20 +34,33 @@ pub(super) fn alternatives(node: &Node<'_>, join: &SpatialJoin, server: &PostGis
             write(operator(plan)?, inputs, inner, builds_index, generator)
         };
         offered.extend(
-            server
-                .alternative(node, channels, cost.and("spatial.postgis.pair", pairs), write)
-                .map(|it| it.named(name)),
+            server.alternative(node, channels, cost.plus(refining(inner)), write).map(|it| it.named(name)),
         );
     };
     let sides = join.indexable_sides();
-    offer("nested loop", None, sides[0], false, Cost::of("spatial.postgis.loop.pair", rows[0] * rows[1]));
+    match SpatialTest::of(&join.terms[0]).map(|test| test.relation) {
+        Some(operators::Relation::Holds(Predicate::Equals)) => {
+            let hashing = Cost::of("postgis.hash.row", rows[0] + rows[1])
+                .and("spatial.postgis.filter.row", 2.0 * (rows[0] + rows[1]));
+            offer("hash of corners", None, sides[0], false, hashing)
+        }
+        _ => offer(
+            "nested loop",
+            None,
+            sides[0],
+            false,
+            Cost::of("spatial.postgis.loop.pair", rows[0] * rows[1]),
+        ),
+    }
     for inner in sides {
         let Some(test) = join.test_towards(inner).ok().filter(|test| can_search(join, test, inner)) else {
             continue;
         };
         let (own, probes) =
             (inner as usize, Cost::of("spatial.postgis.probe.row", rows[inner.other() as usize]));
-        if let Some(table) = indexed_table(&inputs[own], &test.b, join.inputs[own].schema(), test.metric())
+        let search =
+            if test.is_nearest() { Search::Nearest(test.metric()) } else { Search::Probes(test.metric()) };
+        if let Some(indexed) = indexed_table(&inputs[own], &test.b, join.inputs[own].schema(), search)
             .filter(|_| join.join_type != JoinType::Full)
         {
             let name = ["the left table's index", "the right table's index"][own];
@@ -48,7 +69,7 @@ pub(super) fn alternatives(node: &Node<'_>, join: &SpatialJoin, server: &PostGis
                 Some(inner),
                 inner,
                 false,
-                probes.clone().plus(table.fetch_cost(pairs * table.rows() / rows[own].max(1.0))),
+                probes.clone().plus(indexed.cost(pairs * indexed.table.rows() / rows[own].max(1.0))),
             );
         }
         if server.allows_scratch_tables() {
@@ -77,7 +98,7 @@ fn can_search(join: &SpatialJoin, test: &SpatialTest, inner: Hand) -> bool {
     };
     let may_be_inner =
         join.join_type == JoinType::Full || !(join.preserves(inner) || join.kept_side() == Some(inner));
-    test.is_selective() && reach_is_outer && may_be_inner
+    test.needs_boxes_to_meet() && reach_is_outer && may_be_inner
 }
 
 fn write(

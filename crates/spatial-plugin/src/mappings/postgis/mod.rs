@@ -8,10 +8,14 @@ use kelir_core::plugin::logical::LogicalPlan;
 use kelir_core::plugin::{Alternative, Cost, Mapping, Node, Platform, Registry};
 use kelir_core::{Expr, PlatformId, lit};
 use kelir_geometry::Metric;
-use kelir_platform_postgis::{Generator, PostGis, Relation, Spelling, Sql, TableAccess, Value};
+use kelir_platform_postgis::{Generator, IndexKind, PostGis, Relation, Spelling, Sql, TableAccess, Value};
 
-use crate::functions::{Role, bound_call};
+use crate::estimate::test_shares;
+use crate::functions::{Role, bound_call, covering_test};
 use crate::operators::{self, Cluster, NearestSearch, SpatialFilter, SpatialJoin, operator};
+
+/// A line of two points as WKB.
+const BYTES_PER_COVERING_BOX: f64 = 41.0;
 
 pub(super) fn register(registry: &mut Registry, only: Option<PlatformId>) {
     registry.add_extension(Spelling(Box::new(dialect::SpatialDialect)));
@@ -38,24 +42,34 @@ fn alternatives(node: &Node<'_>, server: &PostGis) -> Vec<Alternative> {
     let (relation, rows) = (server.relation_channel(), node.input_rows());
     let (from_relation, from_table) =
         ((vec![relation.clone()], relation.clone()), (vec![server.table_channel()], relation));
-    // Both operators that can search an index do so for their own output, give or take.
-    let through_index = |geometry: &Expr, metric: Metric| {
-        let access = indexed_table(&node.inputs()[0], geometry, node.plan().inputs()[0].schema(), metric)?;
-        let found = node.estimate().rows * access.rows() / rows.max(1.0);
-        Some(
-            access.fetch_cost(found).and("spatial.postgis.probe.row", 1.0).and("spatial.postgis.pair", found),
-        )
+    // An index finds the rows before the filters under this operator have thinned them.
+    let through_index = |geometry: &Expr, search: Search, searches: f64, found: f64| {
+        let access = indexed_table(&node.inputs()[0], geometry, node.plan().inputs()[0].schema(), search)?;
+        let found = found * access.table.rows() / rows.max(1.0);
+        Some(access.cost(found).and("spatial.postgis.probe.row", searches))
+    };
+    let refining = |candidates: f64, geometry: &Expr| {
+        let column = node.planner().estimate_column(
+            geometry,
+            node.plan().inputs()[0].schema(),
+            node.inputs()[0].estimate(),
+        );
+        refinement(candidates, column.width)
     };
     let mut offered = Vec::new();
     if let Some(test) =
         node.operator::<SpatialFilter>().and_then(|filter| SpatialFilter::test_in(&filter.condition))
     {
-        let scan =
-            Cost::of("spatial.postgis.filter.row", rows).and("spatial.postgis.pair", node.estimate().rows);
+        let (input, schema) = (node.inputs()[0].estimate(), node.plan().inputs()[0].schema());
+        let candidates =
+            (rows * test_shares(&test, schema, input, node.planner()).0).max(node.estimate().rows);
+        let scan = Cost::of("spatial.postgis.filter.row", rows).plus(refining(candidates, &test.a));
         offered.push(server.alternative(node, from_relation, scan, write_filter).map(|it| it.named("scan")));
         let fixed_reach =
             !matches!(&test.relation, operators::Relation::Near { limit, .. } if limit.any_column_refs());
-        let indexed = through_index(&test.a, test.metric()).filter(|_| test.is_selective() && fixed_reach);
+        let indexed = through_index(&test.a, Search::Window(test.metric()), 1.0, candidates)
+            .filter(|_| test.needs_boxes_to_meet() && fixed_reach);
+        let indexed = indexed.map(|cost| cost.plus(refining(candidates, &test.a)));
         offered.push(
             indexed
                 .and_then(|cost| server.alternative(node, from_table, cost, write_filter))
@@ -64,12 +78,22 @@ fn alternatives(node: &Node<'_>, server: &PostGis) -> Vec<Alternative> {
     } else if let Some((rows_geometry, _, metric)) =
         node.operator::<NearestSearch>().and_then(search_operands)
     {
-        let scan = Cost::of("spatial.postgis.pair", rows);
+        let scan = refining(rows, rows_geometry);
         offered.push(server.alternative(node, from_relation, scan, write_search).map(|it| it.named("scan")));
-        let indexed = through_index(rows_geometry, metric).filter(|_| metric != Metric::Spheroid);
+        let indexed = through_index(rows_geometry, Search::Nearest(metric), 1.0, node.estimate().rows)
+            .filter(|_| metric != Metric::Spheroid);
         offered.push(
             indexed
                 .and_then(|cost| server.alternative(node, from_table, cost, write_search))
+                .map(|it| it.named("the table's index")),
+        );
+    } else if let Some((geometry, covering)) = covering_filter(node.plan()) {
+        let boxes =
+            covering.as_literal().map_or(0, |covering| covering.size()) as f64 / BYTES_PER_COVERING_BOX;
+        let indexed = through_index(geometry, Search::Probes(Metric::Planar), boxes, node.estimate().rows);
+        offered.push(
+            indexed
+                .and_then(|cost| server.alternative(node, from_table, cost, write_covering))
                 .map(|it| it.named("the table's index")),
         );
     } else if node.operator::<Cluster>().is_some() {
@@ -83,15 +107,66 @@ fn alternatives(node: &Node<'_>, server: &PostGis) -> Vec<Alternative> {
     offered.into_iter().flatten().collect()
 }
 
-/// The table under `input`, if `geometry` is a column of it with an index for this metric.
+/// The cost of testing `candidates` exactly, each against a geometry of `width` that was just fetched.
+fn refinement(candidates: f64, width: f64) -> Cost {
+    Cost::of("spatial.postgis.pair", candidates).and("spatial.postgis.pair.byte", candidates * width)
+}
+
+/// What is asked of an index.
+#[derive(Clone, Copy)]
+enum Search {
+    /// One box.
+    Window(Metric),
+    /// Many boxes.
+    Probes(Metric),
+    /// Rows in the order of their distance.
+    Nearest(Metric),
+}
+
+struct IndexedTable<'a> {
+    table: TableAccess<'a>,
+    index: IndexKind,
+}
+
+impl IndexedTable<'_> {
+    fn cost(&self, found: f64) -> Cost {
+        self.table.index_cost(self.index, found)
+    }
+}
+
+/// The table under `input`, if `geometry` is a bare column of it whose index can answer `search`.
 fn indexed_table<'a>(
     input: &Node<'a>,
     geometry: &Expr,
     schema: &DFSchema,
-    metric: Metric,
-) -> Option<TableAccess<'a>> {
-    let column = schema.maybe_index_of_column(geometry.try_as_col()?)?;
-    TableAccess::of(input).filter(|access| access.has_spatial_index(column, metric != Metric::Planar))
+    search: Search,
+) -> Option<IndexedTable<'a>> {
+    let (metric, able): (_, &[IndexKind]) = match search {
+        Search::Window(metric) => (metric, &[IndexKind::Gist, IndexKind::SpGist, IndexKind::Brin]),
+        Search::Probes(metric) => (metric, &[IndexKind::Gist, IndexKind::SpGist]),
+        Search::Nearest(metric) => (metric, &[IndexKind::Gist]),
+    };
+    let (table, column) = (TableAccess::of(input)?, schema.maybe_index_of_column(geometry.try_as_col()?)?);
+    let present = table.spatial_indexes(column, metric != Metric::Planar);
+    Some(IndexedTable { index: *able.iter().find(|kind| present.contains(kind))?, table })
+}
+
+fn covering_filter(plan: &LogicalPlan) -> Option<(&Expr, &Expr)> {
+    if let LogicalPlan::Filter(filter) = plan { covering_test(&filter.predicate) } else { None }
+}
+
+/// The index is searched once for each box, and gives each row once.
+fn write_covering(
+    plan: &LogicalPlan,
+    mut inputs: Vec<Relation>,
+    generator: Generator<'_>,
+) -> Option<Relation> {
+    let ((geometry, covering), input) = (covering_filter(plan)?, inputs.pop()?.open());
+    let value = |expr: &Expr| generator.value(expr, plan.schema(), input.columns());
+    let (geometry, covering) = (value(geometry)?, value(covering)?);
+    let srid = geometry.srid().unwrap_or(0);
+    let operands = [&geometry.to_geometry(srid), &covering.to_geometry(srid)];
+    Some(input.filter(Sql::fill("{0} && ANY (ARRAY(SELECT (ST_Dump({1})).geom))", &operands)))
 }
 
 fn write_filter(plan: &LogicalPlan, mut inputs: Vec<Relation>, generator: Generator<'_>) -> Option<Relation> {

@@ -1,4 +1,4 @@
-//! Counts the rows that pass, for `analyze`.
+//! Counts and times the rows that pass, for `analyze`.
 
 use std::fmt;
 use std::sync::Arc;
@@ -9,24 +9,24 @@ use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_expr::PhysicalExprRef;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties};
-use futures::TryStreamExt;
-use kelir_core::plugin::Counter;
+use futures::{StreamExt, TryStreamExt, stream};
+use kelir_core::plugin::Metrics;
 
 #[derive(Debug)]
-pub(crate) struct CountExec {
+pub(crate) struct MeasureExec {
     pub input: Arc<dyn ExecutionPlan>,
-    pub counter: Counter,
+    pub metrics: Arc<Metrics>,
 }
 
-impl DisplayAs for CountExec {
+impl DisplayAs for MeasureExec {
     fn fmt_as(&self, _: DisplayFormatType, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name())
     }
 }
 
-impl ExecutionPlan for CountExec {
+impl ExecutionPlan for MeasureExec {
     fn name(&self) -> &str {
-        "CountExec"
+        "MeasureExec"
     }
 
     fn properties(&self) -> &Arc<PlanProperties> {
@@ -56,13 +56,14 @@ impl ExecutionPlan for CountExec {
         self: Arc<Self>,
         mut children: Vec<Arc<dyn ExecutionPlan>>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
-        Ok(Arc::new(Self { input: children.remove(0), counter: self.counter.clone() }))
+        Ok(Arc::new(Self { input: children.remove(0), metrics: self.metrics.clone() }))
     }
 
     fn execute(&self, partition: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
-        let counter = self.counter.clone();
-        let batches =
-            self.input.execute(partition, context)?.inspect_ok(move |batch| counter.add(batch.num_rows()));
+        let (timed, counted) = (self.metrics.clone(), self.metrics.clone());
+        let mut input = self.input.execute(partition, context)?;
+        let batches = stream::poll_fn(move |context| timed.time(|| input.poll_next_unpin(context)))
+            .inspect_ok(move |batch| counted.rows().add(batch.num_rows()));
         Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), batches)))
     }
 }

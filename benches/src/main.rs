@@ -1,0 +1,66 @@
+//! Benchmarks of whole queries on seeded data. `scripts/bench` runs them beside a private PostGIS.
+
+mod chart;
+mod data;
+mod jobs;
+mod measure;
+mod report;
+
+use std::path::PathBuf;
+
+use clap::Parser;
+
+use self::data::Store;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// Runs each job pinned to each platform and on `auto`, and writes a table, JSON and charts.
+#[derive(Parser)]
+struct Arguments {
+    /// Run only the series whose name holds this
+    #[arg(default_value = "")]
+    only: String,
+    /// The server, in which the schema `kelir_bench` is created and dropped
+    #[arg(long, env = "KELIR_TEST_POSTGIS", hide_env_values = true)]
+    postgis: String,
+    /// Where the results go
+    #[arg(long, default_value = "target/bench")]
+    out: PathBuf,
+    /// Makes other data of the same kinds
+    #[arg(long, default_value = "1")]
+    seed: u64,
+    /// Multiplies the rows of each layer
+    #[arg(long, default_value = "1")]
+    scale: f64,
+    /// Stop a run after so many seconds
+    #[arg(long, default_value = "60")]
+    timeout: f64,
+}
+
+#[tokio::main]
+async fn main() -> Result<()> {
+    let arguments = Arguments::parse();
+    std::fs::create_dir_all(&arguments.out)?;
+    let mut store = Store::new(&arguments.postgis, arguments.seed, arguments.scale).await?;
+    let outcome = run(&arguments, &mut store).await;
+    store.remove().await?;
+    outcome
+}
+
+async fn run(arguments: &Arguments, store: &mut Store) -> Result<()> {
+    let mut all = Vec::new();
+    for series in jobs::all().into_iter().filter(|series| series.name.contains(&arguments.only)) {
+        let mut points = Vec::new();
+        for job in &series.jobs {
+            points.push(measure::job(job, store, arguments.timeout).await?);
+            eprintln!("{}", report::row(series.name, &points[points.len() - 1]));
+        }
+        let measured = report::Series { name: series.name, title: series.title, axis: series.axis, points };
+        chart::draw(&measured, arguments.timeout, &arguments.out.join(format!("{}.svg", series.name)))?;
+        all.push(measured);
+    }
+    report::write(&all, &arguments.out)
+}

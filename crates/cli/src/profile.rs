@@ -1,0 +1,61 @@
+//! Where the measured cost weights are kept.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use kelir::{Calibration, Profile};
+
+use crate::Failure;
+use crate::output::Output;
+use crate::session::named_server;
+
+fn usual_place() -> Option<PathBuf> {
+    let set = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let settings =
+        set("XDG_CONFIG_HOME").or_else(|| set("APPDATA")).or_else(|| Some(set("HOME")?.join(".config")))?;
+    Some(settings.join("kelir").join("profile.json"))
+}
+
+/// The weights in `file`, or else any that have been saved in the usual place.
+pub fn load(file: Option<&Path>) -> Result<Profile, Failure> {
+    let Some(file) = file.map(Path::to_owned).or_else(|| usual_place().filter(|usual| usual.exists())) else {
+        return Ok(Profile::default());
+    };
+    let fault = |cause: &dyn std::fmt::Display| {
+        Failure::Query(format!("{}: {cause}; run kelir calibrate again, or remove it", file.display()))
+    };
+    Profile::from_json(&std::fs::read_to_string(&file).map_err(|error| fault(&error))?)
+        .map_err(|error| fault(&error))
+}
+
+pub async fn calibrate(
+    server: Option<String>,
+    file: Option<PathBuf>,
+    rows: usize,
+    threads: Option<NonZeroUsize>,
+) -> Result<(), Failure> {
+    let file = file
+        .or_else(usual_place)
+        .ok_or_else(|| Failure::Usage("there is no home folder: give --output FILE".into()))?;
+    if let Some(folder) = file.parent() {
+        std::fs::create_dir_all(folder)
+            .map_err(|error| Failure::Query(format!("cannot create {}: {error}", folder.display())))?;
+    }
+    let (mut output, mut calibration) =
+        (Output::to(Some(file.clone()))?, Calibration::default().with_rows(rows));
+    if let Some(server) = server.filter(|server| !server.is_empty()) {
+        calibration = calibration.with_postgis(named_server(&server).1);
+    }
+    if let Some(threads) = threads {
+        calibration = calibration.with_threads(threads.get());
+    }
+    let profile = calibration.run().await?;
+    output.text(&(profile.to_json() + "\n"))?;
+    output.finish()?;
+    let mut summary = format!("Saved {} weights in {}\n", profile.weights().count(), file.display());
+    if let Some((trip, byte)) = profile.weight("postgis.round_trip").zip(profile.weight("postgis.fetch.byte"))
+    {
+        summary += &format!("The server answers in {trip:.2} ms and sends {:.0} MB a second\n", 1e-3 / byte);
+    }
+    Output::Standard.text(&summary)
+}

@@ -1,0 +1,144 @@
+//! Running a chosen plan. Most steps only extend a recipe, and rows flow when the result is read.
+
+mod feedback;
+mod rows;
+mod scalars;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use futures::{StreamExt, TryStreamExt};
+
+pub use self::rows::Rows;
+use self::scalars::{single_value, with_scalars};
+use crate::channel::{BatchStream, Channel, Data};
+use crate::expression::Evaluator;
+use crate::optimize::{ChosenPlan, Query, Step, Work};
+use crate::registry::Registry;
+use crate::source::source_table;
+use crate::task::{Metrics, Run, Task};
+use crate::workers::{CancelOnDrop, Cancellation};
+use crate::{Error, Result};
+
+/// The steps of all plans that one run of a query has followed. The last gives the result.
+#[derive(Default)]
+pub(crate) struct History {
+    pub steps: Vec<Step>,
+    pub metrics: Vec<Arc<Metrics>>,
+    /// The step whose result a source holds, by the address of that source.
+    pub origins: HashMap<usize, usize>,
+    pub plans: usize,
+}
+
+impl History {
+    /// Returns the position of the plan's first step.
+    pub fn append(&mut self, plan: &ChosenPlan) -> usize {
+        let first = self.steps.len();
+        for step in &plan.steps {
+            let scanned = source_table(&step.operator.plan).filter(|_| step.reads.is_empty());
+            let origin = scanned.and_then(|(table, _)| self.origins.get(&table.address())).copied();
+            let reads = step.reads.iter().map(|read| first + read).chain(origin).collect();
+            self.steps.push(Step { reads, stage: first + step.stage, ..step.clone() });
+            self.metrics.push(Arc::default());
+        }
+        self.plans += 1;
+        first
+    }
+}
+
+/// Starts `query`. If it `is_measured`, each operator's rows and time are reported too.
+pub(crate) async fn execute(query: &mut Query<'_>, is_measured: bool) -> Result<(Rows, ChosenPlan, History)> {
+    let (context, cancel) = (query.planner.context, CancelOnDrop(Cancellation::default()));
+    let run = Run {
+        registry: context.registry.clone(),
+        workers: context.workers.clone(),
+        evaluator: Evaluator::new(context.options.clone()),
+        cancellation: cancel.0.clone(),
+    };
+    let mut history = History::default();
+    'plans: loop {
+        let plan = query.choose()?;
+        let (first, mut outputs) = (history.append(&plan), Outputs::new(&plan.steps));
+        for i in feedback::running_order(&plan.steps) {
+            let (step, metrics) = (&plan.steps[i], &history.metrics[first + i]);
+            let workers = if is_measured { run.workers.reporting_to(metrics) } else { run.workers.clone() };
+            let task = outputs.task(&plan.steps, i, metrics.clone(), Run { workers, ..run.clone() })?;
+            let mut output = step.offer.work.runner()(task).await?;
+            if let (true, Work::Operator(alternative)) = (is_measured, &step.offer.work) {
+                output = measure(&alternative.output, output, metrics.clone(), &run.registry)?;
+            }
+            let is_surprise =
+                output.get::<Vec<RecordBatch>>().is_some_and(|batches| feedback::is_surprise(step, batches));
+            outputs.data[i] = Some(output);
+            if is_surprise && history.plans < feedback::MOST_PLANS {
+                for (i, data) in outputs.data.into_iter().enumerate() {
+                    if let Some(Ok(batches)) =
+                        data.filter(|_| !plan.steps[i].operator.ordered).map(Data::into_inner)
+                    {
+                        history.origins.insert(query.planner.store(&plan.steps[i], batches)?, first + i);
+                    }
+                }
+                continue 'plans;
+            }
+        }
+        let batches = outputs.take(plan.steps.len() - 1)?.into_inner()?;
+        return Ok((Rows::new(batches, query.schema.clone(), cancel), plan, history));
+    }
+}
+
+/// The output of each step, held until its last reader has taken it.
+struct Outputs {
+    data: Vec<Option<Data>>,
+    readers: Vec<usize>,
+}
+
+impl Outputs {
+    fn new(steps: &[Step]) -> Self {
+        let mut readers = vec![0; steps.len()];
+        steps.iter().flat_map(|step| &step.reads).for_each(|&read| readers[read] += 1);
+        Self { data: steps.iter().map(|_| None).collect(), readers }
+    }
+
+    fn take(&mut self, step: usize) -> Result<Data> {
+        self.readers[step] = self.readers[step].saturating_sub(1);
+        let data = match self.readers[step] {
+            0 => self.data[step].take(),
+            _ => self.data[step].as_ref().and_then(Data::get::<Vec<RecordBatch>>).cloned().map(Data::new),
+        };
+        data.ok_or_else(|| Error::internal("an output that was not stored has two readers"))
+    }
+
+    fn task(&mut self, steps: &[Step], i: usize, metrics: Arc<Metrics>, run: Run) -> Result<Task> {
+        let operator = &steps[i].operator;
+        let (inputs, scalars) = steps[i].reads.split_at(steps[i].offer.work.arity());
+        let scalars = scalars
+            .iter()
+            .map(|&read| single_value(self.take(read)?.into_inner()?, &steps[read].operator.schema));
+        Ok(Task {
+            plan: with_scalars(operator.plan.clone(), &scalars.collect::<Result<Vec<_>>>()?)?,
+            schema: operator.schema.clone(),
+            ordered: operator.ordered,
+            rows: operator.estimate.rows,
+            inputs: inputs.iter().map(|&read| self.take(read)).collect::<Result<_>>()?,
+            metrics,
+            run,
+        })
+    }
+}
+
+fn measure(channel: &Channel, data: Data, metrics: Arc<Metrics>, registry: &Registry) -> Result<Data> {
+    if let Some(platform) = channel.platform.as_ref().and_then(|id| registry.platform_index(id)) {
+        return registry.platforms[platform].measure(channel, data, metrics);
+    }
+    metrics.rows().add(0);
+    if let Some(batches) = data.get::<Vec<RecordBatch>>() {
+        metrics.rows().add(batches.iter().map(RecordBatch::num_rows).sum());
+        return Ok(data);
+    }
+    let counted: BatchStream = data
+        .into_inner::<BatchStream>()?
+        .inspect_ok(move |batch| metrics.rows().add(batch.num_rows()))
+        .boxed();
+    Ok(Data::new(counted))
+}

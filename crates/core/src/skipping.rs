@@ -1,0 +1,180 @@
+//! Leaving out the parts of a source in which no row can pass the filter above its scan.
+
+use arrow::datatypes::{DataType, Schema};
+use datafusion_common::Column;
+use datafusion_common::tree_node::{Transformed, TreeNode};
+use datafusion_expr::utils::split_conjunction;
+use datafusion_expr::{Expr, LogicalPlan, Operator};
+
+use crate::estimate::{Estimate, Range, comparison};
+use crate::optimize::Planner;
+use crate::registry::Registry;
+use crate::source::{Batches, scanned_source};
+use crate::task::Task;
+use crate::{Error, Result};
+
+/// What is certain of one of the parts that [`Source::read`](crate::plugin::Source::read) gives.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Part {
+    /// The number of its rows.
+    pub rows: f64,
+    /// For each column, a range in each dimension that holds all its values; none if unknown.
+    pub ranges: Vec<Vec<Range>>,
+}
+
+impl Part {
+    /// A part of `rows`, whose columns lie in `ranges`.
+    pub fn new(rows: f64, ranges: Vec<Vec<Range>>) -> Self {
+        Self { rows, ranges }
+    }
+}
+
+/// Some boxes, of which a column's value must meet one.
+#[derive(Debug, Clone)]
+pub struct Region {
+    column: Column,
+    boxes: Vec<Vec<Range>>,
+}
+
+impl Region {
+    /// Each box has a range for each dimension of the column.
+    pub fn new(column: Column, boxes: Vec<Vec<Range>>) -> Self {
+        Self { column, boxes }
+    }
+
+    fn may_hold_rows_of(&self, part: &Part, schema: &Schema) -> bool {
+        let ranges = schema.index_of(&self.column.name).ok().and_then(|i| part.ranges.get(i));
+        ranges.is_none_or(|ranges| {
+            self.boxes.iter().any(|sides| {
+                sides.len() != ranges.len() || sides.iter().zip(ranges).all(|(side, range)| side.meets(range))
+            })
+        })
+    }
+}
+
+/// The column under casts that change no value.
+fn uncast<'a>(expr: &'a Expr, schema: &Schema) -> Option<(&'a Column, DataType)> {
+    match expr {
+        Expr::Column(column) => {
+            Some((column, schema.field_with_name(&column.name).ok()?.data_type().clone()))
+        }
+        Expr::Cast(cast) => {
+            let (column, own) = uncast(&cast.expr, schema)?;
+            let is_utc = |zone: &Option<std::sync::Arc<str>>| {
+                zone.as_deref().is_none_or(|zone| matches!(zone, "+00:00" | "UTC"))
+            };
+            let keeps_values = match (&own, cast.field.data_type()) {
+                (DataType::Timestamp(unit, zone), DataType::Timestamp(finer, other)) => {
+                    unit <= finer && (zone.is_some() == other.is_some() || (is_utc(zone) && is_utc(other)))
+                }
+                (own, DataType::Int64 | DataType::Float64) => own.is_integer(),
+                _ => false,
+            };
+            keeps_values.then_some((column, own))
+        }
+        _ => None,
+    }
+}
+
+fn compared_region(term: &Expr, schema: &Schema) -> Option<Region> {
+    let (compared, op, constant) = comparison(term)?;
+    let ((column, data_type), at) = (uncast(compared, schema)?, Range::of(constant)?.min);
+    // Covers the rounding of both ends to floats, and of times to seconds.
+    let (low, high) = (at - at.abs() * 1e-12, at + at.abs() * 1e-12);
+    let range = match op {
+        Operator::Eq => Range { min: low, max: high },
+        // NaN passes one of these, by its sign, and a part's range says nothing of it.
+        _ if data_type.is_floating() => return None,
+        Operator::Lt | Operator::LtEq => Range { min: f64::NEG_INFINITY, max: high },
+        Operator::Gt | Operator::GtEq => Range { min: low, max: f64::INFINITY },
+        _ => return None,
+    };
+    Some(Region::new(column.clone(), vec![vec![range]]))
+}
+
+impl Registry {
+    fn region(&self, term: &Expr, schema: &Schema) -> Option<Region> {
+        self.estimators
+            .iter()
+            .find_map(|plugin| plugin.region(term))
+            .or_else(|| compared_region(term, schema))
+    }
+
+    /// For each part that a scan's source describes, whether it has to be read.
+    fn needed_parts(&self, scan: &LogicalPlan) -> Option<Vec<bool>> {
+        let (source, _) = scanned_source(scan)?;
+        let schema = source.schema();
+        let regions: Vec<_> =
+            scan.expressions().iter().filter_map(|term| self.region(term, &schema)).collect();
+        let is_needed = |part| regions.iter().all(|region| region.may_hold_rows_of(part, &schema));
+        (!regions.is_empty()).then(|| source.parts().iter().map(is_needed).collect())
+    }
+}
+
+impl Planner<'_> {
+    /// `scan`, told of a `predicate` that a filter above applies, so that it can skip parts.
+    pub fn skipping(&self, mut scan: LogicalPlan, predicate: &Expr) -> LogicalPlan {
+        let schema = scanned_source(&scan)
+            .filter(|(source, _)| source.parts().len() > 1)
+            .map(|(source, _)| source.schema());
+        if let (LogicalPlan::TableScan(scan), Some(schema)) = (&mut scan, schema) {
+            let is_known_later = |term: &Expr| {
+                term.exists(|part| Ok(matches!(part, Expr::ScalarSubquery(_)))).unwrap_or(false)
+            };
+            let is_useful = |term: &&Expr| {
+                !term.is_volatile() && (is_known_later(term) || self.registry.region(term, &schema).is_some())
+            };
+            scan.filters.extend(split_conjunction(predicate).into_iter().filter(is_useful).cloned());
+        }
+        scan
+    }
+
+    pub(crate) fn tell_scans_of_filters(&self, plan: LogicalPlan) -> Result<LogicalPlan> {
+        let told = plan.transform_up_with_subqueries(|plan| match &plan {
+            LogicalPlan::Filter(filter) if matches!(*filter.input, LogicalPlan::TableScan(_)) => {
+                let predicate = filter.predicate.clone();
+                plan.map_children(|scan| Ok(Transformed::yes(self.skipping(scan, &predicate))))
+            }
+            _ => Ok(Transformed::no(plan)),
+        });
+        Ok(told?.data)
+    }
+
+    /// The parts that a scan reads, if it skips most rows. A sample would mostly miss the rest.
+    pub(crate) fn narrowed_scan(&self, scan: &LogicalPlan) -> Option<Estimate> {
+        let (needed, (source, _)) = (self.registry.needed_parts(scan)?, scanned_source(scan)?);
+        let parts: Vec<&Part> =
+            source.parts().iter().zip(needed).filter(|(_, needed)| *needed).map(|(part, _)| part).collect();
+        let (whole, rows) = (source.estimate(), parts.iter().map(|part| part.rows).sum::<f64>());
+        let mut narrowed = (rows <= whole.rows / 2.0).then(|| whole.with_rows(rows))?;
+        for (i, column) in narrowed.columns.iter_mut().enumerate() {
+            let union =
+                |a: Vec<Range>, b: Vec<Range>| a.into_iter().zip(b).map(|(a, b)| a.union(b)).collect();
+            column.ranges = parts.iter().map(|part| part.ranges[i].clone()).reduce(union).unwrap_or_default();
+        }
+        Some(narrowed)
+    }
+}
+
+impl Task {
+    /// The parts that this task, a scan of a readable source, has to read.
+    pub fn scan(&self) -> Result<Vec<Batches>> {
+        let (source, columns) = scanned_source(self.plan())
+            .ok_or_else(|| Error::internal("a task that is no scan asked for one"))?;
+        let mut parts = source.read(&columns)?;
+        if let Some(needed) = self.registry().needed_parts(self.plan()) {
+            if needed.len() != parts.len() {
+                return Err(Error::internal(format!(
+                    "{} describes other parts than it reads",
+                    source.name()
+                )));
+            }
+            self.metrics().counter("parts skipped").add(needed.iter().filter(|needed| !**needed).count());
+            let mut needed = needed.into_iter();
+            parts.retain(|_| needed.next().unwrap_or(true));
+            self.metrics().counter("parts read").add(parts.len());
+        }
+        Ok(parts)
+    }
+}

@@ -1,0 +1,94 @@
+//! One Parquet file.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, RecordBatch};
+use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use kelir_core::Result;
+use kelir_core::plugin::{Batches, Part, batch_of};
+use parquet::arrow::ProjectionMask;
+use parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
+};
+
+use super::geometry::Encoding;
+use super::{metadata, statistics};
+use crate::Warn;
+use crate::columns::geometry_field;
+use crate::input::Input;
+
+#[derive(Debug)]
+pub(crate) struct ParquetFile {
+    pub input: Input,
+    metadata: ArrowReaderMetadata,
+    pub schema: SchemaRef,
+    /// For each column that holds geometry, how.
+    encodings: Vec<Option<Encoding>>,
+    /// One for each row group.
+    pub parts: Vec<Part>,
+    /// The size of each column once it is read.
+    pub bytes: Vec<f64>,
+}
+
+impl ParquetFile {
+    pub fn open(input: Input, warn: Warn<'_>) -> Result<Self> {
+        let unreadable = |error| input.fault(format!("it is not Parquet, or is cut short: {error}"));
+        let stored = ArrowReaderMetadata::load(&input, ArrowReaderOptions::new()).map_err(unreadable)?;
+        let geometries = metadata::geometry_columns(&stored, warn).map_err(|cause| input.fault(cause))?;
+
+        // Views point into the decompressed pages, which saves a copy of every geometry.
+        let as_view = |field: &Arc<Field>| match field.data_type() {
+            DataType::Binary | DataType::LargeBinary => {
+                field.as_ref().clone().with_data_type(DataType::BinaryView)
+            }
+            _ => field.as_ref().clone(),
+        };
+        let read_as = Schema::new(stored.schema().fields().iter().map(as_view).collect::<Vec<_>>());
+        let fields = read_as.fields().iter().zip(&geometries).map(|(field, geometry)| match geometry {
+            Some(geometry) => geometry_field(field.name(), geometry.crs.clone()),
+            None => Field::new(field.name(), field.data_type().clone(), true),
+        });
+        let schema = Arc::new(Schema::new(fields.take(metadata::own_columns(&stored)).collect::<Vec<_>>()));
+        let options = ArrowReaderOptions::new().with_schema(Arc::new(read_as));
+        Ok(Self {
+            metadata: ArrowReaderMetadata::try_new(stored.metadata().clone(), options).map_err(unreadable)?,
+            parts: statistics::parts(&stored, &geometries),
+            bytes: statistics::column_bytes(&stored),
+            encodings: geometries.iter().map(|geometry| Some(geometry.as_ref()?.encoding)).collect(),
+            schema,
+            input,
+        })
+    }
+
+    /// The `columns` of one row group, in batches of `rows`.
+    pub fn row_group(self: Arc<Self>, group: usize, columns: Vec<usize>, rows: usize) -> Result<Batches> {
+        let damaged = move |input: &Input, cause: &dyn std::fmt::Display| {
+            input.fault_at(format_args!("row group {}", group + 1), cause)
+        };
+        let mask = ProjectionMask::roots(self.metadata.parquet_schema(), columns.iter().copied());
+        let builder =
+            ParquetRecordBatchReaderBuilder::new_with_metadata(self.input.reopened()?, self.metadata.clone());
+        let reader = builder.with_row_groups(vec![group]).with_projection(mask).with_batch_size(rows).build();
+        let (reader, schema) =
+            (reader.map_err(|error| damaged(&self.input, &error))?, Arc::new(self.schema.project(&columns)?));
+        let mut before = self.parts[..group].iter().map(|part| part.rows as usize).sum::<usize>();
+        Ok(Box::new(reader.map(move |read| {
+            let read = read.map_err(|error| damaged(&self.input, &error))?;
+            let checked =
+                columns.iter().map(|&i| self.checked(&read, &columns, i, before)).collect::<Result<_>>()?;
+            before += read.num_rows();
+            batch_of(&schema, checked, read.num_rows())
+        })))
+    }
+
+    /// Column `i` of the file, out of a batch that has the `columns` in the file's order.
+    fn checked(&self, read: &RecordBatch, columns: &[usize], i: usize, before: usize) -> Result<ArrayRef> {
+        let stored = read.column(columns.iter().filter(|&&other| other < i).count());
+        let place = |row: usize| format!("row {}, column {}", before + row + 1, self.schema.field(i).name());
+        let checked =
+            self.encodings[i].map_or_else(|| Ok(stored.clone()), |encoding| encoding.to_wkb(stored));
+        checked.map_err(|(row, cause)| {
+            self.input.fault_at(place(row), format_args!("{cause}; mend that geometry or make it NULL"))
+        })
+    }
+}

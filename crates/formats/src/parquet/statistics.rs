@@ -1,0 +1,98 @@
+//! What the footer says of each row group: its rows, and where the values of each column lie.
+
+use arrow::datatypes::{Field, Schema};
+use kelir_core::plugin::{Estimate, Part, Range};
+use parquet::arrow::arrow_reader::ArrowReaderMetadata;
+use parquet::arrow::arrow_reader::statistics::StatisticsConverter;
+use parquet::file::metadata::RowGroupMetaData;
+use parquet::file::statistics::Statistics;
+
+use super::metadata::StoredGeometry;
+
+pub(super) fn parts(file: &ArrowReaderMetadata, geometries: &[Option<StoredGeometry>]) -> Vec<Part> {
+    let groups = file.metadata().row_groups();
+    let mut parts: Vec<_> =
+        groups.iter().map(|group| Part::new(group.num_rows().max(0) as f64, Vec::new())).collect();
+    for (field, geometry) in file.schema().fields().iter().zip(geometries) {
+        let values = value_ranges(file, field).unwrap_or_default();
+        for (i, (part, group)) in parts.iter_mut().zip(groups).enumerate() {
+            part.ranges.push(match geometry {
+                Some(geometry) => extent(group, field, geometry).map(Vec::from).unwrap_or_default(),
+                None => values.get(i).copied().flatten().into_iter().collect(),
+            });
+        }
+    }
+    parts
+}
+
+fn value_ranges(file: &ArrowReaderMetadata, field: &Field) -> Option<Vec<Option<Range>>> {
+    field.data_type().is_primitive().then_some(())?;
+    let statistics = StatisticsConverter::try_new(field.name(), file.schema(), file.parquet_schema()).ok()?;
+    let groups = file.metadata().row_groups();
+    Range::between(&statistics.row_group_mins(groups).ok()?, &statistics.row_group_maxes(groups).ok()?)
+}
+
+/// From the bounding box columns, else from Parquet's own statistics, else that of the whole file.
+fn extent(group: &RowGroupMetaData, field: &Field, geometry: &StoredGeometry) -> Option<[Range; 2]> {
+    let chunk = |path: &[String]| group.columns().iter().find(|chunk| chunk.column_path().parts() == path);
+    let covering = || {
+        let ends = |side: usize| match chunk(&geometry.covering.as_ref()?[side])?.statistics()? {
+            Statistics::Float(values) => Some((f64::from(*values.min_opt()?), f64::from(*values.max_opt()?))),
+            Statistics::Double(values) => Some((*values.min_opt()?, *values.max_opt()?)),
+            _ => None,
+        };
+        let [left, bottom, right, top] = [ends(0)?, ends(1)?, ends(2)?, ends(3)?];
+        // A box across the antimeridian has its sides swapped, and straight edges then run between them.
+        Some([left.0.min(right.0), bottom.0, right.1.max(left.1), top.1])
+    };
+    let native = || {
+        let sides = chunk(std::slice::from_ref(field.name()))?.geo_statistics()?.bounding_box()?;
+        Some([sides.get_xmin(), sides.get_ymin(), sides.get_xmax(), sides.get_ymax()])
+    };
+    let [left, bottom, right, top] = covering().or_else(native).or(geometry.extent)?;
+    // Some writers round these to the nearest `f32`, and not outwards.
+    let range = |min: f64, max: f64| {
+        (min <= max)
+            .then(|| Range { min: (min as f32).next_down().into(), max: (max as f32).next_up().into() })
+    };
+    Some([range(left, right)?, range(bottom, top)?])
+}
+
+pub(super) fn column_bytes(file: &ArrowReaderMetadata) -> Vec<f64> {
+    let mut bytes = vec![0.0; file.schema().fields().len()];
+    for (leaf, chunk) in
+        file.metadata().row_groups().iter().flat_map(|group| group.columns().iter().enumerate())
+    {
+        bytes[file.parquet_schema().get_column_root_idx(leaf)] +=
+            chunk.unencoded_byte_array_data_bytes().unwrap_or(chunk.uncompressed_size()) as f64;
+    }
+    bytes
+}
+
+pub(super) fn estimate(schema: &Schema, parts: &[Part], bytes: &[f64]) -> Estimate {
+    let rows: f64 = parts.iter().map(|part| part.rows).sum();
+    let mut estimate = Estimate::of_schema(rows, schema);
+    estimate.exact = true;
+    for (i, (column, field)) in estimate.columns.iter_mut().zip(schema.fields()).enumerate() {
+        if !field.data_type().is_primitive() {
+            column.width = bytes[i] / rows.max(1.0);
+        }
+        let known = parts.iter().map(|part| part.ranges[i].clone()).filter(|ranges| !ranges.is_empty());
+        column.ranges =
+            known.reduce(|a, b| a.into_iter().zip(b).map(|(a, b)| a.union(b)).collect()).unwrap_or_default();
+        if let ([range], true) = (&column.ranges[..], field.data_type().is_integer()) {
+            column.distinct = Some(rows.min(range.width() + 1.0));
+        }
+    }
+    estimate
+}
+
+/// Whether each part holds its own stretch of a column's values, so that a few parts misrepresent it.
+pub(super) fn is_sorted_by(parts: &[Part], whole: &Estimate, column: usize) -> bool {
+    let size = |ranges: &[Range]| ranges.iter().map(Range::width).product::<f64>();
+    let all = &whole.columns[column].ranges;
+    let sizes = parts
+        .iter()
+        .map(|part| size(if part.ranges[column].is_empty() { all } else { &part.ranges[column] }));
+    sizes.sum::<f64>() < size(all) * parts.len() as f64 / 4.0
+}

@@ -1,0 +1,150 @@
+//! GeoParquet 1.1, with a column of bounding boxes by which readers can skip row groups.
+
+use std::io::Write;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray, Float32Array, RecordBatch, StructArray};
+use arrow::datatypes::{DataType, Field, Fields, Schema, SchemaRef};
+use kelir_core::plugin::{batch_of, conform};
+use kelir_core::{Error, Result};
+use kelir_geometry::encoding::wkb;
+use kelir_geometry::{Bounds, Crs, GeometryType};
+use parquet::arrow::ArrowWriter;
+use parquet::basic::Compression;
+use parquet::file::metadata::KeyValue;
+use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use serde_json::{Map, Value, json};
+
+use crate::columns::Names;
+use crate::parquet::{ADDED_BOXES, OWN_METADATA};
+
+const ROW_GROUP_ROWS: usize = 1 << 17;
+const ROW_GROUP_BYTES: usize = 64 << 20;
+const SIDES: [&str; 4] = ["xmin", "ymin", "xmax", "ymax"];
+
+/// Writes batches as one Parquet file, which is GeoParquet if they have a geometry column.
+pub struct ParquetWriter<W: Write + Send> {
+    writer: ArrowWriter<W>,
+    /// The columns as they are stored, without the boxes and with them.
+    own: SchemaRef,
+    stored: SchemaRef,
+    /// The first geometry column, and the box around what has been written of it.
+    primary: Option<(usize, Bounds)>,
+    geo: Value,
+}
+
+fn unwritable(error: parquet::errors::ParquetError) -> Error {
+    Error::Data(format!("cannot write Parquet: {error}"))
+}
+
+fn box_fields() -> Fields {
+    SIDES.iter().map(|side| Field::new(*side, DataType::Float32, true)).collect()
+}
+
+fn describe(geometry: &GeometryType) -> Value {
+    let mut column = json!({"encoding": "WKB", "geometry_types": []});
+    if geometry.crs != Some(Crs::LON_LAT) {
+        let definition =
+            |crs: &Crs| serde_json::from_str(&crs.definition()).unwrap_or(Value::String(crs.definition()));
+        column["crs"] = geometry.crs.as_ref().map_or(Value::Null, definition);
+    }
+    if geometry.is_geography {
+        column["edges"] = "spherical".into();
+    }
+    column
+}
+
+impl<W: Write + Send> ParquetWriter<W> {
+    /// For batches with these columns.
+    pub fn new(out: W, schema: &Schema) -> Result<Self> {
+        let (mut names, mut fields, mut columns, mut primary) =
+            (Names::default(), Vec::new(), Map::new(), None);
+        let mut properties = WriterProperties::builder().set_compression(Compression::SNAPPY);
+        for (i, field) in schema.fields().iter().enumerate() {
+            let name = names.unique(field.name());
+            if let Some(geometry) = GeometryType::from_metadata(field.metadata()) {
+                columns.insert(name.clone(), describe(&geometry));
+                primary = primary.or(Some((i, Bounds::EMPTY)));
+                properties = properties.set_column_dictionary_enabled(name.as_str().into(), false);
+                properties =
+                    properties.set_column_statistics_enabled(name.as_str().into(), EnabledStatistics::Chunk);
+            }
+            // Older readers know no views.
+            let data_type = match field.data_type() {
+                DataType::BinaryView => DataType::Binary,
+                DataType::Utf8View => DataType::Utf8,
+                other => other.clone(),
+            };
+            fields.push(Field::new(name, data_type, true));
+        }
+        let (own, mut geo) = (Arc::new(Schema::new(fields.clone())), Value::Null);
+        if let Some((i, _)) = primary {
+            let (name, boxes) = (fields[i].name().clone(), names.unique("bbox"));
+            let paths: Map<_, _> =
+                SIDES.iter().map(|side| (side.to_string(), json!([boxes, side]))).collect();
+            columns[&name]["covering"] = json!({"bbox": paths});
+            geo = json!({"version": "1.1.0", "primary_column": name, "columns": columns});
+            fields.push(Field::new(boxes, DataType::Struct(box_fields()), true));
+        }
+        let stored = Arc::new(Schema::new(fields));
+        let writer =
+            ArrowWriter::try_new(out, stored.clone(), Some(properties.build())).map_err(unwritable)?;
+        Ok(Self { writer, own, stored, primary, geo })
+    }
+
+    /// Adds rows.
+    pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
+        let mut columns = conform(batch.clone(), &self.own)?.columns().to_vec();
+        if let Some((i, extent)) = &mut self.primary {
+            let each = columns[*i]
+                .as_binary::<i32>()
+                .iter()
+                .map(|value| value.map_or(Ok(Bounds::EMPTY), wkb::bounds));
+            let boxes =
+                each.collect::<Result<Vec<_>, _>>().map_err(|error| Error::Data(error.to_string()))?;
+            *extent = boxes.iter().fold(*extent, |all, one| all.union(one));
+            columns.push(box_column(&boxes));
+        }
+        self.writer.write(&batch_of(&self.stored, columns, batch.num_rows())?).map_err(unwritable)?;
+        if self.writer.in_progress_rows() >= ROW_GROUP_ROWS
+            || self.writer.in_progress_size() >= ROW_GROUP_BYTES
+        {
+            self.end_row_group()?;
+        }
+        Ok(())
+    }
+
+    /// Lets the next rows start a row group of their own.
+    pub fn end_row_group(&mut self) -> Result<()> {
+        self.writer.flush().map_err(unwritable)
+    }
+
+    /// Writes the footer, without which the file is none.
+    pub fn finish(mut self) -> Result<W> {
+        if let Some((i, Bounds { min, max })) = self.primary {
+            if (max.x - min.x + max.y - min.y).is_finite() {
+                self.geo["columns"][self.own.field(i).name()]["bbox"] = json!([min.x, min.y, max.x, max.y]);
+            }
+            let own = json!({"version": 1, ADDED_BOXES: self.stored.field(self.own.fields().len()).name()});
+            self.writer.append_key_value_metadata(KeyValue::new("geo".into(), self.geo.to_string()));
+            self.writer.append_key_value_metadata(KeyValue::new(OWN_METADATA.into(), own.to_string()));
+        }
+        self.writer.into_inner().map_err(unwritable)
+    }
+}
+
+/// Rounded outwards.
+fn box_column(boxes: &[Bounds]) -> ArrayRef {
+    let down =
+        |value: f64| if f64::from(value as f32) > value { (value as f32).next_down() } else { value as f32 };
+    let side = |i: usize| {
+        let of = |one: &Bounds| [down(one.min.x), down(one.min.y), -down(-one.max.x), -down(-one.max.y)][i];
+        Arc::new(Float32Array::from_iter(boxes.iter().map(|one| (!one.is_empty()).then(|| of(one)))))
+            as ArrayRef
+    };
+    Arc::new(StructArray::new(
+        box_fields(),
+        (0..4).map(side).collect(),
+        Some(boxes.iter().map(|one| !one.is_empty()).collect()),
+    ))
+}

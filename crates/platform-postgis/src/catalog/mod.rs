@@ -1,0 +1,142 @@
+//! Tables, views and raw queries on a server, as sources that only that server can scan.
+
+mod columns;
+mod describe;
+mod sample;
+
+use std::sync::Arc;
+
+use kelir_core::arrow::datatypes::SchemaRef;
+use kelir_core::plugin::{Batches, Catalog, Estimate, Platform, Source, Workers, async_trait};
+use kelir_core::{Error, Result};
+
+pub(crate) use self::columns::Column;
+pub use self::columns::IndexKind;
+pub(crate) use self::sample::Samples;
+use crate::PostGis;
+use crate::generate::{Relation, Sql, Value, quoted};
+
+type Queried<T> = Result<T, tokio_postgres::Error>;
+
+#[derive(Debug)]
+pub(crate) struct Table {
+    postgis: PostGis,
+    label: String,
+    /// Its quoted, qualified name, or a query in brackets.
+    from: String,
+    schema: SchemaRef,
+    pub columns: Vec<Column>,
+    estimate: Estimate,
+    storage: Storage,
+}
+
+/// How the rows come about.
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Storage {
+    /// From so many pages, in the largest partition if there are several.
+    Pages { pages: u64, is_analysed: bool, is_partitioned: bool },
+    /// From a view or a query, of which the first rows cost so much in the server's own units.
+    Computed { cost_of_start: f64, cost_of_row: f64, is_raw: bool },
+}
+
+impl Table {
+    pub fn is_on(&self, postgis: &PostGis) -> bool {
+        self.postgis.id() == postgis.id()
+    }
+
+    /// The number of pages, if they can be scanned a stretch at a time.
+    pub fn pages(&self) -> Option<u64> {
+        match self.storage {
+            Storage::Pages { pages, .. } => {
+                Some(pages).filter(|_| self.postgis.server.facts.scans_page_ranges)
+            }
+            Storage::Computed { .. } => None,
+        }
+    }
+
+    pub fn scan(&self, columns: &[usize]) -> Relation {
+        let alias = Sql::alias();
+        let value = |&i: &usize| {
+            let column = &self.columns[i];
+            let sql = Sql::fill(
+                "{0}.{1}",
+                &[&alias, &Sql::text(quoted(self.schema.field(i).name()) + &column.cast)],
+            );
+            let is_indexed = column.indexes.iter().any(|kind| *kind != IndexKind::BTree);
+            match &column.geometry {
+                Some(stored) => Value::stored(
+                    sql,
+                    stored.srid,
+                    stored.is_geography,
+                    stored.allows_collections,
+                    is_indexed,
+                ),
+                None => Value::plain(sql),
+            }
+        };
+        let mut rows = Relation::new(
+            Sql::fill("{0} {1}", &[&Sql::text(&self.from), &alias]),
+            columns.iter().map(value).collect(),
+        );
+        if let Storage::Pages { pages, .. } = self.storage {
+            rows.position = Some((Sql::fill("{0}.ctid", &[&alias]), pages));
+        }
+        rows
+    }
+}
+
+#[async_trait]
+impl Source for Table {
+    fn name(&self) -> String {
+        self.label.clone()
+    }
+
+    fn schema(&self) -> SchemaRef {
+        self.schema.clone()
+    }
+
+    fn estimate(&self) -> Estimate {
+        self.estimate.clone()
+    }
+
+    fn is_readable(&self) -> bool {
+        false
+    }
+
+    fn is_repeatable(&self) -> bool {
+        !matches!(self.storage, Storage::Computed { is_raw: true, .. })
+    }
+
+    fn read(&self, _: &[usize]) -> Result<Vec<Batches>> {
+        Err(Error::internal(format!("{} can be scanned only by its server", self.label)))
+    }
+
+    async fn sample(&self, columns: &[usize], workers: &Workers) -> Result<Estimate> {
+        self.postgis.samples.of(self, columns, workers).await
+    }
+}
+
+#[async_trait]
+impl Catalog for PostGis {
+    async fn open(&self, names: &[&str]) -> Result<Arc<dyn Source>> {
+        let connection = self.server.connection(self.server.ticket().await?).await?;
+        let table = self.describe_table(connection.client()?, names).await;
+        connection.release();
+        let missing = || {
+            Error::Query(format!("there is no table or view {} at {}", names.join("."), self.server.address))
+        };
+        Ok(Arc::new(table.map_err(|error| self.server.failed(&error))?.ok_or_else(missing)?))
+    }
+}
+
+impl PostGis {
+    /// The rows of one query in the server's own SQL, for [`Context::source`](kelir_core::Context::source).
+    ///
+    /// It becomes a subquery of what Kelir sends, so the server can still use its tables' indexes.
+    pub async fn query(&self, sql: &str) -> Result<Arc<dyn Source>> {
+        let connection = self.server.connection(self.server.ticket().await?).await?;
+        let table = self.describe_query(connection.client()?, sql.trim().trim_end_matches(';')).await;
+        connection.release();
+        Ok(Arc::new(table?))
+    }
+}

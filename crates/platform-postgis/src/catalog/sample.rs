@@ -1,0 +1,104 @@
+//! Some rows of a table, at a price that does not grow with it.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use futures::TryStreamExt;
+use kelir_core::Result;
+use kelir_core::arrow::array::RecordBatch;
+use kelir_core::arrow::datatypes::SchemaRef;
+use kelir_core::plugin::{Estimate, Workers};
+use parking_lot::Mutex;
+
+use super::{Storage, Table};
+use crate::Sql;
+use crate::transfer::Fetch;
+
+const ROWS: f64 = 1024.0;
+const BYTES: f64 = 256e3;
+
+/// `TABLESAMPLE` would go through the numbers of all pages, so rows are asked for by position.
+const PAGES: u64 = 128;
+const MOST_ROWS_ON_A_PAGE: u64 = 291;
+
+/// In the server's units, about the price of reading a thousand pages.
+const MOST_COST: f64 = 1000.0;
+
+const MOST_KEPT: usize = 64;
+
+/// A table's text and its sampled columns.
+type Key = (String, SchemaRef);
+
+/// The samples of one server, each kept until the server expects another number of rows.
+#[derive(Debug, Default)]
+pub(crate) struct Samples(Mutex<HashMap<Key, (Estimate, Estimate)>>);
+
+impl Samples {
+    pub(super) async fn of(&self, table: &Table, columns: &[usize], workers: &Workers) -> Result<Estimate> {
+        let key = (table.from.clone(), Arc::new(table.schema.project(columns)?));
+        if let Some((_, sampled)) = self.0.lock().get(&key).filter(|(then, _)| *then == table.estimate) {
+            return Ok(sampled.clone());
+        }
+        let sampled = draw(table, columns, key.1.clone(), workers).await?;
+        let mut kept = self.0.lock();
+        if kept.len() >= MOST_KEPT {
+            kept.clear();
+        }
+        kept.insert(key, (table.estimate.clone(), sampled.clone()));
+        Ok(sampled)
+    }
+}
+
+/// Every `step`th of the first `slots` rows, on a page from each even stretch of `pages`.
+fn positions(pages: u64, slots: u64, step: u64, chosen: u64) -> Sql {
+    let scatter = |i: u64| i.wrapping_mul(0x9e37_79b9) >> 8;
+    let on_page = |i: u64| {
+        let (first, end) = (i * pages / chosen, (i + 1) * pages / chosen);
+        let page = first + scatter(i) % (end - first);
+        (1 + scatter(i + PAGES) % step..=slots)
+            .step_by(step as usize)
+            .map(move |slot| format!("\"({page},{slot})\""))
+    };
+    Sql::text(format!("'{{{}}}'::tid[]", (0..chosen).flat_map(on_page).collect::<Vec<_>>().join(",")))
+}
+
+async fn draw(table: &Table, columns: &[usize], schema: SchemaRef, workers: &Workers) -> Result<Estimate> {
+    let mut estimate = table.estimate.clone();
+    let width: f64 = columns.iter().map(|&i| estimate.columns[i].width).sum();
+    let (wanted, mut rows) = (ROWS.min(BYTES / width.max(1.0)).ceil(), table.scan(columns));
+    // How many rows each that is drawn stands for, where the server's own count is a mere guess.
+    let mut scale = None;
+    match (table.storage, rows.position.clone()) {
+        (Storage::Pages { pages: 1.., is_analysed, is_partitioned }, Some((position, pages)))
+            if estimate.rows > wanted || pages > PAGES =>
+        {
+            let (chosen, per_page) = (pages.min(PAGES).min(wanted as u64), estimate.rows / pages as f64);
+            let slots = if is_analysed && !is_partitioned { 2 * per_page as u64 + 8 } else { u64::MAX };
+            let step = ((chosen as f64 * per_page / wanted) as u64).max(1);
+            let positions = positions(pages, slots.min(MOST_ROWS_ON_A_PAGE), step, chosen);
+            rows = rows.filter(Sql::fill("{0} = ANY ({1})", &[&position, &positions]));
+            scale = (!is_analysed).then_some((step * pages) as f64 / chosen as f64);
+        }
+        (Storage::Computed { cost_of_start, cost_of_row, .. }, _)
+            if cost_of_start + cost_of_row * wanted.min(estimate.rows) > MOST_COST =>
+        {
+            return Ok(estimate);
+        }
+        _ => rows = rows.limit(0, Some(2 * wanted as usize)),
+    }
+    let is_limited = rows.is_limited();
+    let fetch = Fetch {
+        server: table.postgis.server.clone(),
+        schema,
+        metrics: Arc::default(),
+        workers: workers.clone(),
+    };
+    let batches: Vec<RecordBatch> = fetch.rows(rows).await?.try_collect().await?;
+    let drawn = batches.iter().map(RecordBatch::num_rows).sum::<usize>() as f64;
+    match scale {
+        _ if is_limited && drawn < 2.0 * wanted => estimate.rows = drawn,
+        Some(scale) => estimate.rows = drawn * scale,
+        None => estimate.rows = estimate.rows.max(drawn),
+    }
+    estimate.with_sample(columns, &batches)
+}

@@ -1,0 +1,98 @@
+//! The conversions to and from a server's channels, with their costs.
+
+mod fetch;
+mod send;
+mod session;
+
+use kelir_core::plugin::{Channel, Conversion, Cost, Data, Node, Task};
+
+pub(crate) use self::fetch::Fetch;
+use crate::wire::WireType;
+use crate::{IndexKind, PostGis, Relation, TableAccess};
+
+/// More would crowd the server, and be more than one reader can decode.
+const MOST_PARALLEL_CONNECTIONS: usize = 4;
+
+pub(crate) fn conversions(postgis: &PostGis) -> Vec<Conversion> {
+    [reading_tables(postgis), fetching(postgis), sending(postgis)].concat()
+}
+
+fn reading_tables(postgis: &PostGis) -> Vec<Conversion> {
+    let way = |name, cost: fn(TableAccess<'_>) -> Option<Cost>| {
+        let channels = (postgis.table_channel(), postgis.relation_channel());
+        let unchanged = |mut task: Task| async move { task.input::<Relation>().map(Data::new) };
+        Conversion::new(name, channels, move |node| cost(TableAccess::of(node)?), unchanged)
+    };
+    vec![
+        way("scan the table", |table| Some(table.scan_cost())),
+        way("search a B-tree", |table| table.search_cost(IndexKind::BTree)),
+        way("search a BRIN index", |table| table.search_cost(IndexKind::Brin)),
+    ]
+}
+
+fn moving(node: &Node<'_>, row: &'static str, byte: &'static str) -> Cost {
+    Cost::of(row, node.estimate().rows).and(byte, node.estimate().bytes())
+}
+
+fn fetching(postgis: &PostGis) -> Vec<Conversion> {
+    let (server, servers) = (postgis.server.clone(), postgis.server.clone());
+    let most = MOST_PARALLEL_CONNECTIONS.min(server.options.max_connections - 1);
+    let serial = Conversion::new(
+        "fetch from PostGIS",
+        (postgis.relation_channel(), Channel::STREAM),
+        |node| Some(moving(node, "postgis.fetch.row", "postgis.fetch.byte").and("postgis.round_trip", 1.0)),
+        move |mut task| {
+            let fetch = Fetch::for_task(server.clone(), &task);
+            async move { fetch.rows(task.input()?).await.map(Data::new) }
+        },
+    );
+    let parallel = Conversion::new(
+        "fetch in parallel",
+        (postgis.table_channel(), Channel::STREAM),
+        move |node| {
+            let connections = most.min(node.threads());
+            let table = TableAccess::of(node).filter(|table| table.can_be_split() && connections > 1)?;
+            // The server's part of each row is shared out. This side's part and the link are not.
+            let fetched = Cost::of("postgis.fetch.row", node.estimate().rows).shared_by(connections);
+            let cost = table.scan_cost().plus(fetched).plus(moving(
+                node,
+                "postgis.parallel.row",
+                "postgis.fetch.byte",
+            ));
+            Some(cost.and("postgis.connect", 1.0).and("postgis.round_trip", 10.0))
+        },
+        move |mut task| {
+            let (fetch, connections) =
+                (Fetch::for_task(servers.clone(), &task), most.min(task.workers().threads()));
+            async move { fetch.rows_in_parallel(task.input()?, connections).await.map(Data::new) }
+        },
+    );
+    vec![serial, parallel.unordered()]
+}
+
+fn sending(postgis: &PostGis) -> Vec<Conversion> {
+    let sendable = |node: &Node<'_>, fits: fn(WireType) -> bool| {
+        node.schema().fields().iter().all(|field| WireType::of(field.data_type()).is_some_and(fits))
+    };
+    let allows_scratch = postgis.allows_scratch_tables();
+    let scratch = Conversion::new(
+        "copy to a scratch table",
+        (Channel::STREAM, postgis.relation_channel()),
+        move |node| {
+            let cost =
+                moving(node, "postgis.upload.row", "postgis.upload.byte").and("postgis.scratch.table", 1.0);
+            (allows_scratch && sendable(node, |_| true)).then(|| cost.and("postgis.round_trip", 7.0))
+        },
+        |mut task| async move { Ok(Data::new(send::scratch_table(task.input()?, task.schema()))) },
+    );
+    let parameters = Conversion::new(
+        "send as parameters",
+        (Channel::MEMORY, postgis.relation_channel()),
+        move |node| {
+            sendable(node, |wire| wire.array().is_some())
+                .then(|| moving(node, "postgis.parameter.row", "postgis.parameter.byte"))
+        },
+        |mut task| async move { send::parameters(task.input()?, task.schema()).map(Data::new) },
+    );
+    vec![scratch.unordered(), parameters.unordered()]
+}

@@ -1,0 +1,191 @@
+//! Row estimates for spatial tests and operators.
+
+mod extents;
+mod region;
+
+use kelir_core::plugin::common::{DFSchema, ScalarValue};
+use kelir_core::plugin::logical::LogicalPlan;
+use kelir_core::plugin::logical::utils::conjunction;
+use kelir_core::plugin::{ColumnEstimate, Estimate, Estimator, Planner, Region, Sample};
+use kelir_core::{Expr, JoinType};
+use kelir_geometry::encoding::wkb;
+use kelir_geometry::join::{Sampled, shares};
+use kelir_geometry::{GeometryType, Metric, Predicate};
+
+use crate::bind::number;
+use crate::functions::{Kind, bound_call, covering_test};
+use crate::operators::{
+    Cluster, Hand, NearestSearch, Relation, SpatialFilter, SpatialJoin, SpatialTest, operator,
+};
+use crate::wkb_column::layer;
+
+const METRES_PER_DEGREE: f64 = 111_000.0;
+
+/// Functions whose result lies elsewhere than their argument.
+const MOVING: [&str; 6] =
+    ["ST_Transform", "ST_Translate", "ST_Scale", "ST_Rotate", "ST_Affine", "ST_FlipCoordinates"];
+
+pub(crate) struct SpatialEstimator;
+
+/// The shares of the rows of `input` whose boxes pass `test`, and that pass it exactly.
+pub(crate) fn test_shares(
+    test: &SpatialTest,
+    schema: &DFSchema,
+    input: &Estimate,
+    planner: &Planner<'_>,
+) -> (f64, f64) {
+    if !test.is_selective() {
+        let meeting = SpatialTest { relation: Relation::Holds(Predicate::Intersects), ..test.clone() };
+        return (1.0, 1.0 - test_shares(&meeting, schema, input, planner).1);
+    }
+    let [a, b] = [&test.a, &test.b].map(|geometry| planner.estimate_column(geometry, schema, input));
+    let reach = match &test.relation {
+        Relation::Near { limit, .. } => number(limit).or_else(|| typical(limit, schema, input, planner)),
+        _ => Some(0.0),
+    };
+    let by_samples = || {
+        let (samples, reach) = ([a.sample.as_ref()?, b.sample.as_ref()?], reach?);
+        let key = (samples.map(Sample::draw), &test.a, &test.b, format!("{:?}", test.relation));
+        planner.remembered(key, || {
+            let layers = [layer(samples[0].values()).ok()?, layer(samples[1].values()).ok()?];
+            let side = |i: usize, column: &ColumnEstimate| {
+                let drawn = layers[i].len() as f64;
+                let rows = if samples[i].is_complete() {
+                    drawn
+                } else {
+                    column.distinct.unwrap_or(0.0).max(drawn + 1.0)
+                };
+                Sampled { layer: &layers[i], rows }
+            };
+            // A geometry that cannot be tested is for the query itself to report.
+            shares(side(0, &a), side(1, &b), test.relation.condition(), reach).ok()?
+        })
+    };
+    let (candidates, matches) =
+        by_samples().map(|shares| (shares.candidates, shares.matches)).unwrap_or_else(|| {
+            let per_unit = if test.metric() == Metric::Planar { 1.0 } else { METRES_PER_DEGREE };
+            let share = extents::share_near(&a, &b, reach.map(|reach| reach / per_unit));
+            (share, share)
+        });
+    // Equal points match although they have no size, and no sample need show it.
+    let least = if matches > 0.0 {
+        0.0
+    } else {
+        0.1 / a.distinct.into_iter().chain(b.distinct).fold(100.0, f64::max).max(input.rows.sqrt())
+    };
+    (candidates.max(least).min(1.0), matches.max(least).min(1.0))
+}
+
+/// The usual value of a distance that differs from row to row.
+fn typical(limit: &Expr, schema: &DFSchema, input: &Estimate, planner: &Planner<'_>) -> Option<f64> {
+    let by_sample = planner.sample(limit, schema, input).and_then(|sample| {
+        let ranges = kelir_core::plugin::Range::between(sample.values(), sample.values())?;
+        let squares: f64 = ranges.iter().flatten().map(|range| range.min * range.min).sum();
+        Some((squares / ranges.len().max(1) as f64).sqrt())
+    });
+    by_sample
+        .or_else(|| input.column(limit, schema)?.ranges.first().map(|range| range.min + range.width() / 2.0))
+}
+
+/// The pairs of a join, stage by stage.
+pub(crate) struct JoinPairs {
+    /// Those whose boxes meet.
+    pub candidates: f64,
+    /// Those that pass all its terms.
+    pub result: f64,
+}
+
+pub(crate) fn join_pairs(join: &SpatialJoin, inputs: [&Estimate; 2], planner: &Planner<'_>) -> JoinPairs {
+    let all = Estimate::joined(JoinType::Inner, inputs[0], inputs[1], inputs[0].rows * inputs[1].rows);
+    let (Ok(schema), Some(test)) = (join.both_schemas(), SpatialTest::of(&join.terms[0])) else {
+        return JoinPairs { candidates: all.rows, result: all.rows };
+    };
+    let thinning = join.terms[1..].iter().filter(|term| !test.is_nearest() || join.equality(term).is_none());
+    let passing =
+        conjunction(thinning.cloned()).map_or(1.0, |terms| planner.selectivity(&terms, &schema, &all));
+    if let Relation::Nearest { k, .. } = test.relation {
+        let probes = join.side_of(&test.a).unwrap_or(Hand::Left);
+        let found = inputs[probes as usize].rows * inputs[probes.other() as usize].rows.min(k as f64);
+        return JoinPairs { candidates: found, result: found * passing };
+    }
+    let (candidates, matches) = test_shares(&test, &schema, &all, planner);
+    JoinPairs { candidates: all.rows * candidates, result: all.rows * matches * passing }
+}
+
+impl Estimator for SpatialEstimator {
+    fn operator(&self, plan: &LogicalPlan, inputs: &[&Estimate], planner: &Planner<'_>) -> Option<Estimate> {
+        if let Some(mut estimate) = planner.estimate_scan(plan) {
+            // The count of a whole table's geometries outlives its filters, and says how large each is.
+            for (column, field) in estimate.columns.iter_mut().zip(plan.schema().fields()) {
+                let is_geometry =
+                    GeometryType::from_metadata(field.metadata()).is_some() || field.data_type().is_binary();
+                column.distinct = is_geometry.then_some(estimate.rows).or(column.distinct);
+            }
+            return Some(estimate);
+        }
+        if let Some(join) = operator::<SpatialJoin>(plan) {
+            let pairs = join_pairs(join, [inputs[0], inputs[1]], planner).result;
+            let mut estimate = Estimate::joined(join.join_type, inputs[0], inputs[1], pairs);
+            estimate.columns =
+                join.output().into_iter().filter_map(|i| estimate.columns.get(i).cloned()).collect();
+            return Some(estimate);
+        }
+        let input = inputs.first()?;
+        let filtered =
+            |filter: &SpatialFilter| planner.filtered(&filter.condition, filter.input.schema(), input);
+        let nearest = |search: &NearestSearch| input.with_rows(input.rows.min(search.k as f64));
+        operator(plan)
+            .map(filtered)
+            .or_else(|| operator(plan).map(nearest))
+            .or_else(|| operator::<Cluster>(plan).map(|_| (*input).clone()))
+    }
+
+    fn selectivity(
+        &self,
+        predicate: &Expr,
+        schema: &DFSchema,
+        input: &Estimate,
+        planner: &Planner<'_>,
+    ) -> Option<f64> {
+        if let Some((geometry, covering)) = covering_test(predicate) {
+            let boxes = region::covering_boxes(covering)?;
+            return Some(extents::share_within(&planner.estimate_column(geometry, schema, input), &boxes));
+        }
+        Some(test_shares(&SpatialTest::of(predicate)?, schema, input, planner).1)
+    }
+
+    fn column(
+        &self,
+        expr: &Expr,
+        schema: &DFSchema,
+        input: &Estimate,
+        planner: &Planner<'_>,
+    ) -> Option<ColumnEstimate> {
+        if let Some(constant @ ScalarValue::BinaryView(Some(value))) = expr.as_literal() {
+            let bounds =
+                wkb::bounds(value).ok().filter(|bounds| (bounds.width() + bounds.height()).is_finite())?;
+            let mut column = ColumnEstimate::of_constant(constant)?;
+            column.ranges = region::sides(&bounds);
+            return Some(column);
+        }
+        let (function, arguments) = bound_call(expr)
+            .filter(|(function, _)| matches!(function.returns, Kind::Geometry | Kind::Bytes))?;
+        // Most functions give a geometry about where their argument is, which then stands for it.
+        let mut column = planner.estimate_column(&arguments[0], schema, input);
+        match function.parameters[0].kind {
+            Kind::Geometry | Kind::Bytes if !MOVING.contains(&function.name) => return Some(column),
+            Kind::Float => {
+                column.ranges.extend(planner.estimate_column(&arguments[1], schema, input).ranges);
+                column.width = if function.name == "ST_MakeEnvelope" { 93.0 } else { 21.0 };
+            }
+            _ => column.ranges.clear(),
+        }
+        (column.sample, column.distinct) =
+            (planner.sample(expr, schema, input), column.distinct.or(Some(input.rows)));
+        Some(column)
+    }
+
+    fn region(&self, predicate: &Expr) -> Option<Region> {
+        region::of(predicate)
+    }
+}

@@ -1,0 +1,189 @@
+//! Thinning the large side of a join at its source, by where and when the small side lies.
+//!
+//! The small side is summed up by scalar subqueries: a covering of boxes, and the ends of its times.
+//! A server can search those in its indexes, and a file can skip its parts by them.
+
+use kelir_core::aggregates::{max, min};
+use kelir_core::arrow::compute::{SortOptions, cast, sort_limit};
+use kelir_core::arrow::datatypes::DataType;
+use kelir_core::plugin::common::ScalarValue;
+use kelir_core::plugin::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
+use kelir_core::plugin::logical::{
+    self, BinaryExpr, ExprSchemable, LogicalPlan, LogicalPlanBuilder, Operator, binary_expr,
+};
+use kelir_core::plugin::{Estimate, Planner, Variant, scanned_source};
+use kelir_core::{Expr, JoinType, Result, lit};
+use kelir_geometry::Metric;
+
+use super::filters::filtered;
+use crate::functions::{covering_of, covering_test, covering_value, meets_covering};
+use crate::operators::{Hand, Relation, SpatialFilter, SpatialJoin, into_plan, operator};
+
+/// A smaller source is read whole sooner than a variant is planned.
+const FEWEST_ROWS: f64 = 5000.0;
+
+/// One for each side of a join that may be worth thinning, the largest first.
+pub(super) fn variants(plan: &LogicalPlan, planner: &Planner<'_>) -> Result<Vec<Variant>> {
+    let mut found = Vec::new();
+    plan.apply(|node| {
+        for (join, large) in
+            operator::<SpatialJoin>(node).into_iter().flat_map(|join| Hand::BOTH.map(|hand| (join, hand)))
+        {
+            found.extend(thinned(join, large, planner)?.map(|(rows, thinned)| (rows, node, thinned)));
+        }
+        Ok(TreeNodeRecursion::Continue)
+    })?;
+    found.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let variant = |(_, original, thinned): (f64, &LogicalPlan, LogicalPlan)| {
+        let replaced = plan.clone().transform_down_with_subqueries(|node| match node == *original {
+            true => Ok(Transformed::new(thinned.clone(), true, TreeNodeRecursion::Jump)),
+            false => Ok(Transformed::no(node)),
+        });
+        Ok(Variant::new("one side thinned by the other", replaced?.data))
+    };
+    found.into_iter().map(variant).collect()
+}
+
+/// The scan under `plan`, if nothing but filters and projections lie between.
+fn scan_under(plan: &LogicalPlan) -> Option<&LogicalPlan> {
+    match plan {
+        LogicalPlan::TableScan(_) => Some(plan),
+        LogicalPlan::Filter(filter) if filter.predicate.is_volatile() || is_thinning(&filter.predicate) => {
+            None
+        }
+        LogicalPlan::Filter(_) | LogicalPlan::Projection(_) | LogicalPlan::SubqueryAlias(_) => {
+            scan_under(plan.inputs()[0])
+        }
+        _ => scan_under(&operator::<SpatialFilter>(plan)?.input),
+    }
+}
+
+fn is_thinning(predicate: &Expr) -> bool {
+    covering_test(predicate).is_some()
+}
+
+/// `expr`, which is over the output of `plan`, as an expression over the scan under it.
+fn at_scan(expr: &Expr, plan: &LogicalPlan) -> Option<Expr> {
+    let Some(&input) = plan.inputs().first() else {
+        return Some(expr.clone());
+    };
+    let mut is_computed = false;
+    let below = expr.clone().transform_up(|part| {
+        let Expr::Column(column) = &part else { return Ok(Transformed::no(part)) };
+        let i = plan.schema().index_of_column(column)?;
+        let origin = match plan {
+            LogicalPlan::Projection(projection) => projection.expr[i].clone().unalias(),
+            _ => Expr::Column(input.schema().qualified_field(i).into()),
+        };
+        is_computed |= origin.try_as_col().is_none();
+        Ok(Transformed::yes(origin))
+    });
+    at_scan(&below.ok().filter(|_| !is_computed)?.data, input)
+}
+
+/// The small side of a join, as subqueries with their expected values.
+struct Summary<'a> {
+    plan: &'a LogicalPlan,
+    estimate: Estimate,
+    planner: &'a Planner<'a>,
+}
+
+impl Summary<'_> {
+    fn subquery(&self, aggregate: Expr, expected: ScalarValue) -> Option<Expr> {
+        let plan = LogicalPlanBuilder::from(self.plan.clone()).aggregate(Vec::<Expr>::new(), [aggregate]);
+        Some(self.planner.subquery(plan.and_then(LogicalPlanBuilder::build).ok()?, expected))
+    }
+
+    fn covering(&self, geometry: &Expr, reach: Expr) -> Option<Expr> {
+        let schema = self.plan.schema();
+        let sample = self.planner.estimate_column(geometry, schema, &self.estimate).sample?;
+        // After a narrow filter the sample can hold more rows than are left.
+        let rows = sample.values().len().min(self.estimate.rows.ceil() as usize);
+        let usual = match reach.as_literal() {
+            Some(constant) => constant.clone(),
+            None => self.end_of(&reach, true)?,
+        };
+        let reaches = cast(&usual.to_array_of_size(rows).ok()?, &DataType::Float64).ok()?;
+        let expected = covering_value(&sample.values().slice(0, rows), &reaches).ok()?;
+        self.subquery(covering_of(geometry.clone(), logical::cast(reach, DataType::Float64)), expected)
+    }
+
+    fn end_of(&self, value: &Expr, is_greatest: bool) -> Option<ScalarValue> {
+        let sample = self.planner.sample(value, self.plan.schema(), &self.estimate)?;
+        let order = SortOptions { descending: is_greatest, nulls_first: false };
+        let first =
+            sort_limit(sample.values(), Some(order), Some(1)).ok().filter(|first| !first.is_empty())?;
+        ScalarValue::try_from_array(&first, 0).ok()
+    }
+
+    /// From `own op other`, a limit on `own` that holds for every row that has a match.
+    fn limit(&self, own: Expr, op: Operator, other: &Expr) -> Option<Expr> {
+        let is_upper = match op {
+            Operator::Lt | Operator::LtEq => true,
+            Operator::Gt | Operator::GtEq => false,
+            _ => return None,
+        };
+        let end = if is_upper { max(other.clone()) } else { min(other.clone()) };
+        Some(binary_expr(own, op, self.subquery(end, self.end_of(other, is_upper)?)?))
+    }
+}
+
+/// The rows of the source under the `large` side, and the join with that side thinned.
+fn thinned(join: &SpatialJoin, large: Hand, planner: &Planner<'_>) -> Result<Option<(f64, LogicalPlan)>> {
+    let (side, small) = (&join.inputs[large as usize], &join.inputs[large.other() as usize]);
+    let is_semi = matches!(join.join_type, JoinType::LeftSemi | JoinType::RightSemi);
+    let needs_all = join.preserves(large) || (join.kept_side() == Some(large) && !is_semi);
+    let (test, scan) = (join.test_towards(large)?, scan_under(side));
+    let can_skip = |scan: &&LogicalPlan| {
+        scanned_source(scan).is_some_and(|(source, _)| !source.is_readable() || source.parts().len() > 1)
+    };
+    let Some(scan) = scan.filter(can_skip).filter(|_| !needs_all && !test.is_nearest()) else {
+        return Ok(None);
+    };
+    let whole = planner.estimate(scan);
+    if whole.rows < FEWEST_ROWS {
+        return Ok(None);
+    }
+    let summary = Summary { plan: small, estimate: planner.estimate(small), planner };
+    if summary.estimate.rows * 2.0 > whole.rows {
+        return Ok(None);
+    }
+
+    let time_limit = |term: &Expr| {
+        let Expr::BinaryExpr(BinaryExpr { left, op, right }) = term else { return None };
+        let (own, op, other) =
+            if join.side_of(left) == Some(large) { (left, *op, right) } else { (right, op.swap()?, left) };
+        join.across(own, other)
+            .filter(|_| own.get_type(side.schema()).is_ok_and(|time| time.is_temporal()))?;
+        summary.limit(at_scan(own, side)?, op, other)
+    };
+    let reach = match &test.relation {
+        _ if !test.needs_boxes_to_meet() => None,
+        Relation::Holds(_) => Some(lit(0.0)),
+        Relation::Near { metric: Metric::Planar, limit, .. } => Some(limit.clone())
+            .filter(|limit| limit.as_literal().is_some() || join.side_of(limit) == Some(large.other())),
+        _ => None,
+    };
+    let column = at_scan(&test.b, side).filter(|geometry| geometry.try_as_col().is_some());
+    let has_extents = |geometry: &Expr| {
+        whole.column(geometry, scan.schema()).is_some_and(|column| !column.ranges.is_empty())
+    };
+    let is_remote = scanned_source(scan).is_some_and(|(source, _)| !source.is_readable());
+    let column = column.filter(|geometry| is_remote || has_extents(geometry));
+    let place = column
+        .zip(reach)
+        .and_then(|(geometry, reach)| Some(meets_covering(geometry, summary.covering(&test.a, reach)?)));
+    let times: Vec<Expr> = join.terms[1..].iter().filter_map(time_limit).collect();
+
+    let skipping = times.iter().chain(&place).fold(scan.clone(), |scan, term| planner.skipping(scan, term));
+    let source = filtered(filtered(skipping, times)?, Vec::from_iter(place))?;
+    if planner.estimate(&source).rows * 2.0 > whole.rows {
+        return Ok(None);
+    }
+    let replace = |node: LogicalPlan| {
+        Ok(if node.inputs().is_empty() { Transformed::yes(source.clone()) } else { Transformed::no(node) })
+    };
+    let mut join = join.clone();
+    join.inputs[large as usize] = side.clone().transform_up(replace)?.data;
+    Ok(Some((whole.rows, into_plan(join))))
+}

@@ -1,0 +1,129 @@
+//! The tables and queries that calibration measures. Together they vary every quantity.
+
+use std::sync::Arc;
+
+use super::IN_PROCESS;
+use crate::arrow::array::{Int64Array, RecordBatch};
+use crate::{Context, Local, ParquetWriter, PlatformId, PostGis, ReadFiles, Result};
+
+/// Steps that scatter rows evenly over the unit square, in no order.
+const X: &str = "(id * 754877 % 1000003) / 1000003.0::float8";
+const Y: &str = "(id * 569840 % 999983) / 999983.0::float8";
+
+fn point() -> String {
+    format!("ST_Point({X}, {Y})")
+}
+
+/// A square in which about `points` of `rows` lie. It is turned over, to be independent of them.
+fn square(points: f64, rows: usize) -> String {
+    let side = (points / rows as f64).sqrt();
+    format!("ST_MakeEnvelope({Y}, {X}, {Y} + {side}, {X} + {side})")
+}
+
+pub(super) async fn register_files(context: &Context, rows: usize) -> Result<()> {
+    let tables = [
+        ("points", rows, point()),
+        ("boxes", rows / 2, square(0.5, rows)),
+        ("hundredth", rows / 100, square(2.0, rows)),
+        ("hundredth_wide", rows / 100, square(400.0, rows)),
+        ("thousandth", rows / 1000, square(2.0, rows)),
+        ("thousandth_wide", rows / 1000, square(400.0, rows)),
+        ("ten", 10, square(2.0, rows)),
+    ];
+    for (name, rows, geometry) in tables {
+        let ids = RecordBatch::try_from_iter([(
+            "id",
+            Arc::new(Int64Array::from_iter_values(0..rows as i64)) as _,
+        )])?;
+        context.register("ids", context.batches("ids", vec![ids])?);
+        let frame = context.sql(&format!("SELECT id, {geometry} AS geom FROM ids")).await?;
+        let mut writer = ParquetWriter::new(Vec::new(), &*frame.schema()?)?;
+        frame.collect().await?.iter().try_for_each(|batch| writer.write(batch))?;
+        context.register(name, context.read_bytes(&format!("{name}.parquet"), writer.finish()?).await?);
+    }
+    Ok(())
+}
+
+pub(super) fn server_tables(rows: usize) -> String {
+    let ids = |rows: usize| format!("(SELECT generate_series(0, {rows} - 1)::int8 AS id) ids");
+    format!(
+        "SET temp_buffers = '128MB';
+         CREATE TEMP TABLE kelir_plain AS SELECT id, id * 754877 % 1000003 AS key, {point}::geometry(Point) AS geom FROM {all};
+         CREATE TEMP TABLE kelir_indexed (LIKE kelir_plain); INSERT INTO kelir_indexed TABLE kelir_plain;
+         CREATE INDEX ON kelir_indexed USING gist (geom); CREATE INDEX ON kelir_indexed (key);
+         CREATE TEMP TABLE kelir_discs AS SELECT id, ST_Buffer({point}, 0.02, 100)::geometry(Polygon) AS geom FROM {few};
+         CREATE INDEX ON kelir_discs USING gist (geom);
+         ANALYZE kelir_plain, kelir_indexed, kelir_discs",
+        point = point(),
+        all = ids(rows),
+        few = ids(rows / 500),
+    )
+}
+
+fn join(left: &str, right: &str) -> String {
+    format!("SELECT count(*), max(a.id + b.id) FROM {left} a JOIN {right} b ON ST_Intersects(a.geom, b.geom)")
+}
+
+fn window(table: &str, side: f64) -> String {
+    format!("SELECT max(id) FROM {table} WHERE ST_Intersects(geom, ST_MakeEnvelope(0, 0, {side}, {side}))")
+}
+
+fn relational(table: &str) -> Vec<String> {
+    [
+        "SELECT max(id) FROM $t",
+        "SELECT count(geom) FROM $t",
+        "SELECT max((id * 3 + 1) * (id - 2) + id * 5) FROM $t WHERE id % 7 + id % 5 > 0",
+        "SELECT id % 50, count(*) FROM $t GROUP BY 1",
+        "SELECT max(n) FROM (SELECT id, count(*) AS n FROM $t GROUP BY id)",
+        "SELECT id FROM $t ORDER BY id % 1009, id LIMIT 1000",
+        "SELECT count(*) FROM $t a JOIN $t b ON a.id = b.id + 1",
+        "SELECT count(*) FROM ten a JOIN $t b ON a.id + b.id < 7",
+    ]
+    .map(|sql| sql.replace("$t", table))
+    .into()
+}
+
+pub(super) fn in_process() -> Vec<(PlatformId, String)> {
+    let mut queries = relational("points");
+    queries.extend(["boxes", "hundredth", "hundredth_wide", "ten"].map(|left| join(left, "points")));
+    queries.extend([
+        join("boxes", "boxes"),
+        window("points", 0.1),
+        window("boxes", 0.1),
+        "SELECT count(*) FROM ten".into(),
+        "SELECT count(geom) FROM boxes".into(),
+        "SELECT max(n) FROM (SELECT row_number() OVER (ORDER BY id DESC) AS n FROM points)".into(),
+        "SELECT count(c) FROM (SELECT ST_ClusterDBSCAN(geom, 0.001, 4) OVER () AS c FROM points)".into(),
+    ]);
+    IN_PROCESS.iter().flat_map(|platform| queries.iter().map(|sql| (platform.clone(), sql.clone()))).collect()
+}
+
+pub(super) fn with_server(rows: usize) -> Vec<(PlatformId, String)> {
+    let (plain, indexed, discs) = ("pg.kelir_plain", "pg.kelir_indexed", "pg.kelir_discs");
+    let mut there = relational(plain);
+    there
+        .extend(["ten", "thousandth", "thousandth_wide", "hundredth", discs].map(|left| join(left, indexed)));
+    there.extend([
+        join("ten", plain),
+        join("thousandth", plain),
+        join("hundredth", discs),
+        window(plain, 0.01),
+        window(plain, 0.9),
+        window(indexed, 0.01),
+        window(indexed, 0.1),
+        format!("SELECT max(id) FROM {indexed} WHERE key < 10"),
+        format!("SELECT max(id) FROM {indexed} WHERE key < 10000"),
+        format!("SELECT count(c) FROM (SELECT ST_ClusterDBSCAN(geom, 0.001, 4) OVER () AS c FROM {plain} WHERE id < {})", rows / 4),
+        "SELECT max(id) FROM ten".into(),
+        "SELECT max(id) FROM thousandth".into(),
+        "SELECT count(geom) FROM thousandth".into(),
+        "SELECT max(id), count(geom) FROM hundredth".into(),
+        format!("SELECT max(id) FROM (SELECT id FROM points LIMIT {rows})"),
+    ]);
+    let fetched = [
+        format!("SELECT max(id) FROM {plain}"),
+        format!("SELECT max(id), max(key), count(geom) FROM {plain}"),
+        format!("SELECT count(geom) FROM {discs}"),
+    ];
+    there.into_iter().map(|sql| (PostGis::ID, sql)).chain(fetched.map(|sql| (Local::ID, sql))).collect()
+}
