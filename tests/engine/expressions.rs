@@ -23,9 +23,9 @@ const ON_THE_SERVER: &[&str] = &[
     r#"x LIKE '%b_', x NOT LIKE '_\%%', x LIKE '%''%', x = 'ä ''quoted'' "too"'"#,
     "NOT b, b AND i > 0, b OR i > 0, b IS TRUE, b IS NOT FALSE, b IS NULL, b IS UNKNOWN, CAST(b AS int)",
     "CASE WHEN b THEN i ELSE s END, CASE s WHEN 1 THEN x END, coalesce(i, s, 3), nullif(i, 7)",
-    "CAST(i AS double), CAST(s AS bigint), CAST(n AS decimal(20, 5)), CAST(i AS varchar), CAST(i / 3.0 AS bigint), CAST(r AS double)",
+    "CAST(i AS double) AS a, CAST(s AS bigint) AS b, CAST(n AS decimal(20, 5)) AS c, CAST(i AS varchar) AS d, CAST(i / 3.0 AS bigint) AS e, CAST(r AS double) AS g",
     "at > TIMESTAMP '2026-01-31 23:30:00', d <= at, d = DATE '2024-02-29', at = tz, tz < '2026-02-01T08:30:01+09:00'",
-    "at + INTERVAL '1 month', tz - INTERVAL '36 hours', CAST(at AS date), CAST(tz AS date), at BETWEEN tz - INTERVAL '1 second' AND tz + INTERVAL '1 day'",
+    "at + INTERVAL '1 month', tz - INTERVAL '36 hours', CAST(at AS date) AS a, CAST(tz AS date) AS b, at BETWEEN tz - INTERVAL '1 second' AND tz + INTERVAL '1 day'",
 ];
 
 /// The server would answer these differently.

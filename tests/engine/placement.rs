@@ -3,24 +3,15 @@
 use kelir::Profile;
 use kelir::prelude::*;
 
-use crate::support::{Database, lines, platforms_of};
+use crate::support::{Database, events, lattice, lines, platforms_of};
 
-const TABLES: &str = "
-CREATE TABLE events AS SELECT i::int8 AS id, timestamp '2026-01-01' + i * interval '1 second' AS at,
-  ST_Point(i % 500, i / 500, 4326)::geometry(Point, 4326) AS geom FROM generate_series(0, 199999) i;
-CREATE INDEX ON events USING gist (geom);
-CREATE INDEX ON events (at);
-CREATE TABLE unindexed AS TABLE events";
-
-async fn lattice(context: &Context, name: &str, points: usize) {
-    let rows: String = (0..points).map(|i| format!("{i},{},{}\n", i % 500, i / 500)).collect();
-    context
-        .register(name, context.read_bytes(&format!("{name}.csv"), format!("id,x,y\n{rows}")).await.unwrap());
+fn tables() -> String {
+    events(200_000) + "; CREATE TABLE unindexed AS TABLE events"
 }
 
 #[tokio::test]
 async fn each_operator_goes_where_it_is_cheapest() {
-    let context = Database::new(TABLES).await.context().await.with_threads(2).unwrap();
+    let context = Database::new(&tables()).await.context().await.with_threads(2).unwrap();
     lattice(&context, "many", 100_000).await;
     lattice(&context, "few", 10).await;
     let check = async |context: &Context, sql: &str, expected: &[(&str, &str)], answer: &str| {
@@ -61,7 +52,7 @@ async fn each_operator_goes_where_it_is_cheapest() {
 #[tokio::test]
 async fn the_server_really_searches_its_index() {
     let untyped = "CREATE TABLE untyped AS SELECT id, geom::geometry FROM events; CREATE INDEX ON untyped USING gist (geom)";
-    let database = Database::new(&format!("{TABLES}; {untyped}")).await;
+    let database = Database::new(&format!("{}; {untyped}", tables())).await;
     let url = format!(
         "{}?options=-c%20statement_timeout%3D10s%20-c%20max_parallel_workers_per_gather%3D0",
         database.url

@@ -125,3 +125,31 @@ pub fn assert_fails<T>(outcome: kelir::Result<T>, parts: &[&str]) {
     let message = outcome.map(drop).expect_err("it should have failed").to_string();
     assert!(parts.iter().all(|part| message.contains(part)), "expected {parts:?} in: {message}");
 }
+
+/// The operator of that name, of which there must be one.
+#[track_caller]
+pub fn only<'a>(plan: &'a Explanation, name: &str) -> &'a kelir::OperatorReport {
+    let mut all = plan.operators.iter().filter(|operator| operator.name == name);
+    all.next().filter(|_| all.next().is_none()).unwrap_or_else(|| panic!("not one {name} in\n{plan}"))
+}
+
+pub fn has_transfer(plan: &Explanation, name: &str) -> bool {
+    plan.transfers.iter().any(|transfer| transfer.name == name)
+}
+
+/// Registers the first `points` of a lattice that is 500 wide, as a file.
+pub async fn lattice(context: &Context, name: &str, points: usize) {
+    let rows: String = (0..points).map(|i| format!("{i},{},{}\n", i % 500, i / 500)).collect();
+    context
+        .register(name, context.read_bytes(&format!("{name}.csv"), format!("id,x,y\n{rows}")).await.unwrap());
+}
+
+/// The same lattice as the table `events`, with a second from each point to the next.
+pub fn events(points: usize) -> String {
+    format!(
+        "CREATE TABLE events AS SELECT i::int8 AS id, timestamp '2026-01-01' + i * interval '1 second' AS at,
+           ST_Point(i % 500, i / 500, 4326)::geometry(Point, 4326) AS geom FROM generate_series(0, {points} - 1) i;
+         CREATE INDEX ON events USING gist (geom);
+         CREATE INDEX ON events (at)"
+    )
+}

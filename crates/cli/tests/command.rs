@@ -10,6 +10,8 @@ fn kelir(folder: &Path, arguments: &[&str]) -> (i32, String, String) {
     let output = Command::new(env!("CARGO_BIN_EXE_kelir"))
         .current_dir(folder)
         .env_remove("KELIR_POSTGIS")
+        .env_remove("KELIR_PROFILE")
+        .env("XDG_CONFIG_HOME", folder)
         .args(arguments)
         .output()
         .unwrap();
@@ -18,6 +20,10 @@ fn kelir(folder: &Path, arguments: &[&str]) -> (i32, String, String) {
         String::from_utf8(output.stdout).unwrap(),
         String::from_utf8(output.stderr).unwrap(),
     )
+}
+
+fn server() -> String {
+    std::env::var("KELIR_TEST_POSTGIS").expect("run the tests with scripts/test, which starts a PostGIS")
 }
 
 fn folder() -> tempfile::TempDir {
@@ -135,9 +141,13 @@ fn faults_and_wrong_usage_differ_in_status() {
 
 #[test]
 fn tables_of_a_default_and_a_named_server() {
-    let url =
-        std::env::var("KELIR_TEST_POSTGIS").expect("run the tests with scripts/test, which starts a PostGIS");
-    let tables = ["-t", "a=pg:spatial_ref_sys", "-t", "b=pg:other/public.spatial_ref_sys"];
+    let url = server();
+    let tables = [
+        "-t",
+        "a=pg:(SELECT srid FROM spatial_ref_sys WHERE srid / 2 > 9)",
+        "-t",
+        "b=pg:other/public.spatial_ref_sys",
+    ];
     let sql = "SELECT b.auth_name FROM a JOIN b USING (srid) WHERE srid = 4326";
     let other = format!("other={url}?sslmode=require");
     let found = kelir(
@@ -145,6 +155,43 @@ fn tables_of_a_default_and_a_named_server() {
         &[&["query", "--format", "csv", "--postgis", &url, "--postgis", &other, sql][..], &tables].concat(),
     );
     assert_eq!(found, (0, "auth_name\nEPSG\n".into(), String::new()));
+}
+
+#[test]
+fn the_demo_with_a_server_shows_the_plan_change() {
+    let (status, output, error) = kelir(folder().path(), &["demo", "--postgis", &server()]);
+    let places: Vec<_> =
+        output.lines().filter_map(|line| Some(line.split_once("the join runs on ")?.1)).collect();
+    assert_eq!((status, places), (0, vec!["postgis", "local", "local", "local"]), "{output}{error}");
+}
+
+#[test]
+fn a_calibrated_profile_is_saved_and_then_used() {
+    let folder = folder();
+    let cost = || {
+        let (_, plan, error) = kelir(
+            folder.path(),
+            &["explain", "-t", "t=t.csv", "--format", "json", "SELECT sum(size) FROM t"],
+        );
+        serde_json::from_str::<Value>(&plan).map(|plan| plan["estimated_ms"].clone()).map_err(|_| error)
+    };
+    let (usual, file) = (cost().unwrap(), folder.path().join("kelir/profile.json"));
+    assert_eq!(kelir(folder.path(), &["calibrate", "--rows", "1000"]).0, 0);
+    assert_eq!(serde_json::from_slice::<Value>(&std::fs::read(&file).unwrap()).unwrap()["version"], 1);
+    assert_ne!(cost().unwrap(), usual);
+
+    std::fs::write(file, r#"{"version": 99}"#).unwrap();
+    assert!(cost().is_err_and(|error| error.contains("profile.json") && error.contains("version 99")));
+}
+
+#[test]
+fn parquet_is_written_and_read_back() {
+    let folder = folder();
+    assert_eq!(kelir(folder.path(), &["query", "-t", "t=t.csv", "SELECT * FROM t", "-o", "t.parquet"]).0, 0);
+    let print = |table| {
+        kelir(folder.path(), &["query", "-t", table, "--format", "csv", "SELECT *, ST_SRID(geom) FROM t"])
+    };
+    assert_eq!(print("t=t.parquet"), print("t=t.csv"));
 }
 
 /// Runs each command in the `console` blocks of the docs, and compares what it prints.

@@ -118,6 +118,6 @@ impl Profile {
                 "the cost profile has no weight for {quantity}: its plugin must add one"
             ))),
         };
-        cost.0.iter().map(term).sum()
+        cost.0.iter().map(term).try_fold(0.0, |sum, term: Result<f64>| Ok(sum + term?))
     }
 }

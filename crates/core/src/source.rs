@@ -23,6 +23,8 @@ use crate::{Error, Result};
 /// The rows that a batch should have: enough to amortise a call, few enough for the cache.
 pub const BATCH_ROWS: usize = 8192;
 
+const SAMPLED_BATCHES: usize = 12;
+
 /// Batches that one thread computes as it asks for them.
 pub type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
 
@@ -71,7 +73,7 @@ pub trait Source: Any + Debug + Send + Sync {
         let parts = if self.is_readable() { self.read(columns)? } else { Vec::new() };
         let chosen = sampled_parts(parts.len());
         let parts = parts.into_iter().enumerate().filter(|(i, _)| chosen.contains(i));
-        let starts = parts.map(|(_, part)| workers.run(move || part.take(1).collect::<Result<Vec<_>>>()));
+        let starts = parts.map(|(_, part)| workers.run(move || part.take(SAMPLED_BATCHES).collect::<Result<Vec<_>>>()));
         let batches = try_join_all(starts.collect::<Vec<_>>()).await?.concat();
         self.estimate().with_sample(columns, &batches)
     }

@@ -54,6 +54,6 @@ impl Frame {
         let (mut query, start) = (self.query(true).await?, Instant::now());
         let (mut rows, plan, history) = execute(&mut query, true).await?;
         while rows.try_next().await?.is_some() {}
-        Ok(Explanation::new(&query, &plan, &history, Some(start.elapsed())))
+        Ok(Explanation::new(&query, &plan, &history, Some(start.elapsed().saturating_sub(query.choosing))))
     }
 }

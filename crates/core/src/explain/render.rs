@@ -7,7 +7,7 @@ use super::{Explanation, OperatorReport, Rejected, TransferReport};
 
 const DETAIL_CHARACTERS: usize = 72;
 /// Cheaper changes of channel only hand batches over, and would clutter the picture.
-const NOTABLE_MS: f64 = 0.05;
+const NOTABLE_MS: f64 = 0.5;
 const COLOURS: [&str; 5] = ["#d7ecd9", "#d6e4f5", "#fbe5c8", "#e8dcf2", "#f6d9dc"];
 
 fn count(number: u64) -> String {

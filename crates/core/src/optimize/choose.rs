@@ -70,7 +70,8 @@ impl State {
         self.started == other.started && self.open.iter().map(choice).eq(other.open.iter().map(choice))
     }
 
-    fn merged(&self, other: &State) -> Option<State> {
+    /// Only an operator that `runs_once` can settle what its stored inputs cost.
+fn merged(&self, other: &State, runs_once: bool) -> Option<State> {
         let mut merged = State {
             price: self.price + other.price,
             started: self.started | other.started,
@@ -83,7 +84,7 @@ impl State {
                 Err(at) => merged.open.insert(at, *agreement),
             }
         }
-        for closed in merged.open.extract_if(.., |open| open.share > 1.0 - 1e-9) {
+        for closed in merged.open.extract_if(.., |open| runs_once && open.share > 1.0 - 1e-9) {
             merged.price = merged.price + closed.price;
         }
         Some(merged)
@@ -226,7 +227,8 @@ impl<'a> Search<'a> {
             started: offer.platform,
             open: Vec::new(),
         };
-        let mut partial: Table<Vec<Rc<Tree>>> = Table(vec![(alone, Vec::new())]);
+        let runs_once = self.graph.has_one_way_to_root(node);
+let mut partial: Table<Vec<Rc<Tree>>> = Table(vec![(alone, Vec::new())]);
         for (role, read) in self.graph.reads(node) {
             let channel = match role {
                 Role::Input(i) => alternative
@@ -240,7 +242,7 @@ impl<'a> Search<'a> {
             let mut longer = Table(Vec::new());
             for (state, trees) in &partial.0 {
                 for (merged, tree) in
-                    inputs.ending_in(channel).filter_map(|(next, tree)| Some((state.merged(next)?, tree)))
+                    inputs.ending_in(channel).filter_map(|(next, tree)| Some((state.merged(next, runs_once)?, tree)))
                 {
                     longer.offer(merged, |_| true, || trees.iter().chain([tree]).cloned().collect());
                 }

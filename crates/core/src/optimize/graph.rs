@@ -68,6 +68,10 @@ impl PlanGraph {
         reads
     }
 
+    pub fn has_one_way_to_root(&self, id: NodeIndex) -> bool {
+        std::iter::successors(Some(id), |&id| self.operators.neighbors(id).next()).all(|id| self.readers(id) <= 1)
+    }
+
     pub fn readers(&self, id: NodeIndex) -> usize {
         self.operators.edges(id).count()
     }

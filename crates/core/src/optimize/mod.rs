@@ -37,6 +37,8 @@ pub(crate) struct Query<'a> {
     pub phases: Vec<(&'static str, Duration)>,
     /// Whether to price the alternatives that were not chosen.
     gives_reasons: bool,
+    /// The time that choosing and giving reasons have taken, which is no part of running.
+    pub choosing: Duration,
 }
 
 /// A way to run a query.
@@ -76,7 +78,7 @@ impl<'a> Query<'a> {
         finished("sample");
         let plan = planner.rewrite(Phase::After, plan)?;
         finished("rewrite");
-        Ok(Self { planner, plan, schema, phases, gives_reasons })
+        Ok(Self { planner, plan, schema, phases, gives_reasons, choosing: Duration::ZERO })
     }
 
     fn priced(&self, variant: Variant) -> Result<Priced> {
@@ -120,7 +122,8 @@ impl<'a> Query<'a> {
                     rejected::rejected(&search, &best.offers[step.node.index()], step.node, &step.offer);
             }
         }
-        rejected.sort_by(|a, b| a.estimated_ms.total_cmp(&b.estimated_ms));
+        self.choosing += start.elapsed();
+rejected.sort_by(|a, b| a.estimated_ms.total_cmp(&b.estimated_ms));
         Ok(ChosenPlan {
             steps,
             startup: self.planner.startup(best.choice.started),

@@ -12,6 +12,8 @@ use {
     datafusion_functions_nested as nested, datafusion_functions_window as window,
 };
 
+use super::coalesce::Coalesce;
+
 const AGGREGATE_MARK: &str = " (aggregate)";
 
 #[derive(Debug, Clone, Default)]
@@ -55,6 +57,7 @@ impl Functions {
             .into_iter()
             .chain(nested::all_default_nested_functions())
             .for_each(|one| all.add_scalar(one));
+        all.add_scalar(Arc::new(Coalesce(scalar::core::coalesce()).into()));
         aggregate::all_default_aggregate_functions().into_iter().for_each(|one| all.add_aggregate(one));
         window::all_default_window_functions().into_iter().for_each(|one| all.add_window(one));
         for one in nested::all_default_higher_order_functions() {

@@ -1,5 +1,6 @@
 //! The SQL front end: DataFusion's parser and planner over Kelir's tables and functions.
 
+mod coalesce;
 mod depth;
 mod functions;
 mod provider;

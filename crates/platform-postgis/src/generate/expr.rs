@@ -281,10 +281,12 @@ impl Scope<'_> {
             }
             _ => return None,
         };
-        let (distinct, wire) =
+        // A sum starts from zero here, so it is never -0.
+let from_zero = if name == "sum" && input == DataType::Float64 { " + 0" } else { "" };
+let (distinct, wire) =
             (if parameters.distinct { "DISTINCT " } else { "" }, WireType::of(result)?.name());
         Some(Value::plain(Sql::fill(
-            &format!("({name}({distinct}{{0}}){{1}})::{wire}"),
+            &format!("({name}({distinct}{{0}}){{1}}{from_zero})::{wire}"),
             &[&operand, &filter],
         )))
     }

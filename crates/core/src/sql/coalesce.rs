@@ -1,0 +1,51 @@
+//! DataFusion's `coalesce`, which also takes binary values. Its own finds no common type for those.
+
+use std::sync::Arc;
+
+use arrow::datatypes::{DataType, FieldRef};
+use datafusion_common::Result;
+use datafusion_expr::simplify::{ExprSimplifyResult, SimplifyContext};
+use datafusion_expr::{
+    ColumnarValue, Expr, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature,
+};
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(super) struct Coalesce(pub Arc<ScalarUDF>);
+
+impl ScalarUDFImpl for Coalesce {
+    fn name(&self) -> &str {
+        self.0.name()
+    }
+
+    fn signature(&self) -> &Signature {
+        self.0.signature()
+    }
+
+    fn coerce_types(&self, given: &[DataType]) -> Result<Vec<DataType>> {
+        let fits = |one: &DataType| one.is_binary() || one.is_null() || one.is_string();
+        match given.iter().any(DataType::is_binary) && given.iter().all(fits) {
+            true => Ok(vec![DataType::BinaryView; given.len()]),
+            false => self.0.coerce_types(given),
+        }
+    }
+
+    fn return_type(&self, given: &[DataType]) -> Result<DataType> {
+        self.0.return_type(given)
+    }
+
+    fn return_field_from_args(&self, call: ReturnFieldArgs) -> Result<FieldRef> {
+        self.0.return_field_from_args(call)
+    }
+
+    fn simplify(&self, arguments: Vec<Expr>, context: &SimplifyContext) -> Result<ExprSimplifyResult> {
+        self.0.simplify(arguments, context)
+    }
+
+    fn short_circuits(&self) -> bool {
+        true
+    }
+
+    fn invoke_with_args(&self, call: ScalarFunctionArgs) -> Result<ColumnarValue> {
+        self.0.invoke_with_args(call)
+    }
+}

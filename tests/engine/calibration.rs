@@ -1,0 +1,89 @@
+//! Measured weights, and the plan over a slow link.
+
+use std::time::Duration;
+
+use kelir::prelude::*;
+use kelir::{Calibration, Profile};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::tcp::{OwnedReadHalf, OwnedWriteHalf};
+use tokio::net::{TcpListener, TcpStream};
+
+use crate::support::{Database, events, lattice, lines, only};
+
+const DELAY_MS: f64 = 2.0;
+const MS_PER_BYTE: f64 = 1e-3;
+
+async fn relay(mut from: OwnedReadHalf, mut to: OwnedWriteHalf) {
+    let mut buffer = vec![0; 1 << 16];
+    while let Ok(read @ 1..) = from.read(&mut buffer).await {
+        tokio::time::sleep(Duration::from_secs_f64((DELAY_MS + read as f64 * MS_PER_BYTE) / 1e3)).await;
+        if to.write_all(&buffer[..read]).await.is_err() {
+            break;
+        }
+    }
+}
+
+/// The URL of a proxy on the loopback address that holds back all that passes.
+async fn behind_slow_link(url: &str) -> String {
+    let server = url.split(['@', '/']).nth(3).unwrap().to_owned();
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let slow = url.replace(&server, &listener.local_addr().unwrap().to_string());
+    tokio::spawn(async move {
+        while let Ok((near, _)) = listener.accept().await {
+            let far = TcpStream::connect(&server).await.unwrap();
+            [&near, &far].iter().for_each(|socket| socket.set_nodelay(true).unwrap());
+            let ((near_in, near_out), (far_in, far_out)) = (near.into_split(), far.into_split());
+            tokio::spawn(relay(near_in, far_out));
+            tokio::spawn(relay(far_in, near_out));
+        }
+    });
+    slow
+}
+
+#[tokio::test]
+async fn calibration_fits_nearly_every_weight_and_leaves_nothing_behind() {
+    let database = Database::new("").await;
+    let profile = Calibration::default().with_postgis(&database.url).with_rows(5000).run().await.unwrap();
+    assert_eq!(Profile::from_json(&profile.to_json()).as_ref(), Ok(&profile));
+
+    let context = database.context().await;
+    let is_unchanged =
+        |(quantity, usual): &(&str, f64)| profile.weight(quantity).is_none_or(|fitted| fitted == *usual);
+    let unchanged: Vec<_> = context.profile().weights().filter(is_unchanged).collect();
+    assert!(unchanged.len() * 5 < profile.weights().count(), "{unchanged:?}");
+    assert!(profile.weights().all(|(_, weight)| weight > 0.0 && weight.is_finite()), "{profile:?}");
+    assert_eq!(
+        database
+            .answer("SELECT count(*) FROM pg_class WHERE relname LIKE 'kelir%' AND relpersistence <> 't'")
+            .await,
+        [["0"]]
+    );
+}
+
+#[tokio::test]
+async fn over_a_slow_link_the_join_goes_to_the_rows() {
+    let database = Database::new(&events(100_000)).await;
+    let slow = behind_slow_link(&database.url).await;
+    // Without temporary tables only the link is measured, so that the speed of this build plays no part.
+    let read_only = format!("{slow}?options=-c%20default_transaction_read_only%3Don");
+    let measured = Calibration::default().with_postgis(&read_only).with_rows(1000).run().await.unwrap();
+    let of_link = measured.weights().filter(|(quantity, _)| quantity.starts_with("postgis."));
+    let link = of_link.fold(Profile::default(), |all, (quantity, weight)| all.with_weight(quantity, weight));
+    assert!(
+        link.weight("postgis.round_trip") > Some(DELAY_MS)
+            && link.weight("postgis.fetch.byte") > Some(MS_PER_BYTE / 2.0),
+        "{link:?}"
+    );
+
+    let usual = kelir::context().with_plugin(PostGis::connect(&slow).await.unwrap());
+    lattice(&usual, "file", 100_000).await;
+    let sql = "SELECT count(*) FROM file JOIN pg.events e ON ST_DWithin(file.geom, e.geom, 3) WHERE file.id % 47 = 0";
+    assert_eq!(
+        only(&usual.sql(sql).await.unwrap().explain().await.unwrap(), "SpatialJoin").platform,
+        "local"
+    );
+    let frame = usual.with_profile(link).sql(sql).await.unwrap();
+    assert_eq!(only(&frame.explain().await.unwrap(), "SpatialJoin").platform, "postgis");
+    let oracle = "SELECT count(*) FROM events file JOIN events e ON ST_DWithin(file.geom, e.geom, 3) WHERE file.id % 47 = 0";
+    assert_eq!(lines(&frame).await, database.answer(oracle).await[0]);
+}

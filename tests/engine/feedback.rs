@@ -1,0 +1,58 @@
+//! Planning again when a stored result is far from its estimate.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use kelir::prelude::*;
+
+use crate::support::{Database, events, has_transfer, lattice, only};
+
+#[tokio::test]
+async fn far_fewer_rows_move_the_join_to_the_server_and_nothing_runs_twice() {
+    let context = Database::new(&events(100_000)).await.context().await;
+    lattice(&context, "file", 100_000).await;
+    let (file, table) = (context.table("file").await.unwrap(), context.table("pg.events").await.unwrap());
+    for (kept, replans, platform) in [(10, 1, "postgis"), (30_000, 0, "local")] {
+        // Nothing tells how many rows a closure keeps.
+        let calls = Arc::new(AtomicUsize::new(0));
+        let counter = calls.clone();
+        let some = file.clone().filter_with([col("id")], move |id: i64| {
+            counter.fetch_add(1, Relaxed) < usize::MAX && id % 100_000 * 7919 % 100_000 < kept
+        });
+        let pairs = some.unwrap().spatial_join(table.clone(), Predicate::Intersects).unwrap();
+        assert_eq!(only(&pairs.explain().await.unwrap(), "SpatialJoin").platform, "local");
+
+        let plan = pairs.analyze().await.unwrap();
+        let join = only(&plan, "SpatialJoin");
+        assert_eq!(
+            (plan.replans, join.platform.as_str(), join.actual_rows),
+            (replans, platform, Some(kept as u64)),
+            "{plan}"
+        );
+        assert_eq!(calls.load(Relaxed), 100_000);
+        assert_eq!(plan.to_string().contains("Scan the stored result"), replans > 0, "{plan}");
+        assert_eq!(pairs.count().await, Ok(kept as u64));
+    }
+}
+
+#[tokio::test]
+async fn far_more_rows_are_not_sent_as_parameters() {
+    let context = Database::new(&events(60_000)).await.context().await;
+    lattice(&context, "file", 60_000).await;
+    let passing = (0..8).try_fold(context.table("file").await.unwrap(), |rows, _| {
+        rows.filter_with([col("id")], |id: i64| id >= 0)
+    });
+    let pairs = passing
+        .unwrap()
+        .spatial_join(context.table("pg.events").await.unwrap(), Predicate::Intersects)
+        .unwrap();
+    assert!(has_transfer(&pairs.explain().await.unwrap(), "send as parameters"));
+
+    let plan = pairs.analyze().await.unwrap();
+    let join = only(&plan, "SpatialJoin");
+    assert_eq!(
+        (plan.replans, join.platform.as_str(), join.actual_rows),
+        (1, "local", Some(60_000)),
+        "{plan}"
+    );
+}
