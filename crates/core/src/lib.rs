@@ -46,7 +46,7 @@ pub mod plugin {
 
     pub use crate::channel::{BatchStream, Channel, Conversion, Data, batch_of, conform, stream_of};
     pub use crate::cost::Cost;
-    pub use crate::estimate::{ColumnEstimate, Estimate, Estimator, Range, SAMPLE_ROWS, Sample};
+    pub use crate::estimate::{ColumnEstimate, Estimate, Estimator, Outliers, Range, SAMPLE_ROWS, Sample};
     pub use crate::expression::{Evaluator, checked_arithmetic, evaluate, evaluate_all};
     pub use crate::keys::KeyNumbers;
     pub use crate::mapping::{Alternative, Mapping};

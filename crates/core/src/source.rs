@@ -73,7 +73,8 @@ pub trait Source: Any + Debug + Send + Sync {
         let parts = if self.is_readable() { self.read(columns)? } else { Vec::new() };
         let chosen = sampled_parts(parts.len());
         let parts = parts.into_iter().enumerate().filter(|(i, _)| chosen.contains(i));
-        let starts = parts.map(|(_, part)| workers.run(move || part.take(SAMPLED_BATCHES).collect::<Result<Vec<_>>>()));
+        let starts = parts
+            .map(|(_, part)| workers.run(move || part.take(SAMPLED_BATCHES).collect::<Result<Vec<_>>>()));
         let batches = try_join_all(starts.collect::<Vec<_>>()).await?.concat();
         self.estimate().with_sample(columns, &batches)
     }

@@ -69,6 +69,11 @@ impl Bounds {
         points.into_iter().fold(Self::EMPTY, |all, point| all.union(&Self::at(point)))
     }
 
+    /// The smallest box that holds all of `boxes`.
+    pub fn of_all(boxes: &[Bounds]) -> Self {
+        boxes.iter().fold(Self::EMPTY, |all, one| all.union(one))
+    }
+
     /// Whether it holds no position.
     #[inline]
     pub fn is_empty(&self) -> bool {
@@ -140,18 +145,16 @@ impl Bounds {
     /// The distance between the nearest positions of two boxes.
     #[inline]
     pub fn distance(&self, other: &Self) -> f64 {
-        let gap = |a: f64, b: f64| {
-            if a > 0.0 {
-                a
-            } else if b > 0.0 {
-                b
-            } else {
-                0.0
-            }
-        };
+        self.squared_distance(other).sqrt()
+    }
+
+    #[inline]
+    pub(crate) fn squared_distance(&self, other: &Self) -> f64 {
+        let greater = |a: f64, b: f64| if a > b { a } else { b };
+        let gap = |a: f64, b: f64| greater(greater(a, b), 0.0);
         let dx = gap(self.min.x - other.max.x, other.min.x - self.max.x);
         let dy = gap(self.min.y - other.max.y, other.min.y - self.max.y);
-        (dx * dx + dy * dy).sqrt()
+        dx * dx + dy * dy
     }
 
     /// The corners as a closed ring, clockwise from the lower left.

@@ -45,7 +45,7 @@ impl Covering {
     pub fn meets(&self, others: &[Bounds]) -> Vec<bool> {
         let (tree, mut hits) = (Tree::new(&self.0, Threads::One), Hits::default());
         let meets = |other: &Bounds| {
-            hits.rewrite_from(0, |hit| (hit, false));
+            hits.clear();
             tree.search(other, &mut hits);
             hits.len() > 0
         };

@@ -58,14 +58,14 @@ pub struct Layer {
     others: Vec<Other>,
     /// Only those columns that hold more than points and rectangles.
     columns: Vec<Arc<dyn WkbColumn>>,
+    has_rectangles: bool,
 }
 
 impl Layer {
     /// Reads a column.
     pub fn new(column: impl WkbColumn + 'static) -> Result<Self> {
         let rows = column.rows();
-        let mut layer =
-            Self { bounds: Vec::with_capacity(rows), tags: Vec::with_capacity(rows), ..Self::default() };
+        let mut layer = Self::with_capacity(rows);
         let mut seen = HashMap::new();
         for row in 0..rows {
             let (bounds, tag) = match column.wkb(row) {
@@ -85,29 +85,26 @@ impl Layer {
             layer.bounds.push(bounds);
             layer.tags.push(tag);
         }
+        layer.has_rectangles = layer.tags.contains(&Tag::RECTANGLE);
         if !layer.others.is_empty() {
             layer.columns.push(Arc::new(column));
         }
         Ok(layer)
     }
 
-    /// The rows of all `parts`, in their order.
-    pub fn concat(parts: Vec<Layer>) -> Self {
-        let rows = parts.iter().map(Layer::len).sum();
-        let mut all =
-            Self { bounds: Vec::with_capacity(rows), tags: Vec::with_capacity(rows), ..Self::default() };
-        for part in parts {
-            let (others, columns) = (all.others.len(), all.columns.len() as u32);
-            all.bounds.extend(part.bounds);
-            all.tags.extend(
-                part.tags.into_iter().map(|tag| tag.other().map_or(tag, |i| Tag((others + i) as u32))),
-            );
-            all.others.extend(
-                part.others.into_iter().map(|other| Other { column: other.column + columns, ..other }),
-            );
-            all.columns.extend(part.columns);
-        }
-        all
+    pub(crate) fn with_capacity(rows: usize) -> Self {
+        Self { bounds: Vec::with_capacity(rows), tags: Vec::with_capacity(rows), ..Self::default() }
+    }
+
+    pub(crate) fn append(&mut self, part: Layer) {
+        let (others, columns) = (self.others.len(), self.columns.len() as u32);
+        self.bounds.extend(part.bounds);
+        self.tags
+            .extend(part.tags.into_iter().map(|tag| tag.other().map_or(tag, |i| Tag((others + i) as u32))));
+        self.others
+            .extend(part.others.into_iter().map(|other| Other { column: other.column + columns, ..other }));
+        self.columns.extend(part.columns);
+        self.has_rectangles |= part.has_rectangles;
     }
 
     /// The number of rows.
@@ -141,6 +138,17 @@ impl Layer {
     /// Whether each row is NULL, a point or a rectangle.
     pub(crate) fn is_all_boxes(&self) -> bool {
         self.others.is_empty()
+    }
+
+    /// Whether each row is NULL or a point.
+    pub(crate) fn is_all_points(&self) -> bool {
+        self.is_all_boxes() && !self.has_rectangles
+    }
+
+    /// The shape of a row, if that has been decoded already.
+    #[inline]
+    pub(crate) fn decoded(&self, row: usize) -> Option<&Shape> {
+        self.others[self.tags[row].other()?].shape.get()?.as_deref().ok()
     }
 
     /// The shape of a row that is not NULL. A point or a rectangle is built in `scratch`.

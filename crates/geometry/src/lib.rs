@@ -21,6 +21,7 @@ mod layer;
 mod model;
 pub mod ops;
 mod pair;
+mod prefetch;
 mod segment;
 mod shape;
 mod topology;

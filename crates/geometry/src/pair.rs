@@ -73,8 +73,21 @@ impl PairTester {
         Ok(self.distance_in(metric, a, b, range)?.is_some_and(|distance| distance <= limit))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn distance_in(
+        &mut self,
+        metric: Metric,
+        (a, i): Row,
+        (b, j): Row,
+        range: distance::Range,
+    ) -> Result<Option<f64>> {
+        if metric == Metric::Planar && a.tags[i] == Tag::POINT && b.tags[j] == Tag::POINT {
+            return Ok(Some(a.bounds[i].min.distance(b.bounds[j].min)));
+        }
+        self.distance_in_general(metric, (a, i), (b, j), range)
+    }
+
+    fn distance_in_general(
         &mut self,
         metric: Metric,
         (a, i): Row,

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{DFSchema, DFSchemaRef};
 use datafusion::execution::SessionStateBuilder;
+use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::{Expr, LogicalPlan, Projection};
 use datafusion::physical_plan::{ExecutionPlan, execute_stream};
 use datafusion::physical_planner::{DefaultPhysicalPlanner, PhysicalPlanner};
@@ -30,8 +31,10 @@ impl Plan {
         let sorted_input = inputs.iter().any(|input| input.sorted_input);
         let mut columns = DFSchema::empty();
         operator.inputs().iter().for_each(|input| columns.merge(input.schema()));
-        let checked =
-            operator.map_expressions(|expr| Ok(Transformed::yes(checked_arithmetic(expr, &columns)?)))?.data;
+        let names = NamePreserver::new(&operator);
+        let check =
+            |expr| Ok(Transformed::yes(names.save(&expr).restore(checked_arithmetic(expr, &columns)?)));
+        let checked = operator.map_expressions(check)?.data;
         let mut inputs = inputs.into_iter();
         let logical = checked.map_children(|expected| {
             let input = inputs.next().ok_or_else(|| Error::internal("an operator lacks an input"))?;

@@ -13,7 +13,7 @@ impl WkbColumn for Views {
 
     #[inline]
     fn wkb(&self, row: usize) -> Option<&[u8]> {
-        self.0.is_valid(row).then(|| self.0.value(row))
+        self.0.nulls().is_none_or(|nulls| nulls.is_valid(row)).then(|| self.0.value(row))
     }
 }
 

@@ -13,7 +13,7 @@ use arrow::datatypes::{DataType, Float64Type, Schema, TimeUnit};
 use datafusion_common::{DFSchema, ScalarValue};
 use datafusion_expr::{Expr, LogicalPlan};
 
-pub use self::sample::{SAMPLE_ROWS, Sample};
+pub use self::sample::{Outliers, SAMPLE_ROWS, Sample};
 pub(crate) use self::selectivity::comparison;
 use crate::optimize::Planner;
 use crate::skipping::Region;

@@ -36,6 +36,46 @@ pub struct Sample {
     /// Equal for columns whose values come from the same rows.
     draw: u64,
     is_complete: bool,
+    outliers: Option<Arc<Outliers>>,
+}
+
+/// The largest values of a binary column. They can decide an estimate, and chance would either miss
+/// them or take one for many.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Outliers {
+    /// The values.
+    pub values: ArrayRef,
+    /// Their share of all rows.
+    pub share: f64,
+    /// Any value of more bytes than this is one of them.
+    pub least_bytes: usize,
+}
+
+const MOST_OUTLIERS: usize = 48;
+
+impl Outliers {
+    fn among(arrays: &[&dyn Array]) -> Option<Self> {
+        let mut sizes = Vec::new();
+        for (batch, array) in arrays.iter().enumerate() {
+            sizes.extend(
+                array
+                    .as_binary_view_opt()?
+                    .lengths()
+                    .enumerate()
+                    .map(|(row, bytes)| (bytes as usize, (batch, row))),
+            );
+        }
+        let (rows, usual) =
+            (sizes.len(), sizes.iter().map(|(bytes, _)| bytes).sum::<usize>() / sizes.len().max(1));
+        sizes.retain(|(bytes, _)| *bytes > 16 * usual);
+        sizes.sort_unstable_by(|a, b| b.cmp(a));
+        let least_bytes = sizes.get(MOST_OUTLIERS).map_or(16 * usual, |(bytes, _)| *bytes);
+        let places: Vec<_> =
+            sizes.into_iter().take_while(|(bytes, _)| *bytes > least_bytes).map(|(_, place)| place).collect();
+        let values = interleave(arrays, &places).ok().filter(|values| !values.is_empty())?;
+        Some(Self { share: places.len() as f64 / rows as f64, values, least_bytes })
+    }
 }
 
 impl PartialEq for Sample {
@@ -70,6 +110,11 @@ impl Sample {
         self.is_complete
     }
 
+    /// The largest of all values that it was drawn from, if they stand out.
+    pub fn outliers(&self) -> Option<&Outliers> {
+        self.outliers.as_deref()
+    }
+
     /// Names the rows that it was drawn from, as a key for [`Planner::remembered`].
     pub fn draw(&self) -> u64 {
         self.draw
@@ -81,7 +126,7 @@ impl Sample {
     }
 
     pub(super) fn cast(&self, to: &DataType) -> Option<Self> {
-        Some(Self { values: cast(&self.values, to).ok()?, ..*self })
+        Some(Self { values: cast(&self.values, to).ok()?, ..self.clone() })
     }
 
     pub(super) fn incomplete(&self) -> Self {
@@ -104,7 +149,7 @@ impl ColumnEstimate {
     pub fn of_constant(value: &ScalarValue) -> Option<Self> {
         let values = value.to_array().ok()?;
         let width = values.as_binary_view_opt().map_or(8, |views| views.value(0).len()) as f64;
-        let sample = Some(Sample { values, draw: mixed(value), is_complete: true });
+        let sample = Some(Sample { values, draw: mixed(value), is_complete: true, outliers: None });
         Some(Self { width, distinct: Some(1.0), sample, ..Self::default() })
     }
 }
@@ -125,11 +170,17 @@ impl Estimate {
             (DRAWS.fetch_add(1, Relaxed), self.exact && chosen.len() as f64 >= self.rows);
         for (at, &i) in columns.iter().enumerate().filter(|_| drawn > 0) {
             let arrays: Vec<&dyn Array> = batches.iter().map(|batch| batch.column(at).as_ref()).collect();
-            let sample = Sample { values: interleave(&arrays, &chosen)?, draw, is_complete };
+            let outliers = (drawn > chosen.len()).then(|| Outliers::among(&arrays)).flatten().map(Arc::new);
+            let sample = Sample { values: interleave(&arrays, &chosen)?, draw, is_complete, outliers };
             let column = &mut self.columns[i];
             match sample.values.as_binary_view_opt() {
-                Some(views) => {
-                    column.width = views.lengths().map(f64::from).sum::<f64>() / views.len() as f64
+                Some(_) => {
+                    column.width = arrays
+                        .iter()
+                        .flat_map(|array| array.as_binary_view().lengths())
+                        .map(f64::from)
+                        .sum::<f64>()
+                        / drawn as f64
                 }
                 None => {
                     column.distinct = sample
@@ -172,7 +223,7 @@ impl Trial {
             if sample.draw == *draw
                 && let Ok(values) = take(&sample.values, &passed, None)
             {
-                *sample = Sample { values, draw: narrowed, is_complete: self.is_complete };
+                *sample = Sample { values, draw: narrowed, is_complete: self.is_complete, outliers: None };
             }
         }
     }
@@ -206,6 +257,7 @@ impl Planner<'_> {
             values: trial.values.clone(),
             draw: mixed((draw, expr)),
             is_complete: trial.is_complete,
+            outliers: None,
         })
     }
 

@@ -71,7 +71,7 @@ impl State {
     }
 
     /// Only an operator that `runs_once` can settle what its stored inputs cost.
-fn merged(&self, other: &State, runs_once: bool) -> Option<State> {
+    fn merged(&self, other: &State, runs_once: bool) -> Option<State> {
         let mut merged = State {
             price: self.price + other.price,
             started: self.started | other.started,
@@ -228,7 +228,7 @@ impl<'a> Search<'a> {
             open: Vec::new(),
         };
         let runs_once = self.graph.has_one_way_to_root(node);
-let mut partial: Table<Vec<Rc<Tree>>> = Table(vec![(alone, Vec::new())]);
+        let mut partial: Table<Vec<Rc<Tree>>> = Table(vec![(alone, Vec::new())]);
         for (role, read) in self.graph.reads(node) {
             let channel = match role {
                 Role::Input(i) => alternative
@@ -241,8 +241,9 @@ let mut partial: Table<Vec<Rc<Tree>>> = Table(vec![(alone, Vec::new())]);
             let inputs = if is_held { self.held(read) } else { self.tables[read.index()].clone() };
             let mut longer = Table(Vec::new());
             for (state, trees) in &partial.0 {
-                for (merged, tree) in
-                    inputs.ending_in(channel).filter_map(|(next, tree)| Some((state.merged(next, runs_once)?, tree)))
+                for (merged, tree) in inputs
+                    .ending_in(channel)
+                    .filter_map(|(next, tree)| Some((state.merged(next, runs_once)?, tree)))
                 {
                     longer.offer(merged, |_| true, || trees.iter().chain([tree]).cloned().collect());
                 }

@@ -69,7 +69,8 @@ impl PlanGraph {
     }
 
     pub fn has_one_way_to_root(&self, id: NodeIndex) -> bool {
-        std::iter::successors(Some(id), |&id| self.operators.neighbors(id).next()).all(|id| self.readers(id) <= 1)
+        std::iter::successors(Some(id), |&id| self.operators.neighbors(id).next())
+            .all(|id| self.readers(id) <= 1)
     }
 
     pub fn readers(&self, id: NodeIndex) -> usize {

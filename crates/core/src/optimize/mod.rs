@@ -123,7 +123,7 @@ impl<'a> Query<'a> {
             }
         }
         self.choosing += start.elapsed();
-rejected.sort_by(|a, b| a.estimated_ms.total_cmp(&b.estimated_ms));
+        rejected.sort_by(|a, b| a.estimated_ms.total_cmp(&b.estimated_ms));
         Ok(ChosenPlan {
             steps,
             startup: self.planner.startup(best.choice.started),

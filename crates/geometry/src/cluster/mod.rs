@@ -37,7 +37,7 @@ impl Dbscan {
     /// clusters of each key are numbered from 0 in the order of their first rows.
     pub fn run(&self, side: Side) -> Result<Vec<Option<u32>>> {
         let keys: Vec<u64> =
-            side.bands.iter().flatten().map(|band| band.map_or(0, |band| band.key)).collect();
+            side.bands.iter().flatten().map(|band| band.key().map_or(0, u64::from)).collect();
         let roots = match by_cells::roots(self, &side, &keys) {
             Some(roots) => roots,
             None => by_pairs::roots(self, side)?,

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use super::Range;
 use crate::segment::Segment;
-use crate::shape::stop_if;
+use crate::shape::{Form, stop_if};
 use crate::topology::{intersects, meets_point};
 use crate::{Bounds, Shape, Xy};
 
@@ -16,10 +16,15 @@ pub(crate) fn padded(distance: f64, bounds: &Bounds) -> f64 {
 }
 
 pub(crate) fn to_point(shape: &Shape, p: Xy, range: Range) -> f64 {
-    if meets_point(shape, p) {
+    let is_thin = matches!(shape.form, Form::Points | Form::Lines);
+    if !is_thin && meets_point(shape, p) {
         return 0.0;
     }
-    to_segment(shape, &Segment { a: p, b: p }, range)
+    // A point on a line is at no distance, which rounding can hide.
+    let slack = padded(0.0, &shape.bounds);
+    let distance =
+        to_segment(shape, &Segment { a: p, b: p }, Range { too_far: range.too_far + slack, ..range });
+    if is_thin && distance <= slack && meets_point(shape, p) { 0.0 } else { distance }
 }
 
 pub(crate) fn between(a: &Shape, b: &Shape, mut range: Range) -> f64 {
@@ -48,8 +53,10 @@ fn to_segment(shape: &Shape, segment: &Segment, range: Range) -> f64 {
     // Any vertex bounds the distance, which lets the search prune from its first step.
     let start = shape.starts().next();
     let best = Cell::new(start.map_or(f64::INFINITY, |vertex| vertex.distance(segment.nearest_to(vertex))));
+    let squared = |distance: f64| (range.too_far.min(distance) * (1.0 + 1e-12) + slack).powi(2).next_up();
+    let reach = Cell::new(squared(best.get()));
     let _ = shape.edges_where(
-        |bounds| bounds.distance(&window) <= range.too_far.min(best.get()) * (1.0 + 1e-12) + slack,
+        |bounds| bounds.squared_distance(&window) <= reach.get(),
         |edge| {
             let gap = |p: Xy, to: &Segment| p.distance(to.nearest_to(p));
             let mut least = gap(segment.a, &edge.segment);
@@ -60,6 +67,7 @@ fn to_segment(shape: &Shape, segment: &Segment, range: Range) -> f64 {
                     .min(gap(edge.segment.b, segment));
             }
             best.set(best.get().min(least));
+            reach.set(squared(best.get()));
             stop_if(best.get() <= range.near_enough)
         },
     );

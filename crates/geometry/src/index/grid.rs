@@ -3,20 +3,18 @@
 
 use rayon::prelude::*;
 
-use super::{Axis, Hits, Threads};
+use super::scan::LANES;
+use super::{Axis, Threads};
 use crate::Bounds;
+use crate::prefetch::prefetch;
 
 /// Set on a box's entries right of its first column, and above its first row. A search takes such
 /// an entry only in its own first column or row, and so meets each box once.
-const LATER_COLUMN: u32 = 1 << 30;
+pub(super) const LATER_COLUMN: u32 = 1 << 30;
 const LATER_ROW: u32 = 1 << 31;
 /// A tree is faster once the usual box shares its cell with more others than this.
 const CROWD: f64 = 256.0;
 const SAMPLE: usize = 512;
-
-/// The bits of `min x, min y, -max x, -max y` as `f32`, then the position and its flags. A plain
-/// array, so that a zeroed list costs nothing until it is written.
-type Entry = [u32; 5];
 
 #[derive(Debug)]
 pub(crate) struct Grid {
@@ -25,13 +23,54 @@ pub(crate) struct Grid {
     rows: Axis,
     /// Where each cell's entries start, and where the last cell's end.
     starts: Vec<u32>,
-    entries: Vec<Entry>,
+    /// Each entry's `min x, min y, -max x, -max y`. [`LANES`] spare ones follow the last.
+    pub(super) boxes: Vec<[f32; 4]>,
+    /// Each entry's position and flags.
+    pub(super) tags: Vec<u32>,
+}
+
+/// The entries of one row of cells that a window meets.
+#[derive(Clone, Copy)]
+pub(super) struct Run<'a> {
+    pub grid: &'a Grid,
+    pub limits: [f32; 4],
+    /// Cells at first, and entries once it is resolved.
+    pub start: u32,
+    pub first_column_end: u32,
+    pub end: u32,
+    pub seen_below: u32,
+    /// What is added to the position of each hit.
+    pub base: u32,
+    pub probe: u32,
+}
+
+impl Run<'_> {
+    /// Looks up the entries of each run, drops the runs that have none, and returns the entries' number.
+    #[inline]
+    pub fn resolve_all(runs: &mut Vec<Self>) -> usize {
+        let (mut kept, mut entries) = (0, 0);
+        for at in 0..runs.len() {
+            let Run { grid, start, end, .. } = runs[at];
+            let [start, first_column_end, end] =
+                [start, start + 1, end].map(|cell| grid.starts[cell as usize]);
+            let (first, last) = (start as usize, end as usize);
+            [first, (first + 4).min(last), (first + 8).min(last), last]
+                .into_iter()
+                .for_each(|at| prefetch(&grid.boxes, at));
+            [first, last].into_iter().for_each(|at| prefetch(&grid.tags, at));
+            runs[kept] = Run { start, first_column_end, end, ..runs[at] };
+            kept += usize::from(start < end);
+            entries += last - first;
+        }
+        runs.truncate(kept);
+        entries
+    }
 }
 
 impl Grid {
     /// `None` if no grid suits these boxes.
     pub fn new(boxes: &[Bounds], margin: f64, threads: Threads) -> Option<Self> {
-        let extent = boxes.iter().fold(Bounds::EMPTY, |all, one| all.union(one));
+        let extent = Bounds::of_all(boxes);
         if boxes.len() >= LATER_COLUMN as usize / 8 || !(extent.width() + extent.height()).is_finite() {
             return None;
         }
@@ -45,7 +84,8 @@ impl Grid {
             if threads == Threads::All && boxes.len() > 16_384 { rayon::current_num_threads() } else { 1 };
         for _ in 0..4 {
             let (columns, rows) = Axis::pair(&extent, width, height, most);
-            let mut grid = Self { extent, columns, rows, starts: Vec::new(), entries: Vec::new() };
+            let mut grid =
+                Self { extent, columns, rows, starts: Vec::new(), boxes: Vec::new(), tags: Vec::new() };
             if grid.entry_count(boxes) <= 3 * most {
                 return grid.fill(boxes, bands).then_some(grid);
             }
@@ -108,46 +148,49 @@ impl Grid {
         }
 
         // Each cell's start sits one place late, and filling the cell moves it to the next cell's.
-        let mut entries = vec![Entry::default(); total as usize];
-        let mut unassigned = &mut entries[..];
-        let mut work = Vec::new();
+        let (mut sides, mut tags) = (vec![[0.0; 4]; total as usize + LANES], vec![0; total as usize + LANES]);
+        let (mut free_sides, mut free_tags, mut work) = (&mut sides[..], &mut tags[..], Vec::new());
         for cursors in starts[1..].chunks_mut(band).rev() {
-            let own;
-            (unassigned, own) = unassigned.split_at_mut(cursors[0] as usize);
-            work.insert(0, (cursors, own));
+            let (own_sides, own_tags);
+            (free_sides, own_sides) = free_sides.split_at_mut(cursors[0] as usize);
+            (free_tags, own_tags) = free_tags.split_at_mut(cursors[0] as usize);
+            work.insert(0, (cursors, own_sides, own_tags));
         }
-        each_band(work, |i, (cursors, own)| {
+        each_band(work, |i, (cursors, sides, tags)| {
             let offset = cursors[0];
             self.each_entry(boxes, i * band, cursors.len(), |cell, one, tag| {
-                let [a, b, c, d] =
-                    [one.min.x, one.min.y, -one.max.x, -one.max.y].map(|side| (side as f32).to_bits());
-                own[(cursors[cell] - offset) as usize] = [a, b, c, d, tag];
+                let at = (cursors[cell] - offset) as usize;
+                (sides[at], tags[at]) =
+                    ([one.min.x, one.min.y, -one.max.x, -one.max.y].map(|side| side as f32), tag);
                 cursors[cell] += 1;
             });
         });
-        (self.starts, self.entries) = (starts, entries);
+        (self.starts, self.boxes, self.tags) = (starts, sides, tags);
         true
     }
 
-    #[inline]
-    pub fn search(&self, window: &Bounds, hits: &mut Hits) {
+    /// Adds a run for each row of cells that `window` meets, and returns the number of those cells.
+    #[inline(always)]
+    pub(super) fn add_runs<'a>(
+        &'a self,
+        window: &Bounds,
+        base: u32,
+        probe: u32,
+        runs: &mut Vec<Run<'a>>,
+    ) -> usize {
         if !self.extent.intersects(window) || window.is_empty() {
-            return;
+            return 0;
         }
         // Rounding both sides the same way keeps every `<=` that held.
         let limits = [window.max.x, window.max.y, -window.min.x, -window.min.y].map(|side| side as f32);
         let [left, bottom, right, top] = self.span(window);
         for row in bottom..top + 1 {
-            let starts = &self.starts[row * self.columns.cells()..];
-            let (start, first_column_end, end) =
-                (starts[left] as usize, starts[left + 1] as usize, starts[right + 1] as usize);
-            let seen_below = if row > bottom { LATER_ROW } else { 0 };
-            hits.extend_where(self.entries[start..end].iter().zip(start..end).map(|(entry, at)| {
-                let meets = (0..4).fold(true, |all, i| all & (f32::from_bits(entry[i]) <= limits[i]));
-                let seen = seen_below | if at >= first_column_end { LATER_COLUMN } else { 0 };
-                (entry[4] & (LATER_COLUMN - 1), meets & (entry[4] & seen == 0))
-            }));
+            let (first, seen_below) = (row * self.columns.cells(), if row > bottom { LATER_ROW } else { 0 });
+            prefetch(&self.starts, first + left);
+            let (start, end) = ((first + left) as u32, (first + right + 1) as u32);
+            runs.push(Run { grid: self, limits, start, first_column_end: 0, end, seen_below, base, probe });
         }
+        (right + 1 - left) * (top + 1 - bottom)
     }
 }
 

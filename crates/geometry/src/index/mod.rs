@@ -4,11 +4,16 @@
 mod axis;
 mod curve;
 mod grid;
+mod points;
+mod scan;
+mod searches;
 mod tree;
 
 pub(crate) use self::axis::Axis;
 pub(crate) use self::curve::Curve;
 use self::grid::Grid;
+pub(crate) use self::points::PointTree;
+pub(crate) use self::searches::Searches;
 pub(crate) use self::tree::{NearestSearch, Tree};
 use crate::Bounds;
 
@@ -32,15 +37,6 @@ impl BoxIndex {
     /// than the boxes by `margin` on each side.
     pub fn new(boxes: &[Bounds], margin: f64, threads: Threads) -> Self {
         Grid::new(boxes, margin, threads).map_or_else(|| Self::Tree(Tree::new(boxes, threads)), Self::Grid)
-    }
-
-    /// Appends the positions of the boxes that meet `window` to `hits`.
-    #[inline]
-    pub fn search(&self, window: &Bounds, hits: &mut Hits) {
-        match self {
-            Self::Grid(grid) => grid.search(window, hits),
-            Self::Tree(tree) => tree.search(window, hits),
-        }
     }
 }
 
@@ -66,21 +62,12 @@ impl Hits {
         self.len = len;
     }
 
-    /// Replaces each item from `start` on by what `change` makes of it, or drops it.
-    #[inline]
-    pub fn rewrite_from(&mut self, start: usize, mut change: impl FnMut(u32) -> (u32, bool)) {
-        let end = std::mem::replace(&mut self.len, start);
-        for at in start..end {
-            let (item, keep) = change(self.slots[at]);
-            self.slots[self.len] = item;
-            self.len += usize::from(keep);
-        }
+    pub fn clear(&mut self) {
+        self.len = 0;
     }
 
-    pub fn dedup_from(&mut self, start: usize) {
-        self.slots[start..self.len].sort_unstable();
-        let mut last = None;
-        self.rewrite_from(start, |item| (item, last.replace(item) != Some(item)));
+    pub fn items(&self) -> &[u32] {
+        &self.slots[..self.len]
     }
 
     #[inline]

@@ -14,7 +14,7 @@ const MOST_PAIRS: usize = 8192;
 const WIDENINGS: usize = 7;
 
 /// How many pairs are tested exactly, and how much WKB may be decoded for that.
-const TESTED_PAIRS: std::ops::Range<usize> = 12..96;
+const TESTED_PAIRS: std::ops::Range<usize> = 4..96;
 const TESTED_BYTES: usize = 1 << 19;
 
 /// Shares of all pairs of rows.

@@ -6,6 +6,7 @@
 mod bands;
 mod estimate;
 mod nearest;
+mod refine;
 mod search;
 
 use std::ops::Range;
@@ -59,8 +60,8 @@ pub struct Side {
     pub layer: Layer,
     /// How far each row reaches.
     pub reach: Reach,
-    /// If both sides have them, only rows whose bands overlap are paired; `None` overlaps nothing.
-    pub bands: Option<Vec<Option<Band>>>,
+    /// If both sides have them, only rows whose bands overlap are paired.
+    pub bands: Option<Vec<Band>>,
 }
 
 impl Side {
@@ -69,25 +70,32 @@ impl Side {
         Self { layer, reach: Reach::Constant(0.0), bands: None }
     }
 
-    /// The rows of all `parts`, which must be alike in their kind of reach and in having bands.
-    pub fn concat(parts: Vec<Side>) -> Self {
-        let mut all = Self::new(Layer::default());
-        let mut layers = Vec::new();
-        for part in parts {
-            layers.push(part.layer);
-            match (&mut all.reach, part.reach) {
-                (Reach::PerRow(so_far), Reach::PerRow(more)) => so_far.extend(more),
-                (so_far, first) => *so_far = first,
-            }
-            if let Some(bands) = part.bands {
-                all.bands.get_or_insert_default().extend(bands);
-            }
+    /// An empty side with room for so many rows, which costs nothing until it is used.
+    pub fn with_capacity(rows: usize) -> Self {
+        Self::new(Layer::with_capacity(rows))
+    }
+
+    /// Adds the rows of `part`, which must be like the earlier ones in its kind of reach and in having bands.
+    pub fn append(&mut self, part: Side) {
+        self.layer.append(part.layer);
+        match (&mut self.reach, part.reach) {
+            (Reach::PerRow(so_far), Reach::PerRow(more)) => so_far.extend(more),
+            (so_far, first) => *so_far = first,
         }
-        Self { layer: Layer::concat(layers), ..all }
+        if let Some(bands) = part.bands {
+            self.bands.get_or_insert_with(|| Vec::with_capacity(self.layer.bounds.capacity())).extend(bands);
+        }
+    }
+
+    /// The rows of all `parts`.
+    pub fn concat(parts: Vec<Side>) -> Self {
+        let mut all = Self::with_capacity(parts.iter().map(|part| part.layer.len()).sum());
+        parts.into_iter().for_each(|part| all.append(part));
+        all
     }
 }
 
-/// Pairs of row numbers, in the order of the probing rows.
+/// Pairs of row numbers, in no order.
 #[derive(Debug, Default)]
 #[non_exhaustive]
 pub struct Pairs {

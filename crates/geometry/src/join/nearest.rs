@@ -1,29 +1,48 @@
 //! The k nearest rows, by true distance.
 
 use std::collections::HashMap;
+use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
 use super::{CHUNK, Pairs, Side};
 use crate::distance::Range;
-use crate::index::{NearestSearch, Threads, Tree};
-use crate::{Bounds, GeometryError, Metric, PairTester, Result, Shape};
+use crate::index::{NearestSearch, PointTree, Threads, Tree};
+use crate::layer::Tag;
+use crate::{Bounds, GeometryError, Layer, Metric, PairTester, Result, Shape, Xy};
 
 /// The indexed rows that have one key.
 struct Group {
     rows: Vec<u32>,
-    tree: Tree,
+    /// Built when a probe first needs it.
+    tree: OnceLock<Tree>,
+    points: Option<PointTree>,
+}
+
+/// Beyond this a sorted list of the nearest is slower than a heap.
+const MOST_BY_POINT_TREE: usize = 64;
+
+/// How many probes ask for their leaves together.
+const AHEAD: usize = 16;
+
+fn finite_point(layer: &Layer, row: usize) -> Option<Xy> {
+    let point = layer.bounds[row].min;
+    (layer.tags[row] == Tag::POINT && point.x.is_finite() && point.y.is_finite()).then_some(point)
 }
 
 pub(super) struct NearestIndex {
     metric: Metric,
     k: usize,
     limit: f64,
-    groups: HashMap<u64, Group>,
+    groups: HashMap<u32, Group>,
 }
 
-fn key(side: &Side, row: usize) -> Option<u64> {
-    side.bands.as_ref().map_or(Some(0), |bands| bands[row].map(|band| band.key))
+fn key(side: &Side, row: usize) -> Option<u32> {
+    side.bands.as_ref().map_or(Some(0), |bands| bands[row].key())
+}
+
+fn tree_of(rows: &[u32], boxes: &[Bounds], threads: Threads) -> Tree {
+    Tree::new(&rows.iter().map(|&row| boxes[row as usize]).collect::<Vec<_>>(), threads)
 }
 
 impl NearestIndex {
@@ -32,13 +51,20 @@ impl NearestIndex {
             return Err(GeometryError::Argument("k must be at least 1, but is 0".into()));
         }
         let boxes = metric.boxes(&side.layer)?;
-        let mut keyed: Vec<(u64, u32)> =
+        let mut keyed: Vec<(u32, u32)> =
             (0..boxes.len()).filter_map(|row| Some((key(side, row)?, row as u32))).collect();
         keyed.par_sort_unstable();
         let groups = keyed.par_chunk_by(|a, b| a.0 == b.0).map(|members| {
             let rows: Vec<u32> = members.iter().map(|(_, row)| *row).collect();
-            let boxes: Vec<Bounds> = rows.iter().map(|&row| boxes[row as usize]).collect();
-            (members[0].0, Group { rows, tree: Tree::new(&boxes, Threads::All) })
+            let filled = rows.iter().filter(|&&row| !boxes[row as usize].is_empty());
+            let points: Option<Vec<_>> =
+                filled.map(|&row| Some((finite_point(&side.layer, row as usize)?, row))).collect();
+            let points =
+                points.filter(|_| metric == Metric::Planar && k <= MOST_BY_POINT_TREE).map(PointTree::new);
+            let tree = points
+                .as_ref()
+                .map_or_else(|| tree_of(&rows, &boxes, Threads::All).into(), |_| OnceLock::new());
+            (members[0].0, Group { rows, tree, points })
         });
         Ok(Self { metric, k, limit, groups: groups.collect() })
     }
@@ -51,7 +77,7 @@ impl NearestIndex {
     ) -> Result<Pairs> {
         let (mut pairs, mut search) = (Pairs::default(), NearestSearch::default());
         let (mut tester, mut scratch) = (PairTester::default(), Shape::default());
-        let mut last_group = (None, None);
+        let (mut last_group, mut nearest) = ((None, None), [(0.0, 0); MOST_BY_POINT_TREE]);
         while pairs.matches.len() < CHUNK
             && let Some(row) = rows.next()
         {
@@ -62,6 +88,24 @@ impl NearestIndex {
             let Some(group) = last_group.1.filter(|_| !bounds.is_empty()) else {
                 continue;
             };
+            if let Some((points, from)) = group.points.as_ref().zip(finite_point(&probe.layer, row)) {
+                if let (0, Some(next)) = (row % AHEAD, probe.layer.bounds.get(row..row + AHEAD)) {
+                    points.prepare_for::<AHEAD>(std::array::from_fn(|i| next[i].min));
+                }
+                let (count, examined) = points.nearest(
+                    from,
+                    (self.limit * self.limit).next_up() * (1.0 + 1e-12),
+                    &mut nearest[..self.k],
+                );
+                let within = nearest[..count]
+                    .iter()
+                    .filter(|(square, _)| self.limit == f64::INFINITY || square.sqrt() <= self.limit);
+                pairs.matches.extend(within.map(|(_, row)| row));
+                pairs.probes.resize(pairs.matches.len(), row as u32);
+                pairs.candidates += examined;
+                continue;
+            }
+            let tree = group.tree.get_or_init(|| tree_of(&group.rows, &indexed.layer.bounds, Threads::One));
             let distance = |position: u32, too_far| {
                 pairs.candidates += 1;
                 let other = (&indexed.layer, group.rows[position as usize] as usize);
@@ -77,15 +121,11 @@ impl NearestIndex {
             match self.metric {
                 // Spelt out so that the loop over a node's boxes has no branch and is vectorised.
                 Metric::Planar => {
-                    search.run(&group.tree, wanted, |other| bounds.distance(other), distance, found)?
+                    search.run(tree, wanted, |other| bounds.distance(other), distance, found)?
                 }
-                metric => search.run(
-                    &group.tree,
-                    wanted,
-                    |other| metric.at_least(&bounds, other),
-                    distance,
-                    found,
-                )?,
+                metric => {
+                    search.run(tree, wanted, |other| metric.at_least(&bounds, other), distance, found)?
+                }
             }
             pairs.matches[pairs.probes.len()..]
                 .iter_mut()

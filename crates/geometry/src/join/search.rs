@@ -1,27 +1,20 @@
 //! Joins that filter by boxes and then test each candidate exactly.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
-use rayon::prelude::*;
-
-use super::bands::BandIndex;
+use super::bands::{BandIndex, TOGETHER};
+use super::refine::Test;
 use super::{CHUNK, Pairs, Reach, Side};
-use crate::index::{BoxIndex, Hits, Threads};
-use crate::{Bounds, Metric, PairTester, Predicate, Result};
+use crate::index::{BoxIndex, Searches, Threads};
+use crate::{Bounds, Metric, Predicate, Result, Shape};
 
 const EVERYWHERE: Bounds = Bounds::new(f64::NEG_INFINITY, f64::NEG_INFINITY, f64::INFINITY, f64::INFINITY);
-/// Pairs of lines or polygons are handed out this many at a time, as one may take milliseconds.
-const COSTLY_PAIRS_PER_TASK: usize = 8;
-
-#[derive(Clone, Copy, PartialEq)]
-enum Test {
-    Holds(Predicate),
-    Near { metric: Metric, strict: bool },
-}
 
 enum Filter {
     Boxes(BoxIndex),
-    BoxesAndBands(BandIndex),
+    /// With the boxes, where they are not the layer's own.
+    BoxesAndBands(BandIndex, Option<Vec<Bounds>>),
 }
 
 pub(super) struct SearchIndex {
@@ -33,7 +26,7 @@ pub(super) struct SearchIndex {
 
 impl SearchIndex {
     pub fn for_predicate(side: &Side, predicate: Predicate) -> Self {
-        let mut index = Self::new(side, &side.layer.bounds, Test::Holds(predicate), 0.0);
+        let mut index = Self::new(side, Cow::Borrowed(&side.layer.bounds), Test::Holds(predicate), 0.0);
         if matches!(predicate, Predicate::Equals | Predicate::Disjoint) {
             let is_empty = |&row: &usize| side.layer.bounds[row].is_empty() && !side.layer.is_null(row);
             index.empties = (0..side.layer.len()).filter(is_empty).map(|row| row as u32).collect();
@@ -51,90 +44,123 @@ impl SearchIndex {
         }
         let margin =
             metric.windows(&Bounds::new(0.0, 0.0, 0.0, 0.0), probe_reach + unindexed_reach(side)).0.max.y;
-        Ok(Self::new(side, &boxes, Test::Near { metric, strict }, margin.max(0.0)))
+        Ok(Self::new(side, boxes, Test::Near { metric, strict }, margin.max(0.0)))
     }
 
-    fn new(side: &Side, boxes: &[Bounds], test: Test, margin: f64) -> Self {
+    fn new(side: &Side, boxes: Cow<'_, [Bounds]>, test: Test, margin: f64) -> Self {
         let filter = match &side.bands {
-            Some(bands) => Filter::BoxesAndBands(BandIndex::new(boxes, bands, margin)),
-            None => Filter::Boxes(BoxIndex::new(boxes, margin, Threads::All)),
+            Some(bands) => Filter::BoxesAndBands(
+                BandIndex::new((&boxes, bands), margin),
+                matches!(boxes, Cow::Owned(_)).then(|| boxes.into_owned()),
+            ),
+            None => Filter::Boxes(BoxIndex::new(&boxes, margin, Threads::All)),
         };
         Self { test, filter, empties: Vec::new() }
     }
 
     pub fn next_pairs(&self, indexed: &Side, probe: &Side, rows: &mut Range<usize>) -> Result<Pairs> {
-        let mut pairs = self.candidates(indexed, probe, rows)?;
-        let (a, b) = (&probe.layer, &indexed.layer);
-        match self.test {
-            Test::Holds(Predicate::Intersects) if a.is_all_boxes() && b.is_all_boxes() => {
-                retain(&mut pairs, false, |_, i, j| Ok(a.bounds[i].intersects(&b.bounds[j])))?;
+        let (mut searches, first) = (Searches::default(), rows.start);
+        match &self.filter {
+            Filter::Boxes(index) => {
+                self.each_window(indexed, probe, rows, &mut searches, |row, window, searches| {
+                    searches.add(index, window, 0, row as u32)
+                })?
             }
-            Test::Holds(predicate) => {
-                retain(&mut pairs, !a.is_all_boxes(), |tester, i, j| {
-                    tester.holds(predicate, (a, i), (b, j))
-                })?;
-            }
-            Test::Near { metric, strict } => retain(&mut pairs, !a.is_all_boxes(), |tester, i, j| {
-                let limit = probe.reach.of(i) + indexed.reach.of(j);
-                tester.within(metric, (a, i), (b, j), if strict { limit.next_down() } else { limit })
-            })?,
+            Filter::BoxesAndBands(index, boxes) => self.search_bands(
+                index,
+                boxes.as_ref().unwrap_or(&indexed.layer.bounds),
+                [indexed, probe],
+                rows,
+                &mut searches,
+            )?,
         }
+        for row in (first..rows.start).filter(|_| !self.empties.is_empty()) {
+            self.add_empties(indexed, probe, row, &mut searches);
+        }
+        let (probes, matches) = searches.into_pairs();
+        let mut pairs = Pairs { candidates: probes.len(), probes, matches };
+        self.test.refine(&mut pairs, probe, indexed)?;
         Ok(pairs)
     }
 
-    fn candidates(&self, indexed: &Side, probe: &Side, rows: &mut Range<usize>) -> Result<Pairs> {
-        let (mut hits, mut probes) = (Hits::default(), Vec::new());
-        let mut scratch = crate::Shape::default();
-        while hits.len() < CHUNK
+    /// Lets `search` look in each window of the first `rows`, until there are enough candidates.
+    #[inline(always)]
+    fn each_window<'a>(
+        &self,
+        indexed: &Side,
+        probe: &Side,
+        rows: &mut Range<usize>,
+        searches: &mut Searches<'a>,
+        mut search: impl FnMut(usize, &Bounds, &mut Searches<'a>),
+    ) -> Result<()> {
+        let (mut scratch, further) = (Shape::default(), unindexed_reach(indexed));
+        // Each row may yet be paired with all the empty ones.
+        let mut room = CHUNK;
+        while searches.found() < room
             && let Some(row) = rows.next()
         {
-            let start = hits.len();
-            let bounds = &probe.layer.bounds[row];
-            match self.test {
-                Test::Holds(Predicate::Disjoint | Predicate::Equals) if probe.layer.is_null(row) => {}
-                Test::Holds(Predicate::Disjoint) => {
-                    self.search(probe, row, &EVERYWHERE, &mut hits);
-                    self.add_empties(indexed, probe, row, &mut hits);
+            room = room.saturating_sub(self.empties.len());
+            let (window, beyond) = match self.test {
+                Test::Holds(Predicate::Disjoint) if !probe.layer.is_null(row) => (EVERYWHERE, None),
+                Test::Holds(_) => (probe.layer.bounds[row], None),
+                Test::Near { metric: Metric::Planar, .. } => {
+                    Metric::Planar.windows(&probe.layer.bounds[row], probe.reach.of(row) + further)
                 }
-                Test::Holds(Predicate::Equals) if bounds.is_empty() => {
-                    self.add_empties(indexed, probe, row, &mut hits)
-                }
-                Test::Holds(_) => self.search(probe, row, bounds, &mut hits),
-                Test::Near { metric, .. } => {
-                    let bounds = metric.box_of(&probe.layer, row, &mut scratch)?;
-                    let (window, beyond) =
-                        metric.windows(&bounds, probe.reach.of(row) + unindexed_reach(indexed));
-                    self.search(probe, row, &window, &mut hits);
-                    if let Some(beyond) = beyond {
-                        self.search(probe, row, &beyond, &mut hits);
-                        hits.dedup_from(start);
-                    }
-                }
+                Test::Near { metric, .. } => metric
+                    .windows(&metric.box_of(&probe.layer, row, &mut scratch)?, probe.reach.of(row) + further),
+            };
+            let start = if beyond.is_some() { searches.finish() } else { 0 };
+            for window in std::iter::once(&window).chain(&beyond) {
+                search(row, window, searches);
             }
-            probes.resize(hits.len(), row as u32);
+            if beyond.is_some() {
+                searches.dedup_from(start);
+            }
         }
-        Ok(Pairs { candidates: probes.len(), probes, matches: hits.into_vec() })
+        Ok(())
     }
 
-    #[inline]
-    fn search(&self, probe: &Side, row: usize, window: &Bounds, hits: &mut Hits) {
-        match (&self.filter, &probe.bands) {
-            (Filter::Boxes(index), _) => index.search(window, hits),
-            (Filter::BoxesAndBands(index), Some(bands)) => {
-                bands[row].iter().for_each(|band| index.search(window, Some(band), hits))
+    fn search_bands<'a>(
+        &self,
+        index: &'a BandIndex,
+        boxes: &[Bounds],
+        [indexed, probe]: [&Side; 2],
+        rows: &mut Range<usize>,
+        searches: &mut Searches<'a>,
+    ) -> Result<()> {
+        let (first, mut stretches) = (rows.start, Vec::new());
+        self.each_window(indexed, probe, rows, searches, |row, window, searches| {
+            match &probe.bands {
+                _ if row - first < stretches.len() => {}
+                Some(bands) => {
+                    stretches.extend(index.stretches(&bands[row..bands.len().min(row + TOGETHER)]))
+                }
+                None => stretches.push(index.everything()),
             }
-            (Filter::BoxesAndBands(index), None) => index.search(window, None, hits),
+            index.search(boxes, window, stretches[row - first].clone(), row as u32, searches);
+        })?;
+        searches.rewrite_from(0, |row, place| {
+            (place, stretches[row as usize - first].contains(&(place as usize)))
+        });
+        searches.rewrite_from(0, |_, place| (index.row_at(place), true));
+        if let Some((own, others)) = probe.bands.as_ref().zip(indexed.bands.as_ref()) {
+            searches
+                .rewrite_from(0, |row, other| (other, own[row as usize].overlaps(&others[other as usize])));
         }
+        Ok(())
     }
 
-    fn add_empties(&self, indexed: &Side, probe: &Side, row: usize, hits: &mut Hits) {
+    fn add_empties(&self, indexed: &Side, probe: &Side, row: usize, searches: &mut Searches<'_>) {
         let bands_overlap = |other: u32| match (&probe.bands, &indexed.bands) {
-            (Some(own), Some(others)) => {
-                own[row].zip(others[other as usize]).is_some_and(|(a, b)| a.overlaps(&b))
-            }
+            (Some(own), Some(others)) => own[row].overlaps(&others[other as usize]),
             _ => true,
         };
-        hits.extend_where(self.empties.iter().map(|&other| (other, bands_overlap(other))));
+        if !probe.layer.is_null(row)
+            && (self.test == Test::Holds(Predicate::Disjoint) || probe.layer.bounds[row].is_empty())
+        {
+            searches
+                .extend_where(row as u32, self.empties.iter().map(|&other| (other, bands_overlap(other))));
+        }
     }
 }
 
@@ -145,37 +171,4 @@ fn unindexed_reach(side: &Side) -> f64 {
         Reach::Constant(reach) => reach,
         Reach::PerRow(_) => 0.0,
     }
-}
-
-/// Keeps the pairs that pass `test`. Costly ones are shared with whichever threads are idle.
-#[inline]
-fn retain(
-    pairs: &mut Pairs,
-    costly: bool,
-    test: impl Fn(&mut PairTester, usize, usize) -> Result<bool> + Sync,
-) -> Result<()> {
-    let Pairs { probes, matches, .. } = pairs;
-    let mut keep = vec![false; probes.len()];
-    let judge = |tester: &mut PairTester, start: usize, keep: &mut [bool]| {
-        let pairs = probes[start..].iter().zip(&matches[start..]);
-        keep.iter_mut().zip(pairs).try_for_each(|(keep, (&i, &j))| {
-            test(tester, i as usize, j as usize).map(|passes| *keep = passes)
-        })
-    };
-    if costly {
-        let tasks = keep.par_chunks_mut(COSTLY_PAIRS_PER_TASK).enumerate().with_max_len(8);
-        tasks.try_for_each_init(PairTester::default, |tester, (task, keep)| {
-            judge(tester, task * COSTLY_PAIRS_PER_TASK, keep)
-        })?;
-    } else {
-        judge(&mut PairTester::default(), 0, &mut keep)?;
-    }
-    let mut kept = 0;
-    for (at, keep) in keep.into_iter().enumerate() {
-        (probes[kept], matches[kept]) = (probes[at], matches[at]);
-        kept += usize::from(keep);
-    }
-    probes.truncate(kept);
-    matches.truncate(kept);
-    Ok(())
 }

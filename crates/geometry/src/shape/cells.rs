@@ -6,6 +6,7 @@
 
 use super::{Location, Shape};
 use crate::index::Axis;
+use crate::prefetch::prefetch;
 use crate::segment::{RayHit, Segment};
 use crate::{Bounds, Xy};
 
@@ -123,17 +124,26 @@ impl CellGrid {
     /// `p` must lie in the area's box.
     #[inline]
     pub fn locate(&self, p: Xy, vertices: &[Xy]) -> Location {
-        let cell = self.cells[self.rows.cell(p.y) * self.columns.cells() + self.columns.cell(p.x)];
-        let mut inside = cell == INSIDE;
-        if cell >= BOUNDARY {
-            let cell = &self.boundary[(cell - BOUNDARY) as usize];
-            inside = cell.inside_after_span;
-            for &edge in &self.edges[cell.edges.start as usize..cell.edges.end as usize] {
-                match (Segment { a: vertices[edge as usize], b: vertices[edge as usize + 1] }).ray_hit(p) {
-                    RayHit::Miss => {}
-                    RayHit::Crosses => inside = !inside,
-                    RayHit::HoldsPoint => return Location::Boundary,
-                }
+        match self.cells[self.cell_of(p)] {
+            OUTSIDE => Location::Exterior,
+            INSIDE => Location::Interior,
+            cell => self.locate_in(&self.boundary[(cell - BOUNDARY) as usize], p, vertices),
+        }
+    }
+
+    #[inline]
+    fn cell_of(&self, p: Xy) -> usize {
+        self.rows.cell(p.y) * self.columns.cells() + self.columns.cell(p.x)
+    }
+
+    #[inline]
+    fn locate_in(&self, cell: &BoundaryCell, p: Xy, vertices: &[Xy]) -> Location {
+        let mut inside = cell.inside_after_span;
+        for &edge in &self.edges[cell.edges.start as usize..cell.edges.end as usize] {
+            match (Segment { a: vertices[edge as usize], b: vertices[edge as usize + 1] }).ray_hit(p) {
+                RayHit::Miss => {}
+                RayHit::Crosses => inside = !inside,
+                RayHit::HoldsPoint => return Location::Boundary,
             }
         }
         if inside { Location::Interior } else { Location::Exterior }
@@ -148,5 +158,67 @@ impl CellGrid {
         let few = (right - left + 1) * (top - bottom + 1) <= 256;
         let settled = few && state < BOUNDARY && (bottom..=top).flat_map(row).all(|&cell| cell == state);
         settled.then_some(if state == INSIDE { Location::Interior } else { Location::Exterior })
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Lookup<'a> {
+    grid: &'a CellGrid,
+    area: &'a Shape,
+    point: Xy,
+    /// The cell at first, and later its place among the boundary cells.
+    place: u32,
+    label: u32,
+}
+
+/// Many points to locate, each in an area of its own. Each step is taken for all before the next, so
+/// that their waits for memory overlap.
+#[derive(Default)]
+pub(crate) struct Lookups<'a>(Vec<Lookup<'a>>);
+
+impl<'a> Lookups<'a> {
+    /// `false` if `area` has no cells yet, or its box does not hold the point.
+    #[inline]
+    pub fn add(&mut self, area: &'a Shape, point: Xy, label: usize) -> bool {
+        let Some(grid) = area.cells.get().and_then(Option::as_deref).filter(|_| area.bounds.holds(point))
+        else {
+            return false;
+        };
+        let cell = grid.cell_of(point);
+        prefetch(&grid.cells, cell);
+        self.0.push(Lookup { grid, area, point, place: cell as u32, label: label as u32 });
+        true
+    }
+
+    /// Tells the location of each by its label. One may be told twice, and then the second counts.
+    #[inline]
+    pub fn finish(&mut self, mut tell: impl FnMut(usize, Location)) {
+        let mut open = 0;
+        for at in 0..self.0.len() {
+            let lookup = self.0[at];
+            let cell = lookup.grid.cells[lookup.place as usize];
+            tell(
+                lookup.label as usize,
+                std::hint::select_unpredictable(cell == INSIDE, Location::Interior, Location::Exterior),
+            );
+            self.0[open] = Lookup { place: cell.wrapping_sub(BOUNDARY), ..lookup };
+            open += usize::from(cell >= BOUNDARY);
+        }
+        let open =
+            || self.0[..open].iter().map(|lookup| (lookup, &lookup.grid.boundary[lookup.place as usize]));
+        open().for_each(|(lookup, _)| prefetch(&lookup.grid.boundary, lookup.place as usize));
+        for (lookup, cell) in open() {
+            [cell.edges.start, cell.edges.end - 1]
+                .into_iter()
+                .for_each(|at| prefetch(&lookup.grid.edges, at as usize));
+        }
+        for (lookup, cell) in open() {
+            let edges = &lookup.grid.edges[cell.edges.start as usize..cell.edges.end as usize];
+            (0..4).for_each(|i| prefetch(&lookup.area.vertices, edges[(edges.len() - 1) * i / 3] as usize));
+        }
+        open().for_each(|(lookup, cell)| {
+            tell(lookup.label as usize, lookup.grid.locate_in(cell, lookup.point, &lookup.area.vertices))
+        });
+        self.0.clear();
     }
 }

@@ -8,6 +8,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use self::cells::CellGrid;
+pub(crate) use self::cells::Lookups;
 use self::edge_tree::EdgeTree;
 use crate::distance::GlobeShape;
 use crate::encoding::wkb::{self, Event};
@@ -17,7 +18,7 @@ use crate::{Body, Bounds, Geometry, Kind, Result, Vertex, Xy};
 /// Up to this many vertices a plain scan beats a tree.
 const SCAN_LIMIT: usize = 24;
 /// A cell grid costs about as much to build as one tree search for every so many vertices.
-const VERTICES_PER_SEARCH: usize = 8;
+const VERTICES_PER_SEARCH: usize = 24;
 
 /// What a shape consists of.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default)]

@@ -1,4 +1,5 @@
 use geos::Geom;
+use kelir_geometry::geo::Relate;
 use kelir_geometry::{Body, Bounds, Geometry, Kind, Metric, PairTester, Predicate, Shape, Xy};
 use rand::Rng;
 
@@ -24,6 +25,20 @@ fn expected(predicate: Predicate, a: &geos::Geometry, b: &geos::Geometry) -> boo
     .unwrap()
 }
 
+/// Where a hole touches its shell on an edge that another polygon shares, GEOS 3.14 finds interiors
+/// meeting that do not. There `geo` decides, as GEOS 3.11 would.
+fn is_misjudged_by_geos(a: &Geometry, b: &Geometry) -> bool {
+    let has_hole = |one: &Geometry| one.body.primitives().iter().any(|part| matches!(part, Body::Polygon(rings) if rings.len() > 1));
+    let ours = matrix(a, b);
+    (has_hole(a) || has_hole(b))
+        && ours != in_geos(a).relate(&in_geos(b)).unwrap()
+        && a.to_geo().unwrap().relate(&b.to_geo().unwrap()).matches(&ours).unwrap()
+}
+
+fn matrix(a: &Geometry, b: &Geometry) -> String {
+    Shape::from_wkb(&a.to_wkb()).unwrap().relate(&Shape::from_wkb(&b.to_wkb()).unwrap()).unwrap().to_string()
+}
+
 /// One layer for each side, so that each shape is asked often enough to build its tree and cells.
 fn compare_all_pairs(first: &[Geometry], second: &[Geometry]) {
     let [a, b] = [first, second].map(|side| layer(&side.iter().cloned().map(Some).collect::<Vec<_>>()));
@@ -34,9 +49,7 @@ fn compare_all_pairs(first: &[Geometry], second: &[Geometry]) {
         for (j, (other, other_in_geos)) in second.iter().zip(&second_in_geos).enumerate() {
             for &predicate in Predicate::ALL {
                 let holds = tester.holds(predicate, (&a, i), (&b, j)).unwrap();
-                assert_eq!(
-                    holds,
-                    expected(predicate, &own_in_geos, other_in_geos),
+                assert!(holds == expected(predicate, &own_in_geos, other_in_geos) || is_misjudged_by_geos(own, other),
                     "{predicate:?} from {own} to {other}"
                 );
             }
@@ -66,9 +79,8 @@ fn whole_matrices() {
         let (a, b) = (shapes.on_lattice(), shapes.on_lattice());
         // GEOS's own matrix is unreliable where a line runs back over itself.
         if [&a, &b].iter().all(|geometry| in_geos(geometry).is_simple().unwrap()) {
-            let ours =
-                Shape::from_wkb(&a.to_wkb()).unwrap().relate(&Shape::from_wkb(&b.to_wkb()).unwrap()).unwrap();
-            assert_eq!(ours.to_string(), in_geos(&a).relate(&in_geos(&b)).unwrap(), "{a} and {b}");
+            let (ours, theirs) = (matrix(&a, &b), in_geos(&a).relate(&in_geos(&b)).unwrap());
+            assert!(ours == theirs || is_misjudged_by_geos(&a, &b), "{ours} for {theirs}: {a} and {b}");
         }
     }
 }

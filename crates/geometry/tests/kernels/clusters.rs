@@ -8,9 +8,8 @@ use crate::shapes::{Shapes, layer};
 
 fn check(column: &[Option<Geometry>], (eps, min_points, metric): (f64, usize, Metric), groups: usize) {
     let mut side = Side::new(layer(column));
-    side.bands = (groups > 1).then(|| {
-        (0..column.len()).map(|row| Some(Band { key: (row % groups) as u64, low: 0, high: 0 })).collect()
-    });
+    side.bands =
+        (groups > 1).then(|| (0..column.len()).map(|row| Band::new((row % groups) as u32, 0, 0)).collect());
     let labels = Dbscan::new(eps, min_points, metric).unwrap().run(side).unwrap();
 
     let (all, mut tester) = (layer(column), PairTester::default());

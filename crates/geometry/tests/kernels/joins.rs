@@ -135,14 +135,11 @@ fn bands_of_any_width_prune_exactly() {
     let mut shapes = Shapes::seeded(13);
     let (a, b) = (shapes.column(150), shapes.column(3000));
     for (keys, longest) in [(1, 5), (1, 2000), (3, 100), (400, 5000)] {
-        let mut bands = |rows: usize| -> Vec<Option<Band>> {
+        let mut bands = |rows: usize| -> Vec<Band> {
             let one = |i: usize| {
                 let (key, low) = (shapes.0.random_range(0..keys), shapes.0.random_range(-1000..1000));
-                (!i.is_multiple_of(31)).then(|| Band {
-                    key,
-                    low,
-                    high: low + shapes.0.random_range(-2..longest),
-                })
+                Band::new(0, low, low + shapes.0.random_range(-2..longest))
+                    .with_key((!i.is_multiple_of(31)).then_some(key))
             };
             (0..rows).map(one).collect()
         };
@@ -151,7 +148,7 @@ fn bands_of_any_width_prune_exactly() {
             let (mut probe, mut indexed, mut tester) = (side(&a), side(&b), PairTester::default());
             (probe.bands, indexed.bands) = (Some(own.clone()), Some(others.clone()));
             let expected = all_pairs_where(&probe, &indexed, |i, j| {
-                own[i].zip(others[j]).is_some_and(|(a, b)| a.overlaps(&b))
+                own[i].overlaps(&others[j])
                     && tester.holds(predicate, (&probe.layer, i), (&indexed.layer, j)).unwrap()
             });
             assert_eq!(
@@ -166,20 +163,24 @@ fn bands_of_any_width_prune_exactly() {
 #[test]
 fn nearest_neighbours_are_the_k_least_distances() {
     let mut shapes = Shapes::seeded(14);
-    for (metric, unit) in [(Metric::Planar, 1.0), (Metric::Sphere, 1e5)] {
-        let [a, b] = [80, 600].map(|rows| {
+    for (metric, unit, only_points) in
+        [(Metric::Planar, 1.0, false), (Metric::Planar, 1.0, true), (Metric::Sphere, 1e5, false)]
+    {
+        let [a, mut b] = [80, 600].map(|rows| {
             if metric == Metric::Planar { shapes.column(rows) } else { on_globe(&mut shapes, rows) }
         });
+        // Points have an index of their own. On a lattice many are equally near, or at the very limit.
+        for (i, row) in b.iter_mut().enumerate().filter(|(i, _)| only_points && i % 50 > 0) {
+            *row = Some(Geometry::point((i * 7 % 23) as f64 / 2.0, (i * 11 % 19) as f64 / 2.0));
+        }
+        b.retain(|row| !only_points || row.as_ref().is_none_or(|one| matches!(one.body, Body::Point(_))));
         for (k, limit, groups) in
             [(1, f64::INFINITY, 1), (7, f64::INFINITY, 3), (50, unit, 1), (1000, f64::INFINITY, 2)]
         {
             let grouped = |column: &[Option<Geometry>]| {
                 let mut side = side(column);
-                side.bands = Some(
-                    (0..column.len())
-                        .map(|row| Some(Band { key: (row % groups) as u64, low: 0, high: 0 }))
-                        .collect(),
-                );
+                side.bands =
+                    Some((0..column.len()).map(|row| Band::new((row % groups) as u32, 0, 0)).collect());
                 side
             };
             let (probe, indexed, mut tester) = (grouped(&a), grouped(&b), PairTester::default());
@@ -242,4 +243,24 @@ fn invalid_and_non_finite_geometry_ends_without_a_panic() {
         side(&column),
         Condition::Nearest { metric: Metric::Planar, k: 3, limit: f64::INFINITY },
     );
+}
+
+/// Enough points for each polygon to build its cells, many of them on its edges and vertices.
+#[test]
+fn many_points_in_areas_as_one_at_a_time() {
+    let mut shapes = Shapes::seeded(15);
+    let areas: Vec<_> =
+        shapes.column(120).into_iter().chain([Some(shapes.star(Xy::new(5.0, 5.0), 4.0, 900))]).collect();
+    let points: Vec<_> =
+        (0..6400).map(|i| Some(Geometry::point(f64::from(i % 80) / 8.0, f64::from(i / 80) / 8.0))).collect();
+    let (probe, mut tester) = (side(&points), PairTester::default());
+    for predicate in [Predicate::Within, Predicate::Intersects, Predicate::Touches] {
+        // A new layer for each point never prepares anything.
+        let mut holds =
+            |i, j: usize| tester.holds(predicate, (&probe.layer, i), (&layer(&areas[j..=j]), 0)).unwrap();
+        let expected = all_pairs_where(&probe, &side(&areas), |i, j| i % 7 == 0 && holds(i, j));
+        let mut found = joined(&probe, side(&areas), Condition::Holds(predicate));
+        found.retain(|(i, _)| i % 7 == 0);
+        assert_eq!(found, expected, "{predicate:?}");
+    }
 }

@@ -282,8 +282,8 @@ impl Scope<'_> {
             _ => return None,
         };
         // A sum starts from zero here, so it is never -0.
-let from_zero = if name == "sum" && input == DataType::Float64 { " + 0" } else { "" };
-let (distinct, wire) =
+        let from_zero = if name == "sum" && input == DataType::Float64 { " + 0" } else { "" };
+        let (distinct, wire) =
             (if parameters.distinct { "DISTINCT " } else { "" }, WireType::of(result)?.name());
         Some(Value::plain(Sql::fill(
             &format!("({name}({distinct}{{0}}){{1}}{from_zero})::{wire}"),

@@ -2,6 +2,7 @@
 
 mod extents;
 mod region;
+mod strata;
 
 use kelir_core::plugin::common::{DFSchema, ScalarValue};
 use kelir_core::plugin::logical::LogicalPlan;
@@ -9,15 +10,15 @@ use kelir_core::plugin::logical::utils::conjunction;
 use kelir_core::plugin::{ColumnEstimate, Estimate, Estimator, Planner, Region, Sample};
 use kelir_core::{Expr, JoinType};
 use kelir_geometry::encoding::wkb;
-use kelir_geometry::join::{Sampled, shares};
+use kelir_geometry::join::shares;
 use kelir_geometry::{GeometryType, Metric, Predicate};
 
+use self::strata::strata;
 use crate::bind::number;
 use crate::functions::{Kind, bound_call, covering_test};
 use crate::operators::{
     Cluster, Hand, NearestSearch, Relation, SpatialFilter, SpatialJoin, SpatialTest, operator,
 };
-use crate::wkb_column::layer;
 
 const METRES_PER_DEGREE: f64 = 111_000.0;
 
@@ -47,26 +48,23 @@ pub(crate) fn test_shares(
         let (samples, reach) = ([a.sample.as_ref()?, b.sample.as_ref()?], reach?);
         let key = (samples.map(Sample::draw), &test.a, &test.b, format!("{:?}", test.relation));
         planner.remembered(key, || {
-            let layers = [layer(samples[0].values()).ok()?, layer(samples[1].values()).ok()?];
-            let side = |i: usize, column: &ColumnEstimate| {
-                let drawn = layers[i].len() as f64;
-                let rows = if samples[i].is_complete() {
-                    drawn
-                } else {
-                    column.distinct.unwrap_or(0.0).max(drawn + 1.0)
-                };
-                Sampled { layer: &layers[i], rows }
-            };
-            // A geometry that cannot be tested is for the query itself to report.
-            shares(side(0, &a), side(1, &b), test.relation.condition(), reach).ok()?
+            let (own, others) = (strata(&a)?, strata(&b)?);
+            let mut pairs = own.iter().flat_map(|a| others.iter().map(move |b| (a, b)));
+            pairs.try_fold((0.0, 0.0), |(candidates, matches), (a, b)| {
+                // A geometry that cannot be tested is for the query itself to report.
+                let found = shares(a.sampled(), b.sampled(), test.relation.condition(), reach).ok()??;
+                Some((
+                    candidates + found.candidates * a.share * b.share,
+                    matches + found.matches * a.share * b.share,
+                ))
+            })
         })
     };
-    let (candidates, matches) =
-        by_samples().map(|shares| (shares.candidates, shares.matches)).unwrap_or_else(|| {
-            let per_unit = if test.metric() == Metric::Planar { 1.0 } else { METRES_PER_DEGREE };
-            let share = extents::share_near(&a, &b, reach.map(|reach| reach / per_unit));
-            (share, share)
-        });
+    let (candidates, matches) = by_samples().unwrap_or_else(|| {
+        let per_unit = if test.metric() == Metric::Planar { 1.0 } else { METRES_PER_DEGREE };
+        let share = extents::share_near(&a, &b, reach.map(|reach| reach / per_unit));
+        (share, share)
+    });
     // Equal points match although they have no size, and no sample need show it.
     let least = if matches > 0.0 {
         0.0

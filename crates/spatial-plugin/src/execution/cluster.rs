@@ -5,8 +5,8 @@ use kelir_core::arrow::array::{ArrayRef, Int32Array, RecordBatch};
 use kelir_core::arrow::datatypes::SchemaRef;
 use kelir_core::plugin::physical::PhysicalExprRef;
 use kelir_core::plugin::{KeyNumbers, Task, batch_of, evaluate, evaluate_all};
+use kelir_geometry::Dbscan;
 use kelir_geometry::join::{Band, Side};
-use kelir_geometry::{Dbscan, Layer};
 use rayon::prelude::*;
 
 use crate::data_error;
@@ -35,20 +35,24 @@ impl ClusterRunner {
 
     /// Call it on the workers.
     pub fn run(&self, batches: Vec<RecordBatch>) -> Result<Vec<RecordBatch>> {
-        let layers = batches
-            .par_iter()
-            .map(|batch| layer(&evaluate(&self.geometry, batch)?))
-            .collect::<Result<_>>()?;
-        let mut side = Side::new(Layer::concat(layers));
+        let mut side = Side::with_capacity(batches.iter().map(RecordBatch::num_rows).sum());
+        // A few at a time, so that their memory is used again.
+        for some in batches.chunks(4 * rayon::current_num_threads()) {
+            let layers = some
+                .par_iter()
+                .map(|batch| layer(&evaluate(&self.geometry, batch)?))
+                .collect::<Result<Vec<_>>>()?;
+            layers.into_iter().for_each(|layer| side.append(Side::new(layer)));
+        }
         let mut numbers = None;
         for batch in batches.iter().filter(|_| !self.partition_by.is_empty()) {
             let keys = evaluate_all(&self.partition_by, batch)?;
             let mut known = numbers
                 .take()
                 .map_or_else(|| KeyNumbers::new(keys.iter().map(|key| key.data_type().clone())), Ok)?;
-            side.bands.get_or_insert_default().extend(
-                known.add(&keys)?.into_iter().map(|key| Some(Band { key: key as u64, low: 0, high: 0 })),
-            );
+            side.bands
+                .get_or_insert_default()
+                .extend(known.add(&keys)?.into_iter().map(|key| Band::new(key as u32, 0, 0)));
             numbers = Some(known);
         }
         let mut labels = self

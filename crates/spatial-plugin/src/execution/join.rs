@@ -17,6 +17,7 @@ use kelir_core::plugin::{
 };
 use kelir_core::{Expr, JoinType, Result};
 use kelir_geometry::join::{Condition, Matcher, Side};
+use parking_lot::Mutex;
 
 use super::gather::{Gather, Taken};
 use super::join_side::{ReadSide, SideReader};
@@ -25,6 +26,9 @@ use crate::operators::{Hand, SpatialJoin};
 
 /// One probing row can match every indexed row, so a chunk of pairs is cut to this size.
 const MOST_ROWS: usize = 4 * BATCH_ROWS;
+
+/// An estimate may be wild, and even unused room is limited.
+const MOST_EXPECTED_ROWS: f64 = 16e6;
 
 /// Which rows of one side are given on their own, apart from pairs.
 #[derive(Clone, Copy, PartialEq)]
@@ -48,10 +52,20 @@ pub(crate) struct JoinRunner {
     lone: [Lone; 2],
     candidates: Counter,
     cancellation: Cancellation,
+    gathered: Mutex<Option<Gathered>>,
+    /// For how many indexed rows room is made at first.
+    expected_rows: usize,
 }
 
-/// One batch of the indexed side, reduced to what the join keeps.
-pub(crate) struct Digest(ReadSide, RecordBatch);
+/// The indexed side so far. Each batch is added as it comes, so that its memory is used again.
+struct Gathered {
+    side: Side,
+    keys: KeyNumbers,
+    batches: Vec<RecordBatch>,
+}
+
+/// One batch of a side, reduced to what the join keeps.
+struct Digest(ReadSide, RecordBatch);
 
 fn nullable(schema: &DFSchema) -> SchemaRef {
     Arc::new(Schema::new(
@@ -60,7 +74,7 @@ fn nullable(schema: &DFSchema) -> SchemaRef {
 }
 
 impl JoinRunner {
-    pub fn new(task: &Task, indexed: Hand) -> Result<Arc<Self>> {
+    pub fn new(task: &Task, indexed: Hand, expected_rows: f64) -> Result<Arc<Self>> {
         let join = task.operator::<SpatialJoin>()?;
         let test = join.test_towards(indexed)?;
         // The bands settle an equality exactly.
@@ -123,6 +137,8 @@ impl JoinRunner {
             lone: Hand::BOTH.map(lone),
             candidates: task.metrics().counter("candidates"),
             cancellation: task.cancellation().clone(),
+            gathered: Mutex::default(),
+            expected_rows: expected_rows.min(MOST_EXPECTED_ROWS) as usize,
         }))
     }
 
@@ -131,21 +147,26 @@ impl JoinRunner {
         Ok(Digest(self.readers[hand as usize].read(&batch)?, batch.project(&self.kept[hand as usize])?))
     }
 
-    /// Reads a batch of the indexed side. Any number of threads can, at once.
-    pub fn digest(&self, batch: RecordBatch) -> Result<Digest> {
-        self.read(self.indexed, batch)
+    fn nothing_gathered(&self) -> Result<Gathered> {
+        let keys = KeyNumbers::new(self.readers[self.indexed as usize].key_types.iter().cloned())?;
+        Ok(Gathered { side: Side::with_capacity(self.expected_rows), keys, batches: Vec::new() })
     }
 
-    /// Call it on the workers.
-    pub fn build(self: Arc<Self>, digests: Vec<Digest>) -> Result<Arc<IndexedSide>> {
+    /// Adds a batch of the indexed side. Any number of threads can, at once.
+    pub fn add(&self, batch: RecordBatch) -> Result<()> {
+        let (Digest(side, kept), mut slot) = (self.read(self.indexed, batch)?, self.gathered.lock());
+        let mut all = slot.take().map_or_else(|| self.nothing_gathered(), Ok)?;
+        all.side.append(side.numbered(|values| Ok(all.keys.add(values)?.into_iter().map(Some).collect()))?);
+        all.batches.push(kept);
+        *slot = Some(all);
+        Ok(())
+    }
+
+    /// Indexes what has been added. Call it on the workers.
+    pub fn build(self: Arc<Self>) -> Result<Arc<IndexedSide>> {
         let (own, probing) = (self.indexed as usize, self.indexed.other() as usize);
-        let (read, batches): (Vec<_>, Vec<_>) =
-            digests.into_iter().map(|Digest(side, batch)| (side, batch)).unzip();
-        let mut keys = KeyNumbers::new(self.readers[own].key_types.iter().cloned())?;
-        let sides = read
-            .into_iter()
-            .map(|side| side.numbered(|values| Ok(keys.add(values)?.into_iter().map(Some).collect())));
-        let side = Side::concat(sides.collect::<Result<_>>()?);
+        let Gathered { side, keys, batches } =
+            self.gathered.lock().take().map_or_else(|| self.nothing_gathered(), Ok)?;
         let reach =
             self.readers[probing].constant_reach(&RecordBatch::new_empty(self.schemas[probing].clone()))?;
         let schema = Arc::new(self.schemas[own].project(&self.kept[own])?);

@@ -1,6 +1,7 @@
 //! What a join reads from each side: geometry, distance, and the key and range that prune beside it.
 
-use kelir_core::arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
+use kelir_core::arrow::array::{Array, ArrayRef, AsArray, Int64Array, RecordBatch};
+use kelir_core::arrow::buffer::NullBuffer;
 use kelir_core::arrow::compute::cast;
 use kelir_core::arrow::datatypes::{DataType, Float64Type, Int64Type};
 use kelir_core::plugin::logical::{BinaryExpr, ColumnarValue, ExprSchemable, Operator};
@@ -81,12 +82,19 @@ impl SideReader {
         if let Some([low, high]) = &self.range {
             let (lows, highs) =
                 (ordered(evaluate(low, batch)?, i64::MIN)?, ordered(evaluate(high, batch)?, i64::MAX)?);
-            side.bands = Some(
-                lows.into_iter()
-                    .zip(highs)
-                    .map(|(low, high)| Some(Band { key: 0, low: low?, high: high? }))
-                    .collect(),
-            );
+            let nulls = NullBuffer::union(lows.nulls(), highs.nulls());
+            let mut bands: Vec<_> = lows
+                .values()
+                .iter()
+                .zip(highs.values())
+                .map(|(low, high)| Band::new(0, *low, *high))
+                .collect();
+            bands
+                .iter_mut()
+                .zip(nulls.iter().flatten())
+                .filter(|(_, is_valid)| !is_valid)
+                .for_each(|(band, _)| *band = Band::NONE);
+            side.bands = Some(bands);
         }
         Ok(ReadSide { side, keys: evaluate_all(&self.keys, batch)? })
     }
@@ -99,12 +107,9 @@ impl ReadSide {
         number: impl FnOnce(&[ArrayRef]) -> Result<Vec<Option<usize>>>,
     ) -> Result<Side> {
         if !self.keys.is_empty() {
-            let bands = self
-                .side
-                .bands
-                .get_or_insert_with(|| vec![Some(Band { key: 0, low: 0, high: 0 }); self.keys[0].len()]);
+            let bands = self.side.bands.get_or_insert_with(|| vec![Band::new(0, 0, 0); self.keys[0].len()]);
             for (band, key) in bands.iter_mut().zip(number(&self.keys)?) {
-                *band = band.zip(key).map(|(band, key)| Band { key: key as u64, ..band });
+                *band = band.with_key(key.map(|key| key as u32));
             }
         }
         Ok(self.side)
@@ -113,18 +118,14 @@ impl ReadSide {
 
 /// Integers in the same order as the values, where equal ones may stand for close values. NaN
 /// becomes `widest`, which leaves it to the exact condition.
-fn ordered(values: ArrayRef, widest: i64) -> Result<Vec<Option<i64>>> {
+fn ordered(values: ArrayRef, widest: i64) -> Result<Int64Array> {
     if values.data_type().is_temporal() || values.data_type().is_signed_integer() {
-        return Ok(cast(&values, &DataType::Int64)?.as_primitive::<Int64Type>().iter().collect());
+        return Ok(cast(&values, &DataType::Int64)?.as_primitive::<Int64Type>().clone());
     }
     let bits = |value: f64| {
         if value.is_nan() { widest } else { value.abs().to_bits() as i64 * if value < 0.0 { -1 } else { 1 } }
     };
-    Ok(cast(&values, &DataType::Float64)?
-        .as_primitive::<Float64Type>()
-        .iter()
-        .map(|value| value.map(bits))
-        .collect())
+    Ok(cast(&values, &DataType::Float64)?.as_primitive::<Float64Type>().unary(bits))
 }
 
 /// Finds terms `left low <= right high` and `right low <= left high`, which is what a band around a

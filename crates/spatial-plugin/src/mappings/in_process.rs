@@ -11,7 +11,11 @@ use crate::operators::{Cluster, Hand, NearestSearch, SpatialFilter, SpatialJoin}
 #[derive(Clone, Copy)]
 pub(super) enum Algorithm {
     Filter,
-    Join { indexed: Hand },
+    /// With the rows that the indexed side is expected to have.
+    Join {
+        indexed: Hand,
+        rows: f64,
+    },
     Nearest,
     Cluster,
 }
@@ -20,7 +24,7 @@ impl Algorithm {
     /// `alternative` as this algorithm.
     pub fn describe(self, alternative: Alternative) -> Alternative {
         match self {
-            Self::Join { indexed } => alternative.holding(indexed as usize),
+            Self::Join { indexed, .. } => alternative.holding(indexed as usize),
             _ => alternative,
         }
         .named(self.name())
@@ -29,8 +33,8 @@ impl Algorithm {
     fn name(self) -> &'static str {
         match self {
             Self::Filter => "prepared window",
-            Self::Join { indexed: Hand::Left } => "index on the left",
-            Self::Join { indexed: Hand::Right } => "index on the right",
+            Self::Join { indexed: Hand::Left, .. } => "index on the left",
+            Self::Join { indexed: Hand::Right, .. } => "index on the right",
             Self::Nearest => "scan",
             Self::Cluster => "cells or pairs",
         }
@@ -52,7 +56,7 @@ pub(super) fn algorithms(node: &Node<'_>, handover: &'static str) -> Vec<(Algori
         };
         join.indexable_sides()
             .into_iter()
-            .map(|indexed| (Algorithm::Join { indexed }, cost(indexed)))
+            .map(|indexed| (Algorithm::Join { indexed, rows: inputs[indexed as usize].rows }, cost(indexed)))
             .collect()
     } else {
         let filter = node.operator::<SpatialFilter>().map(|_| (Algorithm::Filter, "spatial.filter.row"));

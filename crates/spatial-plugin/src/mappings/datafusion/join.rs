@@ -61,14 +61,13 @@ impl SpatialJoinExec {
             (self.inputs[self.indexed as usize].clone(), self.runner.clone(), self.workers.clone());
         let building = async move {
             let (reader, pool) = (runner.clone(), workers.clone());
-            let digest = move |batch| {
+            let add = move |batch| {
                 let reader = reader.clone();
-                pool.run(move || reader.digest(batch))
+                pool.run(move || reader.add(batch))
             };
             let batches = execute_stream(input, context)?.map_err(Error::from);
-            let digests =
-                batches.map_ok(digest).try_buffered(2 * workers.threads()).boxed().try_collect().await?;
-            workers.run(move || runner.build(digests)).await
+            batches.map_ok(add).try_buffered(2 * workers.threads()).boxed().try_collect::<()>().await?;
+            workers.run(move || runner.build()).await
         };
         building.boxed().shared()
     }

@@ -52,8 +52,8 @@ fn extend(algorithm: Algorithm, mut task: Task) -> Result<Plan> {
                 inputs,
             )
         }
-        Algorithm::Join { indexed } => {
-            let runner = JoinRunner::new(&task, indexed)?;
+        Algorithm::Join { indexed, rows } => {
+            let runner = JoinRunner::new(&task, indexed, rows)?;
             Ok(Plan::custom(&task, inputs, move |inputs| {
                 Ok(Arc::new(SpatialJoinExec::new(inputs, indexed, runner.clone(), &schema, workers.clone())))
             }))

@@ -39,13 +39,12 @@ async fn extend(algorithm: Algorithm, mut task: Task) -> Result<Data> {
             let schema = task.operator::<SpatialFilter>()?.input.schema();
             input.spread().filter(task.evaluator().compile(&prepared_condition(&task)?, schema)?)
         }
-        Algorithm::Join { indexed } => {
-            let (runner, right) = (JoinRunner::new(&task, indexed)?, task.input::<Pipeline>()?);
+        Algorithm::Join { indexed, rows } => {
+            let (runner, right) = (JoinRunner::new(&task, indexed, rows)?, task.input::<Pipeline>()?);
             let (to_index, probes) = if indexed == Hand::Left { (input, right) } else { (right, input) };
             let (reader, metrics) = (runner.clone(), task.metrics().clone());
-            let digests =
-                to_index.spread().collect(move |batch| metrics.time(|| reader.digest(batch))).await?;
-            let side = task.workers().run(move || runner.build(digests)).await?;
+            to_index.spread().collect(move |batch| metrics.time(|| reader.add(batch))).await?;
+            let side = task.workers().run(move || runner.build()).await?;
             let probed = side.clone();
             probes
                 .spread()

@@ -1,0 +1,121 @@
+//! The exact test of the pairs that the filter let through, with a loop for each usual case.
+
+use rayon::prelude::*;
+
+use super::{Pairs, Reach, Side};
+use crate::prefetch::prefetch;
+use crate::shape::{Location, Lookups};
+use crate::{Bounds, Layer, Metric, PairTester, Predicate, Result};
+
+/// Pairs of lines or polygons are handed out this many at a time, as one may take milliseconds.
+const COSTLY_PAIRS_PER_TASK: usize = 8;
+
+/// How many pairs ahead a box is asked for.
+const AHEAD: usize = 24;
+
+/// How many points are located together.
+const LOOKUPS: usize = 128;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Test {
+    Holds(Predicate),
+    Near { metric: Metric, strict: bool },
+}
+
+impl Test {
+    /// Keeps the pairs that pass.
+    pub fn refine(self, pairs: &mut Pairs, probe: &Side, indexed: &Side) -> Result<()> {
+        let (a, b) = (&probe.layer, &indexed.layer);
+        let keep = match (self, &probe.reach, &indexed.reach) {
+            (Test::Holds(Predicate::Intersects), ..) if a.is_all_boxes() && b.is_all_boxes() => {
+                by_boxes(pairs, a, b, Bounds::intersects)
+            }
+            (Test::Holds(predicate), ..) if a.is_all_points() => by_location(pairs, a, b, predicate)?,
+            (Test::Holds(predicate), ..) => {
+                one_by_one(pairs, !a.is_all_boxes(), |tester, i, j| tester.holds(predicate, (a, i), (b, j)))?
+            }
+            (Test::Near { metric: Metric::Planar, strict }, Reach::Constant(own), Reach::Constant(other))
+                if a.is_all_points() && b.is_all_points() =>
+            {
+                let limit = if strict { (own + other).next_down() } else { own + other };
+                by_boxes(pairs, a, b, |a, b| a.min.distance(b.min) <= limit)
+            }
+            (Test::Near { metric, strict }, ..) => one_by_one(pairs, !a.is_all_boxes(), |tester, i, j| {
+                let limit = probe.reach.of(i) + indexed.reach.of(j);
+                tester.within(metric, (a, i), (b, j), if strict { limit.next_down() } else { limit })
+            })?,
+        };
+        let (Pairs { probes, matches, .. }, mut kept) = (pairs, 0);
+        for (at, keep) in keep.into_iter().enumerate() {
+            (probes[kept], matches[kept]) = (probes[at], matches[at]);
+            kept += usize::from(keep);
+        }
+        probes.truncate(kept);
+        matches.truncate(kept);
+        Ok(())
+    }
+}
+
+#[inline]
+fn by_boxes(
+    Pairs { probes, matches, .. }: &Pairs,
+    a: &Layer,
+    b: &Layer,
+    test: impl Fn(&Bounds, &Bounds) -> bool,
+) -> Vec<bool> {
+    let judge = |(at, (&i, &j)): (usize, (&u32, &u32))| {
+        prefetch(&b.bounds, matches[(at + AHEAD).min(matches.len() - 1)] as usize);
+        test(&a.bounds[i as usize], &b.bounds[j as usize])
+    };
+    probes.iter().zip(matches).enumerate().map(judge).collect()
+}
+
+/// Points against whatever is indexed. Most fall to the cells of an area.
+fn by_location(
+    Pairs { probes, matches, .. }: &Pairs,
+    points: &Layer,
+    b: &Layer,
+    predicate: Predicate,
+) -> Result<Vec<bool>> {
+    let answers = [Location::Interior, Location::Boundary, Location::Exterior]
+        .map(|at| predicate.converse().holds_for_point_at(at));
+    let (mut keep, mut tester, mut lookups) =
+        (vec![false; probes.len()], PairTester::default(), Lookups::default());
+    for ((keep, probes), matches) in
+        keep.chunks_mut(LOOKUPS).zip(probes.chunks(LOOKUPS)).zip(matches.chunks(LOOKUPS))
+    {
+        for (at, (&i, &j)) in probes.iter().zip(matches).enumerate() {
+            let (i, j) = (i as usize, j as usize);
+            if !b.decoded(j).is_some_and(|area| lookups.add(area, points.bounds[i].min, at)) {
+                keep[at] = tester.holds(predicate, (points, i), (b, j))?;
+            }
+        }
+        lookups.finish(|at, location| keep[at] = answers[location as usize]);
+    }
+    Ok(keep)
+}
+
+/// `costly` pairs are shared with whichever threads are idle.
+#[inline]
+fn one_by_one(
+    Pairs { probes, matches, .. }: &Pairs,
+    costly: bool,
+    test: impl Fn(&mut PairTester, usize, usize) -> Result<bool> + Sync,
+) -> Result<Vec<bool>> {
+    let mut keep = vec![false; probes.len()];
+    let judge = |tester: &mut PairTester, start: usize, keep: &mut [bool]| {
+        let pairs = probes[start..].iter().zip(&matches[start..]);
+        keep.iter_mut().zip(pairs).try_for_each(|(keep, (&i, &j))| {
+            test(tester, i as usize, j as usize).map(|passes| *keep = passes)
+        })
+    };
+    if costly {
+        let tasks = keep.par_chunks_mut(COSTLY_PAIRS_PER_TASK).enumerate().with_max_len(8);
+        tasks.try_for_each_init(PairTester::default, |tester, (task, keep)| {
+            judge(tester, task * COSTLY_PAIRS_PER_TASK, keep)
+        })?;
+    } else {
+        judge(&mut PairTester::default(), 0, &mut keep)?;
+    }
+    Ok(keep)
+}
