@@ -24,13 +24,13 @@ pub use kelir_core::{
     Result, RowFn, Rows, SortExpr, TransferReport, Value, Wait, aggregates, arrow, closure, col, functions,
     lit, plugin,
 };
-pub use kelir_formats::{CellFormatter, Format, ParquetWriter, ReadFiles, Writer};
+pub use kelir_formats::{CellFormatter, Format, ParquetWriter, Partitioning, ReadFiles, Writer};
 pub use kelir_platform_datafusion::DataFusion;
 pub use kelir_platform_local::{Local, Pipeline};
 pub use kelir_platform_postgis::{PostGis, PostGisOptions};
 pub use kelir_spatial_plugin::{
-    Crs, Geo, GeometryTables, GeometryType, Match, Metric, Predicate, Spatial, SpatialFrame, Time,
-    function_reference, geo, geometry, st,
+    Crs, Geo, GeometryTables, GeometryType, Hints, IndexMode, Match, Metric, Partitioner, Predicate, Spatial,
+    SpatialFrame, Time, function_reference, geo, geometry, st,
 };
 
 /// The traits and names that most programs need.

@@ -84,7 +84,7 @@ async fn over_a_slow_link_the_join_goes_to_the_rows() {
     );
     let frame = usual.with_profile(link).sql(sql).await.unwrap();
     let plan = frame.explain().await.unwrap();
-assert_eq!(only(&plan, "SpatialJoin").platform, "postgis", "{plan}");
+    assert_eq!(only(&plan, "SpatialJoin").platform, "postgis", "{plan}");
     let oracle = "SELECT count(*) FROM events file JOIN events e ON ST_DWithin(file.geom, e.geom, 3) WHERE file.id % 47 = 0";
     assert_eq!(lines(&frame).await, database.answer(oracle).await[0]);
 }

@@ -56,3 +56,24 @@ async fn far_more_rows_are_not_sent_as_parameters() {
         "{plan}"
     );
 }
+
+#[tokio::test]
+async fn rows_chosen_by_chance_stay_the_same_for_the_whole_query() {
+    let setup =
+        format!("{}; CREATE VIEW picked AS SELECT * FROM events ORDER BY random() LIMIT 3", events(40_000));
+    let context = Database::new(&setup).await.context().await;
+    lattice(&context, "file", 30_000).await;
+    for (sql, answer) in [
+        (
+            "SELECT count(e.id) FROM (SELECT * FROM file ORDER BY random() LIMIT 200) f LEFT JOIN pg.events e ON ST_Intersects(f.geom, e.geom)",
+            "200",
+        ),
+        ("WITH p AS (SELECT * FROM pg.picked) SELECT count(*) FROM p a JOIN p b ON a.id = b.id", "3"),
+    ] {
+        let join_here =
+            context.clone().with_profile(kelir::Profile::default().with_weight("spatial.postgis.pair", 1e6));
+        for context in [&context, &join_here] {
+            assert_eq!(crate::support::query(context, sql).await.unwrap(), [[answer]], "{sql}");
+        }
+    }
+}

@@ -98,6 +98,11 @@ async fn globs_and_files_that_do_not_belong() {
     let context = kelir::context().with_warnings(move |warning| sender.send(warning.to_owned()).unwrap());
     let folder = folder(&context).await;
     let at = |name: &str| folder.path().join(name);
+    std::fs::create_dir(at("_drafts"))
+        .and_then(|()| std::fs::copy(at("0/0.parquet"), at("_drafts/0.parquet")))
+        .unwrap();
+    #[cfg(unix)]
+    std::os::unix::fs::symlink(at("1"), at("latest")).unwrap();
     for (pattern, rows) in [("1/*.parquet", 10_000), ("*/[03].parquet", 10_000), ("**/*", 20_000)] {
         assert_eq!(context.read(at(pattern)).await.unwrap().count().await, Ok(rows), "{pattern}");
     }
@@ -121,5 +126,65 @@ async fn globs_and_files_that_do_not_belong() {
         write(context.sql(&format!("SELECT {columns} FROM first")).await.unwrap(), &at("odd.parquet"), 5000)
             .await;
         assert_fails(context.read(folder.path()).await, &["odd.parquet", cause, "0.parquet"]);
+    }
+}
+
+/// Writes two points with `geo` metadata of one's own, each in a row group with its stated box.
+fn write_with_boxes(file: &Path, geo: &str, rows: [(kelir::geo::Geometry, [f64; 4]); 2]) {
+    use kelir::arrow::array::{ArrayRef, Float64Array, RecordBatch, StructArray};
+    use kelir::arrow::datatypes::{DataType, Field};
+    use std::sync::Arc;
+
+    let mut writer = None;
+    for (shape, sides) in rows {
+        let kelir::Expr::Literal(wkb, _) = geometry(shape) else { unreachable!() };
+        let side = |(name, value): (&str, f64)| {
+            (
+                Arc::new(Field::new(name, DataType::Float64, false)),
+                Arc::new(Float64Array::from(vec![value])) as ArrayRef,
+            )
+        };
+        let boxes = StructArray::from(
+            ["xmin", "ymin", "xmax", "ymax"].into_iter().zip(sides).map(side).collect::<Vec<_>>(),
+        );
+        let batch =
+            RecordBatch::try_from_iter([("geom", wkb.to_array().unwrap()), ("bbox", Arc::new(boxes) as _)])
+                .unwrap();
+        let writer = writer.get_or_insert_with(|| {
+            parquet::arrow::ArrowWriter::try_new(File::create(file).unwrap(), batch.schema(), None).unwrap()
+        });
+        writer.write(&batch).and_then(|()| writer.flush()).unwrap();
+    }
+    let mut writer = writer.unwrap();
+    let geo = format!(
+        r#"{{"version": "1.1.0", "primary_column": "geom", "columns": {{"geom": {{"encoding": "WKB", {geo}}}}}}}"#
+    );
+    writer.append_key_value_metadata(parquet::file::metadata::KeyValue::new("geo".into(), geo));
+    writer.close().unwrap();
+}
+
+#[tokio::test]
+async fn a_stale_extent_and_a_box_across_the_antimeridian_lose_no_row() {
+    let (context, folder) = (kelir::context(), tempfile::tempdir().unwrap());
+    let covering = r#""covering": {"bbox": {"xmin": ["bbox", "xmin"], "ymin": ["bbox", "ymin"], "xmax": ["bbox", "xmax"], "ymax": ["bbox", "ymax"]}}"#;
+    for geo in [r#""bbox": [0, 0, 1, 1]"#, covering] {
+        let islands = kelir::geo::MultiPoint::from(vec![(177.0, -17.0), (179.0, -17.0), (-178.0, -17.0)]);
+        let rows = [
+            (kelir::geo::Point::new(0.0, 0.0).into(), [0.0; 4]),
+            (islands.into(), [177.0, -17.0, -178.0, -17.0]),
+        ];
+        write_with_boxes(&folder.path().join("t.parquet"), geo, rows);
+        context.register("t", context.read(folder.path()).await.unwrap());
+        assert_eq!(
+            lines(
+                &context
+                    .sql("SELECT count(*) FROM t WHERE ST_Intersects(geom, ST_Point(179, -17))")
+                    .await
+                    .unwrap()
+            )
+            .await,
+            ["1"],
+            "{geo}"
+        );
     }
 }

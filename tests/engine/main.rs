@@ -17,5 +17,6 @@ mod search;
 mod server;
 mod slt;
 mod statistics;
+mod stored;
 mod support;
 mod transfers;

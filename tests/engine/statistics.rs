@@ -57,7 +57,10 @@ async fn every_kind_of_table_has_a_size_and_shows_its_index() {
          CREATE INDEX ON globe USING gist (geom);
          CREATE TABLE parted (LIKE events) PARTITION BY RANGE (id);
          CREATE TABLE low PARTITION OF parted FOR VALUES FROM (0) TO (10000); CREATE TABLE high PARTITION OF parted DEFAULT;
-         INSERT INTO parted TABLE events; CREATE INDEX ON low USING gist (geom); CREATE INDEX ON high USING gist (geom)",
+         INSERT INTO parted TABLE events; CREATE INDEX ON low USING gist (geom); CREATE INDEX ON high USING gist (geom);
+         CREATE TABLE \"a \"\"whole\" (LIKE events, huge numeric) PARTITION BY HASH (id); CREATE INDEX ON \"a \"\"whole\" USING gist (geom);
+         CREATE TABLE only_part PARTITION OF \"a \"\"whole\" FOR VALUES WITH (MODULUS 1, REMAINDER 0);
+         INSERT INTO \"a \"\"whole\" SELECT *, 1e400 FROM events",
         events(40_000)
     ))
     .await;
@@ -70,7 +73,9 @@ async fn every_kind_of_table_has_a_size_and_shows_its_index() {
         context.source("raw", postgis.query("SELECT id, geom FROM events -- all").await.unwrap()).unwrap(),
     );
 
-    for table in ["pg.events", "pg.seen", "pg.parted", "pg.fresh", "raw", "pg.public.globe"] {
+    for table in
+        ["pg.events", "pg.seen", "pg.parted", r#"pg."a ""whole""#, "pg.fresh", "raw", "pg.public.globe"]
+    {
         let near = if table.ends_with("globe") {
             "ST_Point(0.5, 0.5)::geography, 15000"
         } else {

@@ -21,7 +21,7 @@ async fn a_covering_thins_the_table_and_loses_no_pair() {
     let visits: String = (0..900)
         .map(|i| {
             format!(
-                "{i},{},{},{},2026-01-01T{:02}:00:00\n",
+                "{i},{},{},{},2026-01-01T{:02}:00:00.000000001\n",
                 i % 3,
                 7 + i % 30 + i / 450 * 400,
                 3 + i / 30,

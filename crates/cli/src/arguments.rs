@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use kelir::Partitioner;
 
 /// Runs one spatial query over files and PostGIS, choosing the platform for each operator.
 #[derive(Parser)]
@@ -39,6 +40,37 @@ pub enum Command {
         #[arg(short, long, value_name = "FILE")]
         output: Option<PathBuf>,
     },
+    /// Write a spatial index beside a Parquet file, which queries then find by themselves
+    Index {
+        /// The file
+        file: PathBuf,
+        /// The geometry column, where there are several
+        #[arg(long)]
+        column: Option<String>,
+        /// The children of each node
+        #[arg(long, value_name = "N", default_value = "16", value_parser = node_size())]
+        node_size: u16,
+    },
+    /// Write a layer as a folder of GeoParquet files, each for one place or time
+    Partition {
+        /// A file, a folder or a glob
+        source: PathBuf,
+        /// The folder to create
+        #[arg(short, long, value_name = "FOLDER")]
+        output: PathBuf,
+        /// How to cut it
+        #[arg(long, default_value = "binary")]
+        by: Cut,
+        /// About how many files [default: one for each 262,144 rows]
+        #[arg(long, value_name = "N")]
+        files: Option<NonZeroUsize>,
+        /// With --by binary, do not cut a part that is smaller than this
+        #[arg(long, value_name = "LENGTH", default_value = "0")]
+        smallest_side: f64,
+        /// With --by time, the column [default: the first of dates or times]
+        #[arg(long, value_name = "COLUMN")]
+        time: Option<String>,
+    },
     /// Measure this machine and a server, and save the cost weights that fit them
     Calibrate {
         /// The server to measure, on temporary tables
@@ -69,7 +101,7 @@ impl Command {
                 session.threads.map(NonZeroUsize::get)
             }
             Command::Calibrate { threads, .. } => threads.map(NonZeroUsize::get),
-            Command::Demo { .. } => None,
+            Command::Demo { .. } | Command::Index { .. } | Command::Partition { .. } => None,
         }
     }
 }
@@ -100,9 +132,22 @@ pub struct Session {
     /// Put every operator that it can run on one platform
     #[arg(long, default_value = "auto")]
     pub platform: Platform,
+    /// Cut each join into tasks in this way
+    #[arg(long)]
+    pub partitioner: Option<Cut>,
+    /// Which spatial index to use in this process
+    #[arg(long, default_value = "auto")]
+    pub index: Index,
+    /// Build R-trees with so many children to a node
+    #[arg(long, value_name = "N", conflicts_with = "index", value_parser = node_size())]
+    pub node_size: Option<u16>,
     /// Compute on this many threads [default: one for each core]
     #[arg(long, value_name = "N")]
     pub threads: Option<NonZeroUsize>,
+}
+
+fn node_size() -> impl clap::builder::TypedValueParser<Value = u16> {
+    clap::value_parser!(u16).range(2..=4096)
 }
 
 fn seconds(text: &str) -> Result<Duration, String> {
@@ -142,4 +187,33 @@ pub enum PlanFormat {
     Text,
     Json,
     Dot,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Index {
+    Auto,
+    None,
+    Built,
+    Stored,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Cut {
+    Grid,
+    Binary,
+    Quadtree,
+    ZOrder,
+    Time,
+}
+
+impl Cut {
+    pub fn partitioner(self, smallest_side: f64) -> Partitioner {
+        match self {
+            Cut::Grid => Partitioner::Grid,
+            Cut::Binary => Partitioner::Binary { smallest_side },
+            Cut::Quadtree => Partitioner::Quadtree,
+            Cut::ZOrder => Partitioner::ZOrder,
+            Cut::Time => Partitioner::Time,
+        }
+    }
 }

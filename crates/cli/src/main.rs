@@ -10,6 +10,7 @@ mod table;
 use std::process::ExitCode;
 
 use clap::Parser;
+use kelir::{Partitioning, ReadFiles};
 
 use self::arguments::{Arguments, Command, PlanFormat};
 use self::output::Output;
@@ -71,6 +72,17 @@ fn main() -> ExitCode {
 
 async fn run(command: Command) -> Result<(), Failure> {
     match command {
+        Command::Index { file, column, node_size } => {
+            let written = session::context().write_index(file, column.as_deref(), node_size.into()).await?;
+            Output::Standard.text(&format!("Wrote {}\n", written.display()))
+        }
+        Command::Partition { source, output, by, files, smallest_side, time } => {
+            let layout = Partitioning::by(by.partitioner(smallest_side));
+            let layout = files.into_iter().fold(layout, |layout, files| layout.with_files(files.get()));
+            let layout = time.as_deref().into_iter().fold(layout, Partitioning::with_time);
+            let files = layout.write(&session::context().read(source).await?, &output).await?;
+            Output::Standard.text(&format!("Wrote {files} files in {}\n", output.display()))
+        }
         Command::Demo { postgis: None } => demo::run().await,
         Command::Demo { postgis: Some(url) } => demo::run_with_server(&url).await,
         Command::Calibrate { postgis, output, rows, threads } => {

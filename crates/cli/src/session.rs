@@ -1,11 +1,15 @@
 //! From the options to a context with its tables, and from the SQL to frames.
 
 use futures::future::try_join_all;
-use kelir::PostGisOptions;
 use kelir::prelude::*;
+use kelir::{Hints, IndexMode, PostGisOptions};
 
 use crate::Failure;
-use crate::arguments::{Platform, Session};
+use crate::arguments::{Index, Platform, Session};
+
+pub fn context() -> Context {
+    kelir::context().with_warnings(|warning| eprintln!("warning: {warning}"))
+}
 
 impl Session {
     pub async fn frames(self) -> Result<Vec<Frame>, Failure> {
@@ -20,9 +24,16 @@ impl Session {
 
     async fn context(&self) -> Result<Context, Failure> {
         let servers: Vec<_> = self.postgis.iter().filter(|server| !server.is_empty()).collect();
-        let mut context = kelir::context()
-            .with_profile(crate::profile::load(self.profile.as_deref())?)
-            .with_warnings(|warning| eprintln!("warning: {warning}"));
+        let mut context = context().with_profile(crate::profile::load(self.profile.as_deref())?);
+        let hints = Hints::default().with_index(match (self.node_size, self.index) {
+            (Some(size), _) => IndexMode::Built(Some(size.into())),
+            (_, Index::Auto) => IndexMode::Auto,
+            (_, Index::None) => IndexMode::None,
+            (_, Index::Built) => IndexMode::Built(None),
+            (_, Index::Stored) => IndexMode::Stored,
+        });
+        context = context
+            .with_plugin(self.partitioner.map_or(hints, |cut| hints.with_partitioner(cut.partitioner(0.0))));
         if let Some(threads) = self.threads {
             context = context.with_threads(threads.get())?;
         }

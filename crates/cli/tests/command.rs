@@ -192,6 +192,23 @@ fn parquet_is_written_and_read_back() {
         kelir(folder.path(), &["query", "-t", table, "--format", "csv", "SELECT *, ST_SRID(geom) FROM t"])
     };
     assert_eq!(print("t=t.parquet"), print("t=t.csv"));
+
+    assert_eq!(kelir(folder.path(), &["index", "t.parquet", "--node-size", "8"]).1, "Wrote t.parquet.kidx\n");
+    assert_eq!(
+        kelir(folder.path(), &["partition", "t.parquet", "-o", "parts", "--by", "z-order", "--files", "2"]).1,
+        "Wrote 2 files in parts\n"
+    );
+    for table in ["t=t.parquet", "t=parts"] {
+        let sql = "SELECT a.size FROM t a JOIN t b ON ST_Equals(a.geom, b.geom) WHERE ST_DWithin(a.geom, ST_Point(1, 2), 1)";
+        let found = kelir(
+            folder.path(),
+            &["query", "-t", table, "--format", "csv", "--partitioner", "grid", "--index", "stored", sql],
+        );
+        assert_eq!(found, (0, "size\n0.1\n".into(), String::new()));
+    }
+    let (status, _, error) =
+        kelir(folder.path(), &["query", "SELECT INTERVAL '1 day' AS span", "-o", "t.parquet"]);
+    assert!(status == 1 && error.contains("column span"), "{error}");
 }
 
 /// Runs each command in the `console` blocks of the docs, and compares what it prints.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Datum, RecordBatch};
 use arrow::compute::kernels::numeric;
-use arrow::datatypes::DataType;
+use arrow::datatypes::{DataType, TimeUnit};
 use datafusion_common::config::ConfigOptions;
 use datafusion_common::tree_node::{Transformed, TreeNode};
 use datafusion_common::{DFSchema, ScalarValue};
@@ -83,9 +83,35 @@ pub fn checked_arithmetic(expr: Expr, schema: &DFSchema) -> Result<Expr> {
             let function = Checked { op, signature: Signature::any(2, Volatility::Immutable) };
             Ok(Transformed::yes(ScalarUDF::from(function).call(vec![*left, *right])))
         }
+        Expr::BinaryExpr(BinaryExpr { left, op: op @ (Operator::Plus | Operator::Minus), right })
+            if let Some(step) =
+                right.as_literal().and_then(|step| as_duration(step, &left.get_type(schema).ok()?)) =>
+        {
+            Ok(Transformed::yes(Expr::BinaryExpr(BinaryExpr {
+                left,
+                op,
+                right: Box::new(Expr::Literal(step, None)),
+            })))
+        }
         other => Ok(Transformed::no(other)),
     });
     Ok(checked?.data)
+}
+
+/// An interval of no days or months in the unit of a timestamp, to which it is then added without a calendar.
+fn as_duration(interval: &ScalarValue, time: &DataType) -> Option<ScalarValue> {
+    let (ScalarValue::IntervalMonthDayNano(Some(length)), DataType::Timestamp(unit, _)) = (interval, time)
+    else {
+        return None;
+    };
+    let (tick, duration): (i64, fn(Option<i64>) -> ScalarValue) = match unit {
+        TimeUnit::Second => (1_000_000_000, ScalarValue::DurationSecond),
+        TimeUnit::Millisecond => (1_000_000, ScalarValue::DurationMillisecond),
+        TimeUnit::Microsecond => (1000, ScalarValue::DurationMicrosecond),
+        TimeUnit::Nanosecond => (1, ScalarValue::DurationNanosecond),
+    };
+    (length.months == 0 && length.days == 0 && length.nanoseconds % tick == 0)
+        .then(|| duration(Some(length.nanoseconds / tick)))
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]

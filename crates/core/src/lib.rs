@@ -53,7 +53,7 @@ pub mod plugin {
     pub use crate::optimize::{Binder, Node, Phase, Planner, Rewrite, Variant, operator};
     pub use crate::platform::Platform;
     pub use crate::registry::{Plugin, Registry};
-    pub use crate::skipping::{Part, Region};
+    pub use crate::skipping::{Part, Region, can_skip};
     pub use crate::source::{
         BATCH_ROWS, Batches, Catalog, MemorySource, Source, lazily, sampled_parts, scanned_source,
     };

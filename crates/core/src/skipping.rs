@@ -1,5 +1,7 @@
 //! Leaving out the parts of a source in which no row can pass the filter above its scan.
 
+use std::sync::Arc;
+
 use arrow::datatypes::{DataType, Schema};
 use datafusion_common::Column;
 use datafusion_common::tree_node::{Transformed, TreeNode};
@@ -9,7 +11,7 @@ use datafusion_expr::{Expr, LogicalPlan, Operator};
 use crate::estimate::{Estimate, Range, comparison};
 use crate::optimize::Planner;
 use crate::registry::Registry;
-use crate::source::{Batches, scanned_source};
+use crate::source::{Batches, Source, scanned_source};
 use crate::task::Task;
 use crate::{Error, Result};
 
@@ -61,9 +63,8 @@ fn uncast<'a>(expr: &'a Expr, schema: &Schema) -> Option<(&'a Column, DataType)>
         }
         Expr::Cast(cast) => {
             let (column, own) = uncast(&cast.expr, schema)?;
-            let is_utc = |zone: &Option<std::sync::Arc<str>>| {
-                zone.as_deref().is_none_or(|zone| matches!(zone, "+00:00" | "UTC"))
-            };
+            let is_utc =
+                |zone: &Option<Arc<str>>| zone.as_deref().is_none_or(|zone| matches!(zone, "+00:00" | "UTC"));
             let keeps_values = match (&own, cast.field.data_type()) {
                 (DataType::Timestamp(unit, zone), DataType::Timestamp(finer, other)) => {
                     unit <= finer && (zone.is_some() == other.is_some() || (is_utc(zone) && is_utc(other)))
@@ -101,22 +102,43 @@ impl Registry {
             .or_else(|| compared_region(term, schema))
     }
 
-    /// For each part that a scan's source describes, whether it has to be read.
-    fn needed_parts(&self, scan: &LogicalPlan) -> Option<Vec<bool>> {
-        let (source, _) = scanned_source(scan)?;
-        let schema = source.schema();
+    /// What a scan has to read, if its filters say anything about that.
+    fn narrowing(&self, scan: &LogicalPlan) -> Option<Narrowing> {
+        let (whole, _) = scanned_source(scan)?;
+        let schema = whole.schema();
         let regions: Vec<_> =
             scan.expressions().iter().filter_map(|term| self.region(term, &schema)).collect();
+        let search = |region: &Region| {
+            let column = schema.index_of(&region.column.name).ok()?;
+            Some((whole.search(column, &region.boxes)?, Some((column, region.boxes.clone()))))
+        };
+        let (source, searched) = regions.iter().find_map(search).unwrap_or_else(|| (whole.clone(), None));
         let is_needed = |part| regions.iter().all(|region| region.may_hold_rows_of(part, &schema));
-        (!regions.is_empty()).then(|| source.parts().iter().map(is_needed).collect())
+        let needed = source.parts().iter().map(is_needed).collect();
+        (!regions.is_empty()).then_some(Narrowing { source, searched, needed })
     }
+}
+
+struct Narrowing {
+    source: Arc<dyn Source>,
+    /// The column and the boxes, if `source` is what an index has found for them.
+    searched: Option<(usize, Vec<Vec<Range>>)>,
+    /// For each of its parts, whether it has to be read.
+    needed: Vec<bool>,
+}
+
+/// Whether a filter on some column could spare a scan of `source` any reading.
+pub fn can_skip(source: &dyn Source) -> bool {
+    source.is_readable()
+        && (source.parts().len() > 1
+            || (0..source.schema().fields().len()).any(|column| source.has_index(column)))
 }
 
 impl Planner<'_> {
     /// `scan`, told of a `predicate` that a filter above applies, so that it can skip parts.
     pub fn skipping(&self, mut scan: LogicalPlan, predicate: &Expr) -> LogicalPlan {
         let schema = scanned_source(&scan)
-            .filter(|(source, _)| source.parts().len() > 1)
+            .filter(|(source, _)| can_skip(source.as_ref()))
             .map(|(source, _)| source.schema());
         if let (LogicalPlan::TableScan(scan), Some(schema)) = (&mut scan, schema) {
             let is_known_later = |term: &Expr| {
@@ -143,15 +165,19 @@ impl Planner<'_> {
 
     /// The parts that a scan reads, if it skips most rows. A sample would mostly miss the rest.
     pub(crate) fn narrowed_scan(&self, scan: &LogicalPlan) -> Option<Estimate> {
-        let (needed, (source, _)) = (self.registry.needed_parts(scan)?, scanned_source(scan)?);
+        let Narrowing { source, searched, needed } = self.registry.narrowing(scan)?;
         let parts: Vec<&Part> =
             source.parts().iter().zip(needed).filter(|(_, needed)| *needed).map(|(part, _)| part).collect();
         let (whole, rows) = (source.estimate(), parts.iter().map(|part| part.rows).sum::<f64>());
-        let mut narrowed = (rows <= whole.rows / 2.0).then(|| whole.with_rows(rows))?;
+        let mut narrowed = (searched.is_some() || rows <= whole.rows / 2.0).then(|| whole.with_rows(rows))?;
+        narrowed.passed_over = whole.passed_over;
         for (i, column) in narrowed.columns.iter_mut().enumerate() {
             let union =
                 |a: Vec<Range>, b: Vec<Range>| a.into_iter().zip(b).map(|(a, b)| a.union(b)).collect();
             column.ranges = parts.iter().map(|part| part.ranges[i].clone()).reduce(union).unwrap_or_default();
+            if let Some((_, boxes)) = searched.as_ref().filter(|(searched, _)| *searched == i) {
+                column.ranges = boxes.iter().cloned().reduce(union).unwrap_or_default();
+            }
         }
         Some(narrowed)
     }
@@ -162,18 +188,20 @@ impl Task {
     pub fn scan(&self) -> Result<Vec<Batches>> {
         let (source, columns) = scanned_source(self.plan())
             .ok_or_else(|| Error::internal("a task that is no scan asked for one"))?;
-        let mut parts = source.read(&columns)?;
-        if let Some(needed) = self.registry().needed_parts(self.plan()) {
-            if needed.len() != parts.len() {
-                return Err(Error::internal(format!(
-                    "{} describes other parts than it reads",
-                    source.name()
-                )));
-            }
-            self.metrics().counter("parts skipped").add(needed.iter().filter(|needed| !**needed).count());
-            let mut needed = needed.into_iter();
-            parts.retain(|_| needed.next().unwrap_or(true));
-            self.metrics().counter("parts read").add(parts.len());
+        let Some(Narrowing { source: narrowed, searched, needed }) = self.registry().narrowing(self.plan())
+        else {
+            return source.read(&columns);
+        };
+        let parts = narrowed.read(&columns)?;
+        if needed.len() != parts.len() {
+            return Err(Error::internal(format!("{} describes other parts than it reads", source.name())));
+        }
+        let parts: Vec<_> =
+            parts.into_iter().zip(needed).filter(|(_, needed)| *needed).map(|(part, _)| part).collect();
+        self.metrics().counter("parts read").add(parts.len());
+        self.metrics().counter("parts skipped").add(source.parts().len().saturating_sub(parts.len()));
+        if searched.is_some() {
+            self.metrics().counter("rows from the stored index").add(narrowed.estimate().rows as usize);
         }
         Ok(parts)
     }

@@ -15,7 +15,7 @@ use futures::future::try_join_all;
 use parking_lot::Mutex;
 
 use crate::channel::conform;
-use crate::estimate::Estimate;
+use crate::estimate::{Estimate, Range};
 use crate::skipping::Part;
 use crate::workers::Workers;
 use crate::{Error, Result};
@@ -60,6 +60,17 @@ pub trait Source: Any + Debug + Send + Sync {
     /// One for each part that [`Source::read`] gives, so that a scan can skip some; or none.
     fn parts(&self) -> &[Part] {
         &[]
+    }
+
+    /// Whether it has an index on `column`, for [`Source::search`] or for its own platform.
+    fn has_index(&self, _column: usize) -> bool {
+        false
+    }
+
+    /// A source with the rows whose `column` meets one of `boxes`, and perhaps others; `None` where
+    /// the index would not help. The estimate of that source says what it costs to read.
+    fn search(&self, _column: usize, _boxes: &[Vec<Range>]) -> Option<Arc<dyn Source>> {
+        None
     }
 
     /// Whether reading it twice is sure to give the same rows.

@@ -40,6 +40,8 @@ impl Counter {
 pub struct Metrics {
     rows: Counter,
     pub(crate) nanoseconds: Counter,
+    /// That time by worker, for those that had any.
+    pub(crate) by_worker: Mutex<BTreeMap<usize, Duration>>,
     pub(crate) counters: Mutex<BTreeMap<&'static str, Counter>>,
     pub(crate) statements: Mutex<Vec<String>>,
 }
@@ -60,7 +62,11 @@ impl Metrics {
         let (outer, start) = (NESTED.take(), Instant::now());
         let outcome = work();
         let all = start.elapsed();
-        self.add_time(all.saturating_sub(NESTED.replace(outer + all)));
+        let own = all.saturating_sub(NESTED.replace(outer + all));
+        self.add_time(own);
+        if let Some(worker) = rayon::current_thread_index() {
+            *self.by_worker.lock().entry(worker).or_default() += own;
+        }
         outcome
     }
 

@@ -3,10 +3,11 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, BinaryViewBuilder};
-use arrow::datatypes::{DataType, Field};
+use arrow::array::{ArrayRef, AsArray, BinaryViewBuilder};
+use arrow::compute::cast;
+use arrow::datatypes::{DataType, Field, Schema};
 use kelir_geometry::encoding::wkb;
-use kelir_geometry::{Crs, Geometry, GeometryType};
+use kelir_geometry::{Bounds, Crs, Geometry, GeometryType};
 
 pub(crate) fn geometry_field(name: &str, crs: Option<Crs>) -> Field {
     Field::new(name, DataType::BinaryView, true).with_metadata(GeometryType::planar(crs).to_metadata())
@@ -42,4 +43,27 @@ impl GeometryColumn {
     pub fn finish(mut self) -> ArrayRef {
         Arc::new(self.values.finish())
     }
+}
+
+/// The position of the geometry column of that name, or of the only one.
+pub(crate) fn geometry_column(schema: &Schema, name: Option<&str>) -> Result<usize, String> {
+    let is_geometry = |i: &usize| GeometryType::from_metadata(schema.field(*i).metadata()).is_some();
+    let all: Vec<usize> = (0..schema.fields().len()).filter(is_geometry).collect();
+    let names = || all.iter().map(|&i| schema.field(i).name().as_str()).collect::<Vec<_>>().join(", ");
+    match (name, &all[..]) {
+        (_, []) => Err("it has no geometry column".into()),
+        (None, [only]) => Ok(*only),
+        (None, _) => Err(format!("it has several geometry columns: name one of {}", names())),
+        (Some(name), _) => {
+            let named = all.iter().find(|&&i| schema.field(i).name().eq_ignore_ascii_case(name));
+            named.copied().ok_or_else(|| format!("it has no geometry column {name}, only {}", names()))
+        }
+    }
+}
+
+/// The box of each row of a column of WKB; an empty one for NULL.
+pub(crate) fn boxes_of(column: &ArrayRef) -> kelir_core::Result<Vec<Bounds>> {
+    let views = cast(column, &DataType::BinaryView)?;
+    let each = views.as_binary_view().iter().map(|value| value.map_or(Ok(Bounds::EMPTY), wkb::bounds));
+    each.collect::<Result<_, _>>().map_err(|error| kelir_core::Error::Data(error.to_string()))
 }

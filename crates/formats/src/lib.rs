@@ -7,18 +7,19 @@ mod columns;
 mod csv;
 mod folder;
 mod geojson;
+mod index;
 mod input;
 mod parquet;
 mod write;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use kelir_core::plugin::Source;
 use kelir_core::{Context, Frame, Result};
 
 use self::input::Input;
-pub use self::write::{CellFormatter, Format, ParquetWriter, Writer};
+pub use self::write::{CellFormatter, Format, ParquetWriter, Partitioning, Writer};
 
 /// Reads files into a [`Context`]. The format follows the extension:
 ///
@@ -38,14 +39,39 @@ pub trait ReadFiles {
         name: &str,
         contents: impl AsRef<[u8]> + Send + 'static,
     ) -> impl Future<Output = Result<Frame>> + Send;
+
+    /// Writes a spatial index beside a Parquet file, which later queries find by themselves, and
+    /// returns its path. `column` may be left out where there is one geometry column.
+    fn write_index(
+        &self,
+        path: impl AsRef<Path>,
+        column: Option<&str>,
+        node_size: usize,
+    ) -> impl Future<Output = Result<PathBuf>> + Send;
 }
 
 impl ReadFiles for Context {
+    fn write_index(
+        &self,
+        path: impl AsRef<Path>,
+        column: Option<&str>,
+        node_size: usize,
+    ) -> impl Future<Output = Result<PathBuf>> + Send {
+        let (path, column, warnings) = (path.as_ref().to_owned(), column.map(str::to_owned), self.clone());
+        self.workers()
+            .run(move || index::write(&path, column.as_deref(), node_size, &|warning| warnings.warn(warning)))
+    }
+
     fn read(&self, path: impl AsRef<Path>) -> impl Future<Output = Result<Frame>> + Send {
         let path = path.as_ref().to_owned();
+        let context = self.clone();
         let stem = if folder::is_many(&path) { folder::stem(&path) } else { file_stem(&path) };
         read(self, path.display().to_string(), stem, move |warn| match folder::is_many(&path) {
-            true => Ok(Arc::new(folder::open(&path, warn)?)),
+            true => Ok(Arc::new(folder::open(&path, &context, warn)?)),
+            false if folder::is_parquet(&path) => {
+                let file = parquet::ParquetFile::open_with_index(&path, &context, warn)?;
+                Ok(Arc::new(parquet::ParquetTable::new(&path.display().to_string(), vec![file])?))
+            }
             false => open(Input::open(&path)?, warn),
         })
     }

@@ -157,6 +157,15 @@ impl Bounds {
         dx * dx + dy * dy
     }
 
+    /// The least x and y and the greatest, each rounded outwards.
+    #[inline]
+    pub fn outer_sides(&self) -> [f32; 4] {
+        let down = |value: f64| {
+            if f64::from(value as f32) > value { (value as f32).next_down() } else { value as f32 }
+        };
+        [down(self.min.x), down(self.min.y), -down(-self.max.x), -down(-self.max.y)]
+    }
+
     /// The corners as a closed ring, clockwise from the lower left.
     pub fn ring(&self) -> [Xy; 5] {
         let Self { min, max } = *self;

@@ -35,6 +35,55 @@ impl Covering {
         }
     }
 
+    /// What the covering of so many `rows` is likely to be, from the boxes of a `sample` of them.
+    ///
+    /// The rows that were not drawn lie between those that were. So the boxes grow until a covering of
+    /// half the sample would hold nearly all of the other half.
+    pub fn expected(sample: &[Bounds], reach: f64, rows: f64) -> Self {
+        let of = |boxes: &mut dyn Iterator<Item = &Bounds>, reach: f64| {
+            let mut covering = Self::default();
+            boxes.for_each(|one| covering.add(one, reach));
+            covering.merge_down();
+            covering
+        };
+        if rows <= sample.len() as f64 {
+            return of(&mut sample.iter().take(rows.ceil() as usize), reach);
+        }
+        let (half, extent) = (of(&mut sample.iter().step_by(2), 0.0), Bounds::of_all(sample));
+        let gap = |one: &Bounds| {
+            half.0
+                .iter()
+                .map(|other| other.squared_distance(&Bounds::at(one.centre())))
+                .fold(f64::INFINITY, f64::min)
+        };
+        let mut gaps: Vec<f64> = sample
+            .iter()
+            .skip(1)
+            .step_by(2)
+            .filter(|one| !one.is_empty())
+            .take(MOST_BOXES / 2)
+            .map(gap)
+            .collect();
+        gaps.sort_unstable_by(f64::total_cmp);
+        let between = gaps.get(gaps.len() * 9 / 10).map_or(0.0, |gap| gap.sqrt());
+        // Few rows keep a box each, and fill no gaps.
+        let by_size =
+            sample.iter().filter(|one| !one.is_empty()).map(|one| one.width() + one.height()).sum::<f64>()
+                / sample.len().max(1) as f64
+                / 4.0;
+        let growth = if rows > MOST_BOXES as f64 {
+            between
+        } else {
+            by_size * ((rows / sample.len().max(1) as f64).sqrt() - 1.0)
+        };
+        let mut whole = of(&mut sample.iter(), reach);
+        whole
+            .0
+            .iter_mut()
+            .for_each(|one| *one = one.expanded(growth.min(extent.width()), growth.min(extent.height())));
+        whole
+    }
+
     /// Its boxes, of which there are a few hundred at most.
     pub fn boxes(&mut self) -> &[Bounds] {
         self.merge_down();

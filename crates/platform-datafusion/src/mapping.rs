@@ -14,7 +14,7 @@ impl Mapping for Relational {
         let expressions = Cost::of("datafusion.expression.row", rows * (1.0 + node.operations()));
         let cost = match node.plan() {
             scan if scanned_source(scan).is_some_and(|(source, _)| source.is_readable()) => {
-                Cost::of("datafusion.scan.byte", node.estimate().bytes())
+                Cost::of("datafusion.scan.byte", node.estimate().scanned_bytes())
             }
             LogicalPlan::TableScan(_) | LogicalPlan::Extension(_) => return Vec::new(),
             LogicalPlan::Filter(_) | LogicalPlan::Projection(_) => expressions,

@@ -24,7 +24,7 @@ impl Mapping for Relational {
         let expressions = Cost::of("local.expression.row", node.input_rows() * (1.0 + node.operations()));
         let cost = match node.plan() {
             scan if scanned_source(scan).is_some_and(|(source, _)| source.is_readable()) => {
-                Cost::of("local.scan.byte", node.estimate().bytes())
+                Cost::of("local.scan.byte", node.estimate().scanned_bytes())
             }
             LogicalPlan::Filter(_) | LogicalPlan::Projection(_) => expressions,
             LogicalPlan::EmptyRelation(_) | LogicalPlan::Values(_) | LogicalPlan::Union(_) => Cost::default(),

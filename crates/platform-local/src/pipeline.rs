@@ -75,6 +75,11 @@ impl Pipeline {
         Self { may_interleave: true, ..expanded }.checking_for_cancellation()
     }
 
+    /// Lets the batches of its parts come in any order, so that no worker waits for an earlier part.
+    pub fn unordered(self) -> Self {
+        Self { may_interleave: true, ..self }
+    }
+
     pub(crate) fn map_morsels(self, change: impl Fn(Batches) -> Batches + Send + 'static) -> Self {
         Self { work: map_morsels(self.work, change), ..self }
     }

@@ -9,6 +9,7 @@ mod estimate;
 #[cfg(any(feature = "local", feature = "datafusion"))]
 mod execution;
 mod functions;
+mod hints;
 mod mappings;
 mod operators;
 mod rewrite;
@@ -16,10 +17,13 @@ mod wkb_column;
 
 use kelir_core::plugin::{Plugin, Registry};
 use kelir_core::{Error, PlatformId};
+pub use kelir_geometry::join::IndexMode;
+pub use kelir_geometry::partition::Partitioner;
 pub use kelir_geometry::{Crs, GeometryType, Metric, Predicate, geo};
 
 pub use self::builder::{Geo, GeometryTables, Match, SpatialFrame, Time, geometry, st};
 pub use self::functions::function_reference;
+pub use self::hints::Hints;
 
 /// The spatial plugin. By default its operators can run on every platform.
 #[derive(Debug, Clone, Default)]

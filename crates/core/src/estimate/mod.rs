@@ -111,6 +111,8 @@ pub struct Estimate {
     pub rows: f64,
     /// Whether `rows` is known rather than guessed.
     pub exact: bool,
+    /// For a scan, the rows that it has to decode beside those that it gives.
+    pub passed_over: f64,
     /// One for each column.
     pub columns: Vec<ColumnEstimate>,
 }
@@ -118,7 +120,7 @@ pub struct Estimate {
 impl Estimate {
     /// A guess of `rows` with these columns.
     pub fn new(rows: f64, columns: Vec<ColumnEstimate>) -> Self {
-        Self { rows: rows.clamp(0.0, 1e24), exact: false, columns }
+        Self { rows: rows.clamp(0.0, 1e24), exact: false, passed_over: 0.0, columns }
     }
 
     /// A guess of `rows`, where only the types of the columns are known.
@@ -155,6 +157,11 @@ impl Estimate {
     /// The size of all rows.
     pub fn bytes(&self) -> f64 {
         self.rows * self.columns.iter().map(|column| column.width).sum::<f64>()
+    }
+
+    /// For a scan, the size of all rows that it decodes.
+    pub fn scanned_bytes(&self) -> f64 {
+        (self.rows + self.passed_over) * self.columns.iter().map(|column| column.width).sum::<f64>()
     }
 
     /// What is known of `expr`, if it is a column of `schema` or a cast of one.
@@ -200,6 +207,11 @@ pub trait Estimator: Send + Sync + 'static {
         _planner: &Planner<'_>,
     ) -> Option<ColumnEstimate> {
         None
+    }
+
+    /// False for an operator that may give other rows from the same input, as by choosing among ties.
+    fn is_repeatable(&self, _plan: &LogicalPlan) -> bool {
+        true
     }
 
     /// Where a column's value must lie for `predicate` to hold. This is a promise and no guess:

@@ -23,6 +23,11 @@ fn is_checked(step: &Step) -> bool {
     *step.offer.work.output() == Channel::MEMORY && !step.operator.estimate.exact && !step.operator.ordered
 }
 
+/// A sorted result would be made again, and might then no longer fit what was made from it.
+pub(super) fn can_be_resumed_after(step: &Step) -> bool {
+    *step.offer.work.output() != Channel::MEMORY || step.operator.repeatable || !step.operator.ordered
+}
+
 /// The results that could surprise come first, so that little else has run if one does.
 pub(super) fn running_order(steps: &[Step]) -> Vec<usize> {
     fn schedule(steps: &[Step], i: usize, is_scheduled: &mut [bool], order: &mut Vec<usize>) {

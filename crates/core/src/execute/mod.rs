@@ -59,6 +59,7 @@ pub(crate) async fn execute(query: &mut Query<'_>, is_measured: bool) -> Result<
     let mut history = History::default();
     'plans: loop {
         let plan = query.choose()?;
+        let mut may_plan_again = history.plans + 1 < feedback::MOST_PLANS;
         let (first, mut outputs) = (history.append(&plan), Outputs::new(&plan.steps));
         for i in feedback::running_order(&plan.steps) {
             let (step, metrics) = (&plan.steps[i], &history.metrics[first + i]);
@@ -71,7 +72,8 @@ pub(crate) async fn execute(query: &mut Query<'_>, is_measured: bool) -> Result<
             let is_surprise =
                 output.get::<Vec<RecordBatch>>().is_some_and(|batches| feedback::is_surprise(step, batches));
             outputs.data[i] = Some(output);
-            if is_surprise && history.plans < feedback::MOST_PLANS {
+            may_plan_again &= feedback::can_be_resumed_after(step);
+            if is_surprise && may_plan_again {
                 for (i, data) in outputs.data.into_iter().enumerate() {
                     if let Some(Ok(batches)) =
                         data.filter(|_| !plan.steps[i].operator.ordered).map(Data::into_inner)

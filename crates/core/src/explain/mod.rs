@@ -80,6 +80,12 @@ pub struct OperatorReport {
     /// Its own time on all threads, after `analyze`. That of a statement is on its transfer.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub actual_ms: Option<f64>,
+    /// The part of that on the busiest worker.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub busiest_worker_ms: Option<f64>,
+    /// The part of that on the idlest worker.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub idlest_worker_ms: Option<f64>,
     /// The best other way on each platform, cheapest first.
     pub rejected: Vec<Rejected>,
     /// What else it counted, after `analyze`.
@@ -145,11 +151,11 @@ impl Explanation {
         for (quantity, amount) in costs.flat_map(|cost| cost.amounts()) {
             *report.quantities.entry(quantity).or_default() += amount;
         }
-        report.add_steps(history);
+        report.add_steps(history, query.planner.context.workers.threads());
         report
     }
 
-    fn add_steps(&mut self, history: &History) {
+    fn add_steps(&mut self, history: &History, workers: usize) {
         // Of a plan that was given up, only the steps that led to a stored result count.
         let mut is_used = vec![false; history.steps.len()];
         for (i, step) in history.steps.iter().enumerate().rev() {
@@ -185,6 +191,12 @@ impl Explanation {
                     });
                 }
                 Work::Operator(alternative) => {
+                    let by_worker = metrics.by_worker.lock();
+                    let each_worker = || {
+                        (0..workers)
+                            .filter(|_| !by_worker.is_empty())
+                            .map(|i| by_worker.get(&i).map_or(0.0, |time| time.as_secs_f64() * 1e3))
+                    };
                     if !stages.contains(&step.stage) {
                         stages.push(step.stage);
                     }
@@ -201,6 +213,8 @@ impl Explanation {
                         estimated_ms,
                         actual_rows: metrics.rows().value(),
                         actual_ms,
+                        busiest_worker_ms: each_worker().reduce(f64::max),
+                        idlest_worker_ms: each_worker().reduce(f64::min),
                         rejected: step.rejected.clone(),
                         counters,
                     });

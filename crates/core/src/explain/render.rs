@@ -141,6 +141,17 @@ impl Explanation {
         writeln!(f, "{:width$}  {lead}{}", operator.platform, operator.title())?;
         let trunk = if operator.inputs.is_empty() { ' ' } else { '│' };
         writeln!(f, "{:width$}  {rest}{trunk}   {}", "", operator.facts())?;
+        if let (Some(_), Some(busiest), Some(idlest)) =
+            (operator.algorithm, operator.busiest_worker_ms, operator.idlest_worker_ms)
+        {
+            writeln!(
+                f,
+                "{:width$}  {rest}{trunk}   busiest worker {} · idlest {}",
+                "",
+                time(busiest),
+                time(idlest)
+            )?;
+        }
         // An operator that merely follows its neighbours has no reason of its own to show.
         if !operator.rejected.is_empty() && (operator.algorithm.is_some() || self.is_at_a_border(operator)) {
             let others = operator.rejected.iter().map(|other| other.summary(&operator.platform));

@@ -110,13 +110,13 @@ impl Builder<'_> {
         } else {
             extract_subqueries(&self.planner.as_expected(plan))?.0
         };
-        let scalars =
-            subqueries.iter().map(|subquery| self.add(subquery, None)).collect::<Result<Vec<_>>>()?;
+        let scalars = subqueries
+            .iter()
+            .map(|subquery| self.add(subquery, pin.filter(|_| self.planner.has_made(subquery))))
+            .collect::<Result<Vec<_>>>()?;
 
         let estimates: Vec<_> = inputs.iter().map(|&input| &self.operators[input].estimate).collect();
         let fields = plan.schema().fields().iter().map(|field| field.as_ref().clone().with_nullable(true));
-        let takes_some = matches!(plan, LogicalPlan::Limit(_))
-            || matches!(plan, LogicalPlan::Sort(sort) if sort.fetch.is_some());
         let id = self.operators.add_node(Arc::new(Operator {
             schema: Arc::new(Schema::new(fields.collect::<Vec<_>>())),
             estimate: self.planner.estimate_operator(&expected, &estimates),
@@ -128,8 +128,8 @@ impl Builder<'_> {
                 }
                 _ => false,
             },
-            repeatable: !takes_some
-                && scanned_source(plan).is_none_or(|(source, _)| source.is_repeatable())
+            repeatable: !is_free_to_differ(plan)
+                && self.planner.registry.estimators.iter().all(|plugin| plugin.is_repeatable(plan))
                 && !own.expressions().iter().any(Expr::is_volatile)
                 && inputs.iter().chain(&scalars).all(|&read| self.operators[read].repeatable),
             plan: own,
@@ -142,6 +142,24 @@ impl Builder<'_> {
         }
         self.known.insert(key, id);
         Ok(id)
+    }
+}
+
+/// Whether ties, or the order in which rows happen to come, can change its output.
+fn is_free_to_differ(plan: &LogicalPlan) -> bool {
+    const BY_ORDER: [&str; 6] =
+        ["first_value", "last_value", "nth_value", "any_value", "array_agg", "string_agg"];
+    let takes_by_order = |call: &Expr| {
+        call.exists(|part| {
+            Ok(matches!(part, Expr::AggregateFunction(call) if BY_ORDER.contains(&call.func.name())))
+        })
+        .unwrap_or(true)
+    };
+    match plan {
+        LogicalPlan::Limit(_) | LogicalPlan::Window(_) => true,
+        LogicalPlan::Sort(sort) => sort.fetch.is_some(),
+        LogicalPlan::Aggregate(aggregate) => aggregate.aggr_expr.iter().any(takes_by_order),
+        _ => scanned_source(plan).is_some_and(|(source, _)| !source.is_repeatable()),
     }
 }
 

@@ -117,6 +117,11 @@ impl<'a> Planner<'a> {
         scalar_subquery(plan)
     }
 
+    /// Such a subquery shares its input with the operator that reads it, and so its pin.
+    pub(crate) fn has_made(&self, subquery: &LogicalPlan) -> bool {
+        self.expected.lock().contains_key(subquery)
+    }
+
     /// The topmost operator of `plan`, with the expected value in place of each such subquery.
     pub(crate) fn as_expected(&self, plan: &LogicalPlan) -> LogicalPlan {
         let expected = self.expected.lock();

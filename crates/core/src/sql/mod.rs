@@ -9,7 +9,7 @@ mod spelling;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use datafusion_common::DataFusionError;
+use datafusion_common::{DataFusionError, TableReference};
 use datafusion_expr::{DdlStatement, LogicalPlan};
 use datafusion_sql::parser::Statement;
 use datafusion_sql::planner::{ParserOptions, SqlToRel};
@@ -51,8 +51,7 @@ impl Context {
     async fn statement(&self, tokens: &[TokenWithSpan]) -> Result<Option<Frame>> {
         check_chains(tokens)?;
         let statement = parse(tokens.to_vec())?;
-        let (references, _) =
-            resolve_table_references(&Statement::Statement(Box::new(statement.clone())), true)?;
+        let references = tables_named_in(&statement)?;
         let created = match &statement {
             ast::Statement::CreateView(view) => Some(view.name.to_string().replace('"', "").to_lowercase()),
             _ => None,
@@ -65,6 +64,16 @@ impl Context {
                 plan => drop(tables.insert(key, plan?)),
             }
         }
+        self.plan_statement(statement, tokens, tables)
+    }
+
+    /// Not async, or the whole SQL planner would be compiled again into each program that awaits it.
+    fn plan_statement(
+        &self,
+        statement: ast::Statement,
+        tokens: &[TokenWithSpan],
+        tables: HashMap<String, LogicalPlan>,
+    ) -> Result<Option<Frame>> {
         let (spellings, tables) = Spellings::fold(tables, tokens)?;
         let mut statement = spellings.respelt(tokens).map_or(Ok(statement), parse)?;
         self.registry.functions.mark_aggregate_calls(&mut statement);
@@ -90,6 +99,10 @@ impl Context {
             plan => Ok(Some(Frame::new(self, spellings.restore(plan)?))),
         }
     }
+}
+
+fn tables_named_in(statement: &ast::Statement) -> Result<Vec<TableReference>> {
+    Ok(resolve_table_references(&Statement::Statement(Box::new(statement.clone())), true)?.0)
 }
 
 fn syntax_error(error: impl Into<ParserError>) -> Error {

@@ -1,20 +1,22 @@
 //! One Parquet file.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
-use kelir_core::Result;
-use kelir_core::plugin::{Batches, Part, batch_of};
+use kelir_core::plugin::{Batches, Part, Range, batch_of};
+use kelir_core::{Context, Result};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder, RowSelection,
 };
 
 use super::geometry::Encoding;
 use super::{metadata, statistics};
 use crate::Warn;
 use crate::columns::geometry_field;
+use crate::index::StoredIndex;
 use crate::input::Input;
 
 #[derive(Debug)]
@@ -26,6 +28,9 @@ pub(crate) struct ParquetFile {
     encodings: Vec<Option<Encoding>>,
     /// One for each row group.
     pub parts: Vec<Part>,
+    /// For each column, the extent that the metadata claims for the whole file.
+    pub extents: Vec<Option<[Range; 2]>>,
+    pub index: Option<StoredIndex>,
     /// The size of each column once it is read.
     pub bytes: Vec<f64>,
 }
@@ -53,6 +58,11 @@ impl ParquetFile {
         Ok(Self {
             metadata: ArrowReaderMetadata::try_new(stored.metadata().clone(), options).map_err(unreadable)?,
             parts: statistics::parts(&stored, &geometries),
+            extents: geometries
+                .iter()
+                .map(|geometry| statistics::sides(geometry.as_ref()?.extent?))
+                .collect(),
+            index: None,
             bytes: statistics::column_bytes(&stored),
             encodings: geometries.iter().map(|geometry| Some(geometry.as_ref()?.encoding)).collect(),
             schema,
@@ -60,14 +70,32 @@ impl ParquetFile {
         })
     }
 
-    /// The `columns` of one row group, in batches of `rows`.
-    pub fn row_group(self: Arc<Self>, group: usize, columns: Vec<usize>, rows: usize) -> Result<Batches> {
+    pub fn open_with_index(path: &Path, context: &Context, warn: Warn<'_>) -> Result<Self> {
+        let file = Self::open(Input::open(path)?, warn)?;
+        Ok(Self { index: StoredIndex::beside(path, &file.input, context), ..file })
+    }
+
+    /// The `columns` of one row group, in batches of `rows`; with `chosen`, of only those rows.
+    pub fn row_group(
+        self: Arc<Self>,
+        group: usize,
+        columns: Vec<usize>,
+        rows: usize,
+        chosen: Option<Arc<[u32]>>,
+    ) -> Result<Batches> {
         let damaged = move |input: &Input, cause: &dyn std::fmt::Display| {
             input.fault_at(format_args!("row group {}", group + 1), cause)
         };
         let mask = ProjectionMask::roots(self.metadata.parquet_schema(), columns.iter().copied());
-        let builder =
+        let mut builder =
             ParquetRecordBatchReaderBuilder::new_with_metadata(self.input.reopened()?, self.metadata.clone());
+        if let Some(chosen) = chosen {
+            let each = chosen.iter().map(|&row| row as usize..row as usize + 1);
+            builder = builder.with_row_selection(RowSelection::from_consecutive_ranges(
+                each,
+                self.parts[group].rows as usize,
+            ));
+        }
         let reader = builder.with_row_groups(vec![group]).with_projection(mask).with_batch_size(rows).build();
         let (reader, schema) =
             (reader.map_err(|error| damaged(&self.input, &error))?, Arc::new(self.schema.project(&columns)?));

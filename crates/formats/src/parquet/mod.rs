@@ -4,6 +4,7 @@ mod file;
 mod geometry;
 mod metadata;
 mod ranges;
+mod search;
 mod statistics;
 
 use std::sync::{Arc, OnceLock};
@@ -12,7 +13,7 @@ use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::{Field, SchemaRef};
 use futures::future::try_join_all;
 use kelir_core::plugin::{
-    BATCH_ROWS, Batches, Estimate, Part, SAMPLE_ROWS, Source, Workers, async_trait, batch_of, lazily,
+    BATCH_ROWS, Batches, Estimate, Part, Range, SAMPLE_ROWS, Source, Workers, async_trait, batch_of, lazily,
     sampled_parts,
 };
 use kelir_core::{Error, Result};
@@ -23,7 +24,7 @@ pub(crate) use self::metadata::{ADDED_BOXES, OWN_METADATA};
 
 /// Up to this size, columns of few row groups are read whole for a sample, and kept for the scan.
 /// Their first pages alone would be a poor sample, at nearly the same price.
-const KEPT_BYTES: f64 = 24e6;
+const KEPT_BYTES: f64 = 48e6;
 const SAMPLE_BYTES: f64 = 2e6;
 
 #[derive(Debug, Clone)]
@@ -32,12 +33,14 @@ struct Group {
     number: usize,
     /// Where the file has each of the table's columns.
     positions: Arc<[usize]>,
+    /// The rows that an index has chosen, if not all are read.
+    chosen: Option<Arc<[u32]>>,
 }
 
 impl Group {
     fn read(self, columns: &[usize], rows: usize) -> Batches {
         let own = columns.iter().map(|&i| self.positions[i]).collect();
-        lazily(move || self.file.row_group(self.number, own, rows))
+        lazily(move || self.file.row_group(self.number, own, rows, self.chosen))
     }
 }
 
@@ -94,12 +97,19 @@ impl ParquetTable {
             files.first().ok_or_else(|| Error::Data(format!("{name}: there is no .parquet file there")))?;
         let (schema, width) = (first.schema.clone(), first.schema.fields().len());
         let (mut groups, mut parts, mut bytes) = (Vec::new(), Vec::new(), vec![0.0; width]);
+        // Tools copy this metadata from table to table, so it counts only where it differs from file to file.
+        let has_own_extents =
+            files.iter().any(|file| file.extents.iter().flatten().ne(first.extents.iter().flatten()));
         for file in &files {
             let positions = positions(first, file)?;
             bytes.iter_mut().zip(&*positions).for_each(|(all, &i)| *all += file.bytes[i]);
             for (number, part) in file.parts.iter().enumerate() {
-                parts.push(Part::new(part.rows, positions.iter().map(|&i| part.ranges[i].clone()).collect()));
-                groups.push(Group { file: file.clone(), number, positions: positions.clone() });
+                let ranges = |&i: &usize| match file.extents[i] {
+                    Some(extent) if part.ranges[i].is_empty() && has_own_extents => extent.to_vec(),
+                    _ => part.ranges[i].clone(),
+                };
+                parts.push(Part::new(part.rows, positions.iter().map(ranges).collect()));
+                groups.push(Group { file: file.clone(), number, positions: positions.clone(), chosen: None });
             }
         }
         let estimate = statistics::estimate(&schema, &parts, &bytes);
@@ -153,6 +163,17 @@ impl Source for ParquetTable {
         (0..self.groups.len()).map(|group| self.read_group(group, columns)).collect()
     }
 
+    fn has_index(&self, column: usize) -> bool {
+        self.groups.iter().any(|group| group.index_on(column).is_some())
+    }
+
+    fn search(&self, column: usize, boxes: &[Vec<Range>]) -> Option<Arc<dyn Source>> {
+        self.has_index(column)
+            .then(|| self.searched(column, boxes))
+            .flatten()
+            .map(|table| Arc::new(table) as _)
+    }
+
     async fn sample(&self, columns: &[usize], workers: &Workers) -> Result<Estimate> {
         let chosen = sampled_parts(self.groups.len());
         let width = |columns: &[usize]| columns.iter().map(|&i| self.estimate.columns[i].width).sum::<f64>();
@@ -186,6 +207,13 @@ impl Source for ParquetTable {
             Box::new(self.groups[group].clone().read(&columns, rows.max(1)).take(1)) as Batches
         };
         let starts = chosen.iter().map(start).collect();
-        self.estimate().with_sample(&columns, &run(starts).await?.concat())
+        let mut sampled = self.estimate().with_sample(&columns, &run(starts).await?.concat())?;
+        // In a file that is sorted by size, the first rows are nothing like the rest.
+        for (column, known) in sampled.columns.iter_mut().zip(&self.estimate.columns) {
+            if column.width > 8.0 * known.width.max(32.0) || column.width < known.width / 8.0 {
+                *column = known.clone();
+            }
+        }
+        Ok(sampled)
     }
 }

@@ -32,7 +32,7 @@ fn value_ranges(file: &ArrowReaderMetadata, field: &Field) -> Option<Vec<Option<
     Range::between(&statistics.row_group_mins(groups).ok()?, &statistics.row_group_maxes(groups).ok()?)
 }
 
-/// From the bounding box columns, else from Parquet's own statistics, else that of the whole file.
+/// From the bounding box columns, or else from Parquet's own statistics.
 fn extent(group: &RowGroupMetaData, field: &Field, geometry: &StoredGeometry) -> Option<[Range; 2]> {
     let chunk = |path: &[String]| group.columns().iter().find(|chunk| chunk.column_path().parts() == path);
     let covering = || {
@@ -42,14 +42,23 @@ fn extent(group: &RowGroupMetaData, field: &Field, geometry: &StoredGeometry) ->
             _ => None,
         };
         let [left, bottom, right, top] = [ends(0)?, ends(1)?, ends(2)?, ends(3)?];
-        // A box across the antimeridian has its sides swapped, and straight edges then run between them.
-        Some([left.0.min(right.0), bottom.0, right.1.max(left.1), top.1])
+        // A row across the antimeridian has its sides swapped, and reaches beyond both.
+        let may_wrap = left.1 - right.0 > 180.0 && left.1 <= 180.0 && right.0 >= -180.0;
+        Some([
+            if may_wrap { left.0.min(-180.0) } else { left.0.min(right.0) },
+            bottom.0,
+            if may_wrap { right.1.max(180.0) } else { right.1.max(left.1) },
+            top.1,
+        ])
     };
     let native = || {
         let sides = chunk(std::slice::from_ref(field.name()))?.geo_statistics()?.bounding_box()?;
         Some([sides.get_xmin(), sides.get_ymin(), sides.get_xmax(), sides.get_ymax()])
     };
-    let [left, bottom, right, top] = covering().or_else(native).or(geometry.extent)?;
+    covering().or_else(native).and_then(sides)
+}
+
+pub(super) fn sides([left, bottom, right, top]: [f64; 4]) -> Option<[Range; 2]> {
     // Some writers round these to the nearest `f32`, and not outwards.
     let range = |min: f64, max: f64| {
         (min <= max)

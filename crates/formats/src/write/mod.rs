@@ -2,6 +2,7 @@
 
 mod cell;
 mod parquet;
+mod partitioned;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::{DataType, SchemaRef};
@@ -13,6 +14,7 @@ use serde_json::{Value, json};
 
 pub use self::cell::CellFormatter;
 pub use self::parquet::ParquetWriter;
+pub use self::partitioned::Partitioning;
 use crate::columns::Names;
 
 /// A text format for results.

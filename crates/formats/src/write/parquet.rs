@@ -3,11 +3,11 @@
 use std::io::Write;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, Float32Array, RecordBatch, StructArray};
-use arrow::datatypes::{DataType, Field, Fields, Schema, SchemaRef};
+use arrow::array::{ArrayRef, Float32Array, RecordBatch, StructArray};
+use arrow::datatypes::{DataType, Field, Fields, IntervalUnit, Schema, SchemaRef};
 use kelir_core::plugin::{batch_of, conform};
 use kelir_core::{Error, Result};
-use kelir_geometry::encoding::wkb;
+
 use kelir_geometry::{Bounds, Crs, GeometryType};
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
@@ -15,7 +15,7 @@ use parquet::file::metadata::KeyValue;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use serde_json::{Map, Value, json};
 
-use crate::columns::Names;
+use crate::columns::{Names, boxes_of};
 use crate::parquet::{ADDED_BOXES, OWN_METADATA};
 
 const ROW_GROUP_ROWS: usize = 1 << 17;
@@ -35,6 +35,23 @@ pub struct ParquetWriter<W: Write + Send> {
 
 fn unwritable(error: parquet::errors::ParquetError) -> Error {
     Error::Data(format!("cannot write Parquet: {error}"))
+}
+
+/// Older readers know no views.
+fn stored_type(data_type: &DataType) -> Option<DataType> {
+    let item = |field: &Arc<Field>| {
+        Some(Arc::new(field.as_ref().clone().with_data_type(stored_type(field.data_type())?)))
+    };
+    Some(match data_type {
+        DataType::BinaryView => DataType::Binary,
+        DataType::Utf8View => DataType::Utf8,
+        DataType::Dictionary(_, values) => stored_type(values)?,
+        DataType::List(items) => DataType::List(item(items)?),
+        DataType::LargeList(items) => DataType::LargeList(item(items)?),
+        DataType::Struct(fields) => DataType::Struct(fields.iter().map(item).collect::<Option<_>>()?),
+        DataType::Interval(IntervalUnit::MonthDayNano) | DataType::Union(..) => return None,
+        other => other.clone(),
+    })
 }
 
 fn box_fields() -> Fields {
@@ -69,12 +86,13 @@ impl<W: Write + Send> ParquetWriter<W> {
                 properties =
                     properties.set_column_statistics_enabled(name.as_str().into(), EnabledStatistics::Chunk);
             }
-            // Older readers know no views.
-            let data_type = match field.data_type() {
-                DataType::BinaryView => DataType::Binary,
-                DataType::Utf8View => DataType::Utf8,
-                other => other.clone(),
+            let unfit = || {
+                Error::Query(format!(
+                    "Parquet cannot hold the column {name}, of type {}: cast it to text",
+                    field.data_type()
+                ))
             };
+            let data_type = stored_type(field.data_type()).ok_or_else(unfit)?;
             fields.push(Field::new(name, data_type, true));
         }
         let (own, mut geo) = (Arc::new(Schema::new(fields.clone())), Value::Null);
@@ -96,12 +114,7 @@ impl<W: Write + Send> ParquetWriter<W> {
     pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
         let mut columns = conform(batch.clone(), &self.own)?.columns().to_vec();
         if let Some((i, extent)) = &mut self.primary {
-            let each = columns[*i]
-                .as_binary::<i32>()
-                .iter()
-                .map(|value| value.map_or(Ok(Bounds::EMPTY), wkb::bounds));
-            let boxes =
-                each.collect::<Result<Vec<_>, _>>().map_err(|error| Error::Data(error.to_string()))?;
+            let boxes = boxes_of(batch.column(*i))?;
             *extent = boxes.iter().fold(*extent, |all, one| all.union(one));
             columns.push(box_column(&boxes));
         }
@@ -135,12 +148,10 @@ impl<W: Write + Send> ParquetWriter<W> {
 
 /// Rounded outwards.
 fn box_column(boxes: &[Bounds]) -> ArrayRef {
-    let down =
-        |value: f64| if f64::from(value as f32) > value { (value as f32).next_down() } else { value as f32 };
     let side = |i: usize| {
-        let of = |one: &Bounds| [down(one.min.x), down(one.min.y), -down(-one.max.x), -down(-one.max.y)][i];
-        Arc::new(Float32Array::from_iter(boxes.iter().map(|one| (!one.is_empty()).then(|| of(one)))))
-            as ArrayRef
+        Arc::new(Float32Array::from_iter(
+            boxes.iter().map(|one| (!one.is_empty()).then(|| one.outer_sides()[i])),
+        )) as ArrayRef
     };
     Arc::new(StructArray::new(
         box_fields(),

@@ -4,6 +4,7 @@
 mod axis;
 mod curve;
 mod grid;
+mod packed;
 mod points;
 mod scan;
 mod searches;
@@ -12,6 +13,7 @@ mod tree;
 pub(crate) use self::axis::Axis;
 pub(crate) use self::curve::Curve;
 use self::grid::Grid;
+pub use self::packed::PackedTree;
 pub(crate) use self::points::PointTree;
 pub(crate) use self::searches::Searches;
 pub(crate) use self::tree::{NearestSearch, Tree};
@@ -30,6 +32,10 @@ pub(crate) enum Threads {
 pub(crate) enum BoxIndex {
     Grid(Grid),
     Tree(Tree),
+    /// Only where a node size is asked for.
+    Packed(PackedTree, Vec<u8>),
+    /// Only where no index is asked for.
+    Plain(Vec<Bounds>),
 }
 
 impl BoxIndex {

@@ -32,6 +32,19 @@ impl<'a> Searches<'a> {
                     self.finish();
                 }
             }
+            BoxIndex::Plain(boxes) => self.extend_where(
+                probe,
+                boxes
+                    .iter()
+                    .enumerate()
+                    .map(|(at, one)| (base + at as u32, one.intersects(window) && !one.is_empty())),
+            ),
+            BoxIndex::Packed(tree, bytes) => {
+                tree.search(&|range| bytes.get(range), window, &mut |position| {
+                    self.extend_where(probe, std::iter::once((base + position, true)));
+                    true
+                });
+            }
             BoxIndex::Tree(tree) => {
                 let mut hits = std::mem::take(&mut self.from_tree);
                 hits.clear();

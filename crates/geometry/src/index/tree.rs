@@ -35,8 +35,7 @@ impl Node {
             len: children.len(),
         };
         for (i, (bounds, child)) in children.enumerate() {
-            (node.min_x[i], node.min_y[i]) = (round_down(bounds.min.x), round_down(bounds.min.y));
-            (node.max_x[i], node.max_y[i]) = (-round_down(-bounds.max.x), -round_down(-bounds.max.y));
+            [node.min_x[i], node.min_y[i], node.max_x[i], node.max_y[i]] = bounds.outer_sides();
             node.children[i] = child;
         }
         node
@@ -60,11 +59,6 @@ impl Node {
                 & (self.max_y[i] >= min_y)
         })
     }
-}
-
-fn round_down(value: f64) -> f32 {
-    let nearest = value as f32;
-    if f64::from(nearest) > value { nearest.next_down() } else { nearest }
 }
 
 /// The leaves come first in `nodes`, and the root last.

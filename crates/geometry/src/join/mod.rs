@@ -8,6 +8,7 @@ mod estimate;
 mod nearest;
 mod refine;
 mod search;
+mod tasks;
 
 use std::ops::Range;
 
@@ -32,6 +33,21 @@ pub enum Condition {
     /// The indexed row is one of the `k` nearest with the same [`Band::key`], at most `limit` away.
     #[allow(missing_docs)]
     Nearest { metric: Metric, k: usize, limit: f64 },
+}
+
+/// Which index a join or a filter uses.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+#[non_exhaustive]
+pub enum IndexMode {
+    /// A stored index where that is cheaper, and otherwise one that suits the boxes.
+    #[default]
+    Auto,
+    /// None: the boxes of all pairs are compared.
+    None,
+    /// One that is built for the query. With a node size it is an R-tree of that size.
+    Built(Option<usize>),
+    /// A file's stored index however many rows it finds, and otherwise as `Auto`.
+    Stored,
 }
 
 /// One side's share of the distance in [`Condition::Near`]. NaN stands for NULL.
@@ -131,12 +147,18 @@ enum Index {
 /// ```
 pub struct Matcher {
     side: Side,
+    condition: Condition,
     index: Index,
 }
 
 impl Matcher {
     /// Indexes `side`. `probe_reach` is the usual reach of the probing rows, and only tunes the index.
     pub fn new(side: Side, condition: Condition, probe_reach: f64) -> Result<Self> {
+        Self::with_index(side, condition, probe_reach, IndexMode::Auto)
+    }
+
+    /// As [`Matcher::new`], with a choice of index. Nearest neighbours always build their own.
+    pub fn with_index(side: Side, condition: Condition, probe_reach: f64, mode: IndexMode) -> Result<Self> {
         if side.layer.len() > i32::MAX as usize {
             return Err(GeometryError::Argument(format!(
                 "the indexed side of a join has over {} rows",
@@ -144,15 +166,15 @@ impl Matcher {
             )));
         }
         let index = match condition {
-            Condition::Holds(predicate) => Index::Search(SearchIndex::for_predicate(&side, predicate)),
+            Condition::Holds(predicate) => Index::Search(SearchIndex::for_predicate(&side, predicate, mode)?),
             Condition::Near { metric, strict } => {
-                Index::Search(SearchIndex::for_distance(&side, metric, strict, probe_reach)?)
+                Index::Search(SearchIndex::for_distance(&side, metric, strict, probe_reach, mode)?)
             }
             Condition::Nearest { metric, k, limit } => {
                 Index::Nearest(NearestIndex::new(&side, metric, k, limit)?)
             }
         };
-        Ok(Self { side, index })
+        Ok(Self { side, condition, index })
     }
 
     /// The number of indexed rows.

@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use super::bands::{BandIndex, TOGETHER};
 use super::refine::Test;
-use super::{CHUNK, Pairs, Reach, Side};
+use super::{CHUNK, IndexMode, Pairs, Reach, Side};
 use crate::index::{BoxIndex, Searches, Threads};
-use crate::{Bounds, Metric, Predicate, Result, Shape};
+use crate::{Bounds, Metric, PackedTree, Predicate, Result, Shape};
 
 const EVERYWHERE: Bounds = Bounds::new(f64::NEG_INFINITY, f64::NEG_INFINITY, f64::INFINITY, f64::INFINITY);
 
@@ -25,16 +25,23 @@ pub(super) struct SearchIndex {
 }
 
 impl SearchIndex {
-    pub fn for_predicate(side: &Side, predicate: Predicate) -> Self {
-        let mut index = Self::new(side, Cow::Borrowed(&side.layer.bounds), Test::Holds(predicate), 0.0);
+    pub fn for_predicate(side: &Side, predicate: Predicate, mode: IndexMode) -> Result<Self> {
+        let mut index =
+            Self::new(side, Cow::Borrowed(&side.layer.bounds), Test::Holds(predicate), 0.0, mode)?;
         if matches!(predicate, Predicate::Equals | Predicate::Disjoint) {
             let is_empty = |&row: &usize| side.layer.bounds[row].is_empty() && !side.layer.is_null(row);
             index.empties = (0..side.layer.len()).filter(is_empty).map(|row| row as u32).collect();
         }
-        index
+        Ok(index)
     }
 
-    pub fn for_distance(side: &Side, metric: Metric, strict: bool, probe_reach: f64) -> Result<Self> {
+    pub fn for_distance(
+        side: &Side,
+        metric: Metric,
+        strict: bool,
+        probe_reach: f64,
+        mode: IndexMode,
+    ) -> Result<Self> {
         let mut boxes = metric.boxes(&side.layer)?;
         if let Reach::PerRow(reaches) = &side.reach {
             for (bounds, &reach) in boxes.to_mut().iter_mut().zip(reaches) {
@@ -44,18 +51,23 @@ impl SearchIndex {
         }
         let margin =
             metric.windows(&Bounds::new(0.0, 0.0, 0.0, 0.0), probe_reach + unindexed_reach(side)).0.max.y;
-        Ok(Self::new(side, boxes, Test::Near { metric, strict }, margin.max(0.0)))
+        Self::new(side, boxes, Test::Near { metric, strict }, margin.max(0.0), mode)
     }
 
-    fn new(side: &Side, boxes: Cow<'_, [Bounds]>, test: Test, margin: f64) -> Self {
-        let filter = match &side.bands {
-            Some(bands) => Filter::BoxesAndBands(
+    fn new(side: &Side, boxes: Cow<'_, [Bounds]>, test: Test, margin: f64, mode: IndexMode) -> Result<Self> {
+        let filter = match (mode, &side.bands) {
+            (IndexMode::None, _) => Filter::Boxes(BoxIndex::Plain(boxes.into_owned())),
+            (IndexMode::Built(Some(node_size)), _) => {
+                let (tree, bytes) = PackedTree::build(&boxes, node_size)?;
+                Filter::Boxes(BoxIndex::Packed(tree, bytes))
+            }
+            (_, Some(bands)) => Filter::BoxesAndBands(
                 BandIndex::new((&boxes, bands), margin),
                 matches!(boxes, Cow::Owned(_)).then(|| boxes.into_owned()),
             ),
-            None => Filter::Boxes(BoxIndex::new(&boxes, margin, Threads::All)),
+            (_, None) => Filter::Boxes(BoxIndex::new(&boxes, margin, Threads::All)),
         };
-        Self { test, filter, empties: Vec::new() }
+        Ok(Self { test, filter, empties: Vec::new() })
     }
 
     pub fn next_pairs(&self, indexed: &Side, probe: &Side, rows: &mut Range<usize>) -> Result<Pairs> {
@@ -73,6 +85,10 @@ impl SearchIndex {
                 rows,
                 &mut searches,
             )?,
+        }
+        if let Some((own, others)) = probe.bands.as_ref().zip(indexed.bands.as_ref()) {
+            searches
+                .rewrite_from(0, |row, other| (other, own[row as usize].overlaps(&others[other as usize])));
         }
         for row in (first..rows.start).filter(|_| !self.empties.is_empty()) {
             self.add_empties(indexed, probe, row, &mut searches);
@@ -143,10 +159,6 @@ impl SearchIndex {
             (place, stretches[row as usize - first].contains(&(place as usize)))
         });
         searches.rewrite_from(0, |_, place| (index.row_at(place), true));
-        if let Some((own, others)) = probe.bands.as_ref().zip(indexed.bands.as_ref()) {
-            searches
-                .rewrite_from(0, |row, other| (other, own[row as usize].overlaps(&others[other as usize])));
-        }
         Ok(())
     }
 

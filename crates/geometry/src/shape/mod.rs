@@ -54,6 +54,8 @@ pub(crate) struct Edge {
     pub segment: Segment,
     pub path: u32,
     pub is_first: bool,
+    /// The position of its first vertex.
+    pub start: u32,
 }
 
 /// A geometry as flat arrays of x and y, ready for predicates and distances.
@@ -165,6 +167,13 @@ impl Shape {
         self.paths.iter().map(|path| (path, &self.vertices[path.start as usize..path.end as usize]))
     }
 
+    /// The vertex at `position`, if that is on `path`.
+    #[inline]
+    pub(crate) fn vertex_on(&self, path: u32, position: u32) -> Option<Xy> {
+        let Path { start, end, .. } = self.paths[path as usize];
+        (start..end).contains(&position).then(|| self.vertices[position as usize])
+    }
+
     /// The first vertex of each path; for [`Form::Points`], the points.
     pub(crate) fn starts(&self) -> impl Iterator<Item = Xy> {
         self.paths().map(|(_, vertices)| vertices[0])
@@ -247,7 +256,7 @@ impl Shape {
             for (i, ends) in self.vertices[start as usize..end as usize].windows(2).enumerate() {
                 let segment = Segment { a: ends[0], b: ends[1] };
                 if wanted(&segment.bounds()) {
-                    visit(Edge { segment, path, is_first: starts_path && i == 0 })?;
+                    visit(Edge { segment, path, is_first: starts_path && i == 0, start: start + i as u32 })?;
                 }
             }
             ControlFlow::Continue(())

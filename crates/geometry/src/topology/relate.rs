@@ -43,7 +43,7 @@ pub(super) fn relate(a: &Shape, b: &Shape, enough: Cells) -> Result<Matrix> {
     }
     SCRATCH.with_borrow_mut(|scratch| {
         let _ = order.into_iter().try_for_each(|(own, other, swapped)| {
-            Trace { own, other, swapped, enough, matrix: &mut matrix }.run(scratch)
+            Trace { own, other, swapped, enough, matrix: &mut matrix, border: None }.run(scratch)
         });
     });
     Ok(matrix)
@@ -55,6 +55,17 @@ struct Trace<'a> {
     swapped: bool,
     enough: Cells,
     matrix: &'a mut Matrix,
+    border: Option<Border>,
+}
+
+/// Where the last edge of an area ended, if it was also an edge of the other area.
+#[derive(Clone, Copy)]
+struct Border {
+    own_vertex: u32,
+    path: u32,
+    vertex: u32,
+    /// 1 if the other ring runs the same way, and -1 if not.
+    step: i32,
 }
 
 impl Trace<'_> {
@@ -107,7 +118,24 @@ impl Trace<'_> {
         if segment.a == segment.b {
             return Continue(());
         }
+        // Neighbours share long runs of edges, of which the first says all that there is to say.
+        if let Some(last) = self.border.take().filter(|last| last.own_vertex == edge.start)
+            && let vertex = last.vertex.wrapping_add_signed(last.step)
+            && self.other.vertex_on(last.path, vertex) == Some(segment.b)
+        {
+            self.border = Some(Border { own_vertex: edge.start + 1, vertex, ..last });
+            return Continue(());
+        }
         self.find_contacts(&segment, scratch);
+        let areas = self.own.form == Form::Area && self.other.form == Form::Area;
+        self.border = scratch.met.iter().filter(|_| areas).find_map(|(met, _)| {
+            let (vertex, step) = match (met.segment.a, met.segment.b) {
+                ends if ends == (segment.a, segment.b) => (met.start + 1, 1),
+                ends if ends == (segment.b, segment.a) => (met.start, -1),
+                _ => return None,
+            };
+            Some(Border { own_vertex: edge.start + 1, path: met.path, vertex, step })
+        });
         if scratch.met.is_empty() {
             // A later edge continues a stretch that a node or the path's start has located.
             return match self.other.form {

@@ -1,5 +1,5 @@
 use geos::Geom;
-use kelir_geometry::geo::Relate;
+use kelir_geometry::geo::{self, Relate};
 use kelir_geometry::{Body, Bounds, Geometry, Kind, Metric, PairTester, Predicate, Shape, Xy};
 use rand::Rng;
 
@@ -28,11 +28,13 @@ fn expected(predicate: Predicate, a: &geos::Geometry, b: &geos::Geometry) -> boo
 /// Where a hole touches its shell on an edge that another polygon shares, GEOS 3.14 finds interiors
 /// meeting that do not. There `geo` decides, as GEOS 3.11 would.
 fn is_misjudged_by_geos(a: &Geometry, b: &Geometry) -> bool {
-    let has_hole = |one: &Geometry| one.body.primitives().iter().any(|part| matches!(part, Body::Polygon(rings) if rings.len() > 1));
+    let has_hole = |one: &Geometry| {
+        one.body.primitives().iter().any(|part| matches!(part, Body::Polygon(rings) if rings.len() > 1))
+    };
     let ours = matrix(a, b);
     (has_hole(a) || has_hole(b))
         && ours != in_geos(a).relate(&in_geos(b)).unwrap()
-        && a.to_geo().unwrap().relate(&b.to_geo().unwrap()).matches(&ours).unwrap()
+        && geo::Geometry::from(&a.body).relate(&geo::Geometry::from(&b.body)).matches(&ours).unwrap()
 }
 
 fn matrix(a: &Geometry, b: &Geometry) -> String {
@@ -49,7 +51,9 @@ fn compare_all_pairs(first: &[Geometry], second: &[Geometry]) {
         for (j, (other, other_in_geos)) in second.iter().zip(&second_in_geos).enumerate() {
             for &predicate in Predicate::ALL {
                 let holds = tester.holds(predicate, (&a, i), (&b, j)).unwrap();
-                assert!(holds == expected(predicate, &own_in_geos, other_in_geos) || is_misjudged_by_geos(own, other),
+                assert!(
+                    holds == expected(predicate, &own_in_geos, other_in_geos)
+                        || is_misjudged_by_geos(own, other),
                     "{predicate:?} from {own} to {other}"
                 );
             }

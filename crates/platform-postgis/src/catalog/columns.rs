@@ -32,12 +32,9 @@ SELECT DISTINCT ON (attnum) p.attname::text AS name, typname::text AS type, modi
         CASE WHEN typcategory IN ('N', 'S', 'E') AND NOT is_array THEN most_common_vals::text::text[] END AS common,
   (SELECT ARRAY[min(at), max(at)] FROM (
     SELECT CASE WHEN is_array THEN NULL WHEN typname IN ('date', 'timestamp', 'timestamptz')
-      THEN extract(epoch FROM bound::timestamptz)::float8 WHEN typname ~ '^(int[248]|float[48]|numeric)$' THEN bound::float8 END
+      THEN extract(epoch FROM bound::timestamptz)::float8 WHEN typname ~ '^(int[248]|float[48]|numeric)$' AND length(bound) < 99 THEN bound::float8 END
     FROM unnest(histogram_bounds::text::text[] || most_common_vals::text::text[]) AS bound) AS bounds(at)
     WHERE NOT is_array AND typcategory IN ('N', 'D')) AS range,
-  CASE WHEN typname = 'geometry' AND depth = 0 AND avg_width IS NOT NULL THEN
-    (SELECT ARRAY[ST_XMin(e), ST_XMax(e), ST_YMin(e), ST_YMax(e)] FROM ST_EstimatedExtent($2, $3, p.attname::text, NOT inherited) e)
-  END AS extent,
   ARRAY(SELECT amname::text FROM pg_index JOIN pg_class i ON i.oid = indexrelid JOIN pg_am m ON m.oid = i.relam
     JOIN pg_opclass o ON o.oid = indclass[0]
     WHERE indrelid = $1 AND indkey[0] = attnum AND indisvalid AND indpred IS NULL AND opcdefault) AS indexes
@@ -173,8 +170,7 @@ pub(super) fn estimate_column(row: &Row, field: &Field, rows: f64) -> Queried<Co
     let common = row.try_get::<_, Option<Vec<String>>>("common")?.unwrap_or_default();
     estimate.common =
         common.into_iter().zip(row.try_get::<_, Option<Vec<f64>>>("shares")?.unwrap_or_default()).collect();
-    let limits =
-        row.try_get::<_, Option<Vec<Option<f64>>>>("extent")?.or(row.try_get("range")?).unwrap_or_default();
+    let limits = row.try_get::<_, Option<Vec<Option<f64>>>>("range")?.unwrap_or_default();
     let range = |pair: &[Option<f64>]| {
         Some(Range { min: pair[0]?, max: pair[1]? }).filter(|range| range.width().is_finite())
     };

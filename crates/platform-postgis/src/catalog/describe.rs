@@ -160,11 +160,8 @@ impl PostGis {
         let (described, plan) =
             futures::try_join!(client.query_typed(COLUMNS, &parameters), Planned::of(client, &all))?;
         let [cost_of_start, cost, rows] = plan.figures().unwrap_or([f64::INFINITY, f64::INFINITY, 1000.0]);
-        let computed = Storage::Computed {
-            cost_of_start,
-            cost_of_row: (cost - cost_of_start) / rows.max(1.0),
-            is_raw: subject.oid == 0,
-        };
+        let computed =
+            Storage::Computed { cost_of_start, cost_of_row: (cost - cost_of_start) / rows.max(1.0) };
         let storage = subject.storage.unwrap_or(computed);
 
         let (mut fields, mut columns, mut estimates) = (Vec::new(), Vec::new(), Vec::new());

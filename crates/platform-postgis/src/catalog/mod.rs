@@ -36,7 +36,7 @@ enum Storage {
     /// From so many pages, in the largest partition if there are several.
     Pages { pages: u64, is_analysed: bool, is_partitioned: bool },
     /// From a view or a query, of which the first rows cost so much in the server's own units.
-    Computed { cost_of_start: f64, cost_of_row: f64, is_raw: bool },
+    Computed { cost_of_start: f64, cost_of_row: f64 },
 }
 
 impl Table {
@@ -103,8 +103,13 @@ impl Source for Table {
         false
     }
 
+    fn has_index(&self, column: usize) -> bool {
+        !self.columns[column].indexes.is_empty()
+    }
+
     fn is_repeatable(&self) -> bool {
-        !matches!(self.storage, Storage::Computed { is_raw: true, .. })
+        // A view may hold a LIMIT or call `random()`.
+        matches!(self.storage, Storage::Pages { .. })
     }
 
     fn read(&self, _: &[usize]) -> Result<Vec<Batches>> {

@@ -156,8 +156,14 @@ impl Server {
             let causes: Vec<_> = causes.map(ToString::to_string).collect();
             return Error::Engine(format!("PostGIS at {}: {}", self.address, causes.join(": ")));
         };
-        let parts: Vec<_> =
-            [Some(refusal.message()), refusal.detail(), refusal.hint()].into_iter().flatten().collect();
+        let zero_byte = refusal
+            .message()
+            .ends_with("0x00")
+            .then_some("its text cannot hold a zero byte: run this on the local platform");
+        let parts: Vec<_> = [Some(refusal.message()), refusal.detail(), refusal.hint(), zero_byte]
+            .into_iter()
+            .flatten()
+            .collect();
         let message = format!("PostGIS at {}: {}", self.address, parts.join("; "));
         if refusal.code().code().starts_with("22") { Error::Data(message) } else { Error::Engine(message) }
     }

@@ -183,6 +183,13 @@ impl Estimator for SpatialEstimator {
         Some(column)
     }
 
+    fn is_repeatable(&self, plan: &LogicalPlan) -> bool {
+        let is_nearest_join = operator::<SpatialJoin>(plan)
+            .and_then(|join| SpatialTest::of(&join.terms[0]))
+            .is_some_and(|test| test.is_nearest());
+        !(is_nearest_join || operator::<NearestSearch>(plan).is_some() || operator::<Cluster>(plan).is_some())
+    }
+
     fn region(&self, predicate: &Expr) -> Option<Region> {
         region::of(predicate)
     }

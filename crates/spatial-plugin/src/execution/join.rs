@@ -16,13 +16,15 @@ use kelir_core::plugin::{
     BATCH_ROWS, Batches, Cancellation, Counter, KeyNumbers, Task, conform, evaluate, lazily,
 };
 use kelir_core::{Expr, JoinType, Result};
-use kelir_geometry::join::{Condition, Matcher, Side};
+use kelir_geometry::join::{Condition, IndexMode, Matcher, Side};
+#[cfg(feature = "local")]
+use kelir_geometry::partition::Partitioner;
 use parking_lot::Mutex;
 
 use super::gather::{Gather, Taken};
 use super::join_side::{ReadSide, SideReader};
-use crate::data_error;
 use crate::operators::{Hand, SpatialJoin};
+use crate::{Hints, data_error};
 
 /// One probing row can match every indexed row, so a chunk of pairs is cut to this size.
 const MOST_ROWS: usize = 4 * BATCH_ROWS;
@@ -42,6 +44,7 @@ enum Lone {
 pub(crate) struct JoinRunner {
     indexed: Hand,
     condition: Condition,
+    index: IndexMode,
     readers: [SideReader; 2],
     /// The columns of each side that the further conditions or the output need.
     kept: [Vec<usize>; 2],
@@ -126,6 +129,7 @@ impl JoinRunner {
             indexed,
             readers: [reader(Hand::Left)?, reader(Hand::Right)?],
             condition: test.relation.condition(),
+            index: Hints::of(task.registry()).index,
             schemas: [nullable(join.inputs[0].schema()), nullable(join.inputs[1].schema())],
             further: further.transpose()?,
             output: Gather {
@@ -171,7 +175,7 @@ impl JoinRunner {
             self.readers[probing].constant_reach(&RecordBatch::new_empty(self.schemas[probing].clone()))?;
         let schema = Arc::new(self.schemas[own].project(&self.kept[own])?);
         let (matcher, rows) = rayon::join(
-            || Matcher::new(side, self.condition, reach),
+            || Matcher::with_index(side, self.condition, reach, self.index),
             move || concat_batches(&schema, &batches),
         );
         let matcher = matcher.map_err(data_error)?;
@@ -235,6 +239,41 @@ impl IndexedSide {
             };
             Ok(Box::new(std::iter::from_fn(move || probe.next_batch().transpose())))
         })
+    }
+
+    /// The output for all `batches` of the other side, as about `wanted` tasks with the costliest first,
+    /// and the number of those that were left out because they lie elsewhere. Call it on the workers.
+    #[cfg(feature = "local")]
+    pub fn tasks(
+        self: Arc<Self>,
+        batches: Vec<RecordBatch>,
+        partitioner: Partitioner,
+        wanted: usize,
+    ) -> Result<(Vec<Batches>, usize)> {
+        let probing = self.runner.indexed.other();
+        let batches = batches.into_iter().map(|batch| conform(batch, &self.runner.schemas[probing as usize]));
+        let all =
+            concat_batches(&self.runner.schemas[probing as usize], &batches.collect::<Result<Vec<_>>>()?)?;
+        let side =
+            self.runner.readers[probing as usize].read(&all)?.numbered(|values| self.keys.find(values))?;
+        let needs_all = !matches!(self.runner.lone[probing as usize], Lone::None | Lone::Matched);
+        let (needed, skipped): (Vec<_>, Vec<_>) = self
+            .matcher
+            .tasks(&side, partitioner, wanted)
+            .into_iter()
+            .partition(|(_, may_match)| *may_match || needs_all);
+        let task = |rows: Vec<u32>| -> Batches {
+            let (all, indexed, rows) = (all.clone(), self.clone(), UInt32Array::from(rows));
+            Box::new((0..rows.len()).step_by(BATCH_ROWS).flat_map(move |start| {
+                let taken = kelir_core::arrow::compute::take_record_batch(
+                    &all,
+                    &rows.slice(start, BATCH_ROWS.min(rows.len() - start)),
+                );
+                let indexed = indexed.clone();
+                lazily(move || Ok(indexed.probe(taken?)))
+            }))
+        };
+        Ok((needed.into_iter().map(|(part, _)| task(part.rows)).collect(), skipped.len()))
     }
 
     /// The output that can be given only once all probes are done.

@@ -37,13 +37,6 @@ pub(crate) fn covering_test(expr: &Expr) -> Option<(&Expr, &Expr)> {
     }
 }
 
-/// The value of [`covering_of`] for some rows.
-pub(crate) fn covering_value(geometries: &ArrayRef, reaches: &ArrayRef) -> Result<ScalarValue> {
-    let mut boxes = Boxes::default();
-    boxes.update_batch(&[geometries.clone(), reaches.clone()])?;
-    boxes.evaluate()
-}
-
 #[derive(Debug, PartialEq, Eq, Hash)]
 struct Cover(Signature);
 

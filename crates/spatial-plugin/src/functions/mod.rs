@@ -15,7 +15,7 @@ use std::sync::Arc;
 use kelir_core::plugin::Registry;
 
 pub(crate) use self::aggregates::SpatialAggregate;
-pub(crate) use self::covering::{covering_of, covering_test, covering_value, meets_covering};
+pub(crate) use self::covering::{covering_of, covering_test, meets_covering};
 pub(crate) use self::dbscan::ClusterDbscan;
 pub(crate) use self::declaration::{CrsRule, Function, Kind, OnGeography, Role};
 pub use self::reference::function_reference;

@@ -1,12 +1,13 @@
 //! What the local platform and DataFusion have in common: the same kernels, at the same cost.
 
 use kelir_core::plugin::common::tree_node::{TreeNode, TreeNodeRecursion};
-use kelir_core::plugin::{Alternative, Cost, Mapping, Node};
+use kelir_core::plugin::{Alternative, BATCH_ROWS, Cost, Mapping, Node};
 use kelir_core::{Expr, PlatformId};
 
 use crate::estimate::join_pairs;
 use crate::functions::{SpatialAggregate, bound_call};
 use crate::operators::{Cluster, Hand, NearestSearch, SpatialFilter, SpatialJoin};
+use crate::{Hints, IndexMode, Partitioner};
 
 #[derive(Clone, Copy)]
 pub(super) enum Algorithm {
@@ -15,6 +16,7 @@ pub(super) enum Algorithm {
     Join {
         indexed: Hand,
         rows: f64,
+        partitioner: Option<Partitioner>,
     },
     Nearest,
     Cluster,
@@ -33,8 +35,24 @@ impl Algorithm {
     fn name(self) -> &'static str {
         match self {
             Self::Filter => "prepared window",
-            Self::Join { indexed: Hand::Left, .. } => "index on the left",
-            Self::Join { indexed: Hand::Right, .. } => "index on the right",
+            Self::Join { indexed, partitioner, .. } => {
+                (match partitioner {
+                    None => ["index on the left", "index on the right"],
+                    Some(Partitioner::Grid) => {
+                        ["index on the left, tasks by a grid", "index on the right, tasks by a grid"]
+                    }
+                    Some(Partitioner::Binary { .. }) => {
+                        ["index on the left, tasks by halves", "index on the right, tasks by halves"]
+                    }
+                    Some(Partitioner::Quadtree) => {
+                        ["index on the left, tasks by a quadtree", "index on the right, tasks by a quadtree"]
+                    }
+                    Some(Partitioner::ZOrder) => {
+                        ["index on the left, tasks by Z-order", "index on the right, tasks by Z-order"]
+                    }
+                    Some(_) => ["index on the left, tasks by time", "index on the right, tasks by time"],
+                })[indexed as usize]
+            }
             Self::Nearest => "scan",
             Self::Cluster => "cells or pairs",
         }
@@ -47,17 +65,7 @@ pub(super) fn algorithms(node: &Node<'_>, handover: &'static str) -> Vec<(Algori
     let reading = Cost::of("spatial.geometry.byte", inputs.iter().map(|input| input.bytes()).sum())
         .and(handover, node.input_rows());
     let ways = if let Some(join) = node.operator::<SpatialJoin>() {
-        let pairs = join_pairs(join, [inputs[0], inputs[1]], node.planner()).candidates;
-        let cost = |indexed: Hand| {
-            let (own, other) = (inputs[indexed as usize], inputs[indexed.other() as usize]);
-            Cost::of("spatial.index.row", own.rows)
-                .and("spatial.probe.row", other.rows)
-                .and("spatial.pair", pairs)
-        };
-        join.indexable_sides()
-            .into_iter()
-            .map(|indexed| (Algorithm::Join { indexed, rows: inputs[indexed as usize].rows }, cost(indexed)))
-            .collect()
+        joins(node, join)
     } else {
         let filter = node.operator::<SpatialFilter>().map(|_| (Algorithm::Filter, "spatial.filter.row"));
         let nearest = node.operator::<NearestSearch>().map(|_| (Algorithm::Nearest, "spatial.pair"));
@@ -71,6 +79,38 @@ pub(super) fn algorithms(node: &Node<'_>, handover: &'static str) -> Vec<(Algori
     };
     ways.into_iter()
         .map(|(algorithm, cost)| (algorithm, cost.plus(reading.clone()).shared_by(node.threads())))
+        .collect()
+}
+
+fn joins(node: &Node<'_>, join: &SpatialJoin) -> Vec<(Algorithm, Cost)> {
+    let (inputs, hints) = (node.inputs(), Hints::of(node.registry()));
+    let inputs = [inputs[0].estimate(), inputs[1].estimate()];
+    let (pairs, threads) = (join_pairs(join, inputs, node.planner()).candidates, node.threads() as f64);
+    // Only the quadtree cuts by what a join costs, so no other could be the cheapest.
+    let partitioners =
+        hints.partitioner.map_or(vec![None, Some(Partitioner::Quadtree)], |forced| vec![Some(forced)]);
+    let way = |indexed: Hand, partitioner: Option<Partitioner>| {
+        let (own, other) = (inputs[indexed as usize], inputs[indexed.other() as usize]);
+        let (busy, cutting) = match partitioner {
+            // A batch is probed by one thread, so a few rows with many pairs leave the others idle.
+            None => (threads.min((other.rows / BATCH_ROWS as f64).ceil().max(1.0)), Cost::default()),
+            Some(_) => (
+                threads,
+                Cost::of("spatial.partition.row", other.rows + own.rows).and("spatial.partition", threads),
+            ),
+        };
+        let searching = match hints.index {
+            IndexMode::None => Cost::of("spatial.loop.pair", own.rows * other.rows),
+            _ => Cost::of("spatial.index.row", own.rows).and("spatial.probe.row", other.rows),
+        };
+        (
+            Algorithm::Join { indexed, rows: own.rows, partitioner },
+            searching.plus(cutting).and("spatial.pair", pairs * threads / busy),
+        )
+    };
+    join.indexable_sides()
+        .into_iter()
+        .flat_map(|indexed| partitioners.iter().map(move |partitioner| way(indexed, *partitioner)))
         .collect()
 }
 

@@ -4,20 +4,22 @@
 //! A server can search those in its indexes, and a file can skip its parts by them.
 
 use kelir_core::aggregates::{max, min};
-use kelir_core::arrow::compute::{SortOptions, cast, sort_limit};
-use kelir_core::arrow::datatypes::DataType;
+use kelir_core::arrow::compute::{SortOptions, sort_limit};
+use kelir_core::arrow::datatypes::{DataType, TimeUnit};
 use kelir_core::plugin::common::ScalarValue;
 use kelir_core::plugin::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use kelir_core::plugin::logical::{
     self, BinaryExpr, ExprSchemable, LogicalPlan, LogicalPlanBuilder, Operator, binary_expr,
 };
-use kelir_core::plugin::{Estimate, Planner, Variant, scanned_source};
+use kelir_core::plugin::{Estimate, Planner, Variant, can_skip, scanned_source};
 use kelir_core::{Expr, JoinType, Result, lit};
-use kelir_geometry::Metric;
+use kelir_geometry::{Covering, Metric};
 
 use super::filters::filtered;
-use crate::functions::{covering_of, covering_test, covering_value, meets_covering};
+use crate::bind::number;
+use crate::functions::{covering_of, covering_test, meets_covering};
 use crate::operators::{Hand, Relation, SpatialFilter, SpatialJoin, into_plan, operator};
+use crate::wkb_column::layer;
 
 /// A smaller source is read whole sooner than a variant is planned.
 const FEWEST_ROWS: f64 = 5000.0;
@@ -97,14 +99,15 @@ impl Summary<'_> {
     fn covering(&self, geometry: &Expr, reach: Expr) -> Option<Expr> {
         let schema = self.plan.schema();
         let sample = self.planner.estimate_column(geometry, schema, &self.estimate).sample?;
-        // After a narrow filter the sample can hold more rows than are left.
-        let rows = sample.values().len().min(self.estimate.rows.ceil() as usize);
-        let usual = match reach.as_literal() {
-            Some(constant) => constant.clone(),
-            None => self.end_of(&reach, true)?,
+        let usual = number(&reach).or_else(|| number(&lit(self.end_of(&reach, true)?)))?;
+        let rows = if sample.is_complete() {
+            self.estimate.rows.min(sample.values().len() as f64)
+        } else {
+            self.estimate.rows
         };
-        let reaches = cast(&usual.to_array_of_size(rows).ok()?, &DataType::Float64).ok()?;
-        let expected = covering_value(&sample.values().slice(0, rows), &reaches).ok()?;
+        let expected = ScalarValue::BinaryView(Some(
+            Covering::expected(layer(sample.values()).ok()?.bounds(), usual, rows).to_wkb(),
+        ));
         self.subquery(covering_of(geometry.clone(), logical::cast(reach, DataType::Float64)), expected)
     }
 
@@ -123,6 +126,14 @@ impl Summary<'_> {
             Operator::Gt | Operator::GtEq => false,
             _ => return None,
         };
+        let other = &match other.get_type(self.plan.schema()).ok()? {
+            // A server has no nanoseconds, so the limit is rounded outwards.
+            time @ DataType::Timestamp(TimeUnit::Nanosecond, _) => {
+                let microseconds = logical::cast(other.clone(), DataType::Int64) / lit(1000i64);
+                logical::cast((microseconds + lit(if is_upper { 1i64 } else { -1 })) * lit(1000i64), time)
+            }
+            _ => other.clone(),
+        };
         let end = if is_upper { max(other.clone()) } else { min(other.clone()) };
         Some(binary_expr(own, op, self.subquery(end, self.end_of(other, is_upper)?)?))
     }
@@ -134,10 +145,10 @@ fn thinned(join: &SpatialJoin, large: Hand, planner: &Planner<'_>) -> Result<Opt
     let is_semi = matches!(join.join_type, JoinType::LeftSemi | JoinType::RightSemi);
     let needs_all = join.preserves(large) || (join.kept_side() == Some(large) && !is_semi);
     let (test, scan) = (join.test_towards(large)?, scan_under(side));
-    let can_skip = |scan: &&LogicalPlan| {
-        scanned_source(scan).is_some_and(|(source, _)| !source.is_readable() || source.parts().len() > 1)
+    let is_thinnable = |scan: &&LogicalPlan| {
+        scanned_source(scan).is_some_and(|(source, _)| !source.is_readable() || can_skip(source.as_ref()))
     };
-    let Some(scan) = scan.filter(can_skip).filter(|_| !needs_all && !test.is_nearest()) else {
+    let Some(scan) = scan.filter(is_thinnable).filter(|_| !needs_all && !test.is_nearest()) else {
         return Ok(None);
     };
     let whole = planner.estimate(scan);
@@ -165,11 +176,12 @@ fn thinned(join: &SpatialJoin, large: Hand, planner: &Planner<'_>) -> Result<Opt
         _ => None,
     };
     let column = at_scan(&test.b, side).filter(|geometry| geometry.try_as_col().is_some());
-    let has_extents = |geometry: &Expr| {
-        whole.column(geometry, scan.schema()).is_some_and(|column| !column.ranges.is_empty())
+    let can_be_searched = |geometry: &Expr| {
+        let (source, _) = scanned_source(scan)?;
+        let i = source.schema().index_of(&geometry.try_as_col()?.name).ok()?;
+        Some(source.has_index(i) || source.parts().iter().any(|part| !part.ranges[i].is_empty()))
     };
-    let is_remote = scanned_source(scan).is_some_and(|(source, _)| !source.is_readable());
-    let column = column.filter(|geometry| is_remote || has_extents(geometry));
+    let column = column.filter(|geometry| can_be_searched(geometry) == Some(true));
     let place = column
         .zip(reach)
         .and_then(|(geometry, reach)| Some(meets_covering(geometry, summary.covering(&test.a, reach)?)));

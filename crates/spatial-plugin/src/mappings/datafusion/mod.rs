@@ -30,7 +30,11 @@ impl Mapping for OnDataFusion {
                 extend(algorithm, task).map(Data::new)
             }))
         };
-        algorithms(node, "datafusion.handover.row").into_iter().map(alternative).collect()
+        algorithms(node, "datafusion.handover.row")
+            .into_iter()
+            .filter(|(algorithm, _)| !matches!(algorithm, Algorithm::Join { partitioner: Some(_), .. }))
+            .map(alternative)
+            .collect()
     }
 }
 
@@ -52,7 +56,7 @@ fn extend(algorithm: Algorithm, mut task: Task) -> Result<Plan> {
                 inputs,
             )
         }
-        Algorithm::Join { indexed, rows } => {
+        Algorithm::Join { indexed, rows, .. } => {
             let runner = JoinRunner::new(&task, indexed, rows)?;
             Ok(Plan::custom(&task, inputs, move |inputs| {
                 Ok(Arc::new(SpatialJoinExec::new(inputs, indexed, runner.clone(), &schema, workers.clone())))

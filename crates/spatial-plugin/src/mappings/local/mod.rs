@@ -13,6 +13,9 @@ use super::in_process::{Algorithm, algorithms};
 use crate::execution::{ClusterRunner, JoinRunner, prepared_condition};
 use crate::operators::{Hand, NearestSearch, SpatialFilter};
 
+/// Enough that the last ones, which are the cheapest, even out the workers.
+const TASKS_PER_THREAD: usize = 16;
+
 pub(super) struct OnLocal;
 
 impl Mapping for OnLocal {
@@ -39,17 +42,26 @@ async fn extend(algorithm: Algorithm, mut task: Task) -> Result<Data> {
             let schema = task.operator::<SpatialFilter>()?.input.schema();
             input.spread().filter(task.evaluator().compile(&prepared_condition(&task)?, schema)?)
         }
-        Algorithm::Join { indexed, rows } => {
+        Algorithm::Join { indexed, rows, partitioner } => {
             let (runner, right) = (JoinRunner::new(&task, indexed, rows)?, task.input::<Pipeline>()?);
             let (to_index, probes) = if indexed == Hand::Left { (input, right) } else { (right, input) };
             let (reader, metrics) = (runner.clone(), task.metrics().clone());
             to_index.spread().collect(move |batch| metrics.time(|| reader.add(batch))).await?;
             let side = task.workers().run(move || runner.build()).await?;
             let probed = side.clone();
-            probes
-                .spread()
-                .flat_map(move |batch| Ok(probed.clone().probe(batch)))
-                .then(move || Ok(side.finish()))
+            let pairs = match partitioner {
+                None => probes.spread().flat_map(move |batch| Ok(probed.clone().probe(batch))),
+                Some(partitioner) => {
+                    let (batches, wanted) =
+                        (probes.collect(Ok).await?, TASKS_PER_THREAD * task.workers().threads());
+                    let (tasks, skipped) =
+                        task.workers().run(move || probed.tasks(batches, partitioner, wanted)).await?;
+                    task.metrics().counter("tasks").add(tasks.len());
+                    task.metrics().counter("tasks skipped").add(skipped);
+                    Pipeline::from_parts(tasks, &task).unordered()
+                }
+            };
+            pairs.then(move || Ok(side.finish()))
         }
         Algorithm::Nearest => {
             let (search, schema) = (task.operator::<NearestSearch>()?, task.schema().clone());

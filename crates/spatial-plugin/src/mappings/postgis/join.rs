@@ -11,7 +11,9 @@ use crate::estimate::join_pairs;
 use crate::operators::{self, Hand, SpatialJoin, SpatialTest, operator};
 
 pub(super) fn alternatives(node: &Node<'_>, join: &SpatialJoin, server: &PostGis) -> Vec<Alternative> {
-    if join.join_type == JoinType::Full && !node.is_repeatable() {
+    if (join.join_type == JoinType::Full && !node.is_repeatable())
+        || crate::Hints::of(node.registry()).partitioner.is_some()
+    {
         return Vec::new();
     }
     let inputs = node.inputs();

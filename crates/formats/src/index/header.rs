@@ -1,0 +1,77 @@
+//! The start of a stored index, and how it knows its file.
+
+use std::path::Path;
+use std::time::UNIX_EPOCH;
+
+use kelir_core::Result;
+use kelir_geometry::PackedTree;
+use twox_hash::XxHash64;
+
+use crate::input::Input;
+
+const MAGIC: [u8; 8] = *b"KELIRIDX";
+const VERSION: u64 = 1;
+pub(super) const HEADER: usize = 72;
+pub(super) const BLOCK: usize = 4096;
+
+/// The end of a Parquet file holds the places and sizes of all its parts.
+const FOOTER_BYTES: u64 = 1 << 16;
+
+/// The length, the time of the last change, and a hash of the footer.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) struct Fingerprint([u64; 3]);
+
+impl Fingerprint {
+    pub fn of(path: &Path, input: &Input) -> Result<Self> {
+        let changed = path.metadata().and_then(|file| file.modified()).map_err(|error| input.fault(error))?;
+        let changed = changed.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as u64;
+        let footer = input.read(input.len().saturating_sub(FOOTER_BYTES)..input.len())?;
+        Ok(Self([input.len(), changed, XxHash64::oneshot(0, &footer)]))
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Header {
+    pub column: usize,
+    pub tree: PackedTree,
+    pub source: Fingerprint,
+}
+
+impl Header {
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let own = [VERSION, self.column as u64, self.tree.node_size() as u64, self.tree.len() as u64];
+        let mut bytes: Vec<u8> = MAGIC
+            .into_iter()
+            .chain(own.into_iter().chain(self.source.0).flat_map(u64::to_le_bytes))
+            .collect();
+        bytes.extend(XxHash64::oneshot(0, &bytes).to_le_bytes());
+        bytes
+    }
+
+    /// The header of a whole file, or why that cannot be used.
+    pub fn read(file: &[u8]) -> Result<Self, String> {
+        let damaged = || "it is damaged".to_owned();
+        let (words, _) =
+            file.get(..HEADER).filter(|head| head[..8] == MAGIC).ok_or_else(damaged)?.as_chunks();
+        let word = |i: usize| u64::from_le_bytes(words[i]);
+        if word(1) != VERSION {
+            return Err(format!("it is of version {}, and this Kelir reads version {VERSION}", word(1)));
+        }
+        let tree = u32::try_from(word(4))
+            .ok()
+            .and_then(|len| PackedTree::new(len as usize, word(3) as usize).ok())
+            .ok_or_else(damaged)?;
+        let header =
+            Self { column: word(2) as usize, tree, source: Fingerprint([word(5), word(6), word(7)]) };
+        let is_whole = file.len() == HEADER + header.tree.bytes() + 8 * header.tree.bytes().div_ceil(BLOCK);
+        if is_whole && file[..HEADER] == header.to_bytes() { Ok(header) } else { Err(damaged()) }
+    }
+
+    /// The checksum of a block, which also fails for one of another index or another place.
+    pub fn sum_of(&self, block: usize, bytes: &[u8]) -> [u8; 8] {
+        let [length, changed, footer] = self.source.0;
+        let seed =
+            length ^ changed ^ footer ^ (self.column as u64) << 48 ^ (self.tree.node_size() as u64) << 32;
+        XxHash64::oneshot(seed.wrapping_add(block as u64), bytes).to_le_bytes()
+    }
+}

@@ -1,0 +1,124 @@
+//! A spatial index that is stored beside a Parquet file, as `FILE.kidx`.
+//!
+//! | Bytes | What, all numbers little-endian |
+//! |---|---|
+//! | 8 | `KELIRIDX` |
+//! | 8 each | the version (1), the column, the node size, the entries, and the source's length, time and footer hash |
+//! | 8 | the XXH64 of all that |
+//! | the tree | see [`PackedTree`] |
+//! | 8 for each block of the tree | its XXH64, seeded from the header and the block's number |
+//!
+//! A block is checked when it is first read, so a small search of a large index stays small.
+
+mod header;
+mod write;
+
+use std::fs::File;
+use std::io::ErrorKind;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use kelir_core::Context;
+use kelir_geometry::join::IndexMode;
+use kelir_geometry::{Bounds, PackedTree};
+use memmap2::Mmap;
+
+use self::header::{BLOCK, Fingerprint, HEADER, Header};
+pub(crate) use self::write::write;
+use crate::input::Input;
+
+/// More rows than this are spread over all pages, and a scan is quicker than choosing them.
+const MOST_ROWS: usize = 50_000;
+
+fn path_for(source: &Path) -> PathBuf {
+    source.with_added_extension("kidx")
+}
+
+pub(crate) struct StoredIndex {
+    pub column: usize,
+    header: Header,
+    map: Mmap,
+    is_checked: Vec<AtomicBool>,
+    is_damaged: AtomicBool,
+    most_rows: usize,
+    warn: Box<dyn Fn(&str) + Send + Sync>,
+}
+
+impl std::fmt::Debug for StoredIndex {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.header.fmt(f)
+    }
+}
+
+#[allow(unsafe_code, reason = "a search touches a few pages of an index of any size")]
+fn map(file: &File) -> std::io::Result<Mmap> {
+    // SAFETY: Kelir replaces an index by renaming and never writes into one, so the mapped bytes stay.
+    unsafe { Mmap::map(file) }
+}
+
+impl StoredIndex {
+    /// The index beside `source`, if it has one that fits it as it is now and `context` allows one.
+    pub fn beside(source: &Path, input: &Input, context: &Context) -> Option<Self> {
+        let mode = context.registry().extensions::<IndexMode>().last().copied().unwrap_or_default();
+        let (path, warnings) = (path_for(source), context.clone());
+        let file = match File::open(&path) {
+            _ if !matches!(mode, IndexMode::Auto | IndexMode::Stored) => return None,
+            Err(error) if error.kind() == ErrorKind::NotFound => return None,
+            opened => opened,
+        };
+        let warn = move |cause: &str| {
+            warnings.warn(&format!("{} is not used, because {cause}; run kelir index again", path.display()))
+        };
+        let opened = file
+            .and_then(|file| map(&file))
+            .map_err(|error| format!("it cannot be read: {error}"))
+            .and_then(|map| {
+                let (header, now) =
+                    (Header::read(&map)?, Fingerprint::of(source, input).map_err(|error| error.to_string())?);
+                if header.source == now { Ok((header, map)) } else { Err("its file has changed".to_owned()) }
+            });
+        let (header, map) = opened.map_err(|cause| warn(&cause)).ok()?;
+        Some(Self {
+            column: header.column,
+            is_checked: (0..header.tree.bytes().div_ceil(BLOCK)).map(|_| AtomicBool::new(false)).collect(),
+            is_damaged: AtomicBool::new(false),
+            most_rows: if mode == IndexMode::Stored { usize::MAX } else { MOST_ROWS },
+            header,
+            map,
+            warn: Box::new(warn),
+        })
+    }
+
+    fn checked(&self, range: Range<usize>) -> Option<&[u8]> {
+        let (tree, sums) = self.map[HEADER..].split_at(self.header.tree.bytes());
+        for block in range.start / BLOCK..range.end.div_ceil(BLOCK) {
+            if !self.is_checked[block].load(Relaxed) {
+                let bytes = &tree[block * BLOCK..tree.len().min((block + 1) * BLOCK)];
+                if sums[8 * block..][..8] != self.header.sum_of(block, bytes) {
+                    if !self.is_damaged.swap(true, Relaxed) {
+                        (self.warn)("it is damaged");
+                    }
+                    return None;
+                }
+                self.is_checked[block].store(true, Relaxed);
+            }
+        }
+        tree.get(range)
+    }
+
+    /// The rows that may meet one of `windows`, in order. `None` if they are too many, or it is damaged.
+    pub fn search(&self, windows: &[Bounds]) -> Option<Vec<u32>> {
+        let (tree, mut rows): (&PackedTree, _) = (&self.header.tree, Vec::new());
+        for window in windows {
+            let read = |range| self.checked(range).filter(|_| !self.is_damaged.load(Relaxed));
+            tree.search(&read, window, &mut |row| {
+                rows.push(row);
+                rows.len() <= self.most_rows
+            })?;
+        }
+        rows.sort_unstable();
+        rows.dedup();
+        Some(rows)
+    }
+}

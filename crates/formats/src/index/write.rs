@@ -1,0 +1,54 @@
+//! Building a stored index.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use kelir_core::plugin::BATCH_ROWS;
+use kelir_core::{Error, Result};
+use kelir_geometry::PackedTree;
+use rayon::prelude::*;
+
+use super::header::{BLOCK, Fingerprint, Header};
+use super::path_for;
+use crate::Warn;
+use crate::columns::{boxes_of, geometry_column};
+use crate::input::Input;
+use crate::parquet::ParquetFile;
+
+/// Indexes a geometry `column` of a Parquet file, or its only one. Call it on the workers.
+pub(crate) fn write(path: &Path, column: Option<&str>, node_size: usize, warn: Warn<'_>) -> Result<PathBuf> {
+    let input = Input::open(path)?;
+    // Taken first, so that a change while it is read leaves the index stale and not wrong.
+    let source = Fingerprint::of(path, &input)?;
+    let file = Arc::new(ParquetFile::open(input, warn)?);
+    let column = geometry_column(&file.schema, column).map_err(|cause| file.input.fault(cause))?;
+    if file.parts.iter().map(|part| part.rows).sum::<f64>() > f64::from(u32::MAX) {
+        return Err(file.input.fault(format!("an index holds at most {} rows; split the file", u32::MAX)));
+    }
+    let of_group = |group| -> Result<Vec<_>> {
+        let batches = file.clone().row_group(group, vec![column], BATCH_ROWS, None)?;
+        Ok(batches.map(|batch| boxes_of(batch?.column(0))).collect::<Result<Vec<_>>>()?.concat())
+    };
+    let boxes = (0..file.parts.len()).into_par_iter().map(of_group).collect::<Result<Vec<_>>>()?.concat();
+    let (tree, bytes) =
+        PackedTree::build(&boxes, node_size).map_err(|error| Error::Query(error.to_string()))?;
+    let header = Header { column, tree, source };
+    let sums: Vec<u8> = bytes
+        .par_chunks(BLOCK)
+        .enumerate()
+        .flat_map_iter(|(block, bytes)| header.sum_of(block, bytes))
+        .collect();
+
+    let target = path_for(path);
+    let save = || {
+        let mut draft =
+            tempfile::Builder::new().prefix(".kelir-").tempfile_in(target.parent().unwrap_or(path))?;
+        [&header.to_bytes(), &bytes, &sums].into_iter().try_for_each(|part| draft.write_all(part))?;
+        // Whoever may read the file may read where its rows lie.
+        draft.as_file().set_permissions(path.metadata()?.permissions())?;
+        Ok::<_, std::io::Error>(draft.persist(&target)?)
+    };
+    save().map_err(|error| Error::Data(format!("cannot write {}: {error}", target.display())))?;
+    Ok(target)
+}

@@ -1,0 +1,176 @@
+//! Stored indexes, partitioned folders, and the hints that force a way of joining.
+
+use std::path::Path;
+use std::sync::mpsc::Receiver;
+
+use kelir::prelude::*;
+use kelir::{Hints, IndexMode, ParquetWriter, Partitioner, Partitioning};
+
+use crate::support::{assert_fails, lattice, lines, only};
+
+const PARTITIONERS: [Partitioner; 5] = [
+    Partitioner::Grid,
+    Partitioner::Binary { smallest_side: 0.0 },
+    Partitioner::Quadtree,
+    Partitioner::ZOrder,
+    Partitioner::Time,
+];
+
+/// Boxes in no order and crowded into one corner, with some NULL, EMPTY and huge ones.
+async fn shapes(context: &Context, rows: usize, shift: u32) -> Frame {
+    lattice(context, "numbers", rows).await;
+    let sql = format!(
+        "SELECT id, to_timestamp_seconds(1767225600 + id * 31 % 1000) AS at, CASE id % 997
+           WHEN 1 THEN NULL WHEN 2 THEN ST_GeomFromText('POLYGON EMPTY') WHEN 3 THEN ST_Expand(place, 30) ELSE ST_Expand(place, 0.1) END AS geom
+         FROM (SELECT id, ST_Point(power((id + {shift}) * 7919 % 1009 / 100.0, 2), id * 104729 % 1013 / 10.0) AS place FROM numbers)"
+    );
+    let frame = context.sql(&sql).await.unwrap();
+    context.batches("shapes", frame.collect().await.unwrap()).unwrap()
+}
+
+async fn write(frame: &Frame, file: &Path) {
+    let mut writer =
+        ParquetWriter::new(std::fs::File::create(file).unwrap(), &frame.schema().unwrap()).unwrap();
+    for batch in frame.collect().await.unwrap() {
+        writer.write(&batch).unwrap();
+        writer.end_row_group().unwrap();
+    }
+    writer.finish().unwrap();
+}
+
+fn warning_context() -> (Context, Receiver<String>) {
+    let (sender, warnings) = std::sync::mpsc::channel();
+    (kelir::context().with_warnings(move |warning| sender.send(warning.to_owned()).unwrap()), warnings)
+}
+
+const WINDOW: &str = "SELECT id FROM t WHERE ST_Intersects(geom, ST_MakeEnvelope(50, 50, 52, 52))";
+
+/// The rows of a query on `source`, and one count of its scan.
+async fn run(context: &Context, source: Frame, sql: &str, counter: &str) -> (Vec<String>, Option<u64>) {
+    context.register("t", source);
+    let frame = context.sql(sql).await.unwrap();
+    let plan = frame.analyze().await.unwrap();
+    (lines(&frame).await, plan.operators.iter().find_map(|operator| operator.counters.get(counter).copied()))
+}
+
+#[tokio::test]
+async fn a_stored_index_is_found_and_a_bad_one_changes_no_row() {
+    const FOUND: &str = "rows from the stored index";
+    let ((context, warnings), folder) = (warning_context(), tempfile::tempdir().unwrap());
+    let (file, table) = (folder.path().join("t.parquet"), shapes(&context, 20_000, 0).await);
+    write(&table, &file).await;
+    let expected = run(&context, table.clone(), WINDOW, FOUND).await.0;
+    let window =
+        async |context: &Context| run(context, context.read(&file).await.unwrap(), WINDOW, FOUND).await;
+
+    for node_size in [2, 16, 300] {
+        context.write_index(&file, None, node_size).await.unwrap();
+        assert_eq!(window(&context).await, (expected.clone(), Some(expected.len() as u64)));
+    }
+    assert_eq!(
+        window(&context.clone().with_plugin(Hints::default().with_index(IndexMode::Built(None)))).await,
+        (expected.clone(), None)
+    );
+    context.register("few", context.read_bytes("few.csv", "x,y\n70,9\n90,80").await.unwrap());
+    let join = "SELECT t.id FROM few JOIN t ON ST_DWithin(few.geom, t.geom, 1)";
+    let (pairs, found) = run(&context, context.read(&file).await.unwrap(), join, FOUND).await;
+    assert_eq!((pairs, found.is_some()), (run(&context, table, join, FOUND).await.0, true));
+    assert_eq!(warnings.try_iter().count(), 0);
+
+    let index = context.write_index(&file, Some("GEOM"), 16).await.unwrap();
+    let (whole, mut noticed) = (std::fs::read(&index).unwrap(), 0);
+    for place in
+        (0..72).step_by(5).chain((72..whole.len()).step_by(whole.len() / 25)).chain([whole.len() - 1])
+    {
+        let mut damaged = whole.clone();
+        damaged[place] ^= 0x40;
+        std::fs::remove_file(&index).and_then(|()| std::fs::write(&index, damaged)).unwrap();
+        let (rows, found) = window(&context).await;
+        assert_eq!(
+            (rows, found.is_none()),
+            (expected.clone(), warnings.try_iter().count() > 0),
+            "byte {place}"
+        );
+        noticed += usize::from(found.is_none());
+    }
+    assert!(noticed > 16);
+
+    std::fs::remove_file(&index).and_then(|()| std::fs::write(&index, whole)).unwrap();
+    let changed = shapes(&context, 20_000, 5).await;
+    write(&changed, &file).await;
+    assert_eq!(window(&context).await, run(&context, changed, WINDOW, FOUND).await);
+    assert!(
+        warnings.try_recv().unwrap().contains("t.parquet.kidx is not used, because its file has changed")
+    );
+    assert_fails(context.write_index(&file, Some("id"), 16).await, &["no geometry column id"]);
+    assert_fails(context.write_index(&file, None, 1).await, &["node size must be from 2"]);
+}
+
+#[tokio::test]
+async fn a_partitioned_folder_has_the_same_rows_and_is_pruned() {
+    let (context, folder) = (kelir::context(), tempfile::tempdir().unwrap());
+    let table = shapes(&context, 900, 0).await;
+    let early = "SELECT id FROM t WHERE at < TIMESTAMP '2026-01-01 00:00:20'";
+    for (i, partitioner) in PARTITIONERS.into_iter().enumerate() {
+        let place = folder.path().join(i.to_string());
+        let files = Partitioning::by(partitioner).with_files(16).write(&table, &place).await.unwrap();
+        let parts = context.read(&place).await.unwrap();
+        assert_eq!(lines(&parts).await, lines(&table).await);
+
+        let sql = if partitioner == Partitioner::Time { early } else { WINDOW };
+        let (rows, read) = run(&context, parts, sql, "parts read").await;
+        assert!(
+            files >= 12 && read.is_some_and(|read| read <= 5),
+            "{partitioner:?} reads {read:?} of {files}"
+        );
+        assert_eq!(rows, run(&context, table.clone(), sql, "").await.0);
+        assert_fails(Partitioning::by(partitioner).write(&table, &place).await, &["is there already"]);
+    }
+    let untimed = table.select([col("geom")]).unwrap();
+    assert_fails(
+        Partitioning::by(Partitioner::Time).write(&untimed, folder.path().join("none")).await,
+        &["of dates or times"],
+    );
+    assert_eq!(folder.path().read_dir().unwrap().count(), PARTITIONERS.len());
+}
+
+#[tokio::test]
+async fn no_hint_changes_a_row() {
+    let context = kelir::context().with_threads(2).unwrap();
+    context.register("a", shapes(&context, 1200, 0).await);
+    context.register(
+        "b",
+        shapes(&context, 300, 7).await.filter(st("ST_XMax", [col("geom")]).unwrap().lt(lit(20))).unwrap(),
+    );
+    let indexes = [IndexMode::None, IndexMode::Built(Some(3)), IndexMode::Built(None)]
+        .map(|mode| Hints::default().with_index(mode));
+    let mut skipped = 0;
+    for from in [
+        "a JOIN b ON ST_DWithin(a.geom, b.geom, 1)",
+        "a FULL JOIN b ON ST_Intersects(a.geom, b.geom) AND a.id % 3 = b.id % 3",
+        "a LEFT JOIN b ON ST_DWithin(a.geom, b.geom, 5) AND a.at BETWEEN b.at AND b.at + INTERVAL '90 seconds'",
+        "a JOIN a b ON ST_Equals(a.geom, b.geom)",
+    ] {
+        let sql = format!("SELECT a.id, b.id FROM {from}");
+        let expected = lines(&context.sql(&sql).await.unwrap()).await;
+        for (i, hints) in PARTITIONERS
+            .map(|partitioner| Hints::default().with_partitioner(partitioner))
+            .into_iter()
+            .chain(indexes)
+            .enumerate()
+        {
+            let frame = context.clone().with_plugin(hints).sql(&sql).await.unwrap();
+            let plan = frame.analyze().await.unwrap();
+            let join = only(&plan, "SpatialJoin");
+            assert!(i >= PARTITIONERS.len() || join.counters["tasks"] > 1, "{plan}");
+            assert!(
+                join.busiest_worker_ms >= join.idlest_worker_ms
+                    && plan.to_string().contains("busiest worker"),
+                "{plan}"
+            );
+            assert_eq!(lines(&frame).await, expected, "{hints:?}: {sql}");
+            skipped += join.counters.get("tasks skipped").unwrap_or(&0);
+        }
+    }
+    assert!(skipped > 0);
+}
