@@ -2,6 +2,7 @@
 
 mod chart;
 mod data;
+mod in_process;
 mod jobs;
 mod measure;
 mod report;
@@ -20,7 +21,7 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 /// Runs each job pinned to each platform and on `auto`, and writes a table, JSON and charts.
 #[derive(Parser)]
 struct Arguments {
-    /// Run only the series whose name holds this
+    /// Run only the series whose name holds this; `planning` and `partitioners` are two of them
     #[arg(default_value = "")]
     only: String,
     /// The server, in which the schema `kelir_bench` is created and dropped
@@ -44,6 +45,15 @@ struct Arguments {
 async fn main() -> Result<()> {
     let arguments = Arguments::parse();
     std::fs::create_dir_all(&arguments.out)?;
+    for name in ["planning", "partitioners"].into_iter().filter(|name| name.contains(&arguments.only)) {
+        let table = if name == "planning" {
+            in_process::planning().await?
+        } else {
+            in_process::partitioners().await?
+        };
+        std::fs::write(arguments.out.join(format!("{name}.md")), &table)?;
+        println!("{table}");
+    }
     let mut store = Store::new(&arguments.postgis, arguments.seed, arguments.scale).await?;
     let outcome = run(&arguments, &mut store).await;
     store.remove().await?;
@@ -62,5 +72,5 @@ async fn run(arguments: &Arguments, store: &mut Store) -> Result<()> {
         chart::draw(&measured, arguments.timeout, &arguments.out.join(format!("{}.svg", series.name)))?;
         all.push(measured);
     }
-    report::write(&all, &arguments.out)
+    if all.is_empty() { Ok(()) } else { report::write(&all, &arguments.out) }
 }

@@ -19,8 +19,8 @@ pub const CONTENDERS: [(&str, Option<PlatformId>); 4] = [
 ];
 
 /// Runs take turns, and stop once a contender has used this much time.
-const RUNS: usize = 5;
-const ENOUGH_SECONDS: f64 = 4.0;
+const RUNS: usize = 11;
+const ENOUGH_SECONDS: f64 = 5.0;
 
 async fn frame(job: &Job, store: &Store, platform: Option<PlatformId>) -> kelir::Result<Frame> {
     let context = kelir::context().with_plugin(PostGis::connect(&store.url).await?);
@@ -55,8 +55,10 @@ pub async fn job(job: &Job, store: &mut Store, timeout: f64) -> Result<Point> {
         store.make(layer).await?;
     }
     let (mut times, mut answer) = (CONTENDERS.map(|_| Vec::new()), None);
-    for _ in 0..RUNS {
-        for ((name, platform), times) in CONTENDERS.into_iter().zip(&mut times) {
+    for round in 0..RUNS {
+        // What ran just before affects a run, so each round starts with another contender.
+        for i in (0..CONTENDERS.len()).map(|turn| (round + turn) % CONTENDERS.len()) {
+            let ((name, platform), times) = (CONTENDERS[i].clone(), &mut times[i]);
             if times.iter().sum::<f64>() > ENOUGH_SECONDS {
                 continue;
             }

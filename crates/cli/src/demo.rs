@@ -3,8 +3,8 @@
 use std::num::NonZeroUsize;
 use std::time::Instant;
 
-use kelir::PostGisOptions;
 use kelir::prelude::*;
+use kelir::{Explanation, PostGisOptions};
 
 use crate::Failure;
 use crate::arguments::RowFormat;
@@ -32,13 +32,34 @@ const SCRATCH_TABLES: &str = "
     CREATE INDEX ON readings (hour);
     ANALYZE readings, readings_with_no_index";
 
-/// A story, a table of readings and a filter.
-const SITUATIONS: [(&str, &str, &str); 4] = [
-    ("A few cities against an indexed table", "readings", "population > 10000000"),
-    ("All cities against the same table", "readings", "population >= 0"),
-    ("Some cities against a table with no index", "readings_with_no_index", "population > 1000000"),
-    ("All cities against the readings of one hour", "readings", "hour = 7"),
+const NEAR: &str = "ST_DWithin(cities.geom, r.geom, 0.5)";
+
+/// A story, a table of readings, a condition and a filter.
+const SITUATIONS: [(&str, &str, &str, &str); 4] = [
+    (
+        "The nearest readings for a few cities",
+        "readings",
+        "ST_KNN(cities.geom, r.geom, 5)",
+        "population > 10000000",
+    ),
+    ("Many cities in one region", "readings", NEAR, "ST_Within(cities.geom, ST_MakeEnvelope(0, 40, 30, 55))"),
+    ("All cities against a table with no index", "readings_with_no_index", NEAR, "population >= 0"),
+    ("All cities against the readings of one hour", "readings", NEAR, "hour = 7"),
 ];
+
+/// What the server is asked to do.
+fn summary(plan: &Explanation) -> &'static str {
+    let mut there =
+        plan.operators.iter().filter(|operator| operator.platform == "postgis" && operator.name != "Scan");
+    match there.clone().any(|operator| operator.name.ends_with("Join")) {
+        true => "PostGIS runs the join",
+        false if there.clone().any(|operator| operator.detail.contains("covering")) => {
+            "PostGIS sends the rows in a covering of the cities"
+        }
+        false if there.next().is_some() => "PostGIS filters, and the join runs here",
+        false => "the whole table is fetched",
+    }
+}
 
 async fn with_samples(kelir: Context) -> kelir::Result<Context> {
     for (name, contents) in SAMPLES {
@@ -53,15 +74,13 @@ pub async fn run_with_server(url: &str) -> Result<(), Failure> {
     let kelir =
         with_samples(kelir::context().with_plugin(PostGis::connect_with(url, options).await?)).await?;
     let mut output = Output::Standard;
-    output.text("One join of a file of cities with 200,000 readings in temporary tables. Its plan follows the data.\n")?;
-    for (story, table, filter) in SITUATIONS {
-        let sql = format!(
-            "SELECT count(*) FROM cities JOIN pg.{table} r ON ST_DWithin(cities.geom, r.geom, 0.5)\nWHERE {filter}"
-        );
+    output.text(
+        "A file of cities is joined to 200,000 readings in temporary tables. The plan follows the data.\n",
+    )?;
+    for (story, table, condition, filter) in SITUATIONS {
+        let sql = format!("SELECT count(*) FROM cities JOIN pg.{table} r ON {condition}\nWHERE {filter}");
         let plan = kelir.sql(&sql).await?.analyze().await?;
-        let join = plan.operators.iter().find(|operator| operator.name == "SpatialJoin");
-        let place = join.map_or("no platform", |join| &join.platform);
-        output.text(&format!("\n== {story}: the join runs on {place}\n\n{sql}\n\n{plan}\n"))?;
+        output.text(&format!("\n== {story}: {}\n\n{sql}\n\n{plan}\n", summary(&plan)))?;
     }
     Ok(())
 }

@@ -28,7 +28,7 @@ fn server() -> String {
 
 fn folder() -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("t.csv"), "name,size,lon,lat\n\"a, b\",0.1,1,2.5\n\"\",,,\n").unwrap();
+    std::fs::write(folder.path().join("t.csv"), "name,size,lon,lat\n\"a, b\",0.1,1,2.5\n\"\",,,3\n").unwrap();
     folder
 }
 
@@ -148,7 +148,7 @@ fn tables_of_a_default_and_a_named_server() {
         "-t",
         "b=pg:other/public.spatial_ref_sys",
     ];
-    let sql = "SELECT b.auth_name FROM a JOIN b USING (srid) WHERE srid = 4326";
+    let sql = "SELECT b.auth_name FROM a JOIN b USING (srid) WHERE a.srid = 4326";
     let other = format!("other={url}?sslmode=require");
     let found = kelir(
         folder().path(),
@@ -160,9 +160,15 @@ fn tables_of_a_default_and_a_named_server() {
 #[test]
 fn the_demo_with_a_server_shows_the_plan_change() {
     let (status, output, error) = kelir(folder().path(), &["demo", "--postgis", &server()]);
-    let places: Vec<_> =
-        output.lines().filter_map(|line| Some(line.split_once("the join runs on ")?.1)).collect();
-    assert_eq!((status, places), (0, vec!["postgis", "local", "local", "local"]), "{output}{error}");
+    let plans: Vec<_> =
+        output.lines().filter_map(|line| Some(line.strip_prefix("== ")?.split_once(": ")?.1)).collect();
+    let expected = [
+        "PostGIS runs the join",
+        "PostGIS sends the rows in a covering of the cities",
+        "the whole table is fetched",
+        "PostGIS filters, and the join runs here",
+    ];
+    assert_eq!((status, &plans[..]), (0, &expected[..]), "{output}{error}");
 }
 
 #[test]
@@ -219,7 +225,7 @@ fn the_commands_in_the_docs() {
     for page in ["README.md", "docs/cli.md", "docs/sql.md"] {
         let text = std::fs::read_to_string(root.join(page)).unwrap();
         for block in text.split("```console\n$ ").skip(1).map(|rest| rest.split("```").next().unwrap()) {
-            let (command, expected) = block.split_at(block.find("\"\n").unwrap() + 2);
+            let (command, expected) = block.split_at(block.match_indices('"').nth(1).unwrap().0 + 2);
             let command = command.replacen("kelir", env!("CARGO_BIN_EXE_kelir"), 1);
             let output = Command::new("sh")
                 .args(["-c", &command])

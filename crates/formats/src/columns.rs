@@ -7,7 +7,7 @@ use arrow::array::{ArrayRef, AsArray, BinaryViewBuilder};
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Field, Schema};
 use kelir_geometry::encoding::wkb;
-use kelir_geometry::{Bounds, Crs, Geometry, GeometryType};
+use kelir_geometry::{Bounds, Crs, Geometry, GeometryType, Xy};
 
 pub(crate) fn geometry_field(name: &str, crs: Option<Crs>) -> Field {
     Field::new(name, DataType::BinaryView, true).with_metadata(GeometryType::planar(crs).to_metadata())
@@ -38,6 +38,10 @@ impl GeometryColumn {
             wkb::write(geometry, &mut self.buffer);
             &self.buffer
         }));
+    }
+
+    pub fn push_point(&mut self, at: Xy) {
+        self.values.append_value(wkb::point(at));
     }
 
     pub fn finish(mut self) -> ArrayRef {

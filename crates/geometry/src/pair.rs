@@ -6,6 +6,9 @@ use crate::shape::Form;
 use crate::topology::meets_point;
 use crate::{Layer, Metric, Predicate, Result, Shape};
 
+/// Below this an area is related to another shape about as quickly as to its box.
+const LARGE_BYTES: usize = 512;
+
 /// A layer and a row of it.
 pub type Row<'a> = (&'a Layer, usize);
 
@@ -56,6 +59,17 @@ impl PairTester {
         let boxes_allow = a_box.intersects(b_box) && predicate.possible(a_box, b_box);
         if !(boxes_allow || a_box.is_empty() || b_box.is_empty()) {
             return Ok(predicate == Predicate::Disjoint);
+        }
+        // A small shape well inside or outside a large area need not even be decoded.
+        let is_first_larger = a.wkb_bytes(i) >= b.wkb_bytes(j);
+        let ((large, row), small, towards_small) =
+            if is_first_larger { ((a, i), b_box, predicate) } else { ((b, j), a_box, predicate.converse()) };
+        if large.wkb_bytes(row) >= LARGE_BYTES
+            && !small.is_empty()
+            && large.bounds[row].covers(small)
+            && let Some(location) = large.shape(row, &mut self.first)?.locate_box(small)
+        {
+            return Ok(towards_small.holds_for_point_at(location));
         }
         predicate.holds(a.shape(i, &mut self.first)?, b.shape(j, &mut self.second)?)
     }

@@ -1,7 +1,10 @@
 /// Starts to load `items[at]` into the cache. A join spends most of its time waiting for memory, and
 /// asking for many places before reading any lets those waits overlap.
 #[inline(always)]
-#[allow(unsafe_code, reason = "a kernel; docs/benchmarks.md has the gain")]
+#[allow(
+    unsafe_code,
+    reason = "measured: prefetching and vector instructions together take a third off a join of boxes"
+)]
 pub(crate) fn prefetch<T>(items: &[T], at: usize) {
     let place = items.as_ptr().wrapping_add(at);
     #[cfg(target_arch = "x86_64")]

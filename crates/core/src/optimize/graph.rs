@@ -208,6 +208,7 @@ impl<'a> Node<'a> {
 
     /// The logical operator. Until it runs, each scalar subquery in it is a typed placeholder or
     /// [the value that is expected](Planner::subquery).
+    #[allow(clippy::misnamed_getters, reason = "the other plan is the one that runs")]
     pub fn plan(&self) -> &'a LogicalPlan {
         &self.weight().expected
     }

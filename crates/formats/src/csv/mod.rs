@@ -16,7 +16,7 @@ use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use kelir_core::Result;
 use kelir_core::plugin::{Batches, ColumnEstimate, Estimate, Source, batch_of, lazily};
 use kelir_geometry::encoding::wkt;
-use kelir_geometry::{Crs, Geometry};
+use kelir_geometry::{Crs, Xy};
 
 use self::layout::Layout;
 use self::rows::Rows;
@@ -174,6 +174,10 @@ impl CsvFile {
             }
             Origin::Geometries(i) => {
                 for (row, value) in values(i).enumerate() {
+                    if let Some(point) = value.and_then(wkt::as_point) {
+                        geometries.push_point(point);
+                        continue;
+                    }
                     let parsed = value.map(wkt::read_any).transpose();
                     let parsed = parsed.map_err(|cause| {
                         rows.fault(row, field.name(), format_args!("{cause}; mend or empty that geometry"))
@@ -197,7 +201,11 @@ impl CsvFile {
                         value.map_or(Ok(f64::NAN), |text| float(text).ok_or_else(|| wrong(text)))
                     };
                     let (x, y) = (number(pair.0)?, number(pair.1)?);
-                    geometries.push((!x.is_nan() && !y.is_nan()).then(|| Geometry::point(x, y)).as_ref());
+                    if x.is_nan() || y.is_nan() {
+                        geometries.push(None)
+                    } else {
+                        geometries.push_point(Xy::new(x, y))
+                    }
                 }
             }
         }

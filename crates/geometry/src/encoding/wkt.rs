@@ -4,7 +4,7 @@ use super::Precision;
 use super::number::write_number;
 use crate::error::malformed;
 use crate::model::{check_line, check_nesting, checked_ring};
-use crate::{Body, Dims, Geometry, Kind, Result, Vertex};
+use crate::{Body, Dims, Geometry, Kind, Result, Vertex, Xy};
 
 /// Parses WKT or EWKT in any letter case, and returns the SRID if it names one.
 ///
@@ -33,11 +33,27 @@ pub fn read_any(text: &[u8]) -> Result<(Geometry, Option<i32>)> {
     }
 }
 
+/// What follows the bracket of a flat point, as nearly every program spells it.
+#[inline]
+fn after_point_tag(text: &[u8]) -> Option<&[u8]> {
+    text.strip_prefix(b"POINT (").or_else(|| text.strip_prefix(b"POINT("))
+}
+
+/// The position of a flat point in the usual spelling. [`read`] gives the same, and reads all others.
+#[inline]
+pub fn as_point(text: &[u8]) -> Option<Xy> {
+    let text = after_point_tag(text)?;
+    let (x, length) = fast_float2::parse_partial(text).ok()?;
+    let y = fast_float2::parse(text[length..].strip_prefix(b" ")?.strip_suffix(b")")?).ok()?;
+    Some(Xy::new(x, y))
+}
+
 /// `Some`, with the SRID if one is named, where `text` begins as [`read_any`] expects. The rest may
 /// still be malformed.
 pub fn recognize(text: &[u8]) -> Option<Option<i32>> {
     match text.first()?.to_ascii_uppercase() {
         b'0' => super::wkb::recognize_hex(text),
+        b'P' if after_point_tag(text).is_some() => Some(None),
         b'P' | b'L' | b'M' | b'G' | b'S' => {
             let mut parser = Parser { text, at: 0, dims: None };
             let srid = parser.srid().ok()?;

@@ -11,7 +11,10 @@ pub(super) struct Output<'a> {
 }
 
 /// Writes the hits of all `runs`, and returns their number.
-#[allow(unsafe_code, reason = "a kernel; docs/benchmarks.md has the gain")]
+#[allow(
+    unsafe_code,
+    reason = "measured: prefetching and vector instructions together take a third off a join of boxes"
+)]
 pub(super) fn scan(runs: &[Run<'_>], output: Output<'_>) -> usize {
     #[cfg(target_arch = "x86_64")]
     if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("popcnt") {
@@ -39,7 +42,10 @@ fn portable(runs: &[Run<'_>], Output { matches, probes }: Output<'_>) -> usize {
 }
 
 #[cfg(target_arch = "x86_64")]
-#[allow(unsafe_code, reason = "a kernel; docs/benchmarks.md has the gain")]
+#[allow(
+    unsafe_code,
+    reason = "measured: prefetching and vector instructions together take a third off a join of boxes"
+)]
 mod avx2 {
     use std::arch::x86_64::*;
 

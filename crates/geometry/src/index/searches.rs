@@ -10,6 +10,9 @@ use crate::Bounds;
 /// and the hits that are not yet counted few.
 const MOST_WAITING: usize = 192;
 
+/// Room for so many is taken at once, which spares copying them as they grow.
+const USUAL_PAIRS: usize = 20_480;
+
 /// Pairs of a probe and a position, in the order in which their searches were added.
 #[derive(Default)]
 pub(crate) struct Searches<'a> {
@@ -68,6 +71,9 @@ impl<'a> Searches<'a> {
     fn make_room(&mut self, more: usize) {
         if self.matches.len() < self.len + more {
             let room = (self.len + more).next_multiple_of(2048);
+            [&mut self.matches, &mut self.probes]
+                .into_iter()
+                .for_each(|list| list.reserve(USUAL_PAIRS.saturating_sub(list.len())));
             self.matches.resize(room, 0);
             self.probes.resize(room, 0);
         }

@@ -190,12 +190,13 @@ impl BandIndex {
             return;
         };
         let shift = size.ilog2();
-        for slab in stretch.start >> shift..((stretch.end - 1) >> shift) + 1 {
+        let first = stretch.start >> shift;
+        for (index, slab) in slabs[first..=(stretch.end - 1) >> shift].iter().zip(first..) {
             let build = || {
                 let boxes: Vec<_> = self.order[slab << shift..].iter().take(*size).map(box_at).collect();
                 Box::new(BoxIndex::new(&boxes, self.margin, Threads::One))
             };
-            searches.add(slabs[slab].get_or_init(build), window, (slab << shift) as u32, probe);
+            searches.add(index.get_or_init(build), window, (slab << shift) as u32, probe);
         }
     }
 

@@ -15,11 +15,13 @@ struct Density {
 }
 
 fn accumulate(table: &mut [[f64; CELLS + 1]]) {
-    for row in 0..=CELLS {
+    let mut below = [0.0; CELLS + 1];
+    for row in table {
         let mut so_far = 0.0;
-        for column in 0..=CELLS {
-            so_far += table[row][column];
-            table[row][column] = so_far + row.checked_sub(1).map_or(0.0, |below| table[below][column]);
+        for (cell, below) in row.iter_mut().zip(&mut below) {
+            so_far += *cell;
+            *below += so_far;
+            *cell = *below;
         }
     }
 }

@@ -10,7 +10,7 @@ use crate::prefetch::prefetch;
 use crate::segment::{RayHit, Segment};
 use crate::{Bounds, Xy};
 
-const CELLS_PER_VERTEX: usize = 4;
+const CELLS_PER_VERTEX: usize = 3;
 const CELL_LIMITS: (usize, usize) = (256, 1 << 21);
 /// In cells; far more than the rounding error of a position within the grid.
 const MARGIN: f64 = 1e-6;
@@ -55,9 +55,12 @@ impl CellGrid {
         let (columns, rows) = Axis::pair(&shape.bounds, side, side, wanted);
         let cells = vec![OUTSIDE; columns.cells() * rows.cells()];
         let mut grid = Self { columns, rows, cells, boundary: Vec::new(), edges: Vec::new() };
-        for (row, pieces) in grid.pieces(shape)?.iter_mut().enumerate() {
+        let mut by_row = grid.pieces(shape)?;
+        grid.edges.reserve_exact(by_row.iter().map(Vec::len).sum());
+        for (row, pieces) in by_row.iter_mut().enumerate() {
             grid.fill_row(row, pieces, &shape.vertices)?;
         }
+        grid.boundary.shrink_to_fit();
         Some(grid)
     }
 

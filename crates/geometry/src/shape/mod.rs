@@ -17,6 +17,8 @@ use crate::{Body, Bounds, Geometry, Kind, Result, Vertex, Xy};
 
 /// Up to this many vertices a plain scan beats a tree.
 const SCAN_LIMIT: usize = 24;
+const SCANNED_UNTIL_CELLS: usize = 1000;
+
 /// A cell grid costs about as much to build as one tree search for every so many vertices.
 const VERTICES_PER_SEARCH: usize = 24;
 
@@ -297,7 +299,10 @@ impl Shape {
 
     fn cast_ray(&self, p: Xy) -> Location {
         let ray = Bounds::new(p.x, p.y, f64::INFINITY, p.y);
-        let tree = if self.searches.load(Relaxed) > 2 { self.tree() } else { self.tree.get() };
+        // A small area gets its cells before a tree would have repaid its time and memory.
+        let needs_tree =
+            self.searches.load(Relaxed) > if self.vertices.len() > SCANNED_UNTIL_CELLS { 2 } else { 64 };
+        let tree = if needs_tree { self.tree() } else { self.tree.get() };
         let mut inside = false;
         let on_edge = self.search(
             tree,

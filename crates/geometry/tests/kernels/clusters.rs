@@ -52,7 +52,7 @@ fn points_at_exactly_eps_with_duplicates_and_nulls() {
     let mut shapes = Shapes::seeded(20);
     let point = |i: usize| {
         Some(shapes.point_in(&Bounds::new(0., 0., 110., 110.)))
-            .filter(|_| i % 50 != 0)
+            .filter(|_| !i.is_multiple_of(50))
             .map(|p| Geometry::point(p.x.round(), p.y.round()))
     };
     let column: Vec<_> = (0..2600).map(point).collect();

@@ -73,3 +73,23 @@ fn damaged_input_is_read_whole_or_refused() {
         }
     }
 }
+
+#[test]
+fn the_quick_reader_of_points_agrees_with_the_general_one() {
+    let texts = [
+        "POINT (1 2)",
+        "POINT(-1.5e3 .25)",
+        "POINT(1 2 3)",
+        "POINT(1  2)",
+        "POINT(1 2) x",
+        "POINT(1-2)",
+        "POINT(1.5.2 3)",
+        "POINT(inf 2)",
+        "POINT()",
+    ];
+    let quick = texts.map(|text| wkt::as_point(text.as_bytes()).map(|at| Geometry::point(at.x, at.y)));
+    for (text, point) in texts.iter().zip(&quick).filter(|(_, point)| point.is_some()) {
+        assert_eq!(text.parse().ok(), *point, "{text}");
+    }
+    assert_eq!(quick.iter().flatten().count(), 3);
+}

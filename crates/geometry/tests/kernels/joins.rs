@@ -220,7 +220,7 @@ fn invalid_and_non_finite_geometry_ends_without_a_panic() {
     let odd = [0.0, -0.0, 1.0, 2.0, 3.0, 1e308, -1e308, 5e-324, f64::INFINITY, f64::NAN];
     let one = |i: usize| {
         let mut ring: Vec<_> = (0..[3, 6, 40][i % 3])
-            .map(|_| [0; 2].map(|_| odd[shapes.0.random_range(0..if i % 2 == 0 { 5 } else { 10 })]))
+            .map(|_| [0; 2].map(|_| odd[shapes.0.random_range(0..if i.is_multiple_of(2) { 5 } else { 10 })]))
             .collect();
         ring.insert(0, [1.0, 1.0]);
         ring.push([1.0, 1.0]);

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use futures::{StreamExt, TryStreamExt, stream};
-use kelir_core::Result;
 use kelir_core::arrow::array::RecordBatch;
 use kelir_core::plugin::{BATCH_ROWS, BatchStream};
+use kelir_core::{Error, Result};
+use tokio::task::JoinSet;
 use tokio_postgres::{Row, RowStream};
 
 use super::Fetch;
@@ -17,7 +18,7 @@ use crate::generate::Preparation;
 use crate::wire::Decoder;
 use crate::{Relation, Sql, Value};
 
-const BATCH_BYTES: usize = 8 << 20;
+const BATCH_BYTES: usize = 1 << 20;
 
 pub(super) struct Session {
     pub connection: Connection,
@@ -96,8 +97,26 @@ impl Session {
                 Cursor::next_batch,
             )) as Result<_>
         };
-        stream::once(opened).try_flatten().boxed()
+        in_own_task(stream::once(opened).try_flatten().boxed())
     }
+}
+
+/// Reads `batches` one ahead, in a task that ends with the result. The connection hands over a few
+/// kilobytes at a time, and to a reader outside the runtime each of those would be a change of threads.
+fn in_own_task(mut batches: BatchStream) -> BatchStream {
+    let started = async move {
+        let ((sender, mut receiver), mut task) = (tokio::sync::mpsc::channel(1), JoinSet::new());
+        task.spawn(async move {
+            while let Some(batch) = batches.next().await
+                && sender.send(batch).await.is_ok()
+            {}
+        });
+        // A task that was lost must not look like the end of the rows.
+        let lost = async move { task.join_next().await?.err().map(|cause| Err(Error::internal(cause))) };
+        stream::poll_fn(move |context| receiver.poll_recv(context))
+            .chain(stream::once(lost).filter_map(std::future::ready))
+    };
+    stream::once(started).flatten().boxed()
 }
 
 struct Cursor {

@@ -3,16 +3,17 @@
 use std::sync::Arc;
 
 use kelir_core::arrow::array::{
-    Array, ArrayRef, AsArray, BinaryViewBuilder, BooleanBuilder, Float64Builder, Int32Builder, StringBuilder,
+    Array, ArrayRef, AsArray, BinaryViewBuilder, BooleanBuilder, Float64Array, Float64Builder, Int32Builder,
+    StringBuilder,
 };
 use kelir_core::arrow::compute::{CastOptions, cast_with_options};
 use kelir_core::arrow::datatypes::{Float64Type, Int32Type};
 use kelir_core::plugin::logical::ColumnarValue;
 use kelir_core::{Error, Result};
 use kelir_geometry::encoding::wkb;
-use kelir_geometry::{Geometry, PairTester};
+use kelir_geometry::{Geometry, Metric, PairTester};
 
-use super::declaration::{Function, Kernel, Kind};
+use super::declaration::{Function, Kernel, Kind, Role};
 use crate::wkb_column::layer;
 
 /// The arguments of one row. A constant is a column of one value.
@@ -159,6 +160,9 @@ impl Function {
             Kernel::Row(kernel) | Kernel::Relabel { each: kernel, .. } => {
                 self.each_row(&columns, rows, kernel)
             }
+            Kernel::Pair(_) if let Some(distances) = self.distances_of_points(&columns, rows) => {
+                Ok(distances)
+            }
             Kernel::Pair(kernel) => {
                 let (a, b, mut tester) = (layer(&columns[0])?, layer(&columns[1])?, PairTester::default());
                 self.each_row(&columns, rows, |arguments| {
@@ -169,6 +173,18 @@ impl Function {
                 self.unavailable().unwrap_or_else(|| format!("{} cannot be computed row by row", self.name)),
             )),
         }
+    }
+
+    /// What follows nearly every search for nearest neighbours, without a layer for either side.
+    fn distances_of_points(&self, columns: &[ArrayRef], rows: usize) -> Option<ArrayRef> {
+        let is_plain = |column: &ArrayRef| column.len() == rows && column.null_count() == 0;
+        (self.role == Role::Distance(Metric::Planar) && columns.iter().all(is_plain)).then_some(())?;
+        let (a, b) = (columns[0].as_binary_view(), columns[1].as_binary_view());
+        let mut distances = Vec::with_capacity(rows);
+        for row in 0..rows {
+            distances.push(wkb::as_point(a.value(row))?.distance(wkb::as_point(b.value(row))?));
+        }
+        Some(Arc::new(Float64Array::from(distances)))
     }
 
     fn each_row(

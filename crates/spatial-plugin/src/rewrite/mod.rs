@@ -35,7 +35,8 @@ impl Rewrite for BeforeOptimizing {
 
     fn rewrite(&self, plan: LogicalPlan, _: &Planner<'_>) -> Result<LogicalPlan> {
         let plan = everywhere(everywhere(plan, nearest::extract_join)?, clusters::extract)?;
-        everywhere(plan, nearest::refuse_stray_calls)
+        // Later a projection may stand between a filter and its join.
+        everywhere(everywhere(plan, nearest::refuse_stray_calls)?, nearest::push_filter_to_probes)
     }
 }
 

@@ -41,6 +41,21 @@ pub(super) fn refuse_stray_calls(plan: &LogicalPlan) -> Result<Option<LogicalPla
     Ok(None)
 }
 
+/// A subquery can refer to the other side without naming a column of the term.
+fn has_subquery(term: &Expr) -> bool {
+    let is_one = |part: &Expr| {
+        matches!(
+            part,
+            Expr::ScalarSubquery(_)
+                | Expr::Exists(_)
+                | Expr::InSubquery(_)
+                | Expr::SetComparison(_)
+                | Expr::OuterReferenceColumn(..)
+        )
+    };
+    term.exists(|part| Ok(is_one(part))).unwrap_or(true)
+}
+
 /// A filter on the rows that look for neighbours may come first. One on the neighbours may not.
 pub(super) fn push_filter_to_probes(plan: &LogicalPlan) -> Result<Option<LogicalPlan>> {
     let LogicalPlan::Filter(filter) = plan else {
@@ -56,7 +71,7 @@ pub(super) fn push_filter_to_probes(plan: &LogicalPlan) -> Result<Option<Logical
     let probes = neighbours.other();
     let (early, late) = split_conjunction_owned(filter.predicate.clone())
         .into_iter()
-        .partition(|term| join.side_of(term) == Some(probes));
+        .partition(|term| join.side_of(term) == Some(probes) && !has_subquery(term));
     join.inputs[probes as usize] = filtered(join.inputs[probes as usize].clone(), early)?;
     filtered(into_plan(join), late).map(Some)
 }

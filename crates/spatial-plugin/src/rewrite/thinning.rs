@@ -188,8 +188,10 @@ fn thinned(join: &SpatialJoin, large: Hand, planner: &Planner<'_>) -> Result<Opt
     let times: Vec<Expr> = join.terms[1..].iter().filter_map(time_limit).collect();
 
     let skipping = times.iter().chain(&place).fold(scan.clone(), |scan, term| planner.skipping(scan, term));
-    let source = filtered(filtered(skipping, times)?, Vec::from_iter(place))?;
-    if planner.estimate(&source).rows * 2.0 > whole.rows {
+    let source = filtered(filtered(skipping.clone(), times)?, Vec::from_iter(place))?;
+    // Of a file only what is skipped is saved, since the join drops a row as quickly as a filter.
+    let is_file = scanned_source(scan).is_some_and(|(source, _)| source.is_readable());
+    if planner.estimate(if is_file { &skipping } else { &source }).rows * 2.0 > whole.rows {
         return Ok(None);
     }
     let replace = |node: LogicalPlan| {
