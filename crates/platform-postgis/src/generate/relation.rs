@@ -222,12 +222,13 @@ impl Relation {
     /// One row for each value of the first `keys` columns. The other columns are aggregates.
     pub(crate) fn grouped(self, keys: usize) -> Self {
         let positions: Vec<_> = (1..=keys).map(|position| position.to_string()).collect();
-        let grouping = if keys == 0 { "()".to_owned() } else { positions.join(", ") };
-        Self::of_select(
-            &Sql::fill(&format!("{{0}} GROUP BY {grouping}"), &[&self.select()]),
-            &self.columns,
-            &[&self],
-        )
+        // Any grouping set, even the empty one, keeps the server from aggregating in parallel.
+        let grouping = match (keys, self.columns.len()) {
+            (0, 0) => " GROUP BY ()".to_owned(),
+            (0, _) => String::new(),
+            _ => format!(" GROUP BY {}", positions.join(", ")),
+        };
+        Self::of_select(&Sql::fill(&format!("{{0}}{grouping}"), &[&self.select()]), &self.columns, &[&self])
     }
 
     pub(crate) fn union(mut all: Vec<Relation>) -> Self {
