@@ -107,6 +107,23 @@ async fn a_stored_index_is_found_and_a_bad_one_changes_no_row() {
 }
 
 #[tokio::test]
+async fn a_query_saves_the_index_for_the_next() {
+    const FOUND: &str = "rows from the stored index";
+    let ((context, warnings), folder) = (warning_context(), tempfile::tempdir().unwrap());
+    let file = folder.path().join("t.parquet");
+    write(&shapes(&context, 20_000, 0).await, &file).await;
+    let saving = context.clone().with_plugin(Hints::default().with_index(IndexMode::Saved));
+    let (expected, found) = run(&saving, saving.read(&file).await.unwrap(), WINDOW, FOUND).await;
+    assert_eq!(found, None);
+
+    let saved = std::fs::read(file.with_added_extension("kidx")).unwrap();
+    let again = run(&context, context.read(&file).await.unwrap(), WINDOW, FOUND).await;
+    assert_eq!(again, (expected.clone(), Some(expected.len() as u64)));
+    assert!(saved == std::fs::read(context.write_index(&file, None, 16).await.unwrap()).unwrap());
+    assert_eq!(warnings.try_iter().count(), 0);
+}
+
+#[tokio::test]
 async fn a_partitioned_folder_has_the_same_rows_and_is_pruned() {
     let (context, folder) = (kelir::context(), tempfile::tempdir().unwrap());
     let table = shapes(&context, 900, 0).await;

@@ -195,6 +195,7 @@ pub enum Index {
     None,
     Built,
     Stored,
+    Saved,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -31,6 +31,7 @@ impl Session {
             (_, Index::None) => IndexMode::None,
             (_, Index::Built) => IndexMode::Built(None),
             (_, Index::Stored) => IndexMode::Stored,
+            (_, Index::Saved) => IndexMode::Saved,
         });
         context = context
             .with_plugin(self.partitioner.map_or(hints, |cut| hints.with_partitioner(cut.partitioner(0.0))));

@@ -16,8 +16,13 @@ impl Xy {
     /// The straight-line distance to `other`.
     #[inline]
     pub fn distance(self, other: Xy) -> f64 {
+        self.squared_distance(other).sqrt()
+    }
+
+    #[inline]
+    pub(crate) fn squared_distance(self, other: Xy) -> f64 {
         let (dx, dy) = (other.x - self.x, other.y - self.y);
-        (dx * dx + dy * dy).sqrt()
+        dx * dx + dy * dy
     }
 
     /// By x, then y. Along a straight line this is the order of travel, or its reverse.

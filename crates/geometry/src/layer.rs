@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use crate::encoding::wkb;
+use crate::prefetch::{prefetch, prefetch_start};
 use crate::{Bounds, Result, Shape};
 
 /// After a join many rows point at the same bytes. From this size on they share one shape.
@@ -47,6 +48,7 @@ impl Tag {
 struct Other {
     column: u32,
     row: u32,
+    bytes: usize,
     shape: OnceLock<Result<Box<Shape>>>,
 }
 
@@ -75,7 +77,12 @@ impl Layer {
                 Some(value) if let Some(&earlier) = seen.get(&(value.as_ptr(), value.len())) => earlier,
                 Some(value) => {
                     let read = (wkb::bounds(value)?, Tag(layer.others.len() as u32));
-                    layer.others.push(Other { column: 0, row: row as u32, shape: OnceLock::new() });
+                    layer.others.push(Other {
+                        column: 0,
+                        row: row as u32,
+                        bytes: value.len(),
+                        shape: OnceLock::new(),
+                    });
                     seen.extend(
                         (value.len() >= SHARED_BYTES).then_some(((value.as_ptr(), value.len()), read)),
                     );
@@ -128,11 +135,27 @@ impl Layer {
     }
 
     /// The size of what has to be decoded for a row's shape.
+    #[inline]
     pub(crate) fn wkb_bytes(&self, row: usize) -> usize {
-        let other = self.tags[row].other().map(|i| &self.others[i]);
-        other
-            .and_then(|other| self.columns[other.column as usize].wkb(other.row as usize))
-            .map_or(0, <[u8]>::len)
+        self.tags[row].other().map_or(0, |i| self.others[i].bytes)
+    }
+
+    /// The value of a row that is more than a point or a rectangle.
+    pub(crate) fn wkb(&self, row: usize) -> Option<&[u8]> {
+        let other = &self.others[self.tags[row].other()?];
+        self.columns[other.column as usize].wkb(other.row as usize)
+    }
+
+    /// Asks for what the shapes of `rows` consist of. It lies four pointers deep, so each step is
+    /// taken for all rows before the next.
+    #[inline]
+    pub(crate) fn prepare_for(&self, rows: &[u32]) {
+        let rows = || rows.iter().map(|&row| row as usize);
+        rows().for_each(|row| prefetch(&self.bounds, row));
+        rows().filter_map(|row| self.tags[row].other()).for_each(|i| prefetch(&self.others, i));
+        let shapes = || rows().filter_map(|row| self.decoded(row));
+        shapes().for_each(|shape| prefetch_start(std::slice::from_ref(shape)));
+        shapes().for_each(Shape::prepare_for_scan);
     }
 
     /// Whether each row is NULL, a point or a rectangle.
@@ -158,9 +181,7 @@ impl Layer {
             scratch.load_box(&self.bounds[row]);
             return Ok(scratch);
         };
-        let decode = || {
-            Shape::from_wkb(self.columns[other.column as usize].wkb(other.row as usize).unwrap_or_default())
-        };
+        let decode = || Shape::from_wkb(self.wkb(row).unwrap_or_default());
         other.shape.get_or_init(|| decode().map(Box::new)).as_deref().map_err(Clone::clone)
     }
 }

@@ -1,16 +1,37 @@
 //! One row of a layer against one row of another, by the cheapest exact way.
 
 use crate::distance::{self, planar};
+use crate::encoding::wkb;
 use crate::layer::Tag;
+use crate::prefetch::prefetch;
 use crate::shape::Form;
 use crate::topology::meets_point;
-use crate::{Layer, Metric, Predicate, Result, Shape};
+use crate::{Layer, Metric, Predicate, Result, Shape, WkbColumn};
 
 /// Below this an area is related to another shape about as quickly as to its box.
 const LARGE_BYTES: usize = 512;
 
 /// A layer and a row of it.
 pub type Row<'a> = (&'a Layer, usize);
+
+/// The distance in the plane from each row to the same row of another column, if all are points.
+pub fn point_distances(a: &impl WkbColumn, b: &impl WkbColumn) -> Option<Vec<f64>> {
+    const AHEAD: usize = 32;
+    let mut distances = Vec::with_capacity(a.rows());
+    for first in (0..a.rows()).step_by(AHEAD) {
+        let mut pairs: [[&[u8]; 2]; AHEAD] = Default::default();
+        let pairs = &mut pairs[..AHEAD.min(a.rows() - first)];
+        for (pair, row) in pairs.iter_mut().zip(first..) {
+            *pair = [a.wkb(row)?, b.wkb(row)?];
+            // After a join the values lie all over the indexed side, and may straddle two cache lines.
+            pair.iter().for_each(|value| [0, 20].into_iter().for_each(|at| prefetch(value, at)));
+        }
+        for [a, b] in pairs {
+            distances.push(wkb::as_point(a)?.distance(wkb::as_point(b)?));
+        }
+    }
+    Some(distances)
+}
 
 /// Tests pairs of rows, neither of them NULL, and allocates nothing for points and rectangles.
 #[derive(Debug, Default)]

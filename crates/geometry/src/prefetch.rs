@@ -1,12 +1,16 @@
 /// Starts to load `items[at]` into the cache. A join spends most of its time waiting for memory, and
 /// asking for many places before reading any lets those waits overlap.
 #[inline(always)]
+pub(crate) fn prefetch<T>(items: &[T], at: usize) {
+    load_soon(items.as_ptr().wrapping_add(at));
+}
+
+#[inline(always)]
 #[allow(
     unsafe_code,
     reason = "measured: prefetching and vector instructions together take a third off a join of boxes"
 )]
-pub(crate) fn prefetch<T>(items: &[T], at: usize) {
-    let place = items.as_ptr().wrapping_add(at);
+fn load_soon<T>(place: *const T) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 has this instruction, and it faults on no address.
     unsafe {
@@ -18,4 +22,11 @@ pub(crate) fn prefetch<T>(items: &[T], at: usize) {
         std::arch::asm!("prfm pldl1keep, [{0}]", in(reg) place, options(nostack, readonly, preserves_flags));
     }
     let _ = place;
+}
+
+/// Asks for the first few cache lines of `items`. The processor follows a longer scan by itself.
+#[inline(always)]
+pub(crate) fn prefetch_start<T>(items: &[T]) {
+    let start = items.as_ptr().cast::<u8>();
+    (0..size_of_val(items).div_ceil(64).min(8)).for_each(|line| load_soon(start.wrapping_add(64 * line)));
 }

@@ -1,5 +1,7 @@
 //! Exact tests on straight segments. All topology rests on [`orientation`].
 
+use std::hint::select_unpredictable;
+
 use crate::{Bounds, Xy};
 
 /// 1 if `p` lies left of the line from `a` to `b`, -1 if right of it, 0 if on it. Exact.
@@ -98,12 +100,9 @@ impl Segment {
     pub fn nearest_to(&self, p: Xy) -> Xy {
         let (dx, dy) = (self.b.x - self.a.x, self.b.y - self.a.y);
         let along = ((p.x - self.a.x) * dx + (p.y - self.a.y) * dy) / (dx * dx + dy * dy);
-        if along >= 1.0 {
-            self.b
-        } else if along > 0.0 {
-            Xy::new(self.a.x + along * dx, self.a.y + along * dy)
-        } else {
-            self.a
-        }
+        let ordinate = |a: f64, b: f64, length: f64| {
+            select_unpredictable(along >= 1.0, b, select_unpredictable(along > 0.0, a + along * length, a))
+        };
+        Xy::new(ordinate(self.a.x, self.b.x, dx), ordinate(self.a.y, self.b.y, dy))
     }
 }

@@ -4,7 +4,7 @@ use kelir_core::arrow::compute::cast;
 use kelir_core::arrow::datatypes::DataType;
 use kelir_geometry::{Layer, WkbColumn};
 
-struct Views(BinaryViewArray);
+pub(crate) struct Views(pub BinaryViewArray);
 
 impl WkbColumn for Views {
     fn rows(&self) -> usize {

@@ -11,6 +11,7 @@
 //! A block is checked when it is first read, so a small search of a large index stays small.
 
 mod header;
+mod record;
 mod write;
 
 use std::fs::File;
@@ -25,6 +26,7 @@ use kelir_geometry::{Bounds, PackedTree};
 use memmap2::Mmap;
 
 use self::header::{BLOCK, Fingerprint, HEADER, Header};
+pub(crate) use self::record::Recorder;
 pub(crate) use self::write::write;
 use crate::input::Input;
 
@@ -33,6 +35,10 @@ const MOST_ROWS: usize = 50_000;
 
 fn path_for(source: &Path) -> PathBuf {
     source.with_added_extension("kidx")
+}
+
+fn mode_of(context: &Context) -> IndexMode {
+    context.registry().extensions().last().copied().unwrap_or_default()
 }
 
 pub(crate) struct StoredIndex {
@@ -60,10 +66,10 @@ fn map(file: &File) -> std::io::Result<Mmap> {
 impl StoredIndex {
     /// The index beside `source`, if it has one that fits it as it is now and `context` allows one.
     pub fn beside(source: &Path, input: &Input, context: &Context) -> Option<Self> {
-        let mode = context.registry().extensions::<IndexMode>().last().copied().unwrap_or_default();
+        let mode = mode_of(context);
         let (path, warnings) = (path_for(source), context.clone());
         let file = match File::open(&path) {
-            _ if !matches!(mode, IndexMode::Auto | IndexMode::Stored) => return None,
+            _ if !matches!(mode, IndexMode::Auto | IndexMode::Stored | IndexMode::Saved) => return None,
             Err(error) if error.kind() == ErrorKind::NotFound => return None,
             opened => opened,
         };

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use kelir_core::plugin::BATCH_ROWS;
 use kelir_core::{Error, Result};
-use kelir_geometry::PackedTree;
+use kelir_geometry::{Bounds, PackedTree};
 use rayon::prelude::*;
 
 use super::header::{BLOCK, Fingerprint, Header};
@@ -23,16 +23,31 @@ pub(crate) fn write(path: &Path, column: Option<&str>, node_size: usize, warn: W
     let source = Fingerprint::of(path, &input)?;
     let file = Arc::new(ParquetFile::open(input, warn)?);
     let column = geometry_column(&file.schema, column).map_err(|cause| file.input.fault(cause))?;
-    if file.parts.iter().map(|part| part.rows).sum::<f64>() > f64::from(u32::MAX) {
-        return Err(file.input.fault(format!("an index holds at most {} rows; split the file", u32::MAX)));
-    }
     let of_group = |group| -> Result<Vec<_>> {
         let batches = file.clone().row_group(group, vec![column], BATCH_ROWS, None)?;
         Ok(batches.map(|batch| boxes_of(batch?.column(0))).collect::<Result<Vec<_>>>()?.concat())
     };
     let boxes = (0..file.parts.len()).into_par_iter().map(of_group).collect::<Result<Vec<_>>>()?.concat();
+    save(path, source, column, &boxes, node_size)
+}
+
+/// Writes the index of the file at `path`, whose `column` had these `boxes` when it was `source`.
+pub(super) fn save(
+    path: &Path,
+    source: Fingerprint,
+    column: usize,
+    boxes: &[Bounds],
+    node_size: usize,
+) -> Result<PathBuf> {
+    if boxes.len() > u32::MAX as usize {
+        return Err(Error::Data(format!(
+            "{}: an index holds at most {} rows; split the file",
+            path.display(),
+            u32::MAX
+        )));
+    }
     let (tree, bytes) =
-        PackedTree::build(&boxes, node_size).map_err(|error| Error::Query(error.to_string()))?;
+        PackedTree::build(boxes, node_size).map_err(|error| Error::Query(error.to_string()))?;
     let header = Header { column, tree, source };
     let sums: Vec<u8> = bytes
         .par_chunks(BLOCK)

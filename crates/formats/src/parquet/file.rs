@@ -15,8 +15,8 @@ use parquet::arrow::arrow_reader::{
 use super::geometry::Encoding;
 use super::{metadata, statistics};
 use crate::Warn;
-use crate::columns::geometry_field;
-use crate::index::StoredIndex;
+use crate::columns::{boxes_of, geometry_field};
+use crate::index::{Recorder, StoredIndex};
 use crate::input::Input;
 
 #[derive(Debug)]
@@ -31,6 +31,7 @@ pub(crate) struct ParquetFile {
     /// For each column, the extent that the metadata claims for the whole file.
     pub extents: Vec<Option<[Range; 2]>>,
     pub index: Option<StoredIndex>,
+    recorder: Option<Recorder>,
     /// The size of each column once it is read.
     pub bytes: Vec<f64>,
 }
@@ -63,6 +64,7 @@ impl ParquetFile {
                 .map(|geometry| statistics::sides(geometry.as_ref()?.extent?))
                 .collect(),
             index: None,
+            recorder: None,
             bytes: statistics::column_bytes(&stored),
             encodings: geometries.iter().map(|geometry| Some(geometry.as_ref()?.encoding)).collect(),
             schema,
@@ -71,8 +73,17 @@ impl ParquetFile {
     }
 
     pub fn open_with_index(path: &Path, context: &Context, warn: Warn<'_>) -> Result<Self> {
-        let file = Self::open(Input::open(path)?, warn)?;
-        Ok(Self { index: StoredIndex::beside(path, &file.input, context), ..file })
+        let mut file = Self::open(Input::open(path)?, warn)?;
+        file.index = StoredIndex::beside(path, &file.input, context);
+        if file.index.is_none() {
+            file.recorder = Recorder::new(path, &file.input, file.parts.len(), context)?;
+        }
+        if file.recorder.is_some() {
+            // A row group that is skipped would be missing from the index.
+            file.parts.iter_mut().flat_map(|part| &mut part.ranges).for_each(Vec::clear);
+            file.extents.fill(None);
+        }
+        Ok(file)
     }
 
     /// The `columns` of one row group, in batches of `rows`; with `chosen`, of only those rows.
@@ -100,11 +111,18 @@ impl ParquetFile {
         let (reader, schema) =
             (reader.map_err(|error| damaged(&self.input, &error))?, Arc::new(self.schema.project(&columns)?));
         let mut before = self.parts[..group].iter().map(|part| part.rows as usize).sum::<usize>();
+        let (indexed, mut boxes) = (columns.iter().position(|&i| self.encodings[i].is_some()), Vec::new());
         Ok(Box::new(reader.map(move |read| {
             let read = read.map_err(|error| damaged(&self.input, &error))?;
-            let checked =
+            let checked: Vec<_> =
                 columns.iter().map(|&i| self.checked(&read, &columns, i, before)).collect::<Result<_>>()?;
             before += read.num_rows();
+            if let Some((recorder, at)) = self.recorder.as_ref().zip(indexed) {
+                boxes.extend(boxes_of(&checked[at])?);
+                if boxes.len() == self.parts[group].rows as usize {
+                    recorder.add(columns[at], group, std::mem::take(&mut boxes));
+                }
+            }
             batch_of(&schema, checked, read.num_rows())
         })))
     }

@@ -8,6 +8,9 @@ use crate::shape::{Form, stop_if};
 use crate::topology::{intersects, meets_point};
 use crate::{Bounds, Shape, Xy};
 
+/// Up to this many vertices, measuring all edges without a branch beats choosing among them.
+const MEASURED_WHOLE: usize = 96;
+
 /// `distance` and a little more, to cover the rounding of any distance from within `bounds`.
 #[inline]
 pub(crate) fn padded(distance: f64, bounds: &Bounds) -> f64 {
@@ -22,9 +25,23 @@ pub(crate) fn to_point(shape: &Shape, p: Xy, range: Range) -> f64 {
     }
     // A point on a line is at no distance, which rounding can hide.
     let slack = padded(0.0, &shape.bounds);
-    let distance =
-        to_segment(shape, &Segment { a: p, b: p }, Range { too_far: range.too_far + slack, ..range });
+    let distance = if shape.vertex_count() <= MEASURED_WHOLE {
+        to_each_edge(shape, p)
+    } else {
+        to_segment(shape, &Segment { a: p, b: p }, Range { too_far: range.too_far + slack, ..range })
+    };
     if is_thin && distance <= slack && meets_point(shape, p) { 0.0 } else { distance }
+}
+
+fn to_each_edge(shape: &Shape, p: Xy) -> f64 {
+    let mut least = f64::INFINITY;
+    for (_, path) in shape.paths() {
+        for ends in path.windows(2) {
+            let square = p.squared_distance(Segment { a: ends[0], b: ends[1] }.nearest_to(p));
+            least = if square < least { square } else { least };
+        }
+    }
+    least.sqrt()
 }
 
 pub(crate) fn between(a: &Shape, b: &Shape, mut range: Range) -> f64 {

@@ -214,6 +214,11 @@ pub(crate) fn as_rectangle(wkb: &[u8]) -> Option<Bounds> {
     (is_rectangle && wkb[..13] == FIVE_POINT_RING_HEAD).then(|| Bounds::between(a, c))
 }
 
+/// Whether canonical WKB is a multi-geometry or a collection.
+pub(crate) fn has_members(wkb: &[u8]) -> bool {
+    matches!(wkb, [1, low, high, ..] if u16::from_le_bytes([*low, *high]) % 1000 >= Kind::MultiPoint as u16)
+}
+
 /// The box around all vertices.
 pub fn bounds(wkb: &[u8]) -> Result<Bounds> {
     let mut all = Bounds::EMPTY;

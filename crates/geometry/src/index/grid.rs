@@ -13,8 +13,12 @@ use crate::prefetch::prefetch;
 pub(super) const LATER_COLUMN: u32 = 1 << 30;
 const LATER_ROW: u32 = 1 << 31;
 /// A tree is faster once the usual box shares its cell with more others than this.
-const CROWD: f64 = 256.0;
+const CROWD: u64 = 256;
 const SAMPLE: usize = 512;
+/// So many boxes are one task of a build, and about so many one band, whose cells then stay in the cache.
+const SHARE: usize = 32_768;
+const MOST_BANDS: usize = 256;
+const AHEAD: usize = 16;
 
 #[derive(Debug)]
 pub(crate) struct Grid {
@@ -70,7 +74,9 @@ impl Run<'_> {
 impl Grid {
     /// `None` if no grid suits these boxes.
     pub fn new(boxes: &[Bounds], margin: f64, threads: Threads) -> Option<Self> {
-        let extent = Bounds::of_all(boxes);
+        let is_shared = threads == Threads::All && boxes.len() > SHARE;
+        let shares = || boxes.chunks(if is_shared { SHARE } else { usize::MAX }).collect::<Vec<_>>();
+        let extent = Bounds::of_all(&each_of(shares(), |_, share| Bounds::of_all(share)));
         if boxes.len() >= LATER_COLUMN as usize / 8 || !(extent.width() + extent.height()).is_finite() {
             return None;
         }
@@ -80,14 +86,15 @@ impl Grid {
         let by_count = (extent.width() * extent.height() / most as f64).sqrt();
         let side = |size: fn(&Bounds) -> f64| by_count.max(2.0 * median(boxes, size) + margin);
         let (mut width, mut height) = (side(Bounds::width), side(Bounds::height));
-        let bands =
-            if threads == Threads::All && boxes.len() > 16_384 { rayon::current_num_threads() } else { 1 };
+        let bands = if is_shared { boxes.len().div_ceil(SHARE).min(MOST_BANDS) } else { 1 };
         for _ in 0..4 {
             let (columns, rows) = Axis::pair(&extent, width, height, most);
             let mut grid =
                 Self { extent, columns, rows, starts: Vec::new(), boxes: Vec::new(), tags: Vec::new() };
-            if grid.entry_count(boxes) <= 3 * most {
-                return grid.fill(boxes, bands).then_some(grid);
+            if each_of(shares(), |_, share| grid.entry_count(share)).into_iter().sum::<usize>() <= 3 * most {
+                let band_rows = grid.rows.cells().div_ceil(bands).next_power_of_two();
+                let members = each_of(shares(), |i, share| grid.by_band(share, i * SHARE, band_rows));
+                return grid.fill(boxes, &members, band_rows).then_some(grid);
             }
             (width, height) = (2.0 * width, 2.0 * height);
         }
@@ -105,18 +112,33 @@ impl Grid {
         boxes.iter().filter(|one| !one.is_empty()).map(|one| cells(self.span(one))).sum()
     }
 
-    /// Calls `visit(cell, box, position and flags)` for each entry of the `cells` from `first` on.
+    /// For each band of rows, the positions of the boxes that reach into it.
+    fn by_band(&self, share: &[Bounds], first: usize, band_rows: usize) -> Vec<Vec<u32>> {
+        let bands = self.rows.cells().div_ceil(band_rows);
+        let mut members: Vec<_> =
+            (0..bands).map(|_| Vec::with_capacity(share.len() / bands * 9 / 8)).collect();
+        for (one, position) in share.iter().zip(first as u32..).filter(|(one, _)| !one.is_empty()) {
+            let [bottom, top] = [one.min.y, one.max.y].map(|y| self.rows.cell(y) >> band_rows.ilog2());
+            members[bottom..top + 1].iter_mut().for_each(|band| band.push(position));
+        }
+        members
+    }
+
+    /// Calls `visit(cell, box, position and flags)` for each entry of the `cells` from `first` on, which
+    /// are those of the boxes at `positions`.
     #[inline]
     fn each_entry(
         &self,
-        boxes: &[Bounds],
+        (boxes, positions): (&[Bounds], &[u32]),
         first: usize,
         cells: usize,
         mut visit: impl FnMut(usize, &Bounds, u32),
     ) {
         let width = self.columns.cells();
         let (first_row, end_row) = (first / width, (first + cells) / width);
-        for (one, position) in boxes.iter().zip(0..).filter(|(one, _)| !one.is_empty()) {
+        for (at, &position) in positions.iter().enumerate() {
+            prefetch(boxes, positions[(at + AHEAD).min(positions.len() - 1)] as usize);
+            let one = &boxes[position as usize];
             let [left, bottom, right, top] = self.span(one);
             for row in bottom.max(first_row)..(top + 1).min(end_row) {
                 let tag = position | if row > bottom { LATER_ROW } else { 0 };
@@ -132,18 +154,20 @@ impl Grid {
     }
 
     /// A counting sort, with each thread on a band of rows. `false` if the cells are too crowded.
-    fn fill(&mut self, boxes: &[Bounds], bands: usize) -> bool {
-        let band = self.rows.cells().div_ceil(bands) * self.columns.cells();
+    fn fill(&mut self, boxes: &[Bounds], members: &[Vec<Vec<u32>>], band_rows: usize) -> bool {
+        let band = band_rows * self.columns.cells();
         let mut starts = vec![0u32; self.columns.cells() * self.rows.cells() + 1];
-        each_band(starts[1..].chunks_mut(band).collect(), |i, counts| {
-            self.each_entry(boxes, i * band, counts.len(), |cell, _, _| counts[cell] += 1);
+        each_of(starts[1..].chunks_mut(band).collect(), |i, counts| {
+            for share in members {
+                self.each_entry((boxes, &share[i]), i * band, counts.len(), |cell, _, _| counts[cell] += 1);
+            }
         });
-        let (mut total, mut crowding) = (0, 0.0);
+        let (mut total, mut crowding) = (0, 0);
         for start in &mut starts {
-            crowding += f64::from(*start).powi(2);
+            crowding += u64::from(*start).pow(2);
             total += std::mem::replace(start, total);
         }
-        if crowding > CROWD * f64::from(total) {
+        if crowding > CROWD * u64::from(total) {
             return false;
         }
 
@@ -156,14 +180,16 @@ impl Grid {
             (free_tags, own_tags) = free_tags.split_at_mut(cursors[0] as usize);
             work.insert(0, (cursors, own_sides, own_tags));
         }
-        each_band(work, |i, (cursors, sides, tags)| {
+        each_of(work, |i, (cursors, sides, tags)| {
             let offset = cursors[0];
-            self.each_entry(boxes, i * band, cursors.len(), |cell, one, tag| {
-                let at = (cursors[cell] - offset) as usize;
-                (sides[at], tags[at]) =
-                    ([one.min.x, one.min.y, -one.max.x, -one.max.y].map(|side| side as f32), tag);
-                cursors[cell] += 1;
-            });
+            for share in members {
+                self.each_entry((boxes, &share[i]), i * band, cursors.len(), |cell, one, tag| {
+                    let at = (cursors[cell] - offset) as usize;
+                    (sides[at], tags[at]) =
+                        ([one.min.x, one.min.y, -one.max.x, -one.max.y].map(|side| side as f32), tag);
+                    cursors[cell] += 1;
+                });
+            }
         });
         (self.starts, self.boxes, self.tags) = (starts, sides, tags);
         true
@@ -194,10 +220,11 @@ impl Grid {
     }
 }
 
-fn each_band<T: Send>(bands: Vec<T>, work: impl Fn(usize, T) + Sync) {
-    match bands.len() {
-        1 => bands.into_iter().for_each(|band| work(0, band)),
-        _ => bands.into_par_iter().enumerate().for_each(|(i, band)| work(i, band)),
+/// A single task stays off the pool.
+fn each_of<T: Send, R: Send>(tasks: Vec<T>, work: impl Fn(usize, T) -> R + Sync) -> Vec<R> {
+    match tasks.len() {
+        0 | 1 => tasks.into_iter().map(|task| work(0, task)).collect(),
+        _ => tasks.into_par_iter().enumerate().map(|(i, task)| work(i, task)).collect(),
     }
 }
 

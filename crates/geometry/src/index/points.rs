@@ -1,16 +1,22 @@
 //! A k-d tree for the nearest of many points in the plane. Its leaves hold the coordinates
 //! themselves, so a search reads a few neighbouring places and nothing else.
 
-use crate::prefetch::prefetch;
+use std::hint::select_unpredictable;
+
+use crate::prefetch::prefetch_start;
 use crate::{Bounds, Xy};
 
 const LEAF: usize = 16;
+
+/// Beyond this a sorted list of the nearest is slower than a heap.
+pub(crate) const MOST_NEAREST: usize = 32;
 
 /// Below this many points a half is built on the same thread.
 const PARALLEL_POINTS: usize = 4096;
 
 /// Unused places hold NaN, which is near nothing.
 #[derive(Clone)]
+#[repr(align(64))]
 struct Leaf {
     x: [f64; LEAF],
     y: [f64; LEAF],
@@ -28,6 +34,13 @@ struct Split {
 pub(crate) struct PointTree {
     splits: Vec<Split>,
     leaves: Vec<Leaf>,
+}
+
+/// A position, and the leaf whose cell holds it.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Start {
+    from: Xy,
+    leaf: usize,
 }
 
 type Point = (Xy, u32);
@@ -60,20 +73,23 @@ fn build(points: &mut [Point], splits: &mut [Split], leaves: &mut [Leaf]) {
     }
 }
 
-/// The nearest so far, in order, by their squared distances.
-struct Best<'a> {
-    found: &'a mut [(f64, u32)],
-    len: usize,
+/// One search. Its nearest so far are in order, by the bits of their squared distances.
+struct Search<'a> {
+    tree: &'a PointTree,
+    from: [f64; 2],
+    keys: &'a mut [u64],
+    rows: &'a mut [u32],
     /// Anything further cannot be among them.
     bound: f64,
     examined: usize,
 }
 
-impl Best<'_> {
+impl Search<'_> {
     #[inline]
-    fn offer(&mut self, leaf: &Leaf, from: Xy) {
+    fn offer(&mut self, node: usize) {
+        let leaf = &self.tree.leaves[node - self.tree.leaves.len()];
         let squares: [f64; LEAF] = std::array::from_fn(|i| {
-            let (dx, dy) = (leaf.x[i] - from.x, leaf.y[i] - from.y);
+            let (dx, dy) = (leaf.x[i] - self.from[0], leaf.y[i] - self.from[1]);
             dx * dx + dy * dy
         });
         let mut near = (0..LEAF).fold(0u32, |set, i| set | u32::from(squares[i] <= self.bound) << i);
@@ -81,19 +97,44 @@ impl Best<'_> {
         while near != 0 {
             let i = near.trailing_zeros() as usize % LEAF;
             near &= near - 1;
-            if squares[i] > self.bound {
-                continue;
+            // Where it belongs cannot be foreseen, so it passes all places without a branch.
+            let (mut key, mut row) = (squares[i].to_bits(), leaf.rows[i]);
+            for (kept_key, kept_row) in self.keys.iter_mut().zip(&mut *self.rows) {
+                let is_nearer = key < *kept_key;
+                (*kept_key, key) = (key.min(*kept_key), key.max(*kept_key));
+                (*kept_row, row) = (
+                    select_unpredictable(is_nearer, row, *kept_row),
+                    select_unpredictable(is_nearer, *kept_row, row),
+                );
             }
-            self.len = (self.len + 1).min(self.found.len());
-            let mut at = self.len - 1;
-            while at > 0 && self.found[at - 1].0 > squares[i] {
-                self.found[at] = self.found[at - 1];
-                at -= 1;
-            }
-            self.found[at] = (squares[i], leaf.rows[i]);
-            // Once there are k, only a strictly nearer one matters, which ends ties quickly.
-            if self.len == self.found.len() {
-                self.bound = self.found[self.len - 1].0.next_down();
+        }
+        // Only a strictly nearer one matters now, which ends ties quickly.
+        self.bound = self.keys[self.keys.len() - 1].checked_sub(1).map_or(-1.0, f64::from_bits);
+    }
+
+    #[inline]
+    fn gap_at(&self, node: usize) -> f64 {
+        let split = self.tree.splits[node];
+        self.from[split.axis as usize & 1] - split.at
+    }
+
+    /// Searches `leaf`, then what may be near of the rest below `top`. The cell of `top` is the squared
+    /// `gaps` away along either axis.
+    fn outwards(&mut self, leaf: usize, top: usize, gaps: (f64, f64)) {
+        self.offer(leaf);
+        let is_near = |level: u32| u32::from(self.gap_at(leaf >> (level + 1)).powi(2) <= self.bound) << level;
+        let mut levels = (0..leaf.ilog2() - top.ilog2()).fold(0, |set, level| set | is_near(level));
+        while levels != 0 {
+            let other = (leaf >> levels.trailing_zeros()) ^ 1;
+            levels &= levels - 1;
+            let (gap, is_x) = (self.gap_at(other / 2).powi(2), self.tree.splits[other / 2].axis == 0);
+            let gaps = (select_unpredictable(is_x, gap, gaps.0), select_unpredictable(is_x, gaps.1, gap));
+            if gaps.0 + gaps.1 <= self.bound {
+                let mut node = other;
+                while node < self.tree.leaves.len() {
+                    node = 2 * node + usize::from(self.gap_at(node) >= 0.0);
+                }
+                self.outwards(node, other, gaps);
             }
         }
     }
@@ -113,49 +154,43 @@ impl PointTree {
         Self { splits: [Split::default()].into_iter().chain((1..count).map(by_level)).collect(), leaves }
     }
 
-    /// Asks for the leaves in which searches from these points will start.
+    /// The leaf in which a search from each of these points starts. It is asked for, with its neighbours.
     #[inline]
-    pub fn prepare_for<const N: usize>(&self, points: [Xy; N]) {
+    pub fn starts<const N: usize>(&self, points: [Xy; N]) -> [Start; N] {
         let mut nodes = [1; N];
         for _ in 0..self.leaves.len().ilog2() {
             for (node, point) in nodes.iter_mut().zip(&points) {
                 let split = self.splits[*node];
-                *node = 2 * *node + usize::from([point.x, point.y][split.axis as usize & 1] >= split.at);
+                *node = 2 * *node
+                    + usize::from(select_unpredictable(split.axis == 0, point.x, point.y) >= split.at);
             }
         }
-        for leaf in nodes.into_iter().flat_map(|node| [node, (node ^ 1).max(self.leaves.len())]) {
-            let leaf = &self.leaves[leaf - self.leaves.len()];
-            [0, 8]
-                .into_iter()
-                .for_each(|at| [&leaf.x, &leaf.y].into_iter().for_each(|values| prefetch(values, at)));
-            prefetch(&leaf.rows, 0);
-            prefetch(&leaf.rows, LEAF - 1);
+        for leaf in nodes.into_iter().flat_map(|node| [node, node ^ 1, node ^ 2, node ^ 3]) {
+            prefetch_start(
+                self.leaves.get(leaf.wrapping_sub(self.leaves.len())).map_or(&[], std::slice::from_ref),
+            );
         }
+        std::array::from_fn(|i| Start { from: points[i], leaf: nodes[i] })
     }
 
-    /// Fills the start of `found` with the squared distances and the rows of the nearest points, none
-    /// of them beyond the squared `limit`. Returns how many there are, and how many were examined.
+    /// Appends the rows of the `k` nearest points, none of them beyond `limit`. Returns how many were
+    /// examined.
     #[inline]
-    pub fn nearest(&self, from: Xy, limit: f64, found: &mut [(f64, u32)]) -> (usize, usize) {
-        let mut best = Best { found, len: 0, bound: limit, examined: 0 };
-        // Each with the squared distance to its cell along either axis.
-        let (mut open, mut depth) = ([(1, [0.0; 2]); 32], 1);
-        while depth > 0 {
-            depth -= 1;
-            let (mut node, gaps) = open[depth];
-            if gaps[0] + gaps[1] > best.bound {
-                continue;
-            }
-            while let Some(split) = self.splits.get(node) {
-                let (axis, mut far_gaps) = (split.axis as usize & 1, gaps);
-                let gap = [from.x, from.y][axis] - split.at;
-                far_gaps[axis] = gap * gap;
-                node = 2 * node + usize::from(gap >= 0.0);
-                open[depth] = (node ^ 1, far_gaps);
-                depth += usize::from(far_gaps[0] + far_gaps[1] <= best.bound);
-            }
-            best.offer(&self.leaves[node - self.leaves.len()], from);
+    pub fn nearest(&self, Start { from, leaf }: Start, k: usize, limit: f64, found: &mut Vec<u32>) -> usize {
+        if limit < 0.0 || limit.is_nan() {
+            return 0;
         }
-        (best.len, best.examined)
+        let bound = (limit * limit).next_up() * (1.0 + 1e-12);
+        let (mut keys, mut rows) = ([0; MOST_NEAREST], [0; MOST_NEAREST]);
+        let (keys, rows, unfilled) = (&mut keys[..k], &mut rows[..k], bound.to_bits() + 1);
+        keys.fill(unfilled);
+        let mut search = Search { tree: self, from: [from.x, from.y], keys, rows, bound, examined: 0 };
+        search.outwards(leaf, 1, (0.0, 0.0));
+        let is_within =
+            |key: u64| key != unfilled && (limit == f64::INFINITY || f64::from_bits(key).sqrt() <= limit);
+        found.extend(
+            search.keys.iter().zip(&*search.rows).filter(|(key, _)| is_within(**key)).map(|(_, row)| row),
+        );
+        search.examined
     }
 }

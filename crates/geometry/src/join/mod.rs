@@ -48,6 +48,8 @@ pub enum IndexMode {
     Built(Option<usize>),
     /// A file's stored index however many rows it finds, and otherwise as `Auto`.
     Stored,
+    /// As `Auto`, and a Parquet file that has no index gets one from a query that reads all its geometry.
+    Saved,
 }
 
 /// One side's share of the distance in [`Condition::Near`]. NaN stands for NULL.

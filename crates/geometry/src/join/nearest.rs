@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::{CHUNK, Pairs, Side};
 use crate::distance::Range;
-use crate::index::{NearestSearch, PointTree, Threads, Tree};
+use crate::index::{MOST_NEAREST, NearestSearch, PointTree, Start, Threads, Tree};
 use crate::layer::Tag;
 use crate::{Bounds, GeometryError, Layer, Metric, PairTester, Result, Shape, Xy};
 
@@ -18,9 +18,6 @@ struct Group {
     tree: OnceLock<Tree>,
     points: Option<PointTree>,
 }
-
-/// Beyond this a sorted list of the nearest is slower than a heap.
-const MOST_BY_POINT_TREE: usize = 64;
 
 /// How many probes ask for their leaves together.
 const AHEAD: usize = 16;
@@ -59,8 +56,7 @@ impl NearestIndex {
             let filled = rows.iter().filter(|&&row| !boxes[row as usize].is_empty());
             let points: Option<Vec<_>> =
                 filled.map(|&row| Some((finite_point(&side.layer, row as usize)?, row))).collect();
-            let points =
-                points.filter(|_| metric == Metric::Planar && k <= MOST_BY_POINT_TREE).map(PointTree::new);
+            let points = points.filter(|_| metric == Metric::Planar && k <= MOST_NEAREST).map(PointTree::new);
             let tree = points
                 .as_ref()
                 .map_or_else(|| tree_of(&rows, &boxes, Threads::All).into(), |_| OnceLock::new());
@@ -77,30 +73,32 @@ impl NearestIndex {
     ) -> Result<Pairs> {
         let (mut pairs, mut search) = (Pairs::default(), NearestSearch::default());
         let (mut tester, mut scratch) = (PairTester::default(), Shape::default());
-        let (mut last_group, mut nearest) = ((None, None), [(0.0, 0); MOST_BY_POINT_TREE]);
+        let (mut last_group, mut starts, mut started) = ((None, None), [Start::default(); AHEAD], 0..0);
         while pairs.matches.len() < CHUNK
             && let Some(row) = rows.next()
         {
             let (bounds, key) = (self.metric.box_of(&probe.layer, row, &mut scratch)?, key(probe, row));
             if key != last_group.0 {
                 last_group = (key, key.and_then(|key| self.groups.get(&key)));
+                started = 0..0;
             }
             let Some(group) = last_group.1.filter(|_| !bounds.is_empty()) else {
                 continue;
             };
-            if let Some((points, from)) = group.points.as_ref().zip(finite_point(&probe.layer, row)) {
-                if let (0, Some(next)) = (row % AHEAD, probe.layer.bounds.get(row..row + AHEAD)) {
-                    points.prepare_for::<AHEAD>(std::array::from_fn(|i| next[i].min));
+            if let Some(points) = group.points.as_ref().filter(|_| finite_point(&probe.layer, row).is_some())
+            {
+                if !started.contains(&row) {
+                    let next = |i: usize| probe.layer.bounds[(row + i).min(probe.layer.len() - 1)].min;
+                    // Where the key changes from row to row, starts for later rows would be wasted.
+                    let count = if self.groups.len() == 1 { AHEAD } else { 1 };
+                    match count {
+                        1 => [starts[0]] = points.starts([next(0)]),
+                        _ => starts = points.starts(std::array::from_fn(next)),
+                    }
+                    started = row..row + count;
                 }
-                let (count, examined) = points.nearest(
-                    from,
-                    (self.limit * self.limit).next_up() * (1.0 + 1e-12),
-                    &mut nearest[..self.k],
-                );
-                let within = nearest[..count]
-                    .iter()
-                    .filter(|(square, _)| self.limit == f64::INFINITY || square.sqrt() <= self.limit);
-                pairs.matches.extend(within.map(|(_, row)| row));
+                let examined =
+                    points.nearest(starts[row - started.start], self.k, self.limit, &mut pairs.matches);
                 pairs.probes.resize(pairs.matches.len(), row as u32);
                 pairs.candidates += examined;
                 continue;

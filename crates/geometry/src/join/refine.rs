@@ -32,7 +32,7 @@ impl Test {
             }
             (Test::Holds(predicate), ..) if a.is_all_points() => by_location(pairs, a, b, predicate)?,
             (Test::Holds(predicate), ..) => {
-                one_by_one(pairs, !a.is_all_boxes(), |tester, i, j| tester.holds(predicate, (a, i), (b, j)))?
+                one_by_one(pairs, a, b, |tester, i, j| tester.holds(predicate, (a, i), (b, j)))?
             }
             (Test::Near { metric: Metric::Planar, strict }, Reach::Constant(own), Reach::Constant(other))
                 if a.is_all_points() && b.is_all_points() =>
@@ -40,7 +40,7 @@ impl Test {
                 let limit = if strict { (own + other).next_down() } else { own + other };
                 by_boxes(pairs, a, b, |a, b| a.min.distance(b.min) <= limit)
             }
-            (Test::Near { metric, strict }, ..) => one_by_one(pairs, !a.is_all_boxes(), |tester, i, j| {
+            (Test::Near { metric, strict }, ..) => one_by_one(pairs, a, b, |tester, i, j| {
                 let limit = probe.reach.of(i) + indexed.reach.of(j);
                 tester.within(metric, (a, i), (b, j), if strict { limit.next_down() } else { limit })
             })?,
@@ -95,11 +95,12 @@ fn by_location(
     Ok(keep)
 }
 
-/// `costly` pairs are shared with whichever threads are idle.
+/// Pairs whose probe is more than a box are shared with whichever threads are idle.
 #[inline]
 fn one_by_one(
     Pairs { probes, matches, .. }: &Pairs,
-    costly: bool,
+    a: &Layer,
+    b: &Layer,
     test: impl Fn(&mut PairTester, usize, usize) -> Result<bool> + Sync,
 ) -> Result<Vec<bool>> {
     let mut keep = vec![false; probes.len()];
@@ -109,13 +110,17 @@ fn one_by_one(
             test(tester, i as usize, j as usize).map(|passes| *keep = passes)
         })
     };
-    if costly {
+    if !a.is_all_boxes() {
         let tasks = keep.par_chunks_mut(COSTLY_PAIRS_PER_TASK).enumerate().with_max_len(8);
         tasks.try_for_each_init(PairTester::default, |tester, (task, keep)| {
             judge(tester, task * COSTLY_PAIRS_PER_TASK, keep)
         })?;
     } else {
-        judge(&mut PairTester::default(), 0, &mut keep)?;
+        let mut tester = PairTester::default();
+        for (step, (keep, matches)) in keep.chunks_mut(AHEAD).zip(matches.chunks(AHEAD)).enumerate() {
+            b.prepare_for(matches);
+            judge(&mut tester, step * AHEAD, keep)?;
+        }
     }
     Ok(keep)
 }

@@ -3,11 +3,14 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use rayon::prelude::*;
+
 use super::bands::{BandIndex, TOGETHER};
 use super::refine::Test;
 use super::{CHUNK, IndexMode, Pairs, Reach, Side};
 use crate::index::{BoxIndex, Searches, Threads};
-use crate::{Bounds, Metric, PackedTree, Predicate, Result, Shape};
+use crate::pieces::Piece;
+use crate::{Bounds, Layer, Metric, PackedTree, Predicate, Result, Shape};
 
 const EVERYWHERE: Bounds = Bounds::new(f64::NEG_INFINITY, f64::NEG_INFINITY, f64::INFINITY, f64::INFINITY);
 
@@ -22,6 +25,8 @@ pub(super) struct SearchIndex {
     filter: Filter,
     /// The rows that have no box, which `Equals` and `Disjoint` can still hold for.
     empties: Vec<u32>,
+    /// The row of each piece of a collection. In the index these follow the rows' own boxes.
+    owners: Vec<u32>,
 }
 
 impl SearchIndex {
@@ -54,7 +59,22 @@ impl SearchIndex {
         Self::new(side, boxes, Test::Near { metric, strict }, margin.max(0.0), mode)
     }
 
-    fn new(side: &Side, boxes: Cow<'_, [Bounds]>, test: Test, margin: f64, mode: IndexMode) -> Result<Self> {
+    fn new(
+        side: &Side,
+        mut boxes: Cow<'_, [Bounds]>,
+        test: Test,
+        margin: f64,
+        mode: IndexMode,
+    ) -> Result<Self> {
+        let are_own_boxes = matches!(boxes, Cow::Borrowed(_));
+        let mut owners = Vec::new();
+        if are_own_boxes && side.bands.is_none() && !side.layer.is_all_boxes() {
+            for (row, pieces) in collections(&side.layer)? {
+                boxes.to_mut()[row] = Bounds::EMPTY;
+                boxes.to_mut().extend(pieces.iter().map(|piece| piece.bounds));
+                owners.resize(owners.len() + pieces.len(), row as u32);
+            }
+        }
         let filter = match (mode, &side.bands) {
             (IndexMode::None, _) => Filter::Boxes(BoxIndex::Plain(boxes.into_owned())),
             (IndexMode::Built(Some(node_size)), _) => {
@@ -67,7 +87,7 @@ impl SearchIndex {
             ),
             (_, None) => Filter::Boxes(BoxIndex::new(&boxes, margin, Threads::All)),
         };
-        Ok(Self { test, filter, empties: Vec::new() })
+        Ok(Self { test, filter, empties: Vec::new(), owners })
     }
 
     pub fn next_pairs(&self, indexed: &Side, probe: &Side, rows: &mut Range<usize>) -> Result<Pairs> {
@@ -86,6 +106,9 @@ impl SearchIndex {
                 &mut searches,
             )?,
         }
+        if !self.owners.is_empty() {
+            self.name_owners(indexed.layer.len(), &mut searches);
+        }
         if let Some((own, others)) = probe.bands.as_ref().zip(indexed.bands.as_ref()) {
             searches
                 .rewrite_from(0, |row, other| (other, own[row as usize].overlaps(&others[other as usize])));
@@ -97,6 +120,21 @@ impl SearchIndex {
         let mut pairs = Pairs { candidates: probes.len(), probes, matches };
         self.test.refine(&mut pairs, probe, indexed)?;
         Ok(pairs)
+    }
+
+    /// Replaces each piece by its row, once for each probe.
+    fn name_owners(&self, rows: usize, searches: &mut Searches<'_>) {
+        let (mut last_probe, mut met) = (0, Vec::new());
+        searches.rewrite_from(0, |probe, position| {
+            let Some(piece) = (position as usize).checked_sub(rows) else {
+                return (position, true);
+            };
+            if std::mem::replace(&mut last_probe, probe) != probe {
+                met.clear();
+            }
+            let owner = self.owners[piece];
+            (owner, met.binary_search(&owner).map_err(|at| met.insert(at, owner)).is_err())
+        });
     }
 
     /// Lets `search` look in each window of the first `rows`, until there are enough candidates.
@@ -174,6 +212,12 @@ impl SearchIndex {
                 .extend_where(row as u32, self.empties.iter().map(|&other| (other, bands_overlap(other))));
         }
     }
+}
+
+/// The rows that are better indexed in pieces.
+fn collections(layer: &Layer) -> Result<Vec<(usize, Vec<Piece>)>> {
+    let each = (0..layer.len()).into_par_iter().map(|row| Ok((row, layer.pieces(row)?)));
+    each.filter(|found| !matches!(found, Ok((_, pieces)) if pieces.is_empty())).collect()
 }
 
 /// A constant reach widens the windows instead of the indexed boxes, which keeps the index tight.

@@ -1,5 +1,7 @@
 //! Cutting the probing side into tasks by what each of its rows is expected to cost.
 
+use rayon::prelude::*;
+
 use super::{Condition, Matcher, Reach, Side};
 use crate::index::Axis;
 use crate::partition::{Partition, Partitioner, Rows, sort_along_curve};
@@ -82,11 +84,13 @@ impl Matcher {
         let candidates = |window: Bounds| {
             if window.intersects(&extent) && !window.is_empty() { density.under(&window) as f32 } else { 0.0 }
         };
-        let costs: Vec<f32> = boxes
-            .iter()
-            .zip(&vertices)
-            .map(|(bounds, vertices)| vertices * (1.0 + candidates(around(bounds))))
-            .collect();
+        let cost = |bounds: &Bounds, vertices: f32| vertices * (1.0 + candidates(around(bounds)));
+        // The box of a collection may span a crowd that none of its members is near.
+        let of_row = |row: usize| match probe.layer.pieces(row).as_deref() {
+            Ok([]) | Err(_) => cost(&boxes[row], vertices[row]),
+            Ok(pieces) => pieces.iter().map(|piece| cost(&piece.bounds, piece.vertices as f32)).sum(),
+        };
+        let costs: Vec<f32> = (0..boxes.len()).into_par_iter().map(of_row).collect();
         let times = |side: &Side| {
             side.bands
                 .iter()

@@ -12,6 +12,7 @@ pub(crate) use self::cells::Lookups;
 use self::edge_tree::EdgeTree;
 use crate::distance::GlobeShape;
 use crate::encoding::wkb::{self, Event};
+use crate::prefetch::prefetch_start;
 use crate::segment::{RayHit, Segment, orientation};
 use crate::{Body, Bounds, Geometry, Kind, Result, Vertex, Xy};
 
@@ -167,6 +168,12 @@ impl Shape {
 
     pub(crate) fn paths(&self) -> impl Iterator<Item = (&Path, &[Xy])> {
         self.paths.iter().map(|path| (path, &self.vertices[path.start as usize..path.end as usize]))
+    }
+
+    #[inline]
+    pub(crate) fn prepare_for_scan(&self) {
+        prefetch_start(&self.paths);
+        prefetch_start(&self.vertices);
     }
 
     /// The vertex at `position`, if that is on `path`.

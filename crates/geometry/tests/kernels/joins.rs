@@ -1,7 +1,7 @@
 //! The indexes against a loop over all pairs.
 
 use kelir_geometry::join::{Band, Condition, Matcher, Reach, Side};
-use kelir_geometry::{Body, Bounds, Geometry, Metric, PairTester, Predicate, Xy};
+use kelir_geometry::{Body, Bounds, Geometry, Kind, Metric, PairTester, Predicate, Xy};
 use rand::Rng;
 
 use crate::shapes::{Shapes, layer};
@@ -65,11 +65,42 @@ fn each_predicate_gives_each_pair_once() {
 }
 
 #[test]
+fn collections_whose_members_lie_far_apart_are_found_once() {
+    let mut shapes = Shapes::seeded(19);
+    let mut scattered = |rows: usize, members: usize| -> Vec<_> {
+        let mut member = |place: usize| {
+            let at = shapes.point_in(&Bounds::new(0., 0., 60., 8.));
+            let star = shapes.star(Xy::new(at.x, at.y + 20.0 * place as f64), 3.0, 9);
+            if members == 1 { Body::Point(Some(at.into())) } else { star.body }
+        };
+        let kind = if members == 1 { Kind::MultiPoint } else { Kind::MultiPolygon };
+        (0..rows)
+            .map(|_| Some(Geometry::flat(Body::Multi(kind, (0..members).map(&mut member).collect()))))
+            .collect()
+    };
+    let (a, b) = ([scattered(30, 3), scattered(60, 1)].concat(), scattered(50, 4));
+    let (probe, indexed, mut tester) =
+        (side(&[a, b[..2].to_vec()].concat()), side(&b), PairTester::default());
+    for predicate in [Predicate::Intersects, Predicate::Within, Predicate::Disjoint, Predicate::Equals] {
+        let expected = all_pairs_where(&probe, &indexed, |i, j| {
+            tester.holds(predicate, (&probe.layer, i), (&indexed.layer, j)).unwrap()
+        });
+        assert_eq!(joined(&probe, side(&b), Condition::Holds(predicate)), expected, "{predicate:?}");
+    }
+    let expected = all_pairs_where(&probe, &indexed, |i, j| {
+        tester.within(Metric::Planar, (&probe.layer, i), (&indexed.layer, j), 2.0).unwrap()
+    });
+    let mut reaching = side(&b);
+    reaching.reach = Reach::Constant(2.0);
+    assert_eq!(joined(&probe, reaching, Condition::Near { metric: Metric::Planar, strict: false }), expected);
+}
+
+#[test]
 fn boxes_that_are_even_crowded_huge_or_closer_than_an_f32() {
     let mut shapes = Shapes::seeded(11);
     let spreads: [fn(f64) -> f64; 4] =
         [|at| at, |at| at.powi(40), |at| 1e7 + at * 1e-3, |at| (at - 0.5) * 1e300];
-    for (spread, rows) in spreads.into_iter().zip([20_000, 3000, 3000, 3000]) {
+    for (spread, rows) in spreads.into_iter().zip([70_000, 3000, 3000, 3000]) {
         let mut boxes = |rows: usize| -> Vec<Bounds> {
             let one = |i: usize| {
                 let (at, size) = (

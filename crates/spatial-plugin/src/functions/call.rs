@@ -11,10 +11,10 @@ use kelir_core::arrow::datatypes::{Float64Type, Int32Type};
 use kelir_core::plugin::logical::ColumnarValue;
 use kelir_core::{Error, Result};
 use kelir_geometry::encoding::wkb;
-use kelir_geometry::{Geometry, Metric, PairTester};
+use kelir_geometry::{Geometry, Metric, PairTester, point_distances};
 
 use super::declaration::{Function, Kernel, Kind, Role};
-use crate::wkb_column::layer;
+use crate::wkb_column::{Views, layer};
 
 /// The arguments of one row. A constant is a column of one value.
 pub(crate) struct Arguments<'a> {
@@ -179,12 +179,8 @@ impl Function {
     fn distances_of_points(&self, columns: &[ArrayRef], rows: usize) -> Option<ArrayRef> {
         let is_plain = |column: &ArrayRef| column.len() == rows && column.null_count() == 0;
         (self.role == Role::Distance(Metric::Planar) && columns.iter().all(is_plain)).then_some(())?;
-        let (a, b) = (columns[0].as_binary_view(), columns[1].as_binary_view());
-        let mut distances = Vec::with_capacity(rows);
-        for row in 0..rows {
-            distances.push(wkb::as_point(a.value(row))?.distance(wkb::as_point(b.value(row))?));
-        }
-        Some(Arc::new(Float64Array::from(distances)))
+        let [a, b] = [0, 1].map(|i| Views(columns[i].as_binary_view().clone()));
+        Some(Arc::new(Float64Array::from(point_distances(&a, &b)?)))
     }
 
     fn each_row(
