@@ -20,14 +20,17 @@ mod calibrate;
 
 pub use self::calibrate::Calibration;
 pub use kelir_core::{
-    Context, Error, Explanation, Expr, Frame, JoinType, OperatorReport, PlatformId, Profile, Rejected,
-    Result, RowFn, Rows, SortExpr, TransferReport, Value, Wait, aggregates, arrow, closure, col, functions,
-    lit, plugin,
+    Context, Error, Explanation, Expr, Frame, JoinType, OperatorReport, Parameter, PlatformId, Profile,
+    Progress, Rejected, Result, RowFn, Rows, SortExpr, TransferReport, Value, Wait, aggregates, arrow,
+    closure, col, functions, lit, plugin,
 };
-pub use kelir_formats::{CellFormatter, Format, ParquetWriter, Partitioning, ReadFiles, Writer};
+pub use kelir_formats::{
+    BadGeometry, CellFormatter, DateOrder, DecimalMark, Format, ParquetWriter, Partitioning, ReadFiles,
+    ReadOptions, WriteFiles, WriteOptions,
+};
 pub use kelir_platform_datafusion::DataFusion;
 pub use kelir_platform_local::{Local, Pipeline};
-pub use kelir_platform_postgis::{PostGis, PostGisOptions};
+pub use kelir_platform_postgis::{PostGis, PostGisOptions, WriteMode};
 pub use kelir_spatial_plugin::{
     Crs, Geo, GeometryTables, GeometryType, Hints, IndexMode, Match, Metric, Partitioner, Predicate, Spatial,
     SpatialFrame, Time, function_reference, geo, geometry, st,
@@ -37,7 +40,7 @@ pub use kelir_spatial_plugin::{
 pub mod prelude {
     pub use crate::{
         Context, DataFusion, Frame, GeometryTables, JoinType, Local, Match, Metric, PostGis, Predicate,
-        ReadFiles, Spatial, SpatialFrame, Time, Wait, col, geometry, lit, st,
+        ReadFiles, Spatial, SpatialFrame, Time, Wait, WriteFiles, col, geometry, lit, st,
     };
 }
 
@@ -57,3 +60,7 @@ struct Readme;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/builder.md")]
 struct BuilderGuide;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/files.md")]
+struct FilesGuide;

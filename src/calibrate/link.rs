@@ -21,8 +21,9 @@ fn since(start: Instant) -> f64 {
 }
 
 async fn best_ms(frame: &Frame, runs: usize) -> Result<f64> {
-    let (planning, mut best) = (frame.explain().await?.planning_ms, f64::INFINITY);
+    let (mut planning, mut best) = (f64::INFINITY, f64::INFINITY);
     for _ in 0..runs {
+        planning = planning.min(frame.explain().await?.planning_ms);
         let start = Instant::now();
         frame.collect().await?;
         best = best.min(since(start));

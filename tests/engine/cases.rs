@@ -2,9 +2,8 @@
 
 use std::path::Path;
 
-use futures::TryStreamExt;
+use kelir::WriteOptions;
 use kelir::prelude::*;
-use kelir::{Format, Writer};
 
 use crate::support::{Database, placements};
 
@@ -21,14 +20,10 @@ async fn answer(context: &Context, case: &Path) -> kelir::Result<String> {
             );
         }
     }
-    let mut rows =
-        context.sql(&std::fs::read_to_string(case.join("query.sql")).unwrap()).await?.stream().await?;
-    let mut writer = Writer::new(Format::Csv, rows.schema().clone());
-    let mut csv = writer.start();
-    while let Some(batch) = rows.try_next().await? {
-        csv += &writer.rows(&batch)?;
-    }
-    Ok(csv)
+    let (frame, mut csv) =
+        (context.sql(&std::fs::read_to_string(case.join("query.sql")).unwrap()).await?, Vec::new());
+    frame.write_text(&mut csv, WriteOptions::default()).await?;
+    Ok(String::from_utf8(csv).unwrap())
 }
 
 #[tokio::test]

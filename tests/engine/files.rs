@@ -1,20 +1,17 @@
-//! Reading Parquet, GeoJSON and CSV.
+//! Reading Parquet and Arrow, and what all formats share: compression and bad geometry.
 
+use std::io::Write;
 use std::sync::Arc;
 
 use kelir::arrow::array::{ArrayRef, BinaryArray, Float64Array, Int64Array, RecordBatch, StructArray};
-use kelir::prelude::*;
+use kelir::arrow::array::{FixedSizeListArray, StringArray};
+use kelir::arrow::datatypes::{DataType, Field, Schema};
+use kelir::arrow::ipc::writer::{FileWriter, StreamWriter};
 use parquet::arrow::ArrowWriter;
 use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
 
-use crate::support::{assert_fails, query};
-
-async fn read(name: &str, contents: impl AsRef<[u8]>, sql: &str) -> kelir::Result<Vec<String>> {
-    let context = kelir::context();
-    context.register("t", context.read_bytes(name, contents.as_ref().to_vec()).await?);
-    Ok(query(&context, sql).await?.iter().map(|row| row.join("|")).collect())
-}
+use crate::support::{assert_fails, read, read_with, zipped};
 
 fn parquet(geom: ArrayRef, description: Option<&str>) -> Vec<u8> {
     let ids: ArrayRef = Arc::new(Int64Array::from_iter_values(0..geom.len() as i64));
@@ -60,90 +57,106 @@ async fn parquet_in_each_encoding() {
 }
 
 #[tokio::test]
-async fn csv_however_it_was_saved() {
-    let plain = "Name,Count,Lon,Lat\nCafé,12,8.5,47.25\n\"two\nlines\",,-1,0\n";
-    let utf16: Vec<u8> = "\u{feff}"
-        .encode_utf16()
-        .chain(plain.replace(',', "\t").encode_utf16())
-        .flat_map(u16::to_le_bytes)
-        .collect();
-    let semicolons = plain.replace(',', ";").replace('.', ",");
-    let variants: [Vec<u8>; 8] = [
-        plain.into(),
-        utf16,
-        plain.chars().map(|character| character as u8).collect(),
-        format!("sep=;\n{semicolons}").into(),
-        semicolons.into(),
-        plain.replace("t\n", "t\r\n").replace("5\n", "5\r").into(),
-        format!("Survey of 2026\nPrinted:,3 March\n\n{plain},,,\n\n").into(),
-        plain.replace(',', " , ").into(),
-    ];
-    for contents in variants {
-        let found = read("t.csv", &contents, "SELECT name, count + 1, ST_AsEWKT(geom) FROM t").await;
+async fn options_make_a_plain_column_geometry_and_name_its_crs() {
+    let file = parquet(Arc::new(StringArray::from(vec!["POINT(1 2)"])), None);
+    let (rows, _) = read_with("t.parquet", &file, "geometry=GEOM crs=2056", "SELECT ST_AsEWKT(geom) FROM t")
+        .await
+        .unwrap();
+    assert_eq!(rows, ["SRID=2056;POINT(1 2)"]);
+    assert_fails(read_with("t.parquet", &file, "geometry=shape", "").await, &["column shape", "id, geom"]);
+    assert_fails(read_with("t.parquet", &file, "seperator=;", "").await, &["did you mean separator?"]);
+    assert_fails(read_with("t.parquet", &file, "crs=somewhere", "").await, &["EPSG:25832"]);
+}
+
+#[tokio::test]
+async fn arrow_as_a_file_and_as_a_stream() {
+    let item = Arc::new(Field::new("xyz", DataType::Float64, false));
+    let points = FixedSizeListArray::new(
+        item,
+        3,
+        Arc::new(Float64Array::from_iter_values((0..6).map(f64::from))),
+        None,
+    );
+    let tag =
+        [("ARROW:extension:name", "geoarrow.point"), ("ARROW:extension:metadata", r#"{"crs":"EPSG:2056"}"#)];
+    let place = Field::new("place", kelir::arrow::array::Array::data_type(&points).clone(), true);
+    let place = place.with_metadata(tag.map(|(key, value)| (key.to_owned(), value.to_owned())).into());
+    let schema = Arc::new(Schema::new(vec![Field::new("id", DataType::Int64, false), place]));
+    let batch =
+        RecordBatch::try_new(schema.clone(), vec![Arc::new(Int64Array::from(vec![7, 8])), Arc::new(points)])
+            .unwrap();
+    let (mut file, mut stream) = (
+        FileWriter::try_new(Vec::new(), &schema).unwrap(),
+        StreamWriter::try_new(Vec::new(), &schema).unwrap(),
+    );
+    for _ in 0..300 {
+        file.write(&batch).unwrap();
+        stream.write(&batch).unwrap();
+    }
+    for contents in [file.into_inner().unwrap(), stream.into_inner().unwrap()] {
+        let sql = "SELECT ST_AsEWKT(place), id, count(*) FROM t GROUP BY 1, 2 ORDER BY 2";
         assert_eq!(
-            found.unwrap(),
-            ["Café|13|SRID=4326;POINT(8.5 47.25)", "two\nlines|NULL|SRID=4326;POINT(-1 0)"],
-            "{}",
-            String::from_utf8_lossy(&contents)
+            read("t.arrow", &contents, sql).await.unwrap(),
+            ["SRID=2056;POINT(0 1 2)|7|300", "SRID=2056;POINT(3 4 5)|8|300"]
         );
+        assert_eq!(read("t.arrow", &contents, "SELECT count(*) FROM t").await.unwrap(), ["600"]);
+        assert_fails(read("t.arrow", &contents[..contents.len() - 30], sql).await, &["t.arrow", "cut short"]);
     }
 }
 
-#[tokio::test]
-async fn a_csv_columns_type_fits_its_last_row_and_chunks_never_cut_a_cell() {
-    let row = |i: usize| format!("{i},{i},{i},\"a \"\"b\"\",\n{i}\",2026-01-01\n");
-    let contents = format!(
-        "whole,late,code,note,at\n{}7,0.5,007,5\" disk,2026-01-01T02:00+02:00\n",
-        (0..90_000).map(row).collect::<String>()
-    );
-    let sql = "SELECT count(*), sum(whole), min(late + 1), min(code), count(DISTINCT note), max(at), arrow_typeof(max(late)) FROM t";
-    assert_eq!(
-        read("t.csv", contents, sql).await.unwrap(),
-        ["90001|4049955007|1|0|90001|2026-01-01T00:00:00Z|Float64"]
-    );
+fn gzip(text: &str) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(text.as_bytes()).unwrap();
+    encoder.finish().unwrap()
 }
 
 #[tokio::test]
-async fn csv_faults_give_the_line_and_the_remedy() {
-    for (contents, parts) in [
-        ("a,b\n1,2\n3,4,5\n6,7", &["t.csv, line 3", "3 cells and the header 2"][..]),
-        ("a,b\n1,2\n3,\"4\n5,6", &["line 3", "never closed"]),
-        ("id,wkt\n1,POINT(1 2)\n2,POINT(1 2)\n3,somewhere", &["line 4, column wkt", "somewhere"]),
-        ("lon,lat\n1,2\n3,north", &["line 3", "\"north\" is no number"]),
-        ("geom\nSRID=4326;POINT(1 2)\nSRID=3857;POINT(1 2)", &["column geom", "3857, 4326"]),
-        ("", &["t.csv", "empty"]),
+async fn compressed_text_of_any_size() {
+    let lines: String = (0..40_000).map(|i| format!("POINT({i} 1)\n")).collect();
+    let (first, second) = lines.split_at(lines.len() / 2);
+    let sql = "SELECT count(*), sum(ST_X(geom)) FROM t";
+    for (name, contents) in [
+        ("t.wkt", lines.clone().into_bytes()),
+        ("t.wkt.gz", [gzip(first), gzip(second)].concat()),
+        ("t.csv.zst", zstd::encode_all(format!("geom\n{lines}").as_bytes(), 1).unwrap()),
+        ("t.zip", zipped(&[("LICENSE.txt", b"none"), ("data/t.wkt", lines.as_bytes())])),
+        ("no-extension", gzip(&lines)),
     ] {
-        assert_fails(read("t.csv", contents, "SELECT * FROM t").await, parts);
+        assert_eq!(read(name, &contents, sql).await.unwrap(), ["40000|799980000"], "{name}");
+        assert_fails(read(name, &contents[..contents.len() - 4], sql).await, &[name]);
     }
-    assert_fails(kelir::context().read("no/such.csv").await, &["no/such.csv", "cannot open"]);
-    assert_fails(read("t.xyz", "", "").await, &["t.xyz", ".geojson"]);
 }
 
 #[tokio::test]
-async fn geojson_as_a_collection_a_feature_a_geometry_or_a_sequence() {
-    let point = r#"{"type": "Point", "coordinates": [1, 2, 3]}"#;
-    let feature = format!(
-        r#"{{"type": "Feature", "id": 7, "geometry": {point}, "properties": {{"at": "2026-01-01T01:00:00+01:00", "tags": [1]}}}}"#
-    );
-    let (row, bare) = (
-        "7|2026-01-01T00:00:00Z|[1]|POINT Z (1 2 3)",
-        r#"{"type": "Feature", "geometry": null, "properties": null}"#,
-    );
-    for (contents, expected) in [
-        (point.to_owned(), vec!["POINT Z (1 2 3)"]),
-        (format!("\u{feff}{feature}"), vec![row]),
-        (format!("\u{1e}{feature}\n\u{1e}{feature}\n"), vec![row, row]),
+async fn a_bad_geometry_is_an_error_or_null_or_skipped_in_each_format() {
+    let point = [&[1, 1, 0, 0, 0][..], &1f64.to_le_bytes(), &2f64.to_le_bytes()].concat();
+    let feature = |id, geometry| format!(r#"{{"type": "Feature", "id": {id}, "geometry": {geometry}}}"#);
+    let features = [
+        feature(0, r#"{"type": "Point", "coordinates": [1, 2]}"#),
+        feature(1, r#"{"type": "Point"}"#),
+        feature(2, "null"),
+    ];
+    for (name, contents, place) in [
         (
-            format!(r#"{{"features": [{feature}, {bare}], "type": "FeatureCollection"}}"#),
-            vec![row, "NULL|NULL|NULL|NULL"],
+            "t.parquet",
+            parquet(Arc::new(BinaryArray::from(vec![Some(&point[..]), Some(&point[..9]), None])), Some("{}")),
+            "row 2",
         ),
-        (r#"{"type": "FeatureCollection", "features": []}"#.into(), vec![]),
+        ("t.csv", b"id,geom\n0,POINT(1 2)\n1,POINT(1\n2,".to_vec(), "line 3"),
+        ("t.csv", b"id,x,y\r\n0,1,2\r\n1,n/a,2\r\n2,,".to_vec(), "line 3, column x"),
+        ("t.geojsonl", features.join("\n").into_bytes(), "feature 2"),
     ] {
-        assert_eq!(read("t.geojson", contents, "SELECT * FROM t").await.unwrap(), expected);
+        assert_fails(read(name, &contents, "SELECT * FROM t").await, &[name, place, "bad-geometry"]);
+        for (option, sql, expected) in [
+            ("bad-geometry=null", "SELECT id, geom FROM t", &["0|POINT(1 2)", "1|NULL", "2|NULL"][..]),
+            ("bad-geometry=skip", "SELECT id, geom FROM t", &["0|POINT(1 2)", "2|NULL"]),
+            ("bad-geometry=skip", "SELECT count(*) FROM t", &["2"]),
+        ] {
+            let (rows, warnings) = read_with(name, &contents, option, sql).await.unwrap();
+            assert!(
+                rows == expected && warnings.contains("1 row has") && warnings.contains(place),
+                "{name}: {rows:?} {warnings}"
+            );
+        }
     }
-    assert_fails(read("t.geojson", &feature[..40], "").await, &["t.geojson", "line 1"]);
-    assert_fails(
-        read("t.geojson", format!("{point}{}", point.replace("[1, 2, 3]", "[1]")), "").await,
-        &["feature 2", "two numbers"],
-    );
 }

@@ -106,7 +106,7 @@ async fn globs_and_files_that_do_not_belong() {
     for (pattern, rows) in [("1/*.parquet", 10_000), ("*/[03].parquet", 10_000), ("**/*", 20_000)] {
         assert_eq!(context.read(at(pattern)).await.unwrap().count().await, Ok(rows), "{pattern}");
     }
-    assert_fails(context.read(at("*.geoparquet")).await, &["no .parquet file"]);
+    assert_fails(context.read(at("*.geoparquet")).await, &["no file there"]);
 
     std::fs::write(at("more.csv"), "id\n1").unwrap();
     context.read(folder.path()).await.unwrap();

@@ -1,7 +1,10 @@
+use std::io::Write;
+use std::path::Path;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::mpsc::Receiver;
 
 use kelir::prelude::*;
-use kelir::{CellFormatter, Explanation, PlatformId};
+use kelir::{CellFormatter, Explanation, PlatformId, ReadOptions};
 use tokio_postgres::{Client, NoTls, SimpleQueryMessage};
 
 pub const PLATFORMS: [PlatformId; 3] = [Local::ID, DataFusion::ID, PostGis::ID];
@@ -152,4 +155,76 @@ pub fn events(points: usize) -> String {
          CREATE INDEX ON events USING gist (geom);
          CREATE INDEX ON events (at)"
     )
+}
+
+/// A context, and what it warns of.
+pub fn with_warnings() -> (Context, Receiver<String>) {
+    let (sender, warnings) = std::sync::mpsc::channel();
+    (kelir::context().with_warnings(move |warning| sender.send(warning.to_owned()).unwrap()), warnings)
+}
+
+/// From `name=value` pairs with spaces between them.
+pub fn read_options(pairs: &str) -> kelir::Result<ReadOptions> {
+    let mut pairs = pairs.split(' ').filter_map(|pair| pair.split_once('='));
+    pairs.try_fold(ReadOptions::default(), |options, (name, value)| options.with(name, value))
+}
+
+async fn rows_and_warnings(
+    frame: Frame,
+    warnings: Receiver<String>,
+    sql: &str,
+) -> kelir::Result<(Vec<String>, String)> {
+    frame.context().register("t", frame.clone());
+    let rows = query(frame.context(), sql).await?.iter().map(|row| row.join("|")).collect();
+    Ok((rows, warnings.try_iter().collect::<Vec<_>>().join("\n")))
+}
+
+/// The rows of `sql` over a file with these contents as the table `t`, and the warnings.
+pub async fn read_with(
+    name: &str,
+    contents: impl AsRef<[u8]>,
+    options: &str,
+    sql: &str,
+) -> kelir::Result<(Vec<String>, String)> {
+    let (context, warnings) = with_warnings();
+    rows_and_warnings(
+        context.read_bytes_with(name, contents.as_ref().to_vec(), read_options(options)?).await?,
+        warnings,
+        sql,
+    )
+    .await
+}
+
+pub async fn read(name: &str, contents: impl AsRef<[u8]>, sql: &str) -> kelir::Result<Vec<String>> {
+    Ok(read_with(name, contents, "", sql).await?.0)
+}
+
+/// The same for what is at a path.
+pub async fn read_path(
+    path: impl AsRef<Path>,
+    options: &str,
+    sql: &str,
+) -> kelir::Result<(Vec<String>, String)> {
+    let (context, warnings) = with_warnings();
+    rows_and_warnings(context.read_with(path, read_options(options)?).await?, warnings, sql).await
+}
+
+pub fn zipped(files: &[(&str, &[u8])]) -> Vec<u8> {
+    let mut archive = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    for (name, contents) in files {
+        archive.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
+        archive.write_all(contents).unwrap();
+    }
+    archive.finish().unwrap().into_inner()
+}
+
+/// Runs a command line with one of GDAL's programs in `folder`, and returns what it prints.
+pub fn gdal(folder: &Path, command: &str) -> String {
+    let output = std::process::Command::new("sh").args(["-c", command]).current_dir(folder).output().unwrap();
+    let error = String::from_utf8_lossy(&output.stderr);
+    assert!(
+        output.status.success() && !error.contains("ERROR"),
+        "{command}: {error}; scripts/test installs GDAL"
+    );
+    String::from_utf8(output.stdout).unwrap()
 }

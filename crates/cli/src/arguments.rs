@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use kelir::Partitioner;
+use kelir::{Format, Parameter, Partitioner, ReadOptions};
 
 /// Runs one spatial query over files and PostGIS, choosing the platform for each operator.
 #[derive(Parser)]
@@ -15,21 +15,19 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Run SQL and print its rows
+    /// Run SQL, and print or save its rows
     Query {
         #[command(flatten)]
+        script: Script,
+        #[command(flatten)]
+        destination: Destination,
+        #[command(flatten)]
         session: Session,
-        /// How to print the rows [default: table, or by the extension of --output]
-        #[arg(long)]
-        format: Option<RowFormat>,
-        /// Write to a file, whole or not at all
-        #[arg(short, long, value_name = "FILE")]
-        output: Option<PathBuf>,
     },
     /// Show where each operator of a query would run, and at what cost
     Explain {
         #[command(flatten)]
-        session: Session,
+        script: Script,
         /// How to print the plan
         #[arg(long, default_value = "text")]
         format: PlanFormat,
@@ -39,6 +37,23 @@ pub enum Command {
         /// Write to a file, whole or not at all
         #[arg(short, long, value_name = "FILE")]
         output: Option<PathBuf>,
+        #[command(flatten)]
+        session: Session,
+    },
+    /// Show a source's columns, rows, CRS, extent and indexes, and what was guessed about it
+    Describe {
+        /// Any source that --table takes, or the name of a table
+        source: String,
+        /// How to print it
+        #[arg(long, default_value = "text")]
+        format: ReportFormat,
+        #[command(flatten)]
+        session: Session,
+    },
+    /// Run SQL as it is typed, with history and completion
+    Shell {
+        #[command(flatten)]
+        session: Session,
     },
     /// Write a spatial index beside a Parquet file, which queries then find by themselves
     Index {
@@ -55,6 +70,9 @@ pub enum Command {
     Partition {
         /// A file, a folder or a glob
         source: PathBuf,
+        /// Override a guess about it, such as separator=';' or crs=EPSG:25832
+        #[arg(short, long = "read", value_name = "OPTION=VALUE", value_parser = read_option)]
+        read_options: Vec<ReadOption>,
         /// The folder to create
         #[arg(short, long, value_name = "FOLDER")]
         output: PathBuf,
@@ -92,31 +110,81 @@ pub enum Command {
         #[arg(long, value_name = "URL")]
         postgis: Option<String>,
     },
+    /// Print the script that has a shell complete these commands and options
+    Completions { shell: clap_complete::Shell },
 }
 
 impl Command {
     pub fn threads(&self) -> Option<usize> {
-        match self {
-            Command::Query { session, .. } | Command::Explain { session, .. } => {
-                session.threads.map(NonZeroUsize::get)
-            }
-            Command::Calibrate { threads, .. } => threads.map(NonZeroUsize::get),
-            Command::Demo { .. } | Command::Index { .. } | Command::Partition { .. } => None,
-        }
+        let threads = match self {
+            Command::Query { session, .. }
+            | Command::Explain { session, .. }
+            | Command::Describe { session, .. }
+            | Command::Shell { session } => session.threads,
+            Command::Calibrate { threads, .. } => *threads,
+            _ => None,
+        };
+        threads.map(NonZeroUsize::get)
     }
 }
 
 #[derive(Args)]
-pub struct Session {
+pub struct Script {
     /// The query
     #[arg(required_unless_present = "file", conflicts_with = "file")]
     pub sql: Option<String>,
     /// Read the SQL from a file, which may hold several statements
     #[arg(short, long)]
     pub file: Option<PathBuf>,
-    /// Name a table: a file, a folder, a glob, pg:[SERVER/][SCHEMA.]TABLE or pg:[SERVER/](SELECT …)
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Output")]
+pub struct Destination {
+    /// The format of the rows [default: table, or by the extension of --output]
+    #[arg(long)]
+    pub format: Option<RowFormat>,
+    /// Write a file, or the table pg:[SERVER/][SCHEMA.]TABLE, whole or not at all
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// What to do with a PostGIS table that is there already [default: create, which fails]
+    #[arg(long, requires = "output")]
+    pub mode: Option<Mode>,
+    /// The columns by which an upsert finds rows
+    #[arg(
+        long,
+        value_name = "COLUMNS",
+        value_delimiter = ',',
+        requires = "mode",
+        required_if_eq("mode", "upsert")
+    )]
+    pub key: Vec<String>,
+    /// The name of the layer in a GeoPackage or FlatGeobuf file [default: that of the file]
+    #[arg(long, value_name = "NAME", requires = "output")]
+    pub layer: Option<String>,
+    /// In CSV, keep a spreadsheet from taking text such as =1+1 for a formula
+    #[arg(long)]
+    pub spreadsheet: bool,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Tables and platforms")]
+pub struct Session {
+    /// Name a table: a file, folder, glob or URL, - for standard input, pg:[SERVER/][SCHEMA.]TABLE or pg:[SERVER/](SELECT …)
     #[arg(short, long = "table", value_name = "NAME=SOURCE", value_parser = named_source)]
     pub tables: Vec<(String, String)>,
+    /// Override a guess about all files or one table, such as separator=';' or roads.crs=EPSG:25832
+    ///
+    /// The options are format, layer, geometry, xy, crs, bad-geometry, encoding, separator, header, skip,
+    /// footer, date-order, decimal and text.
+    #[arg(short, long = "read", value_name = "[TABLE.]OPTION=VALUE", value_parser = read_option)]
+    pub read_options: Vec<ReadOption>,
+    /// Give $NAME a value: a number, true, false, or else text, as is anything in single quotes
+    #[arg(long = "param", value_name = "NAME=VALUE", value_parser = parameter)]
+    pub parameters: Vec<(String, Parameter)>,
+    /// Take the names of tables and servers from this file [default: kelir.toml, if it is here]
+    #[arg(long, value_name = "FILE", env = "KELIR_CONFIG")]
+    pub config: Option<PathBuf>,
     /// Attach a PostGIS server, by libpq's URL form
     #[arg(long, value_name = "[SERVER=]URL", env = "KELIR_POSTGIS", hide_env_values = true)]
     pub postgis: Vec<String>,
@@ -157,11 +225,63 @@ fn seconds(text: &str) -> Result<Duration, String> {
         .ok_or_else(|| "write a number of seconds above 0, such as 30 or 0.5".to_owned())
 }
 
-fn named_source(text: &str) -> Result<(String, String), String> {
+pub fn named_source(text: &str) -> Result<(String, String), String> {
     let parts = text.split_once('=').filter(|(name, source)| !name.is_empty() && !source.is_empty());
     parts
         .map(|(name, source)| (name.to_owned(), source.to_owned()))
         .ok_or_else(|| "write NAME=SOURCE, such as lakes=lakes.parquet".to_owned())
+}
+
+#[derive(Clone)]
+pub struct ReadOption {
+    /// `None` for all tables.
+    pub table: Option<String>,
+    pub name: String,
+    pub value: String,
+}
+
+pub fn read_option(text: &str) -> Result<ReadOption, String> {
+    let (name, value) = text.split_once('=').ok_or("write OPTION=VALUE, such as date-order=dmy")?;
+    let (table, name) =
+        name.rsplit_once('.').map_or((None, name), |(table, name)| (Some(table.to_owned()), name));
+    ReadOptions::default().with(name, value).map_err(|error| error.to_string())?;
+    Ok(ReadOption { table, name: name.to_owned(), value: value.to_owned() })
+}
+
+/// As in a file, digits with a leading zero are text.
+pub fn parameter(text: &str) -> Result<(String, Parameter), String> {
+    let (name, value) = text
+        .split_once('=')
+        .filter(|(name, _)| !name.is_empty())
+        .ok_or("write NAME=VALUE, such as radius=500")?;
+    let digits = value.strip_prefix('-').unwrap_or(value);
+    let is_number = matches!(digits.as_bytes(), [b'1'..=b'9', ..] | [b'0'] | [b'0', b'.', ..]);
+    let parameter = match value.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\'')) {
+        Some(quoted) => quoted.into(),
+        None if is_number && let Ok(integer) = value.parse::<i64>() => integer.into(),
+        None if is_number
+            && value.contains(['.', 'e'])
+            && let Ok(float) = value.parse::<f64>() =>
+        {
+            float.into()
+        }
+        None => value.parse::<bool>().map_or_else(|_| value.into(), Parameter::from),
+    };
+    Ok((name.trim_start_matches('$').to_owned(), parameter))
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Mode {
+    Create,
+    Append,
+    Upsert,
+    Replace,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum ReportFormat {
+    Text,
+    Json,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -176,10 +296,25 @@ pub enum Platform {
 pub enum RowFormat {
     Table,
     Csv,
+    Tsv,
     Json,
     Geojson,
+    Geojsonseq,
     #[value(alias = "geoparquet")]
     Parquet,
+    #[value(alias = "flatgeobuf")]
+    Fgb,
+    #[value(alias = "geopackage")]
+    Gpkg,
+    Png,
+    Svg,
+}
+
+impl RowFormat {
+    /// `None` for the table, which only this command draws.
+    pub fn of_library(self) -> Option<Format> {
+        self.to_possible_value()?.get_name().parse().ok()
+    }
 }
 
 #[derive(Clone, Copy, ValueEnum)]

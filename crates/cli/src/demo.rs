@@ -7,8 +7,8 @@ use kelir::prelude::*;
 use kelir::{Explanation, PostGisOptions};
 
 use crate::Failure;
-use crate::arguments::RowFormat;
-use crate::output::Output;
+use crate::output::print;
+use crate::table::Table;
 
 const SAMPLES: [(&str, &[u8]); 3] = [
     ("countries", include_bytes!("../sample/countries.parquet")),
@@ -73,27 +73,28 @@ pub async fn run_with_server(url: &str) -> Result<(), Failure> {
         PostGisOptions::default().with_max_connections(NonZeroUsize::MIN).with_session_sql(SCRATCH_TABLES);
     let kelir =
         with_samples(kelir::context().with_plugin(PostGis::connect_with(url, options).await?)).await?;
-    let mut output = Output::Standard;
-    output.text(
+    print(
         "A file of cities is joined to 200,000 readings in temporary tables. The plan follows the data.\n",
     )?;
     for (story, table, condition, filter) in SITUATIONS {
         let sql = format!("SELECT count(*) FROM cities JOIN pg.{table} r ON {condition}\nWHERE {filter}");
         let plan = kelir.sql(&sql).await?.analyze().await?;
-        output.text(&format!("\n== {story}: {}\n\n{sql}\n\n{plan}\n", summary(&plan)))?;
+        print(&format!("\n== {story}: {}\n\n{sql}\n\n{plan}\n", summary(&plan)))?;
     }
     Ok(())
 }
 
 pub async fn run() -> Result<(), Failure> {
-    let (kelir, mut output) = (with_samples(kelir::context()).await?, Output::Standard);
-    output.text(&format!("Which countries had the most city dwellers within 100 km of an earthquake, in one week of 2018?\n\n{QUERY}\n\n"))?;
-    output.text(&format!("{}\n\n", kelir.sql(QUERY).await?.explain().await?))?;
+    let kelir = with_samples(kelir::context()).await?;
+    print(&format!(
+        "Which countries had the most city dwellers within 100 km of an earthquake, in one week of 2018?\n\n{QUERY}\n\n"
+    ))?;
+    print(&format!("{}\n\n", kelir.sql(QUERY).await?.explain().await?))?;
 
     let start = Instant::now();
-    output.rows(kelir.sql(QUERY).await?.stream().await?, RowFormat::Table).await?;
+    print(&Table::of(&kelir.sql(QUERY).await?).await?.fitted_to_terminal(true))?;
     let build = if cfg!(debug_assertions) { " in a debug build; --release is many times faster" } else { "" };
-    output.text(&format!(
+    print(&format!(
         "\nAnswered in {:.0?}{build}.\nData: Natural Earth, GeoNames (CC BY 4.0) and USGS.\n",
         start.elapsed()
     ))

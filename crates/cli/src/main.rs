@@ -1,19 +1,25 @@
 //! The `kelir` command.
 
 mod arguments;
+mod config;
 mod demo;
+mod describe;
 mod output;
 mod profile;
+mod progress;
+mod query;
 mod session;
+mod shell;
 mod table;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use kelir::{Partitioning, ReadFiles};
 
-use self::arguments::{Arguments, Command, PlanFormat};
-use self::output::Output;
+use self::arguments::{Arguments, Command};
+use self::output::print;
+use self::session::Workspace;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -39,81 +45,89 @@ impl From<kelir::Error> for Failure {
     }
 }
 
+impl Failure {
+    /// Tells the user, and returns the exit status.
+    fn report(self) -> u8 {
+        let (status, message) = match self {
+            Failure::PipeClosed => return 0,
+            Failure::Query(message) => (1, message),
+            Failure::Usage(message) => (2, message),
+            Failure::Interrupted => (130, "interrupted".to_owned()),
+        };
+        progress::tell(&format!("error: {message}"));
+        status
+    }
+}
+
+/// Dropping `work` removes any half-written file, and closes its connections.
+async fn until_interrupted<T>(work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+    tokio::select! {
+        outcome = work => outcome,
+        Ok(()) = tokio::signal::ctrl_c() => Err(Failure::Interrupted),
+    }
+}
+
 fn main() -> ExitCode {
     let Arguments { command } = Arguments::parse();
     let mut runtime = tokio::runtime::Builder::new_multi_thread();
     if let Some(threads) = command.threads() {
         runtime.worker_threads(threads);
     }
-    let outcome = runtime
+    let runtime = runtime
         .enable_all()
         .build()
-        .map_err(|error| Failure::Query(format!("cannot start threads: {error}")))
-        .and_then(|runtime| {
-            // Dropping the command removes any half-written file, and closes its connections.
-            let outcome = runtime.block_on(async {
-                tokio::select! {
-                    outcome = run(command) => outcome,
-                    Ok(()) = tokio::signal::ctrl_c() => Err(Failure::Interrupted),
-                }
-            });
-            runtime.shutdown_background();
-            outcome
+        .map_err(|error| Failure::Query(format!("cannot start threads: {error}")));
+    let outcome = runtime.and_then(|runtime| {
+        let outcome = runtime.block_on(async {
+            match command {
+                // There, Ctrl-C ends only the statement.
+                Command::Shell { .. } => run(command).await,
+                _ => until_interrupted(run(command)).await,
+            }
         });
-    let (status, message) = match outcome {
-        Ok(()) | Err(Failure::PipeClosed) => return ExitCode::SUCCESS,
-        Err(Failure::Query(message)) => (1, message),
-        Err(Failure::Usage(message)) => (2, message),
-        Err(Failure::Interrupted) => (130, "interrupted".to_owned()),
-    };
-    eprintln!("error: {message}");
-    ExitCode::from(status)
+        runtime.shutdown_background();
+        outcome
+    });
+    ExitCode::from(outcome.err().map_or(0, Failure::report))
 }
 
 async fn run(command: Command) -> Result<(), Failure> {
     match command {
-        Command::Index { file, column, node_size } => {
-            let written = session::context().write_index(file, column.as_deref(), node_size.into()).await?;
-            Output::Standard.text(&format!("Wrote {}\n", written.display()))
+        Command::Query { script, destination, session } => {
+            let (sql, target, _bar) = (script.text()?, destination.target()?, progress::show());
+            query::rows(&mut Workspace::open(session).await?, &sql, &target).await
         }
-        Command::Partition { source, output, by, files, smallest_side, time } => {
-            let layout = Partitioning::by(by.partitioner(smallest_side));
+        Command::Explain { script, format, analyze, output, session } => {
+            let (sql, _bar) = (script.text()?, progress::show());
+            query::plans(&mut Workspace::open(session).await?, &sql, format, analyze, output).await
+        }
+        Command::Describe { source, format, session } => {
+            let _bar = progress::show();
+            describe::run(&mut Workspace::open(session).await?, &source, format).await
+        }
+        Command::Shell { session } => shell::run(until_interrupted(Workspace::open(session)).await?).await,
+        Command::Index { file, column, node_size } => {
+            let _bar = progress::show();
+            let written = session::context().write_index(file, column.as_deref(), node_size.into()).await?;
+            print(&format!("Wrote {}\n", written.display()))
+        }
+        Command::Partition { source, read_options, output, by, files, smallest_side, time } => {
+            let (layout, _bar) = (Partitioning::by(by.partitioner(smallest_side)), progress::show());
             let layout = files.into_iter().fold(layout, |layout, files| layout.with_files(files.get()));
             let layout = time.as_deref().into_iter().fold(layout, Partitioning::with_time);
-            let files = layout.write(&session::context().read(source).await?, &output).await?;
-            Output::Standard.text(&format!("Wrote {files} files in {}\n", output.display()))
+            let layer = session::context().read_with(source, session::read_options(&read_options)?).await?;
+            print(&format!("Wrote {} files in {}\n", layout.write(&layer, &output).await?, output.display()))
         }
         Command::Demo { postgis: None } => demo::run().await,
         Command::Demo { postgis: Some(url) } => demo::run_with_server(&url).await,
         Command::Calibrate { postgis, output, rows, threads } => {
+            let _bar = progress::show();
             profile::calibrate(postgis, output, rows, threads).await
         }
-        Command::Query { session, format, output } => {
-            let format = output::format_for(format, output.as_deref())?;
-            let frames = session.frames().await?;
-            if output.is_some() && frames.len() > 1 {
-                return Err(Failure::Usage(format!(
-                    "--output takes the result of one query, but the SQL holds {}",
-                    frames.len()
-                )));
-            }
-            let mut output = Output::to(output)?;
-            for frame in frames {
-                output.rows(frame.stream().await?, format).await?;
-            }
-            output.finish()
-        }
-        Command::Explain { session, format, analyze, output } => {
-            let (frames, mut output) = (session.frames().await?, Output::to(output)?);
-            for frame in frames {
-                let plan = if analyze { frame.analyze().await? } else { frame.explain().await? };
-                output.text(&match format {
-                    PlanFormat::Text => format!("{plan}\n"),
-                    PlanFormat::Json => plan.to_json() + "\n",
-                    PlanFormat::Dot => plan.to_dot(),
-                })?;
-            }
-            output.finish()
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "kelir", &mut script);
+            print(&String::from_utf8_lossy(&script))
         }
     }
 }

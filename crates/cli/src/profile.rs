@@ -4,9 +4,10 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use kelir::{Calibration, Profile};
+use kelir_formats::Draft;
 
 use crate::Failure;
-use crate::output::Output;
+use crate::output::{print, save};
 use crate::session::named_server;
 
 fn usual_place() -> Option<PathBuf> {
@@ -41,8 +42,7 @@ pub async fn calibrate(
         std::fs::create_dir_all(folder)
             .map_err(|error| Failure::Query(format!("cannot create {}: {error}", folder.display())))?;
     }
-    let (mut output, mut calibration) =
-        (Output::to(Some(file.clone()))?, Calibration::default().with_rows(rows));
+    let (draft, mut calibration) = (Draft::of(&file)?, Calibration::default().with_rows(rows));
     if let Some(server) = server.filter(|server| !server.is_empty()) {
         calibration = calibration.with_postgis(named_server(&server).1);
     }
@@ -50,12 +50,11 @@ pub async fn calibrate(
         calibration = calibration.with_threads(threads.get());
     }
     let profile = calibration.run().await?;
-    output.text(&(profile.to_json() + "\n"))?;
-    output.finish()?;
+    save(draft, &(profile.to_json() + "\n"))?;
     let mut summary = format!("Saved {} weights in {}\n", profile.weights().count(), file.display());
     if let Some((trip, byte)) = profile.weight("postgis.round_trip").zip(profile.weight("postgis.fetch.byte"))
     {
         summary += &format!("The server answers in {trip:.2} ms and sends {:.0} MB a second\n", 1e-3 / byte);
     }
-    Output::Standard.text(&summary)
+    print(&summary)
 }

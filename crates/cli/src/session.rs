@@ -1,68 +1,29 @@
-//! From the options to a context with its tables, and from the SQL to frames.
+//! From the options to a context with its servers and tables.
+
+use std::collections::BTreeMap;
 
 use futures::future::try_join_all;
+use kelir::plugin::{closest_name, did_you_mean};
 use kelir::prelude::*;
-use kelir::{Hints, IndexMode, PostGisOptions};
+use kelir::{Hints, IndexMode, Parameter, PostGisOptions, ReadOptions};
 
-use crate::Failure;
-use crate::arguments::{Index, Platform, Session};
+use crate::arguments::{Index, Platform, ReadOption, Session};
+use crate::config::{Config, TableEntry};
+use crate::{Failure, progress};
+
+const USUAL_SERVER: &str = "pg";
 
 pub fn context() -> Context {
-    kelir::context().with_warnings(|warning| eprintln!("warning: {warning}"))
+    kelir::context()
+        .with_plugin(progress::SCANS.clone())
+        .with_warnings(|warning| progress::tell(&format!("warning: {warning}")))
 }
 
-impl Session {
-    pub async fn frames(self) -> Result<Vec<Frame>, Failure> {
-        let sql = match &self.file {
-            Some(file) => std::fs::read_to_string(file)
-                .map_err(|error| Failure::Query(format!("cannot read {}: {error}", file.display())))?,
-            None => self.sql.clone().unwrap_or_default(),
-        };
-        let frames = self.context().await?.script(sql.trim_start_matches('\u{feff}')).await?;
-        if frames.is_empty() { Err(Failure::Query("the SQL holds no query".into())) } else { Ok(frames) }
-    }
-
-    async fn context(&self) -> Result<Context, Failure> {
-        let servers: Vec<_> = self.postgis.iter().filter(|server| !server.is_empty()).collect();
-        let mut context = context().with_profile(crate::profile::load(self.profile.as_deref())?);
-        let hints = Hints::default().with_index(match (self.node_size, self.index) {
-            (Some(size), _) => IndexMode::Built(Some(size.into())),
-            (_, Index::Auto) => IndexMode::Auto,
-            (_, Index::None) => IndexMode::None,
-            (_, Index::Built) => IndexMode::Built(None),
-            (_, Index::Stored) => IndexMode::Stored,
-            (_, Index::Saved) => IndexMode::Saved,
-        });
-        context = context
-            .with_plugin(self.partitioner.map_or(hints, |cut| hints.with_partitioner(cut.partitioner(0.0))));
-        if let Some(threads) = self.threads {
-            context = context.with_threads(threads.get())?;
-        }
-        context = match self.platform {
-            Platform::Auto => context,
-            Platform::Local => context.with_platform(Local::ID),
-            Platform::Datafusion => context.with_platform(DataFusion::ID),
-            Platform::Postgis if servers.is_empty() => {
-                return Err(kelir::Error::missing_plugin("postgis", "--platform postgis").into());
-            }
-            Platform::Postgis => context.with_platform(PostGis::ID),
-        };
-        for (i, (name, _)) in self.tables.iter().enumerate() {
-            if self.tables[..i].iter().any(|(earlier, _)| earlier.eq_ignore_ascii_case(name)) {
-                return Err(Failure::Usage(format!("the table {name} is named twice")));
-            }
-        }
-        let options = PostGisOptions::default().with_max_connections(self.max_connections);
-        let options =
-            self.statement_timeout.into_iter().fold(options, PostGisOptions::with_statement_timeout);
-        let connected =
-            try_join_all(servers.into_iter().map(|server| connect(server, options.clone()))).await?;
-        let context = connected.iter().map(|(_, server)| server.clone()).fold(context, Context::with_plugin);
-        let frames =
-            try_join_all(self.tables.iter().map(|(_, source)| open(&context, &connected, source))).await?;
-        self.tables.iter().zip(frames).for_each(|((name, _), frame)| context.register(name, frame));
-        Ok(context)
-    }
+/// A later option overrides an earlier one.
+pub fn read_options<'a>(given: impl IntoIterator<Item = &'a ReadOption>) -> kelir::Result<ReadOptions> {
+    given
+        .into_iter()
+        .try_fold(ReadOptions::default(), |options, ReadOption { name, value, .. }| options.with(name, value))
 }
 
 /// The name of a server, if it has one, and its URL.
@@ -74,25 +35,223 @@ pub fn named_server(server: &str) -> (Option<&str>, &str) {
         .map_or((None, server), |(name, url)| (Some(name), url))
 }
 
-async fn connect(server: &str, options: PostGisOptions) -> kelir::Result<(&str, PostGis)> {
-    let (name, url) = named_server(server);
-    let postgis = PostGis::connect_with(url, options).await?;
-    Ok((name.unwrap_or("pg"), name.into_iter().fold(postgis, PostGis::named)))
+/// The server and the table in what follows `pg:`.
+fn server_and_table(name: &str) -> (String, &str) {
+    let (server, table) = name
+        .split_once('/')
+        .filter(|(server, _)| !server.contains(['"', '(']))
+        .unwrap_or((USUAL_SERVER, name));
+    (server.to_lowercase(), table)
 }
 
-async fn open(context: &Context, servers: &[(&str, PostGis)], source: &str) -> kelir::Result<Frame> {
-    let Some(table) = source.strip_prefix("pg:") else {
-        return context.read(source).await;
-    };
-    let (server, table) =
-        table.split_once('/').filter(|(server, _)| !server.contains(['"', '('])).unwrap_or(("pg", table));
-    match servers.iter().find(|(name, _)| name.eq_ignore_ascii_case(server)) {
-        Some((_, postgis)) if table.starts_with('(') => context.source("query", postgis.query(table).await?),
-        // Without that server, the context says what is missing.
-        _ => {
-            context
-                .table(&format!("\"{server}\".{}", if table.starts_with('(') { "query" } else { table }))
-                .await
+impl Session {
+    fn context(&self) -> Result<Context, Failure> {
+        let hints = Hints::default().with_index(match (self.node_size, self.index) {
+            (Some(size), _) => IndexMode::Built(Some(size.into())),
+            (_, Index::Auto) => IndexMode::Auto,
+            (_, Index::None) => IndexMode::None,
+            (_, Index::Built) => IndexMode::Built(None),
+            (_, Index::Stored) => IndexMode::Stored,
+            (_, Index::Saved) => IndexMode::Saved,
+        });
+        let hints = self.partitioner.map_or(hints, |cut| hints.with_partitioner(cut.partitioner(0.0)));
+        let mut context =
+            context().with_profile(crate::profile::load(self.profile.as_deref())?).with_plugin(hints);
+        context = self
+            .parameters
+            .iter()
+            .fold(context, |context, (name, value)| context.with_parameter(name, value.clone()));
+        if let Some(threads) = self.threads {
+            context = context.with_threads(threads.get())?;
+        }
+        Ok(match self.platform {
+            Platform::Auto => context,
+            Platform::Local => context.with_platform(Local::ID),
+            Platform::Datafusion => context.with_platform(DataFusion::ID),
+            Platform::Postgis => context.with_platform(PostGis::ID),
+        })
+    }
+
+    fn check_names(&self, config: &Config) -> Result<(), Failure> {
+        for (i, (name, source)) in self.tables.iter().enumerate() {
+            if self.tables[..i].iter().any(|(earlier, _)| earlier.eq_ignore_ascii_case(name)) {
+                return Err(Failure::Usage(format!("the table {name} is named twice")));
+            }
+            if source == "-" && self.tables[..i].iter().any(|(_, earlier)| earlier == source) {
+                return Err(Failure::Usage("standard input can be only one table".into()));
+            }
+        }
+        let known = self.tables.iter().map(|(name, _)| name).chain(config.tables.keys()).map(String::as_str);
+        let mut named = self.read_options.iter().filter_map(|option| option.table.as_ref());
+        match named.find(|table| !known.clone().any(|known| known.eq_ignore_ascii_case(table))) {
+            Some(table) => {
+                Err(Failure::Usage(format!("--read names no table {table}{}", did_you_mean(table, known))))
+            }
+            None => Ok(()),
         }
     }
+}
+
+/// What the command line names is opened at once, and what the config names when SQL first needs it.
+pub struct Workspace {
+    pub context: Context,
+    config: Config,
+    servers: BTreeMap<String, PostGis>,
+    server_options: PostGisOptions,
+    read_options: Vec<ReadOption>,
+}
+
+impl Workspace {
+    pub async fn open(session: Session) -> Result<Self, Failure> {
+        let mut config = Config::load(session.config.clone())?;
+        session.check_names(&config)?;
+        let mut wanted = Vec::new();
+        for (name, url) in
+            session.postgis.iter().filter(|server| !server.is_empty()).map(|server| named_server(server))
+        {
+            let name = name.unwrap_or(USUAL_SERVER).to_lowercase();
+            if wanted.contains(&name) {
+                return Err(Failure::Usage(format!(
+                    "two servers are named {name}: write --postgis NAME=URL"
+                )));
+            }
+            config.servers.insert(name.clone(), url.to_owned());
+            wanted.push(name);
+        }
+        if matches!(session.platform, Platform::Postgis) && wanted.is_empty() {
+            wanted = config.servers.keys().cloned().collect();
+            wanted.first().ok_or_else(|| kelir::Error::missing_plugin("postgis", "--platform postgis"))?;
+        }
+        let options = PostGisOptions::default().with_max_connections(session.max_connections);
+        let server_options =
+            session.statement_timeout.into_iter().fold(options, PostGisOptions::with_statement_timeout);
+        let (context, read_options) = (session.context()?, session.read_options);
+        let mut workspace = Self { context, config, servers: BTreeMap::new(), server_options, read_options };
+        workspace.attach(wanted).await?;
+        let entry = |(name, source): (String, String)| (name, TableEntry { source, options: Vec::new() });
+        workspace.add_tables(session.tables.into_iter().map(entry).collect()).await?;
+        Ok(workspace)
+    }
+
+    /// Connects to those of the servers that are known and not attached yet.
+    async fn attach(&mut self, mut names: Vec<String>) -> kelir::Result<()> {
+        names.sort();
+        names.dedup();
+        names.retain(|name| self.config.servers.contains_key(name) && !self.servers.contains_key(name));
+        let connect =
+            |name: &String| PostGis::connect_with(&self.config.servers[name], self.server_options.clone());
+        for (postgis, name) in try_join_all(names.iter().map(connect)).await?.into_iter().zip(names) {
+            let postgis = if name == USUAL_SERVER { postgis } else { postgis.named(&name) };
+            self.context = self.context.clone().with_plugin(postgis.clone());
+            self.servers.insert(name, postgis);
+        }
+        Ok(())
+    }
+
+    pub async fn attach_server_of(&mut self, name: &str) -> kelir::Result<()> {
+        self.attach(vec![server_and_table(name).0]).await?;
+        self.server_of(name).map(drop)
+    }
+
+    /// The attached server and the table in what follows `pg:`.
+    pub fn server_of<'a>(&self, name: &'a str) -> kelir::Result<(&PostGis, &'a str)> {
+        let (server, table) = server_and_table(name);
+        let missing = || match server.as_str() {
+            USUAL_SERVER => kelir::Error::missing_plugin("postgis", format!("the table pg:{name}")),
+            _ => kelir::Error::Query(format!(
+                "no server is named {server}{}",
+                did_you_mean(&server, self.config.servers.keys().map(String::as_str))
+            )),
+        };
+        Ok((self.servers.get(&server).ok_or_else(missing)?, table))
+    }
+
+    pub async fn add_tables(&mut self, tables: Vec<(String, TableEntry)>) -> kelir::Result<()> {
+        let on_servers = tables.iter().filter_map(|(_, entry)| entry.source.strip_prefix("pg:"));
+        self.attach(on_servers.map(|name| server_and_table(name).0).collect()).await?;
+        let frames = try_join_all(tables.iter().map(|(name, entry)| self.read(name, entry))).await?;
+        tables.iter().zip(frames).for_each(|((name, _), frame)| self.context.register(name, frame));
+        Ok(())
+    }
+
+    async fn read(&self, name: &str, TableEntry { source, options }: &TableEntry) -> kelir::Result<Frame> {
+        let Some(on_server) = source.strip_prefix("pg:") else {
+            let given = |table: Option<&str>| {
+                let table = table.map(str::to_lowercase);
+                self.read_options
+                    .iter()
+                    .filter(move |option| option.table.as_deref().map(str::to_lowercase) == table)
+            };
+            return self
+                .context
+                .read_with(source, read_options(given(None).chain(options).chain(given(Some(name))))?)
+                .await;
+        };
+        match self.server_of(on_server)? {
+            (postgis, query) if query.starts_with('(') => {
+                self.context.source("query", postgis.query(query).await?)
+            }
+            (_, table) => self.context.table(&format!("\"{}\".{table}", server_and_table(on_server).0)).await,
+        }
+    }
+
+    /// How a table that is not open yet would be read.
+    pub fn unopened(&self, name: &str) -> Option<&TableEntry> {
+        let name = name.to_lowercase();
+        self.config.tables.get(&name).filter(|_| !self.context.table_names().contains(&name))
+    }
+
+    pub fn sets_read_option(&self, wanted: &str) -> bool {
+        self.read_options.iter().any(|option| option.name.replace('_', "-") == wanted)
+    }
+
+    /// Open or not.
+    pub fn table_names(&self) -> Vec<String> {
+        let mut names = self.context.table_names();
+        names.extend(self.config.tables.keys().filter(|name| self.unopened(name).is_some()).cloned());
+        names.sort();
+        names
+    }
+
+    pub fn set_parameter(&mut self, name: &str, value: Parameter) {
+        self.context = self.context.clone().with_parameter(name, value);
+    }
+
+    /// A frame for each query in `sql`.
+    pub async fn frames(&mut self, sql: &str) -> kelir::Result<Vec<Frame>> {
+        if self.config.tables.is_empty() && self.config.servers.len() == self.servers.len() {
+            return self.context.script(sql).await;
+        }
+        let (known, mut servers, mut tables) = (self.table_names(), Vec::new(), BTreeMap::new());
+        for name in self.context.tables_named_in(sql)? {
+            match &name[..] {
+                [server, _, ..] => servers.push(server.to_lowercase()),
+                [table] => {
+                    tables.extend(self.unopened(table).map(|entry| (table.to_lowercase(), entry.clone())))
+                }
+                [] => {}
+            }
+        }
+        self.attach(servers).await?;
+        self.add_tables(tables.into_iter().collect()).await?;
+        self.context.script(sql).await.map_err(|error| with_all_tables_in_mind(error, &known))
+    }
+}
+
+/// The context knows only the tables that are open, and so could suggest no other.
+fn with_all_tables_in_mind(error: kelir::Error, known: &[String]) -> kelir::Error {
+    let message = error.to_string();
+    let Some((name, _)) = message
+        .strip_prefix("there is no table ")
+        .and_then(|rest| rest.split_once("; "))
+        .filter(|(name, _)| !name.contains(' '))
+    else {
+        return error;
+    };
+    let help = match closest_name(name, known.iter().map(String::as_str)) {
+        Some(closest) => format!("did you mean {closest}?"),
+        None if known.is_empty() => return error,
+        None => format!("the named tables are: {}", known.join(", ")),
+    };
+    kelir::Error::Query(format!("there is no table {name}; {help}"))
 }

@@ -1,73 +1,98 @@
 //! Rows as a table for people to read.
 
-use std::fmt;
-
-use kelir::CellFormatter;
-use kelir::arrow::array::RecordBatch;
-use kelir::arrow::datatypes::SchemaRef;
+use console::{Alignment, Term, measure_text_width, pad_str};
+use futures::TryStreamExt;
+use kelir::{CellFormatter, Frame};
 
 const MOST_ROWS: usize = 1000;
-const MOST_CHARACTERS: usize = 60;
+const WIDEST: usize = 60;
+const NARROWEST: usize = 10;
+const GAP: &str = "  ";
+
+struct Column {
+    /// The name, then the values.
+    cells: Vec<String>,
+    is_numeric: bool,
+}
 
 pub struct Table {
-    schema: SchemaRef,
-    shown: Vec<Vec<String>>,
+    columns: Vec<Column>,
     rows: usize,
 }
 
 /// One short line, with nothing in it that a terminal would act on.
-fn cell(text: &str) -> String {
-    let kept = text
-        .chars()
-        .take(MOST_CHARACTERS)
-        .map(|character| if character.is_control() { ' ' } else { character });
-    kept.chain(text.chars().nth(MOST_CHARACTERS).map(|_| '…')).collect()
+pub fn one_line(text: &str, most: usize) -> String {
+    text.chars().take(most).map(|character| if character.is_control() { ' ' } else { character }).collect()
+}
+
+/// Narrows the widest columns first, and leaves out the last ones only if that is not enough.
+fn fitted(mut widths: Vec<usize>, room: usize) -> Vec<usize> {
+    let total = |widths: &[usize], cap: usize| {
+        widths.iter().map(|width| cap.min(*width) + GAP.len()).sum::<usize>().saturating_sub(GAP.len())
+    };
+    while widths.len() > 1 && total(&widths, NARROWEST) > room {
+        widths.pop();
+    }
+    let cap = (NARROWEST..=WIDEST).rfind(|cap| total(&widths, *cap) <= room).unwrap_or(NARROWEST);
+    widths.into_iter().map(|width| width.min(cap)).collect()
 }
 
 impl Table {
-    pub fn new(schema: SchemaRef) -> Self {
-        Self { schema, shown: Vec::new(), rows: 0 }
-    }
-
-    pub fn add(&mut self, batch: &RecordBatch) -> kelir::Result<()> {
-        let first = self.shown.len();
-        self.rows += batch.num_rows();
-        self.shown.resize(self.rows.min(MOST_ROWS), Vec::new());
-        for (field, column) in self.schema.fields().iter().zip(batch.columns()) {
-            let formatter = CellFormatter::new(field, column)?;
-            for (row, cells) in self.shown[first..].iter_mut().enumerate() {
-                let mut text = if formatter.is_null(row) { "NULL".to_owned() } else { String::new() };
-                formatter.write(row, &mut text)?;
-                cells.push(cell(&text));
+    pub async fn of(frame: &Frame) -> kelir::Result<Self> {
+        let mut batches = frame.stream().await?;
+        let (schema, mut rows) = (batches.schema().clone(), 0);
+        let columns = schema.fields().iter().map(|field| Column {
+            cells: vec![one_line(field.name(), 2 * WIDEST)],
+            is_numeric: field.data_type().is_numeric(),
+        });
+        let mut columns: Vec<_> = columns.collect();
+        while let Some(batch) = batches.try_next().await? {
+            for ((column, field), values) in columns.iter_mut().zip(schema.fields()).zip(batch.columns()) {
+                let formatter = CellFormatter::new(field, values)?;
+                for row in 0..batch.num_rows().min(MOST_ROWS.saturating_sub(rows)) {
+                    let mut text = if formatter.is_null(row) { "NULL".to_owned() } else { String::new() };
+                    formatter.write(row, &mut text)?;
+                    column.cells.push(one_line(&text, 2 * WIDEST));
+                }
             }
+            rows += batch.num_rows();
         }
-        Ok(())
+        Ok(Self { columns, rows })
     }
-}
 
-impl fmt::Display for Table {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let header: Vec<String> = self.schema.fields().iter().map(|field| cell(field.name())).collect();
-        let width = |i: usize| {
-            self.shown.iter().chain([&header]).map(|cells| cells[i].chars().count()).max().unwrap_or(0)
+    /// As wide as `COLUMNS` or the terminal allows, if it `is_printed`.
+    pub fn fitted_to_terminal(&self, is_printed: bool) -> String {
+        let stated = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
+        let room = stated.or_else(|| Term::stdout().size_checked().map(|(_, columns)| columns.into()));
+        self.drawn(room.filter(|room| is_printed && *room > 0).unwrap_or(usize::MAX))
+    }
+
+    fn drawn(&self, room: usize) -> String {
+        let natural = self
+            .columns
+            .iter()
+            .map(|column| column.cells.iter().map(|cell| measure_text_width(cell)).max().unwrap_or(0));
+        let (widths, shown) = (fitted(natural.collect(), room), self.rows.min(MOST_ROWS));
+        let line = |row: usize| {
+            let cells = self.columns.iter().zip(&widths).map(|(column, &width)| {
+                let (cell, side) =
+                    (&column.cells[row], if column.is_numeric { Alignment::Right } else { Alignment::Left });
+                pad_str(cell, width, side, (measure_text_width(cell) > width).then_some("…"))
+            });
+            cells.collect::<Vec<_>>().join(GAP).trim_end().to_owned() + "\n"
         };
-        let widths: Vec<usize> = (0..header.len()).map(width).collect();
-        let rule: Vec<String> = widths.iter().map(|&width| "─".repeat(width)).collect();
-        for cells in [&header, &rule].into_iter().chain(&self.shown) {
-            let padded = cells.iter().zip(&widths).zip(self.schema.fields()).map(
-                |((cell, &width), field)| match field.data_type().is_numeric() {
-                    true => format!("{cell:>width$}"),
-                    false => format!("{cell:width$}"),
-                },
-            );
-            writeln!(f, "{}", padded.collect::<Vec<_>>().join("  ").trim_end())?;
-        }
-        match self.rows {
-            1 => writeln!(f, "(1 row)"),
-            rows if rows > MOST_ROWS => {
-                writeln!(f, "(the first {MOST_ROWS} of {rows} rows; --format csv prints all)")
-            }
-            rows => writeln!(f, "({rows} rows)"),
-        }
+        let rule = widths.iter().map(|&width| "─".repeat(width)).collect::<Vec<_>>().join(GAP) + "\n";
+        let rows = match self.rows {
+            1 => "1 row".to_owned(),
+            rows if rows > shown => format!("the first {shown} of {rows} rows"),
+            rows => format!("{rows} rows"),
+        };
+        let columns = if widths.len() < self.columns.len() {
+            format!(", {} of {} columns", widths.len(), self.columns.len())
+        } else {
+            String::new()
+        };
+        let advice = if self.rows > shown || !columns.is_empty() { "; --format csv prints all" } else { "" };
+        format!("{}{rule}{}({rows}{columns}{advice})\n", line(0), (1..=shown).map(line).collect::<String>())
     }
 }

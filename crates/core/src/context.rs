@@ -9,8 +9,9 @@ use parking_lot::RwLock;
 
 use crate::registry::{Plugin, Registry};
 use crate::source::{MemorySource, Source, scan};
+use crate::suggest::closest_name;
 use crate::workers::Workers;
-use crate::{Error, Frame, PlatformId, Profile, Result};
+use crate::{Error, Frame, Parameter, PlatformId, Profile, Result};
 
 /// Plugins, settings and named tables. Clones are cheap and share their tables.
 #[derive(Clone)]
@@ -21,6 +22,7 @@ pub struct Context {
     pub(crate) preferred: Option<PlatformId>,
     /// By name in lower case.
     pub(crate) tables: Arc<RwLock<HashMap<String, LogicalPlan>>>,
+    pub(crate) parameters: Arc<HashMap<String, Parameter>>,
     on_warning: Arc<dyn Fn(&str) + Send + Sync>,
 }
 
@@ -42,6 +44,7 @@ impl Context {
             options: Arc::new(options),
             preferred: None,
             tables: Arc::default(),
+            parameters: Arc::default(),
             on_warning: Arc::new(|message| tracing::warn!("{message}")),
         }
     }
@@ -65,6 +68,12 @@ impl Context {
     /// Overrides the cost weights that `profile` names.
     pub fn with_profile(mut self, profile: Profile) -> Self {
         Arc::make_mut(&mut self.registry).profile.override_with(profile);
+        self
+    }
+
+    /// Gives `$name` in SQL a value.
+    pub fn with_parameter(mut self, name: &str, value: impl Into<Parameter>) -> Self {
+        Arc::make_mut(&mut self.parameters).insert(name.to_lowercase(), value.into());
         self
     }
 
@@ -111,6 +120,13 @@ impl Context {
         self.tables.write().insert(name.to_lowercase(), frame.plan().clone());
     }
 
+    /// The names of the registered tables and views, in lower case and in order.
+    pub fn table_names(&self) -> Vec<String> {
+        let mut names: Vec<_> = self.tables.read().keys().cloned().collect();
+        names.sort_unstable();
+        names
+    }
+
     /// A registered table, or one of a catalog such as `pg.parks` or `pg.public."Parks"`.
     pub async fn table(&self, name: &str) -> Result<Frame> {
         let reference = TableReference::parse_str(name);
@@ -124,12 +140,15 @@ impl Context {
             .collect();
         let (first, rest) = (names[0].to_lowercase(), &names[1..]);
         if rest.is_empty() {
-            let tables = self.tables.read();
-            return tables.get(&first).cloned().ok_or_else(|| {
-                let mut known: Vec<_> = tables.keys().map(String::as_str).collect();
-                known.sort_unstable();
-                let known = if known.is_empty() { "none".into() } else { known.join(", ") };
-                Error::Query(format!("there is no table {reference}; the named tables are: {known}"))
+            let found = self.tables.read().get(&first).cloned();
+            return found.ok_or_else(|| {
+                let known = self.table_names();
+                let help = match closest_name(&first, known.iter().map(String::as_str)) {
+                    Some(closest) => format!("did you mean {closest}?"),
+                    None if known.is_empty() => "the named tables are: none".into(),
+                    None => format!("the named tables are: {}", known.join(", ")),
+                };
+                Error::Query(format!("there is no table {reference}; {help}"))
             });
         }
         match self.registry.catalogs.get(&first) {

@@ -1,5 +1,7 @@
 use arrow::error::ArrowError;
-use datafusion_common::DataFusionError;
+use datafusion_common::{Column, DataFusionError, SchemaError};
+
+use crate::suggest::closest_name;
 
 /// Why a query could not be planned or run.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -50,6 +52,26 @@ impl Error {
     }
 }
 
+fn unknown_column(wanted: &Column, known: &[Column]) -> Error {
+    const MOST_LISTED: usize = 30;
+    let closest = closest_name(&wanted.name, known.iter().map(Column::name));
+    let alike = known.iter().filter(|column| Some(column.name()) == closest);
+    let help = match alike.min_by_key(|column| column.relation != wanted.relation) {
+        Some(column) if wanted.relation.is_some() => format!("; did you mean {}?", column.quoted_flat_name()),
+        Some(column) => format!("; did you mean {}?", Column::from_name(column.name()).quoted_flat_name()),
+        None if known.is_empty() => String::new(),
+        None => {
+            let listed: Vec<_> = known.iter().take(MOST_LISTED).map(Column::flat_name).collect();
+            format!(
+                "; the columns are {}{}",
+                listed.join(", "),
+                if known.len() > MOST_LISTED { ", …" } else { "" }
+            )
+        }
+    };
+    Error::Query(format!("there is no column {}{help}", wanted.flat_name()))
+}
+
 impl From<DataFusionError> for Error {
     /// An error of ours that passed through DataFusion comes back as it was.
     fn from(error: DataFusionError) -> Self {
@@ -61,6 +83,11 @@ impl From<DataFusionError> for Error {
         let root = error.find_root();
         match root {
             DataFusionError::SQL(cause, _) => Error::Query(cause.to_string()),
+            DataFusionError::SchemaError(cause, _)
+                if let SchemaError::FieldNotFound { field, valid_fields } = &**cause =>
+            {
+                unknown_column(field, valid_fields)
+            }
             DataFusionError::Plan(_) | DataFusionError::SchemaError(..) => {
                 Error::Query(root.message().into_owned())
             }

@@ -17,10 +17,12 @@ mod keys;
 mod mapping;
 mod optimize;
 mod platform;
+mod progress;
 mod registry;
 mod skipping;
 mod source;
 mod sql;
+mod suggest;
 mod task;
 mod workers;
 
@@ -36,6 +38,8 @@ pub use error::{Error, Result};
 pub use execute::Rows;
 pub use explain::{Explanation, OperatorReport, Rejected, TransferReport};
 pub use platform::PlatformId;
+pub use progress::Progress;
+pub use sql::Parameter;
 
 /// What a plugin, a platform or a source is made of.
 pub mod plugin {
@@ -55,8 +59,10 @@ pub mod plugin {
     pub use crate::registry::{Plugin, Registry};
     pub use crate::skipping::{Part, Region, can_skip};
     pub use crate::source::{
-        BATCH_ROWS, Batches, Catalog, MemorySource, Source, lazily, sampled_parts, scanned_source,
+        BATCH_ROWS, Batches, Catalog, MemorySource, Source, lazily, sample_of_starts, sampled_parts,
+        scanned_source,
     };
+    pub use crate::suggest::{closest_name, did_you_mean};
     pub use crate::task::{Counter, Metrics, Task};
     pub use crate::workers::{Cancellation, Workers};
 }

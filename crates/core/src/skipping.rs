@@ -13,7 +13,7 @@ use crate::optimize::Planner;
 use crate::registry::Registry;
 use crate::source::{Batches, Source, scanned_source};
 use crate::task::Task;
-use crate::{Error, Result};
+use crate::{Error, Progress, Result};
 
 /// What is certain of one of the parts that [`Source::read`](crate::plugin::Source::read) gives.
 #[derive(Debug, Clone, Default)]
@@ -23,12 +23,14 @@ pub struct Part {
     pub rows: f64,
     /// For each column, a range in each dimension that holds all its values; none if unknown.
     pub ranges: Vec<Vec<Range>>,
+    /// The columns of text in which all its rows have the same value or NULL, each with that value.
+    pub texts: Vec<(usize, Option<String>)>,
 }
 
 impl Part {
     /// A part of `rows`, whose columns lie in `ranges`.
     pub fn new(rows: f64, ranges: Vec<Vec<Range>>) -> Self {
-        Self { rows, ranges }
+        Self { rows, ranges, texts: Vec::new() }
     }
 }
 
@@ -53,6 +55,33 @@ impl Region {
             })
         })
     }
+}
+
+/// The column and the texts of `column = 'text'`, or of several such with `IN` or `OR`.
+fn allowed_texts(term: &Expr) -> Option<(&Column, Vec<&str>)> {
+    match term {
+        Expr::BinaryExpr(either) if either.op == Operator::Or => {
+            let ((column, some), (other, more)) =
+                (allowed_texts(&either.left)?, allowed_texts(&either.right)?);
+            (column == other).then(|| (column, [some, more].concat()))
+        }
+        Expr::InList(list) if !list.negated => {
+            let texts = list.list.iter().map(|item| item.as_literal()?.try_as_str()?);
+            Some((list.expr.try_as_col()?, texts.collect::<Option<_>>()?))
+        }
+        _ => match comparison(term)? {
+            (Expr::Column(column), Operator::Eq, constant) => Some((column, vec![constant.try_as_str()??])),
+            _ => None,
+        },
+    }
+}
+
+fn rules_out(term: &Expr, part: &Part, schema: &Schema) -> bool {
+    part.texts.iter().any(|(i, own)| {
+        allowed_texts(term).is_some_and(|(column, texts)| {
+            column.name == *schema.field(*i).name() && own.as_deref().is_none_or(|own| !texts.contains(&own))
+        })
+    })
 }
 
 /// The column under casts that change no value.
@@ -106,16 +135,19 @@ impl Registry {
     fn narrowing(&self, scan: &LogicalPlan) -> Option<Narrowing> {
         let (whole, _) = scanned_source(scan)?;
         let schema = whole.schema();
-        let regions: Vec<_> =
-            scan.expressions().iter().filter_map(|term| self.region(term, &schema)).collect();
+        let terms = scan.expressions();
+        let regions: Vec<_> = terms.iter().filter_map(|term| self.region(term, &schema)).collect();
         let search = |region: &Region| {
             let column = schema.index_of(&region.column.name).ok()?;
             Some((whole.search(column, &region.boxes)?, Some((column, region.boxes.clone()))))
         };
         let (source, searched) = regions.iter().find_map(search).unwrap_or_else(|| (whole.clone(), None));
-        let is_needed = |part| regions.iter().all(|region| region.may_hold_rows_of(part, &schema));
-        let needed = source.parts().iter().map(is_needed).collect();
-        (!regions.is_empty()).then_some(Narrowing { source, searched, needed })
+        let is_needed = |part| {
+            regions.iter().all(|region| region.may_hold_rows_of(part, &schema))
+                && !terms.iter().any(|term| rules_out(term, part, &schema))
+        };
+        let needed: Vec<bool> = source.parts().iter().map(is_needed).collect();
+        (!regions.is_empty() || needed.contains(&false)).then_some(Narrowing { source, searched, needed })
     }
 }
 
@@ -137,16 +169,18 @@ pub fn can_skip(source: &dyn Source) -> bool {
 impl Planner<'_> {
     /// `scan`, told of a `predicate` that a filter above applies, so that it can skip parts.
     pub fn skipping(&self, mut scan: LogicalPlan, predicate: &Expr) -> LogicalPlan {
-        let schema = scanned_source(&scan)
-            .filter(|(source, _)| can_skip(source.as_ref()))
-            .map(|(source, _)| source.schema());
-        if let (LogicalPlan::TableScan(scan), Some(schema)) = (&mut scan, schema) {
+        let source =
+            scanned_source(&scan).map(|(source, _)| source.clone()).filter(|source| can_skip(&**source));
+        if let (LogicalPlan::TableScan(scan), Some(source)) = (&mut scan, source) {
+            let schema = source.schema();
+            let skips = |term: &Expr| {
+                self.registry.region(term, &schema).is_some()
+                    || source.parts().iter().any(|part| rules_out(term, part, &schema))
+            };
             let is_known_later = |term: &Expr| {
                 term.exists(|part| Ok(matches!(part, Expr::ScalarSubquery(_)))).unwrap_or(false)
             };
-            let is_useful = |term: &&Expr| {
-                !term.is_volatile() && (is_known_later(term) || self.registry.region(term, &schema).is_some())
-            };
+            let is_useful = |term: &&Expr| !term.is_volatile() && (is_known_later(term) || skips(term));
             scan.filters.extend(split_conjunction(predicate).into_iter().filter(is_useful).cloned());
         }
         scan
@@ -169,6 +203,7 @@ impl Planner<'_> {
         let parts: Vec<&Part> =
             source.parts().iter().zip(needed).filter(|(_, needed)| *needed).map(|(part, _)| part).collect();
         let (whole, rows) = (source.estimate(), parts.iter().map(|part| part.rows).sum::<f64>());
+        let rows = if source.parts().is_empty() { whole.rows } else { rows };
         let mut narrowed = (searched.is_some() || rows <= whole.rows / 2.0).then(|| whole.with_rows(rows))?;
         narrowed.passed_over = whole.passed_over;
         for (i, column) in narrowed.columns.iter_mut().enumerate() {
@@ -186,6 +221,11 @@ impl Planner<'_> {
 impl Task {
     /// The parts that this task, a scan of a readable source, has to read.
     pub fn scan(&self) -> Result<Vec<Batches>> {
+        let watch = |parts, progress: &Progress| progress.watch(parts, self.estimated_rows());
+        Ok(self.registry().extensions().fold(self.needed_parts()?, watch))
+    }
+
+    fn needed_parts(&self) -> Result<Vec<Batches>> {
         let (source, columns) = scanned_source(self.plan())
             .ok_or_else(|| Error::internal("a task that is no scan asked for one"))?;
         let Some(Narrowing { source: narrowed, searched, needed }) = self.registry().narrowing(self.plan())
@@ -193,6 +233,8 @@ impl Task {
             return source.read(&columns);
         };
         let parts = narrowed.read(&columns)?;
+        // A source need not describe its parts.
+        let needed = if needed.is_empty() { vec![true; parts.len()] } else { needed };
         if needed.len() != parts.len() {
             return Err(Error::internal(format!("{} describes other parts than it reads", source.name())));
         }

@@ -47,6 +47,11 @@ pub trait Source: Any + Debug + Send + Sync {
     /// Its size, with one entry for each column. Must be quick: gather it when opening.
     fn estimate(&self) -> Estimate;
 
+    /// What a user may want to know of it, such as its format and what was guessed: each a label and a text.
+    fn details(&self) -> Vec<(&'static str, String)> {
+        Vec::new()
+    }
+
     /// Whether this process can read it with [`Source::read`].
     fn is_readable(&self) -> bool {
         true
@@ -81,14 +86,23 @@ pub trait Source: Any + Debug + Send + Sync {
     /// Its estimate [with a sample](Estimate::with_sample) of these `columns`. It must cost far less
     /// than a scan, and is asked only once. The default reads the start of a few parts.
     async fn sample(&self, columns: &[usize], workers: &Workers) -> Result<Estimate> {
-        let parts = if self.is_readable() { self.read(columns)? } else { Vec::new() };
-        let chosen = sampled_parts(parts.len());
-        let parts = parts.into_iter().enumerate().filter(|(i, _)| chosen.contains(i));
-        let starts = parts
-            .map(|(_, part)| workers.run(move || part.take(SAMPLED_BATCHES).collect::<Result<Vec<_>>>()));
-        let batches = try_join_all(starts.collect::<Vec<_>>()).await?.concat();
-        self.estimate().with_sample(columns, &batches)
+        sample_of_starts(self, columns, workers).await
     }
+}
+
+/// The estimate of `source` with a sample from the start of a few of its parts.
+pub async fn sample_of_starts(
+    source: &(impl Source + ?Sized),
+    columns: &[usize],
+    workers: &Workers,
+) -> Result<Estimate> {
+    let parts = if source.is_readable() { source.read(columns)? } else { Vec::new() };
+    let chosen = sampled_parts(parts.len());
+    let parts = parts.into_iter().enumerate().filter(|(i, _)| chosen.contains(i));
+    let starts =
+        parts.map(|(_, part)| workers.run(move || part.take(SAMPLED_BATCHES).collect::<Result<Vec<_>>>()));
+    let batches = try_join_all(starts.collect::<Vec<_>>()).await?.concat();
+    source.estimate().with_sample(columns, &batches)
 }
 
 /// Which of so many parts a sample is drawn from: a few, evenly spread.

@@ -1,23 +1,26 @@
 //! What all sources share in naming and building columns.
 
 use std::collections::HashSet;
+use std::fmt::Display;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, BinaryViewBuilder};
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Field, Schema};
+use kelir_core::plugin::{Estimate, Range};
+use kelir_core::{Error, Result};
 use kelir_geometry::encoding::wkb;
-use kelir_geometry::{Bounds, Crs, Geometry, GeometryType, Xy};
-
-pub(crate) fn geometry_field(name: &str, crs: Option<Crs>) -> Field {
-    Field::new(name, DataType::BinaryView, true).with_metadata(GeometryType::planar(crs).to_metadata())
-}
+use kelir_geometry::{Bounds, Geometry, GeometryType, Xy};
 
 /// Hands out column names that differ: a second `name` becomes `name_2`.
 #[derive(Default)]
 pub(crate) struct Names(HashSet<String>);
 
 impl Names {
+    pub fn beside<'a>(taken: impl IntoIterator<Item = &'a str>) -> Self {
+        Self(taken.into_iter().map(str::to_owned).collect())
+    }
+
     pub fn unique(&mut self, wanted: &str) -> String {
         let mut tries =
             std::iter::once(wanted.to_owned()).chain((2..).map(|number| format!("{wanted}_{number}")));
@@ -25,23 +28,59 @@ impl Names {
     }
 }
 
-#[derive(Default)]
+/// No WKB starts with this byte. Where faults are let through, it and the fault's text stand for a geometry.
+const FAULT: u8 = 0xff;
+
+pub(crate) fn fault_in(value: &[u8]) -> Option<&str> {
+    std::str::from_utf8(value.strip_prefix(&[FAULT])?).ok()
+}
+
 pub(crate) struct GeometryColumn {
     values: BinaryViewBuilder,
     buffer: Vec<u8>,
+    is_lenient: bool,
 }
 
 impl GeometryColumn {
-    pub fn push(&mut self, geometry: Option<&Geometry>) {
-        self.buffer.clear();
-        self.values.append_option(geometry.map(|geometry| {
-            wkb::write(geometry, &mut self.buffer);
-            &self.buffer
-        }));
+    pub fn new(is_lenient: bool) -> Self {
+        Self { values: BinaryViewBuilder::new(), buffer: Vec::new(), is_lenient }
     }
 
-    pub fn push_point(&mut self, at: Xy) {
-        self.values.append_value(wkb::point(at));
+    /// Adds what was `read`. `placed` says where in the file a cause lies.
+    pub fn push<E: Display>(
+        &mut self,
+        read: Result<Option<Geometry>, E>,
+        placed: impl FnOnce(String) -> Error,
+    ) -> Result<()> {
+        self.buffer.clear();
+        let checked = read.map_err(|cause| cause.to_string()).and_then(|geometry| {
+            geometry.iter().for_each(|geometry| wkb::write(geometry, &mut self.buffer));
+            geometry.map(|_| wkb::check(&self.buffer)).transpose().map_err(|cause| cause.to_string())
+        });
+        match checked {
+            Ok(present) => self.values.append_option(present.map(|_| &self.buffer)),
+            Err(cause) if self.is_lenient => {
+                self.values.append_value([&[FAULT], placed(cause).to_string().as_bytes()].concat())
+            }
+            Err(cause) => {
+                return Err(placed(format!(
+                    "{cause}; mend it, or give the read option bad-geometry=null or =skip"
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn push_wkb(&mut self, value: Option<&[u8]>, placed: impl FnOnce(String) -> Error) -> Result<()> {
+        match value {
+            Some(value) if !is_canonical(value) => self.push(Geometry::from_wkb(value).map(Some), placed)?,
+            _ => self.values.append_option(value),
+        }
+        Ok(())
+    }
+
+    pub fn push_point(&mut self, at: Option<Xy>) {
+        self.values.append_option(at.map(wkb::point));
     }
 
     pub fn finish(mut self) -> ArrayRef {
@@ -49,10 +88,47 @@ impl GeometryColumn {
     }
 }
 
+#[inline]
+pub(crate) fn is_canonical(value: &[u8]) -> bool {
+    wkb::check(value).is_ok_and(|summary| summary.canonical)
+}
+
+pub(crate) fn geometry_columns(schema: &Schema) -> Vec<usize> {
+    (0..schema.fields().len())
+        .filter(|&i| GeometryType::from_metadata(schema.field(i).metadata()).is_some())
+        .collect()
+}
+
+/// A column's type, with the CRS of geometry, for messages and for comparing two.
+pub(crate) fn type_name(field: &Field) -> String {
+    match GeometryType::from_metadata(field.metadata()) {
+        Some(GeometryType { crs: Some(crs), .. }) => format!("geometry in {crs}"),
+        Some(_) => "geometry with no CRS".into(),
+        None => field.data_type().to_string(),
+    }
+}
+
+/// The boxes that an index is asked for. `None` unless each has two dimensions.
+pub(crate) fn windows(boxes: &[Vec<Range>]) -> Option<Vec<Bounds>> {
+    let window = |sides: &Vec<Range>| {
+        Some(Bounds::new(sides.first()?.min, sides.get(1)?.min, sides[0].max, sides[1].max))
+    };
+    boxes.iter().map(window).collect()
+}
+
+/// For a table of which only the rows and the bytes of all its geometry are known.
+pub(crate) fn estimate_of(schema: &Schema, rows: usize, geometry_bytes: u64) -> Estimate {
+    let mut estimate = Estimate::of_schema(rows as f64, schema);
+    estimate.exact = true;
+    for i in geometry_columns(schema) {
+        estimate.columns[i].width = geometry_bytes as f64 / rows.max(1) as f64;
+    }
+    estimate
+}
+
 /// The position of the geometry column of that name, or of the only one.
 pub(crate) fn geometry_column(schema: &Schema, name: Option<&str>) -> Result<usize, String> {
-    let is_geometry = |i: &usize| GeometryType::from_metadata(schema.field(*i).metadata()).is_some();
-    let all: Vec<usize> = (0..schema.fields().len()).filter(is_geometry).collect();
+    let all = geometry_columns(schema);
     let names = || all.iter().map(|&i| schema.field(i).name().as_str()).collect::<Vec<_>>().join(", ");
     match (name, &all[..]) {
         (_, []) => Err("it has no geometry column".into()),
@@ -66,8 +142,8 @@ pub(crate) fn geometry_column(schema: &Schema, name: Option<&str>) -> Result<usi
 }
 
 /// The box of each row of a column of WKB; an empty one for NULL.
-pub(crate) fn boxes_of(column: &ArrayRef) -> kelir_core::Result<Vec<Bounds>> {
+pub(crate) fn boxes_of(column: &ArrayRef) -> Result<Vec<Bounds>> {
     let views = cast(column, &DataType::BinaryView)?;
     let each = views.as_binary_view().iter().map(|value| value.map_or(Ok(Bounds::EMPTY), wkb::bounds));
-    each.collect::<Result<_, _>>().map_err(|error| kelir_core::Error::Data(error.to_string()))
+    each.collect::<Result<_, _>>().map_err(|error| Error::Data(error.to_string()))
 }

@@ -11,6 +11,7 @@ mod mapping;
 mod options;
 mod transfer;
 mod wire;
+mod write;
 
 use std::sync::Arc;
 
@@ -23,6 +24,8 @@ use self::catalog::Samples;
 use self::connection::Server;
 pub use self::generate::{Dialect, Generator, Relation, Spelling, Sql, Value};
 pub use self::options::PostGisOptions;
+pub use self::write::WriteMode;
+use self::write::Writing;
 
 /// The plugin of one PostGIS server, whose tables are `pg.TABLE` and `pg.SCHEMA.TABLE`.
 ///
@@ -105,6 +108,8 @@ impl Plugin for PostGis {
         registry.add_weights(include_str!("weights.json"));
         registry.add_catalog(self.name.as_deref().unwrap_or("pg"), self.clone());
         registry.add_mapping(self.clone());
+        registry.add_mapping(Writing(self.clone()));
+        registry.add_estimator(Writing(self.clone()));
         transfer::conversions(&self).into_iter().for_each(|conversion| registry.add_conversion(conversion));
         registry.add_extension(self);
     }

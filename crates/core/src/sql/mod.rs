@@ -3,10 +3,11 @@
 mod coalesce;
 mod depth;
 mod functions;
+mod parameters;
 mod provider;
 mod spelling;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use datafusion_common::{DataFusionError, TableReference};
@@ -21,6 +22,7 @@ use datafusion_sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
 
 use self::depth::{MAX_NESTING, STACK_PER_LEVEL, check_chains, too_deep};
 pub(crate) use self::functions::Functions;
+pub use self::parameters::Parameter;
 use self::provider::Provider;
 use self::spelling::Spellings;
 use crate::{Context, Error, Frame, Result};
@@ -38,18 +40,39 @@ impl Context {
 
     /// Carries out each `CREATE VIEW` and `DROP VIEW`, and returns a frame for each query.
     pub async fn script(&self, text: &str) -> Result<Vec<Frame>> {
-        let tokens = Tokenizer::new(&GenericDialect, text).tokenize_with_location().map_err(syntax_error)?;
         let mut frames = Vec::new();
-        for tokens in tokens.split(|token| token.token == Token::SemiColon) {
-            if tokens.iter().any(|token| !matches!(token.token, Token::Whitespace(_))) {
-                frames.extend(self.statement(tokens).await?);
-            }
+        for tokens in self.statements(text)? {
+            frames.extend(self.statement(&tokens).await?);
         }
         Ok(frames)
     }
 
+    /// The tables that some SQL names, each as the parts of its name, without opening any.
+    pub fn tables_named_in(&self, text: &str) -> Result<Vec<Vec<String>>> {
+        let mut all = Vec::new();
+        for tokens in self.statements(text)? {
+            all.extend(tables_named_in(&parse(tokens)?)?.iter().map(TableReference::to_vec));
+        }
+        Ok(all)
+    }
+
+    /// The names of all functions that SQL can call, in lower case.
+    pub fn function_names(&self) -> Vec<String> {
+        let Functions { scalars, aggregates, windows, .. } = &self.registry.functions;
+        let names: BTreeSet<_> = scalars.keys().chain(aggregates.keys()).chain(windows.keys()).collect();
+        names.into_iter().cloned().collect()
+    }
+
+    fn statements(&self, text: &str) -> Result<Vec<Vec<TokenWithSpan>>> {
+        let tokens = Tokenizer::new(&GenericDialect, text).tokenize_with_location().map_err(syntax_error)?;
+        tokens
+            .split(|token| token.token == Token::SemiColon)
+            .filter(|tokens| tokens.iter().any(|token| !matches!(token.token, Token::Whitespace(_))))
+            .map(|tokens| check_chains(tokens).and_then(|()| parameters::filled(tokens, &self.parameters)))
+            .collect()
+    }
+
     async fn statement(&self, tokens: &[TokenWithSpan]) -> Result<Option<Frame>> {
-        check_chains(tokens)?;
         let statement = parse(tokens.to_vec())?;
         let references = tables_named_in(&statement)?;
         let created = match &statement {

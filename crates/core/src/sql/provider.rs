@@ -12,6 +12,7 @@ use datafusion_expr::planner::{ContextProvider, ExprPlanner, TypePlanner};
 use datafusion_expr::{AggregateUDF, HigherOrderUDF, LogicalPlan, ScalarUDF, TableSource, WindowUDF};
 
 use super::Functions;
+use crate::suggest::did_you_mean;
 use crate::{Context, Error};
 
 pub(super) fn key(reference: &TableReference) -> String {
@@ -52,7 +53,14 @@ impl<'a> Provider<'a> {
         if is_spatial(&name) && !self.functions.scalars.keys().any(is_spatial) {
             return Error::missing_plugin("spatial", format!("the function {name}"));
         }
-        error.into()
+        match error.find_root() {
+            DataFusionError::Plan(message) if message.starts_with("Invalid function") => {
+                let known = self.context.function_names();
+                let suggestion = did_you_mean(&name, known.iter().map(String::as_str));
+                Error::Query(format!("there is no function {name}{suggestion}"))
+            }
+            _ => error.into(),
+        }
     }
 }
 

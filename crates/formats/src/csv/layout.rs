@@ -1,16 +1,19 @@
 //! The separator and the header, from the first records.
 
+use std::ops::Range;
+
 use kelir_core::Result;
 use kelir_geometry::encoding::wkt;
 
 use super::records::{Cell, Records};
-use crate::cell::float;
-use crate::input::Input;
+use crate::ReadOptions;
+use crate::input::{Input, Window};
+use crate::text::{float, text_start};
 
 /// In a tie the earlier wins: a comma is far more often part of a value than a tab is.
 const SEPARATORS: [u8; 4] = *b"\t;|,";
 /// For a file of one column, whose commas are part of its values.
-const NO_SEPARATOR: u8 = b'\n';
+pub(super) const NO_SEPARATOR: u8 = b'\n';
 const SAMPLE_RECORDS: usize = 200;
 const MOST_SAMPLE_BYTES: u64 = 64 << 20;
 
@@ -19,8 +22,8 @@ pub(super) struct Layout {
     /// Blank where a column has no name.
     pub names: Vec<String>,
     pub title_rows: usize,
-    /// Where the first row of data starts.
-    pub start: u64,
+    /// Where the rows of data are.
+    pub rows: Range<u64>,
 }
 
 struct Record<'a> {
@@ -82,20 +85,65 @@ fn titles(records: &[Record<'_>]) -> usize {
 }
 
 /// How well a separator fits: the records as wide as the header, if that has several cells.
-fn agreement(records: &[Record<'_>]) -> usize {
-    let table = &records[titles(records)..];
+fn agreement(table: &[Record<'_>]) -> usize {
     let width = table.first().map_or(0, |header| header.cells.len());
     if width < 2 { 0 } else { table.iter().filter(|record| record.cells.len() == width).count() }
 }
 
+/// Where a line starts, counted from 1.
+fn start_of_line(input: &Input, line: usize) -> Result<u64> {
+    let (mut window, mut at) = (Window::new(input.clone(), Window::LONG), text_start(input)?);
+    for _ in 1..line {
+        let mut next = |at: u64| (at < input.len()).then(|| window.array::<1>(at)).transpose();
+        while next(at)?.is_some_and(|[byte]| byte != b'\n' && byte != b'\r') {
+            at += 1;
+        }
+        at += if (next(at)?, next(at + 1)?) == (Some(*b"\r"), Some(*b"\n")) { 2 } else { 1 };
+        if at >= input.len() {
+            return Err(
+                input.fault(format!("it ends before line {line}, which the read option header names"))
+            );
+        }
+    }
+    Ok(at)
+}
+
+/// Where the rows end if so many `lines` with values are left out.
+fn end_before_footer(input: &Input, lines: usize, separator: u8) -> Result<u64> {
+    let start = input.len().saturating_sub(Window::LONG);
+    let tail = input.read(start..input.len())?;
+    let mut rest = &tail[..];
+    for _ in 0..lines.min(tail.len()) {
+        let last_value = rest.iter().rposition(|byte| !byte.is_ascii_whitespace() && *byte != separator);
+        rest = &rest[..last_value.and_then(|at| memchr::memrchr2(b'\n', b'\r', &rest[..at])).unwrap_or(0)];
+    }
+    Ok(start + rest.len() as u64)
+}
+
 impl Layout {
-    pub fn of(input: &Input) -> Result<Self> {
-        let mut offset = input.text_start()?;
+    /// Of a file with a geometry on each line.
+    pub fn of_wkt(input: &Input) -> Result<Self> {
+        Ok(Self {
+            separator: NO_SEPARATOR,
+            names: vec!["geom".into()],
+            title_rows: 0,
+            rows: text_start(input)?..input.len(),
+        })
+    }
+
+    pub fn of(input: &Input, options: &ReadOptions) -> Result<Self> {
+        let mut offset = start_of_line(input, options.header.flatten().unwrap_or(1))?;
         let mut separators = SEPARATORS.to_vec();
         // Excel's way of naming the separator.
         if let [b's', b'e', b'p', b'=', named, b'\r' | b'\n'] = input.read(offset..offset + 6)?[..] {
             (separators, offset) = (vec![named], offset + 5);
         }
+        if let Some(named) = options.separator {
+            let byte = u8::try_from(named).ok().filter(|byte| byte.is_ascii() && !b"\"\r\n".contains(byte));
+            separators = vec![byte.ok_or_else(|| input.fault(format!("{named:?} cannot be a separator")))?];
+        }
+        let titles = |records: &[Record<'_>]| if options.header.is_some() { 0 } else { titles(records) };
+        let agreement = |records: &[Record<'_>]| agreement(&records[titles(records)..]);
         let mut length = 1 << 16;
         loop {
             let (text, is_whole) = (input.read(offset..offset + length)?, offset + length >= input.len());
@@ -103,10 +151,13 @@ impl Layout {
                 separators.iter().rev().map(|&separator| (separator, sample(&text, separator, is_whole)));
             let best = tried
                 .max_by_key(|(_, records)| agreement(records))
-                .filter(|(_, records)| agreement(records) > 0);
+                .filter(|(_, records)| agreement(records) > 0 || options.separator.is_some());
             let (separator, records) =
                 best.unwrap_or_else(|| (NO_SEPARATOR, sample(&text, NO_SEPARATOR, is_whole)));
-            if records.len() < 10 && !is_whole && length < MOST_SAMPLE_BYTES {
+            if records.len() < options.skip.saturating_add(10).min(SAMPLE_RECORDS)
+                && !is_whole
+                && length < MOST_SAMPLE_BYTES
+            {
                 length *= 4;
                 continue;
             }
@@ -114,14 +165,21 @@ impl Layout {
             let first = records
                 .get(title_rows)
                 .ok_or_else(|| input.fault("it is empty, or a quote in its first row is not closed"))?;
-            let is_utf8 = std::str::from_utf8(&text[first.start..first.end]).is_ok();
-            let (names, start) = match first.is_data() {
-                true => (vec![String::new(); first.cells.len()], first.start),
-                false => {
-                    (first.cells.iter().map(|cell| cell.text(is_utf8).trim().to_owned()).collect(), first.end)
+            let has_header = options.header.map_or_else(|| !first.is_data(), |line| line.is_some());
+            let name =
+                |cell: &Cell<'_>| if has_header { cell.text().trim().to_owned() } else { String::new() };
+            let start = match (usize::from(has_header).saturating_add(options.skip)).checked_sub(1) {
+                Some(last) => {
+                    records[title_rows..]
+                        .get(last)
+                        .ok_or_else(|| input.fault("the read option skip leaves out too many rows"))?
+                        .end
                 }
+                None => first.start,
             };
-            return Ok(Self { separator, names, title_rows, start: offset + start as u64 });
+            let start = offset + start as u64;
+            let rows = start..end_before_footer(input, options.footer, separator)?.max(start);
+            return Ok(Self { separator, names: first.cells.iter().map(name).collect(), title_rows, rows });
         }
     }
 }

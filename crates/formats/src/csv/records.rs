@@ -18,12 +18,8 @@ impl<'a> Cell<'a> {
         Some(self.bytes.trim_ascii()).filter(|bytes| !bytes.is_empty())
     }
 
-    pub fn text(&self, is_utf8: bool) -> Cow<'a, str> {
-        let text = if is_utf8 {
-            String::from_utf8_lossy(self.bytes)
-        } else {
-            encoding_rs::WINDOWS_1252.decode_without_bom_handling(self.bytes).0
-        };
+    pub fn text(&self) -> Cow<'a, str> {
+        let text = String::from_utf8_lossy(self.bytes);
         if self.quoted && text.contains('"') { text.replace("\"\"", "\"").into() } else { text }
     }
 }
@@ -60,7 +56,9 @@ impl<'a> Records<'a> {
         if at >= text.len() {
             return Ok(false);
         }
-        let after_spaces = |at: usize| at + text[at..].iter().take_while(|&&byte| byte == b' ').count();
+        let after_spaces = |at: usize| {
+            at + text[at..].iter().take_while(|&&byte| byte == b' ' && byte != self.separator).count()
+        };
         loop {
             at = after_spaces(at);
             if text.get(at) == Some(&b'"') {
@@ -98,7 +96,7 @@ pub(super) fn last_record_end(text: &[u8], separator: u8) -> Option<usize> {
     let (mut at, mut last) = (0, None);
     while let Some(quote) = memchr(b'"', &text[at..]).map(|length| at + length) {
         last = line_end_in(at, quote).or(last);
-        let before = text[..quote].iter().rfind(|&&byte| byte != b' ');
+        let before = text[..quote].iter().rfind(|&&byte| byte != b' ' || byte == separator);
         let opens = before.is_none_or(|byte| [separator, b'\n', b'\r'].contains(byte));
         match if opens { closing_quote(text, quote) } else { Some(quote) } {
             Some(end) => at = end + 1,

@@ -7,11 +7,17 @@ use kelir_core::{Error, Result};
 
 use super::Table;
 use super::records::{Cell, Records};
+use crate::text::{line_at, line_ends};
 
 pub(super) struct Rows<'a> {
     table: &'a Table,
     /// Where the chunk starts in the file.
     offset: u64,
+    /// Its line there, once the survey has counted them.
+    pub first_line: Option<usize>,
+    /// A position in the text and the line ends before it, so that many faults take one pass.
+    counted: std::cell::Cell<(usize, usize)>,
+    text: &'a [u8],
     records: Records<'a>,
     /// Row after row, each as wide as the table.
     cells: Vec<Cell<'a>>,
@@ -25,6 +31,9 @@ impl<'a> Rows<'a> {
         Self {
             table,
             offset,
+            first_line: None,
+            counted: Default::default(),
+            text,
             records: Records::new(text, table.separator),
             cells: Vec::new(),
             starts: Vec::new(),
@@ -47,7 +56,8 @@ impl<'a> Rows<'a> {
                 None => self.cells.truncate(first),
                 Some(last) if last >= width => {
                     let cause = format!(
-                        "it has {} cells and the header {width}; put quotes around a cell that holds the separator",
+                        "it has {} cells and the header {width}; put quotes around a cell that holds the separator, \
+                         or give the read option separator or header",
                         row.len()
                     );
                     return Err(self.fault_at(start, "", cause));
@@ -70,27 +80,28 @@ impl<'a> Rows<'a> {
         self.cells[i..].iter().step_by(self.table.width)
     }
 
+    /// Where one of the present rows starts in the file.
+    pub fn position(&self, row: usize) -> u64 {
+        self.offset + self.starts[row] as u64
+    }
+
     /// An error about a cell of one of the present rows.
     pub fn fault(&self, row: usize, column: &str, cause: impl Display) -> Error {
         self.fault_at(self.starts[row], &format!(", column {column}"), cause)
     }
 
     fn fault_at(&self, start: usize, column: &str, cause: impl Display) -> Error {
-        match self.line_of(self.offset + start as u64) {
+        let (counted, ends) =
+            Some(self.counted.get()).filter(|(counted, _)| *counted <= start).unwrap_or_default();
+        let ends = ends + line_ends(&self.text[counted..start]);
+        self.counted.set((start, ends));
+        match self
+            .first_line
+            .map_or_else(|| line_at(&self.table.input, self.offset), Ok)
+            .map(|first| first + ends)
+        {
             Ok(line) => self.table.input.fault_at(format_args!("line {line}{column}"), cause),
             Err(unreadable) => unreadable,
         }
-    }
-
-    /// Lines are counted only when one has to be named.
-    fn line_of(&self, position: u64) -> Result<usize> {
-        const BLOCK: u64 = 1 << 20;
-        let (mut feeds, mut returns) = (0, 0);
-        for start in (0..position).step_by(BLOCK as usize) {
-            let block = self.table.input.read(start..position.min(start + BLOCK))?;
-            feeds += memchr::memchr_iter(b'\n', &block).count();
-            returns += memchr::memchr_iter(b'\r', &block).count();
-        }
-        Ok(1 + feeds.max(returns))
     }
 }

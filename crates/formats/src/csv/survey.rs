@@ -9,9 +9,18 @@ use rayon::prelude::*;
 
 use super::records::last_record_end;
 use super::{Rows, Table};
-use crate::cell::Fit;
+use crate::text::{Fit, line_ends};
 
 const CHUNK_BYTES: u64 = 1 << 20;
+
+/// Whole rows that one worker reads.
+#[derive(Debug, Clone)]
+pub(super) struct Chunk {
+    pub bytes: Range<u64>,
+    pub rows: usize,
+    /// The line ends between the start of the first chunk and this one.
+    pub lines_before: usize,
+}
 
 #[derive(Debug, Clone)]
 pub(super) struct ColumnSurvey {
@@ -20,87 +29,124 @@ pub(super) struct ColumnSurvey {
     pub bytes: usize,
     pub geometries: usize,
     pub srids: BTreeSet<i32>,
+    /// The values with more than digits and marks. Of the first, where its row starts and what it says.
+    pub words: usize,
+    pub first_word: Option<(u64, String)>,
+}
+
+impl ColumnSurvey {
+    #[inline]
+    fn add(&mut self, value: &[u8], position: impl FnOnce() -> u64) {
+        self.fit.add(value);
+        self.values += 1;
+        self.bytes += value.len();
+        // Hexadecimal WKB starts with a zero, so it is never taken for a number.
+        if !self.fit.is_text() {
+            return;
+        }
+        if let Some(srid) = wkt::recognize(value) {
+            self.geometries += 1;
+            self.srids.extend(srid);
+        }
+        if !value.iter().all(|byte| byte.is_ascii_digit() || b".,-".contains(byte)) {
+            self.words += 1;
+            self.first_word
+                .get_or_insert_with(|| (position(), format!("{:.40}", String::from_utf8_lossy(value))));
+        }
+    }
 }
 
 pub(super) struct Survey {
-    pub chunks: Vec<Range<u64>>,
-    pub rows: usize,
+    pub chunks: Vec<Chunk>,
     pub short_rows: usize,
-    pub is_utf8: bool,
     pub columns: Vec<ColumnSurvey>,
+    lines: usize,
 }
 
 impl Survey {
     fn new(width: usize) -> Self {
-        let column =
-            ColumnSurvey { fit: Fit::ANY, values: 0, bytes: 0, geometries: 0, srids: BTreeSet::new() };
-        Self { chunks: Vec::new(), rows: 0, short_rows: 0, is_utf8: true, columns: vec![column; width] }
+        let column = ColumnSurvey {
+            fit: Fit::ANY,
+            values: 0,
+            bytes: 0,
+            geometries: 0,
+            srids: BTreeSet::new(),
+            words: 0,
+            first_word: None,
+        };
+        Self { chunks: Vec::new(), short_rows: 0, columns: vec![column; width], lines: 0 }
     }
 
-    pub fn of(table: &Table, start: u64) -> Result<Self> {
-        let mut next = start;
+    /// `None` if the `rows` are not UTF-8.
+    pub fn of(table: &Table, rows: Range<u64>) -> Result<Option<Self>> {
+        let mut next = rows.start;
         let chunks = std::iter::from_fn(|| {
-            (next < table.input.len()).then(|| {
+            (next < rows.end).then(|| {
                 let start = std::mem::replace(&mut next, u64::MAX);
-                let text = next_chunk(table, start)?;
+                let text = next_chunk(table, start..rows.end)?;
                 next = start + text.len() as u64;
                 Ok((start, text))
             })
         });
         let surveyed = chunks.enumerate().par_bridge().map(|(i, chunk): (usize, Result<_>)| {
-            (i, chunk.and_then(|(start, text)| Self::of_chunk(table, start, &text)))
+            (
+                i,
+                chunk.and_then(|(start, text)| {
+                    std::str::from_utf8(&text)
+                        .is_ok()
+                        .then(|| Self::of_chunk(table, start, &text))
+                        .transpose()
+                }),
+            )
         });
         let mut parts: Vec<_> = surveyed.collect();
         // In order, so that the fault reported is the first in the file.
         parts.sort_by_key(|(i, _)| *i);
-        parts.into_iter().try_fold(Self::new(table.width), |all, (_, part)| Ok(all.merge(part?)))
+        let parts = parts.into_iter().map(|(_, part)| part).collect::<Result<Option<Vec<_>>>>()?;
+        Ok(parts.map(|parts| parts.into_iter().fold(Self::new(table.width), Self::merge)))
     }
 
     fn of_chunk(table: &Table, start: u64, text: &[u8]) -> Result<Self> {
-        let (mut survey, mut rows) = (Self::new(table.width), Rows::new(table, start, text));
+        let (mut survey, mut rows, mut count) = (Self::new(table.width), Rows::new(table, start, text), 0);
         while rows.fill()? {
-            survey.rows += rows.len();
+            count += rows.len();
             for (i, column) in survey.columns.iter_mut().enumerate() {
-                for value in rows.column(i).filter_map(|cell| cell.value()) {
-                    column.fit.add(value);
-                    column.values += 1;
-                    column.bytes += value.len();
-                    if let Some(srid) = wkt::recognize(value) {
-                        column.geometries += 1;
-                        column.srids.extend(srid);
-                    }
+                for (row, cell) in rows.column(i).enumerate() {
+                    cell.value().into_iter().for_each(|value| column.add(value, || rows.position(row)));
                 }
             }
         }
-        survey.chunks.push(start..start + text.len() as u64);
-        Ok(Self { short_rows: rows.short, is_utf8: std::str::from_utf8(text).is_ok(), ..survey })
+        survey.chunks.push(Chunk { bytes: start..start + text.len() as u64, rows: count, lines_before: 0 });
+        Ok(Self { short_rows: rows.short, lines: line_ends(text), ..survey })
     }
 
     fn merge(mut self, other: Self) -> Self {
-        self.chunks.extend(other.chunks);
-        self.rows += other.rows;
+        self.chunks.extend(other.chunks.into_iter().map(|chunk| Chunk { lines_before: self.lines, ..chunk }));
+        self.lines += other.lines;
         self.short_rows += other.short_rows;
-        self.is_utf8 &= other.is_utf8;
         for (own, more) in self.columns.iter_mut().zip(other.columns) {
             own.fit.merge(more.fit);
             own.values += more.values;
             own.bytes += more.bytes;
             own.geometries += more.geometries;
             own.srids.extend(more.srids);
+            own.words += more.words;
+            own.first_word = own.first_word.take().or(more.first_word);
         }
         self
     }
 }
 
-/// Whole records from `start` on; more than the usual size if one record is that long.
-fn next_chunk(table: &Table, start: u64) -> Result<bytes::Bytes> {
+/// Whole records from the start of `rest` on; more than the usual size if one record is that long.
+fn next_chunk(table: &Table, rest: Range<u64>) -> Result<bytes::Bytes> {
     let mut length = CHUNK_BYTES;
     loop {
-        let text = table.input.read(start..start + length)?;
-        if start + length >= table.input.len() {
+        let text = table.input.read(rest.start..rest.end.min(rest.start + length))?;
+        if rest.start + length >= rest.end {
             return Ok(text);
         }
-        if let Some(end) = last_record_end(&text, table.separator) {
+        // Not between the two bytes of a line end, which would then count twice.
+        if let Some(end) = last_record_end(text.strip_suffix(b"\r").unwrap_or(&text), table.separator) {
             return Ok(text.slice(..end));
         }
         length *= 2;

@@ -11,17 +11,22 @@ use rayon::prelude::*;
 
 use super::header::{BLOCK, Fingerprint, Header};
 use super::path_for;
-use crate::Warn;
 use crate::columns::{boxes_of, geometry_column};
 use crate::input::Input;
+use crate::opening::Opening;
 use crate::parquet::ParquetFile;
 
 /// Indexes a geometry `column` of a Parquet file, or its only one. Call it on the workers.
-pub(crate) fn write(path: &Path, column: Option<&str>, node_size: usize, warn: Warn<'_>) -> Result<PathBuf> {
-    let input = Input::open(path)?;
+pub(crate) fn write(
+    path: &Path,
+    column: Option<&str>,
+    node_size: usize,
+    opening: &Opening,
+) -> Result<PathBuf> {
+    let input = Input::open(path, opening)?;
     // Taken first, so that a change while it is read leaves the index stale and not wrong.
     let source = Fingerprint::of(path, &input)?;
-    let file = Arc::new(ParquetFile::open(input, warn)?);
+    let file = Arc::new(ParquetFile::open(input, opening)?);
     let column = geometry_column(&file.schema, column).map_err(|cause| file.input.fault(cause))?;
     let of_group = |group| -> Result<Vec<_>> {
         let batches = file.clone().row_group(group, vec![column], BATCH_ROWS, None)?;

@@ -5,19 +5,19 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use kelir_core::Result;
 use kelir_core::plugin::{Batches, Part, Range, batch_of};
-use kelir_core::{Context, Result};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder, RowSelection,
 };
 
-use super::geometry::Encoding;
 use super::{metadata, statistics};
-use crate::Warn;
-use crate::columns::{boxes_of, geometry_field};
+use crate::columns::boxes_of;
 use crate::index::{Recorder, StoredIndex};
 use crate::input::Input;
+use crate::opening::Opening;
+use crate::stored_geometry::Encoding;
 
 #[derive(Debug)]
 pub(crate) struct ParquetFile {
@@ -34,13 +34,15 @@ pub(crate) struct ParquetFile {
     recorder: Option<Recorder>,
     /// The size of each column once it is read.
     pub bytes: Vec<f64>,
+    is_lenient: bool,
 }
 
 impl ParquetFile {
-    pub fn open(input: Input, warn: Warn<'_>) -> Result<Self> {
+    pub fn open(input: Input, opening: &Opening) -> Result<Self> {
         let unreadable = |error| input.fault(format!("it is not Parquet, or is cut short: {error}"));
         let stored = ArrowReaderMetadata::load(&input, ArrowReaderOptions::new()).map_err(unreadable)?;
-        let geometries = metadata::geometry_columns(&stored, warn).map_err(|cause| input.fault(cause))?;
+        let geometries =
+            metadata::geometry_columns(&stored, input.name(), opening).map_err(|cause| input.fault(cause))?;
 
         // Views point into the decompressed pages, which saves a copy of every geometry.
         let as_view = |field: &Arc<Field>| match field.data_type() {
@@ -51,10 +53,13 @@ impl ParquetFile {
         };
         let read_as = Schema::new(stored.schema().fields().iter().map(as_view).collect::<Vec<_>>());
         let fields = read_as.fields().iter().zip(&geometries).map(|(field, geometry)| match geometry {
-            Some(geometry) => geometry_field(field.name(), geometry.crs.clone()),
+            Some(geometry) => opening.geometry_field(field.name(), geometry.crs.clone()),
             None => Field::new(field.name(), field.data_type().clone(), true),
         });
         let schema = Arc::new(Schema::new(fields.take(metadata::own_columns(&stored)).collect::<Vec<_>>()));
+        if geometries.iter().flatten().any(|geometry| geometry.covering.is_some()) {
+            opening.note("index", "a box for each row group");
+        }
         let options = ArrowReaderOptions::new().with_schema(Arc::new(read_as));
         Ok(Self {
             metadata: ArrowReaderMetadata::try_new(stored.metadata().clone(), options).map_err(unreadable)?,
@@ -64,6 +69,7 @@ impl ParquetFile {
                 .map(|geometry| statistics::sides(geometry.as_ref()?.extent?))
                 .collect(),
             index: None,
+            is_lenient: opening.is_lenient(),
             recorder: None,
             bytes: statistics::column_bytes(&stored),
             encodings: geometries.iter().map(|geometry| Some(geometry.as_ref()?.encoding)).collect(),
@@ -72,11 +78,13 @@ impl ParquetFile {
         })
     }
 
-    pub fn open_with_index(path: &Path, context: &Context, warn: Warn<'_>) -> Result<Self> {
-        let mut file = Self::open(Input::open(path)?, warn)?;
-        file.index = StoredIndex::beside(path, &file.input, context);
-        if file.index.is_none() {
-            file.recorder = Recorder::new(path, &file.input, file.parts.len(), context)?;
+    pub fn open_with_index(path: &Path, input: Input, opening: &Opening) -> Result<Self> {
+        let mut file = Self::open(input, opening)?;
+        file.index = StoredIndex::beside(path, &file.input, &opening.context);
+        if file.index.is_some() {
+            opening.note("index", "a stored R-tree");
+        } else if !file.is_lenient {
+            file.recorder = Recorder::new(path, &file.input, file.parts.len(), &opening.context)?;
         }
         if file.recorder.is_some() {
             // A row group that is skipped would be missing from the index.
@@ -98,8 +106,13 @@ impl ParquetFile {
             input.fault_at(format_args!("row group {}", group + 1), cause)
         };
         let mask = ProjectionMask::roots(self.metadata.parquet_schema(), columns.iter().copied());
-        let mut builder =
-            ParquetRecordBatchReaderBuilder::new_with_metadata(self.input.reopened()?, self.metadata.clone());
+        let chunks = self.metadata.metadata().row_group(group).columns().iter().enumerate();
+        let needed = chunks.filter(|(leaf, _)| mask.leaf_included(*leaf)).map(|(_, chunk)| {
+            let start = chunk.dictionary_page_offset().unwrap_or(chunk.data_page_offset()).max(0) as u64;
+            start..start + chunk.compressed_size().max(0) as u64
+        });
+        let input = self.input.ready_for(&needed.collect::<Vec<_>>())?;
+        let mut builder = ParquetRecordBatchReaderBuilder::new_with_metadata(input, self.metadata.clone());
         if let Some(chosen) = chosen {
             let each = chosen.iter().map(|&row| row as usize..row as usize + 1);
             builder = builder.with_row_selection(RowSelection::from_consecutive_ranges(
@@ -131,10 +144,8 @@ impl ParquetFile {
     fn checked(&self, read: &RecordBatch, columns: &[usize], i: usize, before: usize) -> Result<ArrayRef> {
         let stored = read.column(columns.iter().filter(|&&other| other < i).count());
         let place = |row: usize| format!("row {}, column {}", before + row + 1, self.schema.field(i).name());
-        let checked =
-            self.encodings[i].map_or_else(|| Ok(stored.clone()), |encoding| encoding.to_wkb(stored));
-        checked.map_err(|(row, cause)| {
-            self.input.fault_at(place(row), format_args!("{cause}; mend that geometry or make it NULL"))
-        })
+        let placed = |row, cause| self.input.fault_at(place(row), cause);
+        self.encodings[i]
+            .map_or_else(|| Ok(stored.clone()), |encoding| encoding.to_wkb(stored, self.is_lenient, placed))
     }
 }

@@ -1,7 +1,6 @@
 //! Parquet and GeoParquet files as one table, with a row group for each worker.
 
 mod file;
-mod geometry;
 mod metadata;
 mod ranges;
 mod search;
@@ -17,10 +16,10 @@ use kelir_core::plugin::{
     sampled_parts,
 };
 use kelir_core::{Error, Result};
-use kelir_geometry::GeometryType;
 
 pub(crate) use self::file::ParquetFile;
 pub(crate) use self::metadata::{ADDED_BOXES, OWN_METADATA};
+use crate::columns::type_name;
 
 /// Up to this size, columns of few row groups are read whole for a sample, and kept for the scan.
 /// Their first pages alone would be a poor sample, at nearly the same price.
@@ -55,14 +54,6 @@ pub(crate) struct ParquetTable {
     kept: Vec<OnceLock<Vec<Vec<ArrayRef>>>>,
 }
 
-fn describe(field: &Field) -> String {
-    match GeometryType::from_metadata(field.metadata()) {
-        Some(GeometryType { crs: Some(crs), .. }) => format!("geometry in {crs}"),
-        Some(_) => "geometry with no CRS".into(),
-        None => field.data_type().to_string(),
-    }
-}
-
 /// Where `file` has each column of `first`.
 fn positions(first: &ParquetFile, file: &ParquetFile) -> Result<Arc<[usize]>> {
     if first.schema == file.schema {
@@ -79,12 +70,12 @@ fn positions(first: &ParquetFile, file: &ParquetFile) -> Result<Arc<[usize]>> {
     }
     let position = |wanted: &Arc<Field>| match file.schema.column_with_name(wanted.name()) {
         None => Err(differs(format!("it lacks the column {} of", wanted.name()))),
-        Some((i, own)) if describe(own) == describe(wanted) => Ok(i),
+        Some((i, own)) if type_name(own) == type_name(wanted) => Ok(i),
         Some((_, own)) => Err(differs(format!(
             "its column {} is {}, but {} in",
             own.name(),
-            describe(own),
-            describe(wanted)
+            type_name(own),
+            type_name(wanted)
         ))),
     };
     first.schema.fields().iter().map(position).collect()
@@ -93,8 +84,7 @@ fn positions(first: &ParquetFile, file: &ParquetFile) -> Result<Arc<[usize]>> {
 impl ParquetTable {
     pub fn new(name: &str, files: Vec<ParquetFile>) -> Result<Self> {
         let files: Vec<_> = files.into_iter().map(Arc::new).collect();
-        let first =
-            files.first().ok_or_else(|| Error::Data(format!("{name}: there is no .parquet file there")))?;
+        let first = files.first().ok_or_else(|| Error::internal("a table has no files"))?;
         let (schema, width) = (first.schema.clone(), first.schema.fields().len());
         let (mut groups, mut parts, mut bytes) = (Vec::new(), Vec::new(), vec![0.0; width]);
         // Tools copy this metadata from table to table, so it counts only where it differs from file to file.

@@ -3,9 +3,9 @@
 use std::sync::OnceLock;
 
 use kelir_core::plugin::{Part, Range};
-use kelir_geometry::Bounds;
 
 use super::{Group, ParquetTable};
+use crate::columns::windows;
 use crate::index::StoredIndex;
 
 /// About the size of a page, all of which is decoded for any row in it.
@@ -20,10 +20,7 @@ impl Group {
 impl ParquetTable {
     /// A file whose index is missing, damaged or no help is read whole. `None` if all are.
     pub(super) fn searched(&self, column: usize, boxes: &[Vec<Range>]) -> Option<Self> {
-        let window = |sides: &Vec<Range>| {
-            Some(Bounds::new(sides.first()?.min, sides.get(1)?.min, sides[0].max, sides[1].max))
-        };
-        let windows: Vec<Bounds> = boxes.iter().map(window).collect::<Option<_>>()?;
+        let windows = windows(boxes)?;
         let (mut groups, mut parts, mut passed_over) = (Vec::new(), Vec::new(), 0.0);
         let (mut found, mut first_row, mut has_helped) = (None, 0, false);
         for (group, part) in self.groups.iter().zip(&self.parts) {

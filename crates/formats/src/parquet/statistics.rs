@@ -7,7 +7,7 @@ use parquet::arrow::arrow_reader::statistics::StatisticsConverter;
 use parquet::file::metadata::RowGroupMetaData;
 use parquet::file::statistics::Statistics;
 
-use super::metadata::StoredGeometry;
+use crate::stored_geometry::StoredGeometry;
 
 pub(super) fn parts(file: &ArrowReaderMetadata, geometries: &[Option<StoredGeometry>]) -> Vec<Part> {
     let groups = file.metadata().row_groups();

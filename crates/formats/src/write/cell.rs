@@ -1,10 +1,12 @@
 use std::fmt::Write;
+use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::buffer::NullBuffer;
 use arrow::datatypes::{
     DataType, Date32Type, Field, Float32Type, Float64Type, TimeUnit, TimestampMicrosecondType,
 };
+use arrow::json::writer::{EncoderOptions, make_encoder};
 use arrow::util::display::{ArrayFormatter, FormatOptions};
 use kelir_core::{Error, Result};
 use kelir_geometry::encoding::{Precision, wkt};
@@ -38,15 +40,45 @@ impl<'a> CellFormatter<'a> {
         self.nulls.as_ref().is_some_and(|nulls| nulls.is_null(row))
     }
 
-    /// The geometry of a row that is not NULL, if this is a column of geometry.
+    /// The geometry of a row, if this is a column of geometry and the row has one.
     pub(super) fn geometry(&self, row: usize) -> Result<Option<Geometry>> {
         let wkb = match self.column.data_type() {
-            DataType::BinaryView if self.is_geometry => self.column.as_binary_view().value(row),
-            DataType::Binary if self.is_geometry => self.column.as_binary::<i32>().value(row),
-            DataType::LargeBinary if self.is_geometry => self.column.as_binary::<i64>().value(row),
+            _ if !self.is_geometry || self.is_null(row) => return Ok(None),
+            DataType::BinaryView => self.column.as_binary_view().value(row),
+            DataType::Binary => self.column.as_binary::<i32>().value(row),
+            DataType::LargeBinary => self.column.as_binary::<i64>().value(row),
             _ => return Ok(None),
         };
         Geometry::from_wkb(wkb).map(Some).map_err(|error| Error::Data(error.to_string()))
+    }
+
+    /// Appends a row as a value of JSON.
+    pub(super) fn write_json(&self, row: usize, out: &mut String) -> Result<()> {
+        let (start, data_type) = (out.len(), self.column.data_type());
+        if self.is_null(row) {
+            out.push_str("null");
+            return Ok(());
+        }
+        if data_type.is_nested() {
+            let (field, mut bytes) = (Arc::new(Field::new("", data_type.clone(), true)), Vec::new());
+            make_encoder(&field, self.column, &EncoderOptions::default().with_explicit_nulls(true))?
+                .encode(row, &mut bytes);
+            out.push_str(&String::from_utf8_lossy(&bytes));
+            return Ok(());
+        }
+        self.write(row, out)?;
+        let text = &out[start..];
+        // NaN and infinity are no JSON numbers, and become strings.
+        if *data_type != DataType::Boolean
+            && !(data_type.is_numeric() && text.ends_with(|last: char| last.is_ascii_digit()))
+        {
+            let string = serde_json::Value::from(text).to_string();
+            out.replace_range(start.., &string);
+        } else if data_type.is_floating() && !text.contains(['.', 'e']) {
+            // Or a reader would take the column for one of integers.
+            out.push_str(".0");
+        }
+        Ok(())
     }
 
     /// Appends the text of a row to `out`; nothing for NULL.

@@ -1,185 +1,184 @@
-//! Results as text, and as Parquet.
+//! Results as files and as text.
 
+mod attributes;
 mod cell;
+mod draft;
+mod fgb;
+mod geopackage;
+mod map;
 mod parquet;
 mod partitioned;
+mod text;
+
+use std::io::Write;
+use std::path::Path;
+use std::sync::Arc;
 
 use arrow::array::RecordBatch;
-use arrow::datatypes::{DataType, SchemaRef};
-use arrow::json::writer::{EncoderOptions, make_encoder};
-use kelir_core::Result;
-use kelir_geometry::encoding::{Precision, geojson};
-use kelir_geometry::{Crs, GeometryType};
-use serde_json::{Value, json};
+use futures::{StreamExt, TryStreamExt};
+use kelir_core::plugin::logical::LogicalPlan;
+use kelir_core::{Error, Frame, Result, Rows};
 
 pub use self::cell::CellFormatter;
+pub use self::draft::Draft;
 pub use self::parquet::ParquetWriter;
 pub use self::partitioned::Partitioning;
-use crate::columns::Names;
+use self::text::TextWriter;
+use crate::Format;
 
-/// A text format for results.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Format {
-    /// A header, then a line for each row. NULL is an empty cell, and geometry is WKT.
-    Csv,
-    /// An array with an object for each row. Geometry is WKT.
-    Json,
-    /// A feature collection, of the first geometry column with the others as properties.
-    GeoJson,
+/// How a result is written.
+#[derive(Debug, Clone, Default)]
+pub struct WriteOptions {
+    format: Option<Format>,
+    layer: Option<String>,
+    is_for_spreadsheet: bool,
 }
 
-/// Turns batches into text, one at a time: [`Writer::start`], any number of [`Writer::rows`], then
-/// [`Writer::end`].
-pub struct Writer {
-    format: Format,
-    schema: SchemaRef,
-    /// The JSON key of each column, with its colon.
-    keys: Vec<String>,
-    /// The column that is a feature's geometry.
-    geometry: Option<(usize, GeometryType)>,
-    has_rows: bool,
+impl WriteOptions {
+    /// The format, whatever the file is called.
+    pub fn with_format(self, format: Format) -> Self {
+        Self { format: Some(format), ..self }
+    }
+
+    /// The name of the layer in a GeoPackage or FlatGeobuf file; by default that of the file.
+    pub fn with_layer(self, layer: &str) -> Self {
+        Self { layer: Some(layer.to_owned()), ..self }
+    }
+
+    /// Puts an apostrophe before each text in CSV that a spreadsheet would take for a formula, and marks
+    /// the file as UTF-8.
+    pub fn for_spreadsheet(self) -> Self {
+        Self { is_for_spreadsheet: true, ..self }
+    }
 }
 
-impl Writer {
-    /// For batches with these columns.
-    pub fn new(format: Format, schema: SchemaRef) -> Self {
-        let (fields, mut names) = (schema.fields(), Names::default());
-        let keys =
-            fields.iter().map(|field| format!("{}:", Value::from(names.unique(field.name())))).collect();
-        let geometry = fields
-            .iter()
-            .enumerate()
-            .find_map(|(i, field)| Some((i, GeometryType::from_metadata(field.metadata())?)));
-        Self {
-            format,
-            keys,
-            geometry: geometry.filter(|_| format == Format::GeoJson),
-            schema,
-            has_rows: false,
-        }
+/// Writes the result of a [`Frame`]. Each call returns the number of rows.
+pub trait WriteFiles {
+    /// Writes a file in the [`Format`] of its extension. It appears whole or not at all, and after a
+    /// failure an older file is as it was.
+    fn write(&self, path: impl AsRef<Path>) -> impl Future<Output = Result<u64>> + Send {
+        self.write_with(path, WriteOptions::default())
     }
 
-    /// What comes before the rows.
-    pub fn start(&self) -> String {
-        match self.format {
-            Format::Csv => {
-                self.schema.fields().iter().map(|field| csv_cell(field.name())).collect::<Vec<_>>().join(",")
-                    + "\n"
-            }
-            Format::Json => "[".into(),
-            Format::GeoJson => {
-                let crs = self
-                    .geometry
-                    .as_ref()
-                    .and_then(|(_, kind)| kind.crs.as_ref())
-                    .filter(|crs| **crs != Crs::LON_LAT);
-                let member = crs.map(|crs| {
-                    format!(r#""crs":{},"#, json!({"type": "name", "properties": {"name": crs.definition()}}))
-                });
-                format!(r#"{{"type":"FeatureCollection",{}"features":["#, member.unwrap_or_default())
-            }
-        }
-    }
-
-    /// The rows of a batch.
-    pub fn rows(&mut self, batch: &RecordBatch) -> Result<String> {
-        let columns = self
-            .schema
-            .fields()
-            .iter()
-            .zip(batch.columns())
-            .map(|(field, column)| CellFormatter::new(field, column));
-        let (columns, mut out) = (columns.collect::<Result<Vec<_>>>()?, String::new());
-        for row in 0..batch.num_rows() {
-            if self.format == Format::Csv {
-                csv_row(&columns, row, &mut out)?;
-                continue;
-            }
-            out.push_str(if std::mem::replace(&mut self.has_rows, true) { ",\n" } else { "\n" });
-            if self.format == Format::Json {
-                self.json_object(batch, &columns, row, &mut out)?;
-                continue;
-            }
-            out.push_str(r#"{"type":"Feature","properties":"#);
-            self.json_object(batch, &columns, row, &mut out)?;
-            out.push_str(r#","geometry":"#);
-            let column =
-                self.geometry.as_ref().map(|(i, _)| &columns[*i]).filter(|column| !column.is_null(row));
-            match column.map(|column| column.geometry(row)).transpose()?.flatten() {
-                Some(geometry) => geojson::write(&geometry, None, Precision::Exact, &mut out),
-                None => out.push_str("null"),
-            }
-            out.push('}');
-        }
-        Ok(out)
-    }
-
-    /// What comes after the rows.
-    pub fn end(&self) -> &'static str {
-        match self.format {
-            Format::Csv => "",
-            Format::Json => "\n]\n",
-            Format::GeoJson => "\n]}\n",
-        }
-    }
-
-    fn json_object(
+    /// As [`WriteFiles::write`], with options.
+    fn write_with(
         &self,
-        batch: &RecordBatch,
-        columns: &[CellFormatter<'_>],
-        row: usize,
-        out: &mut String,
-    ) -> Result<()> {
-        let shown =
-            (0..columns.len()).filter(|i| self.geometry.as_ref().is_none_or(|(geometry, _)| geometry != i));
-        let mut text = String::new();
-        out.push('{');
-        for (position, i) in shown.enumerate() {
-            out.extend([if position == 0 { "" } else { "," }, &self.keys[i]]);
-            let field = &self.schema.fields()[i];
-            text.clear();
-            columns[i].write(row, &mut text)?;
-            match field.data_type() {
-                _ if columns[i].is_null(row) => out.push_str("null"),
-                DataType::Boolean => out.push_str(&text),
-                // NaN and infinity are no JSON numbers, and become strings.
-                number if number.is_numeric() && text.ends_with(|last: char| last.is_ascii_digit()) => {
-                    out.push_str(&text)
-                }
-                nested if nested.is_nested() => {
-                    let mut bytes = Vec::new();
-                    make_encoder(
-                        field,
-                        batch.column(i),
-                        &EncoderOptions::default().with_explicit_nulls(true),
-                    )?
-                    .encode(row, &mut bytes);
-                    out.push_str(&String::from_utf8_lossy(&bytes));
-                }
-                _ => out.push_str(&Value::from(text.as_str()).to_string()),
-            }
-        }
-        out.push('}');
-        Ok(())
+        path: impl AsRef<Path>,
+        options: WriteOptions,
+    ) -> impl Future<Output = Result<u64>> + Send;
+
+    /// Writes text as the rows arrive: CSV, unless the options name another [text format](Format::is_text).
+    fn write_text(
+        &self,
+        out: &mut (dyn Write + Send),
+        options: WriteOptions,
+    ) -> impl Future<Output = Result<u64>> + Send;
+}
+
+impl WriteFiles for Frame {
+    fn write_with(
+        &self,
+        path: impl AsRef<Path>,
+        options: WriteOptions,
+    ) -> impl Future<Output = Result<u64>> + Send {
+        let path = path.as_ref().to_owned();
+        async move { write_file(self, &path, options).await }
+    }
+
+    async fn write_text(&self, out: &mut (dyn Write + Send), options: WriteOptions) -> Result<u64> {
+        write_text(self, out, "the rows", options.format.unwrap_or(Format::Csv), &options).await
     }
 }
 
-/// Quotes also tell an empty text from NULL, and keep the spaces around a text.
-fn csv_cell(text: &str) -> std::borrow::Cow<'_, str> {
-    let needs_quotes = text.is_empty() || text.trim_ascii() != text || text.contains([',', '"', '\n', '\r']);
-    if needs_quotes { format!("\"{}\"", text.replace('"', "\"\"")).into() } else { text.into() }
+/// A writer of a binary format. Its calls run on the workers.
+trait Sink: Send {
+    fn write(&mut self, batch: &RecordBatch) -> Result<()>;
+
+    fn finish(self: Box<Self>) -> Result<()>;
 }
 
-fn csv_row(columns: &[CellFormatter<'_>], row: usize, out: &mut String) -> Result<()> {
-    for (i, column) in columns.iter().enumerate() {
-        out.extend((i > 0).then_some(','));
-        let start = out.len();
-        column.write(row, out)?;
-        if let (std::borrow::Cow::Owned(quoted), false) = (csv_cell(&out[start..]), column.is_null(row)) {
-            out.replace_range(start.., &quoted);
+fn unwritable(target: impl std::fmt::Display, cause: impl std::fmt::Display) -> Error {
+    Error::Data(format!("cannot write {target}: {cause}"))
+}
+
+fn is_sorted(plan: &LogicalPlan) -> bool {
+    match plan {
+        LogicalPlan::Sort(_) => true,
+        LogicalPlan::Projection(_) | LogicalPlan::Limit(_) | LogicalPlan::SubqueryAlias(_) => {
+            is_sorted(plan.inputs()[0])
         }
+        _ => false,
     }
-    out.push('\n');
-    Ok(())
+}
+
+async fn write_file(frame: &Frame, path: &Path, options: WriteOptions) -> Result<u64> {
+    let name = path.display().to_string();
+    let format = options.format.or_else(|| Format::of_path(path)).ok_or_else(|| {
+        Error::Query(format!(
+            "{name} must end in .parquet, .geojson, .geojsonl, .json, .csv, .tsv, .fgb, .gpkg, .png or .svg"
+        ))
+    })?;
+    let draft = Draft::of(path)?;
+    let layer = options
+        .layer
+        .clone()
+        .unwrap_or_else(|| path.file_stem().unwrap_or_default().to_string_lossy().into_owned());
+    let (schema, context) = (frame.schema()?, frame.context().clone());
+    let sink: Box<dyn Sink> = match format {
+        _ if format.is_text() => {
+            let rows = write_text(frame, &mut draft.file()?, &name, format, &options).await?;
+            return draft.publish().map(|()| rows);
+        }
+        Format::Parquet => Box::new(ParquetWriter::new(draft.file()?, &schema)?),
+        Format::GeoPackage => Box::new(geopackage::GeoPackageWriter::new(&draft, &layer, schema, context)?),
+        Format::FlatGeobuf => {
+            Box::new(fgb::FgbWriter::new(&draft, layer, schema, is_sorted(frame.plan()), context)?)
+        }
+        Format::Png | Format::Svg => Box::new(map::MapWriter::new(&draft, format, &schema, context)?),
+        other => {
+            return Err(Error::Query(format!(
+                "Kelir does not write {}: choose GeoPackage, FlatGeobuf or Parquet",
+                other.name()
+            )));
+        }
+    };
+    let rows = fill(sink, frame.stream().await?, frame).await?;
+    draft.publish().map(|()| rows)
+}
+
+async fn fill(mut sink: Box<dyn Sink>, mut rows: Rows, frame: &Frame) -> Result<u64> {
+    let (workers, mut count) = (frame.context().workers(), 0);
+    while let Some(batch) = rows.try_next().await? {
+        count += batch.num_rows() as u64;
+        sink = workers.run(move || sink.write(&batch).map(|()| sink)).await?;
+    }
+    workers.run(move || sink.finish()).await.map(|()| count)
+}
+
+async fn write_text(
+    frame: &Frame,
+    out: &mut (dyn Write + Send),
+    target: &str,
+    format: Format,
+    options: &WriteOptions,
+) -> Result<u64> {
+    let writer =
+        Arc::new(TextWriter::new(format, frame.schema()?, options.is_for_spreadsheet, frame.context())?);
+    let (workers, own) = (frame.context().workers().clone(), writer.clone());
+    let threads = workers.threads();
+    let formatted = frame.stream().await?.map_ok(move |batch| {
+        let writer = own.clone();
+        workers.run(move || Ok((writer.rows(&batch)?, batch.num_rows() as u64)))
+    });
+    let (mut formatted, mut count) = (formatted.try_buffered(threads).boxed(), 0);
+    let mut put = |text: &str| out.write_all(text.as_bytes()).map_err(|error| unwritable(target, error));
+    // A query that fails at once prints nothing but its error.
+    let mut next = formatted.try_next().await?;
+    put(&writer.start())?;
+    while let Some((text, rows)) = next {
+        put(if count == 0 { writer.as_first(&text) } else { &text })?;
+        (count, next) = (count + rows, formatted.try_next().await?);
+    }
+    put(writer.end())?;
+    out.flush().map_err(|error| unwritable(target, error)).map(|()| count)
 }

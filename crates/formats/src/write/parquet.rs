@@ -15,6 +15,7 @@ use parquet::file::metadata::KeyValue;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use serde_json::{Map, Value, json};
 
+use super::Sink;
 use crate::columns::{Names, boxes_of};
 use crate::parquet::{ADDED_BOXES, OWN_METADATA};
 
@@ -61,8 +62,7 @@ fn box_fields() -> Fields {
 fn describe(geometry: &GeometryType) -> Value {
     let mut column = json!({"encoding": "WKB", "geometry_types": []});
     if geometry.crs != Some(Crs::LON_LAT) {
-        let definition =
-            |crs: &Crs| serde_json::from_str(&crs.definition()).unwrap_or(Value::String(crs.definition()));
+        let definition = |crs: &Crs| crs.to_projjson().unwrap_or_else(|| crs.definition().into());
         column["crs"] = geometry.crs.as_ref().map_or(Value::Null, definition);
     }
     if geometry.is_geography {
@@ -143,6 +143,16 @@ impl<W: Write + Send> ParquetWriter<W> {
             self.writer.append_key_value_metadata(KeyValue::new(OWN_METADATA.into(), own.to_string()));
         }
         self.writer.into_inner().map_err(unwritable)
+    }
+}
+
+impl<W: Write + Send> Sink for ParquetWriter<W> {
+    fn write(&mut self, batch: &RecordBatch) -> Result<()> {
+        Self::write(self, batch)
+    }
+
+    fn finish(self: Box<Self>) -> Result<()> {
+        Self::finish(*self).map(drop)
     }
 }
 

@@ -56,6 +56,17 @@ pub enum IndexKind {
     Brin,
 }
 
+impl IndexKind {
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            IndexKind::BTree => "B-tree",
+            IndexKind::Gist => "GiST",
+            IndexKind::SpGist => "SP-GiST",
+            IndexKind::Brin => "BRIN",
+        }
+    }
+}
+
 #[derive(Debug)]
 pub(crate) struct Column {
     /// What turns it into the wire type of its field.

@@ -16,7 +16,7 @@ use crate::generate::quoted;
 
 /// An exact spelling wins over one that differs in case. There are pages only where every row has a
 /// position that this role may read.
-const FIND: &str = "
+pub(crate) const FIND_TABLE: &str = "
     SELECT c.oid, n.nspname::text, c.relname::text, c.relkind = 'p', pages, coalesce(is_analysed, false), coalesce(toast_bytes, 0)
     FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace, LATERAL (
         SELECT CASE WHEN bool_and(l.relkind IN ('r', 'm') AND NOT l.relhassubclass AND l.relam = 2) AND has_table_privilege(c.oid, 'SELECT')
@@ -26,8 +26,8 @@ const FIND: &str = "
         WHERE l.oid = ANY (CASE c.relkind WHEN 'p' THEN ARRAY(SELECT relid::oid FROM pg_partition_tree(c.oid) WHERE isleaf) ELSE ARRAY[c.oid] END)) leaves
     WHERE c.oid = (
         SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-        WHERE c.relkind IN ('r', 'v', 'm', 'p', 'f') AND lower(c.relname) = lower($2)
-          AND CASE WHEN $1 IS NULL THEN pg_table_is_visible(c.oid) ELSE lower(n.nspname) = lower($1) END
+        WHERE c.relkind IN ('r', 'v', 'm', 'p', 'f') AND lower(c.relname) = lower($2::text)
+          AND CASE WHEN $1::text IS NULL THEN pg_table_is_visible(c.oid) ELSE lower(n.nspname) = lower($1) END
         ORDER BY c.relname <> $2, n.nspname <> $1 LIMIT 1)";
 
 /// What the catalog calls a table, or else the columns of a query.
@@ -86,7 +86,7 @@ impl PostGis {
     pub(super) async fn describe_table(&self, client: &Client, names: &[&str]) -> Queried<Option<Table>> {
         let (schema, table) = (names.len().checked_sub(2).map(|i| names[i]), names.last());
         let Some(found) =
-            client.query_typed_opt(FIND, &[(&schema, Type::TEXT), (&table, Type::TEXT)]).await?
+            client.query_typed_opt(FIND_TABLE, &[(&schema, Type::TEXT), (&table, Type::TEXT)]).await?
         else {
             return Ok(None);
         };

@@ -7,14 +7,20 @@ mod sample;
 use std::sync::Arc;
 
 use kelir_core::arrow::datatypes::SchemaRef;
-use kelir_core::plugin::{Batches, Catalog, Estimate, Platform, Source, Workers, async_trait};
+use kelir_core::plugin::{Batches, Catalog, Estimate, Platform, Source, Workers, async_trait, did_you_mean};
 use kelir_core::{Error, Result};
 
 pub(crate) use self::columns::Column;
 pub use self::columns::IndexKind;
+pub(crate) use self::describe::FIND_TABLE;
 pub(crate) use self::sample::Samples;
 use crate::PostGis;
 use crate::generate::{Relation, Sql, Value, quoted};
+
+/// With their schemas, or else those on the search path.
+const TABLE_NAMES: &str = "
+    SELECT CASE WHEN $1 THEN relnamespace::regnamespace || '.' ELSE '' END || relname FROM pg_class
+    WHERE relkind IN ('r', 'v', 'm', 'p', 'f') AND ($1 OR pg_table_is_visible(oid))";
 
 type Queried<T> = Result<T, tokio_postgres::Error>;
 
@@ -99,6 +105,14 @@ impl Source for Table {
         self.estimate.clone()
     }
 
+    fn details(&self) -> Vec<(&'static str, String)> {
+        let kind = if matches!(self.storage, Storage::Pages { .. }) { "table" } else { "view or query" };
+        let indexes = self.columns.iter().zip(self.schema.fields()).flat_map(|(column, field)| {
+            column.indexes.iter().map(|kind| ("index", format!("{} on {}", kind.name(), field.name())))
+        });
+        [("format", format!("PostGIS {kind}"))].into_iter().chain(indexes).collect()
+    }
+
     fn is_readable(&self) -> bool {
         false
     }
@@ -125,12 +139,19 @@ impl Source for Table {
 impl Catalog for PostGis {
     async fn open(&self, names: &[&str]) -> Result<Arc<dyn Source>> {
         let connection = self.server.connection(self.server.ticket().await?).await?;
-        let table = self.describe_table(connection.client()?, names).await;
+        let (client, failed) = (connection.client()?, |error| self.server.failed(&error));
+        if let Some(table) = self.describe_table(client, names).await.map_err(failed)? {
+            connection.release();
+            return Ok(Arc::new(table));
+        }
+        let (wanted, others) =
+            (names.join("."), client.query(TABLE_NAMES, &[&(names.len() > 1)]).await.map_err(failed)?);
         connection.release();
-        let missing = || {
-            Error::Query(format!("there is no table or view {} at {}", names.join("."), self.server.address))
-        };
-        Ok(Arc::new(table.map_err(|error| self.server.failed(&error))?.ok_or_else(missing)?))
+        let suggestion = did_you_mean(&wanted, others.iter().filter_map(|row| row.try_get(0).ok()));
+        Err(Error::Query(format!(
+            "there is no table or view {wanted} at {}{suggestion}",
+            self.server.address
+        )))
     }
 }
 

@@ -171,7 +171,8 @@ impl Relation {
         let at = self.columns.iter().position(|column| column.sql() == key.sql()).unwrap_or(shown);
         self.columns.extend((at == shown).then(|| key.clone()));
         let table = Sql::scratch_table_name();
-        let create = Sql::fill(&format!("CREATE TABLE {table} AS {{0}}"), &[&self.select()]);
+        let create =
+            Sql::fill(&format!("CREATE TEMP TABLE {table} ON COMMIT DROP AS {{0}}"), &[&self.select()]);
         self.preparations.extend([
             statement(create),
             index(&table, at),

@@ -23,7 +23,7 @@ pub(crate) struct Fetch {
 }
 
 impl Fetch {
-    pub(super) fn for_task(server: Arc<Server>, task: &Task) -> Self {
+    pub fn for_task(server: Arc<Server>, task: &Task) -> Self {
         Self {
             server,
             schema: task.schema().clone(),

@@ -7,6 +7,8 @@ mod session;
 use kelir_core::plugin::{Channel, Conversion, Cost, Data, Node, Task};
 
 pub(crate) use self::fetch::Fetch;
+pub(crate) use self::send::scratch_table;
+pub(crate) use self::session::Session;
 use crate::wire::WireType;
 use crate::{IndexKind, PostGis, Relation, TableAccess};
 
@@ -70,6 +72,11 @@ fn fetching(postgis: &PostGis) -> Vec<Conversion> {
     vec![serial, parallel.unordered()]
 }
 
+pub(crate) fn scratch_cost(node: &Node<'_>) -> Cost {
+    let copied = moving(node, "postgis.upload.row", "postgis.upload.byte");
+    copied.and("postgis.scratch.table", 1.0).and("postgis.round_trip", 7.0)
+}
+
 fn sending(postgis: &PostGis) -> Vec<Conversion> {
     let sendable = |node: &Node<'_>, fits: fn(WireType) -> bool| {
         node.schema().fields().iter().all(|field| WireType::of(field.data_type()).is_some_and(fits))
@@ -78,11 +85,7 @@ fn sending(postgis: &PostGis) -> Vec<Conversion> {
     let scratch = Conversion::new(
         "copy to a scratch table",
         (Channel::STREAM, postgis.relation_channel()),
-        move |node| {
-            let cost =
-                moving(node, "postgis.upload.row", "postgis.upload.byte").and("postgis.scratch.table", 1.0);
-            (allows_scratch && sendable(node, |_| true)).then(|| cost.and("postgis.round_trip", 7.0))
-        },
+        move |node| (allows_scratch && sendable(node, |_| true)).then(|| scratch_cost(node)),
         |mut task| async move { Ok(Data::new(send::scratch_table(task.input()?, task.schema()))) },
     );
     let parameters = Conversion::new(

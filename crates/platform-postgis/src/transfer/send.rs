@@ -26,7 +26,7 @@ fn is_geometry(field: &Field) -> bool {
         && WireType::of(field.data_type()).is_some_and(|wire| wire.name() == "bytea")
 }
 
-pub(super) fn scratch_table(batches: BatchStream, schema: &SchemaRef) -> Relation {
+pub(crate) fn scratch_table(batches: BatchStream, schema: &SchemaRef) -> Relation {
     let table = Sql::scratch_table_name();
     let kind = |field: &Arc<Field>| {
         if is_geometry(field) {
@@ -82,7 +82,11 @@ impl Session {
             format!("c{i} {}", wire.map_or("geometry".to_owned(), |wire| wire.name()))
         };
         let columns: Vec<_> = schema.fields().iter().enumerate().map(definition).collect();
-        self.execute(&Sql::text(format!("CREATE TABLE {table} ({})", columns.join(", "))), true).await?;
+        self.execute(
+            &Sql::text(format!("CREATE TEMP TABLE {table} ({}) ON COMMIT DROP", columns.join(", "))),
+            true,
+        )
+        .await?;
 
         let batches = batches.lock().take().ok_or_else(|| Error::internal("a stream was uploaded twice"))?;
         let copy = format!("COPY {table} FROM STDIN (FORMAT binary)");

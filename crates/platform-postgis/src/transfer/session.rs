@@ -20,7 +20,7 @@ use crate::{Relation, Sql, Value};
 
 const BATCH_BYTES: usize = 1 << 20;
 
-pub(super) struct Session {
+pub(crate) struct Session {
     pub connection: Connection,
     pub fetch: Fetch,
     in_transaction: bool,
@@ -49,7 +49,7 @@ impl Session {
         self.checked(self.send(sql, shown).await?.try_collect().await)
     }
 
-    /// Starts a transaction that is never committed, so no scratch table can be left behind.
+    /// Starts a transaction. However it ends, its scratch tables end with it.
     pub async fn begin(&mut self, mode: &str) -> Result<()> {
         if !std::mem::replace(&mut self.in_transaction, true) {
             self.checked(self.connection.client()?.batch_execute(&format!("BEGIN {mode}")).await)?;
@@ -75,14 +75,19 @@ impl Session {
         Ok(())
     }
 
+    pub async fn prepare_all(&mut self, relation: &Relation) -> Result<()> {
+        let mut done = HashSet::new();
+        for preparation in &relation.preparations {
+            if done.insert(Arc::as_ptr(preparation).addr()) {
+                self.prepare(preparation).await?;
+            }
+        }
+        Ok(())
+    }
+
     pub fn rows(mut self, relation: Relation) -> BatchStream {
         let opened = async move {
-            let mut done = HashSet::new();
-            for preparation in &relation.preparations {
-                if done.insert(Arc::as_ptr(preparation).addr()) {
-                    self.prepare(preparation).await?;
-                }
-            }
+            self.prepare_all(&relation).await?;
             let srids = relation.columns().iter().map(Value::srid).collect();
             let decoder = Decoder {
                 schema: self.fetch.schema.clone(),

@@ -1,25 +1,45 @@
 //! The `kelir` binary as a shell sees it.
 
+mod remote;
+mod terminal;
+
 use std::path::Path;
 use std::process::Command;
 
 use serde_json::{Value, json};
 
+/// The program `name` with none of this machine's settings.
+fn command(name: &str, folder: &Path) -> Command {
+    let mut command = Command::new(name);
+    command.current_dir(folder).env_clear().env("HOME", folder).env("XDG_CONFIG_HOME", folder);
+    command.envs(std::env::vars_os().filter(|(name, _)| name == "PATH"));
+    command
+}
+
 /// The exit status, standard output and standard error.
-fn kelir(folder: &Path, arguments: &[&str]) -> (i32, String, String) {
-    let output = Command::new(env!("CARGO_BIN_EXE_kelir"))
-        .current_dir(folder)
-        .env_remove("KELIR_POSTGIS")
-        .env_remove("KELIR_PROFILE")
-        .env("XDG_CONFIG_HOME", folder)
-        .args(arguments)
-        .output()
-        .unwrap();
+fn outcome(command: &mut Command) -> (i32, String, String) {
+    let output = command.output().unwrap();
     (
         output.status.code().unwrap(),
         String::from_utf8(output.stdout).unwrap(),
         String::from_utf8(output.stderr).unwrap(),
     )
+}
+
+const KELIR: &str = env!("CARGO_BIN_EXE_kelir");
+
+fn kelir(folder: &Path, arguments: &[&str]) -> (i32, String, String) {
+    outcome(command(KELIR, folder).args(arguments))
+}
+
+/// A command line in which `kelir` is the binary.
+fn sh(folder: &Path, line: &str) -> (i32, String, String) {
+    outcome(command("bash", folder).args([
+        "-o",
+        "pipefail",
+        "-c",
+        &format!("kelir() {{ '{KELIR}' \"$@\"; }}; {line}"),
+    ]))
 }
 
 fn server() -> String {
@@ -217,30 +237,144 @@ fn parquet_is_written_and_read_back() {
     assert!(status == 1 && error.contains("column span"), "{error}");
 }
 
+#[test]
+fn a_table_is_written_in_each_mode() {
+    let (folder, table) = (folder(), format!("written_{}", std::process::id()));
+    let run =
+        |rest: &str| sh(folder.path(), &format!("kelir query --postgis 'db={}' -t t=t.csv {rest}", server()));
+    let write = |sql: &str, mode: &str| run(&format!("\"{sql}\" -o pg:db/{table} {mode}")).0;
+    let statuses = [
+        write("SELECT lat, size, geom FROM t", "--mode upsert --key lat"),
+        write("SELECT 5 AS lat", ""),
+        write("SELECT 5 AS lat", "--mode upsert"),
+        write("SELECT 5 AS lat, 1 AS size", "--mode replace"),
+        write("SELECT 6 AS lat, 2 AS size", "--mode append"),
+        write("SELECT 5 AS lat, 7 AS size", "--mode upsert --key lat"),
+    ];
+    assert_eq!(statuses, [0, 1, 2, 0, 0, 0]);
+    assert_eq!(
+        run(&format!("--format csv 'SELECT lat, size FROM db.{table} ORDER BY 1'")).1,
+        "lat,size\n5,7\n6,2\n"
+    );
+}
+
+#[test]
+fn standard_input_read_options_and_parameters() {
+    let folder = folder();
+    let sql = "SELECT day, $n * 2 - $x AS n, $code AS code, $text AS text FROM t WHERE day > $from AND ST_Intersects(geom, $area)";
+    let values = "--param n=-3 --param x=0.5 --param code=007 --param \"text=it's; --\" --param from=2024-01-15 --param 'area=POINT(1 2)'";
+    let line = format!(
+        "printf 'day;x;y\\n01/02/2024;1;2' | gzip | kelir query -t t=- -r t.date-order=dmy --format csv {values} '{sql}'"
+    );
+    assert_eq!(
+        sh(folder.path(), &line),
+        (0, "day,n,code,text\n2024-02-01,-6.5,007,it's; --\n".into(), String::new())
+    );
+}
+
+#[test]
+fn a_misspelt_name_gets_a_suggestion() {
+    for (rest, status, cause) in [
+        ("'SELECT * FROM placse'", 1, "did you mean places?"),
+        ("'SELECT nmae FROM places'", 1, "did you mean name?"),
+        ("'SELECT ST_Centriod(geom) FROM places'", 1, "did you mean st_centroid?"),
+        ("--param radius=1 'SELECT $raduis'", 1, "did you mean radius?"),
+        ("-r encodnig=utf-8 'SELECT 1'", 2, "did you mean encoding?"),
+        ("-r place.header=1 'SELECT 1'", 2, "did you mean places?"),
+    ] {
+        let found = sh(folder().path(), &format!("kelir query -t places=t.csv {rest}"));
+        assert!(found.0 == status && found.2.contains(cause), "{rest}: {found:?}");
+    }
+}
+
+#[test]
+fn a_config_names_tables_and_servers_which_are_opened_when_needed() {
+    let folder = folder();
+    let config = format!(
+        "version = 1\n[servers]\ndb = '{}'\nbroken = 'no url'\n[tables]\ngone = 'gone.csv'\nsystems = 'pg:db/spatial_ref_sys'\n\
+         [tables.places]\nsource = 't.csv'\nxy = ['lat', 'lon']\ncrs = 2056\n",
+        server()
+    );
+    std::fs::write(folder.path().join("kelir.toml"), &config).unwrap();
+    let sql = "SELECT geom, auth_name FROM places JOIN systems ON srid = ST_SRID(geom) JOIN db.spatial_ref_sys USING (srid, auth_name)";
+    for start in ["kelir query", "mkdir sub; cd sub; kelir query --config ../kelir.toml"] {
+        assert_eq!(
+            sh(folder.path(), &format!("{start} --format csv '{sql}'")),
+            (0, "geom,auth_name\nPOINT(2.5 1),EPSG\n".into(), String::new())
+        );
+    }
+    assert!(kelir(folder.path(), &["query", "SELECT * FROM place"]).2.contains("did you mean places?"));
+    for (text, cause) in [
+        ("version = 2\nnew = 1", "version 2"),
+        ("[servers]\npg = postgres://a:secret@b", "line 2"),
+        ("servers = 'a:secret@b'", "line 1"),
+    ] {
+        std::fs::write(folder.path().join("kelir.toml"), text).unwrap();
+        let (status, _, error) = kelir(folder.path(), &["query", "SELECT 1"]);
+        assert!(status == 1 && error.contains(cause) && !error.contains("secret"), "{error}");
+    }
+}
+
+#[test]
+fn describe_counts_what_is_there_and_says_what_was_guessed() {
+    let folder = folder();
+    let rows = "day;wkt\n31.01.2024;POINT(1 2)\n01.02.2024;POLYGON((0 0,2 2,2 0,0 2,0 0))\n02.02.2024;POINT(\n03.02.2024;";
+    std::fs::write(folder.path().join("odd.csv"), rows).unwrap();
+    let describe = |source| {
+        let (_, json, error) =
+            kelir(folder.path(), &["describe", source, "--format", "json", "--postgis", &server()]);
+        serde_json::from_str::<Value>(&json).expect(&error)
+    };
+    let found = describe("odd.csv");
+    let shapes = json!({"name": "wkt", "type": "geometry", "crs": null, "extent": [0.0, 0.0, 2.0, 2.0], "nulls": 2, "invalid": 1,
+        "types": [{"name": "Point", "rows": 1}, {"name": "Polygon", "rows": 1}]});
+    assert_eq!(
+        (&found["rows"], &found["columns"]),
+        (&json!(4), &json!([{"name": "day", "type": "date"}, shapes]))
+    );
+    assert!(
+        ["';'", "day first in day", "line 4"]
+            .iter()
+            .all(|guess| found["details"].to_string().contains(guess)),
+        "{found}"
+    );
+    assert!(describe("pg:spatial_ref_sys")["details"].to_string().contains("B-tree on srid"));
+}
+
 /// Runs each command in the `console` blocks of the docs, and compares what it prints.
 #[test]
 fn the_commands_in_the_docs() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
-    let mut commands = 0;
-    for page in ["README.md", "docs/cli.md", "docs/sql.md"] {
+    let (root, folder, mut commands) =
+        (Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."), tempfile::tempdir().unwrap(), 0);
+    for sample in root.join("crates/cli/sample").read_dir().unwrap().map(Result::unwrap) {
+        std::fs::copy(sample.path(), folder.path().join(sample.file_name())).unwrap();
+    }
+    for page in ["README.md", "docs/cli.md", "docs/files.md", "docs/sql.md"] {
         let text = std::fs::read_to_string(root.join(page)).unwrap();
-        for block in text.split("```console\n$ ").skip(1).map(|rest| rest.split("```").next().unwrap()) {
-            let (command, expected) = block.split_at(block.match_indices('"').nth(1).unwrap().0 + 2);
-            let command = command.replacen("kelir", env!("CARGO_BIN_EXE_kelir"), 1);
-            let output = Command::new("sh")
-                .args(["-c", &command])
-                .current_dir(root.join("crates/cli/sample"))
-                .env_remove("KELIR_POSTGIS")
-                .output()
-                .unwrap();
-            assert_eq!(
-                String::from_utf8_lossy(&output.stdout),
-                expected,
-                "{command}{}",
-                String::from_utf8_lossy(&output.stderr)
+        for block in text
+            .split("```toml\n")
+            .skip(1)
+            .map(|rest| rest.split("```").next().unwrap())
+            .filter(|block| block.contains("[tables]"))
+        {
+            std::fs::write(folder.path().join("kelir.toml"), block).unwrap();
+        }
+        let blocks = text.split("```console").skip(1).map(|rest| rest.split("```").next().unwrap());
+        for step in
+            blocks.flat_map(|block| block.split("\n$ ").skip(1)).map(|step| format!("{}\n", step.trim_end()))
+        {
+            // A command goes on while a quote is open.
+            let end =
+                step.match_indices('\n').find(|(at, _)| step[..*at].matches('"').count() % 2 == 0).unwrap().0;
+            let (_, output, error) = sh(folder.path(), &step[..end]);
+            let is_comparable = |line: &&str| cfg!(feature = "geos") || !line.contains("invalid");
+            assert!(
+                output.lines().filter(is_comparable).eq(step[end + 1..].lines().filter(is_comparable))
+                    && error.is_empty(),
+                "{step}{output}{error}"
             );
             commands += 1;
         }
     }
-    assert!(commands >= 3);
+    assert!(commands >= 8);
 }

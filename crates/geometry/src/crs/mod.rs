@@ -1,5 +1,7 @@
 //! The identity of a coordinate reference system.
 
+mod wkt;
+
 use std::fmt;
 use std::sync::Arc;
 
@@ -89,6 +91,15 @@ impl Crs {
         }
     }
 
+    /// Its definition as PROJJSON, if that is known.
+    pub fn to_projjson(&self) -> Option<Value> {
+        let text = match self {
+            Crs::Srid(srid) => epsg_utils::epsg_to_projjson(*srid).ok()?,
+            Crs::Defined(text) => text,
+        };
+        serde_json::from_str(text).ok().filter(Value::is_object)
+    }
+
     /// Text that [`Crs::parse`] reads back.
     pub fn definition(&self) -> String {
         match self {
@@ -102,6 +113,7 @@ impl fmt::Display for Crs {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let definition = self.definition();
         let json = serde_json::from_str::<Value>(&definition).unwrap_or_default();
-        write!(f, "{:.80}", json["name"].as_str().unwrap_or(&definition))
+        let name = json["name"].as_str().or_else(|| definition.split('"').nth(1).filter(|_| json.is_null()));
+        write!(f, "{:.80}", name.unwrap_or(&definition))
     }
 }

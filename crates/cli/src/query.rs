@@ -1,0 +1,135 @@
+//! `kelir query` and `kelir explain`.
+
+use std::path::PathBuf;
+
+use kelir::prelude::*;
+use kelir::{Format, WriteMode, WriteOptions};
+
+use crate::Failure;
+use crate::arguments::{Destination, Mode, PlanFormat, RowFormat, Script};
+use crate::output::{StandardOutput, print_or_save};
+use crate::session::Workspace;
+use crate::table::Table;
+
+impl Script {
+    pub fn text(self) -> Result<String, Failure> {
+        let Some(file) = &self.file else {
+            return Ok(self.sql.unwrap_or_default());
+        };
+        let text = std::fs::read_to_string(file)
+            .map_err(|error| Failure::Query(format!("cannot read {}: {error}", file.display())))?;
+        Ok(text.trim_start_matches('\u{feff}').to_owned())
+    }
+}
+
+pub enum Target {
+    /// A table for people to read.
+    Drawn(Option<PathBuf>),
+    Printed(WriteOptions),
+    File(PathBuf, WriteOptions),
+    /// What follows `pg:`.
+    Server(String, WriteMode),
+}
+
+impl Destination {
+    pub fn target(self) -> Result<Target, Failure> {
+        let usage = |message: &str| Err(Failure::Usage(message.to_owned()));
+        if !self.key.is_empty() && self.mode != Some(Mode::Upsert) {
+            return usage("--key goes with --mode upsert");
+        }
+        if let Some(table) = self.output.as_ref().and_then(|output| output.to_str()?.strip_prefix("pg:")) {
+            return Ok(Target::Server(
+                table.to_owned(),
+                match self.mode {
+                    None | Some(Mode::Create) => WriteMode::Create,
+                    Some(Mode::Append) => WriteMode::Append,
+                    Some(Mode::Upsert) => WriteMode::Upsert(self.key),
+                    Some(Mode::Replace) => WriteMode::Replace,
+                },
+            ));
+        }
+        let file = self.output.filter(|file| file.as_os_str() != "-");
+        let format = match (self.format, &file) {
+            _ if self.mode.is_some() => {
+                return usage("--mode is for a PostGIS table, as in --output pg:parks");
+            }
+            (None, None) if self.spreadsheet => Some(Format::Csv),
+            (None, Some(file)) => Format::of_path(file),
+            (chosen, _) => chosen.and_then(RowFormat::of_library),
+        };
+        let options = format.into_iter().fold(WriteOptions::default(), WriteOptions::with_format);
+        let options = self.layer.as_deref().into_iter().fold(options, WriteOptions::with_layer);
+        let options = if self.spreadsheet { options.for_spreadsheet() } else { options };
+        match (format, file) {
+            (None, Some(file)) if self.format.is_none() => usage(&format!(
+                "{} must end in .parquet, .geojson, .geojsonl, .json, .csv, .tsv, .fgb, .gpkg, .png or .svg, or come with --format",
+                file.display()
+            )),
+            (None, file) => Ok(Target::Drawn(file)),
+            (Some(_), Some(file)) => Ok(Target::File(file, options)),
+            (Some(format), None) if format.is_text() => Ok(Target::Printed(options)),
+            (Some(_), None) => usage("that format is not printed: give --output FILE"),
+        }
+    }
+}
+
+impl Target {
+    pub async fn write(&self, frame: &Frame, workspace: &Workspace) -> Result<(), Failure> {
+        match self {
+            Target::Drawn(file) => {
+                print_or_save(file.as_deref(), &Table::of(frame).await?.fitted_to_terminal(file.is_none()))
+            }
+            Target::Printed(options) => {
+                let mut out = StandardOutput::default();
+                let written = frame.write_text(&mut out, options.clone()).await;
+                out.checked(written).map(drop)
+            }
+            Target::File(file, options) => Ok(frame.write_with(file, options.clone()).await.map(drop)?),
+            Target::Server(name, mode) => {
+                let (server, table) = workspace.server_of(name)?;
+                Ok(server.write(frame, table, mode.clone()).await.map(drop)?)
+            }
+        }
+    }
+}
+
+async fn frames(workspace: &mut Workspace, sql: &str) -> Result<Vec<Frame>, Failure> {
+    let frames = workspace.frames(sql).await?;
+    if frames.is_empty() { Err(Failure::Query("the SQL holds no query".into())) } else { Ok(frames) }
+}
+
+pub async fn rows(workspace: &mut Workspace, sql: &str, target: &Target) -> Result<(), Failure> {
+    if let Target::Server(name, _) = target {
+        workspace.attach_server_of(name).await?;
+    }
+    let frames = frames(workspace, sql).await?;
+    if frames.len() > 1 && !matches!(target, Target::Drawn(None) | Target::Printed(_)) {
+        return Err(Failure::Usage(format!(
+            "--output takes the result of one query, but the SQL holds {}",
+            frames.len()
+        )));
+    }
+    for frame in &frames {
+        target.write(frame, workspace).await?;
+    }
+    Ok(())
+}
+
+pub async fn plans(
+    workspace: &mut Workspace,
+    sql: &str,
+    format: PlanFormat,
+    analyze: bool,
+    file: Option<PathBuf>,
+) -> Result<(), Failure> {
+    let mut text = String::new();
+    for frame in frames(workspace, sql).await? {
+        let plan = if analyze { frame.analyze().await? } else { frame.explain().await? };
+        text += &match format {
+            PlanFormat::Text => format!("{plan}\n"),
+            PlanFormat::Json => plan.to_json() + "\n",
+            PlanFormat::Dot => plan.to_dot(),
+        };
+    }
+    print_or_save(file.as_deref(), &text)
+}

@@ -1,0 +1,99 @@
+//! The columns of a chunk as arrays.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, StringArray};
+use kelir_core::Result;
+use kelir_geometry::encoding::wkt;
+use kelir_geometry::{Geometry, Xy};
+
+use super::survey::Chunk;
+use super::{Rows, Table};
+use crate::DecimalMark;
+use crate::columns::GeometryColumn;
+use crate::table::{PartReader, Pieces};
+use crate::text::{Reading, coordinate};
+
+/// Where a column's values come from.
+#[derive(Debug)]
+pub(super) enum Origin {
+    Cells(usize, Reading),
+    Geometries(usize),
+    Coordinates(usize, usize),
+}
+
+#[derive(Debug)]
+pub(super) struct CsvReader {
+    pub table: Table,
+    /// Of the file's own columns.
+    pub names: Vec<String>,
+    /// The line on which the first chunk starts.
+    pub first_line: usize,
+    pub origins: Vec<Origin>,
+    pub decimal: Option<DecimalMark>,
+    pub is_lenient: bool,
+}
+
+impl CsvReader {
+    fn column(&self, rows: &Rows<'_>, origin: &Origin) -> Result<ArrayRef> {
+        let values = |i: usize| rows.column(i).map(|cell| cell.value());
+        let mut geometries = GeometryColumn::new(self.is_lenient);
+        match *origin {
+            Origin::Cells(i, Reading::Text) => {
+                let texts =
+                    rows.column(i).map(|cell| (cell.quoted || !cell.bytes.is_empty()).then(|| cell.text()));
+                return Ok(Arc::new(StringArray::from_iter(texts)));
+            }
+            Origin::Cells(i, ref reading) => {
+                return reading
+                    .column(values(i))
+                    .map_err(|(row, cause)| rows.fault(row, &self.names[i], cause));
+            }
+            Origin::Geometries(i) => {
+                for (row, value) in values(i).enumerate() {
+                    match value.and_then(wkt::as_point) {
+                        Some(point) => geometries.push_point(Some(point)),
+                        None => {
+                            let read = value.map(|text| wkt::read_any(text).map(|(geometry, _)| geometry));
+                            geometries
+                                .push(read.transpose(), |cause| rows.fault(row, &self.names[i], cause))?;
+                        }
+                    }
+                }
+            }
+            Origin::Coordinates(x, y) => {
+                for (row, pair) in values(x).zip(values(y)).enumerate() {
+                    let (cause, i) =
+                        match (coordinate(pair.0, self.decimal), coordinate(pair.1, self.decimal)) {
+                            (Ok(x), Ok(y)) => {
+                                geometries.push_point((!x.is_nan() && !y.is_nan()).then_some(Xy::new(x, y)));
+                                continue;
+                            }
+                            (Err(cause), _) => (cause, x),
+                            (_, Err(cause)) => (cause, y),
+                        };
+                    geometries.push(Err::<Option<Geometry>, _>(cause), |cause| {
+                        rows.fault(row, &self.names[i], cause)
+                    })?;
+                }
+            }
+        }
+        Ok(geometries.finish())
+    }
+}
+
+impl PartReader for CsvReader {
+    type Part = Chunk;
+
+    fn read(self: Arc<Self>, chunk: Chunk, columns: Arc<[usize]>) -> Result<Pieces> {
+        let text = self.table.input.read(chunk.bytes.clone())?;
+        let (mut rows, mut pieces) = (Rows::new(&self.table, chunk.bytes.start, &text), Vec::new());
+        rows.first_line = Some(self.first_line + chunk.lines_before);
+        while rows.fill()? {
+            let arrays =
+                columns.iter().map(|&i| self.column(&rows, &self.origins[i])).collect::<Result<_>>()?;
+            pieces.push((arrays, rows.len()));
+        }
+        Ok(Box::new(pieces.into_iter().map(Ok)))
+    }
+}

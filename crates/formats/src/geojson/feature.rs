@@ -1,0 +1,135 @@
+//! The features of a chunk, with their values still as text.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use kelir_core::Result;
+use serde::Deserialize;
+use serde::de::{Deserializer, MapAccess, Visitor};
+use serde_json::value::RawValue;
+
+use super::split::{Chunk, is_filler};
+use crate::input::Input;
+use crate::text::line_at;
+
+#[derive(Deserialize)]
+struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+
+/// The members of an object, in order.
+#[derive(Default)]
+pub(super) struct Members<'a>(pub Vec<(Cow<'a, str>, &'a str)>);
+
+impl<'a> Visitor<'a> for Members<'a> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'a>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some((Text(name), value)) = map.next_entry::<_, &RawValue>()? {
+            self.0.push((name, value.get()));
+        }
+        Ok(self)
+    }
+}
+
+impl<'a> Deserialize<'a> for Members<'a> {
+    fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Members::default())
+    }
+}
+
+impl<'a> Members<'a> {
+    fn get(&self, wanted: &str) -> Option<&'a str> {
+        self.0.iter().rfind(|(name, _)| name.eq_ignore_ascii_case(wanted)).map(|(_, value)| *value)
+    }
+
+    fn present(&self, wanted: &str) -> Option<&'a str> {
+        self.get(wanted).filter(|value| *value != "null")
+    }
+}
+
+/// What a string says, or the JSON of any other value. Half of a surrogate pair stays as it is written.
+pub(super) fn content(value: &str) -> Cow<'_, str> {
+    match value.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+        Some(inner) if inner.contains('\\') => {
+            serde_json::from_str::<String>(value).map_or(inner.into(), Cow::Owned)
+        }
+        Some(inner) => inner.into(),
+        None if value.starts_with(['[', '{']) => compact(value).into(),
+        None => value.into(),
+    }
+}
+
+/// So that an array is the same text however the file was laid out.
+fn compact(json: &str) -> String {
+    serde_json::from_str::<serde_json::Value>(json)
+        .map_or_else(|_| json.to_owned(), |value| value.to_string())
+}
+
+pub(super) struct Feature<'a> {
+    pub id: Option<&'a str>,
+    pub properties: Members<'a>,
+    pub geometry: Option<&'a str>,
+    pub crs: Option<&'a str>,
+}
+
+impl<'a> Feature<'a> {
+    fn new(object: Members<'a>, text: &'a str) -> Result<Self, &'static str> {
+        let kind = object.get("type").map(str::to_ascii_lowercase);
+        let is_feature = object.get("geometry").is_some() || kind.as_deref() == Some("\"feature\"");
+        if !is_feature
+            && object.get("coordinates").or(object.get("geometries")).is_none()
+            && kind.as_deref().is_none_or(|kind| {
+                !["point\"", "linestring\"", "polygon\"", "geometrycollection\""]
+                    .iter()
+                    .any(|end| kind.ends_with(end))
+            })
+        {
+            return Err("it is neither a feature nor a geometry; Kelir reads GeoJSON, and no other JSON");
+        }
+        let properties = match object.present("properties") {
+            // PHP writes an empty object as an empty array.
+            Some(other) if other.starts_with('[') && compact(other) == "[]" => Members::default(),
+            Some(text) => serde_json::from_str(text).map_err(|_| "its properties are not an object")?,
+            None => Members::default(),
+        };
+        let geometry = if is_feature { object.present("geometry") } else { Some(text) };
+        Ok(Self { id: object.present("id"), properties, geometry, crs: object.present("crs") })
+    }
+}
+
+pub(super) fn features<'a>(input: &Input, chunk: &Chunk, text: &'a str) -> Result<Vec<Feature<'a>>> {
+    let (mut all, mut rest) = (Vec::with_capacity(chunk.features), text);
+    loop {
+        rest = rest.trim_start_matches(|next| u8::try_from(next).is_ok_and(is_filler));
+        let mut objects = serde_json::Deserializer::from_str(rest).into_iter::<Members<'a>>();
+        let Some(object) = objects.next() else {
+            return Ok(all);
+        };
+        let (own, after) = rest.split_at(objects.byte_offset());
+        let (cause, lines) = match object.map(|object| Feature::new(object, own)) {
+            Ok(Ok(feature)) => {
+                all.push(feature);
+                rest = after;
+                continue;
+            }
+            Ok(Err(cause)) => (cause.to_owned(), 0),
+            Err(error) => {
+                let message = error.to_string();
+                (
+                    format!(
+                        "it is not valid JSON: {}",
+                        message.split(" at line ").next().unwrap_or(&message)
+                    ),
+                    error.line().saturating_sub(1),
+                )
+            }
+        };
+        let line = line_at(input, chunk.bytes.start + (text.len() - rest.len()) as u64)? + lines;
+        return Err(
+            input.fault_at(format_args!("feature {}, line {line}", chunk.before + all.len() + 1), cause)
+        );
+    }
+}

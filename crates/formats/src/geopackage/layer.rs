@@ -1,0 +1,136 @@
+//! What a GeoPackage's own tables say of one layer.
+
+use kelir_core::Result;
+use kelir_geometry::Crs;
+use rusqlite::{Connection, OptionalExtension};
+
+use super::damaged;
+use super::values::{Column, Kind};
+use crate::input::Input;
+use crate::opening::Opening;
+use crate::text::Reading;
+
+pub(crate) fn quoted(name: &str) -> String {
+    format!("\"{}\"", name.replace('"', "\"\""))
+}
+
+/// Each with its type, such as `features`, `attributes` or `tiles`.
+pub(crate) fn layer_names(connection: &Connection) -> rusqlite::Result<Vec<(String, String)>> {
+    let mut statement =
+        connection.prepare("SELECT table_name, lower(data_type) FROM gpkg_contents ORDER BY 1")?;
+    statement.query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?.collect()
+}
+
+#[derive(Debug)]
+pub(super) struct Layer {
+    pub name: String,
+    pub columns: Vec<Column>,
+    /// What orders the rows of a table. A view has nothing.
+    pub id: Option<String>,
+    /// The geometry column, and the table of its R-tree.
+    pub index: Option<(usize, String)>,
+    pub rows: usize,
+}
+
+fn has_table(connection: &Connection, name: &str) -> rusqlite::Result<bool> {
+    connection
+        .prepare("SELECT 1 FROM sqlite_master WHERE type = 'table' AND name = ?1 COLLATE NOCASE")?
+        .exists([name])
+}
+
+/// The name of a layer's geometry column, and its CRS.
+fn geometry_of(connection: &Connection, layer: &str) -> rusqlite::Result<Option<(String, Option<Crs>)>> {
+    const QUERY: &str = "SELECT column_name, upper(organization), organization_coordsys_id, definition, srs_id
+        FROM gpkg_geometry_columns LEFT JOIN gpkg_spatial_ref_sys USING (srs_id) WHERE table_name = ?1 COLLATE NOCASE";
+    if !has_table(connection, "gpkg_geometry_columns")? {
+        return Ok(None);
+    }
+    let found = connection.query_row(QUERY, [layer], |row| {
+        let (authority, code, definition): (Option<String>, Option<i32>, Option<String>) =
+            (row.get(1)?, row.get(2)?, row.get(3)?);
+        let numbered =
+            code.filter(|_| matches!(authority.as_deref(), Some("EPSG" | "ESRI"))).and_then(Crs::from_srid);
+        let defined = || {
+            definition
+                .as_deref()
+                .and_then(Crs::from_wkt)
+                .filter(|crs| !crs.to_string().starts_with("Undefined"))
+        };
+        Ok((row.get(0)?, if row.get::<_, i64>(4)? > 0 { numbered.or_else(defined) } else { None }))
+    });
+    found.optional()
+}
+
+fn count(connection: &Connection, layer: &str, is_table: bool) -> rusqlite::Result<usize> {
+    // GDAL keeps this note, which saves reading every page.
+    let noted = "SELECT max(feature_count) FROM gpkg_ogr_contents WHERE table_name = ?1 COLLATE NOCASE";
+    let has_note = is_table && has_table(connection, "gpkg_ogr_contents")?;
+    let noted: Option<i64> =
+        if has_note { connection.query_row(noted, [layer], |row| row.get(0))? } else { None };
+    let pages: i64 = connection.query_row("PRAGMA page_count", [], |row| row.get(0))?;
+    let counted =
+        || connection.query_row(&format!("SELECT count(*) FROM {}", quoted(layer)), [], |row| row.get(0));
+    Ok(noted.filter(|rows| (1..pages * 10_000).contains(rows)).map_or_else(counted, Ok)? as usize)
+}
+
+impl Layer {
+    /// The one that the options name, or the only one with geometry.
+    pub fn chosen(connection: &Connection, input: &Input, opening: &Opening) -> Result<Self> {
+        let mut all = layer_names(connection).map_err(|error| damaged(input, error))?;
+        all.retain(|(_, kind)| matches!(kind.as_str(), "features" | "attributes" | "aspatial"));
+        let has_features = all.iter().any(|(_, kind)| kind == "features");
+        let is_wanted = |(name, kind): &&(String, String)| match &opening.options.layer {
+            Some(wanted) => name.eq_ignore_ascii_case(wanted),
+            None => kind == "features" || !has_features,
+        };
+        let names = all.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ");
+        let [(name, _)] = all.iter().filter(is_wanted).collect::<Vec<_>>()[..] else {
+            return Err(input.fault(match all.is_empty() {
+                true => "it has no layer of features or attributes".to_owned(),
+                false => format!("its layers are {names}; name one with the read option layer"),
+            }));
+        };
+        opening.note("layer", if all.len() > 1 { format!("{name}, of {names}") } else { names });
+        Self::named(connection, name, opening).map_err(|error| damaged(input, error))
+    }
+
+    fn named(connection: &Connection, name: &str, opening: &Opening) -> rusqlite::Result<Self> {
+        let (geometry, is_table) = (geometry_of(connection, name)?, has_table(connection, name)?);
+        let mut declared = connection
+            .prepare("SELECT name, upper(type), pk FROM pragma_table_xinfo(?1) WHERE hidden <> 1")?;
+        let declared = declared.query_map([name], |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?)))?;
+        let declared: Vec<(String, String, bool)> = declared.collect::<Result<_, _>>()?;
+        let (mut columns, mut index) = (Vec::new(), None);
+        for (column, type_name, _) in &declared {
+            let kind = match &geometry {
+                Some((own, crs)) if own.eq_ignore_ascii_case(column) => {
+                    let tree = format!("rtree_{name}_{own}");
+                    index = has_table(connection, &tree)?.then_some((columns.len(), tree));
+                    Kind::Geometry(crs.clone())
+                }
+                _ if opening.options.keeps_as_text(column) => Kind::Written(Reading::Text),
+                _ if matches!(type_name.as_str(), "DATETIME" | "TIMESTAMP") => {
+                    let first = format!(
+                        "SELECT CAST({0} AS TEXT) FROM {1} WHERE {0} IS NOT NULL LIMIT 1",
+                        quoted(column),
+                        quoted(name)
+                    );
+                    let first: Option<String> =
+                        connection.query_row(&first, [], |row| row.get(0)).optional()?;
+                    Kind::Written(Reading::timestamps(
+                        first.is_none_or(|text| Reading::has_offset(text.as_bytes())),
+                    ))
+                }
+                _ => Kind::declared(type_name),
+            };
+            columns.push(Column { name: column.clone(), kind });
+        }
+        let id = match declared.iter().filter(|(.., is_key)| *is_key).collect::<Vec<_>>()[..] {
+            [(key, type_name, _)] if is_table && type_name == "INTEGER" => Some(quoted(key)),
+            _ => None,
+        };
+        let index =
+            index.filter(|_| id.is_some()).inspect(|_| opening.note("index", "the file's own R-tree"));
+        Ok(Self { name: name.to_owned(), columns, rows: count(connection, name, id.is_some())?, id, index })
+    }
+}

@@ -1,0 +1,255 @@
+//! GeoPackage: a layer of an SQLite database, with its R-tree.
+
+mod blob;
+mod layer;
+mod values;
+
+use std::fmt::Display;
+use std::path::Path;
+use std::sync::Arc;
+
+use arrow::datatypes::Schema;
+use kelir_core::plugin::BATCH_ROWS;
+use kelir_core::{Error, Result};
+use kelir_geometry::Bounds;
+use parking_lot::Mutex;
+use rusqlite::types::Value;
+use rusqlite::{Connection, OpenFlags};
+
+pub(crate) use self::blob::write_blob;
+use self::layer::Layer;
+pub(crate) use self::layer::{layer_names, quoted};
+use crate::columns::estimate_of;
+use crate::input::Input;
+use crate::opening::Opening;
+use crate::table::{PartReader, Pieces, Table};
+
+const PART_ROWS: usize = 4 * BATCH_ROWS;
+const BATCH_BYTES: usize = 8 << 20;
+
+#[derive(Debug)]
+enum Database {
+    /// Opened for each batch, so that parts run in parallel and a folder holds no file open.
+    InPlace(Arc<Path>),
+    /// SQLite needs a file with a name. That is removed once it is open, so no end of the process leaves it.
+    Copy(Mutex<Connection>),
+}
+
+impl Database {
+    fn of(input: &Input) -> Result<Self> {
+        if let Some(path) = input.path() {
+            return Ok(Self::InPlace(path));
+        }
+        let unwritable =
+            |error| input.fault(format!("cannot keep a copy in {}: {error}", std::env::temp_dir().display()));
+        let mut file = tempfile::Builder::new().prefix("kelir-").tempfile().map_err(unwritable)?;
+        std::io::copy(&mut input.reader(), &mut file).map_err(unwritable)?;
+        Ok(Self::Copy(Mutex::new(connect(file.path()).map_err(|error| damaged(input, error))?)))
+    }
+
+    fn with<T>(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> rusqlite::Result<T> {
+        match self {
+            Self::InPlace(path) => work(&connect(path)?),
+            Self::Copy(connection) => work(&connection.lock()),
+        }
+    }
+}
+
+/// Leaves no file beside the database, and so also works where nothing may be written.
+pub(crate) fn connect(path: &Path) -> rusqlite::Result<Connection> {
+    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let mut version = [0; 19];
+    let uses_log = std::fs::File::open(path)
+        .and_then(|mut file| std::io::Read::read_exact(&mut file, &mut version))
+        .is_ok()
+        && version[18] == 2;
+    // Without its log nobody has it open, and SQLite would otherwise create one.
+    let is_at_rest = uses_log && !Path::new(&[path.as_os_str(), "-wal".as_ref()].join("".as_ref())).exists();
+    match std::path::absolute(path)
+        .ok()
+        .and_then(|path| url::Url::from_file_path(path).ok())
+        .filter(|_| is_at_rest)
+    {
+        Some(url) => {
+            Connection::open_with_flags(format!("{url}?immutable=1"), flags | OpenFlags::SQLITE_OPEN_URI)
+        }
+        None => Connection::open_with_flags(path, flags),
+    }
+}
+
+fn damaged(input: &Input, cause: impl Display) -> Error {
+    input.fault(format!("it is not a GeoPackage, or is damaged: {cause}"))
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum Rows {
+    /// By the first and the last id.
+    Between(i64, i64),
+    Listed(Arc<[i64]>),
+    /// Of a view, which has no ids: so many after so many.
+    Counted {
+        skipped: usize,
+        count: usize,
+    },
+}
+
+#[derive(Debug)]
+pub(crate) struct GeoPackageReader {
+    input: Input,
+    database: Database,
+    layer: Layer,
+    is_lenient: bool,
+}
+
+fn parts(connection: &Connection, layer: &Layer) -> rusqlite::Result<Vec<(Rows, usize)>> {
+    let Some(id) = &layer.id else {
+        let part =
+            |skipped| (Rows::Counted { skipped, count: PART_ROWS }, PART_ROWS.min(layer.rows - skipped));
+        return Ok((0..layer.rows).step_by(PART_ROWS).map(part).collect());
+    };
+    let table = quoted(&layer.name);
+    let ends = format!(
+        "SELECT coalesce((SELECT min({id}) FROM {table}), 0), coalesce((SELECT max({id}) FROM {table}), 0)"
+    );
+    let (first, last): (i64, i64) = connection.query_row(&ends, [], |row| Ok((row.get(0)?, row.get(1)?)))?;
+    let (count, span) =
+        (layer.rows.div_ceil(PART_ROWS).max(1) as i128, i128::from(last) - i128::from(first) + 1);
+    let start = |i: i128| i128::from(first) + span * i / count;
+    Ok((0..count)
+        .map(|i| (Rows::Between(start(i) as i64, (start(i + 1) - 1) as i64), layer.rows / count as usize))
+        .collect())
+}
+
+pub(crate) fn open(input: Input, opening: &Opening) -> Result<Table<GeoPackageReader>> {
+    let database = Database::of(&input)?;
+    let layer = database
+        .with(|connection| Ok(Layer::chosen(connection, &input, opening)))
+        .map_err(|error| damaged(&input, error))??;
+    let parts =
+        database.with(|connection| parts(connection, &layer)).map_err(|error| damaged(&input, error))?;
+    let schema =
+        Arc::new(Schema::new(layer.columns.iter().map(|column| column.field(opening)).collect::<Vec<_>>()));
+    let mut estimate = estimate_of(&schema, layer.rows, input.len() / 2);
+    // The count may be a writer's note, which others do not keep up.
+    estimate.exact = false;
+    let reader = GeoPackageReader { input: input.clone(), database, layer, is_lenient: opening.is_lenient() };
+    Ok(Table::new(input.name(), schema, estimate, Arc::new(reader), parts))
+}
+
+impl GeoPackageReader {
+    /// The first of `rows`, each as its id and its `columns`; and those that are left.
+    fn fetch(
+        &self,
+        connection: &Connection,
+        rows: Rows,
+        columns: &[usize],
+    ) -> rusqlite::Result<(Vec<(i64, Vec<Value>)>, Option<Rows>)> {
+        let id = self.layer.id.as_deref().unwrap_or("0");
+        let rest = match &rows {
+            Rows::Between(first, last) => format!("WHERE {id} BETWEEN {first} AND {last} ORDER BY {id}"),
+            Rows::Listed(ids) => format!(
+                "WHERE {id} IN ({}) ORDER BY {id}",
+                ids.iter().map(i64::to_string).collect::<Vec<_>>().join(",")
+            ),
+            Rows::Counted { skipped, count } => format!("LIMIT {count} OFFSET {skipped}"),
+        };
+        let names: String =
+            columns.iter().map(|&i| format!(", {}", quoted(&self.layer.columns[i].name))).collect();
+        let mut statement =
+            connection.prepare(&format!("SELECT {id}{names} FROM {} {rest}", quoted(&self.layer.name)))?;
+        let (mut found, mut fetched, mut bytes) = (statement.query([])?, Vec::new(), 0);
+        while let Some(row) = found.next()? {
+            let id = if let Rows::Counted { skipped, .. } = rows {
+                (skipped + fetched.len() + 1) as i64
+            } else {
+                row.get(0)?
+            };
+            if fetched.len() == BATCH_ROWS || bytes >= BATCH_BYTES {
+                let left = match rows {
+                    Rows::Between(_, last) => Rows::Between(id, last),
+                    Rows::Listed(ids) => Rows::Listed(ids[ids.partition_point(|own| *own < id)..].into()),
+                    Rows::Counted { skipped, count } => {
+                        Rows::Counted { skipped: skipped + fetched.len(), count: count - fetched.len() }
+                    }
+                };
+                return Ok((fetched, Some(left)));
+            }
+            let values = (1..=columns.len())
+                .map(|i| row.get_ref(i).map(values::owned))
+                .collect::<Result<Vec<_>, _>>()?;
+            bytes += values
+                .iter()
+                .map(|value| if let Value::Blob(blob) = value { blob.len() } else { 16 })
+                .sum::<usize>();
+            fetched.push((id, values));
+        }
+        Ok((fetched, None))
+    }
+
+    fn ids_in(
+        connection: &Connection,
+        index: &str,
+        windows: &[Bounds],
+        most: usize,
+    ) -> rusqlite::Result<Option<Vec<i64>>> {
+        let search = format!(
+            "SELECT id FROM {} WHERE maxx >= ?1 AND maxy >= ?2 AND minx <= ?3 AND miny <= ?4",
+            quoted(index)
+        );
+        let (mut statement, mut ids) = (connection.prepare(&search)?, Vec::new());
+        for Bounds { min, max } in windows {
+            for id in statement.query_map([min.x, min.y, max.x, max.y], |row| row.get(0))? {
+                if ids.len() == most {
+                    return Ok(None);
+                }
+                ids.push(id?);
+            }
+        }
+        ids.sort_unstable();
+        ids.dedup();
+        Ok(Some(ids))
+    }
+}
+
+impl PartReader for GeoPackageReader {
+    type Part = Rows;
+
+    fn read(self: Arc<Self>, rows: Rows, columns: Arc<[usize]>) -> Result<Pieces> {
+        let mut left = Some(rows);
+        let next = move |rows| {
+            let (fetched, left) = self
+                .database
+                .with(|connection| self.fetch(connection, rows, &columns))
+                .map_err(|error| damaged(&self.input, error))?;
+            let arrays = columns.iter().enumerate().map(|(at, &i)| {
+                let column = &self.layer.columns[i];
+                let placed = |row: usize, cause| {
+                    self.input
+                        .fault_at(format_args!("feature {}, column {}", fetched[row].0, column.name), cause)
+                };
+                column.array(fetched.iter().map(|(_, values)| &values[at]), self.is_lenient, placed)
+            });
+            Ok((arrays.collect::<Result<_>>()?, fetched.len(), left))
+        };
+        Ok(Box::new(std::iter::from_fn(move || {
+            let piece: Result<_> = next(left.take()?);
+            Some(piece.map(|(arrays, count, rest)| {
+                left = rest;
+                (arrays, count)
+            }))
+        })))
+    }
+
+    fn indexed_column(&self) -> Option<usize> {
+        self.layer.index.as_ref().map(|(column, _)| *column)
+    }
+
+    fn search(&self, windows: &[Bounds], most: usize) -> Result<Option<Vec<(Rows, usize)>>> {
+        let Some((_, index)) = &self.layer.index else { return Ok(None) };
+        let ids = self
+            .database
+            .with(|connection| Self::ids_in(connection, index, windows, most))
+            .map_err(|error| damaged(&self.input, error))?;
+        Ok(ids.map(|ids| ids.chunks(BATCH_ROWS).map(|ids| (Rows::Listed(ids.into()), ids.len())).collect()))
+    }
+}

@@ -1,0 +1,202 @@
+//! The bytes of a file, wherever it is and however it is packed.
+
+mod archive;
+mod listing;
+mod location;
+mod remote;
+mod spool;
+mod window;
+
+use std::fmt::{self, Display};
+use std::fs::File;
+use std::io::{self, Read};
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use kelir_core::{Error, Result};
+
+pub(crate) use self::listing::{Listing, Sources};
+pub(crate) use self::location::Location;
+use self::remote::Object;
+pub(crate) use self::spool::Spool;
+pub(crate) use self::window::Window;
+use crate::opening::Opening;
+
+#[derive(Clone)]
+enum Contents {
+    File(Arc<File>, Arc<Path>),
+    /// A file that is opened for each read.
+    Closed(Arc<Path>),
+    /// In a scratch file, from this position on.
+    Spooled(Arc<File>, u64),
+    Memory(Bytes),
+    /// With the stretches that have been fetched already, each by its start.
+    Remote(Arc<Object>, Arc<[(u64, Bytes)]>),
+}
+
+/// The bytes of a file, which any number of threads can read by range.
+#[derive(Clone)]
+pub(crate) struct Input {
+    name: Arc<str>,
+    contents: Contents,
+    len: u64,
+}
+
+impl fmt::Debug for Input {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)
+    }
+}
+
+impl Input {
+    pub fn open(path: &Path, opening: &Opening) -> Result<Self> {
+        let name = path.display().to_string();
+        let failed = |error: io::Error| Error::Data(format!("{name}: cannot open it: {error}"));
+        let file = File::open(path).map_err(failed)?;
+        let metadata = file.metadata().map_err(failed)?;
+        let contents = match () {
+            // A pipe has no ranges.
+            () if !metadata.is_file() => return opening.spool.keep(&name, file),
+            () if opening.is_one_of_many => Contents::Closed(path.into()),
+            () => Contents::File(Arc::new(file), path.into()),
+        };
+        Ok(Self { name: name.into(), contents, len: metadata.len() })
+    }
+
+    pub fn in_memory(name: &str, contents: Bytes) -> Self {
+        Self { name: name.into(), len: contents.len() as u64, contents: Contents::Memory(contents) }
+    }
+
+    /// The same bytes, ready for many small reads within `ranges`.
+    pub fn ready_for(&self, ranges: &[Range<u64>]) -> Result<Self> {
+        let contents = match &self.contents {
+            Contents::Closed(path) => {
+                let file =
+                    File::open(path).map_err(|error| self.fault(format!("cannot open it again: {error}")))?;
+                if file.metadata().ok().is_none_or(|now| now.len() != self.len) {
+                    return Err(self.fault("it has changed since the table was opened"));
+                }
+                Contents::File(Arc::new(file), path.clone())
+            }
+            Contents::Remote(object, _) => {
+                let within = ranges.iter().map(|range| range.start..range.end.min(self.len));
+                Contents::Remote(object.clone(), object.fetch_all(within.collect())?.into())
+            }
+            other => other.clone(),
+        };
+        Ok(Self { contents, ..self.clone() })
+    }
+
+    /// The same bytes on this machine, for a reader that goes through all of them more than once.
+    pub fn downloaded(self, opening: &Opening) -> Result<Self> {
+        match &self.contents {
+            Contents::Remote(..) => opening.spool.keep(&self.name, self.reader()),
+            _ => Ok(self),
+        }
+    }
+
+    /// What it holds, if its `head` is that of gzip or zstd.
+    pub fn decompressed(&self, head: &[u8], opening: &Opening) -> Result<Option<Self>> {
+        let (method, plain): (_, Box<dyn Read>) = match head {
+            [0x1f, 0x8b, ..] => ("gzip", Box::new(flate2::read::MultiGzDecoder::new(self.reader()))),
+            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
+                ("zstd", Box::new(zstd::Decoder::new(self.reader()).map_err(|error| self.fault(error))?))
+            }
+            _ => return Ok(None),
+        };
+        opening.note("compression", method);
+        opening.spool.keep(&self.name, plain).map(Some)
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn len(&self) -> u64 {
+        self.len
+    }
+
+    /// Where it is, if it is a file of its own on this machine.
+    pub fn path(&self) -> Option<Arc<Path>> {
+        match &self.contents {
+            Contents::File(_, path) | Contents::Closed(path) => Some(path.clone()),
+            _ => None,
+        }
+    }
+
+    pub fn is_remote(&self) -> bool {
+        matches!(self.contents, Contents::Remote(..))
+    }
+
+    /// Reads it from the start, for a library that takes a stream.
+    pub fn reader(&self) -> Window {
+        Window::new(self.clone(), Window::LONG)
+    }
+
+    /// An error about the whole file.
+    pub fn fault(&self, cause: impl Display) -> Error {
+        Error::Data(format!("{}: {cause}", self.name))
+    }
+
+    /// An error about a `place` in the file, such as a row and a column.
+    pub fn fault_at(&self, place: impl Display, cause: impl Display) -> Error {
+        Error::Data(format!("{}, {place}: {cause}", self.name))
+    }
+
+    /// The bytes in `range`, as far as the file reaches.
+    pub fn read(&self, range: Range<u64>) -> Result<Bytes> {
+        let (start, end) = (range.start.min(self.len), range.end.max(range.start).min(self.len));
+        let from_file = |file: &File, offset: u64| {
+            let mut bytes = vec![0; (end - start) as usize];
+            read_at(file, &mut bytes, offset + start)
+                .map_err(|error| self.fault(format!("cannot read it; has it changed? {error}")))?;
+            Ok(bytes.into())
+        };
+        match &self.contents {
+            _ if start == end => Ok(Bytes::new()),
+            Contents::Closed(_) => self.ready_for(&[])?.read(range),
+            Contents::Memory(all) => Ok(all.slice(start as usize..end as usize)),
+            Contents::File(file, _) => from_file(file, 0),
+            Contents::Spooled(file, offset) => from_file(file, *offset),
+            Contents::Remote(object, fetched) => {
+                match fetched_from(fetched, start).filter(|rest| rest.len() as u64 >= end - start) {
+                    Some(rest) => Ok(rest.slice(..(end - start) as usize)),
+                    None => object.fetch(start..end),
+                }
+            }
+        }
+    }
+
+    /// At most `length` bytes from `start` on; fewer where that saves a request.
+    pub fn read_some(&self, start: u64, length: u64) -> Result<Bytes> {
+        match &self.contents {
+            Contents::Remote(_, fetched) if let Some(rest) = fetched_from(fetched, start) => Ok(rest),
+            _ => self.read(start..start.saturating_add(length)),
+        }
+    }
+}
+
+fn fetched_from(fetched: &[(u64, Bytes)], position: u64) -> Option<Bytes> {
+    let (start, bytes) =
+        fetched.iter().find(|(start, bytes)| (*start..start + bytes.len() as u64).contains(&position))?;
+    Some(bytes.slice((position - start) as usize..))
+}
+
+#[cfg(unix)]
+fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+    std::os::unix::fs::FileExt::read_exact_at(file, buffer, offset)
+}
+
+#[cfg(windows)]
+fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+    let mut done = 0;
+    while done < buffer.len() {
+        match std::os::windows::fs::FileExt::seek_read(file, &mut buffer[done..], offset + done as u64)? {
+            0 => return Err(io::ErrorKind::UnexpectedEof.into()),
+            read => done += read,
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,59 @@
+//! What every reader is given while a table is opened, and where it leaves what it found.
+
+use std::collections::HashSet;
+use std::fmt::Display;
+
+use arrow::datatypes::{DataType, Field};
+use kelir_core::Context;
+use kelir_geometry::{Crs, GeometryType};
+use parking_lot::Mutex;
+
+use crate::input::Spool;
+use crate::{BadGeometry, ReadOptions};
+
+pub(crate) struct Opening {
+    pub context: Context,
+    pub options: ReadOptions,
+    pub spool: Spool,
+    /// A folder can hold more files than a process may have open.
+    pub is_one_of_many: bool,
+    notes: Mutex<Vec<(&'static str, String)>>,
+    warned: Mutex<HashSet<String>>,
+}
+
+impl Opening {
+    pub fn new(context: &Context, options: ReadOptions) -> Self {
+        let (spool, notes, warned) = Default::default();
+        Self { context: context.clone(), options, spool, is_one_of_many: false, notes, warned }
+    }
+
+    /// Once, however many files of a folder give the same cause.
+    pub fn warn(&self, file: &str, cause: impl Display) {
+        if self.warned.lock().insert(cause.to_string()) {
+            self.context.warn(&format!("{file}: {cause}"));
+        }
+    }
+
+    /// Keeps a fact or a guess for whoever asks for the table's details.
+    pub fn note(&self, label: &'static str, text: impl Display) {
+        let (mut notes, note) = (self.notes.lock(), (label, text.to_string()));
+        if !notes.contains(&note) {
+            notes.push(note);
+        }
+    }
+
+    pub fn notes(&self) -> Vec<(&'static str, String)> {
+        self.notes.lock().clone()
+    }
+
+    /// Whether a geometry that cannot be read is let through.
+    pub fn is_lenient(&self) -> bool {
+        self.options.bad_geometry != BadGeometry::Error
+    }
+
+    /// A column of geometry, in the CRS that the file states unless the user has named another.
+    pub fn geometry_field(&self, name: &str, stated: Option<Crs>) -> Field {
+        let crs = self.options.crs.clone().unwrap_or(stated);
+        Field::new(name, DataType::BinaryView, true).with_metadata(GeometryType::planar(crs).to_metadata())
+    }
+}

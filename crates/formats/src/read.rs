@@ -1,0 +1,178 @@
+//! From a path to a frame: the readers' public face, and the choice among them.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use kelir_core::plugin::Source;
+use kelir_core::{Context, Frame, Result};
+
+use crate::csv::CsvSurvey;
+use crate::geojson::GeoJsonSurvey;
+use crate::input::{Input, Location, Sources};
+use crate::opened::Opened;
+use crate::opening::Opening;
+use crate::parquet::{ParquetFile, ParquetTable};
+use crate::text::Surveyed;
+use crate::{Format, ReadOptions, fgb, folder, geopackage, index, ipc, shapefile};
+
+/// Reads files into a [`Context`], in each [`Format`] that says so.
+pub trait ReadFiles {
+    /// The table in a file, a zip archive, a folder or a glob; at an `https://` or `s3://` address; or on
+    /// standard input, as `-`. Its columns are qualified by the name of the file without its extension,
+    /// or of the folder.
+    fn read(&self, path: impl AsRef<Path>) -> impl Future<Output = Result<Frame>> + Send {
+        self.read_with(path, ReadOptions::default())
+    }
+
+    /// As [`ReadFiles::read`], with options in place of guesses.
+    fn read_with(
+        &self,
+        path: impl AsRef<Path>,
+        options: ReadOptions,
+    ) -> impl Future<Output = Result<Frame>> + Send;
+
+    /// The table in the contents of a file that is called `name`.
+    fn read_bytes(
+        &self,
+        name: &str,
+        contents: impl AsRef<[u8]> + Send + 'static,
+    ) -> impl Future<Output = Result<Frame>> + Send {
+        self.read_bytes_with(name, contents, ReadOptions::default())
+    }
+
+    /// As [`ReadFiles::read_bytes`], with options in place of guesses.
+    fn read_bytes_with(
+        &self,
+        name: &str,
+        contents: impl AsRef<[u8]> + Send + 'static,
+        options: ReadOptions,
+    ) -> impl Future<Output = Result<Frame>> + Send;
+
+    /// Writes a spatial index beside a Parquet file, which later queries find by themselves, and
+    /// returns its path. `column` may be left out where there is one geometry column.
+    fn write_index(
+        &self,
+        path: impl AsRef<Path>,
+        column: Option<&str>,
+        node_size: usize,
+    ) -> impl Future<Output = Result<PathBuf>> + Send;
+}
+
+impl ReadFiles for Context {
+    fn read_with(
+        &self,
+        path: impl AsRef<Path>,
+        options: ReadOptions,
+    ) -> impl Future<Output = Result<Frame>> + Send {
+        let path = path.as_ref().to_owned();
+        read(self, options, Box::new(move || Sources::at(&path)))
+    }
+
+    fn read_bytes_with(
+        &self,
+        name: &str,
+        contents: impl AsRef<[u8]> + Send + 'static,
+        options: ReadOptions,
+    ) -> impl Future<Output = Result<Frame>> + Send {
+        let input = Input::in_memory(name, bytes::Bytes::from_owner(contents));
+        read(self, options, Box::new(|| Ok(Sources::One(Location::Memory(input)))))
+    }
+
+    fn write_index(
+        &self,
+        path: impl AsRef<Path>,
+        column: Option<&str>,
+        node_size: usize,
+    ) -> impl Future<Output = Result<PathBuf>> + Send {
+        let (path, column) = (path.as_ref().to_owned(), column.map(str::to_owned));
+        let opening = Opening::new(self, ReadOptions::default());
+        self.workers().run(move || index::write(&path, column.as_deref(), node_size, &opening))
+    }
+}
+
+async fn read(
+    context: &Context,
+    options: ReadOptions,
+    find: Box<dyn FnOnce() -> Result<Sources> + Send>,
+) -> Result<Frame> {
+    let mut opening = Opening::new(context, options);
+    let opened = context.workers().run(move || {
+        let (stem, source) = match find()? {
+            Sources::One(location) => (location.stem(), start(&location, &opening)?.finish(&opening)?),
+            Sources::Many(listing) => {
+                opening.is_one_of_many = true;
+                (listing.stem.clone(), folder::open(listing, &opening)?)
+            }
+        };
+        Ok((stem, Opened::new(source, &opening)?))
+    });
+    let (stem, source) = opened.await?;
+    context.source(&stem, Arc::new(source))
+}
+
+/// A file as far as it can be opened without the others of its table.
+pub(crate) enum Started {
+    Parquet(Box<ParquetFile>),
+    /// The types of its columns are still open.
+    Text(Box<dyn Surveyed>),
+    Ready(Arc<dyn Source>),
+}
+
+impl Started {
+    pub fn finish(self, opening: &Opening) -> Result<Arc<dyn Source>> {
+        match self {
+            Started::Parquet(file) => {
+                Ok(Arc::new(ParquetTable::new(file.input.clone().name(), vec![*file])?))
+            }
+            Started::Text(survey) => survey.finish(opening),
+            Started::Ready(source) => Ok(source),
+        }
+    }
+}
+
+pub(crate) fn start(location: &Location, opening: &Opening) -> Result<Started> {
+    let input = location.open(opening)?;
+    let head = input.read(0..64)?;
+    if let Some(member) = location.member_to_read(&input, &head, opening)? {
+        return start(&member, opening);
+    }
+    if let Some(plain) = input.decompressed(&head, opening)? {
+        let head = plain.read(0..64)?;
+        return start_plain(location, plain, &head, opening);
+    }
+    start_plain(location, input, &head, opening)
+}
+
+fn format_of(input: &Input, head: &[u8], opening: &Opening) -> Result<Format> {
+    if let Some(format) = opening.options.format {
+        return format.as_read().ok_or_else(|| input.fault(format!("Kelir does not read {}", format.name())));
+    }
+    let (named, marked) = (Format::of_source(input.name()), Format::of_contents(head));
+    let has_no_extension =
+        crate::format::extension_of(crate::format::without_compression(input.name())).is_empty();
+    let is_text = !head.contains(&0) || encoding_rs::Encoding::for_bom(head).is_some();
+    let binary = marked.filter(|format| *format != Format::GeoJson);
+    binary.or(named).or(marked).or((has_no_extension && is_text).then_some(Format::Csv)).ok_or_else(|| {
+        input.fault(
+            "it is in no format that Kelir reads (.parquet, .arrow, .geojson, .csv, .wkt, .shp, .gpkg, .fgb); \
+             if it is, give the read option format",
+        )
+    })
+}
+
+fn start_plain(location: &Location, input: Input, head: &[u8], opening: &Opening) -> Result<Started> {
+    let format = format_of(&input, head, opening)?;
+    opening.note("format", format.name());
+    Ok(match format {
+        Format::Parquet => Started::Parquet(Box::new(match input.path() {
+            Some(path) => ParquetFile::open_with_index(&path, input, opening)?,
+            None => ParquetFile::open(input, opening)?,
+        })),
+        Format::Arrow => Started::Ready(Arc::new(ipc::open(input, opening)?)),
+        Format::Shapefile => Started::Ready(Arc::new(shapefile::open(location, input, opening)?)),
+        Format::GeoPackage => Started::Ready(Arc::new(geopackage::open(input, opening)?)),
+        Format::FlatGeobuf => Started::Ready(Arc::new(fgb::open(input, opening)?)),
+        Format::GeoJson => Started::Text(Box::new(GeoJsonSurvey::of(input, opening)?)),
+        _ => Started::Text(Box::new(CsvSurvey::of(input, format == Format::Wkt, opening)?)),
+    })
+}

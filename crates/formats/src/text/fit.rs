@@ -1,0 +1,146 @@
+//! Which types all values of a column fit.
+
+use super::date::instant;
+use super::number::{integer, respelt};
+use crate::{DateOrder, DecimalMark};
+
+pub(super) const BOOLEAN: u16 = 1;
+/// A number, and a whole one, where the point is the decimal mark.
+pub(super) const POINT: u16 = 1 << 1;
+pub(super) const POINT_WHOLE: u16 = 1 << 2;
+pub(super) const COMMA: u16 = 1 << 3;
+pub(super) const COMMA_WHOLE: u16 = 1 << 4;
+/// A date or an instant, if the day comes first where that is in question.
+pub(super) const DAY_FIRST: u16 = 1 << 5;
+pub(super) const MONTH_FIRST: u16 = 1 << 6;
+const NUMBERS: u16 = POINT | POINT_WHOLE | COMMA | COMMA_WHOLE;
+
+pub(super) const SAW_VALUE: u16 = 1;
+pub(super) const SAW_DIGITS: u16 = 1 << 1;
+/// In a number.
+pub(super) const SAW_POINT: u16 = 1 << 2;
+pub(super) const SAW_COMMA: u16 = 1 << 3;
+pub(super) const SAW_TIME: u16 = 1 << 4;
+pub(super) const SAW_OFFSET: u16 = 1 << 5;
+pub(super) const SAW_NANOSECONDS: u16 = 1 << 6;
+/// A date that is another with day and month swapped, with points between them or with other marks.
+pub(super) const SAW_SWAPPABLE_POINTS: u16 = 1 << 7;
+pub(super) const SAW_SWAPPABLE: u16 = 1 << 8;
+
+/// The types that every cell of a column so far fits.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Fit {
+    pub(super) types: u16,
+    pub(super) seen: u16,
+}
+
+impl Fit {
+    pub const ANY: Fit = Fit { types: u16::MAX, seen: 0 };
+    /// For text that a program wrote, which has no decimal commas.
+    pub const PLAIN: Fit = Fit { types: !(COMMA | COMMA_WHOLE), seen: 0 };
+    pub const TEXT: Fit = Fit { types: 0, seen: 0 };
+
+    pub fn merge(&mut self, other: Fit) {
+        *self = Fit { types: self.types & other.types, seen: self.seen | other.seen };
+    }
+
+    pub fn has_values(&self) -> bool {
+        self.seen & SAW_VALUE != 0
+    }
+
+    pub fn is_text(&self) -> bool {
+        self.types == 0
+    }
+
+    #[inline]
+    pub fn add(&mut self, cell: &[u8]) {
+        self.seen |= SAW_VALUE;
+        if self.types != 0 {
+            self.merge(
+                plain_number(cell)
+                    .or_else(|| time(cell))
+                    .or_else(|| spelt_number(cell))
+                    .unwrap_or_else(|| word(cell)),
+            );
+        }
+    }
+
+    /// Adds a string of JSON, which is never a number or a boolean.
+    pub fn add_string(&mut self, text: &[u8]) {
+        self.types &= DAY_FIRST | MONTH_FIRST;
+        self.add(text);
+    }
+
+    /// Adds a number, a boolean, an array or an object of JSON.
+    pub fn add_json(&mut self, text: &[u8]) {
+        self.types &= BOOLEAN | POINT | POINT_WHOLE;
+        self.add(text);
+    }
+}
+
+/// Nearly all numbers are digits with at most a point that cannot part thousands.
+#[inline]
+fn plain_number(cell: &[u8]) -> Option<Fit> {
+    let unsigned = cell.strip_prefix(b"-").unwrap_or(cell);
+    let (whole, rest) = unsigned.split_at(unsigned.iter().take_while(|byte| byte.is_ascii_digit()).count());
+    match rest {
+        _ if whole.is_empty() || (whole.len() > 1 && whole[0] == b'0') => None,
+        // An identifier that is too long for an integer would lose digits as a float.
+        [] => Some(if whole.len() > 18 && integer(cell).is_none() {
+            Fit::TEXT
+        } else {
+            Fit { types: NUMBERS, seen: SAW_DIGITS }
+        }),
+        [b'.', fraction @ ..] if fraction.iter().all(u8::is_ascii_digit) => {
+            let may_be_thousands = fraction.len() == 3 && whole.len() <= 3 && whole != b"0";
+            Some(Fit {
+                types: if may_be_thousands { POINT | COMMA | COMMA_WHOLE } else { POINT },
+                seen: SAW_DIGITS | SAW_POINT,
+            })
+        }
+        _ => None,
+    }
+}
+
+fn spelt_number(cell: &[u8]) -> Option<Fit> {
+    let as_spelt = |mark, any: u16, whole: u16| match respelt(cell, mark) {
+        Some(number) if integer(number.as_bytes()).is_some() => any | whole,
+        Some(_) => any,
+        None => 0,
+    };
+    let types =
+        as_spelt(DecimalMark::Point, POINT, POINT_WHOLE) | as_spelt(DecimalMark::Comma, COMMA, COMMA_WHOLE);
+    let saw = |mark: u8, bit: u16| if cell.contains(&mark) { bit } else { 0 };
+    (types != 0).then(|| Fit { types, seen: SAW_DIGITS | saw(b'.', SAW_POINT) | saw(b',', SAW_COMMA) })
+}
+
+fn time(cell: &[u8]) -> Option<Fit> {
+    let day_first = instant(cell, DateOrder::DayFirst);
+    let has_year_first = cell.get(..4).is_some_and(|year| year.iter().all(u8::is_ascii_digit));
+    let month_first = if has_year_first { day_first } else { instant(cell, DateOrder::MonthFirst) };
+    let (found, bit) = (day_first.or(month_first)?, |holds: bool, bit: u16| if holds { bit } else { 0 });
+    let swappable = if cell[..3].contains(&b'.') { SAW_SWAPPABLE_POINTS } else { SAW_SWAPPABLE };
+    Some(Fit {
+        types: bit(day_first.is_some(), DAY_FIRST) | bit(month_first.is_some(), MONTH_FIRST),
+        seen: bit(found.has_time, SAW_TIME)
+            | bit(found.has_offset, SAW_OFFSET)
+            | bit(found.nanoseconds % 1000 != 0, SAW_NANOSECONDS)
+            | bit(day_first != month_first, swappable),
+    })
+}
+
+fn word(cell: &[u8]) -> Fit {
+    let is_not_finite =
+        || cell.len() <= 9 && fast_float2::parse(cell).is_ok_and(|value: f64| !value.is_finite());
+    let types = match boolean(cell) {
+        Some(_) => BOOLEAN,
+        None if is_not_finite() => POINT | COMMA,
+        None => 0,
+    };
+    Fit { types, seen: 0 }
+}
+
+pub(super) fn boolean(cell: &[u8]) -> Option<bool> {
+    let mut words = [("true", true), ("false", false)].into_iter();
+    words.find(|(word, _)| cell.eq_ignore_ascii_case(word.as_bytes())).map(|(_, value)| value)
+}

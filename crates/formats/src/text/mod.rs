@@ -1,0 +1,43 @@
+//! What the formats of text share: encodings, lines, and the types of values.
+
+mod date;
+mod encoding;
+mod fit;
+mod number;
+mod reading;
+
+use std::sync::Arc;
+
+use kelir_core::Result;
+use kelir_core::plugin::Source;
+
+pub(crate) use self::encoding::{in_utf8, text_start};
+pub(crate) use self::fit::Fit;
+pub(crate) use self::number::{coordinate, float};
+pub(crate) use self::reading::{Habits, Reading};
+use crate::input::{Input, Window};
+use crate::opening::Opening;
+
+/// A file that has been read once, to see what each column holds.
+pub(crate) trait Surveyed: Send {
+    /// Each column's name, and the types that its values fit.
+    fn fits(&mut self) -> Vec<(&str, &mut Fit)>;
+
+    fn finish(self: Box<Self>, opening: &Opening) -> Result<Arc<dyn Source>>;
+}
+
+/// Lines are counted only when one has to be named.
+pub(crate) fn line_at(input: &Input, position: u64) -> Result<usize> {
+    let (mut line, mut follows_return) = (1, false);
+    for start in (0..position).step_by(Window::LONG as usize) {
+        let block = input.read(start..position.min(start + Window::LONG))?;
+        line += line_ends(&block) - usize::from(follows_return && block.starts_with(b"\n"));
+        follows_return = block.ends_with(b"\r");
+    }
+    Ok(line)
+}
+
+/// Of any of the three kinds.
+pub(crate) fn line_ends(text: &[u8]) -> usize {
+    memchr::memchr2_iter(b'\n', b'\r', text).filter(|&at| !text[at..].starts_with(b"\r\n")).count()
+}

@@ -1,0 +1,233 @@
+//! Batches as CSV, JSON or GeoJSON.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::{DataType, SchemaRef};
+use kelir_core::{Context, Error, Result};
+use kelir_geometry::encoding::{Precision, geojson};
+use kelir_geometry::ops::Transformer;
+use kelir_geometry::{Crs, GeometryType};
+use serde_json::{Value, json};
+
+use super::CellFormatter;
+use crate::Format;
+use crate::columns::{Names, geometry_columns};
+
+pub(super) struct TextWriter {
+    format: Format,
+    schema: SchemaRef,
+    is_for_spreadsheet: bool,
+    /// The JSON key of each column, with its colon.
+    keys: Vec<String>,
+    /// The column that is a feature's geometry.
+    geometry: Option<usize>,
+    /// The code of its CRS, where it is transformed to lon/lat.
+    transformed_from: Option<i32>,
+    /// Its CRS, where that is not possible.
+    kept_crs: Option<Crs>,
+    has_dropped_m: AtomicBool,
+    context: Context,
+}
+
+impl TextWriter {
+    pub fn new(
+        format: Format,
+        schema: SchemaRef,
+        is_for_spreadsheet: bool,
+        context: &Context,
+    ) -> Result<Self> {
+        if !format.is_text() {
+            return Err(Error::Query(format!("{} is no text: write it to a file", format.name())));
+        }
+        let mut names = Names::default();
+        let keys = schema
+            .fields()
+            .iter()
+            .map(|field| format!("{}:", Value::from(names.unique(field.name()))))
+            .collect();
+        let geometry = geometry_columns(&schema)
+            .first()
+            .copied()
+            .filter(|_| matches!(format, Format::GeoJson | Format::GeoJsonSeq));
+        let crs = geometry
+            .and_then(|i| GeometryType::from_metadata(schema.field(i).metadata())?.crs)
+            .filter(|crs| *crs != Crs::LON_LAT);
+        let obstacle = crs.as_ref().and_then(|crs| match crs.srid() {
+            Some(srid) => Transformer::new(srid, 4326).err().map(|cause| cause.to_string()),
+            None => Some(format!("{crs} has no EPSG code")),
+        });
+        match (&obstacle, format) {
+            (None, _) => {}
+            (Some(cause), Format::GeoJson) => context.warn(&format!(
+                "the GeoJSON keeps its CRS, in a crs member that some readers ignore: {cause}"
+            )),
+            (Some(cause), _) => {
+                return Err(Error::Query(format!("GeoJSONSeq is always in lon/lat, but {cause}")));
+            }
+        }
+        let (transformed_from, kept_crs) =
+            if obstacle.is_some() { (None, crs) } else { (crs.and_then(|crs| crs.srid()), None) };
+        let (has_dropped_m, context) = (AtomicBool::new(false), context.clone());
+        Ok(Self {
+            format,
+            schema,
+            is_for_spreadsheet,
+            keys,
+            geometry,
+            transformed_from,
+            kept_crs,
+            has_dropped_m,
+            context,
+        })
+    }
+
+    /// What comes before the rows.
+    pub fn start(&self) -> String {
+        match self.format {
+            Format::Csv | Format::Tsv => {
+                let mut out = String::from(if self.is_for_spreadsheet { "\u{feff}" } else { "" });
+                for (i, field) in self.schema.fields().iter().enumerate() {
+                    out.extend((i > 0).then_some(self.separator()));
+                    let start = out.len();
+                    out.push_str(field.name());
+                    self.protect_cell(&mut out, start, true);
+                }
+                out + "\n"
+            }
+            Format::Json => "[".into(),
+            Format::GeoJson => {
+                let member = |crs: &Crs| {
+                    format!(r#""crs":{},"#, json!({"type": "name", "properties": {"name": crs.definition()}}))
+                };
+                format!(
+                    r#"{{"type":"FeatureCollection",{}"features":["#,
+                    self.kept_crs.as_ref().map(member).unwrap_or_default()
+                )
+            }
+            _ => String::new(),
+        }
+    }
+
+    /// The rows of a batch, as they follow others.
+    pub fn rows(&self, batch: &RecordBatch) -> Result<String> {
+        let columns = self
+            .schema
+            .fields()
+            .iter()
+            .zip(batch.columns())
+            .map(|(field, column)| CellFormatter::new(field, column));
+        let (columns, mut out) = (columns.collect::<Result<Vec<_>>>()?, String::new());
+        let transformer = self
+            .transformed_from
+            .map(|srid| Transformer::new(srid, 4326))
+            .transpose()
+            .map_err(Error::internal)?;
+        for row in 0..batch.num_rows() {
+            out.push_str(if matches!(self.format, Format::Json | Format::GeoJson) { ",\n" } else { "" });
+            match self.format {
+                Format::Csv | Format::Tsv => self.csv_row(&columns, row, &mut out)?,
+                Format::Json => self.json_object(&columns, row, &mut out)?,
+                _ => self.feature(&columns, row, transformer.as_ref(), &mut out)?,
+            }
+            out.push_str(if matches!(self.format, Format::Json | Format::GeoJson) { "" } else { "\n" });
+        }
+        Ok(out)
+    }
+
+    /// The same where they follow none.
+    pub fn as_first<'a>(&self, rows: &'a str) -> &'a str {
+        rows.strip_prefix(',')
+            .filter(|_| matches!(self.format, Format::Json | Format::GeoJson))
+            .unwrap_or(rows)
+    }
+
+    /// What comes after the rows.
+    pub fn end(&self) -> &'static str {
+        match self.format {
+            Format::Json => "\n]\n",
+            Format::GeoJson => "\n]}\n",
+            _ => "",
+        }
+    }
+
+    fn feature(
+        &self,
+        columns: &[CellFormatter<'_>],
+        row: usize,
+        transformer: Option<&Transformer>,
+        out: &mut String,
+    ) -> Result<()> {
+        out.push_str(r#"{"type":"Feature","properties":"#);
+        self.json_object(columns, row, out)?;
+        out.push_str(r#","geometry":"#);
+        match self.geometry.map(|i| columns[i].geometry(row)).transpose()?.flatten() {
+            Some(mut geometry) => {
+                if let Some(transformer) = transformer {
+                    geometry = transformer
+                        .apply(geometry)
+                        .map_err(|cause| Error::Data(format!("GeoJSON is in lon/lat, but {cause}")))?;
+                }
+                if geometry.dims.m && !self.has_dropped_m.swap(true, Relaxed) {
+                    self.context.warn("GeoJSON holds no M values, so they are left out");
+                }
+                geojson::write(&geometry, None, Precision::Exact, out);
+            }
+            None => out.push_str("null"),
+        }
+        out.push('}');
+        Ok(())
+    }
+
+    fn json_object(&self, columns: &[CellFormatter<'_>], row: usize, out: &mut String) -> Result<()> {
+        out.push('{');
+        for (position, i) in (0..columns.len()).filter(|i| Some(*i) != self.geometry).enumerate() {
+            out.extend([if position == 0 { "" } else { "," }, &self.keys[i]]);
+            columns[i].write_json(row, out)?;
+        }
+        out.push('}');
+        Ok(())
+    }
+
+    fn separator(&self) -> char {
+        if self.format == Format::Tsv { '\t' } else { ',' }
+    }
+
+    fn csv_row(&self, columns: &[CellFormatter<'_>], row: usize, out: &mut String) -> Result<()> {
+        for (i, (column, field)) in columns.iter().zip(self.schema.fields()).enumerate() {
+            out.extend((i > 0).then_some(self.separator()));
+            let start = out.len();
+            column.write(row, out)?;
+            if !column.is_null(row) {
+                let values = if let DataType::Dictionary(_, values) = field.data_type() {
+                    values
+                } else {
+                    field.data_type()
+                };
+                self.protect_cell(out, start, !values.is_numeric());
+            }
+        }
+        Ok(())
+    }
+
+    /// Quotes also tell an empty text from NULL, and keep the spaces around a text.
+    fn protect_cell(&self, out: &mut String, start: usize, is_text: bool) {
+        let may_be_formula = |text: &str| {
+            text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@'])
+        };
+        if self.is_for_spreadsheet && is_text && may_be_formula(&out[start..]) {
+            out.insert(start, '\'');
+        }
+        let text = &out[start..];
+        // In some countries a spreadsheet splits at semicolons, and what follows one would be a cell of its own.
+        let may_split = self.is_for_spreadsheet && text.contains([';', '\t', ',']);
+        if text.is_empty()
+            || text.trim_ascii() != text
+            || text.contains([self.separator(), '"', '\n', '\r'])
+            || may_split
+        {
+            let quoted = format!("\"{}\"", text.replace('"', "\"\""));
+            out.replace_range(start.., &quoted);
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! Writing a result to a table.
+//!
+//! The write is an operator on top of the query, so the optimizer counts the way of the rows to the
+//! server, and a query that runs there becomes one `INSERT … SELECT`.
+
+mod operator;
+mod statements;
+mod target;
+
+use std::collections::HashSet;
+
+use kelir_core::arrow::array::AsArray;
+use kelir_core::arrow::datatypes::{DataType, Field, Int64Type, IntervalUnit, TimeUnit};
+use kelir_core::plugin::common::TableReference;
+use kelir_core::plugin::logical::cast;
+use kelir_core::plugin::{Platform, did_you_mean};
+use kelir_core::{Error, Expr, Frame, Result};
+use kelir_geometry::GeometryType;
+
+use self::operator::Write;
+pub(crate) use self::operator::Writing;
+use crate::PostGis;
+use crate::wire::WireType;
+
+/// The server would cut a longer name short.
+const MOST_NAME_BYTES: usize = 63;
+
+/// What a write does with a table that is there already. One that is not is created in every mode.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Hash)]
+#[non_exhaustive]
+pub enum WriteMode {
+    /// Fails.
+    #[default]
+    Create,
+    /// Adds the rows.
+    Append,
+    /// Updates the rows that have the same values in these columns, and adds the others. The table
+    /// needs a primary key or a unique index on them.
+    Upsert(Vec<String>),
+    /// Replaces all rows. The table stays, and so do its indexes, grants and views.
+    Replace,
+}
+
+/// The type in which a column is stored, where that is not the one in which it travels for a query.
+fn stored_type(data_type: &DataType) -> Option<DataType> {
+    Some(match data_type {
+        DataType::Timestamp(TimeUnit::Nanosecond, zone) => {
+            DataType::Timestamp(TimeUnit::Microsecond, zone.clone())
+        }
+        DataType::Time64(TimeUnit::Nanosecond) => DataType::Time64(TimeUnit::Microsecond),
+        DataType::Duration(_) | DataType::Interval(IntervalUnit::DayTime | IntervalUnit::YearMonth) => {
+            DataType::Interval(IntervalUnit::MonthDayNano)
+        }
+        DataType::Date64 => DataType::Date32,
+        DataType::Float16 => DataType::Float32,
+        DataType::Null => DataType::Utf8,
+        DataType::Dictionary(_, values) => stored_type(values)?,
+        DataType::List(item) | DataType::LargeList(item) => {
+            DataType::new_list(stored_type(item.data_type())?, true)
+        }
+        _ => return None,
+    })
+}
+
+fn check(fields: &[Field], table: &str) -> Result<()> {
+    let mut names = fields.iter().map(|field| field.name().as_str()).chain([table]);
+    if let Some(long) = names.find(|name| name.len() > MOST_NAME_BYTES) {
+        return Err(Error::Query(format!(
+            "a name in PostGIS has at most {MOST_NAME_BYTES} bytes: shorten {long}"
+        )));
+    }
+    let mut seen = HashSet::new();
+    for field in fields {
+        let name = field.name();
+        if !seen.insert(name) {
+            return Err(Error::Query(format!("a table cannot have two columns {name}: rename one with AS")));
+        }
+        if WireType::of(field.data_type()).is_none() {
+            let data_type = field.data_type();
+            return Err(Error::Query(format!(
+                "PostGIS cannot hold the column {name}, of type {data_type}: cast it to text"
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// The one of `known` that is spelt like `name`, or else differs only in case.
+fn position_of<'a>(name: &str, known: impl Iterator<Item = &'a str> + Clone) -> Option<usize> {
+    known
+        .clone()
+        .position(|own| own == name)
+        .or_else(|| known.into_iter().position(|own| own.eq_ignore_ascii_case(name)))
+}
+
+fn with_exact_keys(mode: WriteMode, fields: &[Field]) -> Result<WriteMode> {
+    let names = fields.iter().map(|field| field.name().as_str());
+    let exact = |key: &String| {
+        position_of(key, names.clone()).map(|i| fields[i].name().clone()).ok_or_else(|| {
+            Error::Query(format!(
+                "the key {key} is no column of the result{}",
+                did_you_mean(key, names.clone())
+            ))
+        })
+    };
+    match mode {
+        WriteMode::Upsert(keys) if keys.is_empty() => {
+            Err(Error::Query("an upsert needs the columns of its key".into()))
+        }
+        WriteMode::Upsert(keys) => keys.iter().map(exact).collect::<Result<_>>().map(WriteMode::Upsert),
+        other => Ok(other),
+    }
+}
+
+impl PostGis {
+    /// Writes the rows of `frame` to `table`, such as `parks` or `city."Parks"`, in one transaction,
+    /// and returns their number. The frame's context must have this plugin.
+    ///
+    /// A new table gets a GiST index on each geometry column. One that is there is filled by the names
+    /// of its columns.
+    pub async fn write(&self, frame: &Frame, table: &str, mode: WriteMode) -> Result<u64> {
+        let (context, name) = (frame.context(), TableReference::parse_str(table));
+        if !context.registry().extensions::<PostGis>().any(|known| known.id() == self.id()) {
+            return Err(Error::missing_plugin(self.id().to_string(), format!("writing {table}")));
+        }
+        if name.catalog().is_some() {
+            return Err(Error::Query(format!("{table} is no name of a table: write TABLE or SCHEMA.TABLE")));
+        }
+        let (mut fields, mut columns) = (Vec::new(), Vec::new());
+        for (i, (field, column)) in
+            frame.schema()?.fields().iter().zip(frame.plan().schema().columns()).enumerate()
+        {
+            let (stored, value) = (stored_type(field.data_type()), Expr::Column(column));
+            columns.push(stored.iter().cloned().fold(value, cast).alias(format!("c{i}")));
+            fields.push(stored.into_iter().fold(field.as_ref().clone(), Field::with_data_type));
+            let crs = GeometryType::from_metadata(field.metadata()).and_then(|geometry| geometry.crs);
+            if let Some(crs) = crs.filter(|crs| crs.srid().is_none()) {
+                context.warn(&format!("the CRS {crs} has no SRID, so {} is written with none", field.name()));
+            }
+        }
+        check(&fields, name.table())?;
+        let write = Write::new(self.id(), name, with_exact_keys(mode, &fields)?, fields);
+        let batches =
+            Frame::new(context, write.over(frame.clone().select(columns)?.plan().clone())?).collect().await?;
+        let count = batches.first().and_then(|batch| batch.column(0).as_primitive_opt::<Int64Type>());
+        count
+            .map(|count| count.value(0).unsigned_abs())
+            .ok_or_else(|| Error::internal("a write gave no count"))
+    }
+}

@@ -1,0 +1,129 @@
+//! The write as an operator of the plan.
+
+use std::cmp::Ordering;
+use std::fmt;
+use std::sync::Arc;
+
+use kelir_core::arrow::array::Int64Array;
+use kelir_core::arrow::datatypes::{DataType, Field, Schema};
+use kelir_core::plugin::common::{self, DFSchema, DFSchemaRef, TableReference};
+use kelir_core::plugin::logical::{Extension, LogicalPlan, UserDefinedLogicalNodeCore};
+use kelir_core::plugin::{
+    Alternative, Channel, Cost, Data, Estimate, Estimator, Mapping, Node, Planner, Platform, Task, batch_of,
+    operator,
+};
+use kelir_core::{Expr, PlatformId, Result};
+
+use super::WriteMode;
+use crate::transfer::{Fetch, Session, scratch_cost, scratch_table};
+use crate::{PostGis, Relation};
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(super) struct Write {
+    server: PlatformId,
+    pub table: TableReference,
+    pub mode: WriteMode,
+    /// The columns of the input, under their own names and with their CRS.
+    pub fields: Vec<Field>,
+}
+
+impl Write {
+    pub fn new(server: PlatformId, table: TableReference, mode: WriteMode, fields: Vec<Field>) -> Self {
+        Self { server, table, mode, fields }
+    }
+
+    /// A plan whose one row is the number of rows written.
+    pub fn over(self, input: LogicalPlan) -> Result<LogicalPlan> {
+        let schema =
+            Arc::new(DFSchema::try_from(Schema::new(vec![Field::new("rows", DataType::Int64, true)]))?);
+        Ok(LogicalPlan::Extension(Extension {
+            node: Arc::new(WriteNode { write: Arc::new(self), input, schema }),
+        }))
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+struct WriteNode {
+    write: Arc<Write>,
+    input: LogicalPlan,
+    schema: DFSchemaRef,
+}
+
+impl PartialOrd for WriteNode {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        (self == other).then_some(Ordering::Equal)
+    }
+}
+
+impl UserDefinedLogicalNodeCore for WriteNode {
+    fn name(&self) -> &str {
+        "Write"
+    }
+
+    fn inputs(&self) -> Vec<&LogicalPlan> {
+        vec![&self.input]
+    }
+
+    fn schema(&self) -> &DFSchemaRef {
+        &self.schema
+    }
+
+    fn expressions(&self) -> Vec<Expr> {
+        Vec::new()
+    }
+
+    fn fmt_for_explain(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Write: {}", self.write.table)
+    }
+
+    fn with_exprs_and_inputs(&self, _: Vec<Expr>, mut inputs: Vec<LogicalPlan>) -> common::Result<Self> {
+        Ok(Self { input: inputs.swap_remove(0), ..self.clone() })
+    }
+}
+
+/// Offers the writes to one server.
+pub(crate) struct Writing(pub PostGis);
+
+impl Writing {
+    fn alternative(
+        &self,
+        input: Channel,
+        cost: Cost,
+        rows: fn(&mut Task) -> Result<Relation>,
+    ) -> Alternative {
+        let server = self.0.server.clone();
+        Alternative::new(self.0.id(), (vec![input], Channel::MEMORY), cost, move |mut task: Task| {
+            let server = server.clone();
+            async move {
+                let (rows, write) = (rows(&mut task)?, task.operator::<WriteNode>()?.write.clone());
+                let (fetch, schema) = (Fetch::for_task(server.clone(), &task), task.schema().clone());
+                let written = Session::new(fetch, server.ticket().await?).await?.write(&write, rows).await?;
+                Ok(Data::new(vec![batch_of(&schema, vec![Arc::new(Int64Array::from(vec![written]))], 1)?]))
+            }
+        })
+    }
+}
+
+impl Mapping for Writing {
+    fn alternatives(&self, node: &Node<'_>) -> Vec<Alternative> {
+        if node.operator::<WriteNode>().is_none_or(|node| node.write.server != self.0.id()) {
+            return Vec::new();
+        }
+        let mut all = vec![self.alternative(self.0.relation_channel(), Cost::default(), Task::input)];
+        // No conversion takes sorted rows to a server, since it would not promise to keep their order.
+        if self.0.allows_scratch_tables() {
+            all.push(self.alternative(Channel::STREAM, scratch_cost(&node.inputs()[0]), |task| {
+                let schema = task.operator::<WriteNode>()?.input.schema().clone();
+                let fields = schema.fields().iter().map(|field| field.as_ref().clone().with_nullable(true));
+                Ok(scratch_table(task.input()?, &Arc::new(Schema::new(fields.collect::<Vec<_>>()))))
+            }));
+        }
+        all
+    }
+}
+
+impl Estimator for Writing {
+    fn operator(&self, plan: &LogicalPlan, _: &[&Estimate], _: &Planner<'_>) -> Option<Estimate> {
+        operator::<WriteNode>(plan).map(|node| Estimate::of_schema(1.0, node.schema.as_arrow()))
+    }
+}

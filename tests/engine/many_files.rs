@@ -1,0 +1,81 @@
+//! Folders of any format, and Hive-style partitions.
+
+use std::path::Path;
+
+use kelir::prelude::*;
+
+use crate::support::{assert_fails, lattice, lines, only, read_path};
+
+fn put(folder: &Path, files: &[(&str, &str)]) {
+    for (name, contents) in files {
+        std::fs::create_dir_all(folder.join(name).parent().unwrap()).unwrap();
+        std::fs::write(folder.join(name), contents).unwrap();
+    }
+}
+
+#[tokio::test]
+async fn a_columns_type_fits_its_values_in_all_files() {
+    let folder = tempfile::tempdir().unwrap();
+    put(
+        folder.path(),
+        &[
+            ("a.csv", "code,size,day,lon,lat\n1.50,1,01/02/2024,1,2"),
+            ("b.csv", "DAY;Size;code;lon;lat;note\n31/01/2024;2.5;007;3;4;new"),
+            ("README.txt", "Two files."),
+        ],
+    );
+    let (rows, warnings) =
+        read_path(folder.path(), "", "SELECT code, size + 1, day, geom, note FROM t ORDER BY 2")
+            .await
+            .unwrap();
+    assert_eq!(rows, ["1.50|2|2024-02-01|POINT(1 2)|NULL", "007|3.5|2024-01-31|POINT(3 4)|new"]);
+    assert!(
+        warnings.contains("README.txt") && warnings.contains("a.csv: it lacks the column note"),
+        "{warnings}"
+    );
+    put(folder.path(), &[("c.csv", "geom\nSRID=2056;POINT(1 2)")]);
+    assert_fails(read_path(folder.path(), "", "").await, &["c.csv", "EPSG:2056", "EPSG:4326"]);
+}
+
+#[tokio::test]
+async fn hive_folders_are_columns_by_which_files_are_skipped() {
+    let context = kelir::context();
+    lattice(&context, "lattice", 10).await;
+    for extension in ["parquet", "csv", "geojson", "fgb", "gpkg"] {
+        let folder = tempfile::tempdir().unwrap();
+        for place in [
+            "year=2023/city=Bern",
+            "year=2024/city=Bern",
+            "year=2024/city=St.%20Gallen",
+            "year=2024/city=__HIVE_DEFAULT_PARTITION__",
+        ] {
+            std::fs::create_dir_all(folder.path().join(place)).unwrap();
+            context
+                .table("lattice")
+                .await
+                .unwrap()
+                .write(folder.path().join(place).join("part").with_extension(extension))
+                .await
+                .unwrap();
+        }
+        context.register("t", context.read(folder.path().join("*/*/*")).await.unwrap());
+        for (condition, expected, read) in [
+            ("year <= 2023", &["2023 Bern 45"][..], Some(1)),
+            ("city = 'St. Gallen'", &["2024 St. Gallen 45"], Some(1)),
+            ("city IN ('Bern', 'Chur') AND year = 2024", &["2024 Bern 45"], Some(1)),
+            ("city IS NULL OR year = 2023", &["2023 Bern 45", "2024 NULL 45"], None),
+            ("city = 'Chur'", &[], Some(0)),
+        ] {
+            let frame = context
+                .sql(&format!("SELECT year, city, sum(id) FROM t WHERE {condition} GROUP BY 1, 2"))
+                .await
+                .unwrap();
+            assert_eq!(lines(&frame).await, expected, "{extension} {condition}");
+            assert_eq!(
+                only(&frame.analyze().await.unwrap(), "Scan").counters.get("parts read").copied(),
+                read,
+                "{extension} {condition}"
+            );
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! Shapefiles that GDAL has written, and what becomes of them on their way to a user.
+
+use std::path::Path;
+
+use crate::support::{assert_fails, gdal, read, read_path, zipped};
+
+const ROWS: &str = "WKT,name,n,size,day
+\"MULTIPOLYGON(((0 0,0 9,9 9,9 0,0 0),(1 1,8 1,8 8,1 8,1 1)),((2 2,2 7,7 7,7 2,2 2),(3 3,4 3,4 4,3 3)))\",Zürich,1,0.5,2024-01-31
+,,,,
+\"POLYGON((0 0,0 1,1 1,0 0))\",b,-7,2,2024-02-03
+";
+
+fn convert(folder: &Path, rows: &str, options: &str) {
+    std::fs::write(folder.join("in.csv"), rows).unwrap();
+    gdal(
+        folder,
+        &format!(
+            "rm -f t.*; ogr2ogr t.shp in.csv -oo AUTODETECT_TYPE=YES -oo KEEP_GEOM_COLUMNS=NO {options}"
+        ),
+    );
+}
+
+fn expected() -> [String; 3] {
+    let first = ROWS.split('"').nth(1).unwrap();
+    [
+        format!("Zürich|1|0.5|2024-01-31|{first}"),
+        "NULL|NULL|NULL|NULL|NULL".into(),
+        "b|-7|2|2024-02-03|POLYGON((0 0,0 1,1 1,0 0))".into(),
+    ]
+}
+
+#[tokio::test]
+async fn in_each_encoding_zipped_or_with_files_missing() {
+    let folder = tempfile::tempdir().unwrap();
+    let at = |extension: &str| folder.path().join("t").with_extension(extension);
+    let all = async || read_path(at("shp"), "", "SELECT * FROM t").await.unwrap();
+    for encoding in ["CP850", "ISO-8859-1", "CP1252", "UTF-8"] {
+        convert(folder.path(), ROWS, &format!("-lco ENCODING={encoding}"));
+        assert_eq!(all().await, (expected().into(), String::new()), "{encoding}");
+    }
+    let [shp, shx, dbf] = ["shp", "shx", "dbf"].map(|extension| std::fs::read(at(extension)).unwrap());
+    let mut files =
+        vec![("a/T.SHP", &shp[..]), ("a/T.DBF", &dbf), ("a/T.SHX", &shx), ("__MACOSX/a/._T.SHP", b"")];
+    assert_eq!(read("t.zip", zipped(&files), "SELECT * FROM t").await.unwrap(), expected());
+    files.push(("other.shp", &shp));
+    assert_fails(read("t.zip", zipped(&files), "").await, &["a/T.SHP, other.shp", "layer"]);
+    std::fs::write(at("zip"), zipped(&files)).unwrap();
+    assert_eq!(read_path(at("zip"), "layer=t", "SELECT * FROM t").await.unwrap().0, expected());
+
+    std::fs::remove_file(at("shx")).unwrap();
+    assert_eq!(all().await.0, expected());
+    let mut edited = dbf.clone();
+    edited[usize::from(u16::from_le_bytes([dbf[8], dbf[9]]))] = b'*';
+    std::fs::write(at("dbf"), &edited).unwrap();
+    let (rows, warning) = all().await;
+    assert!(rows == expected()[1..] && warning.contains("deleted"));
+    edited[4] = 2;
+    std::fs::write(at("dbf"), &edited).unwrap();
+    assert_fails(read_path(at("shp"), "", "").await, &["3 shapes", "2 rows"]);
+    std::fs::remove_file(at("dbf")).unwrap();
+    let (rows, warning) = all().await;
+    assert!(rows[1..] == ["NULL", "POLYGON((0 0,0 1,1 1,0 0))"] && warning.contains("no .dbf"));
+    assert_fails(read("t.shp", &shp[..shp.len() - 8], "SELECT * FROM t").await, &["t.shp", "cut short"]);
+}
+
+#[tokio::test]
+async fn each_type_of_shape_with_z_and_m() {
+    let folder = tempfile::tempdir().unwrap();
+    for (shape, options) in [
+        ("POINT M (1 2 3)", "-dim XYM"),
+        ("POINT ZM (1 2 3 4)", "-dim XYZM"),
+        ("MULTIPOINT Z ((1 2 3),(4 5 6))", "-dim XYZ"),
+        ("LINESTRING M (1 2 3,4 5 6)", "-dim XYM"),
+        ("MULTILINESTRING ZM ((1 2 3 4,5 6 7 8),(0 0 0 0,1 1 1 1))", "-dim XYZM"),
+        ("POLYGON Z ((0 0 1,0 1 2,1 1 3,0 0 1))", "-dim XYZ"),
+        ("MULTIPOLYGON Z (((0 0 1,0 1 2,1 1 3,0 0 1)),((5 5 1,5 6 2,6 6 3,5 5 1)))", "-lco SHPT=MULTIPATCH"),
+    ] {
+        convert(folder.path(), &format!("WKT,id\n\"{shape}\",1"), options);
+        assert_eq!(
+            read_path(folder.path().join("t.shp"), "", "SELECT geom FROM t").await.unwrap().0,
+            [shape]
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_prj_with_no_code_is_identified() {
+    let folder = tempfile::tempdir().unwrap();
+    let (file, sql) = (folder.path().join("t.shp"), "SELECT ST_SRID(geom) FROM t");
+    for code in [
+        4326, 4269, 4267, 4258, 4283, 3857, 3395, 27700, 25832, 32633, 32756, 26910, 2263, 2154, 28992, 2056,
+        3035, 5070, 31467, 2193,
+    ] {
+        convert(folder.path(), "WKT,id\nPOINT(1 2),1", &format!("-a_srs EPSG:{code}"));
+        assert_eq!(read_path(&file, "", sql).await.unwrap().0, [code.to_string()]);
+    }
+    convert(folder.path(), "WKT,id\nPOINT(1 2),1", "-a_srs '+proj=tmerc +lon_0=9.5 +datum=WGS84'");
+    assert!(read_path(&file, "", "SELECT geom FROM t").await.unwrap().1.contains("no EPSG system"));
+    assert_eq!(
+        read_path(&file, "crs=EPSG:25832", sql).await.unwrap(),
+        (vec!["25832".to_owned()], String::new())
+    );
+}
