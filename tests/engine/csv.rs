@@ -181,3 +181,30 @@ async fn a_fault_far_into_a_file_has_its_own_line() {
     let contents = format!("id,geom\r\n{}0,POINT(\r\n", "1234567,POINT(1 2)\r\n".repeat(120_000));
     assert_fails(read("t.csv", contents, "SELECT * FROM t").await, &["line 120002, column geom"]);
 }
+
+#[tokio::test]
+async fn a_point_agrees_with_its_columns_and_a_doubtful_guess_is_told() {
+    for (contents, expected, warning) in [
+        ("x,y\n\"600,000\",2\n\"601,000.5\",3", "600000|2|POINT(600000 2) 601000.5|3|POINT(601000.5 3)", ""),
+        ("x;y;area\n600.000;2;1,5", "600000|2|1.5|POINT(600000 2)", "part thousands"),
+        ("lon;lat;area\n13.405;52;1,5", "13.405|52|1.5|POINT(13.405 52)", ""),
+        ("lon,lat\n\"13,405\",52", "13.405|52|POINT(13.405 52)", ""),
+        ("lon,lat\n600000,5", "600000|5|POINT(600000 5)", "too large for degrees"),
+        ("name;people\nA;1.234", "A|1.234", "decimal=comma"),
+        ("A,7.5,46\nB,8,47", "A|7.5|46 B|8|47", "header=1"),
+        ("A,7,46\nB,8,47", "B|8|47", "header=none"),
+        ("\"2020\",\"2021\"\n5,6", "5|6", ""),
+    ] {
+        let (rows, warnings) = read_with("t.csv", contents, "", "SELECT * FROM t").await.unwrap();
+        assert!(
+            rows.join(" ") == expected
+                && warnings.contains(warning)
+                && warnings.is_empty() == warning.is_empty(),
+            "{rows:?} {warnings}"
+        );
+    }
+    assert_fails(
+        read("t.csv", "x,y\n\"600,000\",2", "SELECT geom FROM t").await,
+        &["column x", "decimal=point"],
+    );
+}

@@ -8,7 +8,7 @@ const TYPED: &str = r#"{"type": "FeatureCollection", "features": [
 {"type": "Feature", "properties": {"n": 5000000000, "size": 0.5, "open": true, "name": "é", "at": "2024-01-31T08:00:00+01:00"},
  "geometry": {"type": "GeometryCollection", "geometries": [{"type": "Point", "coordinates": [1, 2, 3]},
    {"type": "MultiLineString", "coordinates": [[[0, 0, 0], [1, 1, 1]], [[2, 2, 2], [3, 3, 3]]]}]}},
-{"type": "Feature", "properties": {}, "geometry": null}]}"#;
+{"type": "Feature", "properties": {}, "geometry": {"type": "Point", "coordinates": [4, 5, 6]}}]}"#;
 
 #[tokio::test]
 async fn what_gdal_writes_has_the_rows_of_its_source() {
@@ -124,4 +124,33 @@ async fn gdal_reads_what_kelir_writes_and_can_edit_a_geopackage() {
         gdal(folder.path(), "ogrinfo t.gpkg -sql 'SELECT count(*) AS n FROM rtree_t_geom'")
             .contains("n (Integer) = 2")
     );
+}
+
+#[tokio::test]
+async fn proj_knows_the_crs_of_written_parquet_and_gdal_reads_an_empty_point() {
+    let folder = tempfile::tempdir().unwrap();
+    for code in [3857, 25832, 27572, 7415, 4258] {
+        let frame = kelir::context().sql(&format!("SELECT ST_Point(1, 2, {code}) AS geom")).await.unwrap();
+        frame.write(folder.path().join("t.parquet")).await.unwrap();
+        let file = std::fs::File::open(folder.path().join("t.parquet")).unwrap();
+        let footer = parquet::file::metadata::ParquetMetaDataReader::new().parse_and_finish(&file).unwrap();
+        let geo = footer
+            .file_metadata()
+            .key_value_metadata()
+            .unwrap()
+            .iter()
+            .find(|pair| pair.key == "geo")
+            .unwrap();
+        let geo: serde_json::Value = serde_json::from_str(geo.value.as_ref().unwrap()).unwrap();
+        std::fs::write(
+            folder.path().join("crs"),
+            geo["columns"]["geom"]["crs"].as_object().map(|crs| serde_json::json!(crs).to_string()).unwrap(),
+        )
+        .unwrap();
+        assert_eq!(gdal(folder.path(), "gdalsrsinfo -o epsg \"$(cat crs)\"").trim(), format!("EPSG:{code}"));
+    }
+    let file = folder.path().join("t.fgb");
+    kelir::context().sql("SELECT 'POINT EMPTY'::geometry AS geom").await.unwrap().write(&file).await.unwrap();
+    assert!(gdal(folder.path(), "ogrinfo -al t.fgb").contains("POINT EMPTY"));
+    assert_eq!(read_path(file, "", "SELECT * FROM t").await.unwrap().0, ["POINT EMPTY"]);
 }

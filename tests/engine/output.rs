@@ -110,3 +110,15 @@ async fn a_map_shows_shapes_and_for_many_rows_their_density() {
     assert!(many.contains("The density of 60000 rows") && many.matches("<path").count() <= 7);
     assert_fails(draw("SELECT 1", "t.png").await, &["geometry column"]);
 }
+
+#[tokio::test]
+async fn csv_that_could_mislead_a_reader_is_quoted() {
+    for (sql, expected) in
+        [("SELECT 5 AS \"2020\", 'a;b' AS v", "\"2020\",v\n5,a;b\n"), ("SELECT 'a;b' AS v", "v\n\"a;b\"\n")]
+    {
+        assert_eq!(
+            text(&kelir::context().sql(sql).await.unwrap(), WriteOptions::default()).await.unwrap(),
+            expected
+        );
+    }
+}

@@ -137,7 +137,7 @@ async fn a_read_only_session_sends_parameters_and_two_servers_meet() {
 async fn nothing_is_left_after_success_failure_or_a_dropped_result() {
     let database = Database::new("CREATE VIEW endless AS SELECT generate_series(1, 1e12::int8) AS id").await;
     let context = database.context().await.with_platform(PostGis::ID);
-    let numbers: String = (0..50_000).map(|i| format!("{i}\n")).collect();
+    let numbers: String = (0..200_000).map(|i| format!("{i}\n")).collect();
     context.register("numbers", context.read_bytes("numbers.csv", format!("n\n{numbers}")).await.unwrap());
     let plan = context.sql("SELECT sum(n) FROM numbers").await.unwrap().analyze().await.unwrap();
     assert!(plan.to_string().contains("COPY pg_temp"), "{plan}");

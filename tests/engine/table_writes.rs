@@ -146,3 +146,36 @@ async fn a_query_on_the_server_is_written_there_in_one_statement() {
         "{statement}"
     );
 }
+
+#[tokio::test]
+async fn no_value_is_guessed_and_no_other_table_changes() {
+    let writing = Writing::new(
+        "CREATE TABLE owner (id int PRIMARY KEY, day date, open bool, place geography(MultiPoint)); INSERT INTO owner VALUES (1);
+         CREATE TABLE owned (id int REFERENCES owner ON DELETE CASCADE); INSERT INTO owned VALUES (1)",
+    )
+    .await;
+    assert_fails(
+        writing.write("SELECT 1 AS id", "owner", WriteMode::Replace).await,
+        &["would change owned", "upsert"],
+    );
+    let append =
+        async |columns: &str| writing.write(&format!("SELECT {columns}"), "owner", WriteMode::Append).await;
+    assert_fails(append("2 AS id, '01/02/2024' AS day").await, &["01/02/2024"]);
+    assert_fails(append("2.7 AS id").await, &["would round"]);
+    assert_fails(append("2 AS id, 5 AS open").await, &["boolean"]);
+    append("2 AS id, '2024-02-01' AS day, ST_Point(1, 2, 4326) AS place").await.unwrap();
+    let found = "SELECT day, GeometryType(place), (SELECT count(*) FROM owned) FROM owner WHERE id = 2";
+    assert_eq!(writing.answer(found).await, "2024-02-01|MULTIPOINT|1");
+
+    let mixed = |srid| {
+        format!(
+            "SELECT ST_GeomFromText(wkt, {srid}) AS geom FROM (VALUES ('POINT(1 2)'), ('POINT Z (1 2 3)')) v(wkt)"
+        )
+    };
+    writing.write(&mixed(2056), "mixed", WriteMode::Create).await.unwrap();
+    assert_fails(writing.write(&mixed(4326), "mixed", WriteMode::Append).await, &["check constraint"]);
+    assert_eq!(
+        writing.answer("SELECT srid FROM geometry_columns WHERE f_table_name = 'mixed'").await,
+        "2056"
+    );
+}

@@ -108,7 +108,9 @@ async fn what_is_sent_follows_its_size_and_the_rights() {
     for (context, may_write) in
         [(database.context().await, true), (kelir::context().with_plugin(reader), false)]
     {
-        let context = context.with_platform(PostGis::ID);
+        // With this price, a scratch table pays from a few thousand rows on.
+        let prices = kelir::Profile::default().with_weight("postgis.parameter.row", 3e-3);
+        let context = context.with_platform(PostGis::ID).with_profile(prices);
         for (rows, table, scratch) in
             [(10, "events", false), (20_000, "events", may_write), (300, "plain", false)]
         {

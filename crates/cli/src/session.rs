@@ -184,7 +184,7 @@ impl Workspace {
             };
             return self
                 .context
-                .read_with(source, read_options(given(None).chain(options).chain(given(Some(name))))?)
+                .read_with(source, read_options(options.iter().chain(given(None)).chain(given(Some(name))))?)
                 .await;
         };
         match self.server_of(on_server)? {

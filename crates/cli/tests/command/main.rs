@@ -303,6 +303,14 @@ fn a_config_names_tables_and_servers_which_are_opened_when_needed() {
             (0, "geom,auth_name\nPOINT(2.5 1),EPSG\n".into(), String::new())
         );
     }
+    assert_eq!(
+        sh(
+            folder.path(),
+            "kelir query -r crs=3857 --format csv 'SELECT max(ST_SRID(geom)) AS s FROM places'"
+        )
+        .1,
+        "s\n3857\n"
+    );
     assert!(kelir(folder.path(), &["query", "SELECT * FROM place"]).2.contains("did you mean places?"));
     for (text, cause) in [
         ("version = 2\nnew = 1", "version 2"),

@@ -110,7 +110,7 @@ fn a_window_fetches_a_small_part_of_a_file() {
     let folder = tempfile::tempdir().unwrap();
     let rows = "SELECT column1 AS id, md5(column1::text) AS note, ST_Point(column1 % 400, column1 / 400) AS geom FROM t";
     let setup = format!(
-        "seq 0 99999 > ids.csv; kelir query -t t=ids.csv '{rows}' -o t.fgb && kelir partition t.fgb -o parts --files 1"
+        "seq 0 99999 > ids.csv; kelir query -t t=ids.csv -r header=none '{rows}' -o t.fgb && kelir partition t.fgb -o parts --files 1"
     );
     assert_eq!(sh(folder.path(), &setup).0, 0);
     let (server, sql) = (

@@ -115,7 +115,7 @@ fn a_table_fits_the_width_and_a_closed_pipe_is_no_fault() {
     assert_eq!(print(40).lines().nth(2).unwrap(), "東京  POLYGON((0 0,0 …  xxxxxxxxxxxxxxx…");
     assert!(print(20).ends_with("(1 row, 2 of 3 columns; --format csv prints all)\n"));
 
-    let many = "kelir query -t t=<(seq 300000) --format csv 'SELECT * FROM t' | head -1";
+    let many = "kelir query -t t=<(seq 300000) -r header=none --format csv 'SELECT * FROM t' | head -1";
     assert_eq!(sh(folder.path(), many), (0, "column1\n".into(), String::new()));
     assert_eq!(sh(folder.path(), "source <(kelir completions bash); complete -p kelir").0, 0);
 }

@@ -22,6 +22,8 @@ pub(super) struct Layout {
     /// Blank where a column has no name.
     pub names: Vec<String>,
     pub title_rows: usize,
+    /// Whether quotes set the names apart from the rows below, though they look like data.
+    pub is_header_quoted: bool,
     /// Where the rows of data are.
     pub rows: Range<u64>,
 }
@@ -38,10 +40,16 @@ impl Record<'_> {
         self.cells.iter().filter_map(Cell::value)
     }
 
-    /// Years make good names, so a few numbers do not make a record data.
-    fn is_data(&self) -> bool {
+    fn has_geometry(&self) -> bool {
         self.values().any(|value| wkt::recognize(value).is_some())
-            || self.values().all(|value| float(value).is_some())
+    }
+
+    /// Years make good names, so a few whole numbers do not make a record data. Fractions do.
+    fn is_data(&self) -> bool {
+        let numbers = || self.values().filter_map(float).filter(|number| number.is_finite());
+        self.has_geometry()
+            || numbers().count() == self.values().count()
+            || numbers().any(|number| number.fract() != 0.0)
     }
 
     fn is_all_names(&self) -> bool {
@@ -127,6 +135,7 @@ impl Layout {
             separator: NO_SEPARATOR,
             names: vec!["geom".into()],
             title_rows: 0,
+            is_header_quoted: false,
             rows: text_start(input)?..input.len(),
         })
     }
@@ -165,7 +174,15 @@ impl Layout {
             let first = records
                 .get(title_rows)
                 .ok_or_else(|| input.fault("it is empty, or a quote in its first row is not closed"))?;
-            let has_header = options.header.map_or_else(|| !first.is_data(), |line| line.is_some());
+            let is_quoted = |record: &Record<'_>| {
+                record.cells.iter().all(|cell| cell.quoted || cell.value().and_then(float).is_none())
+            };
+            let is_header_quoted =
+                is_quoted(first) && records.get(title_rows + 1).is_some_and(|next| !is_quoted(next));
+            let has_header = options.header.map_or_else(
+                || !first.is_data() || (is_header_quoted && !first.has_geometry()),
+                |line| line.is_some(),
+            );
             let name =
                 |cell: &Cell<'_>| if has_header { cell.text().trim().to_owned() } else { String::new() };
             let start = match (usize::from(has_header).saturating_add(options.skip)).checked_sub(1) {
@@ -179,7 +196,13 @@ impl Layout {
             };
             let start = offset + start as u64;
             let rows = start..end_before_footer(input, options.footer, separator)?.max(start);
-            return Ok(Self { separator, names: first.cells.iter().map(name).collect(), title_rows, rows });
+            return Ok(Self {
+                separator,
+                names: first.cells.iter().map(name).collect(),
+                title_rows,
+                is_header_quoted,
+                rows,
+            });
         }
     }
 }

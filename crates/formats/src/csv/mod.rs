@@ -24,7 +24,7 @@ use self::survey::{ColumnSurvey, Survey};
 use crate::columns::{Names, estimate_of};
 use crate::input::Input;
 use crate::opening::Opening;
-use crate::text::{Fit, Habits, Reading, Surveyed, in_utf8, line_at};
+use crate::text::{Fit, Habits, Reading, Surveyed, float, in_utf8, line_at};
 
 #[derive(Debug)]
 struct Table {
@@ -56,7 +56,12 @@ impl CsvSurvey {
         let file = table.input.name();
         if layout.title_rows > 0 {
             let titles = layout.title_rows;
-            opening.warn(file, format_args!("took the {titles} rows above the header for titles; the read option header names its line"));
+            opening.warn(
+                file,
+                format_args!(
+                    "took what is above the header for titles; the read option header names its line"
+                ),
+            );
             opening.note("title rows", titles);
         }
         if survey.short_rows > 0 {
@@ -71,8 +76,25 @@ impl CsvSurvey {
         if table.separator != NO_SEPARATOR {
             opening.note("separator", format_args!("{:?}", char::from(table.separator)));
         }
-        if layout.names.iter().all(String::is_empty) {
-            opening.note("header", "none");
+        let (has_header, numbers) = (
+            layout.names.iter().any(|name| !name.is_empty()),
+            layout.names.iter().filter_map(|name| float(name.as_bytes())),
+        );
+        opening.note("header", if has_header { "the first row that is no title" } else { "none" });
+        match (has_header, numbers.count()) {
+            _ if opening.options.header.is_some()
+                || survey.columns.iter().any(|column| column.geometries > 0) => {}
+            (false, _) => opening.warn(
+                file,
+                "took its first row for data; if it has the names, give the read option header=1",
+            ),
+            (true, numbers) if 2 * numbers >= table.width && !layout.is_header_quoted => {
+                opening.warn(
+                    file,
+                    "took its first row for names; if it is data, give the read option header=none",
+                );
+            }
+            _ => {}
         }
         let mut taken = Names::default();
         let name = |(i, (name, column)): (usize, (&String, &ColumnSurvey))| match name.as_str() {
@@ -132,15 +154,38 @@ impl Surveyed for CsvSurvey {
         };
         let names: Vec<&str> = named().map(|(_, (name, _))| name.as_str()).collect();
         options.check_columns(&names).map_err(|cause| input.fault(cause))?;
-        let habits =
-            Habits::of(self.survey.columns.iter().map(|column| column.fit), self.table.separator == b';');
+        let holds_geometry = |name, column| self.is_wkt || geometry::holds_geometry(name, column, options);
+        let point = geometry::coordinates(
+            &self.names,
+            options,
+            named().any(|(_, (name, column))| holds_geometry(name, column)),
+        );
+        let degrees = point
+            .iter()
+            .filter(|(.., crs)| crs.is_some() && options.crs.is_none())
+            .flat_map(|(x, y, _)| [*x, *y]);
+        let mut fits: Vec<Fit> = self.survey.columns.iter().map(|column| column.fit).collect();
+        for i in degrees {
+            fits[i] = fits[i].of_degrees();
+            if fits[i].has_thousands() {
+                opening.warn(
+                    input.name(),
+                    format_args!(
+                        "{} has values too large for degrees; give the read option crs",
+                        self.names[i]
+                    ),
+                );
+            }
+        }
+        let habits = Habits::of(fits.iter().copied(), self.table.separator == b';');
+        let reading = |i: usize| Reading::chosen(fits[i], (input.name(), &self.names[i]), &habits, opening);
         let (mut fields, mut origins, mut bytes) = (Vec::new(), Vec::new(), Vec::new());
         for (i, (name, column)) in named() {
-            let (field, origin) = if self.is_wkt || geometry::holds_geometry(name, column, options) {
+            let (field, origin) = if holds_geometry(name, column) {
                 (self.geometry_field(name, column, opening)?, Origin::Geometries(i))
             } else {
                 self.warn_of_stray_words(name, column, opening)?;
-                let reading = Reading::chosen(column.fit, (input.name(), name), &habits, opening);
+                let reading = reading(i);
                 (Field::new(name, reading.data_type(), true), Origin::Cells(i, reading))
             };
             fields.push(field);
@@ -148,11 +193,10 @@ impl Surveyed for CsvSurvey {
             bytes.push(column.bytes);
         }
         let rows: usize = self.survey.chunks.iter().map(|chunk| chunk.rows).sum();
-        let has_geometry = origins.iter().any(|origin| matches!(origin, Origin::Geometries(_)));
-        if let Some((x, y, crs)) = geometry::coordinates(&self.names, options, has_geometry) {
+        if let Some((x, y, crs)) = point {
             opening.note("geometry", format_args!("points from {} and {}", self.names[x], self.names[y]));
             fields.push(opening.geometry_field(&Names::beside(names).unique("geom"), crs));
-            origins.push(Origin::Coordinates(x, y));
+            origins.push(Origin::Coordinates([(x, reading(x)), (y, reading(y))]));
             bytes.push(21 * rows);
         }
         let schema = Arc::new(Schema::new(fields));
@@ -163,14 +207,7 @@ impl Surveyed for CsvSurvey {
             .zip(bytes)
             .for_each(|(column, bytes)| column.width = bytes as f64 / rows.max(1) as f64);
         let Self { table, names, first_line, survey, .. } = *self;
-        let reader = CsvReader {
-            table,
-            names,
-            first_line,
-            origins,
-            decimal: options.decimal,
-            is_lenient: opening.is_lenient(),
-        };
+        let reader = CsvReader { table, names, first_line, origins, is_lenient: opening.is_lenient() };
         let parts = survey.chunks.into_iter().map(|chunk| (chunk.clone(), chunk.rows)).collect();
         Ok(Arc::new(crate::table::Table::new(input.name(), schema, estimate, Arc::new(reader), parts)))
     }

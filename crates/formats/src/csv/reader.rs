@@ -9,17 +9,16 @@ use kelir_geometry::{Geometry, Xy};
 
 use super::survey::Chunk;
 use super::{Rows, Table};
-use crate::DecimalMark;
 use crate::columns::GeometryColumn;
 use crate::table::{PartReader, Pieces};
-use crate::text::{Reading, coordinate};
+use crate::text::Reading;
 
 /// Where a column's values come from.
 #[derive(Debug)]
 pub(super) enum Origin {
     Cells(usize, Reading),
     Geometries(usize),
-    Coordinates(usize, usize),
+    Coordinates([(usize, Reading); 2]),
 }
 
 #[derive(Debug)]
@@ -30,7 +29,6 @@ pub(super) struct CsvReader {
     /// The line on which the first chunk starts.
     pub first_line: usize,
     pub origins: Vec<Origin>,
-    pub decimal: Option<DecimalMark>,
     pub is_lenient: bool,
 }
 
@@ -61,17 +59,16 @@ impl CsvReader {
                     }
                 }
             }
-            Origin::Coordinates(x, y) => {
+            Origin::Coordinates([(x, ref east), (y, ref north)]) => {
                 for (row, pair) in values(x).zip(values(y)).enumerate() {
-                    let (cause, i) =
-                        match (coordinate(pair.0, self.decimal), coordinate(pair.1, self.decimal)) {
-                            (Ok(x), Ok(y)) => {
-                                geometries.push_point((!x.is_nan() && !y.is_nan()).then_some(Xy::new(x, y)));
-                                continue;
-                            }
-                            (Err(cause), _) => (cause, x),
-                            (_, Err(cause)) => (cause, y),
-                        };
+                    let (cause, i) = match (east.coordinate(pair.0), north.coordinate(pair.1)) {
+                        (Ok(x), Ok(y)) => {
+                            geometries.push_point((!x.is_nan() && !y.is_nan()).then_some(Xy::new(x, y)));
+                            continue;
+                        }
+                        (Err(cause), _) => (cause, x),
+                        (_, Err(cause)) => (cause, y),
+                    };
                     geometries.push(Err::<Option<Geometry>, _>(cause), |cause| {
                         rows.fault(row, &self.names[i], cause)
                     })?;

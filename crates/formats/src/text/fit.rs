@@ -27,6 +27,9 @@ pub(super) const SAW_NANOSECONDS: u16 = 1 << 6;
 pub(super) const SAW_SWAPPABLE_POINTS: u16 = 1 << 7;
 pub(super) const SAW_SWAPPABLE: u16 = 1 << 8;
 
+/// A number with four digits or more before any mark.
+const SAW_THOUSANDS: u16 = 1 << 9;
+
 /// The types that every cell of a column so far fits.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Fit {
@@ -46,6 +49,21 @@ impl Fit {
 
     pub fn has_values(&self) -> bool {
         self.seen & SAW_VALUE != 0
+    }
+
+    pub fn has_thousands(&self) -> bool {
+        self.seen & SAW_THOUSANDS != 0
+    }
+
+    /// Degrees have no thousands, so a mark among them is the decimal one.
+    pub fn of_degrees(self) -> Self {
+        let ruled_out = match (self.types & (POINT | COMMA), self.seen & (SAW_POINT | SAW_COMMA)) {
+            (types, _) if types != POINT | COMMA => 0,
+            (_, SAW_POINT) => COMMA | COMMA_WHOLE,
+            (_, SAW_COMMA) => POINT | POINT_WHOLE,
+            _ => 0,
+        };
+        Self { types: self.types & !ruled_out, ..self }
     }
 
     pub fn is_text(&self) -> bool {
@@ -83,19 +101,20 @@ impl Fit {
 fn plain_number(cell: &[u8]) -> Option<Fit> {
     let unsigned = cell.strip_prefix(b"-").unwrap_or(cell);
     let (whole, rest) = unsigned.split_at(unsigned.iter().take_while(|byte| byte.is_ascii_digit()).count());
+    let seen = SAW_DIGITS | if whole.len() > 3 { SAW_THOUSANDS } else { 0 };
     match rest {
         _ if whole.is_empty() || (whole.len() > 1 && whole[0] == b'0') => None,
         // An identifier that is too long for an integer would lose digits as a float.
         [] => Some(if whole.len() > 18 && integer(cell).is_none() {
             Fit::TEXT
         } else {
-            Fit { types: NUMBERS, seen: SAW_DIGITS }
+            Fit { types: NUMBERS, seen }
         }),
         [b'.', fraction @ ..] if fraction.iter().all(u8::is_ascii_digit) => {
             let may_be_thousands = fraction.len() == 3 && whole.len() <= 3 && whole != b"0";
             Some(Fit {
                 types: if may_be_thousands { POINT | COMMA | COMMA_WHOLE } else { POINT },
-                seen: SAW_DIGITS | SAW_POINT,
+                seen: seen | SAW_POINT,
             })
         }
         _ => None,

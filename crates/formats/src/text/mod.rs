@@ -13,7 +13,7 @@ use kelir_core::plugin::Source;
 
 pub(crate) use self::encoding::{in_utf8, text_start};
 pub(crate) use self::fit::Fit;
-pub(crate) use self::number::{coordinate, float};
+pub(crate) use self::number::float;
 pub(crate) use self::reading::{Habits, Reading};
 use crate::input::{Input, Window};
 use crate::opening::Opening;
@@ -39,5 +39,6 @@ pub(crate) fn line_at(input: &Input, position: u64) -> Result<usize> {
 
 /// Of any of the three kinds.
 pub(crate) fn line_ends(text: &[u8]) -> usize {
-    memchr::memchr2_iter(b'\n', b'\r', text).filter(|&at| !text[at..].starts_with(b"\r\n")).count()
+    let lone_returns = memchr::memchr_iter(b'\r', text).filter(|&at| text.get(at + 1) != Some(&b'\n'));
+    memchr::memchr_iter(b'\n', text).count() + lone_returns.count()
 }

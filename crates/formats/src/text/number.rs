@@ -28,6 +28,10 @@ pub(super) fn respelt(cell: &[u8], mark: DecimalMark) -> Option<String> {
 
 #[inline]
 pub(super) fn integer(cell: &[u8]) -> Option<i64> {
+    // So few digits cannot overflow.
+    if (1..=18).contains(&cell.len()) && cell.iter().all(u8::is_ascii_digit) {
+        return Some(cell.iter().fold(0, |sum, digit| 10 * sum + i64::from(digit - b'0')));
+    }
     std::str::from_utf8(cell).ok()?.parse().ok()
 }
 
@@ -38,14 +42,9 @@ pub(crate) fn float(cell: &[u8]) -> Option<f64> {
     fast_float2::parse(cell).ok().or_else(|| spelt(DecimalMark::Comma)).or_else(|| spelt(DecimalMark::Point))
 }
 
-/// NaN for a blank. A lone point or comma is the decimal mark unless the user has said otherwise.
+/// A number of a column whose decimal `mark` is known.
 #[inline]
-pub(crate) fn coordinate(cell: Option<&[u8]>, mark: Option<DecimalMark>) -> Result<f64, String> {
-    let Some(cell) = cell else {
-        return Ok(f64::NAN);
-    };
-    let number = mark.and_then(|mark| respelt(cell, mark)?.parse().ok()).or_else(|| float(cell));
-    number
-        .filter(|number: &f64| !number.is_infinite())
-        .ok_or_else(|| format!("the coordinate \"{:.40}\" is no number", String::from_utf8_lossy(cell)))
+pub(super) fn marked_float(cell: &[u8], mark: DecimalMark) -> Option<f64> {
+    let is_plain = mark == DecimalMark::Point || !cell.contains(&b'.');
+    is_plain.then(|| fast_float2::parse(cell).ok()).flatten().or_else(|| respelt(cell, mark)?.parse().ok())
 }

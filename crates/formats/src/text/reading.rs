@@ -10,7 +10,7 @@ use arrow::datatypes::{DataType, TimeUnit};
 
 use super::date::instant;
 use super::fit::*;
-use super::number::{integer, respelt};
+use super::number::{float, integer, marked_float, respelt};
 use crate::opening::Opening;
 use crate::{DateOrder, DecimalMark};
 
@@ -168,6 +168,12 @@ impl Reading {
                     Point
                 }
                 (Some(mark), ..) => mark,
+                (None, false, _) if habits.commas_are_decimal => {
+                    warn(
+                        "a point as in 1.234 is taken to start a fraction; if it parts thousands, give the read option decimal=comma",
+                    );
+                    Point
+                }
                 (None, false, _) => Point,
                 (None, true, false) if habits.commas_are_decimal => Comma,
                 (None, true, _) => {
@@ -218,6 +224,21 @@ impl Reading {
         }
     }
 
+    /// A cell of a column that is read in this way, as a coordinate; NaN for a blank.
+    #[inline]
+    pub fn coordinate(&self, cell: Option<&[u8]>) -> Result<f64, String> {
+        let Some(cell) = cell else {
+            return Ok(f64::NAN);
+        };
+        let number = match *self {
+            Reading::Integer(mark) | Reading::Float(mark) => marked_float(cell, mark),
+            Reading::Ambiguous(_) => return Err(self.misfit(cell)),
+            _ => float(cell),
+        };
+        let wrong = || format!("the coordinate \"{:.40}\" is no number", String::from_utf8_lossy(cell));
+        number.filter(|number| !number.is_infinite()).ok_or_else(wrong)
+    }
+
     /// Fails with the position of a cell that does not fit, and the cause.
     pub fn column<'a>(
         &self,
@@ -242,13 +263,9 @@ impl Reading {
             Reading::Integer(mark) => Arc::new(Int64Array::from(
                 self.each(cells, |cell| integer(cell).or_else(|| respelt(cell, mark)?.parse().ok()))?,
             )),
-            Reading::Float(mark) => Arc::new(Float64Array::from(self.each(cells, |cell| {
-                let is_plain = mark == DecimalMark::Point || !cell.contains(&b'.');
-                is_plain
-                    .then(|| fast_float2::parse(cell).ok())
-                    .flatten()
-                    .or_else(|| respelt(cell, mark)?.parse().ok())
-            })?)),
+            Reading::Float(mark) => {
+                Arc::new(Float64Array::from(self.each(cells, |cell| marked_float(cell, mark))?))
+            }
             Reading::Date(order) => Arc::new(Date32Array::from(self.each(cells, |cell| {
                 instant(cell, order)
                     .filter(|found| found.seconds % 86_400 == 0)

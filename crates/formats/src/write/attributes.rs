@@ -101,6 +101,11 @@ impl Layout {
                 }
             }
         }
+        if let Some((.., Some(crs))) = &layout.geometry
+            && crs.to_wkt().is_none()
+        {
+            context.warn(&format!("Kelir has no well-known text for the CRS {crs}, so other programs may not find it in this file"));
+        }
         layout
     }
 

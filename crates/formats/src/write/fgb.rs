@@ -75,7 +75,9 @@ fn stored_geometry<'a>(
             .collect();
         stored.ends =
             (ends.len() > 1 && body.kind() != Kind::MultiPoint).then(|| builder.create_vector(&ends));
-        let vertices = paths.concat();
+        // As in WKB, since GDAL refuses a point with no ordinates.
+        let nowhere = Vertex { x: f64::NAN, y: f64::NAN, z: f64::NAN, m: f64::NAN };
+        let vertices = if *body == Body::Point(None) { vec![nowhere] } else { paths.concat() };
         stored.xy =
             Some(builder.create_vector(&vertices.iter().flat_map(|at| [at.x, at.y]).collect::<Vec<_>>()));
         let mut list =
@@ -148,7 +150,7 @@ impl FgbWriter {
         let columns: Vec<_> = columns.collect();
         let crs = self.layout.geometry.as_ref().and_then(|(.., crs)| crs.as_ref()).map(|crs| {
             let (org, wkt) = (
-                crs.srid().map(|srid| builder.create_string(if srid < 32_768 { "EPSG" } else { "ESRI" })),
+                crs.authority().map(|name| builder.create_string(name)),
                 crs.to_wkt().map(|wkt| builder.create_string(&wkt)),
             );
             flatgeobuf::Crs::create(

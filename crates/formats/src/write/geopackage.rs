@@ -71,11 +71,20 @@ pub(super) struct GeoPackageWriter {
 }
 
 impl GeoPackageWriter {
-    pub fn new(draft: &Draft, layer: &str, schema: SchemaRef, context: Context) -> Result<Self> {
+    /// Where the layer `is_named`, the user may expect to add it, and so loses no other.
+    pub fn new(
+        draft: &Draft,
+        layer: &str,
+        is_named: bool,
+        schema: SchemaRef,
+        context: Context,
+    ) -> Result<Self> {
         let (path, target) = draft.paths();
         let others =
             target.exists().then(|| connect(target).and_then(|old| layer_names(&old)).ok()).flatten();
-        if let Some(others) = others.filter(|others| others.len() > 1) {
+        if let Some(others) = others
+            .filter(|others| others.len() > 1 || (is_named && others.iter().any(|(name, _)| name != layer)))
+        {
             let names: Vec<_> = others.into_iter().map(|(name, _)| name).collect();
             return Err(draft.fault(format_args!(
                 "that would drop its layers {}; remove it, or name another file",
@@ -87,11 +96,6 @@ impl GeoPackageWriter {
         }
         let mut layout = Layout::of(&schema, &context);
         let crs = layout.geometry.as_ref().and_then(|(.., crs)| crs.clone());
-        if let Some(crs) = crs.as_ref().filter(|crs| crs.srid().is_none() && crs.to_wkt().is_none()) {
-            context.warn(&format!(
-                "the CRS {crs} has neither a code nor well-known text, so the GeoPackage has only its name"
-            ));
-        }
         let writer = Self {
             connection: Connection::open(path).map_err(|error| draft.fault(error))?,
             file: draft.name().to_owned(),
@@ -131,9 +135,7 @@ impl GeoPackageWriter {
     fn create(&self, crs: Option<Crs>) -> rusqlite::Result<()> {
         self.connection.execute_batch(SETUP)?;
         for crs in [Crs::LON_LAT].into_iter().chain(crs) {
-            let (id, authority) = crs
-                .srid()
-                .map_or((OWN_CRS_ID, "NONE"), |srid| (srid, if srid < 32_768 { "EPSG" } else { "ESRI" }));
+            let (id, authority) = (crs.srid().unwrap_or(OWN_CRS_ID), crs.authority().unwrap_or("NONE"));
             let definition = crs.to_wkt().unwrap_or_else(|| "undefined".into());
             let insert = "INSERT OR IGNORE INTO gpkg_spatial_ref_sys VALUES (?1, ?2, ?3, ?2, ?4, NULL)";
             self.connection.execute(insert, params![crs.to_string(), id, authority, definition])?;

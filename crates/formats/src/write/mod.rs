@@ -130,7 +130,13 @@ async fn write_file(frame: &Frame, path: &Path, options: WriteOptions) -> Result
             return draft.publish().map(|()| rows);
         }
         Format::Parquet => Box::new(ParquetWriter::new(draft.file()?, &schema)?),
-        Format::GeoPackage => Box::new(geopackage::GeoPackageWriter::new(&draft, &layer, schema, context)?),
+        Format::GeoPackage => Box::new(geopackage::GeoPackageWriter::new(
+            &draft,
+            &layer,
+            options.layer.is_some(),
+            schema,
+            context,
+        )?),
         Format::FlatGeobuf => {
             Box::new(fgb::FgbWriter::new(&draft, layer, schema, is_sorted(frame.plan()), context)?)
         }

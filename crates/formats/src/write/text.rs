@@ -92,6 +92,10 @@ impl TextWriter {
                     let start = out.len();
                     out.push_str(field.name());
                     self.protect_cell(&mut out, start, true);
+                    // Or a reader would take the header for data.
+                    if out[start..].parse::<f64>().is_ok() {
+                        out.replace_range(start.., &format!("\"{}\"", field.name()));
+                    }
                 }
                 out + "\n"
             }
@@ -220,7 +224,9 @@ impl TextWriter {
         }
         let text = &out[start..];
         // In some countries a spreadsheet splits at semicolons, and what follows one would be a cell of its own.
-        let may_split = self.is_for_spreadsheet && text.contains([';', '\t', ',']);
+        // With one column, nothing else tells a reader which mark is no separator.
+        let may_split =
+            (self.is_for_spreadsheet || self.keys.len() == 1) && text.contains([';', '\t', ',', '|']);
         if text.is_empty()
             || text.trim_ascii() != text
             || text.contains([self.separator(), '"', '\n', '\r'])

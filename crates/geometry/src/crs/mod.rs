@@ -97,15 +97,35 @@ impl Crs {
             Crs::Srid(srid) => epsg_utils::epsg_to_projjson(*srid).ok()?,
             Crs::Defined(text) => text,
         };
-        serde_json::from_str(text).ok().filter(Value::is_object)
+        let mut json = serde_json::from_str(text).ok().filter(Value::is_object)?;
+        add_base_axes(&mut json);
+        Some(json)
+    }
+
+    /// Who has given out its number, if it has one. PostGIS takes over Esri's, which lie above EPSG's.
+    pub fn authority(&self) -> Option<&'static str> {
+        self.srid()
+            .map(|srid| if matches!(srid, 37_000..=54_999 | 102_000..=104_999) { "ESRI" } else { "EPSG" })
     }
 
     /// Text that [`Crs::parse`] reads back.
     pub fn definition(&self) -> String {
         match self {
-            Crs::Srid(srid) => format!("EPSG:{srid}"),
+            Crs::Srid(srid) => format!("{}:{srid}", self.authority().unwrap_or_default()),
             Crs::Defined(text) => text.to_string(),
         }
+    }
+}
+
+/// The list of definitions leaves out the axes of the system that a projection is based on, and PROJ needs them.
+fn add_base_axes(json: &mut Value) {
+    json.get_mut("components").and_then(Value::as_array_mut).into_iter().flatten().for_each(add_base_axes);
+    if let Some(base) =
+        json.get_mut("base_crs").filter(|base| base.is_object() && base["coordinate_system"].is_null())
+    {
+        let own = base["id"]["code"].as_i64().and_then(|code| Crs::Srid(code as i32).to_projjson());
+        base["coordinate_system"] =
+            own.or_else(|| Crs::LON_LAT.to_projjson()).unwrap_or_default()["coordinate_system"].take();
     }
 }
 

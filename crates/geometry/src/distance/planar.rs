@@ -8,7 +8,7 @@ use crate::shape::{Form, stop_if};
 use crate::topology::{intersects, meets_point};
 use crate::{Bounds, Shape, Xy};
 
-/// Up to this many vertices, measuring all edges without a branch beats choosing among them.
+/// Up to this many vertices, going through all edges beats a search of their tree.
 const MEASURED_WHOLE: usize = 96;
 
 /// `distance` and a little more, to cover the rounding of any distance from within `bounds`.
@@ -26,22 +26,39 @@ pub(crate) fn to_point(shape: &Shape, p: Xy, range: Range) -> f64 {
     // A point on a line is at no distance, which rounding can hide.
     let slack = padded(0.0, &shape.bounds);
     let distance = if shape.vertex_count() <= MEASURED_WHOLE {
-        to_each_edge(shape, p)
+        to_each_edge(shape, p, Range { too_far: padded(range.too_far, &shape.bounds), ..range })
     } else {
         to_segment(shape, &Segment { a: p, b: p }, Range { too_far: range.too_far + slack, ..range })
     };
     if is_thin && distance <= slack && meets_point(shape, p) { 0.0 } else { distance }
 }
 
-fn to_each_edge(shape: &Shape, p: Xy) -> f64 {
+/// Which edges come within reach cannot be foreseen, so they are marked without a branch, and only
+/// those are measured.
+fn to_each_edge(shape: &Shape, p: Xy, range: Range) -> f64 {
+    let Bounds { min, max } = Bounds::at(p).expanded(range.too_far, range.too_far);
+    let sides = |at: &Xy| {
+        u8::from(at.x < min.x)
+            | u8::from(at.y < min.y) << 1
+            | u8::from(at.x > max.x) << 2
+            | u8::from(at.y > max.y) << 3
+    };
     let mut least = f64::INFINITY;
     for (_, path) in shape.paths() {
-        for ends in path.windows(2) {
-            let square = p.squared_distance(Segment { a: ends[0], b: ends[1] }.nearest_to(p));
-            least = if square < least { square } else { least };
+        let mut outside = [0; MEASURED_WHOLE];
+        outside.iter_mut().zip(path).for_each(|(outside, at)| *outside = sides(at));
+        let edges = outside[..path.len()].windows(2).rev();
+        let mut near = edges.fold(0_u128, |near, ends| near << 1 | u128::from(ends[0] & ends[1] == 0));
+        while near != 0 {
+            let i = near.trailing_zeros() as usize;
+            near &= near - 1;
+            least = least.min(p.distance(Segment { a: path[i], b: path[i + 1] }.nearest_to(p)));
+            if least <= range.near_enough {
+                return least;
+            }
         }
     }
-    least.sqrt()
+    least
 }
 
 pub(crate) fn between(a: &Shape, b: &Shape, mut range: Range) -> f64 {

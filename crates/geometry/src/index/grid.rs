@@ -19,6 +19,8 @@ const SAMPLE: usize = 512;
 const SHARE: usize = 32_768;
 const MOST_BANDS: usize = 256;
 const AHEAD: usize = 16;
+/// The processor follows a longer run of entries by itself.
+const MOST_PREFETCHED: usize = 64;
 
 #[derive(Debug)]
 pub(crate) struct Grid {
@@ -58,10 +60,13 @@ impl Run<'_> {
             let [start, first_column_end, end] =
                 [start, start + 1, end].map(|cell| grid.starts[cell as usize]);
             let (first, last) = (start as usize, end as usize);
-            [first, (first + 4).min(last), (first + 8).min(last), last]
-                .into_iter()
-                .for_each(|at| prefetch(&grid.boxes, at));
-            [first, last].into_iter().for_each(|at| prefetch(&grid.tags, at));
+            // The scan loads whole vectors, also beyond the run's end.
+            let loaded = first + (last - first).next_multiple_of(LANES).min(MOST_PREFETCHED);
+            for at in (first..loaded).step_by(LANES) {
+                [at, at + 4, at + 7].into_iter().for_each(|at| prefetch(&grid.boxes, at));
+                prefetch(&grid.tags, at + 7);
+            }
+            prefetch(&grid.tags, first);
             runs[kept] = Run { start, first_column_end, end, ..runs[at] };
             kept += usize::from(start < end);
             entries += last - first;
@@ -81,8 +86,10 @@ impl Grid {
             return None;
         }
         // Spare cells are cheap for the one index of a join, but not for each of many slabs.
-        let spare = if threads == Threads::All { (64 * boxes.len()).min(1 << 18) } else { 0 };
-        let most = (2 * boxes.len()).max(spare);
+        let most = match threads {
+            Threads::All => (4 * boxes.len()).max((64 * boxes.len()).min(1 << 18)),
+            Threads::One => 2 * boxes.len(),
+        };
         let by_count = (extent.width() * extent.height() / most as f64).sqrt();
         let side = |size: fn(&Bounds) -> f64| by_count.max(2.0 * median(boxes, size) + margin);
         let (mut width, mut height) = (side(Bounds::width), side(Bounds::height));

@@ -14,7 +14,7 @@ pub(crate) use self::axis::Axis;
 pub(crate) use self::curve::Curve;
 use self::grid::Grid;
 pub use self::packed::PackedTree;
-pub(crate) use self::points::{MOST_NEAREST, PointTree, Start};
+pub(crate) use self::points::{MOST_NEAREST, PointTree};
 pub(crate) use self::searches::Searches;
 pub(crate) use self::tree::{NearestSearch, Tree};
 use crate::Bounds;

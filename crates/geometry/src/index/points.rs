@@ -7,6 +7,9 @@ use crate::prefetch::prefetch_start;
 use crate::{Bounds, Xy};
 
 const LEAF: usize = 16;
+/// How many probes go down the tree side by side, and how many probes ahead a leaf is asked for.
+const TOGETHER: usize = 8;
+const AHEAD: usize = 4;
 
 /// Beyond this a sorted list of the nearest is slower than a heap.
 pub(crate) const MOST_NEAREST: usize = 32;
@@ -34,13 +37,6 @@ struct Split {
 pub(crate) struct PointTree {
     splits: Vec<Split>,
     leaves: Vec<Leaf>,
-}
-
-/// A position, and the leaf whose cell holds it.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Start {
-    from: Xy,
-    leaf: usize,
 }
 
 type Point = (Xy, u32);
@@ -74,17 +70,19 @@ fn build(points: &mut [Point], splits: &mut [Split], leaves: &mut [Leaf]) {
 }
 
 /// One search. Its nearest so far are in order, by the bits of their squared distances.
-struct Search<'a> {
+struct Search<'a, const ROOM: usize> {
     tree: &'a PointTree,
     from: [f64; 2],
-    keys: &'a mut [u64],
-    rows: &'a mut [u32],
+    /// Those beyond the first `k` are of no use. A fixed number of them stays in registers.
+    keys: [u64; ROOM],
+    rows: [u32; ROOM],
+    k: usize,
     /// Anything further cannot be among them.
     bound: f64,
     examined: usize,
 }
 
-impl Search<'_> {
+impl<const ROOM: usize> Search<'_, ROOM> {
     #[inline]
     fn offer(&mut self, node: usize) {
         let leaf = &self.tree.leaves[node - self.tree.leaves.len()];
@@ -94,12 +92,13 @@ impl Search<'_> {
         });
         let mut near = (0..LEAF).fold(0u32, |set, i| set | u32::from(squares[i] <= self.bound) << i);
         self.examined += near.count_ones() as usize;
+        let (mut keys, mut rows) = (self.keys, self.rows);
         while near != 0 {
             let i = near.trailing_zeros() as usize % LEAF;
             near &= near - 1;
             // Where it belongs cannot be foreseen, so it passes all places without a branch.
             let (mut key, mut row) = (squares[i].to_bits(), leaf.rows[i]);
-            for (kept_key, kept_row) in self.keys.iter_mut().zip(&mut *self.rows) {
+            for (kept_key, kept_row) in keys.iter_mut().zip(&mut rows) {
                 let is_nearer = key < *kept_key;
                 (*kept_key, key) = (key.min(*kept_key), key.max(*kept_key));
                 (*kept_row, row) = (
@@ -108,8 +107,9 @@ impl Search<'_> {
                 );
             }
         }
+        (self.keys, self.rows) = (keys, rows);
         // Only a strictly nearer one matters now, which ends ties quickly.
-        self.bound = self.keys[self.keys.len() - 1].checked_sub(1).map_or(-1.0, f64::from_bits);
+        self.bound = self.keys[self.k - 1].checked_sub(1).map_or(-1.0, f64::from_bits);
     }
 
     #[inline]
@@ -154,9 +154,52 @@ impl PointTree {
         Self { splits: [Split::default()].into_iter().chain((1..count).map(by_level)).collect(), leaves }
     }
 
-    /// The leaf in which a search from each of these points starts. It is asked for, with its neighbours.
+    /// Appends the rows of the `k` nearest points to each probe, none of them beyond `limit`, and as
+    /// often the probe's own row. Returns how many points were examined.
+    ///
+    /// Probes are taken in the order of their leaves, so that each finds the last one's in the cache.
+    pub fn nearest(
+        &self,
+        probes: &[Point],
+        k: usize,
+        limit: f64,
+        own: &mut Vec<u32>,
+        found: &mut Vec<u32>,
+    ) -> usize {
+        let (mut order, mut examined) = (Vec::with_capacity(probes.len()), 0);
+        for some in probes.chunks(TOGETHER) {
+            let leaves = match some {
+                [(only, _)] => [self.leaves_of([*only])[0]; TOGETHER],
+                _ => self.leaves_of(std::array::from_fn(|i| some[i.min(some.len() - 1)].0)),
+            };
+            let first = order.len();
+            order.extend(
+                leaves[..some.len()].iter().zip(first as u64..).map(|(leaf, at)| (*leaf as u64) << 32 | at),
+            );
+        }
+        order.sort_unstable();
+        let search = match k {
+            ..=1 => Self::search::<1>,
+            2..=3 => Self::search::<3>,
+            4..=5 => Self::search::<5>,
+            6..=10 => Self::search::<10>,
+            11..=20 => Self::search::<20>,
+            _ => Self::search::<MOST_NEAREST>,
+        };
+        let start = |key: u64| (probes[key as u32 as usize], (key >> 32) as usize);
+        for (at, &key) in order.iter().enumerate() {
+            let (_, later) = start(order[(at + AHEAD).min(order.len() - 1)]);
+            prefetch_start(&self.leaves[(later & !1).saturating_sub(self.leaves.len())..]);
+            let ((from, row), leaf) = start(key);
+            examined += search(self, from, leaf, k, limit, found);
+            own.resize(found.len(), row);
+        }
+        examined
+    }
+
+    /// The leaf whose cell holds each of these points.
     #[inline]
-    pub fn starts<const N: usize>(&self, points: [Xy; N]) -> [Start; N] {
+    fn leaves_of<const N: usize>(&self, points: [Xy; N]) -> [usize; N] {
         let mut nodes = [1; N];
         for _ in 0..self.leaves.len().ilog2() {
             for (node, point) in nodes.iter_mut().zip(&points) {
@@ -165,31 +208,30 @@ impl PointTree {
                     + usize::from(select_unpredictable(split.axis == 0, point.x, point.y) >= split.at);
             }
         }
-        for leaf in nodes.into_iter().flat_map(|node| [node, node ^ 1, node ^ 2, node ^ 3]) {
-            prefetch_start(
-                self.leaves.get(leaf.wrapping_sub(self.leaves.len())).map_or(&[], std::slice::from_ref),
-            );
-        }
-        std::array::from_fn(|i| Start { from: points[i], leaf: nodes[i] })
+        nodes
     }
 
-    /// Appends the rows of the `k` nearest points, none of them beyond `limit`. Returns how many were
-    /// examined.
     #[inline]
-    pub fn nearest(&self, Start { from, leaf }: Start, k: usize, limit: f64, found: &mut Vec<u32>) -> usize {
+    fn search<const ROOM: usize>(
+        &self,
+        from: Xy,
+        leaf: usize,
+        k: usize,
+        limit: f64,
+        found: &mut Vec<u32>,
+    ) -> usize {
         if limit < 0.0 || limit.is_nan() {
             return 0;
         }
         let bound = (limit * limit).next_up() * (1.0 + 1e-12);
-        let (mut keys, mut rows) = ([0; MOST_NEAREST], [0; MOST_NEAREST]);
-        let (keys, rows, unfilled) = (&mut keys[..k], &mut rows[..k], bound.to_bits() + 1);
-        keys.fill(unfilled);
-        let mut search = Search { tree: self, from: [from.x, from.y], keys, rows, bound, examined: 0 };
+        let unfilled = bound.to_bits() + 1;
+        let (keys, rows) = ([unfilled; ROOM], [0; ROOM]);
+        let mut search = Search { tree: self, from: [from.x, from.y], keys, rows, k, bound, examined: 0 };
         search.outwards(leaf, 1, (0.0, 0.0));
         let is_within =
             |key: u64| key != unfilled && (limit == f64::INFINITY || f64::from_bits(key).sqrt() <= limit);
         found.extend(
-            search.keys.iter().zip(&*search.rows).filter(|(key, _)| is_within(**key)).map(|(_, row)| row),
+            search.keys[..k].iter().zip(&search.rows).filter(|(key, _)| is_within(**key)).map(|(_, row)| row),
         );
         search.examined
     }

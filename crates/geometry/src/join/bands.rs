@@ -80,8 +80,8 @@ fn rank(key: u32, end: i64) -> i128 {
 pub(super) struct BandIndex {
     /// By key and `low`.
     order: Vec<Entry>,
-    /// The last of each block of the order. They stay in the cache, and are exact enough for slabs.
-    signposts: Vec<Entry>,
+    /// The ranks of `high_so_far` and of `low` at the end of each block of the order. They stay in the cache, and are exact enough for slabs.
+    signposts: [Vec<i128>; 2],
     /// The size of each level's slabs, and the slabs.
     levels: Vec<(usize, Vec<OnceLock<Box<BoxIndex>>>)>,
     margin: f64,
@@ -89,10 +89,11 @@ pub(super) struct BandIndex {
 
 const BLOCK: usize = 64;
 
-/// For each of several searches, how many of `entries` come before its target. The searches take
-/// their steps in turn, so that their waits for memory overlap.
+/// For each of several targets, how many of `entries` are below it. The searches take their steps in
+/// turn, so that their waits for memory overlap.
 #[inline]
-fn counts_before<const N: usize>(entries: &[Entry], is_before: impl Fn(usize, &Entry) -> bool) -> [usize; N] {
+fn counts_below<const N: usize>(entries: &[i128], targets: &[i128; N]) -> [usize; N] {
+    let is_before = |i: usize, entry: &i128| *entry < targets[i];
     let (mut bases, mut size) = ([0; N], entries.len());
     while size > 1 {
         let half = size / 2;
@@ -132,11 +133,15 @@ impl BandIndex {
         let sizes = std::iter::successors(Some(SMALLEST_SLAB), |size| {
             (*size < order.len()).then(|| size * SLAB_GROWTH)
         });
+        let lasts = || order.chunks(BLOCK).map(|block| block[block.len() - 1]);
         Self {
             levels: sizes
                 .map(|size| (size, (0..order.len().div_ceil(size)).map(|_| OnceLock::new()).collect()))
                 .collect(),
-            signposts: order.chunks(BLOCK).map(|block| block[block.len() - 1]).collect(),
+            signposts: [
+                lasts().map(|last| rank(last.key, last.high_so_far)).collect(),
+                lasts().map(|last| rank(last.key, last.low)).collect(),
+            ],
             order,
             margin,
         }
@@ -145,14 +150,12 @@ impl BandIndex {
     /// For each band, a stretch of the order that holds all rows that it overlaps.
     pub fn stretches(&self, bands: &[Band]) -> [Range<usize>; TOGETHER] {
         let bands: [Band; TOGETHER] = std::array::from_fn(|i| bands.get(i).copied().unwrap_or(Band::NONE));
-        let ends_early =
-            |i: usize, entry: &Entry| rank(entry.key, entry.high_so_far) < rank(bands[i].key, bands[i].low);
-        let starts_in_time =
-            |i: usize, entry: &Entry| rank(entry.key, entry.low) <= rank(bands[i].key, bands[i].high);
-        let (starts, ends) = (
-            counts_before::<TOGETHER>(&self.signposts, ends_early),
-            counts_before::<TOGETHER>(&self.signposts, starts_in_time),
-        );
+        let (lows, past_highs) =
+            (bands.map(|band| rank(band.key, band.low)), bands.map(|band| rank(band.key, band.high) + 1));
+        let ends_early = |i: usize, entry: &Entry| rank(entry.key, entry.high_so_far) < lows[i];
+        let starts_in_time = |i: usize, entry: &Entry| rank(entry.key, entry.low) < past_highs[i];
+        let (starts, ends) =
+            (counts_below(&self.signposts[0], &lows), counts_below(&self.signposts[1], &past_highs));
         std::array::from_fn(|i| {
             let rough = self.order.len().min(starts[i] * BLOCK)..self.order.len().min((ends[i] + 1) * BLOCK);
             match self.order.get(rough.clone()) {

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::{CHUNK, Pairs, Side};
 use crate::distance::Range;
-use crate::index::{MOST_NEAREST, NearestSearch, PointTree, Start, Threads, Tree};
+use crate::index::{MOST_NEAREST, NearestSearch, PointTree, Threads, Tree};
 use crate::layer::Tag;
 use crate::{Bounds, GeometryError, Layer, Metric, PairTester, Result, Shape, Xy};
 
@@ -18,9 +18,6 @@ struct Group {
     tree: OnceLock<Tree>,
     points: Option<PointTree>,
 }
-
-/// How many probes ask for their leaves together.
-const AHEAD: usize = 16;
 
 fn finite_point(layer: &Layer, row: usize) -> Option<Xy> {
     let point = layer.bounds[row].min;
@@ -73,34 +70,27 @@ impl NearestIndex {
     ) -> Result<Pairs> {
         let (mut pairs, mut search) = (Pairs::default(), NearestSearch::default());
         let (mut tester, mut scratch) = (PairTester::default(), Shape::default());
-        let (mut last_group, mut starts, mut started) = ((None, None), [Start::default(); AHEAD], 0..0);
+        let (mut last_group, mut points_in_a_row) = ((None, None), Vec::new());
         while pairs.matches.len() < CHUNK
             && let Some(row) = rows.next()
         {
             let (bounds, key) = (self.metric.box_of(&probe.layer, row, &mut scratch)?, key(probe, row));
             if key != last_group.0 {
                 last_group = (key, key.and_then(|key| self.groups.get(&key)));
-                started = 0..0;
             }
             let Some(group) = last_group.1.filter(|_| !bounds.is_empty()) else {
                 continue;
             };
-            if let Some(points) = group.points.as_ref().filter(|_| finite_point(&probe.layer, row).is_some())
-            {
-                if !started.contains(&row) {
-                    let next = |i: usize| probe.layer.bounds[(row + i).min(probe.layer.len() - 1)].min;
-                    // Where the key changes from row to row, starts for later rows would be wasted.
-                    let count = if self.groups.len() == 1 { AHEAD } else { 1 };
-                    match count {
-                        1 => [starts[0]] = points.starts([next(0)]),
-                        _ => starts = points.starts(std::array::from_fn(next)),
-                    }
-                    started = row..row + count;
-                }
-                let examined =
-                    points.nearest(starts[row - started.start], self.k, self.limit, &mut pairs.matches);
-                pairs.probes.resize(pairs.matches.len(), row as u32);
-                pairs.candidates += examined;
+            if let Some((tree, first)) = group.points.as_ref().zip(finite_point(&probe.layer, row)) {
+                let alike =
+                    rows.clone().take(CHUNK / self.k).take_while(|&next| self::key(probe, next) == key);
+                points_in_a_row.clear();
+                points_in_a_row.push((first, row as u32));
+                points_in_a_row
+                    .extend(alike.map_while(|next| Some((finite_point(&probe.layer, next)?, next as u32))));
+                rows.start = row + points_in_a_row.len();
+                pairs.candidates +=
+                    tree.nearest(&points_in_a_row, self.k, self.limit, &mut pairs.probes, &mut pairs.matches);
                 continue;
             }
             let tree = group.tree.get_or_init(|| tree_of(&group.rows, &indexed.layer.bounds, Threads::One));

@@ -51,6 +51,7 @@ fn stored_type(data_type: &DataType) -> Option<DataType> {
         DataType::Duration(_) | DataType::Interval(IntervalUnit::DayTime | IntervalUnit::YearMonth) => {
             DataType::Interval(IntervalUnit::MonthDayNano)
         }
+        DataType::FixedSizeBinary(_) => DataType::Binary,
         DataType::Date64 => DataType::Date32,
         DataType::Float16 => DataType::Float32,
         DataType::Null => DataType::Utf8,

@@ -9,6 +9,11 @@ use crate::generate::quoted;
 use crate::transfer::Session;
 use crate::{Relation, Sql, Value};
 
+/// The other tables whose rows would change if those of this one were deleted.
+const DEPENDANTS: &str = "
+    SELECT DISTINCT conrelid::regclass::text FROM pg_constraint
+    WHERE confrelid = $1::text::regclass AND conrelid <> confrelid AND conparentid = 0 AND confdeltype IN ('c', 'n', 'd')";
+
 fn listed<T>(items: impl IntoIterator<Item = T>, spell: impl Fn(T) -> String) -> String {
     items.into_iter().map(spell).collect::<Vec<_>>().join(", ")
 }
@@ -51,6 +56,8 @@ impl Session {
     /// Any failure drops the connection, and with it all that was done.
     pub(super) async fn write(mut self, write: &Write, rows: Relation) -> Result<i64> {
         self.begin("").await?;
+        // So that the server refuses the text 01/02/2024 for a date, and does not guess.
+        self.execute(&Sql::text("SET LOCAL DateStyle = 'ISO, YMD'"), false).await?;
         let found = Found::named(&write.table, &self).await?;
         let is_new = found.is_none();
         let target = match found {
@@ -73,8 +80,21 @@ impl Session {
         if write.mode == WriteMode::Replace {
             // Readers go on, but rows that others add meanwhile must not outlive the replacement.
             self.run(format!("LOCK TABLE {} IN SHARE ROW EXCLUSIVE MODE", target.name)).await?;
+            if let Some(other) =
+                self.checked(self.connection.client()?.query(DEPENDANTS, &[&target.name]).await)?.first()
+            {
+                let (table, other): (_, &str) = (&write.table, self.checked(other.try_get(0))?);
+                return Err(Error::Query(format!(
+                    "replacing the rows of {table} would change {other} too, by its foreign key: write in the mode upsert"
+                )));
+            }
         }
-        let counts = self.execute(&insert, true).await?;
+        let counts = self.execute(&insert, true).await.map_err(|error| match error {
+            Error::Engine(cause) if cause.contains("ON CONFLICT") => Error::Engine(format!(
+                "{cause}; an upsert needs a unique index on its key, and each key once in the result"
+            )),
+            other => other,
+        })?;
         let written = self.checked(counts.first().ok_or(Error::Cancelled)?.try_get(0))?;
         if is_new {
             self.complete(write, &target).await?;
@@ -105,7 +125,7 @@ impl Session {
         self.run(format!("ANALYZE {table}")).await
     }
 
-    /// No declared type holds geometry both with and without Z, so such a column stays open.
+    /// No declared type holds geometry both with and without Z, so there a check keeps the SRID.
     async fn declare_shape(&self, table: &str, column: &Column) -> Result<()> {
         let name = quoted(&column.name);
         let shapes = format!(
@@ -113,11 +133,11 @@ impl Session {
              FROM (SELECT DISTINCT substr(ST_GeometryType({name}::geometry), 4), ST_Zmflag({name}::geometry) FROM {table}) found(shape, dims) \
              HAVING count(DISTINCT dims) < 2"
         );
-        for row in self.execute(&Sql::text(shapes), false).await? {
-            let (shape, srid): (&str, _) = (self.checked(row.try_get(0))?, column.srid.unwrap_or(0));
-            self.run(format!("ALTER TABLE {table} ALTER {name} TYPE {}({shape}, {srid})", column.type_name))
-                .await?;
-        }
-        Ok(())
+        let (found, srid) = (self.execute(&Sql::text(shapes), false).await?, column.srid.unwrap_or(0));
+        let change = match self.checked(found.first().map(|row| row.try_get::<_, &str>(0)).transpose())? {
+            Some(shape) => format!("ALTER {name} TYPE {}({shape}, {srid})", column.type_name),
+            None => format!("ADD CHECK (ST_SRID({name}) = {srid})"),
+        };
+        self.run(format!("ALTER TABLE {table} {change}")).await
     }
 }

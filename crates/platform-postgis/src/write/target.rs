@@ -17,7 +17,7 @@ use crate::{Sql, Value};
 const COLUMNS: &str = "
     SELECT attname::text, format_type(atttypid, -1),
       CASE WHEN typname IN ('geometry', 'geography') THEN postgis_typmod_srid(atttypmod) END,
-      typname = 'geometry' AND coalesce(postgis_typmod_type(atttypmod) LIKE 'Multi%', false)
+      CASE WHEN typname IN ('geometry', 'geography') THEN postgis_typmod_type(atttypmod) LIKE 'Multi%' ELSE false END
     FROM pg_attribute JOIN pg_type t ON t.oid = atttypid WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped";
 
 pub(super) struct Column {
@@ -50,7 +50,23 @@ impl Column {
         let cast = |sql: &Sql| Sql::joined([Sql::fill("({0})", &[sql]), Sql::text(&self.type_name)], "::");
         let Some(wanted) = self.srid.filter(|_| GeometryType::from_metadata(field.metadata()).is_some())
         else {
-            return Ok(cast(&value.to_plain()));
+            let has_fractions = field.data_type().is_floating()
+                || matches!(field.data_type(), DataType::Decimal128(_, 1..) | DataType::Decimal256(_, 1..));
+            if has_fractions && matches!(self.type_name.as_str(), "smallint" | "integer" | "bigint") {
+                return Err(Error::Query(format!(
+                    "the table's column {} holds integers, and would round the result's: cast {} to bigint",
+                    self.name,
+                    field.name()
+                )));
+            }
+            // Text can stand for a value of any type. The rest is converted only as far as an insert does by itself.
+            let values = if let DataType::List(item) = field.data_type() {
+                item.data_type()
+            } else {
+                field.data_type()
+            };
+            let is_text = WireType::of(values).is_some_and(|wire| wire.name() == "text");
+            return Ok(if is_text { cast(&value.to_plain()) } else { value.to_plain() });
         };
         let own = srid_of(field);
         if own != wanted && own != 0 && wanted != 0 {
@@ -62,8 +78,8 @@ impl Column {
         }
         let srid = own.max(wanted);
         Ok(match self.type_name.as_str() {
+            _ if self.is_multi => cast(&Sql::fill("ST_Multi({0})", &[&value.to_geometry(srid)])),
             "geography" if matches!(srid, 0 | 4326) => value.to_geography(),
-            _ if self.is_multi => Sql::fill("ST_Multi({0})", &[&value.to_geometry(srid)]),
             _ => cast(&value.to_geometry(srid)),
         })
     }
