@@ -8,7 +8,7 @@ const TYPED: &str = r#"{"type": "FeatureCollection", "features": [
 {"type": "Feature", "properties": {"n": 5000000000, "size": 0.5, "open": true, "name": "é", "at": "2024-01-31T08:00:00+01:00"},
  "geometry": {"type": "GeometryCollection", "geometries": [{"type": "Point", "coordinates": [1, 2, 3]},
    {"type": "MultiLineString", "coordinates": [[[0, 0, 0], [1, 1, 1]], [[2, 2, 2], [3, 3, 3]]]}]}},
-{"type": "Feature", "properties": {}, "geometry": {"type": "Point", "coordinates": [4, 5, 6]}}]}"#;
+{"type": "Feature", "properties": {}, "geometry": {"type": "GeometryCollection", "geometries": [{"type": "Point", "coordinates": [4, 5, 6]}]}}]}"#;
 
 #[tokio::test]
 async fn what_gdal_writes_has_the_rows_of_its_source() {

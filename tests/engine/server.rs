@@ -150,7 +150,7 @@ async fn nothing_is_left_after_success_failure_or_a_dropped_result() {
                      SELECT query FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'kelir' AND state <> 'idle'";
     for _ in 0..600 {
         if database.answer(leftovers).await.is_empty() {
-            return assert_eq!(query(&context, "SELECT count(*) FROM numbers").await.unwrap(), [["50000"]]);
+            return assert_eq!(query(&context, "SELECT count(*) FROM numbers").await.unwrap(), [["200000"]]);
         }
         tokio::time::sleep(std::time::Duration::from_millis(50)).await;
     }

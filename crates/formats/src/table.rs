@@ -17,6 +17,9 @@ const MOST_PICKED: usize = 50_000;
 /// The columns of one batch after another, each with its number of rows.
 pub(crate) type Pieces = Box<dyn Iterator<Item = Result<(Vec<ArrayRef>, usize)>> + Send>;
 
+/// Parts, each with its number of rows.
+type Counted<P> = Vec<(P, usize)>;
+
 pub(crate) trait PartReader: Debug + Send + Sync + 'static {
     /// Which rows are meant.
     type Part: Debug + Clone + Send + Sync + 'static;
@@ -29,8 +32,8 @@ pub(crate) trait PartReader: Debug + Send + Sync + 'static {
         None
     }
 
-    /// Parts, each with its rows, that hold all rows in `windows`. `None` if those are more than `most`.
-    fn search(&self, _windows: &[Bounds], _most: usize) -> Result<Option<Vec<(Self::Part, usize)>>> {
+    /// Parts that hold all rows in `windows`. `None` if those are more than `most`.
+    fn search(&self, _windows: &[Bounds], _most: usize) -> Result<Option<Counted<Self::Part>>> {
         Ok(None)
     }
 }
@@ -46,13 +49,12 @@ pub(crate) struct Table<R: PartReader> {
 }
 
 impl<R: PartReader> Table<R> {
-    /// Each of `parts` comes with its rows.
     pub fn new(
         name: &str,
         schema: SchemaRef,
         estimate: Estimate,
         reader: Arc<R>,
-        parts: Vec<(R::Part, usize)>,
+        parts: Counted<R::Part>,
     ) -> Self {
         let described = |rows: usize| Part::new(rows as f64, vec![Vec::new(); schema.fields().len()]);
         let (own_parts, parts) = parts.into_iter().map(|(own, rows)| (own, described(rows))).unzip();

@@ -49,10 +49,13 @@ impl Layer {
     }
 }
 
+/// The ends of a piece along one axis.
+type Side = fn(&Piece) -> (f64, f64);
+
 /// Cuts at the widest gap along either axis, again and again.
 fn cut(paths: &mut [Piece], depth: u32, pieces: &mut Vec<Piece>) {
     let whole = Piece::of_all(paths);
-    let sides: [fn(&Piece) -> (f64, f64); 2] =
+    let sides: [Side; 2] =
         [|one| (one.bounds.min.x, one.bounds.max.x), |one| (one.bounds.min.y, one.bounds.max.y)];
     for side in sides.into_iter().filter(|_| depth > 0) {
         paths.sort_unstable_by(|a, b| side(a).0.total_cmp(&side(b).0));

@@ -27,6 +27,9 @@ use crate::table::{PartReader, Pieces, Table};
 const PART_ROWS: usize = 4 * BATCH_ROWS;
 const BATCH_BYTES: usize = 8 << 20;
 
+/// A feature's id, and the values that were asked for.
+type Row = (i64, Vec<Value>);
+
 #[derive(Debug)]
 enum Database {
     /// Opened for each batch, so that parts run in parallel and a folder holds no file open.
@@ -137,13 +140,13 @@ pub(crate) fn open(input: Input, opening: &Opening) -> Result<Table<GeoPackageRe
 }
 
 impl GeoPackageReader {
-    /// The first of `rows`, each as its id and its `columns`; and those that are left.
+    /// The `columns` of the first of `rows`, and the rows that are left.
     fn fetch(
         &self,
         connection: &Connection,
         rows: Rows,
         columns: &[usize],
-    ) -> rusqlite::Result<(Vec<(i64, Vec<Value>)>, Option<Rows>)> {
+    ) -> rusqlite::Result<(Vec<Row>, Option<Rows>)> {
         let id = self.layer.id.as_deref().unwrap_or("0");
         let rest = match &rows {
             Rows::Between(first, last) => format!("WHERE {id} BETWEEN {first} AND {last} ORDER BY {id}"),

@@ -14,12 +14,14 @@ use crate::input::Input;
 
 const NODE_SIZE: usize = 16;
 
+type Groups = Vec<Option<Vec<Bounds>>>;
+
 /// Takes the boxes of each row group, and saves the index once it has them all.
 pub(crate) struct Recorder {
     path: PathBuf,
     source: Fingerprint,
     /// The column that was read first, and its boxes by row group. No groups once it is saved.
-    recorded: Mutex<(Option<usize>, Vec<Option<Vec<Bounds>>>)>,
+    recorded: Mutex<(Option<usize>, Groups)>,
     context: Context,
 }
 
