@@ -9,7 +9,8 @@ use kelir::arrow::compute::interleave_record_batch;
 use kelir::arrow::datatypes::{DataType, Int64Type};
 use kelir::plugin::logical::{ExprSchemable, LogicalPlan};
 use kelir::plugin::{
-    Alternative, Channel, Cost, Data, Mapping, Node, Platform, Plugin, Registry, Task, conform, evaluate,
+    Alternative, Channel, Cost, Data, Mapping, Node, Platform, Plugin, Registry, Stored, Task, conform,
+    evaluate,
 };
 use kelir::prelude::*;
 use kelir::{Error, Expr, PlatformId};
@@ -61,7 +62,8 @@ impl Mapping for Tally {
 async fn sort(mut task: Task) -> kelir::Result<Data> {
     let key = sort_key(task.plan()).ok_or_else(|| Error::internal("tally was given another operator"))?;
     let key = task.evaluator().compile(key, task.plan().schema())?;
-    let batches = task.input::<Vec<RecordBatch>>()?.into_iter().map(|batch| conform(batch, task.schema()));
+    let batches = task.input::<Stored>()?.in_memory().ok_or_else(|| task.memory().exhausted("a tally"))?;
+    let batches = batches.into_iter().map(|batch| conform(batch, task.schema()));
     let batches = batches.collect::<kelir::Result<Vec<_>>>()?;
     let sorted = task.workers().run(move || {
         let mut rows_by_key: BTreeMap<Option<i64>, Vec<(usize, usize)>> = BTreeMap::new();
@@ -76,7 +78,7 @@ async fn sort(mut task: Task) -> kelir::Result<Data> {
             .map(|rows| Ok(interleave_record_batch(&all, rows)?))
             .collect::<kelir::Result<Vec<_>>>()
     });
-    sorted.await.map(Data::new)
+    Ok(Data::new(Stored::from(sorted.await?)))
 }
 
 #[tokio::main]

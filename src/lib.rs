@@ -17,6 +17,8 @@
 //! To add an operator, a platform or a source, see [`plugin`].
 
 mod calibrate;
+#[cfg(feature = "cluster")]
+pub mod cluster;
 
 pub use self::calibrate::Calibration;
 pub use kelir_core::{

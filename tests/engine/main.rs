@@ -14,6 +14,7 @@ mod gdal;
 mod geojson;
 mod guest;
 mod many_files;
+mod memory;
 mod operators;
 mod output;
 mod placement;

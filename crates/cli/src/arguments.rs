@@ -110,8 +110,64 @@ pub enum Command {
         #[arg(long, value_name = "URL")]
         postgis: Option<String>,
     },
+    /// Run a node of a cluster, whose ports have no authentication
+    #[command(subcommand)]
+    Cluster(Node),
     /// Print the script that has a shell complete these commands and options
     Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Subcommand)]
+pub enum Node {
+    /// Hand the tasks of queries to executors
+    Scheduler {
+        /// Where to listen; port 0 takes any free one
+        #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:50050")]
+        bind: String,
+        /// Take an executor for lost after so long a silence; a busy one calls every 5 seconds
+        #[arg(long, value_name = "SECONDS", default_value = "20", value_parser = seconds)]
+        executor_timeout: Duration,
+    },
+    /// Run a scheduler's tasks
+    Executor {
+        /// The scheduler
+        #[arg(long, value_name = "HOST:PORT")]
+        scheduler: String,
+        /// Where to listen for other executors and for clients; port 0 takes any free one
+        #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:0")]
+        bind: String,
+        /// The name by which they reach it [default: the address that it binds]
+        #[arg(long, value_name = "HOST")]
+        host: Option<String>,
+        #[command(flatten)]
+        resources: Resources,
+    },
+}
+
+#[derive(Args)]
+pub struct Resources {
+    /// Compute on this many threads [default: one for each core]
+    #[arg(long, value_name = "N")]
+    pub threads: Option<NonZeroUsize>,
+    /// Spill to disk beyond this size, such as 512MB or 4GB [default: 80% of the machine or container]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    pub memory_limit: Option<usize>,
+    /// Where to spill [default: the system's temporary folder]
+    #[arg(long, value_name = "FOLDER")]
+    pub spill_folder: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct OnCluster {
+    /// Add the cluster of this scheduler to the platforms; --platform datafusion then forces it
+    #[arg(long = "cluster", value_name = "HOST:PORT", env = "KELIR_CLUSTER")]
+    pub scheduler: Option<String>,
+    /// The folder that all executors see; other inputs are staged there [default: they are on this machine]
+    #[arg(long, value_name = "FOLDER", requires = "scheduler")]
+    pub shared_folder: Option<PathBuf>,
+    /// Give up on a job of the cluster after this long
+    #[arg(long, value_name = "SECONDS", default_value = "3600", value_parser = seconds)]
+    pub cluster_timeout: Duration,
 }
 
 impl Command {
@@ -120,7 +176,8 @@ impl Command {
             Command::Query { session, .. }
             | Command::Explain { session, .. }
             | Command::Describe { session, .. }
-            | Command::Shell { session } => session.threads,
+            | Command::Shell { session } => session.resources.threads,
+            Command::Cluster(Node::Executor { resources, .. }) => resources.threads,
             Command::Calibrate { threads, .. } => *threads,
             _ => None,
         };
@@ -209,9 +266,23 @@ pub struct Session {
     /// Build R-trees with so many children to a node
     #[arg(long, value_name = "N", conflicts_with = "index", value_parser = node_size())]
     pub node_size: Option<u16>,
-    /// Compute on this many threads [default: one for each core]
-    #[arg(long, value_name = "N")]
-    pub threads: Option<NonZeroUsize>,
+    #[command(flatten)]
+    pub cluster: OnCluster,
+    #[command(flatten)]
+    pub resources: Resources,
+}
+
+/// As for memory everywhere, a kilobyte is 1,024 bytes.
+fn size(text: &str) -> Result<usize, String> {
+    let unit = text.trim_start_matches(|character: char| character.is_ascii_digit() || character == '.');
+    let power = ["", "k", "m", "g", "t"].into_iter().position(|prefix| {
+        ["", "b", "ib"].iter().any(|end| unit.trim().eq_ignore_ascii_case(&format!("{prefix}{end}")))
+    });
+    let number = text[..text.len() - unit.len()].parse::<f64>().ok();
+    let bytes = number.zip(power).map(|(number, power)| (number * 1024f64.powi(power as i32)) as usize);
+    bytes
+        .filter(|bytes| *bytes >= 1 << 20)
+        .ok_or_else(|| "write a size of at least 1MB, such as 512MB or 4GB".to_owned())
 }
 
 fn node_size() -> impl clap::builder::TypedValueParser<Value = u16> {

@@ -1,6 +1,8 @@
 //! The `kelir` command.
 
 mod arguments;
+#[cfg_attr(not(feature = "cluster"), path = "no_cluster.rs")]
+mod cluster;
 mod config;
 mod demo;
 mod describe;
@@ -46,6 +48,13 @@ impl From<kelir::Error> for Failure {
 }
 
 impl Failure {
+    #[cfg(not(feature = "cluster"))]
+    fn lacking(feature: &str) -> Self {
+        Failure::Usage(format!(
+            "this build lacks the {feature} feature; build it with `--features {feature}`"
+        ))
+    }
+
     /// Tells the user, and returns the exit status.
     fn report(self) -> u8 {
         let (status, message) = match self {
@@ -80,11 +89,12 @@ fn main() -> ExitCode {
     let outcome = runtime.and_then(|runtime| {
         let outcome = runtime.block_on(async {
             match command {
-                // There, Ctrl-C ends only the statement.
-                Command::Shell { .. } => run(command).await,
+                // There, Ctrl-C ends only the statement, or lets an executor finish its tasks.
+                Command::Shell { .. } | Command::Cluster(_) => run(command).await,
                 _ => until_interrupted(run(command)).await,
             }
         });
+        runtime.block_on(cluster::flush());
         runtime.shutdown_background();
         outcome
     });
@@ -124,6 +134,7 @@ async fn run(command: Command) -> Result<(), Failure> {
             let _bar = progress::show();
             profile::calibrate(postgis, output, rows, threads).await
         }
+        Command::Cluster(node) => cluster::run(node).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "kelir", &mut script);

@@ -7,7 +7,7 @@ use kelir::plugin::{closest_name, did_you_mean};
 use kelir::prelude::*;
 use kelir::{Hints, IndexMode, Parameter, PostGisOptions, ReadOptions};
 
-use crate::arguments::{Index, Platform, ReadOption, Session};
+use crate::arguments::{Index, Platform, ReadOption, Resources, Session};
 use crate::config::{Config, TableEntry};
 use crate::{Failure, progress};
 
@@ -44,8 +44,16 @@ fn server_and_table(name: &str) -> (String, &str) {
     (server.to_lowercase(), table)
 }
 
+impl Resources {
+    pub fn applied_to(&self, mut context: Context) -> kelir::Result<Context> {
+        context = self.spill_folder.iter().fold(context, Context::with_spill_folder);
+        context = self.memory_limit.into_iter().try_fold(context, Context::with_memory_limit)?;
+        self.threads.into_iter().try_fold(context, |context, threads| context.with_threads(threads.get()))
+    }
+}
+
 impl Session {
-    fn context(&self) -> Result<Context, Failure> {
+    async fn context(&self) -> Result<Context, Failure> {
         let hints = Hints::default().with_index(match (self.node_size, self.index) {
             (Some(size), _) => IndexMode::Built(Some(size.into())),
             (_, Index::Auto) => IndexMode::Auto,
@@ -61,13 +69,12 @@ impl Session {
             .parameters
             .iter()
             .fold(context, |context, (name, value)| context.with_parameter(name, value.clone()));
-        if let Some(threads) = self.threads {
-            context = context.with_threads(threads.get())?;
-        }
+        let (context, datafusion) =
+            crate::cluster::attach(self.resources.applied_to(context)?, &self.cluster).await?;
         Ok(match self.platform {
             Platform::Auto => context,
             Platform::Local => context.with_platform(Local::ID),
-            Platform::Datafusion => context.with_platform(DataFusion::ID),
+            Platform::Datafusion => context.with_platform(datafusion),
             Platform::Postgis => context.with_platform(PostGis::ID),
         })
     }
@@ -125,7 +132,7 @@ impl Workspace {
         let options = PostGisOptions::default().with_max_connections(session.max_connections);
         let server_options =
             session.statement_timeout.into_iter().fold(options, PostGisOptions::with_statement_timeout);
-        let (context, read_options) = (session.context()?, session.read_options);
+        let (context, read_options) = (session.context().await?, session.read_options);
         let mut workspace = Self { context, config, servers: BTreeMap::new(), server_options, read_options };
         workspace.attach(wanted).await?;
         let entry = |(name, source): (String, String)| (name, TableEntry { source, options: Vec::new() });

@@ -12,6 +12,7 @@ use futures::{StreamExt, TryStreamExt};
 
 use crate::cost::Cost;
 use crate::mapping::{Runner, runner};
+use crate::memory::Stored;
 use crate::optimize::Node;
 use crate::task::Task;
 use crate::{Error, PlatformId, Result};
@@ -29,7 +30,7 @@ pub struct Channel {
 impl Channel {
     /// Its [`Data`] is a [`BatchStream`].
     pub const STREAM: Channel = Channel { name: "stream", platform: None };
-    /// Its [`Data`] is a `Vec<RecordBatch>`, which several operators can read.
+    /// Its [`Data`] is a [`Stored`], which several operators can read.
     pub const MEMORY: Channel = Channel { name: "memory", platform: None };
 
     /// A channel of a platform, which defines what its [`Data`] is.
@@ -101,14 +102,17 @@ impl Conversion {
         let store = Self::new(
             "store",
             (Channel::STREAM, Channel::MEMORY),
-            |node| Some(Cost::of("memory.byte", node.estimate().bytes())),
-            |mut task| async move { Ok(Data::new(task.input::<BatchStream>()?.try_collect::<Vec<_>>().await?)) },
+            |node| {
+                let bytes = node.estimate().bytes();
+                Some(Cost::of(if node.fits(bytes) { "memory.byte" } else { "disk.byte" }, bytes))
+            },
+            |mut task| async move { task.spill().store(task.input()?, usize::MAX).await.map(Data::new) },
         );
         let replay = Self::new(
             "replay",
             (Channel::MEMORY, Channel::STREAM),
             |_| Some(Cost::default()),
-            |mut task| async move { Ok(Data::new(stream_of(task.input()?))) },
+            |mut task| async move { Ok(Data::new(task.input::<Stored>()?.into_stream(task.workers()))) },
         );
         vec![store, replay]
     }
@@ -117,6 +121,11 @@ impl Conversion {
 /// A stream of batches that are there already.
 pub fn stream_of(batches: Vec<RecordBatch>) -> BatchStream {
     futures::stream::iter(batches).map(Ok).boxed()
+}
+
+/// The batches of the stream that `start` gives, which does not run until the first is asked for.
+pub fn later(start: impl Future<Output = Result<BatchStream>> + Send + 'static) -> BatchStream {
+    futures::stream::once(start).try_flatten().boxed()
 }
 
 /// A batch that has `rows` even if it has no columns.

@@ -1,4 +1,5 @@
 use std::collections::HashMap;
+use std::path::Path;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
@@ -7,6 +8,7 @@ use datafusion_common::config::ConfigOptions;
 use datafusion_expr::LogicalPlan;
 use parking_lot::RwLock;
 
+use crate::memory::Memory;
 use crate::registry::{Plugin, Registry};
 use crate::source::{MemorySource, Source, scan};
 use crate::suggest::closest_name;
@@ -18,6 +20,7 @@ use crate::{Error, Frame, Parameter, PlatformId, Profile, Result};
 pub struct Context {
     pub(crate) registry: Arc<Registry>,
     pub(crate) workers: Workers,
+    pub(crate) memory: Memory,
     pub(crate) options: Arc<ConfigOptions>,
     pub(crate) preferred: Option<PlatformId>,
     /// By name in lower case.
@@ -41,6 +44,7 @@ impl Context {
         Self {
             registry: Arc::new(Registry::new()),
             workers: Workers::default(),
+            memory: Memory::default(),
             options: Arc::new(options),
             preferred: None,
             tables: Arc::default(),
@@ -58,6 +62,21 @@ impl Context {
     /// Computes on a pool of its own with so many threads, not on rayon's global one.
     pub fn with_threads(self, threads: usize) -> Result<Self> {
         Ok(Self { workers: Workers::with_threads(threads)?, ..self })
+    }
+
+    /// Lets all its queries together hold so many bytes, not 80% of what the machine or its container has.
+    /// What does not fit spills to disk.
+    pub fn with_memory_limit(self, bytes: usize) -> Result<Self> {
+        match bytes >= Memory::LEAST_LIMIT {
+            true => Ok(Self { memory: self.memory.limited_to(bytes), ..self }),
+            false => Err(Error::Query(format!("a memory limit must be at least 1 MB, but is {bytes} bytes"))),
+        }
+    }
+
+    /// Spills to this folder, not to the system's temporary one.
+    pub fn with_spill_folder(mut self, folder: impl AsRef<Path>) -> Self {
+        self.memory.folder = Some(folder.as_ref().into());
+        self
     }
 
     /// Puts on `platform` every operator that it can run, and places the rest by cost.
@@ -95,6 +114,11 @@ impl Context {
     /// The threads that it computes on.
     pub fn workers(&self) -> &Workers {
         &self.workers
+    }
+
+    /// The memory that its queries share.
+    pub fn memory(&self) -> &Memory {
+        &self.memory
     }
 
     /// Passes a warning on to the user.

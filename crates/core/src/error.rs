@@ -91,6 +91,9 @@ impl From<DataFusionError> for Error {
             DataFusionError::Plan(_) | DataFusionError::SchemaError(..) => {
                 Error::Query(root.message().into_owned())
             }
+            DataFusionError::ResourcesExhausted(cause) => Error::Engine(format!(
+                "the query does not fit in the memory limit, even with spilling; raise the limit. {cause}"
+            )),
             DataFusionError::NotImplemented(what) => Error::Query(format!("not supported: {what}")),
             DataFusionError::ArrowError(..) | DataFusionError::Execution(_) => {
                 Error::Data(root.message().into_owned())

@@ -13,6 +13,7 @@ use crate::Result;
 pub struct KeyNumbers {
     converter: RowConverter,
     numbers: HashMap<Box<[u8]>, usize>,
+    key_bytes: usize,
 }
 
 /// Zero and minus zero are one key, though their bytes differ.
@@ -29,17 +30,26 @@ fn one_zero(key: &ArrayRef) -> ArrayRef {
 }
 
 impl KeyNumbers {
+    /// What a key takes beside its own bytes.
+    pub const BYTES_EACH: usize = 64;
+
     /// For keys of these types. Fails for a type that cannot be compared.
     pub fn new(types: impl IntoIterator<Item = DataType>) -> Result<Self> {
         Ok(Self {
             converter: RowConverter::new(types.into_iter().map(SortField::new).collect())?,
             numbers: HashMap::default(),
+            key_bytes: 0,
         })
     }
 
     /// How many different keys it has met.
     pub fn count(&self) -> usize {
         self.numbers.len()
+    }
+
+    /// The memory that it takes.
+    pub fn bytes(&self) -> usize {
+        self.key_bytes + Self::BYTES_EACH * self.count()
     }
 
     fn encode(&self, keys: &[ArrayRef]) -> Result<Rows> {
@@ -51,7 +61,10 @@ impl KeyNumbers {
         let rows = self.encode(keys)?;
         let number = |key: &[u8]| {
             let next = self.numbers.len();
-            self.numbers.get(key).copied().unwrap_or_else(|| *self.numbers.entry(key.into()).or_insert(next))
+            self.numbers.get(key).copied().unwrap_or_else(|| {
+                self.key_bytes += key.len();
+                *self.numbers.entry(key.into()).or_insert(next)
+            })
         };
         Ok(rows.iter().map(|row| row.data()).map(number).collect())
     }

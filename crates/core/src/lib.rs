@@ -15,6 +15,7 @@ mod explain;
 mod expression;
 mod keys;
 mod mapping;
+mod memory;
 mod optimize;
 mod platform;
 mod progress;
@@ -48,18 +49,19 @@ pub mod plugin {
     pub use datafusion_expr as logical;
     pub use datafusion_physical_expr as physical;
 
-    pub use crate::channel::{BatchStream, Channel, Conversion, Data, batch_of, conform, stream_of};
+    pub use crate::channel::{BatchStream, Channel, Conversion, Data, batch_of, conform, later, stream_of};
     pub use crate::cost::Cost;
     pub use crate::estimate::{ColumnEstimate, Estimate, Estimator, Outliers, Range, SAMPLE_ROWS, Sample};
     pub use crate::expression::{Evaluator, checked_arithmetic, evaluate, evaluate_all};
     pub use crate::keys::KeyNumbers;
     pub use crate::mapping::{Alternative, Mapping};
+    pub use crate::memory::{Chunk, Memory, Reservation, ScratchFile, Spill, Stored, bytes_of, compacted};
     pub use crate::optimize::{Binder, Node, Phase, Planner, Rewrite, Variant, operator};
     pub use crate::platform::Platform;
     pub use crate::registry::{Plugin, Registry};
     pub use crate::skipping::{Part, Region, can_skip};
     pub use crate::source::{
-        BATCH_ROWS, Batches, Catalog, MemorySource, Source, lazily, sample_of_starts, sampled_parts,
+        BATCH_ROWS, Batches, Catalog, MemorySource, Recipe, Source, lazily, sample_of_starts, sampled_parts,
         scanned_source,
     };
     pub use crate::suggest::{closest_name, did_you_mean};

@@ -128,6 +128,16 @@ impl Registry {
         self.functions.types.0.push(Arc::new(types));
     }
 
+    /// The scalar function that SQL knows by this name.
+    pub fn function(&self, name: &str) -> Option<&Arc<ScalarUDF>> {
+        self.functions.scalars.get(name)
+    }
+
+    /// The aggregate function that SQL knows by this name.
+    pub fn aggregate(&self, name: &str) -> Option<&Arc<AggregateUDF>> {
+        self.functions.aggregates.get(name)
+    }
+
     /// Leaves a value for other plugins to find by its type.
     pub fn add_extension(&mut self, value: impl Any + Send + Sync) {
         self.extensions.push(Arc::new(value));

@@ -142,13 +142,17 @@ impl Registry {
             Some((whole.search(column, &region.boxes)?, Some((column, region.boxes.clone()))))
         };
         let (source, searched) = regions.iter().find_map(search).unwrap_or_else(|| (whole.clone(), None));
-        let is_needed = |part| {
-            regions.iter().all(|region| region.may_hold_rows_of(part, &schema))
-                && !terms.iter().any(|term| rules_out(term, part, &schema))
-        };
-        let needed: Vec<bool> = source.parts().iter().map(is_needed).collect();
+        let needed = needed_among(source.parts(), &terms, &regions, &schema);
         (!regions.is_empty() || needed.contains(&false)).then_some(Narrowing { source, searched, needed })
     }
+}
+
+fn needed_among(parts: &[Part], terms: &[Expr], regions: &[Region], schema: &Schema) -> Vec<bool> {
+    let is_needed = |part| {
+        regions.iter().all(|region| region.may_hold_rows_of(part, schema))
+            && !terms.iter().any(|term| rules_out(term, part, schema))
+    };
+    parts.iter().map(is_needed).collect()
 }
 
 struct Narrowing {
@@ -225,6 +229,23 @@ impl Task {
         Ok(self.registry().extensions().fold(self.needed_parts()?, watch))
     }
 
+    /// The positions among [`Source::parts`] of those that another process has to read for this scan.
+    pub fn parts_to_scan(&self) -> Result<Vec<usize>> {
+        let (source, _) = scanned_source(self.plan())
+            .ok_or_else(|| Error::internal("a task that is no scan asked for its parts"))?;
+        let (terms, schema) = (self.plan().expressions(), source.schema());
+        let regions: Vec<_> = terms.iter().filter_map(|term| self.registry().region(term, &schema)).collect();
+        let needed = needed_among(source.parts(), &terms, &regions, &schema);
+        let positions: Vec<_> = (0..needed.len()).filter(|&i| needed[i]).collect();
+        self.count_parts(positions.len(), needed.len());
+        Ok(positions)
+    }
+
+    fn count_parts(&self, read: usize, all: usize) {
+        self.metrics().counter("parts read").add(read);
+        self.metrics().counter("parts skipped").add(all.saturating_sub(read));
+    }
+
     fn needed_parts(&self) -> Result<Vec<Batches>> {
         let (source, columns) = scanned_source(self.plan())
             .ok_or_else(|| Error::internal("a task that is no scan asked for one"))?;
@@ -240,8 +261,7 @@ impl Task {
         }
         let parts: Vec<_> =
             parts.into_iter().zip(needed).filter(|(_, needed)| *needed).map(|(part, _)| part).collect();
-        self.metrics().counter("parts read").add(parts.len());
-        self.metrics().counter("parts skipped").add(source.parts().len().saturating_sub(parts.len()));
+        self.count_parts(parts.len(), source.parts().len());
         if searched.is_some() {
             self.metrics().counter("rows from the stored index").add(narrowed.estimate().rows as usize);
         }

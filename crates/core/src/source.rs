@@ -35,6 +35,23 @@ pub fn lazily(start: impl FnOnce() -> Result<Batches> + Send + 'static) -> Batch
     Box::new(std::iter::once_with(start).flat_map(or_error))
 }
 
+/// Where a source is and how it is read.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Recipe {
+    /// An absolute path, or a URL with no secret in it.
+    pub location: String,
+    /// Each a name and a value.
+    pub options: Vec<(String, String)>,
+}
+
+impl Recipe {
+    /// The source at `location`, read with `options`.
+    pub fn new(location: String, options: Vec<(String, String)>) -> Self {
+        Self { location, options }
+    }
+}
+
 /// A table: a file, batches in memory, or something that only one platform can reach.
 #[async_trait]
 pub trait Source: Any + Debug + Send + Sync {
@@ -75,6 +92,11 @@ pub trait Source: Any + Debug + Send + Sync {
     /// A source with the rows whose `column` meets one of `boxes`, and perhaps others; `None` where
     /// the index would not help. The estimate of that source says what it costs to read.
     fn search(&self, _column: usize, _boxes: &[Vec<Range>]) -> Option<Arc<dyn Source>> {
+        None
+    }
+
+    /// How another process can open it with the same [parts](Source::parts), if one can.
+    fn recipe(&self) -> Option<Recipe> {
         None
     }
 

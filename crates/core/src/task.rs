@@ -7,15 +7,16 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use arrow::datatypes::SchemaRef;
+use arrow::datatypes::{Schema, SchemaRef};
 use datafusion_expr::LogicalPlan;
 use parking_lot::Mutex;
 
 use crate::channel::Data;
 use crate::expression::Evaluator;
+use crate::memory::{Memory, Spill};
 use crate::registry::Registry;
 use crate::workers::{Cancellation, Workers};
-use crate::{Error, Result};
+use crate::{Context, Error, Result};
 
 /// A count that `analyze` shows once anything, even zero, has been added to it.
 #[derive(Debug, Clone, Default)]
@@ -42,7 +43,9 @@ pub struct Metrics {
     pub(crate) nanoseconds: Counter,
     /// That time by worker, for those that had any.
     pub(crate) by_worker: Mutex<BTreeMap<usize, Duration>>,
-    pub(crate) counters: Mutex<BTreeMap<&'static str, Counter>>,
+    pub(crate) counters: Mutex<BTreeMap<String, Counter>>,
+    /// The time of each task that another machine ran for it.
+    tasks: Mutex<Vec<Duration>>,
     pub(crate) statements: Mutex<Vec<String>>,
 }
 
@@ -76,8 +79,23 @@ impl Metrics {
     }
 
     /// The counter of that name.
-    pub fn counter(&self, name: &'static str) -> Counter {
-        self.counters.lock().entry(name).or_default().clone()
+    pub fn counter(&self, name: &str) -> Counter {
+        self.counters.lock().entry(name.to_owned()).or_default().clone()
+    }
+
+    /// The value of each counter that has been added to.
+    pub fn counts(&self) -> BTreeMap<String, u64> {
+        self.counters.lock().iter().filter_map(|(name, count)| Some((name.clone(), count.value()?))).collect()
+    }
+
+    /// Records the time of one of its tasks on another machine.
+    pub fn add_task(&self, time: Duration) {
+        self.tasks.lock().push(time);
+    }
+
+    /// The times that [`Metrics::add_task`] has recorded.
+    pub fn tasks(&self) -> Vec<Duration> {
+        self.tasks.lock().clone()
     }
 
     /// Records a statement that was sent to an engine.
@@ -93,6 +111,25 @@ pub(crate) struct Run {
     pub workers: Workers,
     pub evaluator: Evaluator,
     pub cancellation: Cancellation,
+    pub memory: Memory,
+}
+
+impl Run {
+    pub fn new(context: &Context, cancellation: Cancellation) -> Self {
+        Self {
+            registry: context.registry.clone(),
+            workers: context.workers.clone(),
+            evaluator: Evaluator::new(context.options.clone()),
+            cancellation,
+            memory: context.memory.clone(),
+        }
+    }
+}
+
+/// The columns that an operator gives. Another platform may not know which can be NULL.
+pub(crate) fn output_schema(plan: &LogicalPlan) -> SchemaRef {
+    let fields = plan.schema().fields().iter().map(|field| field.as_ref().clone().with_nullable(true));
+    Arc::new(Schema::new(fields.collect::<Vec<_>>()))
 }
 
 /// One operator or conversion of a running query.
@@ -101,12 +138,19 @@ pub struct Task {
     pub(crate) schema: SchemaRef,
     pub(crate) ordered: bool,
     pub(crate) rows: f64,
-    pub(crate) inputs: VecDeque<Data>,
+    /// The lock is never taken. It lets a task be borrowed across an `await`.
+    pub(crate) inputs: Mutex<VecDeque<Data>>,
     pub(crate) metrics: Arc<Metrics>,
     pub(crate) run: Run,
 }
 
 impl Task {
+    /// A task with no inputs, for an operator that another process has placed here.
+    pub fn new(context: &Context, plan: LogicalPlan, metrics: Arc<Metrics>) -> Self {
+        let (schema, run) = (output_schema(&plan), Run::new(context, Cancellation::default()));
+        Self { plan, schema, ordered: false, rows: 0.0, inputs: Mutex::default(), metrics, run }
+    }
+
     /// The operator. Its inputs are there only for their schemas.
     pub fn plan(&self) -> &LogicalPlan {
         &self.plan
@@ -136,6 +180,7 @@ impl Task {
     /// Takes the next input, as the type that its channel defines.
     pub fn input<T: Any>(&mut self) -> Result<T> {
         self.inputs
+            .get_mut()
             .pop_front()
             .ok_or_else(|| Error::internal("an operator took more inputs than it has"))?
             .into_inner()
@@ -143,7 +188,7 @@ impl Task {
 
     /// Takes all remaining inputs.
     pub fn inputs<T: Any>(&mut self) -> Result<Vec<T>> {
-        self.inputs.drain(..).map(Data::into_inner).collect()
+        self.inputs.get_mut().drain(..).map(Data::into_inner).collect()
     }
 
     /// Compiles expressions for this process.
@@ -154,6 +199,17 @@ impl Task {
     /// The threads to compute on.
     pub fn workers(&self) -> &Workers {
         &self.run.workers
+    }
+
+    /// The budget that anything it holds counts against.
+    pub fn memory(&self) -> &Memory {
+        &self.run.memory
+    }
+
+    /// Where it can keep rows.
+    pub fn spill(&self) -> Spill {
+        let written = self.metrics.counter("bytes spilled");
+        Spill { memory: self.run.memory.clone(), workers: self.run.workers.clone(), written }
     }
 
     /// Tells when to stop.

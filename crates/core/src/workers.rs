@@ -5,7 +5,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use futures::channel::oneshot;
+use futures::{StreamExt, TryStreamExt, stream};
 
+use crate::channel::BatchStream;
+use crate::source::Batches;
 use crate::task::Metrics;
 use crate::{Error, Result};
 
@@ -60,6 +63,24 @@ impl Workers {
             None => rayon::spawn_fifo(job),
         }
         async { receiver.await.unwrap_or(Err(Error::Cancelled)) }
+    }
+
+    /// Computes `batches` as they are read, so that they never hold up an async runtime's threads.
+    pub fn stream(&self, batches: Batches) -> BatchStream {
+        const AT_ONCE: usize = 4;
+        let workers = self.clone();
+        let groups = stream::try_unfold(Some(batches), move |batches| {
+            let next = batches.map(|mut batches| {
+                workers.run(move || Ok((batches.by_ref().take(AT_ONCE).collect::<Vec<_>>(), batches)))
+            });
+            async move {
+                let Some(next) = next else { return Ok::<_, Error>(None) };
+                let (group, rest) = next.await?;
+                let has_more = group.len() == AT_ONCE;
+                Ok(Some((stream::iter(group), has_more.then_some(rest))))
+            }
+        });
+        groups.try_flatten().boxed()
     }
 }
 

@@ -6,7 +6,7 @@ use arrow::array::{ArrayRef, AsArray, BinaryViewArray, BooleanArray, RecordBatch
 use arrow::compute::filter_record_batch;
 use arrow::datatypes::SchemaRef;
 use kelir_core::Result;
-use kelir_core::plugin::{Batches, Estimate, Part, Range, Source, Workers, async_trait, batch_of};
+use kelir_core::plugin::{Batches, Estimate, Part, Range, Recipe, Source, Workers, async_trait, batch_of};
 use rayon::prelude::*;
 
 use crate::BadGeometry;
@@ -17,6 +17,7 @@ use crate::opening::Opening;
 pub(crate) struct Opened {
     source: Arc<dyn Source>,
     details: Vec<(&'static str, String)>,
+    recipe: Option<Recipe>,
     /// What to do with the faults that `source` gives in place of geometry, if it gives any.
     mending: Option<BadGeometry>,
 }
@@ -61,7 +62,7 @@ fn without_faults(batch: &RecordBatch, shown: usize) -> Result<RecordBatch> {
 
 impl Opened {
     /// Where faults are let through, it reads all geometry once to count them.
-    pub fn new(source: Arc<dyn Source>, opening: &Opening) -> Result<Self> {
+    pub fn new(source: Arc<dyn Source>, recipe: Option<Recipe>, opening: &Opening) -> Result<Self> {
         let (policy, mut mending) = (opening.options.bad_geometry, None);
         if opening.is_lenient()
             && let (count, Some(first)) = faults(&*source)?
@@ -74,7 +75,7 @@ impl Opened {
             opening.note("unreadable", format_args!("{count}; the first is {first}"));
             mending = Some(policy);
         }
-        Ok(Self { source, details: opening.notes(), mending })
+        Ok(Self { source, details: opening.notes(), recipe, mending })
     }
 }
 
@@ -117,6 +118,10 @@ impl Source for Opened {
         self.source.parts()
     }
 
+    fn recipe(&self) -> Option<Recipe> {
+        self.recipe.clone()
+    }
+
     fn has_index(&self, column: usize) -> bool {
         self.source.has_index(column)
     }
@@ -125,6 +130,7 @@ impl Source for Opened {
         Some(Arc::new(Self {
             source: self.source.search(column, boxes)?,
             details: Vec::new(),
+            recipe: None,
             mending: self.mending,
         }))
     }

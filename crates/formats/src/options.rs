@@ -41,7 +41,7 @@ pub enum DecimalMark {
 }
 
 /// Overrides what Kelir would guess. A format ignores the options that it has no use for.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct ReadOptions {
     pub(crate) format: Option<Format>,
     pub(crate) layer: Option<String>,
@@ -216,6 +216,38 @@ impl ReadOptions {
             ("text", _) => self.with_text(&list),
             _ => return None,
         })
+    }
+
+    /// The names and values from which [`ReadOptions::with`] makes the same options, if it can.
+    pub(crate) fn spelt_out(&self) -> Option<Vec<(String, String)>> {
+        let or_none =
+            |value: Option<String>| value.filter(|value| !value.is_empty()).unwrap_or_else(|| "none".into());
+        let values = [
+            self.format.map(|format| format.name().to_owned()),
+            self.layer.clone(),
+            self.geometry.as_ref().map(|names| or_none(Some(names.join(",")))),
+            self.coordinates.as_ref().map(|names| names.join(",")),
+            self.crs.as_ref().map(|crs| or_none(crs.as_ref().map(Crs::definition))),
+            Some(format!("{:?}", self.bad_geometry)),
+            self.encoding.clone(),
+            self.separator.map(String::from),
+            self.header.map(|line| or_none(line.map(|line| line.to_string()))),
+            Some(self.skip.to_string()),
+            Some(self.footer.to_string()),
+            self.date_order.map(|order| if order == DateOrder::DayFirst { "dmy" } else { "mdy" }.to_owned()),
+            self.decimal.map(|mark| format!("{mark:?}")),
+            (!self.text.is_empty()).then(|| self.text.join(",")),
+        ];
+        let pairs: Vec<_> = NAMES
+            .iter()
+            .zip(values)
+            .filter_map(|((name, _), value)| Some(((*name).to_owned(), value?)))
+            .collect();
+        (Self::of_pairs(&pairs).ok()? == *self).then_some(pairs)
+    }
+
+    pub(crate) fn of_pairs(pairs: &[(String, String)]) -> Result<Self> {
+        pairs.iter().try_fold(Self::default(), |options, (name, value)| options.with(name, value))
     }
 
     pub(crate) fn keeps_as_text(&self, column: &str) -> bool {

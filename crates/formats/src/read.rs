@@ -12,6 +12,7 @@ use crate::input::{Input, Location, Sources};
 use crate::opened::Opened;
 use crate::opening::Opening;
 use crate::parquet::{ParquetFile, ParquetTable};
+use crate::recipe::recipe;
 use crate::text::Surveyed;
 use crate::{Format, ReadOptions, fgb, folder, geopackage, index, ipc, shapefile};
 
@@ -65,7 +66,7 @@ impl ReadFiles for Context {
         options: ReadOptions,
     ) -> impl Future<Output = Result<Frame>> + Send {
         let path = path.as_ref().to_owned();
-        read(self, options, Box::new(move || Sources::at(&path)))
+        read(self, options, Some(path.clone()), Box::new(move || Sources::at(&path)))
     }
 
     fn read_bytes_with(
@@ -75,7 +76,7 @@ impl ReadFiles for Context {
         options: ReadOptions,
     ) -> impl Future<Output = Result<Frame>> + Send {
         let input = Input::in_memory(name, bytes::Bytes::from_owner(contents));
-        read(self, options, Box::new(|| Ok(Sources::One(Location::Memory(input)))))
+        read(self, options, None, Box::new(|| Ok(Sources::One(Location::Memory(input)))))
     }
 
     fn write_index(
@@ -90,11 +91,20 @@ impl ReadFiles for Context {
     }
 }
 
-async fn read(
+type Find = Box<dyn FnOnce() -> Result<Sources> + Send>;
+
+async fn read(context: &Context, options: ReadOptions, path: Option<PathBuf>, find: Find) -> Result<Frame> {
+    let (stem, source) = open(context, options, path, find).await?;
+    context.source(&stem, source)
+}
+
+/// The table's name and its source.
+pub(crate) async fn open(
     context: &Context,
     options: ReadOptions,
-    find: Box<dyn FnOnce() -> Result<Sources> + Send>,
-) -> Result<Frame> {
+    path: Option<PathBuf>,
+    find: Find,
+) -> Result<(String, Arc<dyn Source>)> {
     let mut opening = Opening::new(context, options);
     let opened = context.workers().run(move || {
         let (stem, source) = match find()? {
@@ -104,10 +114,10 @@ async fn read(
                 (listing.stem.clone(), folder::open(listing, &opening)?)
             }
         };
-        Ok((stem, Opened::new(source, &opening)?))
+        let recipe = path.and_then(|path| recipe(&path, &opening));
+        Ok((stem, Arc::new(Opened::new(source, recipe, &opening)?) as _))
     });
-    let (stem, source) = opened.await?;
-    context.source(&stem, Arc::new(source))
+    opened.await
 }
 
 /// A file as far as it can be opened without the others of its table.

@@ -136,7 +136,7 @@ impl Layer {
 
     /// The size of what has to be decoded for a row's shape.
     #[inline]
-    pub(crate) fn wkb_bytes(&self, row: usize) -> usize {
+    pub fn wkb_bytes(&self, row: usize) -> usize {
         self.tags[row].other().map_or(0, |i| self.others[i].bytes)
     }
 

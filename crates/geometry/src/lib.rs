@@ -26,6 +26,7 @@ mod pieces;
 mod prefetch;
 mod segment;
 mod shape;
+pub mod tiling;
 mod topology;
 
 pub use bounds::{Bounds, Xy};

@@ -1,10 +1,13 @@
 //! Kelir's DataFusion platform, which runs all of SQL.
 
+#[cfg(feature = "cluster")]
+pub mod cluster;
 mod leaf;
 mod mapping;
-mod measure;
+mod memory;
 mod physical;
 mod plan;
+mod watch;
 
 use std::sync::Arc;
 
@@ -55,9 +58,7 @@ impl Plugin for DataFusion {
             "run",
             (Self::PLAN, Channel::STREAM),
             |_| Some(Cost::of("datafusion.stage", 1.0)),
-            |mut task| async move {
-                task.input::<Plan>()?.into_stream(task.workers().threads()).await.map(Data::new)
-            },
+            |mut task| async move { task.input::<Plan>()?.into_stream(task.spill()).await.map(Data::new) },
         ));
     }
 }

@@ -8,43 +8,73 @@ use crate::{DataFusion, Plan};
 
 pub(crate) struct Relational;
 
+/// A hash table takes this for each row, beside two copies of the row.
+const HASHED_BYTES: f64 = 32.0;
+
 impl Mapping for Relational {
     fn alternatives(&self, node: &Node<'_>) -> Vec<Alternative> {
-        let (rows, output) = (node.input_rows(), node.estimate().rows);
-        let expressions = Cost::of("datafusion.expression.row", rows * (1.0 + node.operations()));
-        let cost = match node.plan() {
-            scan if scanned_source(scan).is_some_and(|(source, _)| source.is_readable()) => {
-                Cost::of("datafusion.scan.byte", node.estimate().scanned_bytes())
-            }
-            LogicalPlan::TableScan(_) | LogicalPlan::Extension(_) => return Vec::new(),
-            LogicalPlan::Filter(_) | LogicalPlan::Projection(_) => expressions,
-            LogicalPlan::Limit(_) | LogicalPlan::Union(_) => Cost::default(),
-            LogicalPlan::Aggregate(all) if all.group_expr.is_empty() => {
-                expressions.and("datafusion.aggregate.row", rows)
-            }
-            LogicalPlan::Aggregate(_) => {
-                expressions.and("datafusion.group.row", rows).and("datafusion.group.merge", output)
-            }
-            LogicalPlan::Sort(_) => {
-                expressions.and("datafusion.sort.comparison", rows * output.max(2.0).log2())
-            }
-            LogicalPlan::Join(join) if join.on.is_empty() => {
-                let pairs: f64 = node.inputs().iter().map(|input| input.estimate().rows).product();
-                Cost::of("datafusion.loop.pair", pairs * (1.0 + node.operations()))
-            }
-            LogicalPlan::Join(_) => expressions.and("datafusion.hash.row", rows + output),
-            _ => expressions.and("datafusion.other.row", rows),
+        let Some(cost) = cost(node) else {
+            return Vec::new();
         };
-        let channels = (vec![DataFusion::PLAN; node.inputs().len()], DataFusion::PLAN);
-        vec![Alternative::new(DataFusion::ID, channels, cost.shared_by(node.threads()), extend)]
+        let (channels, sorts) =
+            ((vec![DataFusion::PLAN; node.inputs().len()], DataFusion::PLAN), sorts_to_join(node));
+        let way = Alternative::new(
+            DataFusion::ID,
+            channels,
+            cost.shared_by(node.threads()),
+            move |task| async move { extend(task, sorts).map(Data::new) },
+        );
+        vec![if sorts { way.named("sort and merge") } else { way }]
     }
 }
 
-async fn extend(mut task: Task) -> Result<Data> {
+/// Whether it is a join on keys, neither of whose sides fits in a hash table.
+fn sorts_to_join(node: &Node<'_>) -> bool {
+    let fits =
+        |input: &Node<'_>| node.fits(2.0 * input.estimate().bytes() + HASHED_BYTES * input.estimate().rows);
+    matches!(node.plan(), LogicalPlan::Join(join) if !join.on.is_empty()) && !node.inputs().iter().any(fits)
+}
+
+/// The work on one thread.
+pub(crate) fn cost(node: &Node<'_>) -> Option<Cost> {
+    let (rows, output) = (node.input_rows(), node.estimate().rows);
+    let expressions = Cost::of("datafusion.expression.row", rows * (1.0 + node.operations()));
+    let spilling = |bytes: f64| if node.fits(bytes) { Cost::default() } else { Cost::of("disk.byte", bytes) };
+    Some(match node.plan() {
+        scan if scanned_source(scan).is_some_and(|(source, _)| source.is_readable()) => {
+            Cost::of("datafusion.scan.byte", node.estimate().scanned_bytes())
+        }
+        LogicalPlan::TableScan(_) | LogicalPlan::Extension(_) => return None,
+        LogicalPlan::Filter(_) | LogicalPlan::Projection(_) => expressions,
+        LogicalPlan::Limit(_) | LogicalPlan::Union(_) => Cost::default(),
+        LogicalPlan::Aggregate(all) if all.group_expr.is_empty() => {
+            expressions.and("datafusion.aggregate.row", rows)
+        }
+        LogicalPlan::Aggregate(_) => expressions
+            .and("datafusion.group.row", rows)
+            .and("datafusion.group.merge", output)
+            .plus(spilling(node.estimate().bytes())),
+        LogicalPlan::Sort(_) => expressions
+            .and("datafusion.sort.comparison", rows * output.max(2.0).log2())
+            .plus(spilling(node.estimate().bytes())),
+        LogicalPlan::Join(join) if join.on.is_empty() => {
+            let pairs: f64 = node.inputs().iter().map(|input| input.estimate().rows).product();
+            Cost::of("datafusion.loop.pair", pairs * (1.0 + node.operations()))
+        }
+        LogicalPlan::Join(_) if sorts_to_join(node) => expressions
+            .and("datafusion.sort.comparison", rows * rows.max(2.0).log2())
+            .and("disk.byte", node.inputs().iter().map(|input| input.estimate().bytes()).sum()),
+        LogicalPlan::Join(_) => expressions.and("datafusion.hash.row", rows + output),
+        _ => expressions.and("datafusion.other.row", rows),
+    })
+}
+
+fn extend(mut task: Task, sorts_to_join: bool) -> Result<Plan> {
     let inputs = task.inputs()?;
-    let plan = match scanned_source(task.plan()) {
+    let mut plan = match scanned_source(task.plan()) {
         Some(_) => Plan::from_parts(task.scan()?, &task),
         None => Plan::operator(task.plan().clone(), inputs)?,
     };
-    Ok(Data::new(plan))
+    plan.sorts_to_join |= sorts_to_join;
+    Ok(plan)
 }

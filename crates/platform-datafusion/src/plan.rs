@@ -6,29 +6,34 @@ use datafusion::common::{DFSchema, DFSchemaRef};
 use datafusion::execution::SessionStateBuilder;
 use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::{Expr, LogicalPlan, Projection};
+use datafusion::physical_plan::joins::{CrossJoinExec, NestedLoopJoinExec};
 use datafusion::physical_plan::{ExecutionPlan, execute_stream};
 use datafusion::physical_planner::{DefaultPhysicalPlanner, PhysicalPlanner};
 use datafusion::prelude::SessionConfig;
-use futures::{StreamExt, stream};
-use kelir_core::plugin::{BatchStream, Batches, Metrics, Task, checked_arithmetic};
+use futures::{FutureExt, StreamExt, TryStreamExt, stream};
+use kelir_core::plugin::{BatchStream, Batches, Metrics, Spill, Task, checked_arithmetic};
 use kelir_core::{Error, Result};
 use parking_lot::Mutex;
 
 use crate::leaf::LeafExec;
-use crate::measure::MeasureExec;
+use crate::memory;
 use crate::physical::{Physical, PhysicalPlanning};
+use crate::watch::WatchExec;
 
 /// One stage on DataFusion. Kelir has optimized it logically, so only physical planning is left.
 pub struct Plan {
     logical: LogicalPlan,
     /// Whether rows come in already sorted, which DataFusion must then not deal out to partitions.
     sorted_input: bool,
+    /// Whether its joins sort, which can spill, rather than hash, which cannot.
+    pub(crate) sorts_to_join: bool,
 }
 
 impl Plan {
     /// A logical operator of DataFusion's own, with `inputs` in place of those that it has.
     pub fn operator(operator: LogicalPlan, inputs: Vec<Plan>) -> Result<Self> {
         let sorted_input = inputs.iter().any(|input| input.sorted_input);
+        let sorts_to_join = inputs.iter().any(|input| input.sorts_to_join);
         let mut columns = DFSchema::empty();
         operator.inputs().iter().for_each(|input| columns.merge(input.schema()));
         let names = NamePreserver::new(&operator);
@@ -40,7 +45,7 @@ impl Plan {
             let input = inputs.next().ok_or_else(|| Error::internal("an operator lacks an input"))?;
             Ok(Transformed::yes(renamed(input.logical, expected.schema())?))
         });
-        Ok(Self { logical: logical?.data, sorted_input })
+        Ok(Self { logical: logical?.data, sorted_input, sorts_to_join })
     }
 
     /// The task's operator as an `ExecutionPlan`, which `build` makes from those of `inputs`.
@@ -50,8 +55,13 @@ impl Plan {
         build: impl Fn(Vec<Arc<dyn ExecutionPlan>>) -> Result<Arc<dyn ExecutionPlan>> + Send + Sync + 'static,
     ) -> Self {
         let sorted_input = inputs.iter().any(|input| input.sorted_input);
+        let sorts_to_join = inputs.iter().any(|input| input.sorts_to_join);
         let inputs = inputs.into_iter().map(|input| input.logical).collect();
-        Self { logical: Physical::node(task.plan().schema().clone(), inputs, build), sorted_input }
+        Self {
+            logical: Physical::node(task.plan().schema().clone(), inputs, build),
+            sorted_input,
+            sorts_to_join,
+        }
     }
 
     fn leaf(partitions: Vec<BatchStream>, task: &Task) -> Self {
@@ -77,26 +87,53 @@ impl Plan {
     pub(crate) fn measured(self, metrics: Arc<Metrics>) -> Self {
         metrics.rows().add(0);
         let build = move |mut inputs: Vec<_>| {
-            Ok(Arc::new(MeasureExec { input: inputs.remove(0), metrics: metrics.clone() }) as _)
+            let metrics = metrics.clone();
+            Ok(WatchExec::on(inputs.remove(0), move |mut batches| {
+                let (timed, counted) = (metrics.clone(), metrics.clone());
+                stream::poll_fn(move |context| timed.time(|| batches.poll_next_unpin(context)))
+                    .inspect_ok(move |batch| counted.rows().add(batch.num_rows()))
+                    .boxed()
+            }))
         };
         Self { logical: Physical::node(self.logical.schema().clone(), vec![self.logical], build), ..self }
     }
 
-    pub(crate) async fn into_stream(self, threads: usize) -> Result<BatchStream> {
+    pub(crate) async fn into_stream(self, spill: Spill) -> Result<BatchStream> {
+        // With one partition DataFusion always hashes.
+        let threads = spill.workers().threads().max(if self.sorts_to_join { 2 } else { 1 });
         let mut config = SessionConfig::new()
             .with_target_partitions(threads)
             .with_round_robin_repartition(!self.sorted_input);
         // Batches from other stages carry other metadata and are always nullable.
         config.options_mut().execution.skip_physical_aggregate_schema_check = true;
         config.options_mut().execution.time_zone = Some("+00:00".into());
-        let state = SessionStateBuilder::new().with_config(config).build();
+        config.options_mut().optimizer.prefer_hash_join = !self.sorts_to_join;
+        // A sort sets this aside for its merge, which under a small limit would leave it nothing.
+        let merging = &mut config.options_mut().execution.sort_spill_reservation_bytes;
+        *merging = (spill.memory().limit() / (16 * threads)).min(*merging);
+        let state =
+            SessionStateBuilder::new().with_config(config).with_runtime_env(memory::runtime(&spill)?).build();
         let planner = DefaultPhysicalPlanner::with_extension_planners(vec![Arc::new(PhysicalPlanning)]);
         let physical = planner.create_physical_plan(&self.logical, &state).await?;
+        let physical = memory::with_windows_counted(with_loops_yielding(physical)?, spill.memory())?;
         // Started on the first read, since DataFusion's operators begin to pull at once.
         let started = stream::once(async move { execute_stream(physical, state.task_ctx()) });
-        let batches = AssertUnwindSafe(futures::TryStreamExt::try_flatten(started)).catch_unwind();
+        let batches = AssertUnwindSafe(started.try_flatten()).catch_unwind();
         Ok(batches.map(|batch| Ok(batch.map_err(|_| Error::internal("DataFusion panicked"))??)).boxed())
     }
+}
+
+/// A join of all pairs can go on for hours without reading its inputs, which is where DataFusion lets a query
+/// be stopped.
+fn with_loops_yielding(plan: Arc<dyn ExecutionPlan>) -> datafusion::common::Result<Arc<dyn ExecutionPlan>> {
+    let yielding =
+        plan.transform_up(|plan| match plan.is::<CrossJoinExec>() || plan.is::<NestedLoopJoinExec>() {
+            true => Ok(Transformed::yes(WatchExec::on(plan, |batches| {
+                batches.then(|batch| tokio::task::yield_now().map(|()| batch)).boxed()
+            }))),
+            false => Ok(Transformed::no(plan)),
+        });
+    Ok(yielding?.data)
 }
 
 /// `input` under the column names that its reader expects.

@@ -10,7 +10,9 @@ use kelir_core::plugin::common::cast::as_boolean_array;
 use kelir_core::plugin::logical::{Accumulator, Aggregate, EmitTo, GroupsAccumulator};
 use kelir_core::plugin::physical::aggregate::AggregateFunctionExpr;
 use kelir_core::plugin::physical::{GroupsAccumulatorAdapter, PhysicalExprRef};
-use kelir_core::plugin::{BATCH_ROWS, Batches, KeyNumbers, Task, conform, evaluate, evaluate_all};
+use kelir_core::plugin::{
+    BATCH_ROWS, Batches, Estimate, KeyNumbers, Memory, Reservation, Task, conform, evaluate, evaluate_all,
+};
 use kelir_core::{Expr, Result};
 use parking_lot::Mutex;
 
@@ -25,6 +27,11 @@ pub(crate) fn can_run(aggregate: &Aggregate) -> bool {
         && aggregate.aggr_expr.iter().all(unsorted)
 }
 
+/// The size of one worker's partial result.
+pub(crate) fn expected_bytes(output: &Estimate) -> f64 {
+    2.0 * output.bytes() + KeyNumbers::BYTES_EACH as f64 * output.rows
+}
+
 pub(crate) fn extend(input: Pipeline, aggregate: &Aggregate, task: &Task) -> Result<Pipeline> {
     let columns = aggregate.input.schema();
     let calls = aggregate.aggr_expr.iter().map(|call| task.evaluator().compile_aggregate(call, columns));
@@ -34,6 +41,7 @@ pub(crate) fn extend(input: Pipeline, aggregate: &Aggregate, task: &Task) -> Res
             .map(|call| call.map(|(function, filter)| Call { function, filter }))
             .collect::<Result<_>>()?,
         schema: task.schema().clone(),
+        memory: task.memory().clone(),
         idle: Mutex::default(),
     });
     let folding = shared.clone();
@@ -77,21 +85,33 @@ enum Partial {
     Grouped(KeyNumbers, Vec<Box<dyn GroupsAccumulator>>),
 }
 
+impl Partial {
+    fn bytes(&self) -> usize {
+        match self {
+            Partial::Whole(accumulators) => accumulators.iter().map(|one| one.size()).sum(),
+            Partial::Grouped(groups, accumulators) => {
+                groups.bytes() + accumulators.iter().map(|one| one.size()).sum::<usize>()
+            }
+        }
+    }
+}
+
 struct Aggregation {
     keys: Vec<PhysicalExprRef>,
     calls: Vec<Call>,
     schema: SchemaRef,
+    memory: Memory,
     /// The partial results that no worker is adding to.
-    idle: Mutex<Vec<Partial>>,
+    idle: Mutex<Vec<(Partial, Reservation)>>,
 }
 
 impl Aggregation {
-    fn take_partial(&self) -> Result<Partial> {
+    fn take_partial(&self) -> Result<(Partial, Reservation)> {
         if let Some(partial) = self.idle.lock().pop() {
             return Ok(partial);
         }
         let key_types = self.schema.fields()[..self.keys.len()].iter().map(|key| key.data_type().clone());
-        Ok(match self.keys.is_empty() {
+        let partial = match self.keys.is_empty() {
             true => Partial::Whole(
                 self.calls.iter().map(|call| call.function.create_accumulator()).collect::<Result<_, _>>()?,
             ),
@@ -99,11 +119,12 @@ impl Aggregation {
                 KeyNumbers::new(key_types)?,
                 self.calls.iter().map(Call::groups_accumulator).collect::<Result<_>>()?,
             ),
-        })
+        };
+        Ok((partial, self.memory.reservation()))
     }
 
     fn fold(&self, morsel: Batches) -> Result<()> {
-        let mut partial = self.take_partial()?;
+        let (mut partial, mut reserved) = self.take_partial()?;
         for batch in morsel {
             let batch = batch?;
             match &mut partial {
@@ -129,14 +150,16 @@ impl Aggregation {
                     }
                 }
             }
+            reserved
+                .grow_to(partial.bytes(), "an aggregate on the local platform, unlike one on DataFusion,")?;
         }
-        self.idle.lock().push(partial);
+        self.idle.lock().push((partial, reserved));
         Ok(())
     }
 
     fn finish(&self) -> Result<RecordBatch> {
-        let mut total = self.take_partial()?;
-        for other in std::mem::take(&mut *self.idle.lock()) {
+        let (mut total, _reserved) = self.take_partial()?;
+        for (other, _reserved) in std::mem::take(&mut *self.idle.lock()) {
             merge(&mut total, other)?;
         }
         let columns = match total {

@@ -14,8 +14,9 @@ use kelir_core::Result;
 use kelir_core::plugin::Workers;
 
 const QUANTUM_BYTES: usize = 1 << 20;
-/// How far one morsel may run ahead of the reader.
+/// How far one morsel may run ahead of the reader, if the memory limit allows.
 const AHEAD_BYTES: usize = 16 << 20;
+const SLOTS_PER_THREAD: usize = 8;
 
 /// A share of a pipeline's work, from its source through all its operators.
 pub(crate) type Morsel<T> = Box<dyn Iterator<Item = Result<T>> + Send>;
@@ -47,6 +48,7 @@ pub(crate) struct Driver<T> {
     at_barrier: bool,
     workers: Workers,
     size: fn(&T) -> usize,
+    ahead_bytes: usize,
     /// Whether a morsel that is too far ahead may be read out of turn, rather than wait.
     may_interleave: bool,
 }
@@ -56,11 +58,20 @@ impl<T> Unpin for Driver<T> {}
 impl<T: Send + 'static> Driver<T> {
     pub fn new(
         work: BoxStream<'static, Result<Work<T>>>,
-        workers: Workers,
+        (workers, memory_limit): (Workers, usize),
         size: fn(&T) -> usize,
         may_interleave: bool,
     ) -> Self {
-        Self { work: work.fuse(), slots: VecDeque::new(), at_barrier: false, workers, size, may_interleave }
+        let ahead_bytes = AHEAD_BYTES.min(memory_limit / (8 * SLOTS_PER_THREAD * workers.threads())).max(1);
+        Self {
+            work: work.fuse(),
+            slots: VecDeque::new(),
+            at_barrier: false,
+            workers,
+            size,
+            ahead_bytes,
+            may_interleave,
+        }
     }
 
     fn unfinished(&self) -> usize {
@@ -71,7 +82,10 @@ impl<T: Send + 'static> Driver<T> {
     fn admit(&mut self, context: &mut Context<'_>) -> Result<bool> {
         self.at_barrier &= self.unfinished() > 0;
         let threads = self.workers.threads();
-        if self.at_barrier || self.unfinished() >= 2 * threads || self.slots.len() >= 8 * threads {
+        if self.at_barrier
+            || self.unfinished() >= 2 * threads
+            || self.slots.len() >= SLOTS_PER_THREAD * threads
+        {
             return Ok(false);
         }
         match self.work.poll_next_unpin(context) {
@@ -92,7 +106,7 @@ impl<T: Send + 'static> Driver<T> {
         for slot in &mut self.slots {
             loop {
                 slot.state = match std::mem::replace(&mut slot.state, State::Done) {
-                    State::Waiting(morsel) if slot.bytes < AHEAD_BYTES => {
+                    State::Waiting(morsel) if slot.bytes < self.ahead_bytes => {
                         let size = self.size;
                         State::Running(self.workers.run(move || quantum(morsel, size)).boxed())
                     }
@@ -117,7 +131,8 @@ impl<T: Send + 'static> Driver<T> {
         while self.admit(context)? {
             self.advance(context)?;
         }
-        let out_of_turn = self.slots.iter().position(|slot| self.may_interleave && slot.bytes >= AHEAD_BYTES);
+        let out_of_turn =
+            self.slots.iter().position(|slot| self.may_interleave && slot.bytes >= self.ahead_bytes);
         let Some(slot) = self.slots.get_mut(out_of_turn.unwrap_or(0)) else {
             return if self.work.is_done() { Poll::Ready(Ok(None)) } else { Poll::Pending };
         };

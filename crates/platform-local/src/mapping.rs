@@ -40,7 +40,11 @@ impl Mapping for Relational {
                 let per_row =
                     if all.group_expr.is_empty() { "local.aggregate.row" } else { "local.group.row" };
                 // One thread merges the groups that each has found.
+                let held = aggregate::expected_bytes(node.estimate()) * node.threads() as f64;
+                let overflow =
+                    if node.fits(held) { Cost::default() } else { Cost::of("memory.overflow", 1.0) };
                 expressions
+                    .plus(overflow)
                     .and(per_row, node.input_rows())
                     .and("local.group.merge", node.estimate().rows * node.threads().pow(2) as f64)
             }

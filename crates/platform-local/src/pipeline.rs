@@ -21,6 +21,7 @@ pub struct Pipeline {
     parts: Option<usize>,
     may_interleave: bool,
     workers: Workers,
+    memory_limit: usize,
     cancellation: Cancellation,
 }
 
@@ -28,20 +29,28 @@ impl Pipeline {
     /// One morsel for each part.
     pub fn from_parts(parts: Vec<Batches>, task: &Task) -> Self {
         let count = parts.len();
-        let work = stream::iter(parts).map(|part| Ok(Work::Morsel(part))).boxed();
-        let (workers, cancellation) = (task.workers().clone(), task.cancellation().clone());
-        Self { work, parts: Some(count), may_interleave: false, workers, cancellation }
-            .checking_for_cancellation()
+        Self {
+            parts: Some(count),
+            ..Self::of(stream::iter(parts).map(|part| Ok(Work::Morsel(part))).boxed(), task)
+        }
+        .checking_for_cancellation()
     }
 
     /// One morsel for each batch.
     pub fn from_stream(batches: BatchStream, task: &Task) -> Self {
-        Self::of_batches(batches, task.workers().clone(), task.cancellation().clone())
+        Self::of(one_by_one(batches), task)
     }
 
-    fn of_batches(batches: BatchStream, workers: Workers, cancellation: Cancellation) -> Self {
-        let work = batches.map_ok(|batch| Work::Morsel(Box::new(std::iter::once(Ok(batch))))).boxed();
-        Self { work, parts: None, may_interleave: false, workers, cancellation }
+    fn of(work: WorkStream<RecordBatch>, task: &Task) -> Self {
+        let (workers, cancellation) = (task.workers().clone(), task.cancellation().clone());
+        Self {
+            work,
+            parts: None,
+            may_interleave: false,
+            workers,
+            memory_limit: task.memory().limit(),
+            cancellation,
+        }
     }
 
     fn checking_for_cancellation(self) -> Self {
@@ -105,7 +114,9 @@ impl Pipeline {
         match self.parts {
             Some(parts) if parts < 4 * self.workers.threads() && self.workers.threads() > 1 => {
                 let (workers, cancellation) = (self.workers.clone(), self.cancellation.clone());
-                Self::of_batches(Self { may_interleave: true, ..self }.into_stream(), workers, cancellation)
+                let memory_limit = self.memory_limit;
+                let work = one_by_one(self.unordered().into_stream());
+                Self { work, parts: None, may_interleave: false, workers, memory_limit, cancellation }
             }
             _ => self,
         }
@@ -116,7 +127,13 @@ impl Pipeline {
         let filled = map_morsels(self.work, |morsel| {
             Box::new(morsel.filter(|batch| !batch.as_ref().is_ok_and(|batch| batch.num_rows() == 0)))
         });
-        Driver::new(filled, self.workers, RecordBatch::get_array_memory_size, self.may_interleave).boxed()
+        Driver::new(
+            filled,
+            (self.workers, self.memory_limit),
+            RecordBatch::get_array_memory_size,
+            self.may_interleave,
+        )
+        .boxed()
     }
 
     /// Runs it to the end, and returns what `digest` makes of each batch on the workers.
@@ -124,11 +141,17 @@ impl Pipeline {
         self,
         digest: impl Fn(RecordBatch) -> Result<T> + Send + Sync + 'static,
     ) -> Result<Vec<T>> {
-        Driver::new(map_batches(self.work, digest), self.workers, |_| 0, false).try_collect().await
+        Driver::new(map_batches(self.work, digest), (self.workers, self.memory_limit), |_| 0, false)
+            .try_collect()
+            .await
     }
 }
 
 type WorkStream<T> = BoxStream<'static, Result<Work<T>>>;
+
+fn one_by_one(batches: BatchStream) -> WorkStream<RecordBatch> {
+    batches.map_ok(|batch| Work::Morsel(Box::new(std::iter::once(Ok(batch))))).boxed()
+}
 
 fn map_morsels<T: 'static>(
     work: WorkStream<RecordBatch>,

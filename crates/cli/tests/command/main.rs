@@ -1,6 +1,9 @@
 //! The `kelir` binary as a shell sees it.
 
+#[cfg(feature = "cluster")]
+mod cluster;
 mod remote;
+mod spilling;
 mod terminal;
 
 use std::path::Path;
@@ -50,6 +53,25 @@ fn folder() -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("t.csv"), "name,size,lon,lat\n\"a, b\",0.1,1,2.5\n\"\",,,3\n").unwrap();
     folder
+}
+
+/// CSV of scattered points and small triangles, with a few NULLs.
+fn scattered(seed: u64, rows: usize) -> String {
+    let mut state = seed;
+    let mut random = || {
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        (state >> 11) as f64 / (1u64 << 53) as f64
+    };
+    let row = |id: usize| {
+        let (x, y) = (10.0 * random().powi(2), 10.0 * random());
+        let wkt = match id % 100 {
+            0 => String::new(),
+            1..80 => format!("POINT({x} {y})"),
+            _ => format!("POLYGON(({x} {y},{} {y},{x} {},{x} {y}))", x + 0.2, y + 0.2),
+        };
+        format!("{id},k{},\"{wkt}\"\n", id % 7)
+    };
+    (0..rows).map(row).fold("id,kind,geom\n".to_owned(), |all, row| all + &row)
 }
 
 #[test]

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use arrow::array::RecordBatch;
 use arrow::datatypes::Schema;
 
-use crate::Result;
 use crate::channel::{Channel, conform};
+use crate::memory::Stored;
 use crate::optimize::{Planner, Step};
 use crate::source::{MemorySource, scan};
+use crate::{Error, Result};
 
 pub(super) const MOST_PLANS: usize = 4;
 
@@ -43,15 +43,16 @@ pub(super) fn running_order(steps: &[Step]) -> Vec<usize> {
     order
 }
 
-pub(super) fn is_surprise(step: &Step, batches: &[RecordBatch]) -> bool {
-    let rows = batches.iter().map(RecordBatch::num_rows).sum::<usize>() as f64;
-    let ratio = (rows + TRIFLE) / (step.operator.estimate.rows + TRIFLE);
+pub(super) fn is_surprise(step: &Step, stored: &Stored) -> bool {
+    let ratio = (stored.rows() as f64 + TRIFLE) / (step.operator.estimate.rows + TRIFLE);
     is_checked(step) && ratio.max(ratio.recip()) > FAR
 }
 
 impl Planner<'_> {
     /// Lets a source with exact statistics stand for a step's operator, and returns its address.
-    pub(super) fn store(&mut self, step: &Step, batches: Vec<RecordBatch>) -> Result<usize> {
+    pub(super) fn store(&mut self, step: &Step, stored: &Stored) -> Result<usize> {
+        let batches =
+            stored.in_memory().ok_or_else(|| Error::internal("a spilled result was planned with"))?;
         // Columns pass by position, and those of a join can share a name.
         let fields = step.operator.schema.fields();
         let unique = fields.iter().enumerate().map(|(i, field)| {

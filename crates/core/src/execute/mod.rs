@@ -4,16 +4,15 @@ mod feedback;
 mod rows;
 mod scalars;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
-use arrow::array::RecordBatch;
 use futures::{StreamExt, TryStreamExt};
 
 pub use self::rows::Rows;
 use self::scalars::{single_value, with_scalars};
 use crate::channel::{BatchStream, Channel, Data};
-use crate::expression::Evaluator;
+use crate::memory::Stored;
 use crate::optimize::{ChosenPlan, Query, Step, Work};
 use crate::registry::Registry;
 use crate::source::source_table;
@@ -50,12 +49,7 @@ impl History {
 /// Starts `query`. If it `is_measured`, each operator's rows and time are reported too.
 pub(crate) async fn execute(query: &mut Query<'_>, is_measured: bool) -> Result<(Rows, ChosenPlan, History)> {
     let (context, cancel) = (query.planner.context, CancelOnDrop(Cancellation::default()));
-    let run = Run {
-        registry: context.registry.clone(),
-        workers: context.workers.clone(),
-        evaluator: Evaluator::new(context.options.clone()),
-        cancellation: cancel.0.clone(),
-    };
+    let run = Run::new(context, cancel.0.clone());
     let mut history = History::default();
     'plans: loop {
         let plan = query.choose()?;
@@ -69,16 +63,16 @@ pub(crate) async fn execute(query: &mut Query<'_>, is_measured: bool) -> Result<
             if let (true, Work::Operator(alternative)) = (is_measured, &step.offer.work) {
                 output = measure(&alternative.output, output, metrics.clone(), &run.registry)?;
             }
-            let is_surprise =
-                output.get::<Vec<RecordBatch>>().is_some_and(|batches| feedback::is_surprise(step, batches));
+            let is_surprise = output.get().is_some_and(|stored| feedback::is_surprise(step, stored));
+            may_plan_again &= output.get::<Stored>().is_none_or(|stored| stored.in_memory().is_some());
             outputs.data[i] = Some(output);
             may_plan_again &= feedback::can_be_resumed_after(step);
             if is_surprise && may_plan_again {
                 for (i, data) in outputs.data.into_iter().enumerate() {
-                    if let Some(Ok(batches)) =
+                    if let Some(Ok(stored)) =
                         data.filter(|_| !plan.steps[i].operator.ordered).map(Data::into_inner)
                     {
-                        history.origins.insert(query.planner.store(&plan.steps[i], batches)?, first + i);
+                        history.origins.insert(query.planner.store(&plan.steps[i], &stored)?, first + i);
                     }
                 }
                 continue 'plans;
@@ -106,7 +100,7 @@ impl Outputs {
         self.readers[step] = self.readers[step].saturating_sub(1);
         let data = match self.readers[step] {
             0 => self.data[step].take(),
-            _ => self.data[step].as_ref().and_then(Data::get::<Vec<RecordBatch>>).cloned().map(Data::new),
+            _ => self.data[step].as_ref().and_then(Data::get::<Stored>).cloned().map(Data::new),
         };
         data.ok_or_else(|| Error::internal("an output that was not stored has two readers"))
     }
@@ -116,13 +110,13 @@ impl Outputs {
         let (inputs, scalars) = steps[i].reads.split_at(steps[i].offer.work.arity());
         let scalars = scalars
             .iter()
-            .map(|&read| single_value(self.take(read)?.into_inner()?, &steps[read].operator.schema));
+            .map(|&read| single_value(&self.take(read)?.into_inner()?, &steps[read].operator.schema));
         Ok(Task {
             plan: with_scalars(operator.plan.clone(), &scalars.collect::<Result<Vec<_>>>()?)?,
             schema: operator.schema.clone(),
             ordered: operator.ordered,
             rows: operator.estimate.rows,
-            inputs: inputs.iter().map(|&read| self.take(read)).collect::<Result<_>>()?,
+            inputs: inputs.iter().map(|&read| self.take(read)).collect::<Result<VecDeque<_>>>()?.into(),
             metrics,
             run,
         })
@@ -134,8 +128,8 @@ fn measure(channel: &Channel, data: Data, metrics: Arc<Metrics>, registry: &Regi
         return registry.platforms[platform].measure(channel, data, metrics);
     }
     metrics.rows().add(0);
-    if let Some(batches) = data.get::<Vec<RecordBatch>>() {
-        metrics.rows().add(batches.iter().map(RecordBatch::num_rows).sum());
+    if let Some(stored) = data.get::<Stored>() {
+        metrics.rows().add(stored.rows());
         return Ok(data);
     }
     let counted: BatchStream = data

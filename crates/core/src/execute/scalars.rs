@@ -1,22 +1,22 @@
 //! Putting the values of scalar subqueries into the operators that read them.
 
-use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use datafusion_common::ScalarValue;
 use datafusion_common::tree_node::{Transformed, TreeNode};
 use datafusion_expr::{Expr, LogicalPlan};
 
 use crate::channel::conform;
+use crate::memory::Stored;
 use crate::optimize::scalar_name;
 use crate::{Error, Result};
 
-pub(super) fn single_value(batches: Vec<RecordBatch>, schema: &SchemaRef) -> Result<ScalarValue> {
-    let rows: usize = batches.iter().map(RecordBatch::num_rows).sum();
-    match batches.into_iter().find(|batch| batch.num_rows() > 0) {
+pub(super) fn single_value(stored: &Stored, schema: &SchemaRef) -> Result<ScalarValue> {
+    let rows = stored.rows();
+    match stored.chunks().iter().find(|chunk| chunk.rows() > 0) {
         _ if rows > 1 => Err(Error::Data(format!(
             "a subquery that is used as a value gave {rows} rows, and may give only one"
         ))),
-        Some(batch) => Ok(ScalarValue::try_from_array(conform(batch, schema)?.column(0), 0)?),
+        Some(chunk) => Ok(ScalarValue::try_from_array(conform(chunk.read()?, schema)?.column(0), 0)?),
         None => Ok(ScalarValue::try_new_null(schema.field(0).data_type())?),
     }
 }

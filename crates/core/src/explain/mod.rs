@@ -86,11 +86,17 @@ pub struct OperatorReport {
     /// The part of that on the idlest worker.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub idlest_worker_ms: Option<f64>,
+    /// The time of its longest task on a cluster.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub busiest_task_ms: Option<f64>,
+    /// The time of its shortest task on a cluster.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub idlest_task_ms: Option<f64>,
     /// The best other way on each platform, cheapest first.
     pub rejected: Vec<Rejected>,
     /// What else it counted, after `analyze`.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub counters: BTreeMap<&'static str, u64>,
+    pub counters: BTreeMap<String, u64>,
 }
 
 /// A move of an operator's output from one channel to another.
@@ -114,7 +120,7 @@ pub struct TransferReport {
     pub actual_ms: Option<f64>,
     /// What it counted, after `analyze`.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub counters: BTreeMap<&'static str, u64>,
+    pub counters: BTreeMap<String, u64>,
     /// What was sent to an engine, after `analyze`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub statements: Vec<String>,
@@ -169,12 +175,7 @@ impl Explanation {
             let inputs: Vec<usize> = step.reads.iter().map(|&read| operator_of_step[read]).collect();
             let (operator, estimated_ms) = (&step.operator, step.offer.ms);
             let actual_ms = metrics.nanoseconds.value().map(|nanoseconds| nanoseconds as f64 / 1e6);
-            let counters = metrics
-                .counters
-                .lock()
-                .iter()
-                .filter_map(|(name, count)| Some((*name, count.value()?)))
-                .collect();
+            let counters = metrics.counts();
             match &step.offer.work {
                 Work::Conversion(conversion) => {
                     operator_of_step[i] = inputs[0];
@@ -191,7 +192,7 @@ impl Explanation {
                     });
                 }
                 Work::Operator(alternative) => {
-                    let by_worker = metrics.by_worker.lock();
+                    let (by_worker, tasks) = (metrics.by_worker.lock(), metrics.tasks());
                     let each_worker = || {
                         (0..workers)
                             .filter(|_| !by_worker.is_empty())
@@ -215,6 +216,8 @@ impl Explanation {
                         actual_ms,
                         busiest_worker_ms: each_worker().reduce(f64::max),
                         idlest_worker_ms: each_worker().reduce(f64::min),
+                        busiest_task_ms: tasks.iter().max().map(|time| time.as_secs_f64() * 1e3),
+                        idlest_task_ms: tasks.iter().min().map(|time| time.as_secs_f64() * 1e3),
                         rejected: step.rejected.clone(),
                         counters,
                     });

@@ -48,7 +48,7 @@ fn times(estimated: f64, actual: Option<f64>) -> String {
     format!("~{}{}", time(estimated), actual.map(|ms| format!(" ({} actual)", time(ms))).unwrap_or_default())
 }
 
-fn counted<'a>(counters: &'a BTreeMap<&'static str, u64>) -> impl Iterator<Item = String> + 'a {
+fn counted(counters: &BTreeMap<String, u64>) -> impl Iterator<Item = String> {
     counters.iter().map(|(name, value)| match name.strip_prefix("bytes") {
         Some(rest) => size(*value) + rest,
         None => format!("{} {name}", count(*value)),
@@ -141,16 +141,12 @@ impl Explanation {
         writeln!(f, "{:width$}  {lead}{}", operator.platform, operator.title())?;
         let trunk = if operator.inputs.is_empty() { ' ' } else { '│' };
         writeln!(f, "{:width$}  {rest}{trunk}   {}", "", operator.facts())?;
-        if let (Some(_), Some(busiest), Some(idlest)) =
-            (operator.algorithm, operator.busiest_worker_ms, operator.idlest_worker_ms)
-        {
-            writeln!(
-                f,
-                "{:width$}  {rest}{trunk}   busiest worker {} · idlest {}",
-                "",
-                time(busiest),
-                time(idlest)
-            )?;
+        let tasks = operator.busiest_task_ms.zip(operator.idlest_task_ms).map(|times| ("task", times));
+        let workers =
+            operator.busiest_worker_ms.zip(operator.idlest_worker_ms).map(|times| ("worker", times));
+        if let Some((who, (busiest, idlest))) = operator.algorithm.and(tasks.or(workers)) {
+            let (busiest, idlest) = (time(busiest), time(idlest));
+            writeln!(f, "{:width$}  {rest}{trunk}   busiest {who} {busiest} · idlest {idlest}", "")?;
         }
         // An operator that merely follows its neighbours has no reason of its own to show.
         if !operator.rejected.is_empty() && (operator.algorithm.is_some() || self.is_at_a_border(operator)) {

@@ -210,7 +210,8 @@ impl<'a> Search<'a> {
     /// The plans for an input that its reader holds whole.
     fn held(&self, node: NodeIndex) -> Rc<Plans> {
         let (estimate, plans) = (&self.graph.operators[node].estimate, &self.tables[node.index()]);
-        if estimate.exact || estimate.bytes() > CHECKED_BYTES {
+        let most = CHECKED_BYTES.min(self.planner.context.memory.limit() as f64 / 16.0);
+        if estimate.exact || estimate.bytes() > most {
             return plans.clone();
         }
         let mut through_memory = Table(plans.ending_in(&Channel::MEMORY).cloned().collect());

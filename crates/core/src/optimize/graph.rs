@@ -4,7 +4,7 @@ use std::any::Any;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use arrow::datatypes::{Schema, SchemaRef};
+use arrow::datatypes::SchemaRef;
 use datafusion_common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion_expr::expr::Placeholder;
 use datafusion_expr::{Expr, LogicalPlan};
@@ -16,6 +16,7 @@ use super::{Planner, pin_of};
 use crate::estimate::Estimate;
 use crate::registry::Registry;
 use crate::source::scanned_source;
+use crate::task::output_schema;
 use crate::{Error, PlatformId, Result};
 
 pub(crate) struct Operator {
@@ -116,9 +117,8 @@ impl Builder<'_> {
             .collect::<Result<Vec<_>>>()?;
 
         let estimates: Vec<_> = inputs.iter().map(|&input| &self.operators[input].estimate).collect();
-        let fields = plan.schema().fields().iter().map(|field| field.as_ref().clone().with_nullable(true));
         let id = self.operators.add_node(Arc::new(Operator {
-            schema: Arc::new(Schema::new(fields.collect::<Vec<_>>())),
+            schema: output_schema(plan),
             estimate: self.planner.estimate_operator(&expected, &estimates),
             pin: pin.cloned(),
             ordered: match plan {
@@ -260,6 +260,12 @@ impl<'a> Node<'a> {
     /// How many threads this process computes with.
     pub fn threads(&self) -> usize {
         self.planner.context.workers.threads()
+    }
+
+    /// Whether one operator may hold so many bytes. One that would fail otherwise costs a
+    /// `memory.overflow`, and one that would spill costs each `disk.byte`.
+    pub fn fits(&self, bytes: f64) -> bool {
+        bytes <= self.planner.context.memory.limit() as f64 / 2.0
     }
 
     /// For further estimates.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use kelir_core::Result;
-use kelir_core::plugin::{Batches, Part, Range, batch_of};
+use kelir_core::plugin::{Batches, Memory, Part, Range, batch_of};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder, RowSelection,
@@ -34,6 +34,7 @@ pub(crate) struct ParquetFile {
     recorder: Option<Recorder>,
     /// The size of each column once it is read.
     pub bytes: Vec<f64>,
+    pub memory: Memory,
     is_lenient: bool,
 }
 
@@ -69,6 +70,7 @@ impl ParquetFile {
                 .map(|geometry| statistics::sides(geometry.as_ref()?.extent?))
                 .collect(),
             index: None,
+            memory: opening.context.memory().clone(),
             is_lenient: opening.is_lenient(),
             recorder: None,
             bytes: statistics::column_bytes(&stored),

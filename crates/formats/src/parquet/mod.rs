@@ -175,7 +175,10 @@ impl Source for ParquetTable {
                     .collect::<Vec<_>>(),
             )
         };
-        if chosen.len() == self.groups.len() && width(columns) * self.estimate.rows <= KEPT_BYTES {
+        let most_kept = self.groups.first().map_or(0.0, |group| group.file.memory.limit() as f64 / 16.0);
+        if chosen.len() == self.groups.len()
+            && width(columns) * self.estimate.rows <= KEPT_BYTES.min(most_kept)
+        {
             let groups = run(self.read(columns)?).await?;
             for (at, &i) in columns.iter().enumerate() {
                 let arrays = |batches: &Vec<RecordBatch>| {

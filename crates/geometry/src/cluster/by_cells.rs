@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::{Dbscan, NOISE, Sets};
+use super::{Dbscan, NOISE, Roots, Sets};
 use crate::join::Side;
 use crate::layer::Tag;
 use crate::{Bounds, Metric, Xy};
@@ -30,9 +30,8 @@ struct Cells {
     points: Vec<Xy>,
 }
 
-/// For each row, a number below the count of rows that stands for its cluster, or [`NOISE`].
 /// `None` if cells do not suit this input.
-pub(super) fn roots(dbscan: &Dbscan, side: &Side, keys: &[u64]) -> Option<Vec<u32>> {
+pub(super) fn roots(dbscan: &Dbscan, side: &Side, keys: &[u64]) -> Option<Roots> {
     let layer = &side.layer;
     let extent = layer.bounds.iter().fold(Bounds::EMPTY, |all, one| all.union(one));
     let side = dbscan.eps / std::f64::consts::SQRT_2 * (1.0 - MARGIN);
@@ -55,12 +54,12 @@ pub(super) fn roots(dbscan: &Dbscan, side: &Side, keys: &[u64]) -> Option<Vec<u3
         cells.starts.push(cells.starts[cells.starts.len() - 1] + members.len() as u32);
     }
 
-    let mut roots = vec![NOISE; layer.len()];
-    order
-        .iter()
-        .zip(cells.cluster(dbscan.min_points))
-        .for_each(|((_, row), root)| roots[*row as usize] = root);
-    Some(roots)
+    let (mut roots, mut is_core) = (vec![NOISE; layer.len()], vec![false; layer.len()]);
+    let (of_points, cores) = cells.cluster(dbscan.min_points);
+    for (((_, row), root), core) in order.iter().zip(of_points).zip(cores) {
+        (roots[*row as usize], is_core[*row as usize]) = (root, core);
+    }
+    Some((roots, is_core))
 }
 
 impl Cells {
@@ -100,8 +99,8 @@ impl Cells {
         tasks.flatten_iter().collect()
     }
 
-    /// For each point, the cell that stands for its cluster.
-    fn cluster(&self, min_points: usize) -> Vec<u32> {
+    /// A cell stands for each cluster.
+    fn cluster(&self, min_points: usize) -> Roots {
         let own = |cell: usize| self.points_of(&(cell..cell + 1));
         let is_core: Vec<bool> = self.sweep(|cell, runs, out| {
             let around = || runs.iter().flat_map(|run| self.points_of(run));
@@ -140,6 +139,8 @@ impl Cells {
             }
             out.extend(own(cell).map(|_| cell as u32));
         });
-        core_cells.into_par_iter().map(|cell| if cell == NOISE { NOISE } else { sets.find(cell) }).collect()
+        let roots =
+            core_cells.into_par_iter().map(|cell| if cell == NOISE { NOISE } else { sets.find(cell) });
+        (roots.collect(), is_core)
     }
 }

@@ -4,14 +4,13 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
-use super::{Dbscan, NOISE, Sets};
+use super::{Dbscan, NOISE, Roots, Sets};
 use crate::Result;
 use crate::join::{Condition, Matcher, Reach, Side};
 
 const ROWS_PER_TASK: usize = 1024;
 
-/// For each row, a row that stands for its cluster, or [`NOISE`].
-pub(super) fn roots(dbscan: &Dbscan, mut side: Side) -> Result<Vec<u32>> {
+pub(super) fn roots(dbscan: &Dbscan, mut side: Side) -> Result<Roots> {
     // The side meets itself, so each end brings half the distance.
     side.reach = Reach::Constant(dbscan.eps / 2.0);
     let matcher =
@@ -44,9 +43,9 @@ pub(super) fn roots(dbscan: &Dbscan, mut side: Side) -> Result<Vec<u32>> {
         (false, true) => _ = near_core[row as usize].fetch_min(other, Relaxed),
         _ => {}
     })?;
-    Ok(near_core
-        .into_iter()
-        .map(AtomicU32::into_inner)
-        .map(|core| if core == NOISE { NOISE } else { sets.find(core) })
-        .collect())
+    let root = |core: AtomicU32| match core.into_inner() {
+        NOISE => NOISE,
+        core => sets.find(core),
+    };
+    Ok((near_core.into_iter().map(root).collect(), (0..rows as u32).map(is_core).collect()))
 }

@@ -36,12 +36,8 @@ impl Dbscan {
     /// Rows with different [`Band::key`](crate::join::Band::key)s are clustered apart, and the
     /// clusters of each key are numbered from 0 in the order of their first rows.
     pub fn run(&self, side: Side) -> Result<Vec<Option<u32>>> {
-        let keys: Vec<u64> =
-            side.bands.iter().flatten().map(|band| band.key().map_or(0, u64::from)).collect();
-        let roots = match by_cells::roots(self, &side, &keys) {
-            Some(roots) => roots,
-            None => by_pairs::roots(self, side)?,
-        };
+        let keys = keys(&side);
+        let (roots, _) = self.roots(side, &keys)?;
         let (mut numbers, mut next) = (vec![NOISE; roots.len()], std::collections::HashMap::new());
         let number = |(row, &root): (usize, &u32)| {
             let number = numbers.get_mut(root as usize)?;
@@ -52,6 +48,25 @@ impl Dbscan {
         };
         Ok(roots.iter().enumerate().map(number).collect())
     }
+
+    /// For each row, a number below the count of rows that stands for its cluster, whatever its key,
+    /// and whether the row is core. That is what it takes to merge the clusters of several tiles.
+    pub fn members(&self, side: Side) -> Result<Vec<(Option<u32>, bool)>> {
+        let keys = keys(&side);
+        let (roots, is_core) = self.roots(side, &keys)?;
+        Ok(roots.into_iter().map(|root| Some(root).filter(|root| *root != NOISE)).zip(is_core).collect())
+    }
+
+    fn roots(&self, side: Side, keys: &[u64]) -> Result<Roots> {
+        by_cells::roots(self, &side, keys).map_or_else(|| by_pairs::roots(self, side), Ok)
+    }
+}
+
+/// For each row, a number that stands for its cluster or is [`NOISE`], and whether the row is core.
+type Roots = (Vec<u32>, Vec<bool>);
+
+fn keys(side: &Side) -> Vec<u64> {
+    side.bands.iter().flatten().map(|band| band.key().map_or(0, u64::from)).collect()
 }
 
 /// Disjoint sets that many threads can merge at once. A parent is always a lower number.

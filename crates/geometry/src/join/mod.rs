@@ -184,7 +184,8 @@ impl Matcher {
         self.side.layer.len()
     }
 
-    pub(crate) fn side(&self) -> &Side {
+    /// The indexed rows.
+    pub fn side(&self) -> &Side {
         &self.side
     }
 

@@ -6,3 +6,4 @@ mod clusters;
 mod encodings;
 mod joins;
 mod shapes;
+mod tiles;

@@ -92,6 +92,7 @@ async fn draw(table: &Table, columns: &[usize], schema: SchemaRef, workers: &Wor
         schema,
         metrics: Arc::default(),
         workers: workers.clone(),
+        spill: None,
     };
     let batches: Vec<RecordBatch> = fetch.rows(rows).await?.try_collect().await?;
     let drawn = batches.iter().map(RecordBatch::num_rows).sum::<usize>() as f64;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures::future::try_join_all;
 use futures::{StreamExt, TryStreamExt, stream};
 use kelir_core::arrow::datatypes::SchemaRef;
-use kelir_core::plugin::{BatchStream, Metrics, Task, Workers, stream_of};
+use kelir_core::plugin::{BatchStream, Metrics, Spill, Task, Workers, stream_of};
 use kelir_core::{Error, Result};
 
 use super::session::Session;
@@ -20,6 +20,8 @@ pub(crate) struct Fetch {
     pub schema: SchemaRef,
     pub metrics: Arc<Metrics>,
     pub workers: Workers,
+    /// `None` for a sample, which is small.
+    pub spill: Option<Spill>,
 }
 
 impl Fetch {
@@ -29,6 +31,7 @@ impl Fetch {
             schema: task.schema().clone(),
             metrics: task.metrics().clone(),
             workers: task.workers().clone(),
+            spill: Some(task.spill()),
         }
     }
 
@@ -36,10 +39,14 @@ impl Fetch {
     /// with another in hand, could deadlock.
     pub async fn rows(self, relation: Relation) -> Result<BatchStream> {
         let ticket = self.server.ticket().await?;
-        let may_stream = ticket.may_stream;
+        let (may_stream, spill) = (ticket.may_stream, self.spill.clone());
         let started = async move { Session::new(self, ticket).await.map(|session| session.rows(relation)) };
         let rows = stream::once(started).try_flatten().boxed();
-        Ok(if may_stream { rows } else { stream_of(rows.try_collect().await?) })
+        Ok(match spill {
+            _ if may_stream => rows,
+            Some(spill) => spill.store(rows, usize::MAX).await?.into_stream(spill.workers()),
+            None => stream_of(rows.try_collect().await?),
+        })
     }
 
     /// A table's rows over as many of `connections` as are free, all as of one moment.

@@ -4,7 +4,7 @@ mod fetch;
 mod send;
 mod session;
 
-use kelir_core::plugin::{Channel, Conversion, Cost, Data, Node, Task};
+use kelir_core::plugin::{Channel, Conversion, Cost, Data, Node, Stored, Task};
 
 pub(crate) use self::fetch::Fetch;
 pub(crate) use self::send::scratch_table;
@@ -92,10 +92,16 @@ fn sending(postgis: &PostGis) -> Vec<Conversion> {
         "send as parameters",
         (Channel::MEMORY, postgis.relation_channel()),
         move |node| {
-            sendable(node, |wire| wire.array().is_some())
+            // They are copied once to be joined, once to be encoded, and once to be sent.
+            (sendable(node, |wire| wire.array().is_some()) && node.fits(4.0 * node.estimate().bytes()))
                 .then(|| moving(node, "postgis.parameter.row", "postgis.parameter.byte"))
         },
-        |mut task| async move { send::parameters(task.input()?, task.schema()).map(Data::new) },
+        |mut task| async move {
+            let batches = task.input::<Stored>()?.in_memory();
+            let batches =
+                batches.ok_or_else(|| task.memory().exhausted("what is sent to PostGIS as parameters"))?;
+            send::parameters(batches, task.schema()).map(Data::new)
+        },
     );
     vec![scratch.unordered(), parameters.unordered()]
 }

@@ -9,8 +9,8 @@ use kelir_core::arrow::datatypes::{DataType, Field, Schema};
 use kelir_core::plugin::common::{self, DFSchema, DFSchemaRef, TableReference};
 use kelir_core::plugin::logical::{Extension, LogicalPlan, UserDefinedLogicalNodeCore};
 use kelir_core::plugin::{
-    Alternative, Channel, Cost, Data, Estimate, Estimator, Mapping, Node, Planner, Platform, Task, batch_of,
-    operator,
+    Alternative, Channel, Cost, Data, Estimate, Estimator, Mapping, Node, Planner, Platform, Stored, Task,
+    batch_of, operator,
 };
 use kelir_core::{Expr, PlatformId, Result};
 
@@ -98,7 +98,8 @@ impl Writing {
                 let (rows, write) = (rows(&mut task)?, task.operator::<WriteNode>()?.write.clone());
                 let (fetch, schema) = (Fetch::for_task(server.clone(), &task), task.schema().clone());
                 let written = Session::new(fetch, server.ticket().await?).await?.write(&write, rows).await?;
-                Ok(Data::new(vec![batch_of(&schema, vec![Arc::new(Int64Array::from(vec![written]))], 1)?]))
+                let count = batch_of(&schema, vec![Arc::new(Int64Array::from(vec![written]))], 1)?;
+                Ok(Data::new(Stored::from(vec![count])))
             }
         })
     }

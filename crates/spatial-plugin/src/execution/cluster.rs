@@ -14,9 +14,8 @@ use crate::operators::Cluster;
 use crate::wkb_column::layer;
 
 /// DBSCAN over all batches of its input.
-#[derive(Debug)]
-pub(crate) struct ClusterRunner {
-    dbscan: Dbscan,
+pub(super) struct ClusterRunner {
+    pub(super) dbscan: Dbscan,
     geometry: PhysicalExprRef,
     partition_by: Vec<PhysicalExprRef>,
     schema: SchemaRef,
@@ -33,8 +32,13 @@ impl ClusterRunner {
         })
     }
 
-    /// Call it on the workers.
-    pub fn run(&self, batches: Vec<RecordBatch>) -> Result<Vec<RecordBatch>> {
+    /// The geometry, then the keys. Rows that agree in all of them are alike to DBSCAN.
+    pub(super) fn identity(&self, batch: &RecordBatch) -> Result<Vec<ArrayRef>> {
+        Ok([vec![evaluate(&self.geometry, batch)?], evaluate_all(&self.partition_by, batch)?].concat())
+    }
+
+    /// The rows as the kernels see them. Call it on the workers.
+    pub(super) fn side(&self, batches: &[RecordBatch]) -> Result<Side> {
         let mut side = Side::with_capacity(batches.iter().map(RecordBatch::num_rows).sum());
         // A few at a time, so that their memory is used again.
         for some in batches.chunks(4 * rayon::current_num_threads()) {
@@ -55,16 +59,23 @@ impl ClusterRunner {
                 .extend(known.add(&keys)?.into_iter().map(|key| Band::new(key as u32, 0, 0)));
             numbers = Some(known);
         }
-        let mut labels = self
-            .dbscan
-            .run(side)
-            .map_err(data_error)?
-            .into_iter()
-            .map(|label| label.map(|label| label as i32));
-        let labelled = |batch: &RecordBatch| {
-            let column: ArrayRef = Arc::new(Int32Array::from_iter(labels.by_ref().take(batch.num_rows())));
-            batch_of(&self.schema, [batch.columns(), &[column]].concat(), batch.num_rows())
-        };
-        batches.iter().map(labelled).collect()
+        Ok(side)
+    }
+
+    /// A batch of the output, from one of the input.
+    pub(super) fn labelled(
+        &self,
+        batch: &RecordBatch,
+        labels: impl Iterator<Item = Option<u32>>,
+    ) -> Result<RecordBatch> {
+        let column: ArrayRef =
+            Arc::new(Int32Array::from_iter(labels.map(|label| label.map(|label| label as i32))));
+        batch_of(&self.schema, [batch.columns(), &[column]].concat(), batch.num_rows())
+    }
+
+    /// Call it on the workers.
+    pub(super) fn run(&self, batches: &[RecordBatch]) -> Result<Vec<RecordBatch>> {
+        let mut labels = self.dbscan.run(self.side(batches)?).map_err(data_error)?.into_iter();
+        batches.iter().map(|batch| self.labelled(batch, labels.by_ref().take(batch.num_rows()))).collect()
     }
 }

@@ -13,16 +13,19 @@ use kelir_core::plugin::common::cast::{as_boolean_array, as_primitive_array};
 use kelir_core::plugin::logical::utils::conjunction;
 use kelir_core::plugin::physical::PhysicalExprRef;
 use kelir_core::plugin::{
-    BATCH_ROWS, Batches, Cancellation, Counter, KeyNumbers, Task, conform, evaluate, lazily,
+    BATCH_ROWS, Batches, Cancellation, Chunk, Counter, KeyNumbers, Reservation, Task, conform, evaluate,
+    lazily,
 };
-use kelir_core::{Expr, JoinType, Result};
+use kelir_core::{Expr, Result};
 use kelir_geometry::join::{Condition, IndexMode, Matcher, Side};
 #[cfg(feature = "local")]
 use kelir_geometry::partition::Partitioner;
 use parking_lot::Mutex;
+use rayon::prelude::*;
 
 use super::gather::{Gather, Taken};
 use super::join_side::{ReadSide, SideReader};
+use super::share::{Lone, Share};
 use crate::operators::{Hand, SpatialJoin};
 use crate::{Hints, data_error};
 
@@ -32,18 +35,9 @@ const MOST_ROWS: usize = 4 * BATCH_ROWS;
 /// An estimate may be wild, and even unused room is limited.
 const MOST_EXPECTED_ROWS: f64 = 16e6;
 
-/// Which rows of one side are given on their own, apart from pairs.
-#[derive(Clone, Copy, PartialEq)]
-enum Lone {
-    None,
-    Matched,
-    Unmatched,
-    AllWithMark,
-}
-
 pub(crate) struct JoinRunner {
-    indexed: Hand,
-    condition: Condition,
+    pub(super) indexed: Hand,
+    pub(super) condition: Condition,
     index: IndexMode,
     readers: [SideReader; 2],
     /// The columns of each side that the further conditions or the output need.
@@ -55,12 +49,14 @@ pub(crate) struct JoinRunner {
     lone: [Lone; 2],
     candidates: Counter,
     cancellation: Cancellation,
-    gathered: Mutex<Option<Gathered>>,
-    /// For how many indexed rows room is made at first.
-    expected_rows: usize,
 }
 
-/// The indexed side so far. Each batch is added as it comes, so that its memory is used again.
+/// The indexed side while it is read. Each batch is added as it comes, so that its memory is used again.
+pub(crate) struct Indexing {
+    runner: Arc<JoinRunner>,
+    gathered: Mutex<Gathered>,
+}
+
 struct Gathered {
     side: Side,
     keys: KeyNumbers,
@@ -77,7 +73,7 @@ fn nullable(schema: &DFSchema) -> SchemaRef {
 }
 
 impl JoinRunner {
-    pub fn new(task: &Task, indexed: Hand, expected_rows: f64) -> Result<Arc<Self>> {
+    pub fn new(task: &Task, indexed: Hand, share: Share) -> Result<Arc<Self>> {
         let join = task.operator::<SpatialJoin>()?;
         let test = join.test_towards(indexed)?;
         // The bands settle an equality exactly.
@@ -117,13 +113,8 @@ impl JoinRunner {
             };
             Ok((gather, task.evaluator().compile(&condition, &schema)?))
         });
-        let lone = |hand: Hand| match join.join_type {
-            _ if join.preserves(hand) => Lone::Unmatched,
-            _ if join.kept_side() != Some(hand) => Lone::None,
-            JoinType::LeftSemi | JoinType::RightSemi => Lone::Matched,
-            JoinType::LeftAnti | JoinType::RightAnti => Lone::Unmatched,
-            _ => Lone::AllWithMark,
-        };
+        let lone =
+            |hand: Hand| if share.lone_rows[hand as usize] { Lone::of(join, hand) } else { Lone::None };
         let reader = |hand| SideReader::new(join, &test, hand, task.evaluator());
         Ok(Arc::new(Self {
             indexed,
@@ -137,12 +128,10 @@ impl JoinRunner {
                 columns: given.into_iter().map(|origin| origin.map(among_kept)).collect(),
             },
             kept,
-            gives_pairs: join.kept_side().is_none(),
+            gives_pairs: share.pairs,
             lone: Hand::BOTH.map(lone),
             candidates: task.metrics().counter("candidates"),
             cancellation: task.cancellation().clone(),
-            gathered: Mutex::default(),
-            expected_rows: expected_rows.min(MOST_EXPECTED_ROWS) as usize,
         }))
     }
 
@@ -151,38 +140,36 @@ impl JoinRunner {
         Ok(Digest(self.readers[hand as usize].read(&batch)?, batch.project(&self.kept[hand as usize])?))
     }
 
-    fn nothing_gathered(&self) -> Result<Gathered> {
+    /// An indexed side that is still empty, with room for `expected_rows`.
+    pub fn indexing(self: &Arc<Self>, expected_rows: f64) -> Result<Indexing> {
         let keys = KeyNumbers::new(self.readers[self.indexed as usize].key_types.iter().cloned())?;
-        Ok(Gathered { side: Side::with_capacity(self.expected_rows), keys, batches: Vec::new() })
+        let side = Side::with_capacity(expected_rows.min(MOST_EXPECTED_ROWS) as usize);
+        Ok(Indexing {
+            runner: self.clone(),
+            gathered: Mutex::new(Gathered { side, keys, batches: Vec::new() }),
+        })
     }
 
-    /// Adds a batch of the indexed side. Any number of threads can, at once.
-    pub fn add(&self, batch: RecordBatch) -> Result<()> {
-        let (Digest(side, kept), mut slot) = (self.read(self.indexed, batch)?, self.gathered.lock());
-        let mut all = slot.take().map_or_else(|| self.nothing_gathered(), Ok)?;
-        all.side.append(side.numbered(|values| Ok(all.keys.add(values)?.into_iter().map(Some).collect()))?);
-        all.batches.push(kept);
-        *slot = Some(all);
-        Ok(())
+    /// Indexes `chunks`, for which the memory is `reserved`. Call it on the workers.
+    pub fn index(
+        self: &Arc<Self>,
+        chunks: &[Chunk],
+        reserved: Option<Reservation>,
+    ) -> Result<Arc<IndexedSide>> {
+        let indexing = self.indexing(chunks.iter().map(Chunk::rows).sum::<usize>() as f64)?;
+        chunks.par_iter().try_for_each(|chunk| indexing.add(chunk.read()?))?;
+        indexing.build(reserved)
     }
 
-    /// Indexes what has been added. Call it on the workers.
-    pub fn build(self: Arc<Self>) -> Result<Arc<IndexedSide>> {
-        let (own, probing) = (self.indexed as usize, self.indexed.other() as usize);
-        let Gathered { side, keys, batches } =
-            self.gathered.lock().take().map_or_else(|| self.nothing_gathered(), Ok)?;
-        let reach =
-            self.readers[probing].constant_reach(&RecordBatch::new_empty(self.schemas[probing].clone()))?;
-        let schema = Arc::new(self.schemas[own].project(&self.kept[own])?);
-        let (matcher, rows) = rayon::join(
-            || Matcher::with_index(side, self.condition, reach, self.index),
-            move || concat_batches(&schema, &batches),
-        );
-        let matcher = matcher.map_err(data_error)?;
-        let matched = (0..if self.lone[own] == Lone::None { 0 } else { matcher.rows() })
-            .map(|_| AtomicBool::new(false))
-            .collect();
-        Ok(Arc::new(IndexedSide { runner: self, matcher, rows: rows?, keys, matched }))
+    /// The lone rows in a `batch` of the indexed side, given which of them have a match.
+    pub(super) fn lone_among(
+        &self,
+        batch: RecordBatch,
+        is_matched: impl Fn(usize) -> bool,
+    ) -> Result<RecordBatch> {
+        let kept = conform(batch, &self.schemas[self.indexed as usize])?
+            .project(&self.kept[self.indexed as usize])?;
+        self.lone_rows(self.indexed, &kept, 0..kept.num_rows(), is_matched)
     }
 
     /// The lone rows of one side among `rows`, given which of them have a match.
@@ -207,22 +194,60 @@ impl JoinRunner {
     }
 }
 
+impl Indexing {
+    /// Any number of threads can add at once.
+    pub fn add(&self, batch: RecordBatch) -> Result<()> {
+        let (Digest(side, kept), mut all) =
+            (self.runner.read(self.runner.indexed, batch)?, self.gathered.lock());
+        let side = side.numbered(|values| Ok(all.keys.add(values)?.into_iter().map(Some).collect()))?;
+        all.side.append(side);
+        all.batches.push(kept);
+        Ok(())
+    }
+
+    /// Indexes what has been added, and leaves nothing. Call it on the workers.
+    pub fn build(&self, reserved: Option<Reservation>) -> Result<Arc<IndexedSide>> {
+        let runner = self.runner.clone();
+        let (own, probing) = (runner.indexed as usize, runner.indexed.other() as usize);
+        let nothing = runner.indexing(0.0)?.gathered.into_inner();
+        let Gathered { side, keys, batches } = std::mem::replace(&mut *self.gathered.lock(), nothing);
+        let reach = runner.readers[probing]
+            .constant_reach(&RecordBatch::new_empty(runner.schemas[probing].clone()))?;
+        let schema = Arc::new(runner.schemas[own].project(&runner.kept[own])?);
+        let (matcher, rows) = rayon::join(
+            || Matcher::with_index(side, runner.condition, reach, runner.index),
+            move || concat_batches(&schema, &batches),
+        );
+        let matcher = matcher.map_err(data_error)?;
+        let matched = (0..if runner.lone[own] == Lone::None { 0 } else { matcher.rows() })
+            .map(|_| AtomicBool::new(false))
+            .collect();
+        Ok(Arc::new(IndexedSide { runner, matcher, rows: rows?, keys, matched, _reserved: reserved }))
+    }
+}
+
 pub(crate) struct IndexedSide {
     runner: Arc<JoinRunner>,
-    matcher: Matcher,
+    pub(super) matcher: Matcher,
     rows: RecordBatch,
     keys: KeyNumbers,
     /// Empty unless the join gives lone rows of this side.
-    matched: Vec<AtomicBool>,
+    pub(super) matched: Vec<AtomicBool>,
+    _reserved: Option<Reservation>,
 }
 
 impl IndexedSide {
+    /// A batch of the other side as the kernels see it, and the columns that are kept of it.
+    pub(super) fn probing(&self, batch: RecordBatch) -> Result<(Side, RecordBatch)> {
+        let Digest(side, rows) = self.runner.read(self.runner.indexed.other(), batch)?;
+        Ok((side.numbered(|values| self.keys.find(values))?, rows))
+    }
+
     /// The output for one batch of the other side, computed as it is read.
     pub fn probe(self: Arc<Self>, batch: RecordBatch) -> Batches {
         lazily(move || {
             let probing = self.runner.indexed.other();
-            let Digest(side, rows) = self.runner.read(probing, batch)?;
-            let side = side.numbered(|values| self.keys.find(values))?;
+            let (side, rows) = self.probing(batch)?;
             let matched =
                 vec![
                     false;

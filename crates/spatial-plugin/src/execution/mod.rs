@@ -1,11 +1,27 @@
-//! The spatial operators on Arrow batches, shared by the platforms that run in this process.
+//! The spatial operators on Arrow batches, shared by this process and a cluster's executors.
 
+mod bounded_join;
 mod cluster;
 mod gather;
 mod join;
 mod join_side;
+#[cfg(feature = "local")]
+mod nearest_search;
+mod share;
+pub(crate) mod tiled;
 mod window;
 
-pub(crate) use self::cluster::ClusterRunner;
-pub(crate) use self::join::{IndexedSide, JoinRunner};
+pub(crate) use self::bounded_join::{BoundedJoin, Indexed};
+#[cfg(feature = "local")]
+pub(crate) use self::nearest_search::NearestRows;
+pub(crate) use self::share::Share;
 pub(crate) use self::window::prepared_condition;
+
+/// About the memory that an index or a clustering of `rows` takes, if their columns have `bytes`.
+pub(crate) fn held_bytes(rows: f64, bytes: f64) -> f64 {
+    /// Boxes, entries of the index, and what building it needs.
+    const PER_ROW: f64 = 96.0;
+    /// Up to this size a row is likely a point or a rectangle, which is never decoded.
+    const PLAIN_ROW: f64 = 128.0;
+    PER_ROW * rows + 2.0 * bytes + 3.0 * (bytes - PLAIN_ROW * rows).max(0.0)
+}

@@ -24,7 +24,11 @@ pub(crate) fn covering_of(geometry: Expr, reach: Expr) -> Expr {
 
 /// True for each `geometry` that meets what `covering` was made of, and for few others.
 pub(crate) fn meets_covering(geometry: Expr, covering: Expr) -> Expr {
-    ScalarUDF::from(Meets(Signature::any(2, Volatility::Immutable))).call(vec![geometry, covering])
+    meets().call(vec![geometry, covering])
+}
+
+pub(super) fn meets() -> Arc<ScalarUDF> {
+    Arc::new(Meets(Signature::any(2, Volatility::Immutable)).into())
 }
 
 /// The geometry and the covering, if `expr` is a call of [`meets_covering`].

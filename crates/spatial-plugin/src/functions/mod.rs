@@ -31,3 +31,10 @@ pub(crate) fn register(registry: &mut Registry) {
     }
     registry.add_window_function(Arc::new(ClusterDbscan::default().into()));
 }
+
+/// The functions of one name that a plan can hold once it is bound and rewritten.
+#[cfg(feature = "cluster")]
+pub(crate) fn portable(name: &str) -> Vec<Arc<kelir_core::plugin::logical::ScalarUDF>> {
+    let own = overloads(name).map(|function| SpatialFunction::udf(function, true));
+    own.chain([covering::meets()].into_iter().filter(|function| function.name() == name)).collect()
+}

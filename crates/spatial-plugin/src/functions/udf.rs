@@ -36,7 +36,7 @@ pub(crate) fn bound_call(expr: &Expr) -> Option<(&'static Function, &[Expr])> {
 }
 
 impl SpatialFunction {
-    fn udf(function: &'static Function, is_bound: bool) -> Arc<ScalarUDF> {
+    pub(super) fn udf(function: &'static Function, is_bound: bool) -> Arc<ScalarUDF> {
         let aliases = function.aliases.iter().map(|alias| alias.to_lowercase()).collect();
         let signature = Signature::user_defined(Volatility::Immutable);
         Arc::new(Self { function, is_bound, name: function.name.to_lowercase(), aliases, signature }.into())

@@ -1,10 +1,11 @@
 //! What the local platform and DataFusion have in common: the same kernels, at the same cost.
 
 use kelir_core::plugin::common::tree_node::{TreeNode, TreeNodeRecursion};
-use kelir_core::plugin::{Alternative, BATCH_ROWS, Cost, Mapping, Node};
+use kelir_core::plugin::{Alternative, BATCH_ROWS, Cost, Estimate, Mapping, Node};
 use kelir_core::{Expr, PlatformId};
 
 use crate::estimate::join_pairs;
+use crate::execution::{BoundedJoin, held_bytes};
 use crate::functions::{SpatialAggregate, bound_call};
 use crate::operators::{Cluster, Hand, NearestSearch, SpatialFilter, SpatialJoin};
 use crate::{Hints, IndexMode, Partitioner};
@@ -12,10 +13,11 @@ use crate::{Hints, IndexMode, Partitioner};
 #[derive(Clone, Copy)]
 pub(super) enum Algorithm {
     Filter,
-    /// With the rows that the indexed side is expected to have.
     Join {
         indexed: Hand,
-        rows: f64,
+        known_size: Option<(f64, f64)>,
+        /// Whether the indexed side is expected not to fit.
+        spills: bool,
         partitioner: Option<Partitioner>,
     },
     Nearest,
@@ -26,7 +28,7 @@ impl Algorithm {
     /// `alternative` as this algorithm.
     pub fn describe(self, alternative: Alternative) -> Alternative {
         match self {
-            Self::Join { indexed, .. } => alternative.holding(indexed as usize),
+            Self::Join { indexed, spills: false, .. } => alternative.holding(indexed as usize),
             _ => alternative,
         }
         .named(self.name())
@@ -35,6 +37,10 @@ impl Algorithm {
     fn name(self) -> &'static str {
         match self {
             Self::Filter => "prepared window",
+            Self::Join { indexed, spills: true, .. } => {
+                ["index on the left, by tiles on disk", "index on the right, by tiles on disk"]
+                    [indexed as usize]
+            }
             Self::Join { indexed, partitioner, .. } => {
                 (match partitioner {
                     None => ["index on the left", "index on the right"],
@@ -77,9 +83,22 @@ pub(super) fn algorithms(node: &Node<'_>, handover: &'static str) -> Vec<(Algori
                 .map(|(algorithm, per_row)| (algorithm, Cost::of(per_row, node.input_rows()))),
         )
     };
+    let spilling = |algorithm| match (algorithm, inputs.first()) {
+        (Algorithm::Cluster, Some(input)) if !node.fits(held_bytes(input.rows, input.bytes())) => {
+            tiling(input)
+        }
+        _ => Cost::default(),
+    };
     ways.into_iter()
-        .map(|(algorithm, cost)| (algorithm, cost.plus(reading.clone()).shared_by(node.threads())))
+        .map(|(algorithm, cost)| {
+            (algorithm, cost.plus(reading.clone()).plus(spilling(algorithm)).shared_by(node.threads()))
+        })
         .collect()
+}
+
+/// Rows are written as they come, and again to their tiles.
+fn tiling(input: &Estimate) -> Cost {
+    Cost::of("disk.byte", 2.0 * input.bytes()).and("spatial.tile.row", input.rows)
 }
 
 fn joins(node: &Node<'_>, join: &SpatialJoin) -> Vec<(Algorithm, Cost)> {
@@ -103,9 +122,16 @@ fn joins(node: &Node<'_>, join: &SpatialJoin) -> Vec<(Algorithm, Cost)> {
             IndexMode::None => Cost::of("spatial.loop.pair", own.rows * other.rows),
             _ => Cost::of("spatial.index.row", own.rows).and("spatial.probe.row", other.rows),
         };
+        let spills = !node.fits(held_bytes(own.rows, own.bytes()));
+        let holds_too_much = partitioner.is_some() && !node.fits(3.0 * other.bytes());
+        let spilling = match (spills, holds_too_much) {
+            (true, _) => tiling(own).plus(tiling(other)),
+            (_, true) => Cost::of("disk.byte", other.bytes()),
+            _ => Cost::default(),
+        };
         (
-            Algorithm::Join { indexed, rows: own.rows, partitioner },
-            searching.plus(cutting).and("spatial.pair", pairs * threads / busy),
+            Algorithm::Join { indexed, known_size: BoundedJoin::known_size(own), spills, partitioner },
+            searching.plus(cutting).plus(spilling).and("spatial.pair", pairs * threads / busy),
         )
     };
     join.indexable_sides()
@@ -123,7 +149,7 @@ impl Mapping for MissingKernels {
     }
 
     fn objection(&self, node: &Node<'_>, platform: &PlatformId) -> Option<String> {
-        if !["local", "datafusion"].map(PlatformId::new).contains(platform) {
+        if !["local", "datafusion"].map(PlatformId::new).iter().any(|own| own.includes(platform)) {
             return None;
         }
         let mut reason = None;

@@ -1,5 +1,7 @@
 //! How each platform runs the spatial operators, a folder for each.
 
+#[cfg(feature = "cluster")]
+mod ballista;
 #[cfg(feature = "datafusion")]
 mod datafusion;
 #[cfg(any(feature = "local", feature = "datafusion"))]
@@ -24,6 +26,10 @@ pub(crate) fn register(registry: &mut Registry, only: Option<&PlatformId>) {
     #[cfg(feature = "datafusion")]
     if wanted(kelir_platform_datafusion::DataFusion::ID) {
         registry.add_mapping(datafusion::OnDataFusion);
+    }
+    #[cfg(feature = "cluster")]
+    if only.is_none_or(|only| only.includes(&kelir_platform_datafusion::cluster::Cluster::platform())) {
+        ballista::register(registry);
     }
     #[cfg(feature = "postgis")]
     if wanted(kelir_platform_postgis::PostGis::ID) {

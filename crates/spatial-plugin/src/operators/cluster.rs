@@ -43,20 +43,29 @@ impl Cluster {
             return None;
         };
         let metric = function.inner().downcast_ref::<ClusterDbscan>()?.metric;
-        let (eps_bits, min_points, column) =
-            (number(eps)?.to_bits(), number(min_points)? as usize, call.qualified_name().1);
-        let (geometry, partition_by) = (geometry.clone(), window.params.partition_by.clone());
-        let schema = with_cluster_column(input, &column);
-        Some(schema.map(|schema| Self {
-            input: input.clone(),
+        let (parameters, keys) =
+            ((metric, number(eps)?, number(min_points)? as usize), window.params.partition_by.clone());
+        Some(Self::new(input.clone(), geometry.clone(), keys, parameters, call.qualified_name().1))
+    }
+
+    pub fn new(
+        input: LogicalPlan,
+        geometry: Expr,
+        partition_by: Vec<Expr>,
+        (metric, eps, min_points): (Metric, f64, usize),
+        column: String,
+    ) -> Result<Self> {
+        let schema = with_cluster_column(&input, &column)?;
+        Ok(Self {
+            input,
             geometry,
             partition_by,
             metric,
-            eps_bits,
+            eps_bits: eps.to_bits(),
             min_points,
             column,
             schema,
-        }))
+        })
     }
 
     pub fn eps(&self) -> f64 {

@@ -112,7 +112,7 @@ impl Sink for MapWriter {
         )
         .bytes() as usize;
         self.held.push(batch);
-        if self.rows > MOST_SHAPES || self.held_bytes > MOST_BYTES {
+        if self.rows > MOST_SHAPES || self.held_bytes > MOST_BYTES.min(self.context.memory().limit() / 4) {
             let density = self.density.get_or_insert_with(|| Density::new(&self.extent));
             for batch in self.held.drain(..) {
                 drawable(&batch)?.for_each(|bounds| density.add(bounds.centre()));

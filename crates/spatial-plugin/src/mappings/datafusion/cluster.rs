@@ -1,26 +1,31 @@
 use std::fmt;
 use std::sync::Arc;
 
-use futures::{StreamExt, TryStreamExt, stream};
-use kelir_core::plugin::Workers;
+use futures::{StreamExt, TryStreamExt};
+use kelir_core::Error;
 use kelir_core::plugin::common::tree_node::TreeNodeRecursion;
 use kelir_core::plugin::common::{DataFusionError, Result};
 use kelir_core::plugin::physical::PhysicalExprRef;
 use kelir_platform_datafusion::datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use kelir_platform_datafusion::datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use kelir_platform_datafusion::datafusion::physical_plan::{
-    DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties, collect,
+    DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties, execute_stream,
 };
 
-use crate::execution::ClusterRunner;
+use crate::execution::tiled::TiledDbscan;
 
 /// Reads all partitions of its input, and clusters them on the workers.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub(super) struct DbscanExec {
     pub input: Arc<dyn ExecutionPlan>,
-    pub runner: Arc<ClusterRunner>,
-    pub workers: Workers,
+    pub runner: Arc<TiledDbscan>,
     pub properties: Arc<PlanProperties>,
+}
+
+impl fmt::Debug for DbscanExec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
 }
 
 impl DisplayAs for DbscanExec {
@@ -61,11 +66,10 @@ impl ExecutionPlan for DbscanExec {
     }
 
     fn execute(&self, _: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
-        let Self { input, runner, workers, .. } = self.clone();
-        let clustered = async move {
-            let batches = collect(input, context).await?;
-            Ok::<_, DataFusionError>(stream::iter(workers.run(move || runner.run(batches)).await?).map(Ok))
-        };
-        Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), stream::once(clustered).try_flatten())))
+        let clustered = self
+            .runner
+            .clone()
+            .run(execute_stream(self.input.clone(), context)?.map_err(Error::from).boxed());
+        Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), clustered.map_err(DataFusionError::from))))
     }
 }

@@ -3,14 +3,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use futures::future::{BoxFuture, Shared};
-use futures::{FutureExt, Stream, StreamExt, TryStreamExt, stream};
+use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 use kelir_core::Error;
-use kelir_core::arrow::array::RecordBatch;
 use kelir_core::arrow::datatypes::SchemaRef;
 use kelir_core::plugin::common::tree_node::TreeNodeRecursion;
 use kelir_core::plugin::common::{DataFusionError, Result};
 use kelir_core::plugin::physical::PhysicalExprRef;
-use kelir_core::plugin::{Batches, Workers};
+use kelir_core::plugin::{Workers, later};
 use kelir_platform_datafusion::datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use kelir_platform_datafusion::datafusion::physical_plan::execution_plan::EmissionType;
 use kelir_platform_datafusion::datafusion::physical_plan::stream::RecordBatchStreamAdapter;
@@ -18,16 +17,16 @@ use kelir_platform_datafusion::datafusion::physical_plan::{
     DisplayAs, DisplayFormatType, ExecutionPlan, ExecutionPlanProperties, PlanProperties, execute_stream,
 };
 
-use crate::execution::{IndexedSide, JoinRunner};
+use crate::execution::{BoundedJoin, Indexed};
 use crate::operators::Hand;
 
-type Building = Shared<BoxFuture<'static, Result<Arc<IndexedSide>, Error>>>;
+type Building = Shared<BoxFuture<'static, Result<Indexed, Error>>>;
 
 /// Indexes all partitions of one side once, and probes that from each partition of the other.
 pub(super) struct SpatialJoinExec {
     inputs: Vec<Arc<dyn ExecutionPlan>>,
     indexed: Hand,
-    runner: Arc<JoinRunner>,
+    runner: Arc<BoundedJoin>,
     workers: Workers,
     properties: Arc<PlanProperties>,
     building: std::sync::OnceLock<Building>,
@@ -39,7 +38,7 @@ impl SpatialJoinExec {
     pub fn new(
         inputs: Vec<Arc<dyn ExecutionPlan>>,
         indexed: Hand,
-        runner: Arc<JoinRunner>,
+        runner: Arc<BoundedJoin>,
         schema: &SchemaRef,
         workers: Workers,
     ) -> Self {
@@ -57,37 +56,11 @@ impl SpatialJoinExec {
     }
 
     fn build(&self, context: Arc<TaskContext>) -> Building {
-        let (input, runner, workers) =
-            (self.inputs[self.indexed as usize].clone(), self.runner.clone(), self.workers.clone());
-        let building = async move {
-            let (reader, pool) = (runner.clone(), workers.clone());
-            let add = move |batch| {
-                let reader = reader.clone();
-                pool.run(move || reader.add(batch))
-            };
-            let batches = execute_stream(input, context)?.map_err(Error::from);
-            batches.map_ok(add).try_buffered(2 * workers.threads()).boxed().try_collect::<()>().await?;
-            workers.run(move || runner.build()).await
-        };
-        building.boxed().shared()
+        let (input, runner) = (self.inputs[self.indexed as usize].clone(), self.runner.clone());
+        async move { runner.index(execute_stream(input, context)?.map_err(Error::from).boxed()).await }
+            .boxed()
+            .shared()
     }
-}
-
-/// Computes `batches` on the workers, so that the kernels never hold up DataFusion's threads.
-fn on_workers(batches: Batches, workers: Workers) -> impl Stream<Item = Result<RecordBatch, Error>> {
-    const AT_ONCE: usize = 4;
-    let groups = stream::try_unfold(Some(batches), move |batches| {
-        let next = batches.map(|mut batches| {
-            workers.run(move || Ok((batches.by_ref().take(AT_ONCE).collect::<Vec<_>>(), batches)))
-        });
-        async move {
-            let Some(next) = next else { return Ok::<_, Error>(None) };
-            let (group, rest) = next.await?;
-            let has_more = group.len() == AT_ONCE;
-            Ok(Some((stream::iter(group), has_more.then_some(rest))))
-        }
-    });
-    groups.try_flatten()
 }
 
 impl fmt::Debug for SpatialJoinExec {
@@ -141,19 +114,26 @@ impl ExecutionPlan for SpatialJoinExec {
 
     fn execute(&self, partition: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
         let building = self.building.get_or_init(|| self.build(context.clone())).clone();
-        let probes = self.inputs[self.indexed.other() as usize].execute(partition, context)?;
+        let (input, runner) = (self.inputs[self.indexed.other() as usize].clone(), self.runner.clone());
         let (workers, unfinished) = (self.workers.clone(), self.unfinished.clone());
-        let joined = async move {
-            let (side, probed) = building.await.map(|side| (side.clone(), side))?;
+        let joined = later(async move {
+            let side = match building.await? {
+                Indexed::Whole(side) => side,
+                // Tiles are joined on all workers, so the first partition does it for all.
+                Indexed::Spilled(_) if partition > 0 => return Ok(stream::empty().boxed()),
+                Indexed::Spilled(stored) => {
+                    return Ok(
+                        runner.by_tiles(stored, execute_stream(input, context)?.map_err(Error::from).boxed())
+                    );
+                }
+            };
+            let (probed, probes) = (side.clone(), input.execute(partition, context)?);
             let pairs = probes.map_err(Error::from).map_ok(move |batch| probed.clone().probe(batch));
             let is_last =
                 async move { (unfinished.fetch_sub(1, Ordering::AcqRel) == 1).then(|| Ok(side.finish())) };
             let all = pairs.chain(stream::once(is_last).filter_map(std::future::ready));
-            Ok::<_, Error>(all.map_ok(move |batches| on_workers(batches, workers.clone())).try_flatten())
-        };
-        Ok(Box::pin(RecordBatchStreamAdapter::new(
-            self.schema(),
-            stream::once(joined).try_flatten().map_err(DataFusionError::from),
-        )))
+            Ok(all.map_ok(move |batches| workers.stream(batches)).try_flatten().boxed())
+        });
+        Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), joined.map_err(DataFusionError::from))))
     }
 }

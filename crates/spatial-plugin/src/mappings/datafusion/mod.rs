@@ -17,8 +17,9 @@ use kelir_platform_datafusion::{DataFusion, Plan};
 use self::cluster::DbscanExec;
 use self::join::SpatialJoinExec;
 use super::in_process::{Algorithm, algorithms};
-use crate::execution::{ClusterRunner, JoinRunner, prepared_condition};
-use crate::operators::{NearestSearch, SpatialFilter};
+use crate::execution::tiled::TiledDbscan;
+use crate::execution::{BoundedJoin, Share, prepared_condition};
+use crate::operators::{NearestSearch, SpatialFilter, SpatialJoin};
 
 pub(super) struct OnDataFusion;
 
@@ -56,20 +57,20 @@ fn extend(algorithm: Algorithm, mut task: Task) -> Result<Plan> {
                 inputs,
             )
         }
-        Algorithm::Join { indexed, rows, .. } => {
-            let runner = JoinRunner::new(&task, indexed, rows)?;
+        Algorithm::Join { indexed, known_size, .. } => {
+            let runner =
+                BoundedJoin::new(&task, indexed, Share::all_of(task.operator::<SpatialJoin>()?), known_size)?;
             Ok(Plan::custom(&task, inputs, move |inputs| {
                 Ok(Arc::new(SpatialJoinExec::new(inputs, indexed, runner.clone(), &schema, workers.clone())))
             }))
         }
         Algorithm::Cluster => {
             let (runner, properties) =
-                (Arc::new(ClusterRunner::new(&task)?), properties(&schema, 1, EmissionType::Final));
+                (TiledDbscan::new(&task)?, properties(&schema, 1, EmissionType::Final));
             Ok(Plan::custom(&task, inputs, move |mut inputs| {
                 Ok(Arc::new(DbscanExec {
                     input: inputs.remove(0),
                     runner: runner.clone(),
-                    workers: workers.clone(),
                     properties: properties.clone(),
                 }))
             }))

@@ -3,15 +3,14 @@
 use std::sync::Arc;
 
 use kelir_core::Result;
-use kelir_core::arrow::array::RecordBatch;
-use kelir_core::arrow::compute::{SortOptions, concat_batches, sort_to_indices, take_record_batch};
-use kelir_core::plugin::physical::PhysicalExprRef;
-use kelir_core::plugin::{Alternative, Batches, Data, Mapping, Node, Task, conform, evaluate};
+use kelir_core::plugin::{Alternative, Data, Mapping, Node, Task, stream_of};
 use kelir_platform_local::{Local, Pipeline};
 
 use super::in_process::{Algorithm, algorithms};
-use crate::execution::{ClusterRunner, JoinRunner, prepared_condition};
-use crate::operators::{Hand, NearestSearch, SpatialFilter};
+use crate::Partitioner;
+use crate::execution::tiled::TiledDbscan;
+use crate::execution::{BoundedJoin, Indexed, NearestRows, Share, prepared_condition};
+use crate::operators::{Hand, SpatialFilter, SpatialJoin};
 
 /// Enough that the last ones, which are the cheapest, even out the workers.
 const TASKS_PER_THREAD: usize = 16;
@@ -31,64 +30,71 @@ impl Mapping for OnLocal {
 
 async fn extend(algorithm: Algorithm, mut task: Task) -> Result<Data> {
     let input = task.input::<Pipeline>()?;
-    let finished = |batches: Vec<RecordBatch>, task: &Task| {
-        Pipeline::from_parts(
-            batches.into_iter().map(|batch| Box::new(std::iter::once(Ok(batch))) as Batches).collect(),
-            task,
-        )
-    };
     Ok(Data::new(match algorithm {
         Algorithm::Filter => {
             let schema = task.operator::<SpatialFilter>()?.input.schema();
             input.spread().filter(task.evaluator().compile(&prepared_condition(&task)?, schema)?)
         }
-        Algorithm::Join { indexed, rows, partitioner } => {
-            let (runner, right) = (JoinRunner::new(&task, indexed, rows)?, task.input::<Pipeline>()?);
-            let (to_index, probes) = if indexed == Hand::Left { (input, right) } else { (right, input) };
-            let (reader, metrics) = (runner.clone(), task.metrics().clone());
-            to_index.spread().collect(move |batch| metrics.time(|| reader.add(batch))).await?;
-            let side = task.workers().run(move || runner.build()).await?;
-            let probed = side.clone();
-            let pairs = match partitioner {
-                None => probes.spread().flat_map(move |batch| Ok(probed.clone().probe(batch))),
-                Some(partitioner) => {
-                    let (batches, wanted) =
-                        (probes.collect(Ok).await?, TASKS_PER_THREAD * task.workers().threads());
+        Algorithm::Join { indexed, known_size, partitioner, .. } => {
+            let share = Share::all_of(task.operator::<SpatialJoin>()?);
+            let (runner, right) =
+                (BoundedJoin::new(&task, indexed, share, known_size)?, task.input::<Pipeline>()?);
+            let sides = if indexed == Hand::Left { [input, right] } else { [right, input] };
+            join(runner, sides, partitioner, task).await?
+        }
+        Algorithm::Nearest => {
+            let nearest = Arc::new(NearestRows::new(&task)?);
+            let adding = nearest.clone();
+            input.spread().collect(move |batch| adding.add(batch)).await?;
+            Pipeline::from_stream(stream_of(vec![task.workers().run(move || nearest.finish()).await?]), &task)
+        }
+        Algorithm::Cluster => Pipeline::from_stream(TiledDbscan::new(&task)?.run(input.into_stream()), &task),
+    }))
+}
+
+async fn join(
+    runner: Arc<BoundedJoin>,
+    [to_index, probes]: [Pipeline; 2],
+    partitioner: Option<Partitioner>,
+    task: Task,
+) -> Result<Pipeline> {
+    let indexed = match runner.fitting()? {
+        Some(fitting) => {
+            let (adding, metrics) = (fitting.clone(), task.metrics().clone());
+            to_index.spread().collect(move |batch| metrics.time(|| adding.add(batch))).await?;
+            fitting.build().await?
+        }
+        None => runner.index(to_index.unordered().into_stream()).await?,
+    };
+    let side = match indexed {
+        Indexed::Whole(side) => side,
+        Indexed::Spilled(stored) => {
+            return Ok(Pipeline::from_stream(
+                runner.by_tiles(stored, probes.unordered().into_stream()),
+                &task,
+            ));
+        }
+    };
+    let (probed, streaming) = (side.clone(), side.clone());
+    let streamed =
+        |probes: Pipeline| probes.spread().flat_map(move |batch| Ok(streaming.clone().probe(batch)));
+    let pairs = match partitioner {
+        None => streamed(probes),
+        Some(partitioner) => {
+            // Cutting them takes twice as much again. Where that does not fit, they stream after all.
+            let held = task.spill().store(probes.into_stream(), task.memory().room() / 3).await?;
+            match held.in_memory() {
+                None => streamed(Pipeline::from_stream(held.into_stream(task.workers()), &task)),
+                Some(batches) => {
+                    let wanted = TASKS_PER_THREAD * task.workers().threads();
                     let (tasks, skipped) =
                         task.workers().run(move || probed.tasks(batches, partitioner, wanted)).await?;
                     task.metrics().counter("tasks").add(tasks.len());
                     task.metrics().counter("tasks skipped").add(skipped);
                     Pipeline::from_parts(tasks, &task).unordered()
                 }
-            };
-            pairs.then(move || Ok(side.finish()))
+            }
         }
-        Algorithm::Nearest => {
-            let (search, schema) = (task.operator::<NearestSearch>()?, task.schema().clone());
-            let (distance, k) =
-                (task.evaluator().compile(&search.distance, search.input.schema())?, search.k);
-            let (per_batch, batch_schema) = (Arc::clone(&distance), schema.clone());
-            let best = input
-                .spread()
-                .collect(move |batch| nearest_rows(&conform(batch, &batch_schema)?, &per_batch, k))
-                .await?;
-            finished(
-                vec![
-                    task.workers()
-                        .run(move || nearest_rows(&concat_batches(&schema, &best)?, &distance, k))
-                        .await?,
-                ],
-                &task,
-            )
-        }
-        Algorithm::Cluster => {
-            let (runner, batches) = (ClusterRunner::new(&task)?, input.collect(Ok).await?);
-            finished(task.workers().run(move || runner.run(batches)).await?, &task)
-        }
-    }))
-}
-
-fn nearest_rows(batch: &RecordBatch, distance: &PhysicalExprRef, k: usize) -> Result<RecordBatch> {
-    let nulls_last = SortOptions { descending: false, nulls_first: false };
-    Ok(take_record_batch(batch, &sort_to_indices(&evaluate(distance, batch)?, Some(nulls_last), Some(k))?)?)
+    };
+    Ok(pairs.then(move || Ok(side.finish())))
 }

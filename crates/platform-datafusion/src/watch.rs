@@ -1,4 +1,4 @@
-//! Counts and times the rows that pass, for `analyze`.
+//! Looks at the batches that pass, to count or time them.
 
 use std::fmt;
 use std::sync::Arc;
@@ -9,24 +9,42 @@ use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_expr::PhysicalExprRef;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties};
-use futures::{StreamExt, TryStreamExt, stream};
-use kelir_core::plugin::Metrics;
+use futures::StreamExt;
+use futures::stream::BoxStream;
+use kelir_core::arrow::array::RecordBatch;
 
-#[derive(Debug)]
-pub(crate) struct MeasureExec {
-    pub input: Arc<dyn ExecutionPlan>,
-    pub metrics: Arc<Metrics>,
+type Batches = BoxStream<'static, Result<RecordBatch>>;
+
+pub(crate) struct WatchExec {
+    input: Arc<dyn ExecutionPlan>,
+    watch: Arc<dyn Fn(Batches) -> Batches + Send + Sync>,
 }
 
-impl DisplayAs for MeasureExec {
+impl WatchExec {
+    /// `watch` is given each partition, and must hand on the same batches.
+    pub fn on(
+        input: Arc<dyn ExecutionPlan>,
+        watch: impl Fn(Batches) -> Batches + Send + Sync + 'static,
+    ) -> Arc<dyn ExecutionPlan> {
+        Arc::new(Self { input, watch: Arc::new(watch) })
+    }
+}
+
+impl fmt::Debug for WatchExec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl DisplayAs for WatchExec {
     fn fmt_as(&self, _: DisplayFormatType, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name())
     }
 }
 
-impl ExecutionPlan for MeasureExec {
+impl ExecutionPlan for WatchExec {
     fn name(&self) -> &str {
-        "MeasureExec"
+        "WatchExec"
     }
 
     fn properties(&self) -> &Arc<PlanProperties> {
@@ -56,14 +74,11 @@ impl ExecutionPlan for MeasureExec {
         self: Arc<Self>,
         mut children: Vec<Arc<dyn ExecutionPlan>>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
-        Ok(Arc::new(Self { input: children.remove(0), metrics: self.metrics.clone() }))
+        Ok(Arc::new(Self { input: children.remove(0), watch: self.watch.clone() }))
     }
 
     fn execute(&self, partition: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
-        let (timed, counted) = (self.metrics.clone(), self.metrics.clone());
-        let mut input = self.input.execute(partition, context)?;
-        let batches = stream::poll_fn(move |context| timed.time(|| input.poll_next_unpin(context)))
-            .inspect_ok(move |batch| counted.rows().add(batch.num_rows()));
+        let batches = (self.watch)(self.input.execute(partition, context)?.boxed());
         Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), batches)))
     }
 }

@@ -1,0 +1,104 @@
+//! Expressions on their way to an executor. A function travels as its name and its place among those of
+//! that name, which is the same on every node of one version.
+
+use std::fmt;
+use std::sync::{Arc, LazyLock};
+
+use datafusion::catalog::TableProvider;
+use datafusion::common::tree_node::TreeNode;
+use datafusion::common::{Result, TableReference, not_impl_err};
+use datafusion::execution::TaskContext;
+use datafusion::logical_expr::{Expr, Extension, LogicalPlan, ScalarUDF};
+use datafusion_proto::logical_plan::LogicalExtensionCodec;
+use datafusion_proto::logical_plan::to_proto::serialize_expr;
+use kelir_core::Context;
+use kelir_core::arrow::datatypes::SchemaRef;
+use kelir_core::plugin::Registry;
+
+/// It has the functions that every executor has.
+pub(super) static BUILT_IN: LazyLock<Context> = LazyLock::new(Context::new);
+
+/// A plugin's functions of one name, which executors have too. Add it as an extension.
+#[derive(Clone, Copy)]
+pub struct PortableFunctions(pub fn(&str) -> Vec<Arc<ScalarUDF>>);
+
+/// Whether an executor can compute `exprs`, with the same result each time.
+pub fn can_travel(exprs: &[Expr], registry: &Registry) -> bool {
+    let codec = FunctionCodec::of(registry);
+    let stays_here = |part: &Expr| match part {
+        Expr::ScalarFunction(call) => Ok(codec.place_of(&call.func).is_none()),
+        other => Ok(matches!(other, Expr::HigherOrderFunction(_))),
+    };
+    let travels = |expr: &Expr| {
+        !expr.is_volatile()
+            && !expr.exists(stays_here).unwrap_or(true)
+            && serialize_expr(expr, &codec).is_ok()
+    };
+    exprs.iter().all(travels)
+}
+
+pub(super) struct FunctionCodec(Vec<PortableFunctions>);
+
+impl FunctionCodec {
+    pub fn of(registry: &Registry) -> Self {
+        Self(registry.extensions().copied().collect())
+    }
+
+    fn named(&self, name: &str) -> impl Iterator<Item = Arc<ScalarUDF>> {
+        let built_in = BUILT_IN.registry().function(name).cloned();
+        built_in.into_iter().chain(self.0.iter().flat_map(|plugin| plugin.0(name)))
+    }
+
+    fn place_of(&self, function: &ScalarUDF) -> Option<u8> {
+        self.named(function.name()).position(|known| *known == *function)?.try_into().ok()
+    }
+}
+
+impl fmt::Debug for FunctionCodec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("FunctionCodec")
+    }
+}
+
+impl LogicalExtensionCodec for FunctionCodec {
+    fn try_encode_udf(&self, function: &ScalarUDF, out: &mut Vec<u8>) -> Result<()> {
+        out.push(self.place_of(function).unwrap_or(u8::MAX));
+        Ok(())
+    }
+
+    fn try_decode_udf(&self, name: &str, place: &[u8]) -> Result<Arc<ScalarUDF>> {
+        let found = place.first().and_then(|place| self.named(name).nth((*place).into()));
+        found.map_or_else(|| not_impl_err!("this executor has no function {name}"), Ok)
+    }
+
+    fn try_decode(&self, _: &[u8], _: &[LogicalPlan], _: &TaskContext) -> Result<Extension> {
+        only_expressions()
+    }
+
+    fn try_encode(&self, _: &Extension, _: &mut Vec<u8>) -> Result<()> {
+        only_expressions()
+    }
+
+    fn try_decode_table_provider(
+        &self,
+        _: &[u8],
+        _: &TableReference,
+        _: SchemaRef,
+        _: &TaskContext,
+    ) -> Result<Arc<dyn TableProvider>> {
+        only_expressions()
+    }
+
+    fn try_encode_table_provider(
+        &self,
+        _: &TableReference,
+        _: Arc<dyn TableProvider>,
+        _: &mut Vec<u8>,
+    ) -> Result<()> {
+        only_expressions()
+    }
+}
+
+fn only_expressions<T>() -> Result<T> {
+    not_impl_err!("only expressions are sent to a cluster in their logical form")
+}

@@ -1,0 +1,169 @@
+//! DataFusion's memory and spill files, out of the context's own.
+
+use std::fmt;
+use std::io;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use bytes::Bytes;
+use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::common::{DataFusionError, Result};
+use datafusion::execution::disk_manager::{DiskManagerBuilder, DiskManagerMode};
+use datafusion::execution::memory_pool::{
+    FairSpillPool, MemoryConsumer, MemoryLimit, MemoryPool, MemoryReservation,
+};
+use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
+use datafusion::execution::{SpillFile, SpillWriter, TempFileFactory};
+use datafusion::physical_plan::ExecutionPlan;
+use datafusion::physical_plan::windows::WindowAggExec;
+use futures::{Stream, StreamExt, stream};
+use kelir_core::plugin::{Memory, Reservation, ScratchFile, Spill, bytes_of};
+use parking_lot::Mutex;
+
+use crate::watch::WatchExec;
+
+const READ_BYTES: u64 = 128 << 10;
+
+pub(crate) fn runtime(spill: &Spill) -> Result<Arc<RuntimeEnv>> {
+    let memory = spill.memory();
+    let room = memory.claim().bytes();
+    let pool = Pool { shares: FairSpillPool::new(room), counted: Mutex::new(memory.reservation()) };
+    let disk =
+        DiskManagerBuilder::default().with_mode(DiskManagerMode::Custom(Arc::new(Files(spill.clone()))));
+    RuntimeEnvBuilder::new().with_memory_pool(Arc::new(pool)).with_disk_manager_builder(disk).build_arc()
+}
+
+/// A window over whole partitions holds its input twice, and tells no pool of it.
+pub(crate) fn with_windows_counted(
+    plan: Arc<dyn ExecutionPlan>,
+    memory: &Memory,
+) -> Result<Arc<dyn ExecutionPlan>> {
+    let counted = plan.transform_up(|plan| match plan.is::<WindowAggExec>() {
+        false => Ok(Transformed::no(plan)),
+        true => plan.map_children(|input| {
+            let reserved = Arc::new(Mutex::new(memory.reservation()));
+            Ok(Transformed::yes(WatchExec::on(input, move |batches| {
+                let reserved = reserved.clone();
+                let count = move |batch: Result<_>| {
+                    let (batch, mut reserved) = (batch?, reserved.lock());
+                    let all = reserved.bytes() + 2 * bytes_of(&batch);
+                    reserved.grow_to(all, "the input of a window function")?;
+                    Ok(batch)
+                };
+                batches.map(count).boxed()
+            })))
+        }),
+    });
+    Ok(counted?.data)
+}
+
+/// Shares one stage's room among its operators, and shows the context what they hold.
+#[derive(Debug)]
+struct Pool {
+    shares: FairSpillPool,
+    counted: Mutex<Reservation>,
+}
+
+impl fmt::Display for Pool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.shares.fmt(f)
+    }
+}
+
+impl MemoryPool for Pool {
+    fn name(&self) -> &str {
+        "kelir"
+    }
+
+    fn register(&self, consumer: &MemoryConsumer) {
+        self.shares.register(consumer);
+    }
+
+    fn unregister(&self, consumer: &MemoryConsumer) {
+        self.shares.unregister(consumer);
+    }
+
+    fn grow(&self, reservation: &MemoryReservation, bytes: usize) {
+        self.shares.grow(reservation, bytes);
+        self.counted.lock().add(bytes);
+    }
+
+    fn shrink(&self, reservation: &MemoryReservation, bytes: usize) {
+        self.shares.shrink(reservation, bytes);
+        self.counted.lock().release(bytes);
+    }
+
+    /// An operator that has nothing to spill gets more than its share, as long as the limit itself holds.
+    fn try_grow(&self, reservation: &MemoryReservation, bytes: usize) -> Result<()> {
+        let (shared, mut counted) = (self.shares.try_grow(reservation, bytes), self.counted.lock());
+        let (can_spill, all) =
+            (reservation.consumer().can_spill() && reservation.size() > 0, counted.bytes() + bytes);
+        match shared {
+            Ok(()) => counted.add(bytes),
+            Err(_) if !can_spill && counted.grow_to(all, "").is_ok() => self.shares.grow(reservation, bytes),
+            Err(error) => return Err(error),
+        }
+        Ok(())
+    }
+
+    fn reserved(&self) -> usize {
+        self.shares.reserved()
+    }
+
+    fn memory_limit(&self) -> MemoryLimit {
+        self.shares.memory_limit()
+    }
+}
+
+struct Files(Spill);
+
+impl TempFileFactory for Files {
+    fn create_temp_file(&self, _: &str) -> Result<Arc<dyn SpillFile>> {
+        Ok(Arc::new(File { file: self.0.file()?, len: Arc::default() }))
+    }
+}
+
+#[derive(Clone)]
+struct File {
+    file: Arc<ScratchFile>,
+    len: Arc<AtomicU64>,
+}
+
+impl SpillFile for File {
+    fn size(&self) -> Option<u64> {
+        Some(self.len.load(Relaxed))
+    }
+
+    /// The file may grow while it is read.
+    fn read_stream(&self) -> Result<Pin<Box<dyn Stream<Item = Result<Bytes>> + Send>>> {
+        let (Self { file, len }, mut start) = (self.clone(), 0);
+        let next = move || {
+            let range = start..len.load(Relaxed).min(start + READ_BYTES);
+            start = range.end;
+            (!range.is_empty()).then(|| file.read(range).map(Bytes::from).map_err(DataFusionError::from))
+        };
+        Ok(stream::iter(std::iter::from_fn(next)).boxed())
+    }
+
+    fn open_writer(&self) -> Result<Box<dyn SpillWriter>> {
+        Ok(Box::new(self.clone()))
+    }
+}
+
+impl io::Write for File {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.len.store(self.file.append(bytes).map_err(io::Error::other)?.end, Relaxed);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl SpillWriter for File {
+    fn finish(&mut self) -> Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,1 @@
+//! Live layers and continuous queries for Kelir, from files and Kafka.

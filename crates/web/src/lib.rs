@@ -1,0 +1,1 @@
+//! Kelir's map workbench.
