@@ -38,6 +38,8 @@ pub use kelir_spatial_plugin::{
     SpatialFrame, Time, function_reference, geo, geometry, st,
 };
 
+pub use kelir_stream as stream;
+
 /// The traits and names that most programs need.
 pub mod prelude {
     pub use crate::{
@@ -66,3 +68,7 @@ struct BuilderGuide;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/files.md")]
 struct FilesGuide;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/streams.md")]
+struct StreamsGuide;

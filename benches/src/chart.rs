@@ -42,7 +42,7 @@ pub fn draw(series: &Series, timeout: f64, file: &Path) -> Result<()> {
         .y_desc("seconds")
         .draw()?;
 
-    for (i, (colour, width)) in STYLES.into_iter().enumerate() {
+    for (i, (colour, width)) in STYLES.into_iter().take(series.points[0].timings.len()).enumerate() {
         let timings = || {
             series
                 .points

@@ -103,3 +103,14 @@ pub fn all() -> Vec<Series> {
         },
     ]
 }
+
+#[cfg(feature = "cluster")]
+pub fn for_cluster() -> Vec<Job> {
+    let against = |label, a: Layer, condition, b: Layer| join(label, a, condition, Layer { edition: 1, ..b });
+    let (boxes, points) = (|rows| layer(Boxes(0.002), rows, File), layer(Points, 5_000_000, File));
+    vec![
+        against("100k × 1M boxes", boxes(100_000), "ST_Intersects(a.geom, b.geom)", boxes(1_000_000)),
+        against("100k × 10M boxes", boxes(100_000), "ST_Intersects(a.geom, b.geom)", boxes(10_000_000)),
+        against("5M × 5M points", points, "ST_DWithin(a.geom, b.geom, 0.0003)", points),
+    ]
+}

@@ -1,9 +1,12 @@
 //! Benchmarks of whole queries on seeded data. `scripts/bench` runs them beside a private PostGIS.
 
 mod chart;
+#[cfg(feature = "cluster")]
+mod cluster;
 mod data;
 mod in_process;
 mod jobs;
+mod live;
 mod measure;
 mod report;
 
@@ -21,7 +24,7 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 /// Runs each job pinned to each platform and on `auto`, and writes a table, JSON and charts.
 #[derive(Parser)]
 struct Arguments {
-    /// Run only the series whose name holds this; `planning` and `partitioners` are two of them
+    /// Run only the series whose name holds this; `planning`, `partitioners`, `live` and `cluster` are among them
     #[arg(default_value = "")]
     only: String,
     /// The server, in which the schema `kelir_bench` is created and dropped
@@ -45,11 +48,12 @@ struct Arguments {
 async fn main() -> Result<()> {
     let arguments = Arguments::parse();
     std::fs::create_dir_all(&arguments.out)?;
-    for name in ["planning", "partitioners"].into_iter().filter(|name| name.contains(&arguments.only)) {
-        let table = if name == "planning" {
-            in_process::planning().await?
-        } else {
-            in_process::partitioners().await?
+    for name in ["planning", "partitioners", "live"].into_iter().filter(|name| name.contains(&arguments.only))
+    {
+        let table = match name {
+            "planning" => in_process::planning().await?,
+            "partitioners" => in_process::partitioners().await?,
+            _ => live::updates()?,
         };
         std::fs::write(arguments.out.join(format!("{name}.md")), &table)?;
         println!("{table}");
@@ -71,6 +75,14 @@ async fn run(arguments: &Arguments, store: &mut Store) -> Result<()> {
         let measured = report::Series { name: series.name, title: series.title, axis: series.axis, points };
         chart::draw(&measured, arguments.timeout, &arguments.out.join(format!("{}.svg", series.name)))?;
         all.push(measured);
+    }
+    #[cfg(feature = "cluster")]
+    if "cluster".contains(&arguments.only) {
+        let (series, table) = cluster::run(store).await?;
+        chart::draw(&series, arguments.timeout, &arguments.out.join("cluster.svg"))?;
+        std::fs::write(arguments.out.join("cluster.json"), serde_json::to_string_pretty(&series)?)?;
+        std::fs::write(arguments.out.join("cluster.md"), &table)?;
+        println!("{table}");
     }
     if all.is_empty() { Ok(()) } else { report::write(&all, &arguments.out) }
 }

@@ -13,6 +13,7 @@ mod functions;
 mod gdal;
 mod geojson;
 mod guest;
+mod live;
 mod many_files;
 mod memory;
 mod operators;

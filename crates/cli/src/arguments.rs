@@ -110,6 +110,23 @@ pub enum Command {
         #[arg(long, value_name = "URL")]
         postgis: Option<String>,
     },
+    /// Open a map workbench in the browser, for these tables or the sample data
+    Serve {
+        /// The port on this machine; 0 takes any free one
+        #[arg(long, default_value = "7420")]
+        port: u16,
+        /// Show raster tiles under the data, from a URL with {z}, {x} and {y}
+        #[arg(long, value_name = "URL")]
+        tiles: Option<String>,
+        /// Stop a query after this long
+        #[arg(long, value_name = "SECONDS", default_value = "120", value_parser = seconds)]
+        time_limit: Duration,
+        #[command(flatten)]
+        session: Session,
+    },
+    /// Send, read and watch streams of features, on Kafka or from a file
+    #[command(subcommand)]
+    Stream(Box<crate::stream::Task>),
     /// Run a node of a cluster, whose ports have no authentication
     #[command(subcommand)]
     Cluster(Node),
@@ -176,6 +193,7 @@ impl Command {
             Command::Query { session, .. }
             | Command::Explain { session, .. }
             | Command::Describe { session, .. }
+            | Command::Serve { session, .. }
             | Command::Shell { session } => session.resources.threads,
             Command::Cluster(Node::Executor { resources, .. }) => resources.threads,
             Command::Calibrate { threads, .. } => *threads,
@@ -227,7 +245,7 @@ pub struct Destination {
 #[derive(Args)]
 #[command(next_help_heading = "Tables and platforms")]
 pub struct Session {
-    /// Name a table: a file, folder, glob or URL, - for standard input, pg:[SERVER/][SCHEMA.]TABLE or pg:[SERVER/](SELECT …)
+    /// Name a table: a file, folder, glob or URL, - for standard input, pg:[SERVER/][SCHEMA.]TABLE, pg:[SERVER/](SELECT …) or kafka://HOST:PORT/TOPIC
     #[arg(short, long = "table", value_name = "NAME=SOURCE", value_parser = named_source)]
     pub tables: Vec<(String, String)>,
     /// Override a guess about all files or one table, such as separator=';' or roads.crs=EPSG:25832

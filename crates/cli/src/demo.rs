@@ -61,7 +61,7 @@ fn summary(plan: &Explanation) -> &'static str {
     }
 }
 
-async fn with_samples(kelir: Context) -> kelir::Result<Context> {
+pub async fn with_samples(kelir: Context) -> kelir::Result<Context> {
     for (name, contents) in SAMPLES {
         kelir.register(name, kelir.read_bytes(&format!("{name}.parquet"), contents).await?);
     }

@@ -218,7 +218,11 @@ pub async fn run(workspace: &mut Workspace, source: &str, format: ReportFormat) 
         }
         workspace.add_tables(vec![(DESCRIBED.into(), entry)]).await?;
     }
-    let description = Description::of(source, &workspace.context).await;
+    // The options of a topic or a URL may hold a password.
+    let shown =
+        source.split_once('?').filter(|_| source.contains("://")).map_or(source, |(address, _)| address);
+    let description = Description::of(shown, &workspace.context).await;
+    workspace.layers.remove(DESCRIBED);
     workspace.context.script(&format!("DROP VIEW \"{DESCRIBED}\"")).await?;
     print(&match format {
         ReportFormat::Text => description?.to_text(),

@@ -10,8 +10,10 @@ mod output;
 mod profile;
 mod progress;
 mod query;
+mod serve;
 mod session;
 mod shell;
+mod stream;
 mod table;
 
 use std::process::ExitCode;
@@ -48,13 +50,6 @@ impl From<kelir::Error> for Failure {
 }
 
 impl Failure {
-    #[cfg(not(feature = "cluster"))]
-    fn lacking(feature: &str) -> Self {
-        Failure::Usage(format!(
-            "this build lacks the {feature} feature; build it with `--features {feature}`"
-        ))
-    }
-
     /// Tells the user, and returns the exit status.
     fn report(self) -> u8 {
         let (status, message) = match self {
@@ -66,6 +61,11 @@ impl Failure {
         progress::tell(&format!("error: {message}"));
         status
     }
+}
+
+#[cfg(not(all(feature = "cluster", feature = "kafka")))]
+fn lacking(feature: &str) -> String {
+    format!("this build lacks the {feature} feature; build it with `--features {feature}`")
 }
 
 /// Dropping `work` removes any half-written file, and closes its connections.
@@ -134,6 +134,10 @@ async fn run(command: Command) -> Result<(), Failure> {
             let _bar = progress::show();
             profile::calibrate(postgis, output, rows, threads).await
         }
+        Command::Serve { port, tiles, time_limit, session } => {
+            serve::run(session, port, tiles, time_limit).await
+        }
+        Command::Stream(task) => stream::run(*task).await,
         Command::Cluster(node) => cluster::run(node).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -8,12 +8,12 @@ use crate::arguments::{Node, OnCluster};
 pub async fn attach(context: Context, options: &OnCluster) -> Result<(Context, PlatformId), Failure> {
     match options.scheduler.as_deref() {
         None | Some("") => Ok((context, DataFusion::ID)),
-        Some(_) => Err(Failure::lacking("cluster")),
+        Some(_) => Err(Failure::Usage(crate::lacking("cluster"))),
     }
 }
 
 pub async fn flush() {}
 
 pub async fn run(_: Node) -> Result<(), Failure> {
-    Err(Failure::lacking("cluster"))
+    Err(Failure::Usage(crate::lacking("cluster")))
 }

@@ -2,20 +2,22 @@
 
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use kelir_formats::Draft;
 
 use crate::{Failure, progress};
 
 /// Remembers whether its reader has gone, which is no fault.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct StandardOutput {
-    is_closed: bool,
+    is_closed: Arc<AtomicBool>,
 }
 
 impl StandardOutput {
     pub fn checked<T>(&self, outcome: Result<T, impl Into<Failure>>) -> Result<T, Failure> {
-        outcome.map_err(|error| if self.is_closed { Failure::PipeClosed } else { error.into() })
+        outcome.map_err(|error| if self.is_closed.load(Relaxed) { Failure::PipeClosed } else { error.into() })
     }
 }
 
@@ -26,7 +28,10 @@ impl Write for StandardOutput {
             progress::hide();
         }
         let written = out.write_all(bytes).and_then(|()| out.flush());
-        self.is_closed |= written.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::BrokenPipe);
+        self.is_closed.fetch_or(
+            written.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::BrokenPipe),
+            Relaxed,
+        );
         written.map(|()| bytes.len())
     }
 

@@ -5,10 +5,12 @@ use std::collections::BTreeMap;
 use futures::future::try_join_all;
 use kelir::plugin::{closest_name, did_you_mean};
 use kelir::prelude::*;
+use kelir::stream::LiveLayer;
 use kelir::{Hints, IndexMode, Parameter, PostGisOptions, ReadOptions};
 
 use crate::arguments::{Index, Platform, ReadOption, Resources, Session};
 use crate::config::{Config, TableEntry};
+use crate::stream::{is_topic, kafka};
 use crate::{Failure, progress};
 
 const USUAL_SERVER: &str = "pg";
@@ -102,6 +104,8 @@ impl Session {
 /// What the command line names is opened at once, and what the config names when SQL first needs it.
 pub struct Workspace {
     pub context: Context,
+    /// The tables that are live, by name in lower case.
+    pub layers: BTreeMap<String, LiveLayer>,
     config: Config,
     servers: BTreeMap<String, PostGis>,
     server_options: PostGisOptions,
@@ -133,7 +137,14 @@ impl Workspace {
         let server_options =
             session.statement_timeout.into_iter().fold(options, PostGisOptions::with_statement_timeout);
         let (context, read_options) = (session.context().await?, session.read_options);
-        let mut workspace = Self { context, config, servers: BTreeMap::new(), server_options, read_options };
+        let mut workspace = Self {
+            context,
+            layers: BTreeMap::new(),
+            config,
+            servers: BTreeMap::new(),
+            server_options,
+            read_options,
+        };
         workspace.attach(wanted).await?;
         let entry = |(name, source): (String, String)| (name, TableEntry { source, options: Vec::new() });
         workspace.add_tables(session.tables.into_iter().map(entry).collect()).await?;
@@ -176,8 +187,24 @@ impl Workspace {
     pub async fn add_tables(&mut self, tables: Vec<(String, TableEntry)>) -> kelir::Result<()> {
         let on_servers = tables.iter().filter_map(|(_, entry)| entry.source.strip_prefix("pg:"));
         self.attach(on_servers.map(|name| server_and_table(name).0).collect()).await?;
+        let (topics, tables): (Vec<_>, Vec<_>) =
+            tables.into_iter().partition(|(_, entry)| is_topic(&entry.source));
         let frames = try_join_all(tables.iter().map(|(name, entry)| self.read(name, entry))).await?;
-        tables.iter().zip(frames).for_each(|((name, _), frame)| self.context.register(name, frame));
+        for ((name, _), frame) in tables.iter().zip(frames) {
+            self.layers.remove(&name.to_lowercase());
+            self.context.register(name, frame);
+        }
+        for (name, entry) in topics {
+            self.layers.insert(name.to_lowercase(), kafka::layer(&self.context, &entry.source).await?);
+        }
+        self.renew_layers()
+    }
+
+    /// Names each live layer again, with the columns that it has gained.
+    fn renew_layers(&self) -> kelir::Result<()> {
+        for (name, layer) in &self.layers {
+            self.context.register(name, layer.frame(&self.context, name)?);
+        }
         Ok(())
     }
 
@@ -200,6 +227,24 @@ impl Workspace {
             }
             (_, table) => self.context.table(&format!("\"{}\".{table}", server_and_table(on_server).0)).await,
         }
+    }
+
+    /// A table by its name, or any source that `--table` takes.
+    pub async fn table(&mut self, source: &str, name: &str) -> kelir::Result<Frame> {
+        if self.context.table_names().contains(&source.to_lowercase()) {
+            return self.context.table(&format!("\"{}\"", source.replace('"', "\"\""))).await;
+        }
+        let entry = self
+            .unopened(source)
+            .cloned()
+            .unwrap_or(TableEntry { source: source.to_owned(), options: Vec::new() });
+        self.add_tables(vec![(name.to_owned(), entry)]).await?;
+        self.context.table(&format!("\"{name}\"")).await
+    }
+
+    pub async fn open_all(&mut self) -> kelir::Result<()> {
+        let unopened = self.config.tables.iter().filter(|(name, _)| self.unopened(name).is_some());
+        self.add_tables(unopened.map(|(name, entry)| (name.clone(), entry.clone())).collect()).await
     }
 
     /// How a table that is not open yet would be read.
@@ -226,6 +271,7 @@ impl Workspace {
 
     /// A frame for each query in `sql`.
     pub async fn frames(&mut self, sql: &str) -> kelir::Result<Vec<Frame>> {
+        self.renew_layers()?;
         if self.config.tables.is_empty() && self.config.servers.len() == self.servers.len() {
             return self.context.script(sql).await;
         }

@@ -101,6 +101,11 @@ impl Context {
         Self { on_warning: Arc::new(handler), ..self }
     }
 
+    /// A clone with the same tables that no longer shares them: what either registers, the other does not see.
+    pub fn fork(&self) -> Self {
+        Self { tables: Arc::new(RwLock::new(self.tables.read().clone())), ..self.clone() }
+    }
+
     /// The cost weights in use.
     pub fn profile(&self) -> &Profile {
         &self.registry.profile

@@ -128,6 +128,11 @@ impl Registry {
         self.functions.types.0.push(Arc::new(types));
     }
 
+    /// The platforms that have been added.
+    pub fn platforms(&self) -> impl Iterator<Item = PlatformId> {
+        self.platforms.iter().map(|platform| platform.id())
+    }
+
     /// The scalar function that SQL knows by this name.
     pub fn function(&self, name: &str) -> Option<&Arc<ScalarUDF>> {
         self.functions.scalars.get(name)

@@ -141,9 +141,19 @@ impl Registry {
             let column = schema.index_of(&region.column.name).ok()?;
             Some((whole.search(column, &region.boxes)?, Some((column, region.boxes.clone()))))
         };
-        let (source, searched) = regions.iter().find_map(search).unwrap_or_else(|| (whole.clone(), None));
+        let search_texts = |term: &Expr| {
+            let (column, texts) = allowed_texts(term)?;
+            let column = schema.index_of(&column.name).ok()?;
+            Some((whole.search_texts(column, &texts)?, Some((column, Vec::new()))))
+        };
+        let found = terms.iter().find_map(search_texts).or_else(|| regions.iter().find_map(search));
+        let (source, searched) = found.unwrap_or_else(|| (whole.clone(), None));
         let needed = needed_among(source.parts(), &terms, &regions, &schema);
-        (!regions.is_empty() || needed.contains(&false)).then_some(Narrowing { source, searched, needed })
+        (!regions.is_empty() || searched.is_some() || needed.contains(&false)).then_some(Narrowing {
+            source,
+            searched,
+            needed,
+        })
     }
 }
 
@@ -178,7 +188,10 @@ impl Planner<'_> {
         if let (LogicalPlan::TableScan(scan), Some(source)) = (&mut scan, source) {
             let schema = source.schema();
             let skips = |term: &Expr| {
+                let is_indexed =
+                    |column: &Column| schema.index_of(&column.name).is_ok_and(|i| source.has_index(i));
                 self.registry.region(term, &schema).is_some()
+                    || allowed_texts(term).is_some_and(|(column, _)| is_indexed(column))
                     || source.parts().iter().any(|part| rules_out(term, part, &schema))
             };
             let is_known_later = |term: &Expr| {

@@ -9,6 +9,7 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use async_trait::async_trait;
 use datafusion_common::TableReference;
+use datafusion_common::tree_node::{Transformed, TreeNodeRecursion};
 use datafusion_expr::{LogicalPlan, LogicalPlanBuilder, TableScan, TableSource};
 
 use futures::future::try_join_all;
@@ -95,6 +96,17 @@ pub trait Source: Any + Debug + Send + Sync {
         None
     }
 
+    /// As [`Source::search`], for the rows whose `column` is one of `texts`.
+    fn search_texts(&self, _column: usize, _texts: &[&str]) -> Option<Arc<dyn Source>> {
+        None
+    }
+
+    /// For a source that changes: what it holds now, with the same columns. It is asked once for each query,
+    /// so that all scans of that query agree.
+    fn snapshot(&self) -> Result<Option<Arc<dyn Source>>> {
+        Ok(None)
+    }
+
     /// How another process can open it with the same [parts](Source::parts), if one can.
     fn recipe(&self) -> Option<Recipe> {
         None
@@ -178,6 +190,36 @@ pub(crate) fn source_table(plan: &LogicalPlan) -> Option<(&SourceTable, Vec<usiz
 /// The source that `plan` scans, and the columns that it takes, if it is a scan.
 pub fn scanned_source(plan: &LogicalPlan) -> Option<(&Arc<dyn Source>, Vec<usize>)> {
     source_table(plan).map(|(table, columns)| (&table.source, columns))
+}
+
+/// `plan` with each source that changes as it is now.
+pub(crate) fn with_snapshots(plan: LogicalPlan) -> Result<LogicalPlan> {
+    let mut snapshots = HashMap::new();
+    plan.apply_with_subqueries(|plan| {
+        if let Some((table, _)) =
+            source_table(plan).filter(|(table, _)| !snapshots.contains_key(&table.address()))
+        {
+            let own = table
+                .source
+                .snapshot()?
+                .map(|source| Arc::new(SourceTable { source, samples: Mutex::default() }));
+            snapshots.extend(own.map(|own| (table.address(), own)));
+        }
+        Ok(TreeNodeRecursion::Continue)
+    })?;
+    if snapshots.is_empty() {
+        return Ok(plan);
+    }
+    let frozen = plan.transform_up_with_subqueries(|plan| {
+        Ok(match (source_table(&plan).and_then(|(table, _)| snapshots.get(&table.address())), plan) {
+            (Some(own), LogicalPlan::TableScan(mut scan)) => {
+                scan.source = own.clone();
+                Transformed::yes(LogicalPlan::TableScan(scan))
+            }
+            (_, other) => Transformed::no(other),
+        })
+    });
+    Ok(frozen?.data)
 }
 
 const SCAN_PREFIX: &str = "scan@";

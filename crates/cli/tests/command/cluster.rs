@@ -5,11 +5,10 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Stdio};
-use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use crate::{KELIR, command, kelir, outcome, scattered};
+use crate::{KELIR, command, kelir, outcome, scattered, wait_for};
 
 const TABLES: [&str; 6] = ["-t", "a=a", "-t", "b=b.csv", "-t", "c=c.geojson"];
 const NEAR: &str = "ST_DWithin(a.geom, b.geom, 0.02)";
@@ -41,14 +40,6 @@ struct Cluster {
     executors: Vec<(Node, tempfile::TempDir)>,
     scheduler: Node,
     folder: tempfile::TempDir,
-}
-
-fn wait_for(what: &str, mut holds: impl FnMut() -> bool) {
-    let start = Instant::now();
-    while !holds() {
-        assert!(start.elapsed() < Duration::from_secs(120), "waited in vain for {what}");
-        std::thread::sleep(Duration::from_millis(5));
-    }
 }
 
 impl Cluster {

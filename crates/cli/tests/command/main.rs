@@ -2,12 +2,18 @@
 
 #[cfg(feature = "cluster")]
 mod cluster;
+#[cfg(feature = "kafka")]
+mod kafka;
+#[cfg(feature = "kafka")]
+mod registry;
 mod remote;
 mod spilling;
 mod terminal;
+mod workbench;
 
 use std::path::Path;
 use std::process::Command;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
@@ -53,6 +59,14 @@ fn folder() -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("t.csv"), "name,size,lon,lat\n\"a, b\",0.1,1,2.5\n\"\",,,3\n").unwrap();
     folder
+}
+
+fn wait_for(what: &str, mut holds: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !holds() {
+        assert!(start.elapsed() < Duration::from_secs(120), "waited in vain for {what}");
+        std::thread::sleep(Duration::from_millis(5));
+    }
 }
 
 /// CSV of scattered points and small triangles, with a few NULLs.
@@ -379,7 +393,7 @@ fn the_commands_in_the_docs() {
     for sample in root.join("crates/cli/sample").read_dir().unwrap().map(Result::unwrap) {
         std::fs::copy(sample.path(), folder.path().join(sample.file_name())).unwrap();
     }
-    for page in ["README.md", "docs/cli.md", "docs/files.md", "docs/sql.md"] {
+    for page in ["README.md", "docs/cli.md", "docs/files.md", "docs/sql.md", "docs/streams.md"] {
         let text = std::fs::read_to_string(root.join(page)).unwrap();
         for block in text
             .split("```toml\n")

@@ -51,9 +51,16 @@ impl Frame {
 
     /// Runs the query, drops its rows, and reports what happened beside what was expected.
     pub async fn analyze(&self) -> Result<Explanation> {
+        self.analyze_with(|_| Ok(())).await
+    }
+
+    /// As [`Frame::analyze`], and gives each batch to `take`, whose error stops the query.
+    pub async fn analyze_with(&self, mut take: impl FnMut(RecordBatch) -> Result<()>) -> Result<Explanation> {
         let (mut query, start) = (self.query(true).await?, Instant::now());
         let (mut rows, plan, history) = execute(&mut query, true).await?;
-        while rows.try_next().await?.is_some() {}
+        while let Some(batch) = rows.try_next().await? {
+            take(batch)?;
+        }
         Ok(Explanation::new(&query, &plan, &history, Some(start.elapsed().saturating_sub(query.choosing))))
     }
 }

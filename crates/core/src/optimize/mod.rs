@@ -24,6 +24,7 @@ pub use self::planner::{Binder, Phase, Planner, Rewrite, Variant};
 pub(crate) use self::steps::{Step, Work};
 use crate::cost::Cost;
 use crate::explain::Rejected;
+use crate::source::with_snapshots;
 use crate::{Context, Result};
 
 /// Each variant is planned in full, so only so many are tried.
@@ -70,7 +71,7 @@ impl<'a> Query<'a> {
         let (mut phases, mut since) = (Vec::new(), Instant::now());
         let mut finished =
             |phase| phases.push((phase, std::mem::replace(&mut since, Instant::now()).elapsed()));
-        let (plan, schema) = planner.bind(plan)?;
+        let (plan, schema) = planner.bind(with_snapshots(plan)?)?;
         finished("bind");
         let plan = planner.tell_scans_of_filters(planner.simplify(planner.rewrite(Phase::Before, plan)?)?)?;
         finished("rewrite");

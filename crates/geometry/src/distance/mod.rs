@@ -49,6 +49,11 @@ impl Metric {
         if self == Metric::Spheroid { CURVATURE.0 } else { MEAN_RADIUS }
     }
 
+    /// The distance between two points. On the globe it fails for a latitude beyond a pole.
+    pub fn between(self, a: Xy, b: Xy) -> Result<f64> {
+        self.between_points(a, b, Range::ANY)
+    }
+
     #[inline]
     pub(crate) fn between_points(self, a: Xy, b: Xy, range: Range) -> Result<f64> {
         if self == Metric::Planar {

@@ -39,7 +39,7 @@ impl Metric {
     /// Holds all that is within `reach` of `bounds`. The second box is the part beyond the
     /// antimeridian. A reach of NaN, which stands for NULL, holds nothing.
     #[inline]
-    pub(crate) fn windows(self, bounds: &Bounds, reach: f64) -> (Bounds, Option<Bounds>) {
+    pub fn windows(self, bounds: &Bounds, reach: f64) -> (Bounds, Option<Bounds>) {
         if bounds.is_empty() || reach.is_nan() {
             return (Bounds::EMPTY, None);
         }

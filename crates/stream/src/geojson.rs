@@ -1,0 +1,81 @@
+//! A feature as GeoJSON. Its label is the member `visibility`.
+
+use kelir_core::Result;
+use kelir_geometry::Geometry;
+use kelir_geometry::encoding::{Precision, geojson};
+use serde_json::{Map, Value as Json};
+
+use crate::{Feature, Value, data_error};
+
+fn json_of(value: &Value) -> Json {
+    match value {
+        Value::Null => Json::Null,
+        Value::Boolean(value) => (*value).into(),
+        Value::Integer(value) => (*value).into(),
+        Value::Float(value) if value.is_finite() => (*value).into(),
+        other => other.to_string().into(),
+    }
+}
+
+pub(crate) fn write(feature: &Feature) -> Result<String> {
+    let mut text = format!(r#"{{"type":"Feature","id":{},"geometry":"#, Json::from(feature.id()));
+    match feature.wkb() {
+        Some(wkb) => {
+            geojson::write(&Geometry::from_wkb(wkb).map_err(data_error)?, None, Precision::Exact, &mut text)
+        }
+        None => text.push_str("null"),
+    }
+    let properties: Map<_, _> =
+        feature.properties.iter().map(|(name, value)| (name.to_string(), json_of(value))).collect();
+    text += &format!(r#","properties":{}"#, Json::Object(properties));
+    text.extend(feature.visibility().map(|label| format!(r#","visibility":{}"#, Json::from(label))));
+    Ok(text + "}")
+}
+
+#[cfg(feature = "kafka")]
+pub(crate) fn value_of(json: Json) -> Value {
+    match json {
+        Json::Null => Value::Null,
+        Json::Bool(value) => value.into(),
+        Json::Number(number) if let Some(integer) = number.as_i64() => integer.into(),
+        Json::Number(number) if number.is_f64() => number.as_f64().map_or(Value::Null, Value::Float),
+        Json::String(text) => crate::units::strict_time(&text).map_or_else(|| text.into(), Value::Time),
+        other => other.to_string().into(),
+    }
+}
+
+/// Its id is empty if it has none.
+#[cfg(feature = "kafka")]
+pub(crate) fn read(bytes: &[u8]) -> Result<Feature> {
+    use kelir_core::Error;
+
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    let json = serde_json::from_slice(bytes)
+        .map_err(|error| Error::Data(format!("it is neither JSON nor Avro: {error}")))?;
+    let mut members: Map<_, _> = match json {
+        Json::Object(members) if members.get("type").is_some_and(|kind| kind == "Feature") => members,
+        _ => return Err(Error::Data("it is JSON, but not a GeoJSON Feature".into())),
+    };
+    let mut take = |name| members.remove(name).unwrap_or_default();
+    let mut feature = Feature::new(match take("id") {
+        Json::String(id) => id,
+        other => value_of(other).to_string(),
+    });
+    feature.visibility = match take("visibility") {
+        Json::Null => None,
+        Json::String(label) => Some(label.into()),
+        // As a label this is malformed, and so hides the feature.
+        other => Some(format!("?{other}").into()),
+    };
+    feature.properties = match take("properties") {
+        Json::Object(properties) => {
+            properties.into_iter().map(|(name, value)| (name.into(), value_of(value))).collect()
+        }
+        Json::Null => Vec::new(),
+        _ => return Err(Error::Data("its properties are not an object".into())),
+    };
+    match take("geometry") {
+        Json::Null => Ok(feature),
+        geometry => feature.with_wkb(&geojson::read(&geometry.to_string()).map_err(data_error)?.to_wkb()),
+    }
+}

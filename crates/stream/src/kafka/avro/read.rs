@@ -1,0 +1,117 @@
+use apache_avro::reader::datum::GenericDatumReader;
+use apache_avro::types::Value as Avro;
+use apache_avro::{BigDecimal, Schema};
+use kelir_core::{Error, Result};
+use kelir_geometry::Geometry;
+use kelir_geometry::encoding::wkt;
+use serde_json::Value as Json;
+
+use super::{Field, Layout, unless_null};
+use crate::{Feature, Kind, Value, data_error, geojson};
+
+/// No length in a message may ask for more, whatever the message's own size.
+const MOST_BYTES: usize = 64 << 20;
+
+const MICROS_PER_DAY: i64 = 86_400_000_000;
+
+fn plain(value: Avro, field: &Field) -> Result<Value> {
+    let too_far = || Error::Data("it is too far from 1970".into());
+    Ok(match value {
+        Avro::Null => Value::Null,
+        Avro::Union(_, inner) => plain(*inner, field)?,
+        Avro::Boolean(value) => value.into(),
+        Avro::Int(value) => value.into(),
+        Avro::Long(value) => value.into(),
+        Avro::Float(value) => f64::from(value).into(),
+        Avro::Double(value) => value.into(),
+        Avro::String(text) | Avro::Enum(_, text) => text.into(),
+        Avro::Bytes(bytes) | Avro::Fixed(_, bytes) => Value::Bytes(bytes.into()),
+        Avro::Date(days) => Value::Time(i64::from(days).checked_mul(MICROS_PER_DAY).ok_or_else(too_far)?),
+        Avro::TimestampMillis(time) | Avro::LocalTimestampMillis(time) => {
+            Value::Time(time.checked_mul(1000).ok_or_else(too_far)?)
+        }
+        Avro::TimestampMicros(time) | Avro::LocalTimestampMicros(time) => Value::Time(time),
+        Avro::TimestampNanos(time) | Avro::LocalTimestampNanos(time) => Value::Time(time.div_euclid(1000)),
+        Avro::Decimal(digits) if let Schema::Decimal(decimal) = unless_null(&field.schema) => {
+            BigDecimal::new(digits.into(), decimal.scale as i64).to_plain_string().into()
+        }
+        other => match Json::try_from(other).map_err(|error| Error::Data(error.to_string()))? {
+            Json::String(text) => text.into(),
+            json => json.to_string().into(),
+        },
+    })
+}
+
+impl Field {
+    /// What its annotations make of a value.
+    fn meaning(&self, value: Value) -> Result<Value> {
+        let geometry = |geometry: kelir_geometry::Result<Geometry>| {
+            geometry.map(|it| Value::Geometry(it.to_wkb().into())).map_err(data_error)
+        };
+        match (self.kind, value) {
+            (_, Value::Null) => Ok(Value::Null),
+            (Kind::Geometry, Value::Text(text)) => {
+                geometry(wkt::read(text.as_bytes()).map(|(geometry, _)| geometry))
+            }
+            (Kind::Geometry, Value::Bytes(bytes)) => geometry(Geometry::from_wkb(&bytes)),
+            (Kind::Time, value) => {
+                value.as_time().map(Value::Time).ok_or_else(|| Error::Data(format!("{value} is no time")))
+            }
+            (_, value) => Ok(value),
+        }
+    }
+
+    fn default(&self) -> Result<Value> {
+        let Some(default) = self.default.clone() else { return Ok(Value::Null) };
+        let typed = Avro::try_from(default.clone()).and_then(|value| value.resolve(&self.schema));
+        self.meaning(typed.map_or_else(|_| Ok(geojson::value_of(default)), |value| plain(value, self))?)
+    }
+}
+
+impl Layout {
+    /// The feature in a record that was written with this schema. Its id is empty.
+    pub fn read(&self, mut bytes: &[u8]) -> Result<Feature> {
+        apache_avro::util::max_allocation_bytes(MOST_BYTES);
+        let record = GenericDatumReader::builder(&self.schema)
+            .build()
+            .and_then(|reader| reader.read_value(&mut bytes));
+        let values =
+            match record.map_err(|error| Error::Data(format!("it does not fit its Avro schema: {error}")))? {
+                Avro::Record(values) if bytes.is_empty() => values,
+                _ => return Err(Error::Data("it is longer than its Avro schema says".into())),
+            };
+        let mut feature = Feature::new("");
+        for (i, (field, (_, value))) in self.fields.iter().zip(values).enumerate() {
+            let value = plain(value, field).and_then(|value| field.meaning(value));
+            let value = value.map_err(|error| Error::Data(format!("its field {}: {error}", field.name)))?;
+            match &value {
+                Value::Geometry(wkb) if self.geometry == Some(i) => feature = feature.with_wkb(wkb)?,
+                Value::Time(time) if self.time == Some(i) => feature.time = Some(*time),
+                label if self.label == Some(i) && *label != Value::Null => {
+                    feature.visibility = Some(label.to_string().into())
+                }
+                _ => {}
+            }
+            feature.properties.extend(field.is_property.then(|| (field.name.clone(), value)));
+        }
+        Ok(feature)
+    }
+
+    /// A feature that was written with `old`, as this later schema shows it. It keeps the label that it was
+    /// written with, even if this schema has none.
+    pub fn evolved(&self, mut feature: Feature, old: &Layout) -> Result<Feature> {
+        if self.crs != old.crs {
+            return Err(Error::Data("its schema has another srid than the topic's newest".into()));
+        }
+        let property = |field: &Field| {
+            let names = || std::iter::once(&*field.name).chain(field.aliases.iter().map(String::as_str));
+            let own = names().find_map(|name| feature.properties.iter().find(|(own, _)| **own == *name));
+            Ok((
+                field.name.clone(),
+                own.map_or_else(|| field.default(), |(_, value)| field.meaning(value.clone()))?,
+            ))
+        };
+        feature.properties = self.properties().map(property).collect::<Result<_>>()?;
+        Ok(feature)
+    }
+}

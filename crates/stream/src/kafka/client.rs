@@ -1,0 +1,252 @@
+//! librdkafka's clients, with errors that say what happened. They block, so each runs on a thread of its own.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use kelir_core::{Error, Result};
+use parking_lot::Mutex;
+use rdkafka::config::{ClientConfig, FromClientConfigAndContext};
+use rdkafka::consumer::{BaseConsumer, ConsumerContext, Rebalance};
+use rdkafka::error::{KafkaError, RDKafkaErrorCode};
+use rdkafka::message::{DeliveryResult, Header, OwnedHeaders};
+use rdkafka::producer::{BaseProducer, BaseRecord, Producer as _, ProducerContext};
+use rdkafka::{ClientContext, client::Client};
+use tokio::runtime::Handle;
+
+use super::Topic;
+
+pub(super) const PATIENCE: Duration = Duration::from_secs(15);
+pub(super) const POLL: Duration = Duration::from_millis(50);
+
+/// What librdkafka has reported through its callbacks.
+#[derive(Default)]
+pub(super) struct Events {
+    last_error: Mutex<Option<String>>,
+    undelivered: Mutex<Option<KafkaError>>,
+    pub rebalances: AtomicU64,
+}
+
+impl ClientContext for Events {
+    fn error(&self, error: KafkaError, reason: &str) {
+        if !matches!(
+            error.rdkafka_error_code(),
+            Some(RDKafkaErrorCode::AllBrokersDown | RDKafkaErrorCode::PartitionEOF)
+        ) {
+            *self.last_error.lock() = Some(reason.to_owned());
+        }
+    }
+}
+
+impl ConsumerContext for Events {
+    fn post_rebalance(&self, _: &BaseConsumer<Self>, _: &Rebalance<'_>) {
+        self.rebalances.fetch_add(1, Relaxed);
+    }
+}
+
+impl ProducerContext for Events {
+    type DeliveryOpaque = ();
+
+    fn delivery(&self, outcome: &DeliveryResult<'_>, (): ()) {
+        if let Err((error, _)) = outcome {
+            self.undelivered.lock().get_or_insert_with(|| error.clone());
+        }
+    }
+}
+
+pub(super) type Consumer = BaseConsumer<Events>;
+
+impl Topic {
+    /// The user's settings override `usual`, but not `fixed`.
+    fn client<T: FromClientConfigAndContext<Events>>(
+        &self,
+        usual: &[(&str, &str)],
+        fixed: &[(&str, &str)],
+    ) -> Result<T> {
+        let own = self.settings.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        let mut config = ClientConfig::new();
+        config.set("bootstrap.servers", &self.brokers).set("client.id", "kelir");
+        usual
+            .iter()
+            .copied()
+            .chain(own)
+            .chain(fixed.iter().copied())
+            .for_each(|(name, value)| _ = config.set(name, value));
+        config.create_with_context(Events::default()).map_err(|error| match error {
+            // The error's own text shows the value, which may be a password.
+            KafkaError::ClientConfig(_, cause, name, _) => {
+                Error::Query(format!("{self}: the setting {name} is refused: {cause}"))
+            }
+            other => self.fault(other),
+        })
+    }
+
+    pub(super) fn consumer(&self, group: &str) -> Result<Consumer> {
+        let usual = [
+            ("auto.offset.reset", "earliest"),
+            ("fetch.wait.max.ms", "100"),
+            ("fetch.queue.backoff.ms", "20"),
+            ("queued.max.messages.kbytes", "8192"),
+        ];
+        let fixed = [
+            ("group.id", group),
+            ("enable.auto.commit", "false"),
+            ("enable.partition.eof", "true"),
+            // A worker drops all its state at a rebalance, so all partitions must start again from their commits.
+            ("partition.assignment.strategy", "roundrobin"),
+        ];
+        self.client(&usual, &fixed)
+    }
+
+    /// The number of its partitions. `poll` lets the client report why it cannot connect.
+    pub(super) fn partitions(&self, client: &Client<Events>, poll: impl Fn()) -> Result<i32> {
+        let start = Instant::now();
+        loop {
+            let metadata = client.fetch_metadata(Some(&self.name), PATIENCE / 5);
+            let cause = match metadata.as_ref().map(|metadata| metadata.topics().first()) {
+                Ok(Some(topic)) if !topic.partitions().is_empty() => {
+                    return Ok(topic.partitions().len() as i32);
+                }
+                Ok(topic) => match topic.and_then(|topic| topic.error()).map(RDKafkaErrorCode::from) {
+                    None | Some(RDKafkaErrorCode::UnknownTopicOrPartition) => {
+                        "there is no such topic; create it".to_owned()
+                    }
+                    Some(other) => other.to_string(),
+                },
+                Err(error) => {
+                    (0..10).for_each(|_| poll());
+                    format!(
+                        "cannot reach a broker: {}",
+                        client.context().last_error.lock().clone().unwrap_or(error.to_string())
+                    )
+                }
+            };
+            // A topic that is created on first use takes a moment to appear.
+            if start.elapsed() > PATIENCE / 3 {
+                return Err(self.fault(cause));
+            }
+            std::thread::sleep(4 * POLL);
+        }
+    }
+
+    /// librdkafka mends a lost connection by itself. What it cannot mend is an error.
+    pub(super) fn check(&self, error: KafkaError) -> Result<()> {
+        use RDKafkaErrorCode::*;
+        match error.rdkafka_error_code() {
+            Some(
+                BrokerTransportFailure
+                | AllBrokersDown
+                | Resolve
+                | OperationTimedOut
+                | RequestTimedOut
+                | PollExceeded,
+            ) => Ok(()),
+            _ => Err(self.fault(error)),
+        }
+    }
+}
+
+/// Sends to one topic, in order and without repeats of its own.
+pub(super) struct Producer {
+    client: BaseProducer<Events>,
+    pub topic: Topic,
+    pub partitions: i32,
+}
+
+/// A message to send.
+#[derive(Default)]
+pub(super) struct Letter<'a> {
+    pub key: Option<&'a [u8]>,
+    pub value: Option<&'a [u8]>,
+    pub partition: Option<i32>,
+    pub headers: &'a [(&'a str, String)],
+}
+
+impl Producer {
+    pub fn new(topic: &Topic) -> Result<Self> {
+        let usual = [
+            ("enable.idempotence", "true"),
+            ("compression.type", "lz4"),
+            // As Java's clients do, so that both send an id to the same partition.
+            ("partitioner", "murmur2_random"),
+            ("message.timeout.ms", "60000"),
+            ("queue.buffering.max.kbytes", "16384"),
+        ];
+        let client: BaseProducer<Events> = topic.client(&usual, &[])?;
+        let partitions = topic.partitions(client.client(), || client.poll(Duration::ZERO))?;
+        Ok(Self { client, topic: topic.clone(), partitions })
+    }
+
+    pub fn send(&self, Letter { key, value, partition, headers }: Letter<'_>) -> Result<()> {
+        let with_header =
+            |all: OwnedHeaders, (key, value): &(&str, String)| all.insert(Header { key, value: Some(value) });
+        let mut record = BaseRecord::<[u8], [u8]>::to(&self.topic.name);
+        (record.key, record.payload, record.partition) = (key, value, partition);
+        record.headers = (!headers.is_empty()).then(|| headers.iter().fold(OwnedHeaders::new(), with_header));
+        loop {
+            match self.client.send(record) {
+                Ok(()) => return Ok(()),
+                Err((KafkaError::MessageProduction(RDKafkaErrorCode::QueueFull), back)) => record = back,
+                Err((error, _)) => return Err(self.topic.fault(format!("cannot send a message: {error}"))),
+            }
+            self.wait(Duration::from_millis(1))?;
+        }
+    }
+
+    /// Takes the acknowledgements that come within `time`.
+    pub fn wait(&self, time: Duration) -> Result<()> {
+        self.client.poll(time);
+        let events = self.client.context();
+        events.undelivered.lock().as_ref().map_or(Ok(()), |error| {
+            let cause =
+                events.last_error.lock().as_ref().map(|cause| format!("; {cause}")).unwrap_or_default();
+            Err(self.topic.fault(format!("a message was not delivered: {error}{cause}")))
+        })
+    }
+
+    /// Returns once the brokers have acknowledged all that was sent.
+    pub fn flush(&self) -> Result<()> {
+        loop {
+            self.wait(Duration::from_millis(1))?;
+            if self.client.in_flight_count() == 0 {
+                return Ok(());
+            }
+        }
+    }
+}
+
+/// What a thread that reads a topic needs from the async code that started it.
+#[derive(Clone)]
+pub(super) struct Caller {
+    pub runtime: Handle,
+    has_gone: Arc<AtomicBool>,
+}
+
+impl Caller {
+    pub fn has_gone(&self) -> bool {
+        self.has_gone.load(Relaxed)
+    }
+}
+
+struct Presence(Arc<AtomicBool>);
+
+impl Drop for Presence {
+    fn drop(&mut self) {
+        self.0.store(true, Relaxed);
+    }
+}
+
+/// Runs `work` on a thread, which is told when this future has been dropped or has ended.
+pub(super) async fn on_thread<T: Send + 'static>(
+    work: impl FnOnce(Caller) -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let runtime = Handle::try_current()
+        .map_err(|_| Error::Query("Kafka needs a tokio runtime; use `.wait()`".into()))?;
+    let (presence, (sender, outcome)) = (Presence(Arc::default()), futures::channel::oneshot::channel());
+    let caller = Caller { runtime, has_gone: presence.0.clone() };
+    let thread = std::thread::Builder::new()
+        .name("kelir-kafka".into())
+        .spawn(move || sender.send(work(caller)).is_ok());
+    thread.map_err(|error| Error::Engine(format!("cannot start a thread: {error}")))?;
+    outcome.await.map_err(|_| Error::internal("a thread that read a topic panicked"))?
+}

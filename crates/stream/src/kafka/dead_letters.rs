@@ -1,0 +1,107 @@
+//! Where a message goes that cannot be read or used. The stream goes on.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::PathBuf;
+
+use kelir_core::{Context, Error, Result};
+use rdkafka::Message;
+use serde_json::{Value as Json, json};
+
+use super::Topic;
+use super::client::{Letter, Producer};
+use crate::Value;
+
+#[derive(Clone)]
+pub(super) enum DeadLetters {
+    /// Only its place and the reason are told. The message itself stays in its topic.
+    Warnings,
+    File(PathBuf),
+    Topic(String),
+}
+
+enum Outlet {
+    Warnings,
+    File(File, PathBuf),
+    Topic(Box<Producer>),
+}
+
+pub(super) struct DeadLetterBox {
+    outlet: Outlet,
+    source: Topic,
+    context: Context,
+    pub count: u64,
+}
+
+fn unwritable(path: &std::path::Path, error: std::io::Error) -> Error {
+    Error::Data(format!("cannot write the dead letters to {}: {error}", path.display()))
+}
+
+fn text_or_hex(bytes: Option<&[u8]>) -> Json {
+    bytes.map_or(Json::Null, |bytes| {
+        str::from_utf8(bytes)
+            .map_or_else(|_| json!({ "hex": Value::Bytes(bytes.into()).to_string() }), Json::from)
+    })
+}
+
+impl DeadLetterBox {
+    pub fn open(source: &Topic, context: &Context) -> Result<Self> {
+        let outlet = match &source.dead_letters {
+            DeadLetters::Warnings => Outlet::Warnings,
+            DeadLetters::File(path) => Outlet::File(
+                File::options()
+                    .create(true)
+                    .append(true)
+                    .open(path)
+                    .map_err(|error| unwritable(path, error))?,
+                path.clone(),
+            ),
+            DeadLetters::Topic(name) if *name == source.name => {
+                return Err(Error::Query(format!("{source} cannot take its own dead letters")));
+            }
+            DeadLetters::Topic(name) => Outlet::Topic(Box::new(Producer::new(&source.sibling(name)?)?)),
+        };
+        Ok(Self { outlet, source: source.clone(), context: context.clone(), count: 0 })
+    }
+
+    pub fn put(&mut self, message: &impl Message, reason: &Error) -> Result<()> {
+        let (partition, offset) = (message.partition(), message.offset());
+        self.count += 1;
+        // A stream of nothing but faults must not drown the terminal.
+        if self.count <= 10 || self.count.is_power_of_two() {
+            let so_far = if self.count > 1 { format!(" ({} so far)", self.count) } else { String::new() };
+            self.context.warn(&format!(
+                "{}, partition {partition}, offset {offset} is left out{so_far}: {reason}",
+                self.source
+            ));
+        }
+        match &mut self.outlet {
+            Outlet::Warnings => Ok(()),
+            Outlet::File(file, path) => {
+                let (key, value) = (text_or_hex(message.key()), text_or_hex(message.payload()));
+                let line = json!({ "version": 1, "topic": self.source.name, "partition": partition, "offset": offset, "reason": reason.to_string(), "key": key, "value": value });
+                file.write_all(format!("{line}\n").as_bytes()).map_err(|error| unwritable(path, error))
+            }
+            Outlet::Topic(producer) => {
+                let headers = [
+                    ("reason", reason.to_string()),
+                    ("origin", format!("{}:{partition}:{offset}", self.source.name)),
+                ];
+                producer.send(Letter {
+                    key: message.key(),
+                    value: message.payload(),
+                    partition: None,
+                    headers: &headers,
+                })
+            }
+        }
+    }
+
+    pub fn flush(&self) -> Result<()> {
+        match &self.outlet {
+            Outlet::Warnings => Ok(()),
+            Outlet::File(file, path) => file.sync_data().map_err(|error| unwritable(path, error)),
+            Outlet::Topic(producer) => producer.flush(),
+        }
+    }
+}

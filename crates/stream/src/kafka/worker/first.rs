@@ -1,0 +1,183 @@
+//! The step that reads the source.
+
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
+
+use kelir_core::{Context, Result};
+use rdkafka::Message as _;
+use rdkafka::message::OwnedMessage;
+
+use super::Worker;
+use super::member::Member;
+use super::note::{self, Mark, Note};
+use crate::kafka::Topic;
+use crate::kafka::client::{Caller, Letter, Producer};
+use crate::kafka::dead_letters::DeadLetterBox;
+use crate::kafka::decoder::{Decoder, is_dead_letter};
+use crate::query::{Clock, Keyed, Origin, Transform};
+use crate::{Feature, Message, Sink};
+
+/// Each watermark goes to every partition of the keyed topic, so they are sent no more often than this.
+const WATERMARK_EVERY: Duration = Duration::from_millis(100);
+
+struct Source<'a> {
+    worker: &'a Worker,
+    decoder: Decoder,
+    dead_letters: DeadLetterBox,
+}
+
+impl<'a> Source<'a> {
+    fn new(worker: &'a Worker, context: &Context, caller: &Caller) -> Result<Self> {
+        let (decoder, dead_letters) =
+            (Decoder::new(&worker.source, &caller.runtime)?, DeadLetterBox::open(&worker.source, context)?);
+        Ok(Self { worker, decoder, dead_letters })
+    }
+
+    /// What `make` makes of a record, unless that is no visible feature, or is of no use.
+    fn read<T>(
+        &mut self,
+        record: &OwnedMessage,
+        make: impl FnOnce(Feature, Origin) -> Result<T>,
+    ) -> Result<Option<T>> {
+        self.worker.count(|counts| counts.records += 1);
+        let origin = Origin { partition: record.partition(), offset: record.offset() };
+        let readers = [&self.worker.query.authorizations, &self.worker.source.layer.authorizations];
+        let made = self.decoder.decode(record).and_then(|message| match message {
+            Message::Upsert(feature)
+                if readers.iter().any(|reader| reader.allow_any(feature.visibility())) =>
+            {
+                make(feature, origin).map(Some)
+            }
+            Message::Upsert(_) => {
+                self.worker.count(|counts| counts.hidden += 1);
+                Ok(None)
+            }
+            _ => Ok(None),
+        });
+        match made {
+            Err(error) if is_dead_letter(&error) => {
+                self.worker.count(|counts| counts.unusable += 1);
+                self.dead_letters.put(record, &error).map(|()| None)
+            }
+            other => other,
+        }
+    }
+}
+
+/// All of a query that has no state.
+pub(super) fn transform(
+    worker: &Worker,
+    context: &Context,
+    caller: &Caller,
+    query: &Transform,
+    mut sink: impl Sink,
+) -> Result<()> {
+    let (mut source, mut member) =
+        (Source::new(worker, context, caller)?, Member::join(&worker.source, &worker.group)?);
+    let mut columns = source.decoder.columns();
+    loop {
+        let mut features = Vec::new();
+        let records = member.poll(|_, _| ())?;
+        for record in &records {
+            features.extend(source.read(record, |mut feature, origin| {
+                columns.learn(&mut feature).map(|()| (feature, origin))
+            })?);
+        }
+        if !features.is_empty() {
+            let (output, results) = caller.runtime.block_on(query.apply(context, &mut columns, features))?;
+            worker.count(|counts| counts.results += results.len() as u64);
+            sink.write(&output, &results.into_iter().map(Message::Upsert).collect::<Vec<_>>())?;
+        }
+        let has_ended = worker.has_ended(0, records.is_empty() && member.is_at_end()) || caller.has_gone();
+        if has_ended || member.is_due_to_commit() {
+            sink.flush().and_then(|()| source.dead_letters.flush())?;
+            member.commit(|(), next| (next, Mark::default()))?;
+        }
+        if has_ended {
+            return Ok(());
+        }
+    }
+}
+
+struct Timekeeper {
+    clock: Clock,
+    /// The last watermark that was sent, whether as idle, and when.
+    told: Option<(i64, bool, Instant)>,
+}
+
+/// The first step of a query with state.
+pub(super) fn send(
+    worker: &Worker,
+    context: &Context,
+    caller: &Caller,
+    query: &dyn Keyed,
+    keyed: &Topic,
+) -> Result<()> {
+    let (mut source, producer, lateness) =
+        (Source::new(worker, context, caller)?, Producer::new(keyed)?, worker.query.lateness);
+    query.check(&source.decoder.columns())?;
+    let mut member = Member::join(&worker.source, &worker.group)?;
+    let send = |note: Note, partitions: &mut dyn Iterator<Item = i32>| {
+        let value = note::write(note)?;
+        for partition in partitions {
+            producer.send(Letter {
+                value: Some(value.as_bytes()),
+                partition: Some(partition),
+                ..Letter::default()
+            })?;
+        }
+        Ok::<_, kelir_core::Error>(())
+    };
+    loop {
+        let records = member.poll(|_, mark| Timekeeper { clock: Clock(mark.time), told: None })?;
+        for record in &records {
+            let item = source.read(record, |feature, origin| query.item(&feature, origin))?;
+            let Some((item, partition)) = item.zip(member.partitions.get_mut(&record.partition())) else {
+                continue;
+            };
+            if !partition.own.clock.admits(item.time, lateness) {
+                worker.count(|counts| counts.late += 1);
+                continue;
+            }
+            let owners: BTreeSet<_> = query
+                .keys(&item)
+                .into_iter()
+                .map(|key| note::partition_of(key, producer.partitions))
+                .collect();
+            send(Note::Item { item, of: producer.partitions }, &mut owners.into_iter())?;
+        }
+        for (&number, partition) in &mut member.partitions {
+            let time = partition.own.clock.watermark(lateness);
+            let is_idle = partition.at_end_since.is_some_and(|since| since.elapsed() >= worker.idle_time);
+            // An idle partition says so again and again, for the workers that start later.
+            let is_due = |(old, was_idle, at): (i64, bool, Instant)| {
+                at.elapsed()
+                    >= if (old, was_idle) == (time, is_idle) {
+                        worker.idle_time.max(WATERMARK_EVERY)
+                    } else {
+                        WATERMARK_EVERY
+                    }
+            };
+            if partition.own.told.is_none_or(is_due) {
+                let note = Note::Watermark {
+                    partition: number,
+                    of: member.all_partitions,
+                    time,
+                    is_idle,
+                    query: query.name(),
+                };
+                send(note, &mut (0..producer.partitions))?;
+                partition.own.told = Some((time, is_idle, Instant::now()));
+            }
+        }
+        producer.wait(Duration::ZERO)?;
+        let has_ended = worker.has_ended(0, records.is_empty() && member.is_at_end()) || caller.has_gone();
+        if has_ended || member.is_due_to_commit() {
+            producer.flush().and_then(|()| source.dead_letters.flush())?;
+            member.commit(|own, next| (next, Mark { time: own.clock.0, done: next }))?;
+        }
+        if has_ended {
+            return Ok(());
+        }
+    }
+}

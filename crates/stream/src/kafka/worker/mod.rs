@@ -1,0 +1,115 @@
+//! A continuous query on Kafka, shared among the processes of a consumer group.
+//!
+//! The first step reads the source. It sends each item to the partitions of the *keyed topic* that own
+//! its keys, and each source partition's watermark to all. The second reads that topic, and holds a state
+//! for each of its partitions.
+
+mod first;
+mod member;
+mod note;
+mod second;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use kelir_core::{Context, Result};
+use parking_lot::Mutex;
+
+use super::Topic;
+use super::client::on_thread;
+use crate::query::Operator;
+use crate::{Continuous, Counts, Sink};
+
+/// One process's part in a query. Delivery is at least once.
+#[derive(Clone)]
+pub struct Worker {
+    query: Continuous,
+    source: Topic,
+    group: String,
+    keyed_topic: Option<String>,
+    idle_time: Duration,
+    quiet_time: Option<Duration>,
+    progress: Arc<Mutex<Progress>>,
+}
+
+#[derive(Default)]
+struct Progress {
+    counts: Counts,
+    /// For each step that has read all there is, since when.
+    quiet_since: [Option<Instant>; 2],
+    has_ended: bool,
+}
+
+impl Worker {
+    /// Workers of the same `group` share the work, and take over from each other. A new group starts at the
+    /// beginning of `source`.
+    pub fn new(query: Continuous, source: Topic, group: &str) -> Self {
+        let (group, idle_time) = (group.to_owned(), Duration::from_secs(30));
+        Self {
+            query,
+            source,
+            group,
+            keyed_topic: None,
+            idle_time,
+            quiet_time: None,
+            progress: Arc::default(),
+        }
+    }
+
+    /// Names the topic between the two steps of a query with state, in place of `GROUP-keyed`.
+    pub fn with_keyed_topic(self, name: &str) -> Self {
+        Self { keyed_topic: Some(name.to_owned()), ..self }
+    }
+
+    /// A source partition that is silent for this long, and not for 30 seconds, no longer holds back time.
+    pub fn with_idle_time(self, idle_time: Duration) -> Self {
+        Self { idle_time, ..self }
+    }
+
+    /// Ends once it has had nothing to read for this long.
+    pub fn until_quiet_for(self, time: Duration) -> Self {
+        Self { quiet_time: Some(time), ..self }
+    }
+
+    /// What it and its clones have done so far. A record that is read again counts again.
+    pub fn counts(&self) -> Counts {
+        self.progress.lock().counts
+    }
+
+    /// Runs until it fails, falls quiet, or the future is dropped.
+    pub async fn run(&self, context: &Context, sink: impl Sink) -> Result<()> {
+        let counts = self.counts();
+        *self.progress.lock() = Progress { counts, ..Progress::default() };
+        let (first, second, context) = (self.clone(), self.clone(), context.clone());
+        match self.query.operator.clone() {
+            Operator::Transform(transform) => {
+                on_thread(move |caller| first::transform(&first, &context, &caller, &transform, sink)).await
+            }
+            Operator::Keyed(keyed) => {
+                let topic = self
+                    .source
+                    .sibling(&self.keyed_topic.clone().unwrap_or_else(|| format!("{}-keyed", self.group)))?;
+                let (to, query) = (topic.clone(), keyed.clone());
+                let sending = on_thread(move |caller| first::send(&first, &context, &caller, &*query, &to));
+                let holding = on_thread(move |caller| second::run(&second, &caller, keyed, &topic, sink));
+                futures::try_join!(sending, holding).map(drop)
+            }
+        }
+    }
+
+    fn count(&self, add: impl FnOnce(&mut Counts)) {
+        add(&mut self.progress.lock().counts);
+    }
+
+    /// Notes whether a step has anything to read, and returns whether the worker should end.
+    fn has_ended(&self, step: usize, is_quiet: bool) -> bool {
+        let steps = if matches!(self.query.operator, Operator::Keyed(_)) { 2 } else { 1 };
+        let Progress { quiet_since, has_ended, .. } = &mut *self.progress.lock();
+        let since = &mut quiet_since[..steps];
+        since[step] = is_quiet.then(|| since[step].unwrap_or_else(Instant::now));
+        *has_ended |= self
+            .quiet_time
+            .is_some_and(|time| since.iter().all(|since| since.is_some_and(|since| since.elapsed() >= time)));
+        *has_ended
+    }
+}

@@ -1,0 +1,142 @@
+//! Continuous queries, in event time.
+//!
+//! One with state runs in two steps. The first takes each record on its own, drops it if it is late,
+//! and makes an [`Item`] with some keys. The second holds the [`State`] of some of the keys. From a file both
+//! run in one loop. On Kafka a topic lies between them, so that any number of workers can share each.
+
+mod cells;
+mod geofence;
+mod in_process;
+mod item;
+mod proximity;
+mod transform;
+mod windows;
+mod zones;
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::TryStreamExt;
+use kelir_core::{Error, Frame, Result};
+
+use self::geofence::Geofence;
+pub use self::in_process::InProcess;
+pub(crate) use self::item::{Clock, Item, Keyed, Origin, Owns, State};
+use self::proximity::Proximity;
+pub(crate) use self::transform::Transform;
+use self::windows::Windows;
+pub use self::zones::Zones;
+use crate::units::micros;
+use crate::{Authorizations, Columns, Replay, Sink};
+
+#[derive(Clone)]
+pub(crate) enum Operator {
+    Transform(Arc<Transform>),
+    Keyed(Arc<dyn Keyed>),
+}
+
+/// What a run has done with its records.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Counts {
+    /// All that it read.
+    pub records: u64,
+    /// Those that came later than the lateness allows, and were left out.
+    pub late: u64,
+    /// Those that it could not read or use. Each is among the dead letters, with its reason.
+    pub unusable: u64,
+    /// Those that their labels hid from it.
+    pub hidden: u64,
+    /// What it gave.
+    pub results: u64,
+    /// The most records and open windows that it held at once.
+    pub most_held: u64,
+}
+
+impl fmt::Display for Counts {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { records, late, unusable, hidden, results, .. } = self;
+        write!(
+            f,
+            "{records} records ({late} late, {unusable} unusable, {hidden} hidden) gave {results} results"
+        )
+    }
+}
+
+/// A query that runs as long as its stream does. Each result is a [`Feature`](crate::Feature), whose id is the same whenever
+/// that result is given again, and whose label asks for all that its inputs' labels do.
+#[derive(Clone)]
+pub struct Continuous {
+    pub(crate) operator: Operator,
+    pub(crate) lateness: i64,
+    pub(crate) authorizations: Authorizations,
+}
+
+impl Continuous {
+    fn of(operator: Operator) -> Self {
+        Self {
+            operator,
+            lateness: micros(Duration::from_secs(60)),
+            authorizations: Authorizations::default(),
+        }
+    }
+
+    /// Applies any operators of the builder to the records, a batch at a time: a filter, or a join to a fixed
+    /// layer. They come as the table `stream`, with [its columns](Columns) and `origin`, which names the record.
+    /// In the result, the first column is the id, and the first geometry is the feature's.
+    pub fn transform(operators: impl Fn(Frame) -> Result<Frame> + Send + Sync + 'static) -> Self {
+        Self::of(Operator::Transform(Arc::new(Transform(Box::new(operators)))))
+    }
+
+    /// Each pair of points of different ids that are at most `metres` apart on the sphere, and at most `window`
+    /// apart in time.
+    pub fn proximity(metres: f64, window: Duration) -> Result<Self> {
+        match metres >= 0.0 && metres.is_finite() {
+            true => Ok(Self::of(Operator::Keyed(Arc::new(Proximity::new(metres, micros(window)))))),
+            false => Err(Error::Query(format!("a distance must be zero or more, but is {metres}"))),
+        }
+    }
+
+    /// An event whenever an id enters or leaves a zone. An id that is silent for `memory` is forgotten, with no
+    /// event.
+    pub fn geofence(zones: Zones, memory: Duration) -> Self {
+        Self::of(Operator::Keyed(Arc::new(Geofence { zones, memory: micros(memory) })))
+    }
+
+    /// For each zone and each `length` of time since 1970, the number of records in it and the `sums` of
+    /// some properties.
+    pub fn windows(zones: Zones, length: Duration, sums: &[&str]) -> Result<Self> {
+        let (length, sums) = (micros(length), sums.iter().map(|name| (*name).to_owned()).collect());
+        match length > 0 {
+            true => Ok(Self::of(Operator::Keyed(Arc::new(Windows { zones, length, sums })))),
+            false => Err(Error::Query("a window must be longer than zero".into())),
+        }
+    }
+
+    /// A record may be this much older than the newest before it in its partition, and not only a minute.
+    /// Results that depend on order wait that long.
+    pub fn with_lateness(self, lateness: Duration) -> Self {
+        Self { lateness: micros(lateness), ..self }
+    }
+
+    /// Lets it see the records whose labels these satisfy.
+    pub fn with_authorizations(self, authorizations: Authorizations) -> Self {
+        Self { authorizations, ..self }
+    }
+
+    /// Runs over a table to its end. A row that it cannot use is an error.
+    pub async fn replay(&self, replay: &Replay, mut sink: impl Sink) -> Result<Counts> {
+        let (columns, mut batches) = replay.features().await?;
+        let (mut run, context) = (InProcess::new(self, &columns)?, replay.context());
+        while let Some(features) = batches.try_next().await? {
+            run.add(context, features, &mut sink).await?;
+        }
+        run.finish(&mut sink)
+    }
+
+    /// Starts it in this process, for a program that has its own stream of features with these `columns`.
+    pub fn start(&self, columns: &Columns) -> Result<InProcess> {
+        InProcess::new(self, columns)
+    }
+}

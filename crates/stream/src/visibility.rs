@@ -1,0 +1,87 @@
+//! Labels such as `a&(b|c)`, which say who may see a feature.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+const MOST_NESTING: usize = 64;
+
+/// What a reader is cleared for.
+///
+/// ```
+/// use kelir_stream::Authorizations;
+///
+/// let reader = Authorizations::new(["a", "c"]);
+/// assert!(reader.allow("a&(b|c)") && !reader.allow("a&b"));
+/// assert!(!reader.allow("a&b|c"), "& and | need brackets between them, and a malformed label hides");
+/// ```
+#[derive(Debug, Clone, Default)]
+pub struct Authorizations(BTreeSet<String>);
+
+impl Authorizations {
+    /// These, and no others.
+    pub fn new(names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self(names.into_iter().map(Into::into).collect())
+    }
+
+    /// Whether the reader may see what has this label. An empty one hides nothing.
+    pub fn allow(&self, label: &str) -> bool {
+        let mut rest = label;
+        label.is_empty() || self.expression(&mut rest, 0).is_some_and(|holds| holds && rest.is_empty())
+    }
+
+    pub(crate) fn allow_any(&self, label: Option<&str>) -> bool {
+        label.is_none_or(|label| self.allow(label))
+    }
+
+    /// `None` if it is malformed.
+    fn expression(&self, rest: &mut &str, depth: usize) -> Option<bool> {
+        let (mut holds, mut joined_by) = (self.term(rest, depth)?, None);
+        while let Some(operator) = rest.chars().next().filter(|next| matches!(next, '&' | '|')) {
+            (*joined_by.get_or_insert(operator) == operator).then_some(())?;
+            *rest = &rest[1..];
+            let next = self.term(rest, depth)?;
+            holds = if operator == '&' { holds && next } else { holds || next };
+        }
+        Some(holds)
+    }
+
+    fn term(&self, rest: &mut &str, depth: usize) -> Option<bool> {
+        if let Some(inner) = rest.strip_prefix('(').filter(|_| depth < MOST_NESTING) {
+            *rest = inner;
+            let holds = self.expression(rest, depth + 1)?;
+            *rest = rest.strip_prefix(')')?;
+            return Some(holds);
+        }
+        let name = if rest.starts_with('"') { quoted(rest)? } else { bare(rest) };
+        (!name.is_empty()).then(|| self.0.contains(&name))
+    }
+}
+
+fn bare(rest: &mut &str) -> String {
+    let end = rest.find(|character: char| !character.is_ascii_alphanumeric() && !"_-.:/".contains(character));
+    let name;
+    (name, *rest) = rest.split_at(end.unwrap_or(rest.len()));
+    name.to_owned()
+}
+
+fn quoted(rest: &mut &str) -> Option<String> {
+    let (mut characters, mut name) = (rest[1..].chars(), String::new());
+    loop {
+        match characters.next()? {
+            '"' => break,
+            '\\' => name.push(characters.next().filter(|escaped| matches!(escaped, '"' | '\\'))?),
+            other => name.push(other),
+        }
+    }
+    *rest = characters.as_str();
+    Some(name)
+}
+
+/// The label of a result, which only those may see who may see all that it was made from.
+pub(crate) fn all_of<'a>(labels: impl IntoIterator<Item = &'a str>) -> Option<Arc<str>> {
+    let labels: BTreeSet<_> = labels.into_iter().filter(|label| !label.is_empty()).collect();
+    match labels.len() {
+        0 | 1 => labels.first().map(|only| (*only).into()),
+        _ => Some(labels.iter().map(|label| format!("({label})")).collect::<Vec<_>>().join("&").into()),
+    }
+}

@@ -1,0 +1,91 @@
+//! Errors as the API gives them.
+
+use axum::Json;
+use axum::extract::rejection::{JsonRejection, QueryRejection};
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use kelir::Error;
+use serde::Serialize;
+use serde_json::json;
+
+pub(crate) type Answer<T> = Result<T, Refusal>;
+
+#[derive(Serialize)]
+pub(crate) struct Refusal {
+    #[serde(skip)]
+    status: StatusCode,
+    pub message: String,
+    #[serde(flatten)]
+    place: Option<Place>,
+}
+
+/// Counted from 1.
+#[derive(Serialize)]
+struct Place {
+    line: usize,
+    column: usize,
+}
+
+impl Refusal {
+    pub fn new(status: StatusCode, message: impl Into<String>) -> Self {
+        Self { status, message: message.into(), place: None }
+    }
+
+    /// With the place in `sql` that the message states, or else that of the name which it says is unknown.
+    pub fn placed_in(self, sql: &str) -> Self {
+        Self { place: stated_place(&self.message).or_else(|| place_of_unknown(&self.message, sql)), ..self }
+    }
+}
+
+fn stated_place(message: &str) -> Option<Place> {
+    let (line, rest) = message.rsplit_once("Line: ")?.1.split_once(", Column: ")?;
+    Some(Place {
+        line: line.parse().ok()?,
+        column: rest.split(|next: char| !next.is_ascii_digit()).next()?.parse().ok()?,
+    })
+}
+
+fn place_of_unknown(message: &str, sql: &str) -> Option<Place> {
+    let name = message.strip_prefix("there is no ")?.split([' ', ';', ':']).nth(1)?.to_ascii_lowercase();
+    let (text, is_part) = (sql.to_ascii_lowercase(), |next: char| next.is_alphanumeric() || next == '_');
+    let stands_alone = |&(at, _): &(usize, &str)| {
+        !text[..at].ends_with(is_part) && !text[at + name.len()..].starts_with(is_part)
+    };
+    let before = &sql[..text.match_indices(&name).find(stands_alone)?.0];
+    Some(Place { line: before.split('\n').count(), column: before.rsplit('\n').next()?.chars().count() + 1 })
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        let status = if matches!(error, Error::Engine(_)) {
+            StatusCode::INTERNAL_SERVER_ERROR
+        } else {
+            StatusCode::UNPROCESSABLE_ENTITY
+        };
+        Self::new(status, error.to_string())
+    }
+}
+
+impl From<JsonRejection> for Refusal {
+    fn from(rejection: JsonRejection) -> Self {
+        match rejection.status() {
+            StatusCode::PAYLOAD_TOO_LARGE => Self::new(
+                rejection.status(),
+                format!("a request may have at most {} MB", crate::MOST_REQUEST_BYTES >> 20),
+            ),
+            status => Self::new(status, rejection.body_text()),
+        }
+    }
+}
+
+impl From<QueryRejection> for Refusal {
+    fn from(rejection: QueryRejection) -> Self {
+        Self::new(rejection.status(), rejection.body_text())
+    }
+}
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        (self.status, Json(json!({ "error": self }))).into_response()
+    }
+}
