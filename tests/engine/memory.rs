@@ -181,6 +181,8 @@ async fn dbscan_merges_only_through_core_rows() {
             paired.len() > 50 && expected.len() == paired.len() && got.len() == paired.len(),
             "seed {seed}"
         );
+        let numbers = |all: &BTreeMap<String, String>| all.values().cloned().collect::<BTreeSet<_>>();
+        assert_eq!(numbers(&labels[1]), numbers(&labels[0]), "each group is numbered from 0");
         let plan = tight.sql(&sql).await.unwrap().analyze().await.unwrap();
         assert!(spilled(&plan) > 0 && only(&plan, "Dbscan").counters["tiles"] > 4, "{plan}");
     }
@@ -229,6 +231,9 @@ async fn what_cannot_spill_fails_clearly() {
     assert_fails(query(&tight, window).await, &["window function", "memory limit of 1 MB", "raise"]);
     let crowded = "SELECT ST_ClusterDBSCAN(wkt, 1, 2) OVER () FROM crowd";
     assert_fails(query(&tight, crowded).await, &["20000 rows that DBSCAN has to see at once", "raise"]);
+
+    let by_chance = "SELECT count(*) FROM t a FULL JOIN t b ON ST_Equals(a.wkt, b.wkt) AND random() < 0.5";
+    assert_fails(query(&tight, by_chance).await, &["random()", "raise the memory limit"]);
 
     let nowhere = tight.with_spill_folder("/no/such/folder");
     let join = "SELECT count(*) FROM t a JOIN t b ON ST_Equals(a.wkt, b.wkt)";

@@ -24,11 +24,16 @@ use parking_lot::Mutex;
 use crate::watch::WatchExec;
 
 const READ_BYTES: u64 = 128 << 10;
+const FIRST_BYTES: usize = 4 << 20;
 
 pub(crate) fn runtime(spill: &Spill) -> Result<Arc<RuntimeEnv>> {
     let memory = spill.memory();
     let room = memory.claim().bytes();
-    let pool = Pool { shares: FairSpillPool::new(room), counted: Mutex::new(memory.reservation()) };
+    let pool = Pool {
+        shares: FairSpillPool::new(room),
+        most: room + room / 2,
+        counted: Mutex::new(memory.reservation()),
+    };
     let disk =
         DiskManagerBuilder::default().with_mode(DiskManagerMode::Custom(Arc::new(Files(spill.clone()))));
     RuntimeEnvBuilder::new().with_memory_pool(Arc::new(pool)).with_disk_manager_builder(disk).build_arc()
@@ -62,7 +67,17 @@ pub(crate) fn with_windows_counted(
 #[derive(Debug)]
 struct Pool {
     shares: FairSpillPool,
+    /// Halfway between its room and all that was free, so that the operators after it can still run.
+    most: usize,
     counted: Mutex<Reservation>,
+}
+
+impl Pool {
+    fn count(&self) {
+        let mut counted = self.counted.lock();
+        let (old, new) = (counted.bytes(), self.shares.reserved().min(self.most));
+        if new > old { counted.add(new - old) } else { counted.release(old - new) }
+    }
 }
 
 impl fmt::Display for Pool {
@@ -86,24 +101,26 @@ impl MemoryPool for Pool {
 
     fn grow(&self, reservation: &MemoryReservation, bytes: usize) {
         self.shares.grow(reservation, bytes);
-        self.counted.lock().add(bytes);
+        self.count();
     }
 
     fn shrink(&self, reservation: &MemoryReservation, bytes: usize) {
         self.shares.shrink(reservation, bytes);
-        self.counted.lock().release(bytes);
+        self.count();
     }
 
-    /// An operator that has nothing to spill gets more than its share, as long as the limit itself holds.
+    /// An operator that has nothing to spill gets more than its share. One that holds nothing yet gets a batch in
+    /// any case, since a merge beside it takes all that it can get.
     fn try_grow(&self, reservation: &MemoryReservation, bytes: usize) -> Result<()> {
-        let (shared, mut counted) = (self.shares.try_grow(reservation, bytes), self.counted.lock());
-        let (can_spill, all) =
-            (reservation.consumer().can_spill() && reservation.size() > 0, counted.bytes() + bytes);
-        match shared {
-            Ok(()) => counted.add(bytes),
-            Err(_) if !can_spill && counted.grow_to(all, "").is_ok() => self.shares.grow(reservation, bytes),
-            Err(error) => return Err(error),
+        let is_first = reservation.size() == 0 && bytes <= FIRST_BYTES;
+        let can_spill = reservation.consumer().can_spill() && reservation.size() > 0;
+        match self.shares.try_grow(reservation, bytes) {
+            Err(_) if is_first || (!can_spill && self.reserved() + bytes <= self.most) => {
+                self.shares.grow(reservation, bytes)
+            }
+            other => other?,
         }
+        self.count();
         Ok(())
     }
 

@@ -9,6 +9,7 @@ use datafusion::common::tree_node::TreeNode;
 use datafusion::common::{Result, TableReference, not_impl_err};
 use datafusion::execution::TaskContext;
 use datafusion::logical_expr::{Expr, Extension, LogicalPlan, ScalarUDF};
+use datafusion::scalar::ScalarValue;
 use datafusion_proto::logical_plan::LogicalExtensionCodec;
 use datafusion_proto::logical_plan::to_proto::serialize_expr;
 use kelir_core::Context;
@@ -27,7 +28,10 @@ pub fn can_travel(exprs: &[Expr], registry: &Registry) -> bool {
     let codec = FunctionCodec::of(registry);
     let stays_here = |part: &Expr| match part {
         Expr::ScalarFunction(call) => Ok(codec.place_of(&call.func).is_none()),
-        other => Ok(matches!(other, Expr::HigherOrderFunction(_))),
+        // A Float16 would arrive as a Float32.
+        other => {
+            Ok(matches!(other, Expr::HigherOrderFunction(_) | Expr::Literal(ScalarValue::Float16(_), _)))
+        }
     };
     let travels = |expr: &Expr| {
         !expr.is_volatile()

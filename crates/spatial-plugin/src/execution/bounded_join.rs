@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt};
-use kelir_core::Result;
 use kelir_core::arrow::array::RecordBatch;
 use kelir_core::plugin::{
     BatchStream, Estimate, Reservation, Spill, Stored, Task, Workers, bytes_of, later, lazily,
 };
+use kelir_core::{Error, Result};
 use parking_lot::Mutex;
 
 use super::join::{IndexedSide, Indexing, JoinRunner};
@@ -24,6 +24,8 @@ pub(crate) struct BoundedJoin {
     spill: Spill,
     /// The rows and bytes of the indexed side, if they are known before it is read.
     known_size: Option<(f64, f64)>,
+    /// The two runs of a full join by tiles must agree on what matches.
+    can_be_tiled: bool,
 }
 
 #[derive(Clone)]
@@ -71,7 +73,9 @@ impl BoundedJoin {
         known_size: Option<(f64, f64)>,
     ) -> Result<Arc<Self>> {
         let (runner, tiled) = (JoinRunner::new(task, indexed, share)?, TiledJoin::new(task, indexed, share)?);
-        Ok(Arc::new(Self { runner, tiled, spill: task.spill(), known_size }))
+        let is_volatile = task.plan().expressions().iter().any(|expr| expr.is_volatile());
+        let can_be_tiled = !is_volatile || share.by_tiles(indexed).len() == 1;
+        Ok(Arc::new(Self { runner, tiled, spill: task.spill(), known_size, can_be_tiled }))
     }
 
     /// What [`BoundedJoin::new`] takes of the indexed side's estimate.
@@ -113,7 +117,14 @@ impl BoundedJoin {
 
     /// The whole output, for an indexed side that did not fit.
     pub fn by_tiles(self: Arc<Self>, indexed: Stored, probes: BatchStream) -> BatchStream {
-        later(async move { Ok(self.tiled.run(indexed, self.spill.store(probes, 0).await?)) })
+        later(async move {
+            if !self.can_be_tiled {
+                let cause = "a full join with random() or the like in its condition cannot spill to disk; \
+                             raise the memory limit, or compute that value in a subquery";
+                return Err(Error::Query(cause.into()));
+            }
+            Ok(self.tiled.run(indexed, self.spill.store(probes, 0).await?))
+        })
     }
 
     /// The whole output, from the left and the right side.

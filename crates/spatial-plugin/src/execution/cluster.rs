@@ -48,18 +48,24 @@ impl ClusterRunner {
                 .collect::<Result<Vec<_>>>()?;
             layers.into_iter().for_each(|layer| side.append(Side::new(layer)));
         }
-        let mut numbers = None;
+        let mut known = None;
         for batch in batches.iter().filter(|_| !self.partition_by.is_empty()) {
-            let keys = evaluate_all(&self.partition_by, batch)?;
-            let mut known = numbers
-                .take()
-                .map_or_else(|| KeyNumbers::new(keys.iter().map(|key| key.data_type().clone())), Ok)?;
+            let groups = self.groups(batch, &mut known)?;
             side.bands
                 .get_or_insert_default()
-                .extend(known.add(&keys)?.into_iter().map(|key| Band::new(key as u32, 0, 0)));
-            numbers = Some(known);
+                .extend(groups.into_iter().map(|key| Band::new(key as u32, 0, 0)));
         }
         Ok(side)
+    }
+
+    /// For each row, the number of its keys among those that are `known`.
+    pub(super) fn groups(&self, batch: &RecordBatch, known: &mut Option<KeyNumbers>) -> Result<Vec<usize>> {
+        let keys = evaluate_all(&self.partition_by, batch)?;
+        match known {
+            _ if keys.is_empty() => Ok(vec![0; batch.num_rows()]),
+            Some(known) => known.add(&keys),
+            none => none.insert(KeyNumbers::new(keys.iter().map(|key| key.data_type().clone()))?).add(&keys),
+        }
     }
 
     /// A batch of the output, from one of the input.

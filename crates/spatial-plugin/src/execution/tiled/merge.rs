@@ -117,6 +117,8 @@ pub(super) fn merge(runner: Arc<ClusterRunner>, tiles: Stored, memory: &Memory) 
         reserved.grow_to(borders.bytes(), BORDERS)?;
     }
     let (adopted, mut numbers, count) = (borders.settle(), HashMap::<Name, u32>::new(), tiles.chunks().len());
+    // The clusters of each group of PARTITION BY are numbered from 0.
+    let (mut known, mut taken) = (None, HashMap::<usize, u32>::new());
     let labelled = move |i: usize| {
         let own = rows_where(&tiles.chunks()[i].read()?, |standing| standing != Standing::LINK)?;
         let is_stray =
@@ -124,14 +126,16 @@ pub(super) fn merge(runner: Arc<ClusterRunner>, tiles: Stored, memory: &Memory) 
         let strays: Vec<bool> = clusters(&own).iter().zip(standings(&own).values()).map(is_stray).collect();
         let mut stray_rows =
             borders.numbers(&runner, &filter_record_batch(&own, &strays.clone().into())?)?.into_iter();
-        let label = |(cluster, is_stray): (Option<Name>, bool)| {
+        let groups = runner.groups(&own, &mut known)?;
+        let label = |((cluster, is_stray), group): ((Option<Name>, bool), usize)| {
             let name = if is_stray { adopted.get(&stray_rows.next()?).copied() } else { cluster }?;
-            let next = numbers.len() as u32;
-            Some(*numbers.entry(borders.root(name)).or_insert(next))
+            let next = || *taken.entry(group).and_modify(|last| *last += 1).or_insert(0);
+            Some(*numbers.entry(borders.root(name)).or_insert_with(next))
         };
-        let batch =
-            runner.labelled(&without_columns(&own, 2)?, clusters(&own).iter().zip(strays).map(label))?;
-        reserved.grow_to(borders.bytes() + 32 * numbers.len(), BORDERS)?;
+        let batch = runner
+            .labelled(&without_columns(&own, 2)?, clusters(&own).iter().zip(strays).zip(groups).map(label))?;
+        let keys = known.as_ref().map_or(0, KeyNumbers::bytes);
+        reserved.grow_to(borders.bytes() + keys + 32 * (numbers.len() + taken.len()), BORDERS)?;
         Ok(batch)
     };
     Ok(Box::new((0..count).map(labelled)))
