@@ -37,6 +37,9 @@ impl Destination {
         if !self.key.is_empty() && self.mode != Some(Mode::Upsert) {
             return usage("--key goes with --mode upsert");
         }
+        if self.output.as_ref().is_some_and(|output| output.to_string_lossy().starts_with("kafka://")) {
+            return usage("--output takes a file or pg:TABLE; kelir stream produce writes to a topic");
+        }
         if let Some(table) = self.output.as_ref().and_then(|output| output.to_str()?.strip_prefix("pg:")) {
             return Ok(Target::Server(
                 table.to_owned(),

@@ -83,6 +83,12 @@ impl Session {
 
     fn check_names(&self, config: &Config) -> Result<(), Failure> {
         for (i, (name, source)) in self.tables.iter().enumerate() {
+            // The rest of such an address may be a password, so it is not shown.
+            if name.contains("://") {
+                return Err(Failure::Usage(
+                    "a table needs a name before its address: -t NAME=ADDRESS".into(),
+                ));
+            }
             if self.tables[..i].iter().any(|(earlier, _)| earlier.eq_ignore_ascii_case(name)) {
                 return Err(Failure::Usage(format!("the table {name} is named twice")));
             }

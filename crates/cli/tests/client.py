@@ -21,11 +21,11 @@ def write():
     producer = Producer({"bootstrap.servers": brokers})
     for line in sys.stdin:
         message = json.loads(line)
-        value = message.get("text")
+        value, partition = message.get("text"), message.get("partition", 0)
         if "avro" in message:
             serialize = AvroSerializer(registry, json.dumps(message["schema"]))
             value = serialize(message["avro"], place)
-        producer.produce(topic, key=message["key"], value=value, partition=0)
+        producer.produce(topic, key=message["key"], value=value, partition=partition)
     assert producer.flush(60) == 0
 
 

@@ -125,6 +125,15 @@ impl Feature {
         Self { shape: Shape::Other(geometry.to_wkb().into()), ..self }
     }
 
+    /// Becomes a later state of itself. Freeing the new memory, which is in the cache, is much cheaper than the old.
+    pub(crate) fn overwrite(&mut self, mut later: Self) {
+        self.properties.clear();
+        self.properties.append(&mut later.properties);
+        std::mem::swap(&mut self.properties, &mut later.properties);
+        std::mem::swap(&mut self.id, &mut later.id);
+        *self = later;
+    }
+
     /// Sets its event time, in microseconds since 1970.
     pub fn with_time(self, time: i64) -> Self {
         Self { time: Some(time), ..self }

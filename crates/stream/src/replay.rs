@@ -15,6 +15,9 @@ use crate::{Columns, Feature, Message, Sink, Value};
 /// At a set speed, rows that are due within this time go together.
 const TICK: Duration = Duration::from_millis(20);
 
+/// A scan reads ahead by a share of its memory limit, which a replay, being slower, would only fill.
+const SCAN_MEMORY: usize = 16 << 20;
+
 /// The rows of a table as features, in the order of their time if they have one.
 #[derive(Clone)]
 pub struct Replay {
@@ -125,7 +128,8 @@ impl Replay {
                 && scanned_source(plan).is_none_or(|(source, _)| !source.is_readable()))
         };
         // Only the local platform gives a file's rows in the file's order.
-        let local = self.context().clone().with_platform(PlatformId::new("local"));
+        let local =
+            self.context().clone().with_platform(PlatformId::new("local")).with_memory_limit(SCAN_MEMORY)?;
         let file =
             (!self.table.plan().exists(is_no_file)?).then(|| Frame::new(&local, self.table.plan().clone()));
         let Some(time) = reader.time else {

@@ -15,7 +15,7 @@ const MOST_NESTING: usize = 64;
 /// assert!(!reader.allow("a&b|c"), "& and | need brackets between them, and a malformed label hides");
 /// ```
 #[derive(Debug, Clone, Default)]
-pub struct Authorizations(BTreeSet<String>);
+pub struct Authorizations(pub(crate) BTreeSet<String>);
 
 impl Authorizations {
     /// These, and no others.

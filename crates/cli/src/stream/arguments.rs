@@ -153,7 +153,7 @@ pub struct Flow {
 #[derive(Args)]
 #[command(next_help_heading = "Workers on Kafka")]
 pub struct Group {
-    /// Workers of one group share the work [default: kelir-COMMAND-TOPIC]
+    /// Workers of one group share the work [default: one for each query, parameters and authorizations]
     #[arg(id = "group", long = "group", value_name = "NAME")]
     pub name: Option<String>,
     /// The topic through which they share it [default: GROUP-keyed]

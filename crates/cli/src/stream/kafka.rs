@@ -35,14 +35,14 @@ impl Drop for Reporting {
 
 pub async fn work(
     context: &Context,
-    (name, query): (&str, Continuous),
+    query: Continuous,
     (address, columns): (&str, Roles),
     group: Group,
     sink: Box<dyn Sink>,
 ) -> Result<()> {
     let source = topic(address, [("id", columns.id.as_deref()), ("time", columns.time.as_deref())])?;
-    let name = group.name.unwrap_or_else(|| format!("kelir-{name}-{}", source.name()));
-    let worker = Worker::new(query, source, &name).with_idle_time(group.idle);
+    let worker = Worker::new(query, source).with_idle_time(group.idle);
+    let worker = group.name.as_deref().into_iter().fold(worker, Worker::with_group);
     let worker = group.keyed_topic.as_deref().into_iter().fold(worker, Worker::with_keyed_topic);
     Reporting(group.until_quiet.into_iter().fold(worker, Worker::until_quiet_for)).0.run(context, sink).await
 }

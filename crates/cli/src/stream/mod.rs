@@ -78,20 +78,14 @@ pub async fn run(task: Task) -> Result<(), Failure> {
             kafka::schema(&registry, action).await
         }
         Task::Proximity { within, window, flow } => {
-            flow.run("proximity", async |_| Continuous::proximity(within, window)).await
+            flow.run(async |_| Continuous::proximity(within, window)).await
         }
         Task::Geofence { zones, forget, flow } => {
-            flow.run("geofence", async |workspace| {
-                Ok(Continuous::geofence(zones.open(workspace).await?, forget))
-            })
-            .await
+            flow.run(async |workspace| Ok(Continuous::geofence(zones.open(workspace).await?, forget))).await
         }
         Task::Windows { zones, every, sum, flow } => {
             let sums: Vec<_> = sum.iter().map(String::as_str).collect();
-            flow.run("windows", async |workspace| {
-                Continuous::windows(zones.open(workspace).await?, every, &sums)
-            })
-            .await
+            flow.run(async |workspace| Continuous::windows(zones.open(workspace).await?, every, &sums)).await
         }
     }
 }
@@ -130,7 +124,6 @@ impl Flow {
 
     async fn run(
         self,
-        name: &str,
         query: impl AsyncFnOnce(&mut Workspace) -> kelir::Result<Continuous>,
     ) -> Result<(), Failure> {
         let (is_live, out) = (is_topic(&self.from), StandardOutput::default());
@@ -152,8 +145,7 @@ impl Flow {
             .with_authorizations(Authorizations::new(self.auths));
         if is_live {
             return out.checked(
-                kafka::work(&workspace.context, (name, query), (&self.from, self.columns), self.group, sink)
-                    .await,
+                kafka::work(&workspace.context, query, (&self.from, self.columns), self.group, sink).await,
             );
         }
         let counts =

@@ -22,13 +22,7 @@ pub async fn listen(_: &str, _: Box<dyn Sink>, _: bool) -> Result<()> {
     lacking()
 }
 
-pub async fn work(
-    _: &Context,
-    _: (&str, Continuous),
-    _: (&str, Roles),
-    _: Group,
-    _: Box<dyn Sink>,
-) -> Result<()> {
+pub async fn work(_: &Context, _: Continuous, _: (&str, Roles), _: Group, _: Box<dyn Sink>) -> Result<()> {
     lacking()
 }
 

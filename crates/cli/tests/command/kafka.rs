@@ -148,7 +148,7 @@ fn avro_schemas_evolve_and_an_incompatible_one_is_refused() {
         json!({ "name": "flag", "type": "string", "default": "none" }),
     ]);
     let ship = |id: &str, schema: &Value, minute: u32, marks: Value| {
-        let seen = format!("2026-01-01T00:0{minute}:00Z");
+        let seen = format!("2020-01-01T00:0{minute}:00Z");
         let record = json!({ "position": "POINT(1 2)", "seen": seen, "marks": marks, "kn": minute, "dropped": "x", "knots": 0.5, "flag": "no" });
         json!({ "key": id, "schema": schema, "avro": record })
     };
@@ -163,8 +163,8 @@ fn avro_schemas_evolve_and_an_incompatible_one_is_refused() {
     assert_eq!(
         kafka.query(&kafka.topic("ships", "order=event-time"), "SELECT * FROM t ORDER BY id"),
         "id,seen,knots,flag,event_time,position\n\
-         a,2026-01-01T00:05:00Z,5,none,2026-01-01T00:05:00Z,POINT(1 2)\n\
-         b,2026-01-01T00:02:00Z,0.5,no,2026-01-01T00:02:00Z,POINT(1 2)\n"
+         a,2020-01-01T00:05:00Z,5,none,2020-01-01T00:05:00Z,POINT(1 2)\n\
+         b,2020-01-01T00:02:00Z,0.5,no,2020-01-01T00:02:00Z,POINT(1 2)\n"
     );
 
     let schema = |arguments: &[&'static str]| {
@@ -188,7 +188,7 @@ fn another_client_reads_what_is_produced() {
     let kafka = Kafka::start();
     kafka.save(
         "t.csv",
-        "ship,at,tons,label,lon,lat\nb,2026-01-01T00:00:02Z,,a|b,3,4\na,2026-01-01T00:00:01.5Z,7,,1,2\n",
+        "ship,at,tons,label,lon,lat\nb,2020-01-01T00:00:02Z,,a|b,3,4\na,2020-01-01T00:00:01.5Z,7,,1,2\n",
     );
     let produce = |topic: &str, options: &str| {
         let roles = ["--id", "ship", "--time", "at", "--visibility", "label", "--speed", "10"];
@@ -213,7 +213,7 @@ fn another_client_reads_what_is_produced() {
     assert_eq!(avro[0]["avro"]["geom"], "0101000000000000000000f03f0000000000000040");
     assert_eq!(
         (&avro[0]["avro"]["at"], &avro[1]["avro"]["visibility"]),
-        (&json!("2026-01-01 00:00:01.500000+00:00"), &json!("a|b"))
+        (&json!("2020-01-01 00:00:01.500000+00:00"), &json!("a|b"))
     );
     let sql = "SELECT id, tons, event_time, geom FROM t ORDER BY id";
     assert_eq!(
@@ -236,6 +236,12 @@ fn faults_of_a_topic_are_clear_and_show_no_password() {
     };
     listen("expiry=1m", "did you mean expire?");
     listen("sasl.passwort=hunter2", "the setting sasl.passwort is refused");
+    listen("sasl.password=a&hunter2", "write & in a password as %26");
+    let address = kafka.topic("t", "").replace("registry", "sasl.password=hunter2&registry");
+    for option in ["--table", "--output"] {
+        let (status, _, error) = kelir(kafka.folder.path(), &["query", option, &address, "SELECT 1"]);
+        assert!(status == 2 && !error.contains("hunter2"), "{error}");
+    }
     // The mock speaks no TLS, so this shows that the settings reach librdkafka.
     listen(
         "security.protocol=sasl_ssl&sasl.mechanism=SCRAM-SHA-256&sasl.username=u&sasl.password=hunter2",
@@ -259,7 +265,7 @@ fn tracks(first: u32, minutes: u32) -> String {
         let turn = f64::from(second) / 200.0 + f64::from(ship * ship);
         let (x, y) = (0.06 * turn.sin(), 0.05 * (turn * 0.7).cos());
         format!(
-            "{ship},2026-01-01T{:02}:{:02}:{:02}Z,{},{y}\n",
+            "{ship},2020-01-01T{:02}:{:02}:{:02}Z,{},{y}\n",
             second / 3600,
             second / 60 % 60,
             second % 60,
@@ -335,7 +341,7 @@ fn assert_workers_survive_a_kill(query: &[&str]) {
     produce(tracks(minute + 10, 80 - minute));
     // Each ship is heard of once more, far from all zones and from each other, which closes every window.
     produce((0..40).fold("ship,at,lon,lat\n".to_owned(), |all, ship| {
-        all + &format!("last {ship},2026-01-01T03:00:00Z,{ship},50\n")
+        all + &format!("last {ship},2020-01-01T03:00:00Z,{ship},50\n")
     }));
 
     let all = || given(&["1.csv", "2.csv", "3.csv"]).into_iter().collect::<BTreeSet<_>>();
@@ -363,7 +369,7 @@ fn windows_survive_a_killed_worker() {
 fn results_are_a_live_layer_and_late_records_are_counted() {
     let kafka = Kafka::start();
     let at = |id: &str, x: f64, time: &str| {
-        feature(id, x, json!({ "properties": { "at": format!("2026-01-01T00:{time}Z") } }))
+        feature(id, x, json!({ "properties": { "at": format!("2020-01-01T00:{time}Z") } }))
     };
     let messages = [
         at("a", 1.0, "10:00"),
@@ -403,4 +409,94 @@ fn results_are_a_live_layer_and_late_records_are_counted() {
     // A second run rebuilds the window, and gives only what is new.
     kafka.client("write", "ships", &[at("c", 1.0, "11:45")]);
     assert!(kafka.kelir(&worker).1.contains("1 records (0 late, 0 unusable, 0 hidden) gave 1 results"));
+}
+
+fn report(id: &str, x: f64, second: u32) -> Value {
+    let time = format!("2020-01-01T00:{:02}:{:02}Z", second / 60, second % 60);
+    feature(id, x, json!({ "properties": { "at": time } }))
+}
+
+impl Kafka {
+    /// Runs a worker on the topic `ships` until it is quiet. The zone `z` holds the points from 0 to 2.
+    fn work(&self, arguments: &[&str]) -> (i32, String, String) {
+        self.save("zones.csv", "name,wkt\nz,\"POLYGON((0 0,2 0,2 2,0 2,0 0))\"\n");
+        let common =
+            ["--time", "at", "--format", "csv", "--until-quiet", "2s", "--from", &self.topic("ships", QUICK)];
+        kelir(self.folder.path(), &[&["stream"], arguments, &common].concat())
+    }
+}
+
+#[test]
+fn a_geofence_rebuilds_what_came_out_of_order() {
+    let kafka = Kafka::start();
+    kafka.brokers.create_topic("ships", 1, 1).unwrap();
+    kafka.brokers.create_topic("keyed", 1, 1).unwrap();
+    let geofence = || kafka.work(&["geofence", "--zones", "zones.csv", "--keyed-topic", "keyed"]).1;
+    let first = [report("b", 5.0, 20), report("a", 1.0, 15), report("b", 1.0, 10), report("far", 9.0, 200)];
+    kafka.client("write", "ships", &first);
+    assert_eq!(geofence().lines().count(), 1 + 3);
+    kafka.client("write", "ships", &[report("b", 1.0, 210), report("far", 9.0, 400)]);
+    let events = geofence();
+    assert!(events.lines().count() == 1 + 1 && events.contains("0:4/enter/z"), "{events}");
+}
+
+#[test]
+fn results_come_out_whichever_partition_falls_silent_last() {
+    let kafka = Kafka::start();
+    kafka.brokers.create_topic("ships", 2, 1).unwrap();
+    let mut straggler = report("b", 9.0, 2);
+    straggler["partition"] = json!(1);
+    kafka.client(
+        "write",
+        "ships",
+        &[report("a", 1.0, 10), report("a", 5.0, 100), report("a", 5.0, 1000), straggler],
+    );
+    let (_, events, _) = kafka.work(&["geofence", "--zones", "zones.csv", "--idle", "500ms"]);
+    assert!(events.contains("0:0/enter/z") && events.contains("0:1/leave/z"), "{events}");
+}
+
+#[test]
+fn workers_of_other_parameters_or_authorizations_share_nothing() {
+    let kafka = Kafka::start();
+    let secret =
+        |at: &str| feature("spy", 1.0, json!({ "visibility": "secret", "properties": { "at": at } }));
+    let future = feature("fast clock", 1.0, json!({ "properties": { "at": "2999-01-01T00:00:00Z" } }));
+    kafka.client(
+        "write",
+        "ships",
+        &[future, secret("2020-01-01T00:00:00Z"), secret("hunter2"), report("a", 1.0, 1)],
+    );
+    let near =
+        |more: &[&str]| kafka.work(&[&["proximity", "--within", "9m", "--window", "2m"], more].concat());
+    let (_, pairs, told) = near(&["--auths", "secret", "--group", "g"]);
+    assert!(pairs.contains("spy") && told.contains("over an hour after it was sent"), "{pairs}{told}");
+    let (status, pairs, told) = near(&["--group", "g"]);
+    assert!(status == 1 && !pairs.contains("spy") && told.contains("a group of its own"), "{told}");
+    let (_, pairs, told) = near(&[]);
+    assert!(
+        told.contains("(0 late, 1 unusable, 2 hidden) gave 0") && !told.contains("hunter2"),
+        "{pairs}{told}"
+    );
+}
+
+#[test]
+fn a_deletion_does_not_age_a_layer_whose_events_lag_the_clock() {
+    let kafka = Kafka::start();
+    kafka.client("write", "ships", &[report("a", 1.0, 1), json!({ "key": "other" }), report("b", 1.0, 2)]);
+    let layer = kafka.topic("ships", "time=at&order=event-time&expire=1h");
+    assert_eq!(kafka.query(&layer, "SELECT id FROM t ORDER BY id"), "id\na\nb\n");
+}
+
+#[test]
+fn a_field_that_becomes_the_label_hides_older_records() {
+    let kafka = Kafka::start();
+    let (new, mut old) = (ship_schema(&[]), ship_schema(&[]));
+    old["fields"][2]["geomesa.visibility.field"] = json!("false");
+    let ship = |id: &str, schema: &Value, marks: Value| {
+        let record = json!({ "position": "POINT(1 2)", "seen": "2020-01-01T00:00:00Z", "marks": marks });
+        json!({ "key": id, "schema": schema, "avro": record })
+    };
+    kafka.client("write", "ships", &[ship("old", &old, json!("secret")), ship("new", &new, Value::Null)]);
+    let ids = |options| kafka.query(&kafka.topic("ships", options), "SELECT id FROM t ORDER BY id");
+    assert_eq!([ids(""), ids("auths=secret")], ["id\nnew\n", "id\nnew\nold\n"]);
 }

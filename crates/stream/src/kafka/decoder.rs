@@ -73,7 +73,7 @@ impl Decoder {
         }
         let own = self.layouts[&id].clone()?;
         match &self.newest {
-            Some((newest, layout)) if *newest != id => layout.evolved(own.read(body)?, &own),
+            Some((newest, layout)) if *newest != id => layout.read_older(body, &own),
             _ => own.read(body),
         }
     }
@@ -104,21 +104,21 @@ impl Decoder {
                 .filter(|value| **value != Value::Null)
                 .ok_or_else(|| Error::Data(format!("it has no {name}")))
         };
-        let id = self
-            .topic
-            .id
-            .as_ref()
-            .map(named)
-            .transpose()?
-            .map(|id| id.to_string().into())
-            .or(key.map(Arc::from));
-        let time = self.topic.time.as_ref().map(named).transpose()?;
-        let time = time
-            .map(|time| time.as_time().ok_or_else(|| Error::Data(format!("{time} is no time"))))
-            .transpose()?;
+        let id = self.topic.id.as_ref().map(named).transpose();
+        let time = self.topic.time.as_ref().map(|name| {
+            named(name)
+                .and_then(|time| time.as_time().ok_or_else(|| Error::Data(format!("{time} is no time"))))
+        });
+        // A dead letter would show it.
+        let is_hidden = !self.topic.layer.authorizations.allow_any(feature.visibility());
+        let (id, time) = match (id, time.transpose()) {
+            (id, time) if is_hidden => (id.unwrap_or_default(), time.unwrap_or_default()),
+            (id, time) => (id?, time?),
+        };
+        let id = id.map(|id| id.to_string().into()).or(key.map(Arc::from));
         (feature.time, feature.sent) = (time.or(feature.time).or(stated).or(sent), sent);
         feature.id = id.unwrap_or(feature.id);
-        if feature.id.is_empty() {
+        if feature.id.is_empty() && !is_hidden {
             Err(Error::Data("it has neither a key nor an id".into()))
         } else {
             Ok(Message::Upsert(feature))

@@ -85,8 +85,20 @@ impl FromStr for Topic {
             layer: LayerOptions::default(),
             dead_letters: DeadLetters::Warnings,
         };
-        url::form_urlencoded::parse(options.replace('+', "%2B").as_bytes())
-            .try_fold(topic, |topic, (name, value)| topic.with(&name, &value))
+        let (options, mut follows_secret) = (options.replace('+', "%2B"), false);
+        url::form_urlencoded::parse(options.as_bytes()).try_fold(topic, |topic, (name, value)| {
+            let is_secret = name.contains("password") || name.contains("secret");
+            match std::mem::replace(&mut follows_secret, is_secret) {
+                // It may be the rest of the password.
+                true if !OPTIONS.contains(&&*name) && (!name.contains('.') || value.is_empty()) => {
+                    Err(Error::Query(
+                        "what follows the password is no option of a topic; write & in a password as %26"
+                            .into(),
+                    ))
+                }
+                _ => topic.with(&name, &value),
+            }
+        })
     }
 }
 

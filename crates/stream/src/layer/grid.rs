@@ -49,6 +49,16 @@ impl Grid {
         }
     }
 
+    /// Brings the entries of these slots into the cache.
+    pub fn warm_up<'a>(&self, slots: impl Iterator<Item = (u32, &'a Bounds)>) {
+        let place =
+            |(slot, bounds)| Some((self.cell_of(bounds), *self.positions.get(slot as usize)? as usize));
+        let places: Vec<_> = slots.filter_map(place).collect();
+        let entries: Vec<_> =
+            places.iter().filter_map(|(cell, at)| self.buckets.get(cell)?.get(*at)).collect();
+        std::hint::black_box(entries.iter().fold(0, |all, (_, slot)| all ^ slot));
+    }
+
     pub fn search(&self, window: &Bounds, mut found: impl FnMut(u32)) {
         let (low, high) = (self.cell_at(window.min), self.cell_at(window.max));
         let (columns, rows) = (low.0.saturating_sub(1)..=high.0, low.1.saturating_sub(1)..=high.1);

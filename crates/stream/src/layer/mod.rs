@@ -2,6 +2,7 @@
 
 mod attributes;
 mod grid;
+mod ids;
 mod snapshot;
 mod spatial;
 mod state;
@@ -145,6 +146,7 @@ impl LiveLayer {
                 return Ok(());
             }
             self.update(|state, changes| {
+                state.warm_up(&some);
                 some.drain(..).try_for_each(|message| state.apply(message, changes))
             })?;
         }

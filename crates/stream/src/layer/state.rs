@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::hint::black_box;
 use std::sync::{Arc, Weak};
 
 use kelir_core::plugin::common::HashMap;
@@ -10,6 +11,7 @@ use kelir_geometry::Bounds;
 use parking_lot::Mutex;
 
 use super::attributes::AttributeIndex;
+use super::ids::Ids;
 use super::spatial::Spatial;
 use super::{Change, LayerOptions};
 use crate::units::{micros, now};
@@ -33,7 +35,7 @@ struct Slot {
 pub(super) struct State {
     pub options: LayerOptions,
     slots: Vec<Slot>,
-    by_id: HashMap<Arc<str>, u32>,
+    by_id: Ids,
     free: Vec<u32>,
     pub count: usize,
     /// Holds all that it has ever held.
@@ -55,7 +57,7 @@ impl State {
             attributes: options.indexed.iter().cloned().map(AttributeIndex::new).collect(),
             options,
             slots: Vec::new(),
-            by_id: HashMap::default(),
+            by_id: Ids::default(),
             free: Vec::new(),
             count: 0,
             extent: Bounds::EMPTY,
@@ -71,7 +73,7 @@ impl State {
     }
 
     pub fn slot_of(&self, id: &str) -> Option<u32> {
-        self.by_id.get(id).copied()
+        self.by_id.find(self.by_id.hash(id), |slot| self.slots[slot as usize].id.as_deref() == Some(id))
     }
 
     pub fn feature(&self, slot: u32) -> Option<&Arc<Feature>> {
@@ -82,6 +84,28 @@ impl State {
         self.attributes.iter().find(|index| index.property == property)
     }
 
+    /// Reads what these messages will change. An update is a chain of cache misses, and in short loops over many
+    /// messages the processor waits for them side by side.
+    pub fn warm_up(&self, messages: &[Message]) {
+        let hash = |message: &Message| match message {
+            Message::Upsert(feature) => Some(self.by_id.hash(&feature.id)),
+            _ => None,
+        };
+        let hashes: Vec<_> = messages.iter().filter_map(hash).collect();
+        let slots: Vec<_> = hashes.iter().filter_map(|hash| self.by_id.find(*hash, |_| true)).collect();
+        let features: Vec<_> = slots.iter().filter_map(|slot| self.feature(*slot)).collect();
+        let parts: Vec<_> = features
+            .iter()
+            .map(|it| (Arc::strong_count(it), it.id.as_bytes(), it.properties.first()))
+            .collect();
+        for (count, id, first) in parts {
+            black_box((count, id.first().copied(), first.map(|(name, _)| name.len())));
+        }
+        if let Spatial::Grid(grid) = &self.spatial {
+            grid.warm_up(slots.iter().map(|slot| (*slot, &self.slots[*slot as usize].bounds)));
+        }
+    }
+
     pub fn apply(&mut self, message: Message, changes: &mut Vec<Change>) -> Result<()> {
         let is_by_event_time = self.options.is_by_event_time;
         match message {
@@ -90,19 +114,21 @@ impl State {
                     if is_by_event_time { feature.time } else { feature.sent.or_else(|| Some(now())) };
                 let untimed =
                     || Error::Data(format!("the feature {} has no event time to be ordered by", feature.id));
-                let (stamp, id) = (stamp.ok_or_else(untimed)?, feature.id.clone());
+                let stamp = stamp.ok_or_else(untimed)?;
+                let (id, known) = (feature.id.clone(), self.slot_of(&feature.id));
                 let is_visible = self.options.authorizations.allow_any(feature.visibility());
                 if is_visible {
                     self.options.columns.learn(&mut feature)?;
                 }
-                self.set(id, is_visible.then(|| Arc::new(feature)), stamp, changes);
+                self.set(id, known, is_visible.then_some(feature), stamp, changes);
             }
             Message::Delete(id, time) => {
-                let own = self.slot_of(&id).map(|slot| self.slots[slot as usize].stamp);
+                let known = self.slot_of(&id);
+                let own = known.map(|slot| self.slots[slot as usize].stamp);
                 let stamp = time
                     .filter(|_| is_by_event_time)
                     .or(own.max(Some(self.newest.0)).filter(|_| is_by_event_time));
-                self.set(id, None, stamp.unwrap_or(i64::MAX), changes);
+                self.set(id, known, None, stamp.unwrap_or(i64::MAX), changes);
             }
             Message::Clear(time) => {
                 let until = time.or(is_by_event_time.then_some(self.newest.0));
@@ -117,8 +143,15 @@ impl State {
         Ok(())
     }
 
-    fn set(&mut self, id: Arc<str>, feature: Option<Arc<Feature>>, stamp: i64, changes: &mut Vec<Change>) {
-        let (known, is_by_event_time) = (self.slot_of(&id), self.options.is_by_event_time);
+    fn set(
+        &mut self,
+        id: Arc<str>,
+        known: Option<u32>,
+        feature: Option<Feature>,
+        stamp: i64,
+        changes: &mut Vec<Change>,
+    ) {
+        let is_by_event_time = self.options.is_by_event_time;
         // At the same time, a deletion wins.
         let is_outdated = |slot: &Slot| stamp < slot.stamp || (stamp == slot.stamp && slot.feature.is_none());
         let is_stale = is_by_event_time
@@ -129,7 +162,8 @@ impl State {
         if feature.is_none() && !is_by_event_time {
             return changes.extend(known.and_then(|slot| self.release(slot)).map(Change::Removed));
         }
-        if is_by_event_time && stamp > self.newest.0 {
+        // A deletion may bear only the broker's time, which says nothing of how far the events have come.
+        if is_by_event_time && feature.is_some() && stamp > self.newest.0 {
             self.newest = (stamp, now());
         }
         let slot = known.unwrap_or_else(|| self.claim(id));
@@ -138,8 +172,8 @@ impl State {
         if self.options.expiry.is_some() && !std::mem::replace(&mut own.is_queued, true) {
             self.by_age.push(Reverse((stamp, slot)));
         }
-        let old = self.replace(slot, feature.clone());
-        changes.extend(feature.map(Change::Updated).or(old.map(Change::Removed)));
+        let old = self.replace(slot, feature);
+        changes.extend(self.feature(slot).cloned().map(Change::Updated).or(old.map(Change::Removed)));
     }
 
     fn claim(&mut self, id: Arc<str>) -> u32 {
@@ -147,33 +181,40 @@ impl State {
             self.slots.push(Slot::default());
             self.slots() - 1
         });
-        self.slots[slot as usize].id = Some(id.clone());
-        self.by_id.insert(id, slot);
+        self.by_id.insert(&id, slot);
+        self.slots[slot as usize].id = Some(id);
         slot
     }
 
     fn release(&mut self, slot: u32) -> Option<Arc<Feature>> {
-        self.by_id.remove(&self.slots[slot as usize].id.take()?);
+        self.by_id.remove(&self.slots[slot as usize].id.take()?, slot);
         // A queued slot is freed when it leaves the queue, or its next owner would expire at the wrong time.
         self.free.extend((!self.slots[slot as usize].is_queued).then_some(slot));
         self.replace(slot, None)
     }
 
-    fn replace(&mut self, slot: u32, new: Option<Arc<Feature>>) -> Option<Arc<Feature>> {
+    /// Returns the old feature, unless the new one has taken over its memory.
+    fn replace(&mut self, slot: u32, new: Option<Feature>) -> Option<Arc<Feature>> {
         let (own, bounds) =
             (&mut self.slots[slot as usize], new.as_ref().map(|new| new.bounds()).unwrap_or_default());
         self.spatial.replace(slot, &std::mem::replace(&mut own.bounds, bounds), &bounds);
         self.extent = self.extent.union(&bounds);
         self.attributes
             .iter_mut()
-            .for_each(|index| index.replace(slot, own.feature.as_deref(), new.as_deref()));
+            .for_each(|index| index.replace(slot, own.feature.as_deref(), new.as_ref()));
         self.snapshots.retain(|undo| {
             undo.upgrade()
                 .map(|undo| _ = undo.lock().entry(slot).or_insert_with(|| own.feature.clone()))
                 .is_some()
         });
         self.count = self.count + usize::from(new.is_some()) - usize::from(own.feature.is_some());
-        std::mem::replace(&mut own.feature, new)
+        match (own.feature.as_mut().and_then(Arc::get_mut), new) {
+            (Some(unshared), Some(new)) => {
+                unshared.overwrite(new);
+                None
+            }
+            (_, new) => std::mem::replace(&mut own.feature, new.map(Arc::new)),
+        }
     }
 
     /// Features with a stamp below this are too old. A time in the future must not age all others.

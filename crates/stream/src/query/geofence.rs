@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use kelir_core::Result;
 
-use super::item::key_of;
-use super::{Item, Keyed, Origin, Owns, State, Zones};
+use super::{Item, Keyed, Origin, Owns, State, Zones, key_of};
 use crate::{Columns, Feature, Kind, Value, visibility};
 
 pub(super) struct Geofence {
@@ -16,7 +15,7 @@ pub(super) struct Geofence {
 
 impl Keyed for Geofence {
     fn name(&self) -> String {
-        "geofence".into()
+        format!("geofence {} {}", self.zones.fingerprint, self.memory)
     }
 
     fn check(&self, input: &Columns) -> Result<()> {
@@ -34,14 +33,14 @@ impl Keyed for Geofence {
     }
 
     fn keys(&self, item: &Item) -> Vec<u64> {
-        vec![key_of(&item.id)]
+        vec![key_of(&*item.id)]
     }
 
     fn state(self: Arc<Self>, _: Owns) -> Box<dyn State> {
         Box::new(Whereabouts {
             memory: self.memory,
             waiting: BTreeMap::new(),
-            inside: HashMap::new(),
+            last: HashMap::new(),
             swept: i64::MIN,
         })
     }
@@ -50,9 +49,18 @@ impl Keyed for Geofence {
 struct Whereabouts {
     memory: i64,
     waiting: BTreeMap<(i64, Origin), (Item, i64)>,
-    /// The last record of each id that is in some zone.
-    inside: HashMap<Arc<str>, (Item, i64)>,
+    /// Ids that are outside all zones are left out where a rebuild cannot mistake them.
+    last: HashMap<Arc<str>, Last>,
     swept: i64,
+}
+
+/// An id's newest record.
+struct Last {
+    item: Item,
+    position: i64,
+    /// The greatest position of its records. One beyond `position` is older, and would pass for the newest in a
+    /// rebuild that started between the two.
+    furthest: i64,
 }
 
 fn event(kind: &str, zone: &Arc<str>, item: &Item, before: Option<&Item>) -> Feature {
@@ -76,11 +84,9 @@ impl State for Whereabouts {
     fn advance(&mut self, watermark: i64, results: &mut Vec<Feature>) {
         while let Some(next) = self.waiting.first_entry().filter(|next| next.key().0 < watermark) {
             let (item, position) = next.remove();
-            let before = self
-                .inside
-                .remove(&item.id)
-                .map(|(last, _)| last)
-                .filter(|last| item.time - last.time <= self.memory);
+            let last = self.last.remove(&item.id);
+            let furthest = last.as_ref().map_or(position, |last| last.furthest.max(position));
+            let before = last.map(|last| last.item).filter(|last| item.time - last.time <= self.memory);
             let were = before.as_ref().map_or(&[][..], |last| &last.zones);
             let left = were.iter().filter(|zone| !item.zones.contains(zone));
             results.extend(left.map(|zone| event("leave", zone, &item, before.as_ref())));
@@ -90,21 +96,22 @@ impl State for Whereabouts {
                     .filter(|zone| !were.contains(zone))
                     .map(|zone| event("enter", zone, &item, None)),
             );
-            if !item.zones.is_empty() {
-                self.inside.insert(item.id.clone(), (item, position));
+            if !item.zones.is_empty() || furthest > position {
+                self.last.insert(item.id.clone(), Last { item, position, furthest });
             }
         }
         if watermark.saturating_sub(self.swept) > self.memory / 8 {
-            self.inside.retain(|_, (last, _)| last.time >= watermark.saturating_sub(self.memory));
+            self.last.retain(|_, last| last.item.time >= watermark.saturating_sub(self.memory));
             self.swept = watermark;
         }
     }
 
     fn oldest_position(&self) -> Option<i64> {
-        self.waiting.values().chain(self.inside.values()).map(|(_, position)| *position).min()
+        let waiting = self.waiting.values().map(|(_, position)| *position);
+        waiting.chain(self.last.values().map(|last| last.position)).min()
     }
 
     fn held(&self) -> usize {
-        self.waiting.len() + self.inside.len()
+        self.waiting.len() + self.last.len()
     }
 }

@@ -83,7 +83,7 @@ impl Clock {
 pub(crate) type Owns = Box<dyn Fn(u64) -> bool + Send>;
 
 pub(crate) trait Keyed: Send + Sync + 'static {
-    /// Differs between two queries whose items would mean different things.
+    /// Its kind, then all its parameters. Groups on Kafka store a hash of this, so its form stays as it is.
     #[cfg_attr(not(feature = "kafka"), allow(dead_code))]
     fn name(&self) -> String;
 
@@ -117,7 +117,7 @@ pub(crate) trait State: Send {
 }
 
 /// FNV-1a. Workers of any version must agree on keys, which no hash of the standard library promises.
-pub(super) fn key_of(text: &str) -> u64 {
-    text.bytes()
-        .fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3))
+pub(crate) fn key_of(bytes: impl AsRef<[u8]>) -> u64 {
+    let mix = |hash: u64, byte: &u8| (hash ^ u64::from(*byte)).wrapping_mul(0x0100_0000_01b3);
+    bytes.as_ref().iter().fold(0xcbf2_9ce4_8422_2325, mix)
 }

@@ -22,7 +22,7 @@ use kelir_core::{Error, Frame, Result};
 
 use self::geofence::Geofence;
 pub use self::in_process::InProcess;
-pub(crate) use self::item::{Clock, Item, Keyed, Origin, Owns, State};
+pub(crate) use self::item::{Clock, Item, Keyed, Origin, Owns, State, key_of};
 use self::proximity::Proximity;
 pub(crate) use self::transform::Transform;
 use self::windows::Windows;

@@ -44,7 +44,7 @@ fn xy(item: &Item) -> Xy {
 
 impl Keyed for Proximity {
     fn name(&self) -> String {
-        format!("proximity {}", self.metres)
+        format!("proximity {} {}", self.metres, self.window)
     }
 
     fn check(&self, input: &Columns) -> Result<()> {

@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use kelir_core::{Error, Result};
 
-use super::item::key_of;
-use super::{Item, Keyed, Origin, Owns, State, Zones};
+use super::{Item, Keyed, Origin, Owns, State, Zones, key_of};
 use crate::units::time_text;
 use crate::{Columns, Feature, Kind, Value, visibility};
 
@@ -18,7 +17,7 @@ pub(super) struct Windows {
 
 impl Keyed for Windows {
     fn name(&self) -> String {
-        format!("windows {}", self.sums.join(","))
+        format!("windows {} {} {}", self.zones.fingerprint, self.length, self.sums.join(","))
     }
 
     fn check(&self, input: &Columns) -> Result<()> {
@@ -55,7 +54,7 @@ impl Keyed for Windows {
     }
 
     fn keys(&self, item: &Item) -> Vec<u64> {
-        item.zones.iter().map(|zone| key_of(zone)).collect()
+        item.zones.iter().map(|zone| key_of(&**zone)).collect()
     }
 
     fn state(self: Arc<Self>, owns: Owns) -> Box<dyn State> {
@@ -80,7 +79,7 @@ struct Open {
 impl State for Open {
     fn add(&mut self, item: Item, position: i64, _: &mut Vec<Feature>) {
         let start = item.time - item.time.rem_euclid(self.query.length);
-        for zone in item.zones.into_iter().filter(|zone| (self.owns)(key_of(zone))) {
+        for zone in item.zones.into_iter().filter(|zone| (self.owns)(key_of(&**zone))) {
             let empty = || Window {
                 count: 0,
                 sums: vec![None; item.amounts.len()],

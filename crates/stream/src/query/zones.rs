@@ -5,7 +5,7 @@ use kelir_core::{Error, Frame, Result};
 use kelir_geometry::join::{Condition, Matcher, Side};
 use kelir_geometry::{Body, Crs, Geometry, Layer, Predicate};
 
-use super::{Item, Origin};
+use super::{Item, Origin, key_of};
 use crate::rows::{RowReader, column_named};
 use crate::{Columns, Feature, data_error};
 
@@ -16,6 +16,8 @@ pub struct Zones {
     shapes: Arc<BTreeMap<Arc<str>, Geometry>>,
     matcher: Arc<Matcher>,
     crs: Option<Crs>,
+    /// Of the names and shapes, in whatever order.
+    pub(super) fingerprint: u64,
 }
 
 impl Zones {
@@ -47,7 +49,9 @@ impl Zones {
         let layer = Layer::new(rows.iter().map(|row| row.wkb().map(<[u8]>::to_vec)).collect::<Vec<_>>());
         let matcher = layer
             .and_then(|layer| Matcher::new(Side::new(layer), Condition::Holds(Predicate::Intersects), 0.0));
+        let hash = |row: &Feature| key_of([row.id.as_bytes(), row.wkb().unwrap_or_default()].concat());
         Ok(Self {
+            fingerprint: rows.iter().map(hash).fold(0, u64::wrapping_add),
             names: rows.into_iter().map(|row| row.id).collect(),
             shapes: Arc::new(shapes),
             matcher: Arc::new(matcher.map_err(data_error)?),

@@ -7,7 +7,7 @@ use kelir_geometry::encoding::wkt;
 use serde_json::Value as Json;
 
 use super::{Field, Layout, unless_null};
-use crate::{Feature, Kind, Value, data_error, geojson};
+use crate::{Feature, Kind, Value, data_error, geojson, visibility};
 
 /// No length in a message may ask for more, whatever the message's own size.
 const MOST_BYTES: usize = 64 << 20;
@@ -70,7 +70,11 @@ impl Field {
 
 impl Layout {
     /// The feature in a record that was written with this schema. Its id is empty.
-    pub fn read(&self, mut bytes: &[u8]) -> Result<Feature> {
+    pub fn read(&self, bytes: &[u8]) -> Result<Feature> {
+        self.read_keeping(bytes, |field| field.is_property)
+    }
+
+    fn read_keeping(&self, mut bytes: &[u8], is_kept: fn(&Field) -> bool) -> Result<Feature> {
         apache_avro::util::max_allocation_bytes(MOST_BYTES);
         let record = GenericDatumReader::builder(&self.schema)
             .build()
@@ -92,25 +96,29 @@ impl Layout {
                 }
                 _ => {}
             }
-            feature.properties.extend(field.is_property.then(|| (field.name.clone(), value)));
+            feature.properties.extend(is_kept(field).then(|| (field.name.clone(), value)));
         }
         Ok(feature)
     }
 
-    /// A feature that was written with `old`, as this later schema shows it. It keeps the label that it was
-    /// written with, even if this schema has none.
-    pub fn evolved(&self, mut feature: Feature, old: &Layout) -> Result<Feature> {
+    /// A record that was written with `old`, as this later schema shows it. It has the labels of both.
+    pub fn read_older(&self, bytes: &[u8], old: &Layout) -> Result<Feature> {
+        let mut feature = old.read_keeping(bytes, |_| true)?;
         if self.crs != old.crs {
             return Err(Error::Data("its schema has another srid than the topic's newest".into()));
         }
-        let property = |field: &Field| {
-            let names = || std::iter::once(&*field.name).chain(field.aliases.iter().map(String::as_str));
-            let own = names().find_map(|name| feature.properties.iter().find(|(own, _)| **own == *name));
-            Ok((
-                field.name.clone(),
-                own.map_or_else(|| field.default(), |(_, value)| field.meaning(value.clone()))?,
-            ))
+        let written = std::mem::take(&mut feature.properties);
+        let value = |field: &Field| {
+            let mut names = std::iter::once(&*field.name).chain(field.aliases.iter().map(String::as_str));
+            let own = names.find_map(|name| written.iter().find(|(own, _)| **own == *name));
+            own.map_or_else(|| field.default(), |(_, value)| field.meaning(value.clone()))
         };
+        let special = |place: Option<usize>| place.map_or(Ok(Value::Null), |i| value(&self.fields[i]));
+        let label =
+            Some(special(self.label)?).filter(|label| *label != Value::Null).map(|label| label.to_string());
+        feature.visibility = visibility::all_of(feature.visibility().into_iter().chain(label.as_deref()));
+        feature.time = special(self.time)?.as_time().or(feature.time);
+        let property = |field: &Field| Ok((field.name.clone(), value(field)?));
         feature.properties = self.properties().map(property).collect::<Result<_>>()?;
         Ok(feature)
     }

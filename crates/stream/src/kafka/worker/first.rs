@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use kelir_core::{Context, Result};
+use kelir_core::{Context, Error, Result};
 use rdkafka::Message as _;
 use rdkafka::message::OwnedMessage;
 
@@ -15,10 +15,13 @@ use crate::kafka::client::{Caller, Letter, Producer};
 use crate::kafka::dead_letters::DeadLetterBox;
 use crate::kafka::decoder::{Decoder, is_dead_letter};
 use crate::query::{Clock, Keyed, Origin, Transform};
+use crate::units::time_text;
 use crate::{Feature, Message, Sink};
 
 /// Each watermark goes to every partition of the keyed topic, so they are sent no more often than this.
 const WATERMARK_EVERY: Duration = Duration::from_millis(100);
+
+const MOST_AHEAD: i64 = 3_600_000_000;
 
 struct Source<'a> {
     worker: &'a Worker,
@@ -41,11 +44,8 @@ impl<'a> Source<'a> {
     ) -> Result<Option<T>> {
         self.worker.count(|counts| counts.records += 1);
         let origin = Origin { partition: record.partition(), offset: record.offset() };
-        let readers = [&self.worker.query.authorizations, &self.worker.source.layer.authorizations];
         let made = self.decoder.decode(record).and_then(|message| match message {
-            Message::Upsert(feature)
-                if readers.iter().any(|reader| reader.allow_any(feature.visibility())) =>
-            {
+            Message::Upsert(feature) if self.worker.may_see(feature.visibility()) => {
                 make(feature, origin).map(Some)
             }
             Message::Upsert(_) => {
@@ -72,8 +72,10 @@ pub(super) fn transform(
     query: &Transform,
     mut sink: impl Sink,
 ) -> Result<()> {
-    let (mut source, mut member) =
-        (Source::new(worker, context, caller)?, Member::join(&worker.source, &worker.group)?);
+    let (mut source, mut member) = (
+        Source::new(worker, context, caller)?,
+        Member::join(&worker.source, &worker.group, &worker.fingerprint)?,
+    );
     let mut columns = source.decoder.columns();
     loop {
         let mut features = Vec::new();
@@ -99,6 +101,16 @@ pub(super) fn transform(
     }
 }
 
+/// A wrong clock on one device would make all the rest of its partition late.
+fn check_clock(feature: &Feature) -> Result<()> {
+    match feature.time.zip(feature.sent) {
+        Some((time, sent)) if time.saturating_sub(sent) > MOST_AHEAD => {
+            Err(Error::Data(format!("its time, {}, is over an hour after it was sent", time_text(time))))
+        }
+        _ => Ok(()),
+    }
+}
+
 struct Timekeeper {
     clock: Clock,
     /// The last watermark that was sent, whether as idle, and when.
@@ -116,7 +128,7 @@ pub(super) fn send(
     let (mut source, producer, lateness) =
         (Source::new(worker, context, caller)?, Producer::new(keyed)?, worker.query.lateness);
     query.check(&source.decoder.columns())?;
-    let mut member = Member::join(&worker.source, &worker.group)?;
+    let mut member = Member::join(&worker.source, &worker.group, &worker.fingerprint)?;
     let send = |note: Note, partitions: &mut dyn Iterator<Item = i32>| {
         let value = note::write(note)?;
         for partition in partitions {
@@ -126,17 +138,19 @@ pub(super) fn send(
                 ..Letter::default()
             })?;
         }
-        Ok::<_, kelir_core::Error>(())
+        Ok::<_, Error>(())
     };
     loop {
         let records = member.poll(|_, mark| Timekeeper { clock: Clock(mark.time), told: None })?;
         for record in &records {
-            let item = source.read(record, |feature, origin| query.item(&feature, origin))?;
+            let item = source.read(record, |feature, origin| {
+                check_clock(&feature).and_then(|()| query.item(&feature, origin))
+            })?;
             let Some((item, partition)) = item.zip(member.partitions.get_mut(&record.partition())) else {
                 continue;
             };
             if !partition.own.clock.admits(item.time, lateness) {
-                worker.count(|counts| counts.late += 1);
+                worker.count_late(context);
                 continue;
             }
             let owners: BTreeSet<_> = query
@@ -164,7 +178,7 @@ pub(super) fn send(
                     of: member.all_partitions,
                     time,
                     is_idle,
-                    query: query.name(),
+                    query: worker.fingerprint.clone(),
                 };
                 send(note, &mut (0..producer.partitions))?;
                 partition.own.told = Some((time, is_idle, Instant::now()));

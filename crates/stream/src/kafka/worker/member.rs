@@ -10,7 +10,7 @@ use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::message::OwnedMessage;
 use rdkafka::{Message as _, Offset, TopicPartitionList};
 
-use super::note::{self, Mark};
+use super::note::{self, Commit, Mark};
 use crate::kafka::Topic;
 use crate::kafka::client::{Consumer, PATIENCE, POLL};
 
@@ -30,6 +30,7 @@ pub(super) struct Partition<T> {
 pub(super) struct Member<T> {
     topic: Topic,
     consumer: Consumer,
+    fingerprint: String,
     pub partitions: BTreeMap<i32, Partition<T>>,
     pub all_partitions: i32,
     rebalances: u64,
@@ -37,13 +38,14 @@ pub(super) struct Member<T> {
 }
 
 impl<T> Member<T> {
-    pub fn join(topic: &Topic, group: &str) -> Result<Self> {
+    pub fn join(topic: &Topic, group: &str, fingerprint: &str) -> Result<Self> {
         let consumer = topic.consumer(group)?;
         let all_partitions = topic.partitions(consumer.client(), || drop(consumer.poll(Duration::ZERO)))?;
         consumer.subscribe(&[&topic.name]).map_err(|error| topic.fault(error))?;
         Ok(Self {
             topic: topic.clone(),
             consumer,
+            fingerprint: fingerprint.to_owned(),
             partitions: BTreeMap::new(),
             all_partitions,
             rebalances: 0,
@@ -97,6 +99,9 @@ impl<T> Member<T> {
             // An operator who moves the offsets by hand leaves no mark.
             let mark = match commit.metadata() {
                 json if json.starts_with('{') => note::read(json.as_bytes())
+                    .and_then(|Commit { mark, query }| {
+                        note::check_query(&query, &self.fingerprint).map(|()| mark)
+                    })
                     .map_err(|cause| self.topic.fault(format!("the group's commit: {cause}")))?,
                 _ => Mark::default(),
             };
@@ -136,7 +141,7 @@ impl<T> Member<T> {
             };
             let mut entry = offsets.add_partition(&self.topic.name, *number);
             entry.set_offset(Offset::Offset(offset)).map_err(|error| self.topic.fault(error))?;
-            entry.set_metadata(note::write(mark)?);
+            entry.set_metadata(note::write(Commit { mark, query: self.fingerprint.clone() })?);
             places.push((*number, (offset, mark)));
         }
         self.last_commit = Instant::now();

@@ -17,7 +17,7 @@ use parking_lot::Mutex;
 
 use super::Topic;
 use super::client::on_thread;
-use crate::query::Operator;
+use crate::query::{Operator, key_of};
 use crate::{Continuous, Counts, Sink};
 
 /// One process's part in a query. Delivery is at least once.
@@ -26,6 +26,8 @@ pub struct Worker {
     query: Continuous,
     source: Topic,
     group: String,
+    /// Differs between two workers that would make different things of the same records.
+    fingerprint: String,
     keyed_topic: Option<String>,
     idle_time: Duration,
     quiet_time: Option<Duration>,
@@ -41,19 +43,34 @@ struct Progress {
 }
 
 impl Worker {
-    /// Workers of the same `group` share the work, and take over from each other. A new group starts at the
-    /// beginning of `source`.
-    pub fn new(query: Continuous, source: Topic, group: &str) -> Self {
-        let (group, idle_time) = (group.to_owned(), Duration::from_secs(30));
+    /// Workers of the same query, parameters and authorizations are one group: they share the work, and take
+    /// over from each other. A new group starts at the beginning of `source`.
+    pub fn new(query: Continuous, mut source: Topic) -> Self {
+        source.layer.authorizations.0.extend(query.authorizations.0.iter().cloned());
+        let name = match &query.operator {
+            Operator::Keyed(keyed) => keyed.name(),
+            Operator::Transform(_) => "transform".to_owned(),
+        };
+        let roles = [&source.id, &source.time].map(|column| column.as_deref().unwrap_or_default());
+        let readers = source.layer.authorizations.0.iter().map(String::as_str);
+        let all: Vec<_> = [name.as_str()].into_iter().chain(roles).chain(readers).collect();
+        let fingerprint = format!("{:016x}", key_of(all.join("\n")));
+        let kind = name.split(' ').next().unwrap_or_default();
         Self {
+            group: format!("kelir-{kind}-{}-{fingerprint}", source.name),
             query,
             source,
-            group,
+            fingerprint,
             keyed_topic: None,
-            idle_time,
+            idle_time: Duration::from_secs(30),
             quiet_time: None,
             progress: Arc::default(),
         }
+    }
+
+    /// Names its group. Two [transforms](Continuous::transform) of one topic need this, since they look alike.
+    pub fn with_group(self, name: &str) -> Self {
+        Self { group: name.to_owned(), ..self }
     }
 
     /// Names the topic between the two steps of a query with state, in place of `GROUP-keyed`.
@@ -89,11 +106,27 @@ impl Worker {
                 let topic = self
                     .source
                     .sibling(&self.keyed_topic.clone().unwrap_or_else(|| format!("{}-keyed", self.group)))?;
-                let (to, query) = (topic.clone(), keyed.clone());
+                let (to, query, same) = (topic.clone(), keyed.clone(), context.clone());
                 let sending = on_thread(move |caller| first::send(&first, &context, &caller, &*query, &to));
-                let holding = on_thread(move |caller| second::run(&second, &caller, keyed, &topic, sink));
+                let holding =
+                    on_thread(move |caller| second::run(&second, &same, &caller, keyed, &topic, sink));
                 futures::try_join!(sending, holding).map(drop)
             }
+        }
+    }
+
+    fn may_see(&self, label: Option<&str>) -> bool {
+        self.source.layer.authorizations.allow_any(label)
+    }
+
+    fn count_late(&self, context: &Context) {
+        self.count(|counts| counts.late += 1);
+        let late = self.counts().late;
+        if late.is_power_of_two() {
+            context.warn(&format!(
+                "{}: late records left out so far: {late}; a greater lateness admits them",
+                self.source
+            ));
         }
     }
 

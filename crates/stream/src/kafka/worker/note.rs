@@ -32,6 +32,20 @@ pub(super) struct Mark {
     pub done: i64,
 }
 
+/// What goes with a committed offset.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Commit {
+    #[serde(flatten)]
+    pub mark: Mark,
+    pub query: String,
+}
+
+/// Two queries in one group would each get a part of the records, and of each other's state.
+pub(super) fn check_query(found: &str, own: &str) -> Result<(), String> {
+    let cause = "it is of another query, or of other parameters, zones or authorizations; each needs a group of its own";
+    if found == own { Ok(()) } else { Err(cause.into()) }
+}
+
 #[derive(Serialize, Deserialize)]
 struct Versioned<T> {
     v: u32,

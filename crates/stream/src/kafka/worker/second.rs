@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use kelir_core::Result;
+use kelir_core::{Context, Result};
 use rdkafka::Message as _;
 
 use super::Worker;
@@ -60,6 +60,7 @@ impl Holder {
         &mut self,
         note: Note,
         offset: i64,
+        worker: &Worker,
         query: &Arc<dyn Keyed>,
         results: &mut Vec<Feature>,
     ) -> Result<Outcome, String> {
@@ -78,7 +79,7 @@ impl Holder {
         match note {
             Note::Item { item, of } => {
                 let upstream = self.upstream.entry(item.origin.partition).or_insert(Upstream::UNHEARD);
-                if item.origin.offset <= upstream.last_offset {
+                if item.origin.offset <= upstream.last_offset || !worker.may_see(item.label.as_deref()) {
                     return Ok(Outcome::Taken);
                 }
                 (upstream.last_offset, upstream.is_idle) = (item.origin.offset, false);
@@ -97,20 +98,15 @@ impl Holder {
                     }
                 }
             }
-            Note::Watermark { query: other, .. } if other != query.name() => {
-                return Err(format!(
-                    "it is of the query \"{other}\", and not \"{}\"; each query needs a group of its own",
-                    query.name()
-                ));
-            }
-            Note::Watermark { partition, of, time, is_idle, .. } => {
+            Note::Watermark { partition, of, time, is_idle, query } => {
+                note::check_query(&query, &worker.fingerprint)?;
                 let upstream = self.upstream.entry(partition).or_insert(Upstream::UNHEARD);
                 (upstream.watermark, upstream.is_idle) = (upstream.watermark.max(time), is_idle);
                 let all =
                     (0..of).map(|partition| self.upstream.get(&partition).unwrap_or(&Upstream::UNHEARD));
-                let slowest =
-                    all.filter(|upstream| !upstream.is_idle).map(|upstream| upstream.watermark).min();
-                self.advance(slowest.unwrap_or(i64::MIN), results);
+                let time = |upstream: &Upstream| upstream.watermark;
+                let slowest = all.clone().filter(|upstream| !upstream.is_idle).map(time).min();
+                self.advance(slowest.or(all.map(time).max()).unwrap_or(i64::MIN), results);
             }
         }
         Ok(Outcome::Taken)
@@ -124,6 +120,7 @@ impl Holder {
 
 pub(super) fn run(
     worker: &Worker,
+    context: &Context,
     caller: &Caller,
     query: Arc<dyn Keyed>,
     topic: &Topic,
@@ -131,7 +128,8 @@ pub(super) fn run(
 ) -> Result<()> {
     // A producer, unlike a consumer, has a broker create a topic on first use.
     Producer::new(topic)?;
-    let (mut member, columns) = (Member::join(topic, &format!("{}-keyed", worker.group))?, query.columns());
+    let (mut member, columns) =
+        (Member::join(topic, &format!("{}-keyed", worker.group), &worker.fingerprint)?, query.columns());
     sink.write(&columns, &[])?;
     loop {
         let (mut results, mut has_items) = (Vec::new(), false);
@@ -139,13 +137,13 @@ pub(super) fn run(
             let Some(partition) = member.partitions.get_mut(&record.partition()) else { continue };
             let taken = note::read(record.payload().unwrap_or_default()).and_then(|note| {
                 has_items |= matches!(note, Note::Item { .. });
-                partition.own.take(note, record.offset(), &query, &mut results)
+                partition.own.take(note, record.offset(), worker, &query, &mut results)
             });
             let placed = |cause| {
                 topic.fault(format!("partition {}, offset {}: {cause}", record.partition(), record.offset()))
             };
             if let Outcome::Late = taken.map_err(placed)? {
-                worker.count(|counts| counts.late += 1);
+                worker.count_late(context);
             }
         }
         let held: usize = member
