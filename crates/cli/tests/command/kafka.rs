@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::io::Write;
 use std::process::{Child, Stdio};
+use std::time::Duration;
 
 use rdkafka::mocking::MockCluster;
 use rdkafka::producer::DefaultProducerContext;
@@ -499,4 +500,20 @@ fn a_field_that_becomes_the_label_hides_older_records() {
     kafka.client("write", "ships", &[ship("old", &old, json!("secret")), ship("new", &new, Value::Null)]);
     let ids = |options| kafka.query(&kafka.topic("ships", options), "SELECT id FROM t ORDER BY id");
     assert_eq!([ids(""), ids("auths=secret")], ["id\nnew\n", "id\nnew\nold\n"]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_worker_filters_a_stream_with_the_builder() {
+    use kelir::prelude::{col, lit};
+    use kelir::stream::{Continuous, Topic, Worker};
+
+    let kafka = Kafka::start();
+    let ship = |id: &str, knots: u32| feature(id, 1.0, json!({ "properties": { "knots": knots } }));
+    kafka.client("write", "ships", &[ship("slow", 3), ship("fast", 30)]);
+    let [source, results] = ["ships", "speeding"].map(|name| kafka.topic(name, QUICK));
+    let speeding = Continuous::transform(|stream| stream.filter(col("knots").gt(lit(20))));
+    let worker = Worker::new(speeding, source.parse().unwrap()).until_quiet_for(Duration::from_secs(2));
+    let sink = results.parse::<Topic>().unwrap().sink().await.unwrap();
+    worker.run(&kelir::context(), sink).await.unwrap();
+    assert_eq!(kafka.query(&results, "SELECT id, knots FROM t"), "id,knots\nfast,30\n");
 }
