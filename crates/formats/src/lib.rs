@@ -30,3 +30,11 @@ pub use self::options::{BadGeometry, DateOrder, DecimalMark, ReadOptions};
 pub use self::read::ReadFiles;
 pub use self::recipe::reopen;
 pub use self::write::{CellFormatter, Draft, ParquetWriter, Partitioning, WriteFiles, WriteOptions};
+
+mod sealed {
+    /// Keeps other crates from implementing an extension trait, so that it can gain methods.
+    pub trait Sealed {}
+
+    impl Sealed for kelir_core::Context {}
+    impl Sealed for kelir_core::Frame {}
+}

@@ -16,8 +16,8 @@ use crate::recipe::recipe;
 use crate::text::Surveyed;
 use crate::{Format, ReadOptions, fgb, folder, geopackage, index, ipc, shapefile};
 
-/// Reads files into a [`Context`], in each [`Format`] that says so.
-pub trait ReadFiles {
+/// Reads files into a [`Context`], in each [`Format`] that says so. Only `Context` implements it.
+pub trait ReadFiles: crate::sealed::Sealed {
     /// The table in a file, a zip archive, a folder or a glob; at an `https://` or `s3://` address; or on
     /// standard input, as `-`. Its columns are qualified by the name of the file without its extension,
     /// or of the folder.

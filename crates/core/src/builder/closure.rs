@@ -68,8 +68,14 @@ impl<T: Value> Value for Option<T> {
     }
 }
 
-/// A closure of one to four [`Value`]s. `A` is the tuple of their types.
-pub trait RowFn<A>: Send + Sync + 'static {
+mod sealed {
+    /// Keeps other crates from implementing `RowFn`, so that its hidden methods can change.
+    pub trait Sealed<A> {}
+}
+
+/// A closure of one to four [`Value`]s. `A` is the tuple of their types. Only closures and functions
+/// implement it.
+pub trait RowFn<A>: sealed::Sealed<A> + Send + Sync + 'static {
     /// What it returns.
     type Output: Value;
 
@@ -82,6 +88,8 @@ pub trait RowFn<A>: Send + Sync + 'static {
 
 macro_rules! row_fn {
     ($($value:ident $i:tt),*) => {
+        impl<F, R, $($value),*> sealed::Sealed<($($value,)*)> for F where F: Fn($($value),*) -> R {}
+
         impl<F, R: Value, $($value: Value),*> RowFn<($($value,)*)> for F
         where
             F: Fn($($value),*) -> R + Send + Sync + 'static,

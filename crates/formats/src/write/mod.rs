@@ -52,8 +52,8 @@ impl WriteOptions {
     }
 }
 
-/// Writes the result of a [`Frame`]. Each call returns the number of rows.
-pub trait WriteFiles {
+/// Writes the result of a [`Frame`]. Each call returns the number of rows. Only `Frame` implements it.
+pub trait WriteFiles: crate::sealed::Sealed {
     /// Writes a file in the [`Format`] of its extension. It appears whole or not at all, and after a
     /// failure an older file is as it was.
     fn write(&self, path: impl AsRef<Path>) -> impl Future<Output = Result<u64>> + Send {

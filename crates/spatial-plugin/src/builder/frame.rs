@@ -13,8 +13,9 @@ use crate::bind::geometry_columns;
 use crate::functions::{ClusterDbscan, Role};
 use crate::operators::{NearestSearch, into_plan};
 
-/// The spatial operators of a [`Frame`]. Each finds the frame's geometry column by itself.
-pub trait SpatialFrame: Sized {
+/// The spatial operators of a [`Frame`]. Each finds the frame's geometry column by itself. Only `Frame`
+/// implements it.
+pub trait SpatialFrame: super::sealed::Sealed + Sized {
     /// Keeps the rows whose geometry matches `constant`: a [`geometry`](super::geometry), or
     /// WKT as text.
     fn spatial_filter(self, matching: impl Into<Match>, constant: Expr) -> Result<Frame>;

@@ -13,6 +13,14 @@ pub use self::time::Time;
 pub use self::values::{Geo, GeometryTables, geometry};
 use crate::functions::{Role, SpatialAggregate, SpatialFunction, find, overloads};
 
+mod sealed {
+    /// Keeps other crates from implementing an extension trait, so that it can gain methods.
+    pub trait Sealed {}
+
+    impl Sealed for kelir_core::Context {}
+    impl Sealed for kelir_core::Frame {}
+}
+
 /// A call of any spatial function or aggregate, by its name in SQL: `st("ST_Area", [col("geom")])`.
 pub fn st(name: &str, arguments: impl IntoIterator<Item = Expr>) -> Result<Expr> {
     let arguments: Vec<Expr> = arguments.into_iter().collect();

@@ -48,8 +48,8 @@ impl Value for Geo {
     }
 }
 
-/// Makes tables of geometries in memory.
-pub trait GeometryTables {
+/// Makes tables of geometries in memory. Only [`Context`] implements it.
+pub trait GeometryTables: super::sealed::Sealed {
     /// A table with the columns `id`, each geometry's position from 0, and `geom`.
     fn geometries(
         &self,
