@@ -15,6 +15,10 @@
 //! ```
 //!
 //! To add an operator, a platform or a source, see [`plugin`].
+//!
+//! Later releases keep what these pages show. An enum or struct marked `non_exhaustive` may gain variants
+//! or fields, a trait that plugins implement may gain methods that have a default, and the wording of an
+//! error or a plan may change.
 
 mod calibrate;
 #[cfg(feature = "cluster")]

@@ -2,6 +2,9 @@
 //! writers for results.
 //!
 //! Geometry leaves a source as checked, canonical WKB in a `BinaryView` column tagged `geoarrow.wkb`.
+//!
+//! What `kelir` re-exports is a promise to users. [`Draft`] and [`reopen`] serve Kelir's other crates, and
+//! may change in any release.
 
 mod columns;
 mod csv;

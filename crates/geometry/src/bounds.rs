@@ -164,6 +164,7 @@ impl Bounds {
 
     /// The least x and y and the greatest, each rounded outwards.
     #[inline]
+    #[doc(hidden)]
     pub fn outer_sides(&self) -> [f32; 4] {
         let down = |value: f64| {
             if f64::from(value as f32) > value { (value as f32).next_down() } else { value as f32 }
@@ -172,6 +173,7 @@ impl Bounds {
     }
 
     /// The corners as a closed ring, clockwise from the lower left.
+    #[doc(hidden)]
     pub fn ring(&self) -> [Xy; 5] {
         let Self { min, max } = *self;
         [min, Xy::new(min.x, max.y), max, Xy::new(max.x, min.y), min]

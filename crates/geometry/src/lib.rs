@@ -5,6 +5,9 @@
 //! - [`Geometry`] is the owned model with Z and M, which [`encoding`] reads and writes.
 //! - [`Shape`] is a geometry prepared for [`Predicate`]s.
 //! - [`Layer`] is a column of WKB, read in place, and [`join`] pairs the rows of two.
+//!
+//! This crate serves Kelir's other crates. Only the types that `kelir` re-exports, with the methods that
+//! its pages show, are a promise to users. All else may change in any release.
 
 mod bounds;
 mod cluster;

@@ -10,17 +10,6 @@ use crate::{Bounds, Xy};
 const DEEPEST: u32 = 64;
 
 /// A way to cut rows into parts.
-///
-/// ```
-/// use kelir_geometry::partition::{Partitioner, Rows};
-/// use kelir_geometry::{Bounds, Xy};
-///
-/// // Nearly all points lie in one corner.
-/// let points: Vec<_> = (1..=100).map(|i| Bounds::at(Xy::new(1.0 / f64::from(i), 0.0))).collect();
-/// let rows = Rows::new(&points, &[1.0; 100]);
-/// assert_eq!(Partitioner::Grid.cut(&rows, 4)[0].rows.len(), 97);
-/// assert_eq!(Partitioner::Binary { smallest_side: 0.0 }.cut(&rows, 4)[0].rows.len(), 25);
-/// ```
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub enum Partitioner {
@@ -105,6 +94,18 @@ pub fn sort_along_curve(rows: &mut [u32], boxes: &[Bounds]) {
 
 impl Partitioner {
     /// About `wanted` parts, none of them empty, the costliest first.
+    ///
+    /// ```
+    /// use kelir_geometry::partition::{Partitioner, Rows};
+    /// use kelir_geometry::{Bounds, Xy};
+    ///
+    /// // Nearly all points lie in one corner.
+    /// let points: Vec<_> = (1..=100).map(|i| Bounds::at(Xy::new(1.0 / f64::from(i), 0.0))).collect();
+    /// let rows = Rows::new(&points, &[1.0; 100]);
+    /// assert_eq!(Partitioner::Grid.cut(&rows, 4)[0].rows.len(), 97);
+    /// assert_eq!(Partitioner::Binary { smallest_side: 0.0 }.cut(&rows, 4)[0].rows.len(), 25);
+    /// ```
+    #[doc(hidden)]
     pub fn cut(self, rows: &Rows<'_>, wanted: usize) -> Vec<Partition> {
         let mut all: Vec<u32> = (0..rows.boxes.len() as u32).collect();
         let (wanted, spread) = (wanted.clamp(1, all.len().max(1)), rows.spread(&all));

@@ -17,7 +17,7 @@ mod sink;
 mod units;
 mod visibility;
 
-pub use kelir_geometry::Bounds;
+pub use kelir_geometry::{Bounds, Xy};
 
 pub use self::columns::{Columns, Kind};
 pub use self::feature::{Feature, Message, Value};

@@ -42,6 +42,7 @@ impl Crs {
     }
 
     /// Reads a `crs` member of GeoArrow or GeoParquet metadata; `null` stands for none.
+    #[doc(hidden)]
     pub fn from_json(json: &Value) -> Option<Self> {
         match json {
             Value::Null => None,
@@ -51,6 +52,7 @@ impl Crs {
     }
 
     /// Reads an old-style `crs` member of GeoJSON.
+    #[doc(hidden)]
     pub fn from_geojson_member(member: &Value) -> Option<Self> {
         let properties = &member["properties"];
         properties["name"]
@@ -60,6 +62,7 @@ impl Crs {
     }
 
     /// The CRS that the text of a GeoJSON object names.
+    #[doc(hidden)]
     pub fn of_geojson(text: &str) -> Option<Self> {
         Self::from_geojson_member(&serde_json::from_str::<Value>(text).ok()?["crs"])
     }

@@ -50,6 +50,7 @@ impl Metric {
     }
 
     /// The distance between two points. On the globe it fails for a latitude beyond a pole.
+    #[doc(hidden)]
     pub fn between(self, a: Xy, b: Xy) -> Result<f64> {
         self.between_points(a, b, Range::ANY)
     }

@@ -39,6 +39,7 @@ impl Metric {
     /// Holds all that is within `reach` of `bounds`. The second box is the part beyond the
     /// antimeridian. A reach of NaN, which stands for NULL, holds nothing.
     #[inline]
+    #[doc(hidden)]
     pub fn windows(self, bounds: &Bounds, reach: f64) -> (Bounds, Option<Bounds>) {
         if bounds.is_empty() || reach.is_nan() {
             return (Bounds::EMPTY, None);

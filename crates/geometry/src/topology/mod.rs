@@ -15,17 +15,6 @@ use crate::{Bounds, Result, Shape};
 /// A topological relation from one geometry to another.
 ///
 /// An empty geometry is disjoint from all and equal to any empty one; nothing else holds for it.
-///
-/// ```
-/// use kelir_geometry::{Geometry, Predicate, Shape};
-///
-/// let shape = |wkt: &str| Shape::from_wkb(&wkt.parse::<Geometry>()?.to_wkb());
-/// let square = shape("POLYGON((0 0, 2 0, 2 2, 0 2, 0 0))")?;
-/// let on_edge = shape("POINT(2 1)")?;
-/// assert!(Predicate::Covers.holds(&square, &on_edge)?);
-/// assert!(!Predicate::Contains.holds(&square, &on_edge)?);
-/// # Ok::<(), kelir_geometry::GeometryError>(())
-/// ```
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Predicate {
@@ -89,6 +78,18 @@ impl Predicate {
     ///
     /// Fails only without the `geos` feature, for a collection that mixes dimensions or holds
     /// several polygons, and then not for `Intersects` and `Disjoint`.
+    ///
+    /// ```
+    /// use kelir_geometry::{Geometry, Predicate, Shape};
+    ///
+    /// let shape = |wkt: &str| Shape::from_wkb(&wkt.parse::<Geometry>()?.to_wkb());
+    /// let square = shape("POLYGON((0 0, 2 0, 2 2, 0 2, 0 0))")?;
+    /// let on_edge = shape("POINT(2 1)")?;
+    /// assert!(Predicate::Covers.holds(&square, &on_edge)?);
+    /// assert!(!Predicate::Contains.holds(&square, &on_edge)?);
+    /// # Ok::<(), kelir_geometry::GeometryError>(())
+    /// ```
+    #[doc(hidden)]
     pub fn holds(self, a: &Shape, b: &Shape) -> Result<bool> {
         if a.is_empty() || b.is_empty() {
             return Ok(self == Self::Disjoint || (self == Self::Equals && a.is_empty() && b.is_empty()));
