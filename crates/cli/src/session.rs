@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use futures::future::try_join_all;
-use kelir::plugin::{closest_name, did_you_mean};
+use kelir::plugin::did_you_mean;
 use kelir::prelude::*;
 use kelir::stream::LiveLayer;
 use kelir::{Hints, IndexMode, Parameter, PostGisOptions, ReadOptions};
@@ -142,14 +142,14 @@ impl Workspace {
         let options = PostGisOptions::default().with_max_connections(session.max_connections);
         let server_options =
             session.statement_timeout.into_iter().fold(options, PostGisOptions::with_statement_timeout);
-        let (context, read_options) = (session.context().await?, session.read_options);
+        let context = session.context().await?.with_suggested_tables(config.tables.keys());
         let mut workspace = Self {
             context,
             layers: BTreeMap::new(),
             config,
             servers: BTreeMap::new(),
             server_options,
-            read_options,
+            read_options: session.read_options,
         };
         workspace.attach(wanted).await?;
         let entry = |(name, source): (String, String)| (name, TableEntry { source, options: Vec::new() });
@@ -281,7 +281,7 @@ impl Workspace {
         if self.config.tables.is_empty() && self.config.servers.len() == self.servers.len() {
             return self.context.script(sql).await;
         }
-        let (known, mut servers, mut tables) = (self.table_names(), Vec::new(), BTreeMap::new());
+        let (mut servers, mut tables) = (Vec::new(), BTreeMap::new());
         for name in self.context.tables_named_in(sql)? {
             match &name[..] {
                 [server, _, ..] => servers.push(server.to_lowercase()),
@@ -293,24 +293,6 @@ impl Workspace {
         }
         self.attach(servers).await?;
         self.add_tables(tables.into_iter().collect()).await?;
-        self.context.script(sql).await.map_err(|error| with_all_tables_in_mind(error, &known))
+        self.context.script(sql).await
     }
-}
-
-/// The context knows only the tables that are open, and so could suggest no other.
-fn with_all_tables_in_mind(error: kelir::Error, known: &[String]) -> kelir::Error {
-    let message = error.to_string();
-    let Some((name, _)) = message
-        .strip_prefix("there is no table ")
-        .and_then(|rest| rest.split_once("; "))
-        .filter(|(name, _)| !name.contains(' '))
-    else {
-        return error;
-    };
-    let help = match closest_name(name, known.iter().map(String::as_str)) {
-        Some(closest) => format!("did you mean {closest}?"),
-        None if known.is_empty() => return error,
-        None => format!("the named tables are: {}", known.join(", ")),
-    };
-    kelir::Error::Query(format!("there is no table {name}; {help}"))
 }

@@ -1,4 +1,4 @@
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -25,6 +25,8 @@ pub struct Context {
     pub(crate) preferred: Option<PlatformId>,
     /// By name in lower case.
     pub(crate) tables: Arc<RwLock<HashMap<String, LogicalPlan>>>,
+    /// In lower case.
+    suggested_tables: Arc<BTreeSet<String>>,
     pub(crate) parameters: Arc<HashMap<String, Parameter>>,
     on_warning: Arc<dyn Fn(&str) + Send + Sync>,
 }
@@ -48,6 +50,7 @@ impl Context {
             options: Arc::new(options),
             preferred: None,
             tables: Arc::default(),
+            suggested_tables: Arc::default(),
             parameters: Arc::default(),
             on_warning: Arc::new(|message| tracing::warn!("{message}")),
         }
@@ -94,6 +97,13 @@ impl Context {
     pub fn with_parameter(mut self, name: &str, value: impl Into<Parameter>) -> Self {
         Arc::make_mut(&mut self.parameters).insert(name.to_lowercase(), value.into());
         self
+    }
+
+    /// Has the error for an unknown table offer these names beside the registered ones. It is for a program
+    /// that registers a table only once [a query names it](Context::tables_named_in).
+    pub fn with_suggested_tables(self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let names = names.into_iter().map(|name| name.as_ref().to_lowercase());
+        Self { suggested_tables: Arc::new(names.collect()), ..self }
     }
 
     /// Sends warnings to `handler`, not to `tracing`.
@@ -170,20 +180,26 @@ impl Context {
         let (first, rest) = (names[0].to_lowercase(), &names[1..]);
         if rest.is_empty() {
             let found = self.tables.read().get(&first).cloned();
-            return found.ok_or_else(|| {
-                let known = self.table_names();
-                let help = match closest_name(&first, known.iter().map(String::as_str)) {
-                    Some(closest) => format!("did you mean {closest}?"),
-                    None if known.is_empty() => "the named tables are: none".into(),
-                    None => format!("the named tables are: {}", known.join(", ")),
-                };
-                Error::Query(format!("there is no table {reference}; {help}"))
-            });
+            return found.ok_or_else(|| self.unknown_table(reference));
         }
         match self.registry.catalogs.get(&first) {
             Some(catalog) => scan(catalog.open(rest).await?),
             None if first == "pg" => Err(Error::missing_plugin("postgis", format!("the table {reference}"))),
             None => Err(Error::Query(format!("there is no table {reference}: no server is named {first}"))),
         }
+    }
+
+    fn unknown_table(&self, reference: &TableReference) -> Error {
+        let name = reference.table().to_lowercase();
+        let mut known = self.table_names();
+        known.extend(self.suggested_tables.iter().filter(|other| **other != name).cloned());
+        known.sort_unstable();
+        known.dedup();
+        let help = match closest_name(&name, known.iter().map(String::as_str)) {
+            Some(closest) => format!("did you mean {closest}?"),
+            None if known.is_empty() => "the named tables are: none".into(),
+            None => format!("the named tables are: {}", known.join(", ")),
+        };
+        Error::Query(format!("there is no table {reference}; {help}"))
     }
 }
