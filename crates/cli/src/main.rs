@@ -41,7 +41,7 @@ enum Failure {
 impl From<kelir::Error> for Failure {
     fn from(error: kelir::Error) -> Self {
         match error {
-            kelir::Error::MissingPlugin { plugin, needed_by } if plugin == "postgis" => Failure::Usage(
+            kelir::Error::MissingPlugin { plugin, needed_by, .. } if plugin == "postgis" => Failure::Usage(
                 format!("{needed_by} needs a server: give --postgis URL, or set KELIR_POSTGIS"),
             ),
             other => Failure::Query(other.to_string()),

@@ -18,6 +18,7 @@ pub enum Error {
     Engine(String),
     /// The context lacks a plugin.
     #[error("{needed_by} needs the {plugin} plugin: add it with `Context::with_plugin`")]
+    #[non_exhaustive]
     MissingPlugin {
         /// The plugin's name.
         plugin: String,

@@ -61,10 +61,9 @@ pub mod plugin {
     pub use crate::registry::{Plugin, Registry};
     pub use crate::skipping::{Part, Region, can_skip};
     pub use crate::source::{
-        BATCH_ROWS, Batches, Catalog, MemorySource, Recipe, Source, lazily, sample_of_starts, sampled_parts,
-        scanned_source,
+        BATCH_ROWS, Batches, Catalog, Recipe, Source, lazily, sample_of_starts, sampled_parts, scanned_source,
     };
-    pub use crate::suggest::{closest_name, did_you_mean};
+    pub use crate::suggest::did_you_mean;
     pub use crate::task::{Counter, Metrics, Task};
     pub use crate::workers::{Cancellation, Workers};
 }

@@ -240,7 +240,7 @@ pub(crate) fn scan(source: Arc<dyn Source>) -> Result<LogicalPlan> {
 
 /// Arrow batches in memory.
 #[derive(Debug)]
-pub struct MemorySource {
+pub(crate) struct MemorySource {
     name: String,
     schema: SchemaRef,
     batches: Vec<RecordBatch>,

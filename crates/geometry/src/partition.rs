@@ -44,7 +44,7 @@ impl<'a> Rows<'a> {
     }
 
     /// The cost of the work on each row.
-    pub fn with_costs(self, costs: &'a [f32]) -> Self {
+    pub(crate) fn with_costs(self, costs: &'a [f32]) -> Self {
         Self { costs, ..self }
     }
 

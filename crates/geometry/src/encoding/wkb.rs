@@ -270,7 +270,7 @@ pub(super) fn recognize_hex(hex: &[u8]) -> Option<Option<i32>> {
 }
 
 /// Decodes WKB or EWKB that is written in hexadecimal digits.
-pub fn read_hex(hex: &[u8]) -> Result<(Geometry, Option<i32>)> {
+pub(crate) fn read_hex(hex: &[u8]) -> Result<(Geometry, Option<i32>)> {
     match from_hex(hex) {
         Some(bytes) => read(&bytes),
         None => malformed("hex WKB must be pairs of the digits 0-9 and A-F"),
