@@ -51,7 +51,7 @@ impl Sql {
     }
 
     /// A table alias that differs from every other.
-    pub fn alias() -> Self {
+    pub(crate) fn alias() -> Self {
         Self(vec![Piece::Alias(unique())])
     }
 

@@ -45,7 +45,7 @@ impl Value {
     }
 
     /// The same kind of value under another expression, such as a subquery's column.
-    pub fn with_sql(&self, sql: Sql) -> Self {
+    pub(crate) fn with_sql(&self, sql: Sql) -> Self {
         Self { sql, spatial: self.spatial }
     }
 
@@ -57,11 +57,6 @@ impl Value {
     /// Whether it could be a `GEOMETRYCOLLECTION`.
     pub fn allows_collections(&self) -> bool {
         self.spatial.is_none_or(|spatial| spatial.allows_collections)
-    }
-
-    /// Whether it is a column with a spatial index.
-    pub fn is_indexed(&self) -> bool {
-        self.spatial.is_some_and(|spatial| spatial.is_indexed)
     }
 
     /// Geometry as `bytea`, which compares and sorts as it does here; anything else as it is.
