@@ -15,7 +15,7 @@ use crate::source::{Batches, Source, scanned_source};
 use crate::task::Task;
 use crate::{Error, Progress, Result};
 
-/// What is certain of one of the parts that [`Source::read`](crate::plugin::Source::read) gives.
+/// What is certain of one of the parts that [`Source::read`] gives.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Part {

@@ -8,14 +8,20 @@ pub const MAX_NESTING: usize = 32;
 
 /// The seven types of the OGC Simple Features, numbered as in WKB.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[allow(missing_docs)]
 pub enum Kind {
+    /// One position.
     Point = 1,
+    /// Positions joined by straight edges.
     LineString,
+    /// An outer ring, and one for each hole.
     Polygon,
+    /// Any number of points.
     MultiPoint,
+    /// Any number of lines.
     MultiLineString,
+    /// Any number of polygons.
     MultiPolygon,
+    /// Any number of geometries of any type.
     GeometryCollection,
 }
 
@@ -72,11 +78,14 @@ impl Dims {
 
 /// A position with its height and measure, which are zero where the geometry has none.
 #[derive(Debug, Clone, Copy, PartialEq, Default)]
-#[allow(missing_docs)]
 pub struct Vertex {
+    /// Easting or longitude.
     pub x: f64,
+    /// Northing or latitude.
     pub y: f64,
+    /// Height.
     pub z: f64,
+    /// Measure.
     pub m: f64,
 }
 

@@ -21,14 +21,20 @@ const MOST_PROPERTIES: usize = 1000;
 /// The type of a column.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub enum Kind {
+    /// True or false.
     Boolean,
+    /// A whole number of 64 bits.
     Integer,
+    /// A floating-point number of 64 bits.
     Float,
+    /// UTF-8 text.
     Text,
+    /// An instant, to the microsecond.
     Time,
+    /// Any bytes.
     Bytes,
+    /// A geometry, as WKB.
     Geometry,
 }
 

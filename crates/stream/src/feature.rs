@@ -11,15 +11,20 @@ use crate::units::{any_time, time_text};
 /// The value of a property.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub enum Value {
+    /// No value.
     Null,
+    /// True or false.
     Boolean(bool),
+    /// A whole number.
     Integer(i64),
+    /// A floating-point number.
     Float(f64),
+    /// Text.
     Text(Arc<str>),
     /// Microseconds since 1970.
     Time(i64),
+    /// Any bytes.
     Bytes(Arc<[u8]>),
     /// Valid WKB.
     Geometry(Arc<[u8]>),

@@ -10,11 +10,14 @@ use crate::{Error, Result};
 /// The value of a `$name` in SQL. Text is read as a date, a time or a geometry where one is needed.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub enum Parameter {
+    /// As if written in quotes.
     Text(String),
+    /// A whole number.
     Integer(i64),
+    /// A floating-point number.
     Float(f64),
+    /// `TRUE` or `FALSE`.
     Boolean(bool),
 }
 

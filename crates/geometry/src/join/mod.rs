@@ -28,11 +28,21 @@ pub enum Condition {
     /// A topological predicate.
     Holds(Predicate),
     /// Their distance is at most, or if `strict` below, the sum of their [`Reach`]es.
-    #[allow(missing_docs)]
-    Near { metric: Metric, strict: bool },
+    Near {
+        /// How the distance is measured.
+        metric: Metric,
+        /// Whether a pair at exactly that distance is left out.
+        strict: bool,
+    },
     /// The indexed row is one of the `k` nearest with the same [`Band::key`], at most `limit` away.
-    #[allow(missing_docs)]
-    Nearest { metric: Metric, k: usize, limit: f64 },
+    Nearest {
+        /// How the distance is measured.
+        metric: Metric,
+        /// How many rows each probing row is paired with, at most.
+        k: usize,
+        /// The greatest distance.
+        limit: f64,
+    },
 }
 
 /// Which index a join or a filter uses.
