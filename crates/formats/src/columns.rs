@@ -9,7 +9,7 @@ use arrow::compute::cast;
 use arrow::datatypes::{DataType, Field, Schema};
 use kelir_core::plugin::{Estimate, Range};
 use kelir_core::{Error, Result};
-use kelir_geometry::encoding::wkb;
+use kelir_geometry::encoding::wkb::{self, is_canonical};
 use kelir_geometry::{Bounds, Geometry, GeometryType, Xy};
 
 /// Hands out column names that differ: a second `name` becomes `name_2`.
@@ -86,11 +86,6 @@ impl GeometryColumn {
     pub fn finish(mut self) -> ArrayRef {
         Arc::new(self.values.finish())
     }
-}
-
-#[inline]
-pub(crate) fn is_canonical(value: &[u8]) -> bool {
-    wkb::check(value).is_ok_and(|summary| summary.canonical)
 }
 
 pub(crate) fn geometry_columns(schema: &Schema) -> Vec<usize> {

@@ -4,11 +4,12 @@ use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Field, Float64Type};
 use kelir_core::{Error, Result};
+use kelir_geometry::encoding::wkb::is_canonical;
 use kelir_geometry::encoding::wkt;
 use kelir_geometry::{Body, Crs, Dims, Geometry, Kind, Vertex};
 use serde_json::Value;
 
-use crate::columns::{GeometryColumn, is_canonical};
+use crate::columns::GeometryColumn;
 use crate::opening::Opening;
 
 #[derive(Debug, Clone, Copy)]

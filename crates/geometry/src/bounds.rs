@@ -51,6 +51,10 @@ impl Bounds {
     /// The box that holds nothing and meets nothing.
     pub const EMPTY: Self = Self::new(f64::INFINITY, f64::INFINITY, f64::NEG_INFINITY, f64::NEG_INFINITY);
 
+    /// The box that holds every position.
+    pub(crate) const EVERYWHERE: Self =
+        Self::new(f64::NEG_INFINITY, f64::NEG_INFINITY, f64::INFINITY, f64::INFINITY);
+
     /// The box with these sides.
     pub const fn new(min_x: f64, min_y: f64, max_x: f64, max_y: f64) -> Self {
         Self { min: Xy::new(min_x, min_y), max: Xy::new(max_x, max_y) }

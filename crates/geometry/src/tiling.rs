@@ -7,8 +7,6 @@
 use crate::join::Condition;
 use crate::{Bounds, Layer, Metric, Predicate, Result, Shape, Xy};
 
-const EVERYWHERE: Bounds = Bounds::new(f64::NEG_INFINITY, f64::NEG_INFINITY, f64::INFINITY, f64::INFINITY);
-
 /// A box for each row, such that two rows can be a pair only if theirs meet.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
@@ -50,14 +48,14 @@ impl Footprint {
         let of_row = |(row, own): (usize, &Bounds)| {
             Ok(match self {
                 _ if layer.is_null(row) => Bounds::EMPTY,
-                Self::Everywhere => EVERYWHERE,
+                Self::Everywhere => Bounds::EVERYWHERE,
                 Self::BoxOrOrigin if own.is_empty() => Bounds::at(Xy::default()),
                 Self::Box | Self::BoxOrOrigin => *own,
                 Self::Reach(_) if own.is_empty() || reach(row).is_nan() => Bounds::EMPTY,
                 Self::Reach(metric) => {
                     match metric.windows(&metric.box_of(layer, row, &mut scratch)?, reach(row)) {
                         // An infinite side turns into NaN when it is moved.
-                        (window, _) if window.is_empty() => EVERYWHERE,
+                        (window, _) if window.is_empty() => Bounds::EVERYWHERE,
                         (window, beyond) => window.union(&beyond.unwrap_or_default()),
                     }
                 }

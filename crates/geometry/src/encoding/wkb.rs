@@ -194,6 +194,12 @@ pub fn check(wkb: &[u8]) -> Result<Summary> {
     walk(wkb, |_| ())
 }
 
+/// Whether `wkb` passes [`check`] and is little-endian ISO WKB throughout.
+#[inline]
+pub fn is_canonical(wkb: &[u8]) -> bool {
+    check(wkb).is_ok_and(|summary| summary.canonical)
+}
+
 /// The position of a canonical two-dimensional point that is not empty.
 #[inline]
 pub fn as_point(wkb: &[u8]) -> Option<Xy> {

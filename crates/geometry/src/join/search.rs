@@ -12,8 +12,6 @@ use crate::index::{BoxIndex, Searches, Threads};
 use crate::pieces::Piece;
 use crate::{Bounds, Layer, Metric, PackedTree, Predicate, Result, Shape};
 
-const EVERYWHERE: Bounds = Bounds::new(f64::NEG_INFINITY, f64::NEG_INFINITY, f64::INFINITY, f64::INFINITY);
-
 enum Filter {
     Boxes(BoxIndex),
     /// With the boxes, where they are not the layer's own.
@@ -155,7 +153,7 @@ impl SearchIndex {
         {
             room = room.saturating_sub(self.empties.len());
             let (window, beyond) = match self.test {
-                Test::Holds(Predicate::Disjoint) if !probe.layer.is_null(row) => (EVERYWHERE, None),
+                Test::Holds(Predicate::Disjoint) if !probe.layer.is_null(row) => (Bounds::EVERYWHERE, None),
                 Test::Holds(_) => (probe.layer.bounds[row], None),
                 Test::Near { metric: Metric::Planar, .. } => {
                     Metric::Planar.windows(&probe.layer.bounds[row], probe.reach.of(row) + further)

@@ -48,10 +48,6 @@ fn line(ends: [Geometry; 2]) -> Outcome {
     }
 }
 
-fn is_canonical(bytes: &[u8]) -> bool {
-    wkb::check(bytes).is_ok_and(|summary| summary.canonical)
-}
-
 pub(super) static CONSTRUCTORS: &[Function] = &[
     Function::new("ST_Point", &[X, Y, SRID.or(0.0)], Kind::Geometry, "A point. Longitude comes first.")
         .row(|a| point(a, false, false))
@@ -118,7 +114,7 @@ pub(super) static CONSTRUCTORS: &[Function] = &[
         Kind::Geometry,
         "Reads WKB or EWKB. An SRID in the bytes counts if they are a constant.",
     )
-    .relabel(is_canonical, |a| ok(a.geometry(0)?))
+    .relabel(wkb::is_canonical, |a| ok(a.geometry(0)?))
     .postgis("ST_SetSRID(ST_GeomFromEWKB({0}), 0)")
     .crs(Embedded)
     .also(&["ST_GeomFromEWKB"]),
@@ -164,7 +160,7 @@ pub(super) static OUTPUTS: &[Function] = &[
         .postgis("ST_AsEWKT(ST_SetSRID({0}, {2}), {1})")
         .geography(Same),
     Function::new("ST_AsBinary", &[GEOM], Kind::Bytes, "Little-endian ISO WKB.")
-        .relabel(is_canonical, |a| of(a, |geometry| geometry.to_wkb()))
+        .relabel(wkb::is_canonical, |a| of(a, |geometry| geometry.to_wkb()))
         .postgis("ST_AsBinary({0}, 'NDR')")
         .geography(Same),
     Function::new("ST_AsEWKB", &[GEOM, SRID_OF_INPUT], Kind::Bytes, "Little-endian WKB with the SRID.")
