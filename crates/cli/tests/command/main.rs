@@ -385,15 +385,15 @@ fn describe_counts_what_is_there_and_says_what_was_guessed() {
     assert!(describe("pg:spatial_ref_sys")["details"].to_string().contains("B-tree on srid"));
 }
 
-/// Runs each command in the `console` blocks of the docs, and compares what it prints.
-#[test]
-fn the_commands_in_the_docs() {
+/// Runs each command in the `console` blocks of `pages`, beside the sample data and after the shell line
+/// `setup`, and compares what it prints. Gives the number of commands.
+fn run_the_commands_in(pages: &[&str], setup: &str) -> usize {
     let (root, folder, mut commands) =
         (Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."), tempfile::tempdir().unwrap(), 0);
     for sample in root.join("crates/cli/sample").read_dir().unwrap().map(Result::unwrap) {
         std::fs::copy(sample.path(), folder.path().join(sample.file_name())).unwrap();
     }
-    for page in ["README.md", "docs/cli.md", "docs/files.md", "docs/sql.md", "docs/streams.md"] {
+    for page in pages {
         let text = std::fs::read_to_string(root.join(page)).unwrap();
         for block in text
             .split("```toml\n")
@@ -410,7 +410,7 @@ fn the_commands_in_the_docs() {
             // A command goes on while a quote is open.
             let end =
                 step.match_indices('\n').find(|(at, _)| step[..*at].matches('"').count() % 2 == 0).unwrap().0;
-            let (_, output, error) = sh(folder.path(), &step[..end]);
+            let (_, output, error) = sh(folder.path(), &format!("{setup}\n{}", &step[..end]));
             let is_comparable = |line: &&str| cfg!(feature = "geos") || !line.contains("invalid");
             assert!(
                 output.lines().filter(is_comparable).eq(step[end + 1..].lines().filter(is_comparable))
@@ -420,5 +420,22 @@ fn the_commands_in_the_docs() {
             commands += 1;
         }
     }
-    assert!(commands >= 8);
+    commands
+}
+
+#[test]
+fn the_commands_in_the_docs() {
+    let pages = ["README.md", "docs/cli.md", "docs/files.md", "docs/sql.md", "docs/streams.md"];
+    assert!(run_the_commands_in(&pages, "") >= 8);
+}
+
+#[test]
+fn the_commands_in_the_tutorial() {
+    let (server, database) = (server(), format!("tutorial_{}", std::process::id()));
+    let create = format!("CREATE DATABASE {database}");
+    let (status, _, error) =
+        outcome(Command::new("psql").args(["-Xq", server.as_str(), "-c", create.as_str()]));
+    assert_eq!(status, 0, "{error}");
+    let setup = format!("export KELIR_POSTGIS='{}/{database}'", server.rsplit_once('/').unwrap().0);
+    assert!(run_the_commands_in(&["docs/tutorial.md"], &setup) >= 8);
 }
