@@ -10,13 +10,14 @@ use datafusion_common::tree_node::{Transformed, TreeNode};
 use datafusion_common::{DFSchema, ScalarValue};
 use datafusion_expr::execution_props::ExecutionProps;
 use datafusion_expr::{
-    BinaryExpr, ColumnarValue, Expr, ExprSchemable, Operator, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl,
-    Signature, Volatility,
+    AggregateUDF, BinaryExpr, ColumnarValue, Expr, ExprSchemable, Operator, ScalarFunctionArgs, ScalarUDF,
+    ScalarUDFImpl, Signature, Volatility, WindowFunctionDefinition,
 };
 use datafusion_physical_expr::aggregate::{AggregateFunctionExpr, LoweredAggregateBuilder};
 use datafusion_physical_expr::{PhysicalExprRef, create_physical_expr};
 
 use crate::Result;
+use crate::exact_sum::{EXACT_SUM, wraps_around};
 
 /// Compiles logical expressions into ones that run on Arrow batches.
 #[derive(Debug, Clone)]
@@ -71,17 +72,34 @@ pub fn evaluate_all(exprs: &[PhysicalExprRef], batch: &RecordBatch) -> Result<Ve
     exprs.iter().map(|expr| evaluate(expr, batch)).collect()
 }
 
-/// Makes an overflow of integer `+`, `-` and `*` an error, as it is in PostgreSQL. DataFusion
+/// Makes an overflow of integer `+`, `-`, `*` and `sum` an error, as it is in PostgreSQL. DataFusion
 /// would wrap around in silence.
 pub fn checked_arithmetic(expr: Expr, schema: &DFSchema) -> Result<Expr> {
+    let is_wrapping_sum = |function: &AggregateUDF, operands: &[Expr]| matches!(operands, [one] if one.get_type(schema).is_ok_and(|given| wraps_around(function, &given)));
     let checked = expr.transform_up(|expr| match expr {
+        Expr::AggregateFunction(mut call) if is_wrapping_sum(&call.func, &call.params.args) => {
+            call.func = EXACT_SUM.clone();
+            Ok(Transformed::yes(Expr::AggregateFunction(call)))
+        }
+        // DataFusion slides a window of distinct values only over 64 bits.
+        Expr::WindowFunction(mut call)
+            if let WindowFunctionDefinition::AggregateUDF(function) = &call.fun
+                && is_wrapping_sum(function, &call.params.args)
+                && (!call.params.distinct || call.params.window_frame.is_ever_expanding()) =>
+        {
+            call.fun = WindowFunctionDefinition::AggregateUDF(EXACT_SUM.clone());
+            Ok(Transformed::yes(Expr::WindowFunction(call)))
+        }
+        Expr::Negative(operand) if operand.get_type(schema)?.is_signed_integer() => {
+            let zero = Expr::Literal(ScalarValue::new_zero(&operand.get_type(schema)?)?, None);
+            Ok(Transformed::yes(Checked::call(zero, Operator::Minus, *operand)))
+        }
         Expr::BinaryExpr(BinaryExpr {
             left,
             op: op @ (Operator::Plus | Operator::Minus | Operator::Multiply),
             right,
         }) if left.get_type(schema)?.is_integer() && right.get_type(schema)?.is_integer() => {
-            let function = Checked { op, signature: Signature::any(2, Volatility::Immutable) };
-            Ok(Transformed::yes(ScalarUDF::from(function).call(vec![*left, *right])))
+            Ok(Transformed::yes(Checked::call(*left, op, *right)))
         }
         Expr::BinaryExpr(BinaryExpr { left, op: op @ (Operator::Plus | Operator::Minus), right })
             if let Some(step) =
@@ -118,6 +136,13 @@ fn as_duration(interval: &ScalarValue, time: &DataType) -> Option<ScalarValue> {
 struct Checked {
     op: Operator,
     signature: Signature,
+}
+
+impl Checked {
+    fn call(left: Expr, op: Operator, right: Expr) -> Expr {
+        ScalarUDF::from(Self { op, signature: Signature::any(2, Volatility::Immutable) })
+            .call(vec![left, right])
+    }
 }
 
 impl ScalarUDFImpl for Checked {

@@ -10,6 +10,7 @@ mod context;
 mod cost;
 mod error;
 mod estimate;
+mod exact_sum;
 mod execute;
 mod explain;
 mod expression;

@@ -140,7 +140,7 @@ impl Registry {
 
     /// The aggregate function that SQL knows by this name.
     pub fn aggregate(&self, name: &str) -> Option<&Arc<AggregateUDF>> {
-        self.functions.aggregates.get(name)
+        self.functions.aggregate(name)
     }
 
     /// Leaves a value for other plugins to find by its type.

@@ -8,6 +8,7 @@ use ballista_core::serde::BallistaPhysicalExtensionCodec;
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::common::{DataFusionError, Result};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::logical_expr::AggregateUDF;
 use datafusion::physical_expr::{Distribution, EquivalenceProperties, PhysicalExprRef};
 use datafusion::physical_plan::execution_plan::{Boundedness, EmissionType};
 use datafusion::physical_plan::metrics::{ExecutionPlanMetricsSet, MetricBuilder, MetricsSet};
@@ -25,6 +26,7 @@ use parking_lot::Mutex;
 use prost::Message as _;
 
 use super::fault;
+use super::functions::BUILT_IN;
 use super::status::check_version;
 use super::step::{Call, Message, StepBody};
 
@@ -239,5 +241,13 @@ impl PhysicalExtensionCodec for StepCodec {
         };
         out.extend_from_slice(MARK);
         Ok(step.message.encode(out).map_err(Error::internal)?)
+    }
+
+    fn try_decode_udaf(&self, name: &str, bytes: &[u8]) -> Result<Arc<AggregateUDF>> {
+        BUILT_IN
+            .registry()
+            .aggregate(name)
+            .cloned()
+            .map_or_else(|| self.ballista.try_decode_udaf(name, bytes), Ok)
     }
 }
