@@ -5,7 +5,7 @@ mod layer;
 mod values;
 
 use std::fmt::Display;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow::datatypes::Schema;
@@ -20,7 +20,7 @@ pub(crate) use self::blob::write_blob;
 use self::layer::Layer;
 pub(crate) use self::layer::{layer_names, quoted};
 use crate::columns::estimate_of;
-use crate::input::Input;
+use crate::input::{Input, Stamp};
 use crate::opening::Opening;
 use crate::table::{PartReader, Pieces, Table};
 
@@ -32,8 +32,9 @@ type Row = (i64, Vec<Value>);
 
 #[derive(Debug)]
 enum Database {
-    /// Opened for each batch, so that parts run in parallel and a folder holds no file open.
-    InPlace(Arc<Path>),
+    /// Opened for each batch, so that parts run in parallel and a folder holds no file open. With the stamp
+    /// of its log.
+    InPlace(Arc<Path>, Option<Stamp>),
     /// SQLite needs a file with a name. That is removed once it is open, so no end of the process leaves it.
     Copy(Mutex<Connection>),
 }
@@ -41,7 +42,8 @@ enum Database {
 impl Database {
     fn of(input: &Input) -> Result<Self> {
         if let Some(path) = input.path() {
-            return Ok(Self::InPlace(path));
+            let log = stamp_of_log(&path);
+            return Ok(Self::InPlace(path, log));
         }
         let unwritable =
             |error| input.fault(format!("cannot keep a copy in {}: {error}", std::env::temp_dir().display()));
@@ -50,12 +52,33 @@ impl Database {
         Ok(Self::Copy(Mutex::new(connect(file.path()).map_err(|error| damaged(input, error))?)))
     }
 
-    fn with<T>(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> rusqlite::Result<T> {
-        match self {
-            Self::InPlace(path) => work(&connect(path)?),
+    /// Each call is a transaction of its own, so only an unchanged file makes their rows fit together.
+    fn with<T>(&self, input: &Input, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
+        let outcome = match self {
+            Self::InPlace(path, log) => {
+                let outcome = connect(path).and_then(|connection| work(&connection));
+                if stamp_of_log(path) != *log || !path.exists() {
+                    return Err(input.changed());
+                }
+                input.check_unchanged()?;
+                outcome
+            }
             Self::Copy(connection) => work(&connection.lock()),
-        }
+        };
+        outcome.map_err(|error| damaged(input, error))
     }
+}
+
+/// Where an editor may keep its changes, while the database itself stays as it was.
+fn log_of(path: &Path) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push("-wal");
+    name.into()
+}
+
+/// An empty log only means that somebody has the database open.
+fn stamp_of_log(path: &Path) -> Option<Stamp> {
+    log_of(path).metadata().ok().filter(|log| log.len() > 0).map(|log| Stamp::of(&log))
 }
 
 /// Leaves no file beside the database, and so also works where nothing may be written.
@@ -67,7 +90,7 @@ pub(crate) fn connect(path: &Path) -> rusqlite::Result<Connection> {
         .is_ok()
         && version[18] == 2;
     // Without its log nobody has it open, and SQLite would otherwise create one.
-    let is_at_rest = uses_log && !Path::new(&[path.as_os_str(), "-wal".as_ref()].join("".as_ref())).exists();
+    let is_at_rest = uses_log && !log_of(path).exists();
     match std::path::absolute(path)
         .ok()
         .and_then(|path| url::Url::from_file_path(path).ok())
@@ -125,11 +148,8 @@ fn parts(connection: &Connection, layer: &Layer) -> rusqlite::Result<Vec<(Rows, 
 
 pub(crate) fn open(input: Input, opening: &Opening) -> Result<Table<GeoPackageReader>> {
     let database = Database::of(&input)?;
-    let layer = database
-        .with(|connection| Ok(Layer::chosen(connection, &input, opening)))
-        .map_err(|error| damaged(&input, error))??;
-    let parts =
-        database.with(|connection| parts(connection, &layer)).map_err(|error| damaged(&input, error))?;
+    let layer = database.with(&input, |connection| Ok(Layer::chosen(connection, &input, opening)))??;
+    let parts = database.with(&input, |connection| parts(connection, &layer))?;
     let schema =
         Arc::new(Schema::new(layer.columns.iter().map(|column| column.field(opening)).collect::<Vec<_>>()));
     let mut estimate = estimate_of(&schema, layer.rows, input.len() / 2);
@@ -220,10 +240,8 @@ impl PartReader for GeoPackageReader {
     fn read(self: Arc<Self>, rows: Rows, columns: Arc<[usize]>) -> Result<Pieces> {
         let mut left = Some(rows);
         let next = move |rows| {
-            let (fetched, left) = self
-                .database
-                .with(|connection| self.fetch(connection, rows, &columns))
-                .map_err(|error| damaged(&self.input, error))?;
+            let (fetched, left) =
+                self.database.with(&self.input, |connection| self.fetch(connection, rows, &columns))?;
             let arrays = columns.iter().enumerate().map(|(at, &i)| {
                 let column = &self.layer.columns[i];
                 let placed = |row: usize, cause| {
@@ -249,10 +267,8 @@ impl PartReader for GeoPackageReader {
 
     fn search(&self, windows: &[Bounds], most: usize) -> Result<Option<Vec<(Rows, usize)>>> {
         let Some((_, index)) = &self.layer.index else { return Ok(None) };
-        let ids = self
-            .database
-            .with(|connection| Self::ids_in(connection, index, windows, most))
-            .map_err(|error| damaged(&self.input, error))?;
+        let ids =
+            self.database.with(&self.input, |connection| Self::ids_in(connection, index, windows, most))?;
         Ok(ids.map(|ids| ids.chunks(BATCH_ROWS).map(|ids| (Rows::Listed(ids.into()), ids.len())).collect()))
     }
 }

@@ -5,6 +5,7 @@ mod listing;
 mod location;
 mod remote;
 mod spool;
+mod stamp;
 mod window;
 
 use std::fmt::{self, Display};
@@ -21,14 +22,15 @@ pub(crate) use self::listing::{Listing, Sources};
 pub(crate) use self::location::Location;
 use self::remote::Object;
 pub(crate) use self::spool::Spool;
+pub(crate) use self::stamp::Stamp;
 pub(crate) use self::window::Window;
 use crate::opening::Opening;
 
 #[derive(Clone)]
 enum Contents {
-    File(Arc<File>, Arc<Path>),
+    File(Arc<File>, Arc<Path>, Stamp),
     /// A file that is opened for each read.
-    Closed(Arc<Path>),
+    Closed(Arc<Path>, Stamp),
     /// In a scratch file, from this position on.
     Spooled(Arc<File>, u64),
     Memory(Bytes),
@@ -59,8 +61,8 @@ impl Input {
         let contents = match () {
             // A pipe has no ranges.
             () if !metadata.is_file() => return opening.spool.keep(&name, file),
-            () if opening.is_one_of_many => Contents::Closed(path.into()),
-            () => Contents::File(Arc::new(file), path.into()),
+            () if opening.is_one_of_many => Contents::Closed(path.into(), Stamp::of(&metadata)),
+            () => Contents::File(Arc::new(file), path.into(), Stamp::of(&metadata)),
         };
         Ok(Self { name: name.into(), contents, len: metadata.len() })
     }
@@ -72,13 +74,10 @@ impl Input {
     /// The same bytes, ready for many small reads within `ranges`.
     pub fn ready_for(&self, ranges: &[Range<u64>]) -> Result<Self> {
         let contents = match &self.contents {
-            Contents::Closed(path) => {
+            Contents::Closed(path, stamp) => {
                 let file =
                     File::open(path).map_err(|error| self.fault(format!("cannot open it again: {error}")))?;
-                if file.metadata().ok().is_none_or(|now| now.len() != self.len) {
-                    return Err(self.fault("it has changed since the table was opened"));
-                }
-                Contents::File(Arc::new(file), path.clone())
+                Contents::File(Arc::new(file), path.clone(), *stamp)
             }
             Contents::Remote(object, _) => {
                 let within = ranges.iter().map(|range| range.start..range.end.min(self.len));
@@ -86,7 +85,26 @@ impl Input {
             }
             other => other.clone(),
         };
-        Ok(Self { contents, ..self.clone() })
+        let ready = Self { contents, ..self.clone() };
+        ready.check_unchanged().map(|()| ready)
+    }
+
+    /// Fails if the file was written to or replaced. Asked after a read, it vouches for that read.
+    pub fn check_unchanged(&self) -> Result<()> {
+        let is_same = match &self.contents {
+            // One that has lost its name can still be read whole.
+            Contents::File(file, path, stamp) => {
+                file.metadata().is_ok_and(|held| Stamp::of(&held) == *stamp)
+                    && path.metadata().ok().is_none_or(|named| Stamp::of(&named) == *stamp)
+            }
+            Contents::Closed(path, stamp) => path.metadata().is_ok_and(|named| Stamp::of(&named) == *stamp),
+            _ => true,
+        };
+        if is_same { Ok(()) } else { Err(self.changed()) }
+    }
+
+    pub fn changed(&self) -> Error {
+        self.fault("it has changed since the table was opened; open it again")
     }
 
     /// The same bytes on this machine, for a reader that goes through all of them more than once.
@@ -121,7 +139,7 @@ impl Input {
     /// Where it is, if it is a file of its own on this machine.
     pub fn path(&self) -> Option<Arc<Path>> {
         match &self.contents {
-            Contents::File(_, path) | Contents::Closed(path) => Some(path.clone()),
+            Contents::File(_, path, _) | Contents::Closed(path, _) => Some(path.clone()),
             _ => None,
         }
     }
@@ -150,15 +168,16 @@ impl Input {
         let (start, end) = (range.start.min(self.len), range.end.max(range.start).min(self.len));
         let from_file = |file: &File, offset: u64| {
             let mut bytes = vec![0; (end - start) as usize];
-            read_at(file, &mut bytes, offset + start)
-                .map_err(|error| self.fault(format!("cannot read it; has it changed? {error}")))?;
+            let outcome = read_at(file, &mut bytes, offset + start);
+            self.check_unchanged()?;
+            outcome.map_err(|error| self.fault(format!("cannot read it: {error}")))?;
             Ok(bytes.into())
         };
         match &self.contents {
             _ if start == end => Ok(Bytes::new()),
-            Contents::Closed(_) => self.ready_for(&[])?.read(range),
+            Contents::Closed(..) => self.ready_for(&[])?.read(range),
             Contents::Memory(all) => Ok(all.slice(start as usize..end as usize)),
-            Contents::File(file, _) => from_file(file, 0),
+            Contents::File(file, ..) => from_file(file, 0),
             Contents::Spooled(file, offset) => from_file(file, *offset),
             Contents::Remote(object, fetched) => {
                 match fetched_from(fetched, start).filter(|rest| rest.len() as u64 >= end - start) {
