@@ -5,12 +5,14 @@ mod tls;
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use kelir_core::{Error, Result};
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::task::AbortHandle;
+use tokio::time::error::Elapsed;
 use tokio_postgres::{Client, Config, SimpleQueryMessage};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
@@ -110,11 +112,26 @@ impl Server {
         Ok(server)
     }
 
+    /// The library's own timeout ends once a socket is open, so a server that then says nothing would be
+    /// waited for without end. Each host may use that timeout up, and one more is left to log in.
+    fn time_to_connect(&self) -> Duration {
+        let turns = self.config.get_hosts().len() as u32 + 1;
+        self.config.get_connect_timeout().map_or(Duration::MAX, |each| each.saturating_mul(turns))
+    }
+
     async fn open(&self) -> Result<Link> {
         let runtime = Handle::try_current()
             .map_err(|_| Error::Query("PostGIS needs a Tokio runtime: use one, or `wait()`".into()))?;
-        let (client, connection) =
-            self.config.connect(self.tls.clone()).await.map_err(|error| self.failed(&error))?;
+        let limit = self.time_to_connect();
+        let silent = |_: Elapsed| {
+            Error::Engine(format!(
+                "PostGIS at {}: no answer in {} seconds; if it is only slow, raise connect_timeout in the URL",
+                self.address,
+                limit.as_secs()
+            ))
+        };
+        let connected = tokio::time::timeout(limit, self.config.connect(self.tls.clone())).await;
+        let (client, connection) = connected.map_err(silent)?.map_err(|error| self.failed(&error))?;
         // A broken connection also fails the client's next call, which is where it is reported.
         let driver = runtime.spawn(connection).abort_handle();
         // The server takes 0 for no limit.

@@ -79,6 +79,9 @@ impl Settings {
         let mut values = BTreeMap::from([
             ("application_name".to_owned(), "kelir".to_owned()),
             ("connect_timeout".into(), "10".into()),
+            // Otherwise a link that dies without a word holds its query for two hours.
+            ("keepalives_idle".into(), "60".into()),
+            ("keepalives_interval".into(), "10".into()),
         ]);
         values.extend(variable("USER").map(|user| ("user".to_owned(), user)));
         values.extend(VARIABLES.iter().filter_map(|(key, name)| {
