@@ -14,6 +14,9 @@ pub enum GeometryError {
     /// GEOS refused the operation.
     #[error("GEOS failed: {0}")]
     Geos(String),
+    /// Its caller stopped the operation.
+    #[error("the operation was cancelled")]
+    Cancelled,
 }
 
 /// The result of a geometry operation.

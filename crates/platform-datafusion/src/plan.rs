@@ -6,7 +6,7 @@ use datafusion::common::{DFSchema, DFSchemaRef};
 use datafusion::execution::SessionStateBuilder;
 use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::{Expr, LogicalPlan, Projection};
-use datafusion::physical_plan::joins::{CrossJoinExec, NestedLoopJoinExec};
+use datafusion::physical_plan::joins::{CrossJoinExec, HashJoinExec, NestedLoopJoinExec, SortMergeJoinExec};
 use datafusion::physical_plan::{ExecutionPlan, execute_stream};
 use datafusion::physical_planner::{DefaultPhysicalPlanner, PhysicalPlanner};
 use datafusion::prelude::SessionConfig;
@@ -123,16 +123,21 @@ impl Plan {
     }
 }
 
-/// A join of all pairs can go on for hours without reading its inputs, which is where DataFusion lets a query
-/// be stopped.
+/// A join of all pairs, or on a key that many rows share, can go on for hours without reading its inputs,
+/// which is where DataFusion lets a query be stopped.
 fn with_loops_yielding(plan: Arc<dyn ExecutionPlan>) -> datafusion::common::Result<Arc<dyn ExecutionPlan>> {
-    let yielding =
-        plan.transform_up(|plan| match plan.is::<CrossJoinExec>() || plan.is::<NestedLoopJoinExec>() {
-            true => Ok(Transformed::yes(WatchExec::on(plan, |batches| {
-                batches.then(|batch| tokio::task::yield_now().map(|()| batch)).boxed()
-            }))),
-            false => Ok(Transformed::no(plan)),
-        });
+    let is_join = |plan: &Arc<dyn ExecutionPlan>| {
+        plan.is::<CrossJoinExec>()
+            || plan.is::<NestedLoopJoinExec>()
+            || plan.is::<HashJoinExec>()
+            || plan.is::<SortMergeJoinExec>()
+    };
+    let yielding = plan.transform_up(|plan| match is_join(&plan) {
+        true => Ok(Transformed::yes(WatchExec::on(plan, |batches| {
+            batches.then(|batch| tokio::task::yield_now().map(|()| batch)).boxed()
+        }))),
+        false => Ok(Transformed::no(plan)),
+    });
     Ok(yielding?.data)
 }
 

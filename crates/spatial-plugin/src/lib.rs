@@ -56,5 +56,8 @@ impl Plugin for Spatial {
 }
 
 fn data_error(error: kelir_geometry::GeometryError) -> Error {
-    Error::Data(error.to_string())
+    match error {
+        kelir_geometry::GeometryError::Cancelled => Error::Cancelled,
+        other => Error::Data(other.to_string()),
+    }
 }

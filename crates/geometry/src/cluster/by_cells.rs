@@ -7,10 +7,10 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::{Dbscan, NOISE, Roots, Sets};
+use super::{Dbscan, GoOn, NOISE, Roots, Sets};
 use crate::join::Side;
 use crate::layer::Tag;
-use crate::{Bounds, Metric, Xy};
+use crate::{Bounds, Metric, Result, Xy};
 
 /// Beyond this many cells along a side, the rounding of a position could exceed the margin.
 const MOST_CELLS: f64 = 1e9;
@@ -31,13 +31,15 @@ struct Cells {
 }
 
 /// `None` if cells do not suit this input.
-pub(super) fn roots(dbscan: &Dbscan, side: &Side, keys: &[u64]) -> Option<Roots> {
+pub(super) fn roots(dbscan: &Dbscan, side: &Side, keys: &[u64], go_on: GoOn<'_>) -> Result<Option<Roots>> {
     let layer = &side.layer;
     let extent = layer.bounds.iter().fold(Bounds::EMPTY, |all, one| all.union(one));
     let side = dbscan.eps / std::f64::consts::SQRT_2 * (1.0 - MARGIN);
     let only_points = layer.tags.iter().all(|tag| [Tag::POINT, Tag::NULL].contains(tag));
     let fits = (extent.width() + extent.height()) / side < MOST_CELLS;
-    (dbscan.metric == Metric::Planar && only_points && fits && side.is_normal()).then_some(())?;
+    if !(dbscan.metric == Metric::Planar && only_points && fits && side.is_normal()) {
+        return Ok(None);
+    }
 
     let address = |row: usize| {
         let step = |value: f64, origin: f64| ((value - origin) / side) as u64 + REACH;
@@ -55,11 +57,11 @@ pub(super) fn roots(dbscan: &Dbscan, side: &Side, keys: &[u64]) -> Option<Roots>
     }
 
     let (mut roots, mut is_core) = (vec![NOISE; layer.len()], vec![false; layer.len()]);
-    let (of_points, cores) = cells.cluster(dbscan.min_points);
+    let (of_points, cores) = cells.cluster(dbscan.min_points, go_on)?;
     for (((_, row), root), core) in order.iter().zip(of_points).zip(cores) {
         (roots[*row as usize], is_core[*row as usize]) = (root, core);
     }
-    Some((roots, is_core))
+    Ok(Some((roots, is_core)))
 }
 
 impl Cells {
@@ -73,36 +75,44 @@ impl Cells {
 
     /// Shows `visit` each cell with the run of cells around it in each of five rows. Cells come in
     /// order, so each run is found by moving on from the last.
-    fn sweep<T: Send>(&self, visit: impl Fn(usize, &[Range<usize>; 5], &mut Vec<T>) + Sync) -> Vec<T> {
-        let tasks = self.addresses.par_chunks(CELLS_PER_TASK).enumerate().map(|(task, addresses)| {
-            let leftmost =
-                |(key, cell): Address, row: usize| (key, cell + ((row as u64) << 32) - (REACH << 32 | REACH));
-            let mut runs: [Range<usize>; 5] = std::array::from_fn(|row| {
-                self.addresses.partition_point(|&other| other < leftmost(addresses[0], row))..0
-            });
-            let mut out = Vec::new();
-            for (i, &address) in addresses.iter().enumerate() {
-                for (row, run) in runs.iter_mut().enumerate() {
-                    let first = leftmost(address, row);
-                    run.start +=
-                        self.addresses[run.start..].iter().take_while(|&&other| other < first).count();
-                    run.end = run.start
-                        + self.addresses[run.start..]
-                            .iter()
-                            .take_while(|&&other| other <= (first.0, first.1 + 2 * REACH))
-                            .count();
+    fn sweep<T: Copy + Send>(
+        &self,
+        go_on: GoOn<'_>,
+        visit: impl Fn(usize, &[Range<usize>; 5], &mut Vec<T>) + Sync,
+    ) -> Result<Vec<T>> {
+        let tasks = self.addresses.par_chunks(CELLS_PER_TASK).enumerate().map(
+            |(task, addresses)| -> Result<Vec<T>> {
+                let leftmost = |(key, cell): Address, row: usize| {
+                    (key, cell + ((row as u64) << 32) - (REACH << 32 | REACH))
+                };
+                let mut runs: [Range<usize>; 5] = std::array::from_fn(|row| {
+                    self.addresses.partition_point(|&other| other < leftmost(addresses[0], row))..0
+                });
+                let mut out = Vec::new();
+                for (i, &address) in addresses.iter().enumerate() {
+                    for (row, run) in runs.iter_mut().enumerate() {
+                        let first = leftmost(address, row);
+                        run.start +=
+                            self.addresses[run.start..].iter().take_while(|&&other| other < first).count();
+                        run.end = run.start
+                            + self.addresses[run.start..]
+                                .iter()
+                                .take_while(|&&other| other <= (first.0, first.1 + 2 * REACH))
+                                .count();
+                    }
+                    go_on()?;
+                    visit(task * CELLS_PER_TASK + i, &runs, &mut out);
                 }
-                visit(task * CELLS_PER_TASK + i, &runs, &mut out);
-            }
-            out
-        });
-        tasks.flatten_iter().collect()
+                Ok(out)
+            },
+        );
+        Ok(tasks.collect::<Result<Vec<Vec<T>>>>()?.concat())
     }
 
     /// A cell stands for each cluster.
-    fn cluster(&self, min_points: usize) -> Roots {
+    fn cluster(&self, min_points: usize, go_on: GoOn<'_>) -> Result<Roots> {
         let own = |cell: usize| self.points_of(&(cell..cell + 1));
-        let is_core: Vec<bool> = self.sweep(|cell, runs, out| {
+        let is_core: Vec<bool> = self.sweep(go_on, |cell, runs, out: &mut Vec<bool>| {
             let around = || runs.iter().flat_map(|run| self.points_of(run));
             let has_enough = |point| {
                 around().filter(|&other| self.near(point, other)).take(min_points).count() == min_points
@@ -111,7 +121,7 @@ impl Cells {
             out.extend(
                 own(cell).map(|point| own(cell).len() >= min_points || (could_have && has_enough(point))),
             );
-        });
+        })?;
         let cores = |cell: usize| own(cell).filter(|&point| is_core[point]);
         let core_bounds: Vec<Bounds> = (0..self.addresses.len())
             .into_par_iter()
@@ -123,7 +133,7 @@ impl Cells {
         };
 
         let sets = Sets::new(self.addresses.len());
-        let core_cells: Vec<u32> = self.sweep(|cell, runs, out| {
+        let core_cells: Vec<u32> = self.sweep(go_on, |cell, runs, out: &mut Vec<u32>| {
             let mut others = runs.iter().cloned().flatten().filter(|&other| !core_bounds[other].is_empty());
             if core_bounds[cell].is_empty() {
                 return out.extend(own(cell).map(|point| {
@@ -138,9 +148,9 @@ impl Cells {
                 }
             }
             out.extend(own(cell).map(|_| cell as u32));
-        });
+        })?;
         let roots =
             core_cells.into_par_iter().map(|cell| if cell == NOISE { NOISE } else { sets.find(cell) });
-        (roots.collect(), is_core)
+        Ok((roots.collect(), is_core))
     }
 }

@@ -4,13 +4,13 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
-use super::{Dbscan, NOISE, Roots, Sets};
+use super::{Dbscan, GoOn, NOISE, Roots, Sets};
 use crate::Result;
 use crate::join::{Condition, Matcher, Reach, Side};
 
 const ROWS_PER_TASK: usize = 1024;
 
-pub(super) fn roots(dbscan: &Dbscan, mut side: Side) -> Result<Roots> {
+pub(super) fn roots(dbscan: &Dbscan, mut side: Side, go_on: GoOn<'_>) -> Result<Roots> {
     // The side meets itself, so each end brings half the distance.
     side.reach = Reach::Constant(dbscan.eps / 2.0);
     let matcher =
@@ -20,6 +20,7 @@ pub(super) fn roots(dbscan: &Dbscan, mut side: Side) -> Result<Roots> {
         (0..rows).into_par_iter().step_by(ROWS_PER_TASK).try_for_each(|start| {
             let mut remaining = start..rows.min(start + ROWS_PER_TASK);
             while !remaining.is_empty() {
+                go_on()?;
                 let pairs = matcher.next_pairs(side, &mut remaining)?;
                 pairs
                     .probes

@@ -34,10 +34,11 @@ impl Dbscan {
     /// The cluster of each row, or `None` for noise and NULL.
     ///
     /// Rows with different [`Band::key`](crate::join::Band::key)s are clustered apart, and the
-    /// clusters of each key are numbered from 0 in the order of their first rows.
-    pub fn run(&self, side: Side) -> Result<Vec<Option<u32>>> {
+    /// clusters of each key are numbered from 0 in the order of their first rows. It fails soon after
+    /// `is_cancelled` returns true.
+    pub fn run(&self, side: Side, is_cancelled: &(dyn Fn() -> bool + Sync)) -> Result<Vec<Option<u32>>> {
         let keys = keys(&side);
-        let (roots, _) = self.roots(side, &keys)?;
+        let (roots, _) = self.roots(side, &keys, is_cancelled)?;
         let (mut numbers, mut next) = (vec![NOISE; roots.len()], std::collections::HashMap::new());
         let number = |(row, &root): (usize, &u32)| {
             let number = numbers.get_mut(root as usize)?;
@@ -51,19 +52,27 @@ impl Dbscan {
 
     /// For each row, a number below the count of rows that stands for its cluster, whatever its key,
     /// and whether the row is core. That is what it takes to merge the clusters of several tiles.
-    pub fn members(&self, side: Side) -> Result<Vec<(Option<u32>, bool)>> {
+    pub fn members(
+        &self,
+        side: Side,
+        is_cancelled: &(dyn Fn() -> bool + Sync),
+    ) -> Result<Vec<(Option<u32>, bool)>> {
         let keys = keys(&side);
-        let (roots, is_core) = self.roots(side, &keys)?;
+        let (roots, is_core) = self.roots(side, &keys, is_cancelled)?;
         Ok(roots.into_iter().map(|root| Some(root).filter(|root| *root != NOISE)).zip(is_core).collect())
     }
 
-    fn roots(&self, side: Side, keys: &[u64]) -> Result<Roots> {
-        by_cells::roots(self, &side, keys).map_or_else(|| by_pairs::roots(self, side), Ok)
+    fn roots(&self, side: Side, keys: &[u64], is_cancelled: &(dyn Fn() -> bool + Sync)) -> Result<Roots> {
+        let go_on = || if is_cancelled() { Err(GeometryError::Cancelled) } else { Ok(()) };
+        by_cells::roots(self, &side, keys, &go_on)?.map_or_else(|| by_pairs::roots(self, side, &go_on), Ok)
     }
 }
 
 /// For each row, a number that stands for its cluster or is [`NOISE`], and whether the row is core.
 type Roots = (Vec<u32>, Vec<bool>);
+
+/// Fails once the work is to stop.
+type GoOn<'a> = &'a (dyn Fn() -> Result<()> + Sync);
 
 fn keys(side: &Side) -> Vec<u64> {
     side.bands.iter().flatten().map(|band| band.key().map_or(0, u64::from)).collect()

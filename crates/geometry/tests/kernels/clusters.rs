@@ -10,7 +10,7 @@ fn check(column: &[Option<Geometry>], (eps, min_points, metric): (f64, usize, Me
     let mut side = Side::new(layer(column));
     side.bands =
         (groups > 1).then(|| (0..column.len()).map(|row| Band::new((row % groups) as u32, 0, 0)).collect());
-    let labels = Dbscan::new(eps, min_points, metric).unwrap().run(side).unwrap();
+    let labels = Dbscan::new(eps, min_points, metric).unwrap().run(side, &|| false).unwrap();
 
     let (all, mut tester) = (layer(column), PairTester::default());
     let mut near = |i: usize, j: usize| {

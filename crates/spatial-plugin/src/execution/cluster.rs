@@ -4,7 +4,7 @@ use kelir_core::Result;
 use kelir_core::arrow::array::{ArrayRef, Int32Array, RecordBatch};
 use kelir_core::arrow::datatypes::SchemaRef;
 use kelir_core::plugin::physical::PhysicalExprRef;
-use kelir_core::plugin::{KeyNumbers, Task, batch_of, evaluate, evaluate_all};
+use kelir_core::plugin::{Cancellation, KeyNumbers, Task, batch_of, evaluate, evaluate_all};
 use kelir_geometry::Dbscan;
 use kelir_geometry::join::{Band, Side};
 use rayon::prelude::*;
@@ -19,6 +19,7 @@ pub(super) struct ClusterRunner {
     geometry: PhysicalExprRef,
     partition_by: Vec<PhysicalExprRef>,
     schema: SchemaRef,
+    pub(super) cancellation: Cancellation,
 }
 
 impl ClusterRunner {
@@ -29,6 +30,7 @@ impl ClusterRunner {
             geometry: task.evaluator().compile(&cluster.geometry, cluster.input.schema())?,
             partition_by: task.evaluator().compile_all(&cluster.partition_by, cluster.input.schema())?,
             schema: task.schema().clone(),
+            cancellation: task.cancellation().clone(),
         })
     }
 
@@ -81,7 +83,8 @@ impl ClusterRunner {
 
     /// Call it on the workers.
     pub(super) fn run(&self, batches: &[RecordBatch]) -> Result<Vec<RecordBatch>> {
-        let mut labels = self.dbscan.run(self.side(batches)?).map_err(data_error)?.into_iter();
+        let is_cancelled = || self.cancellation.check().is_err();
+        let mut labels = self.dbscan.run(self.side(batches)?, &is_cancelled).map_err(data_error)?.into_iter();
         batches.iter().map(|batch| self.labelled(batch, labels.by_ref().take(batch.num_rows()))).collect()
     }
 }

@@ -48,7 +48,7 @@ pub(crate) struct JoinRunner {
     gives_pairs: bool,
     lone: [Lone; 2],
     candidates: Counter,
-    cancellation: Cancellation,
+    pub(super) cancellation: Cancellation,
 }
 
 /// The indexed side while it is read. Each batch is added as it comes, so that its memory is used again.

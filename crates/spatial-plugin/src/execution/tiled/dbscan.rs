@@ -133,7 +133,8 @@ impl TiledDbscan {
     fn own_rows_and_links(&self, all: &RecordBatch) -> Result<Vec<(u32, Option<u32>, u8)>> {
         let roles = all.column(all.num_columns() - 1).as_primitive::<UInt8Type>().values();
         let side = || self.runner.side(std::slice::from_ref(all));
-        let members = self.runner.dbscan.members(side()?).map_err(data_error)?;
+        let is_cancelled = || self.runner.cancellation.check().is_err();
+        let members = self.runner.dbscan.members(side()?, &is_cancelled).map_err(data_error)?;
         let mut given = Vec::with_capacity(members.len());
         let mut doubtful = Vec::new();
         for ((row, &(cluster, is_core)), &role) in (0u32..).zip(&members).zip(roles) {
@@ -161,6 +162,7 @@ impl TiledDbscan {
         let (matcher, mut rows, first_link) =
             (Matcher::new(copies, near, self.eps).map_err(data_error)?, 0..members.len(), given.len());
         while !rows.is_empty() {
+            self.runner.cancellation.check()?;
             let pairs = matcher.next_pairs(&probes, &mut rows).map_err(data_error)?;
             let link = |(&core, &copy): (&u32, &u32)| {
                 (doubtful[copy as usize], members[core as usize].0, Standing::LINK)

@@ -148,6 +148,7 @@ impl Search {
             let wanted = reaching.fold(Bounds::EMPTY, |all, window| all.union(window));
             let chunks = if wanted.is_empty() { &[][..] } else { &self.tiles[tile] };
             for (i, (chunk, first)) in chunks.iter().enumerate() {
+                self.run.runner.cancellation.check()?;
                 let near = self.rows_within(chunk, *first, &wanted)?;
                 size += held_by(&near);
                 kept.push(near);
@@ -186,6 +187,7 @@ impl Search {
             let ((side, _), mut tester) = (indexed.probing(slice)?, PairTester::default());
             let (mut rows, mut found) = (0..side.layer.len(), vec![(0, 0.0f64); side.layer.len()]);
             while !rows.is_empty() {
+                self.run.runner.cancellation.check()?;
                 let pairs = indexed.matcher.next_pairs(&side, &mut rows).map_err(data_error)?;
                 for (&row, &other) in pairs.probes.iter().zip(&pairs.matches) {
                     let other = (&indexed.matcher.side().layer, other as usize);
