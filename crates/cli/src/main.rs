@@ -71,8 +71,10 @@ fn lacking(feature: &str) -> String {
 /// Dropping `work` removes any half-written file, and closes its connections.
 async fn until_interrupted<T>(work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
     tokio::select! {
-        outcome = work => outcome,
+        // The handler has to be in place before the work creates a file.
+        biased;
         Ok(()) = tokio::signal::ctrl_c() => Err(Failure::Interrupted),
+        outcome = work => outcome,
     }
 }
 

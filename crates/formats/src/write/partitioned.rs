@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::path::Path;
+use std::sync::{Arc, Weak};
 
 use arrow::array::{AsArray, RecordBatch};
 use arrow::compute::{cast, interleave_record_batch};
@@ -9,8 +10,9 @@ use arrow::datatypes::{DataType, Int64Type, Schema};
 use kelir_core::{Error, Frame, Result};
 use kelir_geometry::partition::{Partitioner, Rows, sort_along_curve};
 use rayon::prelude::*;
+use tempfile::TempDir;
 
-use super::ParquetWriter;
+use super::{ParquetWriter, unwritable};
 use crate::columns::{boxes_of, geometry_column};
 
 /// Small, since a query reads all of any group that its window meets.
@@ -52,11 +54,18 @@ impl Partitioning {
             )));
         }
         let batches = frame.collect().await?;
-        frame.context().workers().run(move || self.write_batches(&schema, &batches, &folder)).await
+        // It is held here and not by the worker, so that an interrupt removes it before the process ends.
+        let draft = tempfile::Builder::new().prefix(".kelir-").tempdir_in(folder.parent().unwrap_or(&folder));
+        let draft = Arc::new(draft.map_err(|error| unwritable(folder.display(), error))?);
+        let (lent, target) = (Arc::downgrade(&draft), folder.clone());
+        let work = move || self.write_batches(&schema, &batches, &lent, &target);
+        let files = frame.context().workers().run(work).await?;
+        std::fs::rename(draft.path(), &folder).map_err(|error| unwritable(folder.display(), error))?;
+        Ok(files)
     }
 
     fn times(&self, schema: &Schema, batches: &[RecordBatch]) -> Result<Vec<(i64, i64)>> {
-        let is_it = |field: &std::sync::Arc<arrow::datatypes::Field>| {
+        let is_it = |field: &Arc<arrow::datatypes::Field>| {
             matches!(field.data_type(), DataType::Timestamp(..) | DataType::Date32 | DataType::Date64)
                 && self.time.as_ref().is_none_or(|name| field.name().eq_ignore_ascii_case(name))
         };
@@ -79,7 +88,13 @@ impl Partitioning {
         Ok(times)
     }
 
-    fn write_batches(&self, schema: &Schema, batches: &[RecordBatch], folder: &Path) -> Result<usize> {
+    fn write_batches(
+        &self,
+        schema: &Schema,
+        batches: &[RecordBatch],
+        draft: &Weak<TempDir>,
+        folder: &Path,
+    ) -> Result<usize> {
         let first = schema.fields().iter().find(|field| geometry_column(schema, Some(field.name())).is_ok());
         let column = geometry_column(schema, first.map(|field| field.name().as_str()))
             .map_err(|cause| Error::Query(format!("the table cannot be partitioned: {cause}")))?;
@@ -101,10 +116,8 @@ impl Partitioning {
         // A table with no rows still has its columns.
         parts.resize_with(parts.len().max(1), Default::default);
 
-        let unwritable =
-            |error: std::io::Error| Error::Data(format!("cannot write {}: {error}", folder.display()));
-        let beside = folder.parent().unwrap_or(folder);
-        let draft = tempfile::Builder::new().prefix(".kelir-").tempdir_in(beside).map_err(unwritable)?;
+        let failed = |error: std::io::Error| unwritable(folder.display(), error);
+        let held = || draft.upgrade().ok_or(Error::Cancelled);
         let starts: Vec<usize> = batches
             .iter()
             .scan(0, |rows, batch| Some(std::mem::replace(rows, *rows + batch.num_rows())))
@@ -116,16 +129,16 @@ impl Partitioning {
         let all: Vec<&RecordBatch> = batches.iter().collect();
         parts.par_iter_mut().enumerate().try_for_each(|(i, part)| {
             sort_along_curve(&mut part.rows, &boxes);
-            let file = File::create(draft.path().join(format!("part-{i:05}.parquet"))).map_err(unwritable)?;
+            let file = File::create(held()?.path().join(format!("part-{i:05}.parquet"))).map_err(failed)?;
             let mut writer = ParquetWriter::new(file, schema)?;
             for group in part.rows.chunks(ROW_GROUP_ROWS) {
+                held()?;
                 writer
                     .write(&interleave_record_batch(&all, &group.iter().map(place).collect::<Vec<_>>())?)?;
                 writer.end_row_group()?;
             }
-            writer.finish()?.sync_all().map_err(unwritable)
+            writer.finish()?.sync_all().map_err(failed)
         })?;
-        std::fs::rename(draft.path(), folder).map_err(unwritable)?;
         Ok(parts.len())
     }
 }
