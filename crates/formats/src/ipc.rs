@@ -27,7 +27,10 @@ pub(crate) struct IpcReader {
 }
 
 fn damaged(input: &Input, error: ArrowError) -> Error {
-    input.fault(format!("it is not Arrow IPC, or is cut short: {error}"))
+    input
+        .check_unchanged()
+        .err()
+        .unwrap_or_else(|| input.fault(format!("it is not Arrow IPC, or is cut short: {error}")))
 }
 
 /// The batches from the `first` on, and how many the file has if it says so.

@@ -105,7 +105,10 @@ impl ParquetFile {
         chosen: Option<Arc<[u32]>>,
     ) -> Result<Batches> {
         let damaged = move |input: &Input, cause: &dyn std::fmt::Display| {
-            input.fault_at(format_args!("row group {}", group + 1), cause)
+            input
+                .check_unchanged()
+                .err()
+                .unwrap_or_else(|| input.fault_at(format_args!("row group {}", group + 1), cause))
         };
         let mask = ProjectionMask::roots(self.metadata.parquet_schema(), columns.iter().copied());
         let chunks = self.metadata.metadata().row_group(group).columns().iter().enumerate();
