@@ -67,7 +67,8 @@ impl StoredIndex {
     /// The index beside `source`, if it has one that fits it as it is now and `context` allows one.
     pub fn beside(source: &Path, input: &Input, context: &Context) -> Option<Self> {
         let mode = mode_of(context);
-        let (path, warnings) = (path_for(source), context.clone());
+        // A clone would hold the tables that hold this index, and so never close its connections.
+        let (path, warnings) = (path_for(source), context.fork());
         let file = match File::open(&path) {
             _ if !matches!(mode, IndexMode::Auto | IndexMode::Stored | IndexMode::Saved) => return None,
             Err(error) if error.kind() == ErrorKind::NotFound => return None,

@@ -22,6 +22,7 @@ pub(crate) struct Recorder {
     source: Fingerprint,
     /// The column that was read first, and its boxes by row group. No groups once it is saved.
     recorded: Mutex<(Option<usize>, Groups)>,
+    /// A fork, since the context itself may come to hold this table.
     context: Context,
 }
 
@@ -43,7 +44,7 @@ impl Recorder {
             return Ok(None);
         }
         let (source, recorded) = (Fingerprint::of(path, input)?, Mutex::new((None, vec![None; groups])));
-        Ok(Some(Self { path: path.to_owned(), source, recorded, context: context.clone() }))
+        Ok(Some(Self { path: path.to_owned(), source, recorded, context: context.fork() }))
     }
 
     /// The query does not need the index, so a failure to save it is only a warning.
