@@ -4,40 +4,15 @@ use std::time::Duration;
 
 use kelir::prelude::*;
 use kelir::{Calibration, Profile};
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::tcp::{OwnedReadHalf, OwnedWriteHalf};
-use tokio::net::{TcpListener, TcpStream};
 
+use crate::proxy::Proxy;
 use crate::support::{Database, events, lattice, lines, only};
 
 const DELAY_MS: f64 = 2.0;
 const MS_PER_BYTE: f64 = 1e-3;
 
-async fn relay(mut from: OwnedReadHalf, mut to: OwnedWriteHalf) {
-    let mut buffer = vec![0; 1 << 16];
-    while let Ok(read @ 1..) = from.read(&mut buffer).await {
-        tokio::time::sleep(Duration::from_secs_f64((DELAY_MS + read as f64 * MS_PER_BYTE) / 1e3)).await;
-        if to.write_all(&buffer[..read]).await.is_err() {
-            break;
-        }
-    }
-}
-
-/// The URL of a proxy on the loopback address that holds back all that passes.
-async fn behind_slow_link(url: &str) -> String {
-    let server = url.split(['@', '/']).nth(3).unwrap().to_owned();
-    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let slow = url.replace(&server, &listener.local_addr().unwrap().to_string());
-    tokio::spawn(async move {
-        while let Ok((near, _)) = listener.accept().await {
-            let far = TcpStream::connect(&server).await.unwrap();
-            [&near, &far].iter().for_each(|socket| socket.set_nodelay(true).unwrap());
-            let ((near_in, near_out), (far_in, far_out)) = (near.into_split(), far.into_split());
-            tokio::spawn(relay(near_in, far_out));
-            tokio::spawn(relay(far_in, near_out));
-        }
-    });
-    slow
+fn delay(bytes: usize) -> Duration {
+    Duration::from_secs_f64((DELAY_MS + bytes as f64 * MS_PER_BYTE) / 1e3)
 }
 
 #[tokio::test]
@@ -63,7 +38,7 @@ async fn calibration_fits_nearly_every_weight_and_leaves_nothing_behind() {
 #[tokio::test]
 async fn over_a_slow_link_the_join_goes_to_the_rows() {
     let database = Database::new(&events(100_000)).await;
-    let slow = behind_slow_link(&database.url).await;
+    let slow = Proxy::to(&database.url, delay).await.url;
     // Without temporary tables only the link is measured, so that the speed of this build plays no part.
     let read_only = format!("{slow}?options=-c%20default_transaction_read_only%3Don");
     let measured = Calibration::default().with_postgis(&read_only).with_rows(1000).run().await.unwrap();

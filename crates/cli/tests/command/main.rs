@@ -2,6 +2,7 @@
 
 #[cfg(feature = "cluster")]
 mod cluster;
+mod faults;
 #[cfg(feature = "kafka")]
 mod kafka;
 #[cfg(feature = "kafka")]

@@ -1,7 +1,7 @@
 //! DBSCAN against its definition.
 
 use kelir_geometry::join::{Band, Side};
-use kelir_geometry::{Bounds, Dbscan, Geometry, Metric, PairTester};
+use kelir_geometry::{Bounds, Dbscan, Geometry, GeometryError, Metric, PairTester};
 
 use crate::joins::on_globe;
 use crate::shapes::{Shapes, layer};
@@ -66,4 +66,12 @@ fn other_geometries_and_metres() {
     let mut shapes = Shapes::seeded(21);
     check(&shapes.column(150), (0.0, 3, Metric::Planar), 9);
     check(&on_globe(&mut shapes, 400), (5e4, 4, Metric::Spheroid), 2);
+}
+
+#[test]
+fn it_can_be_cancelled_by_cells_and_by_pairs() {
+    for shape in [Geometry::point(0.0, 0.0), Geometry::rectangle(&Bounds::new(0.0, 0.0, 1.0, 1.0))] {
+        let (dbscan, side) = (Dbscan::new(1.0, 1, Metric::Planar).unwrap(), Side::new(layer(&[Some(shape)])));
+        assert_eq!(dbscan.run(side, &|| true), Err(GeometryError::Cancelled));
+    }
 }
