@@ -92,8 +92,11 @@ impl TextWriter {
                     let start = out.len();
                     out.push_str(field.name());
                     self.protect_cell(&mut out, start, true);
-                    // Or a reader would take the header for data.
-                    if out[start..].parse::<f64>().is_ok() {
+                    // Or a reader would take the header for data, or another mark for the separator.
+                    let name = &out[start..];
+                    if name.parse::<f64>().is_ok()
+                        || (!name.starts_with('"') && name.contains([';', '\t', ',', '|']))
+                    {
                         out.replace_range(start.., &format!("\"{}\"", field.name()));
                     }
                 }
