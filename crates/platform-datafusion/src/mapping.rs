@@ -1,8 +1,12 @@
 //! Every operator of SQL, as itself.
 
-use datafusion::logical_expr::LogicalPlan;
+use std::sync::Arc;
+
+use datafusion::common::ScalarValue;
+use datafusion::logical_expr::{ColumnarValue, LogicalPlan, Volatility, create_udf, lit};
 use kelir_core::Result;
-use kelir_core::plugin::{Alternative, Cost, Data, Mapping, Node, Task, scanned_source};
+use kelir_core::arrow::datatypes::DataType;
+use kelir_core::plugin::{Alternative, Cancellation, Cost, Data, Mapping, Node, Task, scanned_source};
 
 use crate::{DataFusion, Plan};
 
@@ -69,11 +73,31 @@ pub(crate) fn cost(node: &Node<'_>) -> Option<Cost> {
     })
 }
 
+/// A join tests one batch against all of its other side without a pause, so its condition has to notice
+/// that the query was dropped.
+fn stoppable(mut operator: LogicalPlan, cancellation: Cancellation) -> LogicalPlan {
+    if let LogicalPlan::Join(join) = &mut operator {
+        let check = move |_: &[ColumnarValue]| -> datafusion::common::Result<ColumnarValue> {
+            cancellation.check()?;
+            Ok(ColumnarValue::Scalar(ScalarValue::Boolean(Some(true))))
+        };
+        let goes_on = create_udf(
+            "goes_on",
+            vec![DataType::Boolean],
+            DataType::Boolean,
+            Volatility::Volatile,
+            Arc::new(check),
+        );
+        join.filter = join.filter.take().map(|filter| goes_on.call(vec![lit(true)]).and(filter));
+    }
+    operator
+}
+
 fn extend(mut task: Task, sorts_to_join: bool) -> Result<Plan> {
     let inputs = task.inputs()?;
     let mut plan = match scanned_source(task.plan()) {
         Some(_) => Plan::from_parts(task.scan()?, &task),
-        None => Plan::operator(task.plan().clone(), inputs)?,
+        None => Plan::operator(stoppable(task.plan().clone(), task.cancellation().clone()), inputs)?,
     };
     plan.sorts_to_join |= sorts_to_join;
     Ok(plan)

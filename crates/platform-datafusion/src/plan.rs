@@ -132,13 +132,19 @@ fn with_loops_yielding(plan: Arc<dyn ExecutionPlan>) -> datafusion::common::Resu
             || plan.is::<HashJoinExec>()
             || plan.is::<SortMergeJoinExec>()
     };
-    let yielding = plan.transform_up(|plan| match is_join(&plan) {
-        true => Ok(Transformed::yes(WatchExec::on(plan, |batches| {
-            batches.then(|batch| tokio::task::yield_now().map(|()| batch)).boxed()
-        }))),
-        false => Ok(Transformed::no(plan)),
+    let changed = plan.transform_up(|plan| {
+        if !is_join(&plan) {
+            return Ok(Transformed::no(plan));
+        }
+        // Its inputs too, since a condition that no pair meets leaves it no output to stop at.
+        let join = plan.map_children(|input| Ok(Transformed::yes(yielding(input))))?.data;
+        Ok(Transformed::yes(yielding(join)))
     });
-    Ok(yielding?.data)
+    Ok(changed?.data)
+}
+
+fn yielding(plan: Arc<dyn ExecutionPlan>) -> Arc<dyn ExecutionPlan> {
+    WatchExec::on(plan, |batches| batches.then(|batch| tokio::task::yield_now().map(|()| batch)).boxed())
 }
 
 /// `input` under the column names that its reader expects.
