@@ -26,8 +26,6 @@ macro_rules! with_geos {
 }
 
 with_geos! {
-    /// The DE-9IM matrix, with a collection taken as the union of its members.
-    fn relating_a_mixed_collection(a, b;) -> String = a.relate(&b);
     /// The points in both.
     fn intersection(a, b;) -> Geometry = a.intersection(&b);
     /// The points in either.

@@ -14,7 +14,7 @@ use crate::distance::GlobeShape;
 use crate::encoding::wkb::{self, Event};
 use crate::prefetch::prefetch_start;
 use crate::segment::{RayHit, Segment, orientation};
-use crate::{Body, Bounds, Geometry, Kind, Result, Vertex, Xy};
+use crate::{Bounds, Geometry, Kind, Result, Xy};
 
 /// Up to this many vertices a plain scan beats a tree.
 const SCAN_LIMIT: usize = 24;
@@ -48,6 +48,7 @@ pub(crate) enum Location {
 pub(crate) struct Path {
     start: u32,
     end: u32,
+    form: Form,
     pub is_hole: bool,
 }
 
@@ -108,7 +109,7 @@ impl Shape {
                 let second_polygon = is_collection && form == Form::Area && rings == 0;
                 let mixes = self.form != Form::Empty && (self.form != form || second_polygon);
                 self.form = if mixes { Form::Mixed } else { form };
-                self.push_path(path.xy(), rings > 0);
+                self.push_path(path.xy(), form, rings > 0);
                 rings += 1;
             }
             Event::Close => {}
@@ -129,7 +130,7 @@ impl Shape {
     pub(crate) fn load_box(&mut self, bounds: &Bounds) {
         self.clear();
         self.form = if bounds.min == bounds.max { Form::Points } else { Form::Area };
-        self.push_path(bounds.ring().into_iter(), false);
+        self.push_path(bounds.ring().into_iter(), self.form, false);
     }
 
     fn clear(&mut self) {
@@ -139,7 +140,7 @@ impl Shape {
         *self = Self { vertices, paths, ..Self::default() };
     }
 
-    fn push_path(&mut self, vertices: impl Iterator<Item = Xy>, is_hole: bool) {
+    fn push_path(&mut self, vertices: impl Iterator<Item = Xy>, form: Form, is_hole: bool) {
         let start = self.vertices.len();
         let mut last = Xy::new(f64::NAN, f64::NAN);
         // Adding zero turns -0 into 0, so that sorting agrees with equality.
@@ -149,7 +150,7 @@ impl Shape {
             self.vertices.push(last);
         }
         self.bounds = self.bounds.union(&Bounds::around(self.vertices[start..].iter().copied()));
-        self.paths.push(Path { start: start as u32, end: self.vertices.len() as u32, is_hole });
+        self.paths.push(Path { start: start as u32, end: self.vertices.len() as u32, form, is_hole });
     }
 
     /// The box around it.
@@ -188,28 +189,19 @@ impl Shape {
         self.paths().map(|(_, vertices)| vertices[0])
     }
 
-    /// The same point set as an owned geometry.
-    pub(crate) fn to_body(&self) -> Body {
-        let owned = |path: &[Xy]| path.iter().copied().map(Vertex::from).collect::<Vec<_>>();
-        match self.form {
-            Form::Empty | Form::Mixed => {
-                Body::Multi(Kind::GeometryCollection, self.members.iter().map(Self::to_body).collect())
-            }
-            Form::Points => {
-                Body::Multi(Kind::MultiPoint, self.starts().map(|p| Body::Point(Some(p.into()))).collect())
-            }
-            Form::Lines => Body::Multi(
-                Kind::MultiLineString,
-                self.paths().map(|(_, line)| Body::Line(owned(line))).collect(),
-            ),
-            Form::Area => {
-                let rings: Vec<_> = self.paths().collect();
-                let polygons = rings.chunk_by(|_, (next, _)| next.is_hole);
-                let polygons =
-                    polygons.map(|rings| Body::Polygon(rings.iter().map(|(_, ring)| owned(ring)).collect()));
-                Body::Multi(Kind::MultiPolygon, polygons.collect())
-            }
-        }
+    /// What `path` is: a point, a line or a ring.
+    pub(crate) fn form_of(&self, path: u32) -> Form {
+        self.paths[path as usize].form
+    }
+
+    /// The outer ring of the polygon that `ring` belongs to.
+    pub(crate) fn shell_of(&self, ring: u32) -> u32 {
+        (0..=ring).rfind(|&path| !self.paths[path as usize].is_hole).unwrap_or(0)
+    }
+
+    /// Whether its path ends with `edge`.
+    pub(crate) fn is_last(&self, edge: &Edge) -> bool {
+        edge.start + 2 == self.paths[edge.path as usize].end
     }
 
     /// This shape with its coordinates taken as longitude and latitude.

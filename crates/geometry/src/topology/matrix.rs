@@ -48,15 +48,6 @@ impl Matrix {
         self.filled.0 & cells.0 != 0
     }
 
-    pub(super) fn parse(text: &str) -> Self {
-        const LOCATIONS: [Location; 3] = [Location::Interior, Location::Boundary, Location::Exterior];
-        let mut matrix = Self::default();
-        for (i, symbol) in text.bytes().take(9).enumerate().filter(|(_, symbol)| symbol.is_ascii_digit()) {
-            matrix.raise(LOCATIONS[i / 3], LOCATIONS[i % 3], symbol - b'0');
-        }
-        matrix
-    }
-
     /// Whether it fits nine symbols of `T`, `F`, `*`, `0`, `1` and `2`.
     pub fn matches(&self, pattern: &str) -> Result<bool> {
         if pattern.len() != 9 || !pattern.bytes().all(|symbol| b"TtFf*012".contains(&symbol)) {

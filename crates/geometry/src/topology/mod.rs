@@ -2,6 +2,8 @@
 
 mod intersects;
 mod matrix;
+mod mixed;
+mod node;
 mod relate;
 mod star;
 
@@ -76,9 +78,6 @@ impl Predicate {
 
     /// Whether it holds from `a` to `b`.
     ///
-    /// Fails only without the `geos` feature, for a collection that mixes dimensions or holds
-    /// several polygons, and then not for `Intersects` and `Disjoint`.
-    ///
     /// ```
     /// use kelir_geometry::{Geometry, Predicate, Shape};
     ///
@@ -103,7 +102,7 @@ impl Predicate {
             _ if (a.form == Form::Mixed || b.form == Form::Mixed) && !intersects(a, b) => return Ok(false),
             _ => {}
         }
-        let matrix = relate::relate(a, b, self.forbidden())?;
+        let matrix = relate::relate(a, b, self.forbidden());
         Ok(!matrix.any(self.forbidden()) && self.required(&matrix, dimension(a), dimension(b)))
     }
 
@@ -168,6 +167,6 @@ fn dimension(shape: &Shape) -> Form {
 impl Shape {
     /// The whole matrix of intersections from this shape to `other`.
     pub fn relate(&self, other: &Shape) -> Result<Matrix> {
-        relate::relate(self, other, Cells::NONE)
+        Ok(relate::relate(self, other, Cells::NONE))
     }
 }

@@ -9,11 +9,12 @@ use std::cell::RefCell;
 use std::ops::ControlFlow::{self, Continue};
 
 use super::matrix::{Cells, Matrix};
+use super::mixed::relate_mixed;
 use super::star::{Stretch, departure};
 use crate::segment::{Contact, Segment};
 use crate::shape::Location::{Boundary, Exterior, Interior};
 use crate::shape::{Edge, Form, Location, stop_if};
-use crate::{Geometry, Result, Shape, Xy};
+use crate::{Shape, Xy};
 
 #[derive(Default)]
 struct Scratch {
@@ -29,10 +30,9 @@ thread_local! {
 }
 
 /// The matrix from `a` to `b`. It is left incomplete once any cell of `enough` is filled.
-pub(super) fn relate(a: &Shape, b: &Shape, enough: Cells) -> Result<Matrix> {
+pub(super) fn relate(a: &Shape, b: &Shape, enough: Cells) -> Matrix {
     if a.form == Form::Mixed || b.form == Form::Mixed {
-        let (a, b) = (Geometry::flat(a.to_body()), Geometry::flat(b.to_body()));
-        return Ok(Matrix::parse(&crate::geos::relating_a_mixed_collection(&a, &b)?));
+        return relate_mixed(a, b, enough);
     }
     let mut matrix = Matrix::default();
     matrix.raise(Exterior, Exterior, 2);
@@ -46,7 +46,7 @@ pub(super) fn relate(a: &Shape, b: &Shape, enough: Cells) -> Result<Matrix> {
             Trace { own, other, swapped, enough, matrix: &mut matrix, border: None }.run(scratch)
         });
     });
-    Ok(matrix)
+    matrix
 }
 
 struct Trace<'a> {

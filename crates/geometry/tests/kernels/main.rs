@@ -2,6 +2,7 @@
 
 #[cfg(feature = "geos")]
 mod against_geos;
+mod by_cells;
 mod clusters;
 mod encodings;
 mod joins;
