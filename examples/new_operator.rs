@@ -80,6 +80,11 @@ impl Estimator for Thinning {
     fn operator(&self, plan: &LogicalPlan, inputs: &[&Estimate], _: &Planner<'_>) -> Option<Estimate> {
         kelir::plugin::operator::<Thin>(plan).map(|_| inputs[0].with_rows(inputs[0].rows.sqrt()))
     }
+
+    /// Which row of a cell is kept depends on their order.
+    fn is_repeatable(&self, plan: &LogicalPlan) -> bool {
+        kelir::plugin::operator::<Thin>(plan).is_none()
+    }
 }
 
 impl Mapping for Thinning {

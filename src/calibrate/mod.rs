@@ -24,6 +24,9 @@ const ENOUGH: Duration = Duration::from_millis(600);
 /// The server's tables are kept so small that fetching one takes at most this long.
 const FETCH_MS: f64 = 1500.0;
 
+/// Under a memory limit of so much for each row, the large tables spill.
+const BYTES_A_ROW_WHEN_CRAMPED: usize = 48;
+
 /// Measures the weights of a [`Profile`]. It takes about a minute with a server.
 ///
 /// ```no_run
@@ -87,6 +90,11 @@ impl Calibration {
         let mut observations = Vec::new();
         for (platform, sql) in queries {
             observations.push(observe(&context, platform, &sql).await?);
+        }
+        let cramped =
+            context.clone().with_memory_limit((self.rows * BYTES_A_ROW_WHEN_CRAMPED).max(1 << 20))?;
+        for sql in workloads::spilling() {
+            observations.push(observe(&cramped, Local::ID, &sql).await?);
         }
         let usual = context.profile().weights().chain(link_weights.weights());
         let weights: BTreeMap<&str, f64> = usual.collect();

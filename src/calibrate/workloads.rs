@@ -98,6 +98,10 @@ pub(super) fn in_process() -> Vec<(PlatformId, String)> {
     IN_PROCESS.iter().flat_map(|platform| queries.iter().map(|sql| (platform.clone(), sql.clone()))).collect()
 }
 
+pub(super) fn spilling() -> [String; 2] {
+    [join("points", "points"), join("boxes", "boxes")]
+}
+
 pub(super) fn with_server(rows: usize) -> Vec<(PlatformId, String)> {
     let (plain, indexed, discs) = ("pg.kelir_plain", "pg.kelir_indexed", "pg.kelir_discs");
     let mut there = relational(plain);

@@ -70,7 +70,7 @@ const BY_MEASURE: [&str; 9] = [
     "ST_ConvexHull",
 ];
 /// These never run on the server, and are compared with its own answers below.
-const ONLY_HERE: [&str; 3] = ["ST_AsGeoJSON", "ST_Transform", "ST_KNN"];
+const ONLY_HERE: [&str; 4] = ["ST_AsGeoJSON", "ST_Relate", "ST_Transform", "ST_KNN"];
 
 #[tokio::test]
 async fn each_function_gives_the_same_here_and_on_the_server() {
@@ -162,6 +162,10 @@ async fn aggregates_and_what_runs_only_here() {
             None,
         ),
         ("ST_NumGeometries(ST_Collect(geom)), ST_Area(ST_Union(geom)) FROM shapes WHERE id > 6", None),
+        (
+            "ST_Relate(geom, ST_MakeEnvelope(0, 0, 3, 3)), ST_Relate(geom, geom, 'T*F**FFF*')::text FROM shapes WHERE ST_GeometryType(geom) <> 'ST_GeometryCollection' AND NOT ST_IsEmpty(geom)",
+            None,
+        ),
         ("ST_Extent(geom) FROM shapes", Some("ST_AsText(ST_Extent(geom)) FROM shapes")),
     ] {
         let expected = database.answer(&format!("SELECT {}", theirs.unwrap_or(ours))).await;

@@ -192,3 +192,23 @@ async fn failures_to_connect_name_the_cause_and_never_the_password() {
         &["CREATE EXTENSION postgis"],
     );
 }
+
+#[tokio::test]
+#[cfg(unix)]
+async fn a_unix_socket_needs_no_tls() {
+    let database = Database::new("").await;
+    let place =
+        "SELECT current_setting('unix_socket_directories'), current_setting('port'), current_database()";
+    let [folder, port, name] = &database.answer(place).await[0][..] else { unreachable!() };
+    for mode in ["", "&sslmode=disable", "&sslmode=require"] {
+        let postgis =
+            PostGis::connect(&format!("postgres://postgres@/{name}?host={folder}&port={port}{mode}"))
+                .await
+                .unwrap();
+        let source = postgis.query("SELECT inet_client_addr() IS NULL AS by_socket").await.unwrap();
+        assert_eq!(
+            lines(&kelir::context().with_plugin(postgis).source("raw", source).unwrap()).await,
+            ["true"]
+        );
+    }
+}

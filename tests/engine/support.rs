@@ -7,13 +7,9 @@ use kelir::prelude::*;
 use kelir::{CellFormatter, Explanation, PlatformId, ReadOptions};
 use tokio_postgres::{Client, NoTls, SimpleQueryMessage};
 
-pub const PLATFORMS: [PlatformId; 3] = [Local::ID, DataFusion::ID, PostGis::ID];
+pub use crate::private_server::setting;
 
-pub fn setting(name: &str) -> String {
-    std::env::var(name).unwrap_or_else(|_| {
-        panic!("{name} is not set: run the tests with scripts/test, which starts a PostGIS")
-    })
-}
+pub const PLATFORMS: [PlatformId; 3] = [Local::ID, DataFusion::ID, PostGis::ID];
 
 async fn client(url: &str) -> Client {
     let (client, connection) = tokio_postgres::connect(url, NoTls).await.unwrap();

@@ -16,6 +16,10 @@ pub enum Error {
     /// An engine failed, or could not be reached.
     #[error("{0}")]
     Engine(String),
+    /// A platform met a value for which it has no exact answer. Kelir then plans the query again without that
+    /// risk, so this is seen only under a pin, or when many rows have been given already.
+    #[error("{0}")]
+    Declined(String),
     /// The context lacks a plugin.
     #[error("{needed_by} needs the {plugin} plugin: add it with `Context::with_plugin`")]
     #[non_exhaustive]

@@ -1,12 +1,11 @@
-use std::sync::Arc;
-
-use arrow::array::{ArrayRef, AsArray};
+use arrow::array::ArrayRef;
 use arrow::buffer::NullBuffer;
-use arrow::datatypes::{DataType, Float32Type, Float64Type};
+use arrow::datatypes::DataType;
 use arrow::row::{RowConverter, Rows, SortField};
 use datafusion_common::HashMap;
 
 use crate::Result;
+use crate::meaning::canonical;
 
 /// Numbers the different values of some key columns from 0, for grouping and for matching.
 #[derive(Debug)]
@@ -14,19 +13,6 @@ pub struct KeyNumbers {
     converter: RowConverter,
     numbers: HashMap<Box<[u8]>, usize>,
     key_bytes: usize,
-}
-
-/// Zero and minus zero are one key, though their bytes differ.
-fn one_zero(key: &ArrayRef) -> ArrayRef {
-    match key.data_type() {
-        DataType::Float64 => {
-            Arc::new(key.as_primitive::<Float64Type>().unary::<_, Float64Type>(|value| value + 0.0))
-        }
-        DataType::Float32 => {
-            Arc::new(key.as_primitive::<Float32Type>().unary::<_, Float32Type>(|value| value + 0.0))
-        }
-        _ => key.clone(),
-    }
 }
 
 impl KeyNumbers {
@@ -53,7 +39,7 @@ impl KeyNumbers {
     }
 
     fn encode(&self, keys: &[ArrayRef]) -> Result<Rows> {
-        Ok(self.converter.convert_columns(&keys.iter().map(one_zero).collect::<Vec<_>>())?)
+        Ok(self.converter.convert_columns(&keys.iter().map(canonical).collect::<Vec<_>>())?)
     }
 
     /// The number of each row, giving new keys the next ones. NULL is a value, as in `GROUP BY`.

@@ -49,6 +49,12 @@ pub trait Platform: Send + Sync + 'static {
         Cost::default()
     }
 
+    /// Whether it can fail with [`Error::Declined`](crate::Error::Declined). The first rows of a query that uses it are held
+    /// back, so that the query can still start anew.
+    fn may_decline(&self) -> bool {
+        false
+    }
+
     /// Arranges for the [rows](Metrics::rows) of `data`, in one of its own channels, and the
     /// [time](Metrics::time) that they take, to be reported to `metrics`.
     ///

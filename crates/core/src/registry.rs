@@ -10,6 +10,7 @@ use datafusion_expr::{AggregateUDF, ScalarUDF, WindowUDF};
 use crate::channel::Conversion;
 use crate::estimate::Estimator;
 use crate::mapping::Mapping;
+use crate::meaning::{CANONICAL, aggregate_named};
 use crate::optimize::{Binder, Rewrite};
 use crate::platform::Platform;
 use crate::source::Catalog;
@@ -36,6 +37,7 @@ pub struct Registry {
     pub(crate) profile: Profile,
     /// The first fault in a declaration, which each query reports.
     pub(crate) fault: Option<Error>,
+    pub(crate) is_cautious: bool,
     extensions: Vec<Arc<dyn Any + Send + Sync>>,
 }
 
@@ -52,6 +54,7 @@ impl Registry {
             functions: Functions::built_in(),
             profile: Profile::default(),
             fault: None,
+            is_cautious: false,
             extensions: Vec::new(),
         };
         registry.add_weights(include_str!("weights.json"));
@@ -128,19 +131,25 @@ impl Registry {
         self.functions.types.0.push(Arc::new(types));
     }
 
+    /// Whether a platform has [declined](Error::Declined) this query. Then none may offer what it could
+    /// decline again.
+    pub fn is_cautious(&self) -> bool {
+        self.is_cautious
+    }
+
     /// The platforms that have been added.
     pub fn platforms(&self) -> impl Iterator<Item = PlatformId> {
         self.platforms.iter().map(|platform| platform.id())
     }
 
-    /// The scalar function that SQL knows by this name.
+    /// The scalar function that SQL or a plan knows by this name.
     pub fn function(&self, name: &str) -> Option<&Arc<ScalarUDF>> {
-        self.functions.scalars.get(name)
+        self.functions.scalars.get(name).or(Some(&*CANONICAL).filter(|own| own.name() == name))
     }
 
-    /// The aggregate function that SQL knows by this name.
+    /// The aggregate function that SQL or a plan knows by this name.
     pub fn aggregate(&self, name: &str) -> Option<&Arc<AggregateUDF>> {
-        self.functions.aggregate(name)
+        self.functions.aggregates.get(name).or_else(|| aggregate_named(name))
     }
 
     /// Leaves a value for other plugins to find by its type.

@@ -1,17 +1,16 @@
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
+use datafusion::common::DFSchemaRef;
 use datafusion::common::tree_node::{Transformed, TreeNode};
-use datafusion::common::{DFSchema, DFSchemaRef};
 use datafusion::execution::SessionStateBuilder;
-use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::{Expr, LogicalPlan, Projection};
 use datafusion::physical_plan::joins::{CrossJoinExec, HashJoinExec, NestedLoopJoinExec, SortMergeJoinExec};
 use datafusion::physical_plan::{ExecutionPlan, execute_stream};
 use datafusion::physical_planner::{DefaultPhysicalPlanner, PhysicalPlanner};
 use datafusion::prelude::SessionConfig;
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
-use kelir_core::plugin::{BatchStream, Batches, Metrics, Spill, Task, checked_arithmetic};
+use kelir_core::plugin::{BatchStream, Batches, Metrics, Spill, Task, exact_operator};
 use kelir_core::{Error, Result};
 use parking_lot::Mutex;
 
@@ -34,14 +33,8 @@ impl Plan {
     pub fn operator(operator: LogicalPlan, inputs: Vec<Plan>) -> Result<Self> {
         let sorted_input = inputs.iter().any(|input| input.sorted_input);
         let sorts_to_join = inputs.iter().any(|input| input.sorts_to_join);
-        let mut columns = DFSchema::empty();
-        operator.inputs().iter().for_each(|input| columns.merge(input.schema()));
-        let names = NamePreserver::new(&operator);
-        let check =
-            |expr| Ok(Transformed::yes(names.save(&expr).restore(checked_arithmetic(expr, &columns)?)));
-        let checked = operator.map_expressions(check)?.data;
         let mut inputs = inputs.into_iter();
-        let logical = checked.map_children(|expected| {
+        let logical = exact_operator(operator)?.map_children(|expected| {
             let input = inputs.next().ok_or_else(|| Error::internal("an operator lacks an input"))?;
             Ok(Transformed::yes(renamed(input.logical, expected.schema())?))
         });

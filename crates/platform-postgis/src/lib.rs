@@ -97,6 +97,10 @@ impl Platform for PostGis {
         Cost::of("postgis.startup", 1.0)
     }
 
+    fn may_decline(&self) -> bool {
+        true
+    }
+
     fn measure(&self, _: &Channel, data: Data, metrics: Arc<Metrics>) -> Result<Data> {
         Ok(Data::new(data.into_inner::<Relation>()?.counted(metrics.rows().clone())))
     }

@@ -1,4 +1,4 @@
-// Settings that outlive a reload, where the browser allows that.
+// Settings that outlive a reload, where the browser allows that. The 1 in each key is the version of its value.
 
 /**
  * @param {string} key
@@ -6,7 +6,7 @@
  */
 export function recall(key) {
   try {
-    return JSON.parse(localStorage.getItem(`kelir.${key}`) ?? "null");
+    return JSON.parse(localStorage.getItem(`kelir.1.${key}`) ?? "null");
   } catch {
     return null;
   }
@@ -18,7 +18,7 @@ export function recall(key) {
  */
 export function remember(key, value) {
   try {
-    localStorage.setItem(`kelir.${key}`, JSON.stringify(value));
+    localStorage.setItem(`kelir.1.${key}`, JSON.stringify(value));
   } catch {
     // Storage is full or forbidden, and the page works without it.
   }

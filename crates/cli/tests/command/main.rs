@@ -5,6 +5,8 @@ mod cluster;
 mod faults;
 #[cfg(feature = "kafka")]
 mod kafka;
+#[path = "../../../../tests/engine/private_server.rs"]
+mod private_server;
 #[cfg(feature = "kafka")]
 mod registry;
 mod remote;
@@ -53,7 +55,7 @@ fn sh(folder: &Path, line: &str) -> (i32, String, String) {
 }
 
 fn server() -> String {
-    std::env::var("KELIR_TEST_POSTGIS").expect("run the tests with scripts/test, which starts a PostGIS")
+    private_server::setting("KELIR_TEST_POSTGIS")
 }
 
 fn folder() -> tempfile::TempDir {

@@ -1,5 +1,6 @@
 //! The calls that plan or run a frame.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use arrow::array::{AsArray, RecordBatch};
@@ -24,7 +25,35 @@ impl Frame {
 
     /// Starts the query. It runs as fast as its rows are taken.
     pub async fn stream(&self) -> Result<Rows> {
-        Ok(execute(&mut self.query(false).await?, false).await?.0)
+        let (rows, plan, _) = match execute(&mut self.query(false).await?, false).await {
+            Err(Error::Declined(reason)) => return self.stream_cautiously(reason).await,
+            outcome => outcome?,
+        };
+        if !plan.may_be_declined {
+            return Ok(rows);
+        }
+        let frame = self.clone();
+        Ok(Rows::deferred(rows.schema().clone(), async move {
+            match rows.started().await {
+                Err(Error::Declined(reason)) => frame.stream_cautiously(reason).await,
+                outcome => outcome,
+            }
+        }))
+    }
+
+    async fn stream_cautiously(&self, reason: String) -> Result<Rows> {
+        Ok(execute(&mut self.cautious(reason).await?.query(false).await?, false).await?.0)
+    }
+
+    /// The same query for after a platform has declined it, if that has a plan.
+    async fn cautious(&self, reason: String) -> Result<Frame> {
+        let mut frame = self.clone();
+        Arc::make_mut(&mut frame.context.registry).is_cautious = true;
+        if frame.query(false).await?.choose().is_err() {
+            return Err(Error::Declined(reason));
+        }
+        self.context.warn(&format!("{reason}. The query starts anew, with that part run elsewhere"));
+        Ok(frame)
     }
 
     /// Runs the query and returns all its rows.
@@ -56,8 +85,21 @@ impl Frame {
 
     /// As [`Frame::analyze`], and gives each batch to `take`, whose error stops the query.
     pub async fn analyze_with(&self, mut take: impl FnMut(RecordBatch) -> Result<()>) -> Result<Explanation> {
+        let mut has_given = false;
+        let outcome = self.measure(|batch| {
+            has_given = true;
+            take(batch)
+        });
+        match outcome.await {
+            Err(Error::Declined(reason)) if !has_given => self.cautious(reason).await?.measure(take).await,
+            outcome => outcome,
+        }
+    }
+
+    async fn measure(&self, mut take: impl FnMut(RecordBatch) -> Result<()>) -> Result<Explanation> {
         let (mut query, start) = (self.query(true).await?, Instant::now());
-        let (mut rows, plan, history) = execute(&mut query, true).await?;
+        let (rows, plan, history) = execute(&mut query, true).await?;
+        let mut rows = if plan.may_be_declined { rows.started().await? } else { rows };
         while let Some(batch) = rows.try_next().await? {
             take(batch)?;
         }

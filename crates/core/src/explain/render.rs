@@ -34,7 +34,10 @@ impl OperatorReport {
 
     fn facts(&self) -> String {
         let actual = self.actual_rows.map(|rows| format!(" ({} actual)", count(rows))).unwrap_or_default();
-        let rows = format!("~{} rows{actual}", count(self.estimated_rows));
+        let rows = match count(self.estimated_rows) {
+            one if one == "1" => format!("~1 row{actual}"),
+            other => format!("~{other} rows{actual}"),
+        };
         let known = self.algorithm.map(str::to_owned).into_iter().chain([rows]);
         joined(known.chain([times(self.estimated_ms, self.actual_ms)]).chain(counted(&self.counters)))
     }

@@ -47,6 +47,7 @@ pub(crate) struct ChosenPlan {
     /// Each step comes after those that it reads, and the last one gives a stream.
     pub steps: Vec<Step>,
     pub startup: Cost,
+    pub may_be_declined: bool,
     pub estimated_ms: f64,
     /// The variants of the logical plan that cost more.
     pub rejected: Vec<Rejected>,
@@ -128,6 +129,7 @@ impl<'a> Query<'a> {
         Ok(ChosenPlan {
             steps,
             startup: self.planner.startup(best.choice.started),
+            may_be_declined: self.planner.started(best.choice.started).any(|platform| platform.may_decline()),
             estimated_ms: best.price().1,
             rejected,
         })

@@ -9,6 +9,7 @@ use super::{Planner, Work};
 use crate::cost::Cost;
 use crate::explain::{operator_detail, operator_name};
 use crate::mapping::Alternative;
+use crate::platform::Platform;
 use crate::{Error, PlatformId, Result};
 
 pub(crate) struct Offer {
@@ -35,10 +36,14 @@ impl Planner<'_> {
         graph.operators.node_indices().map(|id| self.offers_for(&Node { graph, planner: self, id })).collect()
     }
 
-    /// What it costs to start the platforms that have a bit in `started`.
-    pub(super) fn startup(&self, started: u64) -> Cost {
-        let platforms = self.registry.platforms.iter().enumerate().filter(|(i, _)| started >> i & 1 == 1);
-        platforms.fold(Cost::default(), |all, (_, platform)| all.plus(platform.startup()))
+    /// The platforms that have one of these bits.
+    pub(super) fn started(&self, bits: u64) -> impl Iterator<Item = &dyn Platform> {
+        let platforms = self.registry.platforms.iter().enumerate().filter(move |(i, _)| bits >> i & 1 == 1);
+        platforms.map(|(_, platform)| &**platform)
+    }
+
+    pub(super) fn startup(&self, bits: u64) -> Cost {
+        self.started(bits).fold(Cost::default(), |all, platform| all.plus(platform.startup()))
     }
 
     fn offers_for(&self, node: &Node<'_>) -> Result<Offers> {

@@ -13,7 +13,6 @@ use {
 };
 
 use super::coalesce::Coalesce;
-use crate::exact_sum::EXACT_SUM;
 
 const AGGREGATE_MARK: &str = " (aggregate)";
 
@@ -91,10 +90,8 @@ impl Functions {
         });
     }
 
-    pub fn aggregate(&self, name: &str) -> Option<&Arc<AggregateUDF>> {
-        let listed = self.aggregates.get(name.trim_end_matches(AGGREGATE_MARK));
-        // Plans name this one, where queries say `sum`.
-        listed.or(Some(&*EXACT_SUM).filter(|sum| sum.name() == name))
+    pub fn aggregate(&self, name: &str) -> Option<Arc<AggregateUDF>> {
+        self.aggregates.get(name.trim_end_matches(AGGREGATE_MARK)).cloned()
     }
 
     pub fn add_window(&mut self, function: Arc<WindowUDF>) {

@@ -28,7 +28,7 @@ use memmap2::Mmap;
 use self::header::{BLOCK, Fingerprint, HEADER, Header};
 pub(crate) use self::record::Recorder;
 pub(crate) use self::write::write;
-use crate::input::Input;
+use crate::input::{Input, Stamp};
 
 /// More rows than this are spread over all pages, and a scan is quicker than choosing them.
 const MOST_ROWS: usize = 50_000;
@@ -45,6 +45,8 @@ pub(crate) struct StoredIndex {
     pub column: usize,
     header: Header,
     map: Mmap,
+    /// The mapped file, and how it was then.
+    file: (File, Stamp),
     is_checked: Vec<AtomicBool>,
     is_damaged: AtomicBool,
     most_rows: usize,
@@ -60,6 +62,7 @@ impl std::fmt::Debug for StoredIndex {
 #[allow(unsafe_code, reason = "a search touches a few pages of an index of any size")]
 fn map(file: &File) -> std::io::Result<Mmap> {
     // SAFETY: Kelir replaces an index by renaming and never writes into one, so the mapped bytes stay.
+    // Each search first makes sure that no other program has.
     unsafe { Mmap::map(file) }
 }
 
@@ -78,14 +81,18 @@ impl StoredIndex {
             warnings.warn(&format!("{} is not used, because {cause}; run kelir index again", path.display()))
         };
         let opened = file
-            .and_then(|file| map(&file))
+            .and_then(|file| Ok((Stamp::of(&file.metadata()?), map(&file)?, file)))
             .map_err(|error| format!("it cannot be read: {error}"))
-            .and_then(|map| {
+            .and_then(|(stamp, map, file)| {
                 let (header, now) =
                     (Header::read(&map)?, Fingerprint::of(source, input).map_err(|error| error.to_string())?);
-                if header.source == now { Ok((header, map)) } else { Err("its file has changed".to_owned()) }
+                if header.source == now {
+                    Ok((header, map, (file, stamp)))
+                } else {
+                    Err("its file has changed".to_owned())
+                }
             });
-        let (header, map) = opened.map_err(|cause| warn(&cause)).ok()?;
+        let (header, map, file) = opened.map_err(|cause| warn(&cause)).ok()?;
         Some(Self {
             column: header.column,
             is_checked: (0..header.tree.bytes().div_ceil(BLOCK)).map(|_| AtomicBool::new(false)).collect(),
@@ -93,8 +100,16 @@ impl StoredIndex {
             most_rows: if mode == IndexMode::Stored { usize::MAX } else { MOST_ROWS },
             header,
             map,
+            file,
             warn: Box::new(warn),
         })
+    }
+
+    fn give_up<T>(&self, cause: &str) -> Option<T> {
+        if !self.is_damaged.swap(true, Relaxed) {
+            (self.warn)(cause);
+        }
+        None
     }
 
     fn checked(&self, range: Range<usize>) -> Option<&[u8]> {
@@ -103,10 +118,7 @@ impl StoredIndex {
             if !self.is_checked[block].load(Relaxed) {
                 let bytes = &tree[block * BLOCK..tree.len().min((block + 1) * BLOCK)];
                 if sums[8 * block..][..8] != self.header.sum_of(block, bytes) {
-                    if !self.is_damaged.swap(true, Relaxed) {
-                        (self.warn)("it is damaged");
-                    }
-                    return None;
+                    return self.give_up("it is damaged");
                 }
                 self.is_checked[block].store(true, Relaxed);
             }
@@ -116,6 +128,9 @@ impl StoredIndex {
 
     /// The rows that may meet one of `windows`, in order. `None` if they are too many, or it is damaged.
     pub fn search(&self, windows: &[Bounds]) -> Option<Vec<u32>> {
+        if !self.file.0.metadata().is_ok_and(|now| Stamp::of(&now) == self.file.1) {
+            return self.give_up("it has changed");
+        }
         let (tree, mut rows): (&PackedTree, _) = (&self.header.tree, Vec::new());
         for window in windows {
             let read = |range| self.checked(range).filter(|_| !self.is_damaged.load(Relaxed));

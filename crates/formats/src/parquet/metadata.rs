@@ -55,6 +55,7 @@ pub(crate) const ADDED_BOXES: &str = "added_boxes";
 pub(super) fn own_columns(file: &ArrowReaderMetadata) -> usize {
     let note = key_value(file, OWN_METADATA)
         .and_then(|text| serde_json::from_str::<Value>(text).ok())
+        .filter(|note| note["version"] == 1)
         .unwrap_or_default();
     let fields = file.schema().fields();
     fields.len() - usize::from(fields.last().is_some_and(|last| note[ADDED_BOXES] == **last.name()))

@@ -13,7 +13,7 @@ use datafusion::physical_plan::{ExecutionPlan, Partitioning};
 use futures::FutureExt;
 use kelir_core::arrow::compute::filter_record_batch;
 use kelir_core::plugin::{
-    Alternative, BatchStream, Cost, Data, Mapping, Node, Task, batch_of, evaluate, evaluate_all,
+    Alternative, BatchStream, Cost, Data, Mapping, Node, Task, batch_of, comparable, evaluate, evaluate_all,
     scanned_source,
 };
 use kelir_core::{Error, Result};
@@ -82,7 +82,8 @@ fn project(mut call: Call) -> Result<BatchStream> {
 
 /// The keys, and then each argument and filter that is no constant. `None` if the executors lack a function.
 fn operands(aggregate: &Aggregate) -> Option<Vec<Expr>> {
-    let mut all = aggregate.group_expr.clone();
+    let key = |key: &Expr| comparable(key.clone(), aggregate.input.schema()).ok();
+    let mut all = aggregate.group_expr.iter().map(key).collect::<Option<Vec<_>>>()?;
     if all.iter().any(|key| matches!(key, Expr::GroupingSet(_))) {
         return None;
     }

@@ -14,10 +14,11 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::task::AbortHandle;
 use tokio::time::error::Elapsed;
 use tokio_postgres::{Client, Config, SimpleQueryMessage};
-use tokio_postgres_rustls::MakeRustlsConnect;
 
 use self::settings::Settings;
+use self::tls::Tls;
 use crate::PostGisOptions;
+use crate::generate::DECLINED;
 
 /// Times in UTC, as here. No JIT, which PostGIS's high function costs would start for every query.
 /// A check for a vanished client, so that no query outlives a killed process. PostGIS on the path.
@@ -52,7 +53,7 @@ struct Link {
 
 pub(crate) struct Server {
     config: Config,
-    tls: MakeRustlsConnect,
+    tls: Tls,
     /// Where it is, without the password.
     pub address: String,
     pub facts: Facts,
@@ -173,17 +174,25 @@ impl Server {
             let causes: Vec<_> = causes.map(ToString::to_string).collect();
             return Error::Engine(format!("PostGIS at {}: {}", self.address, causes.join(": ")));
         };
-        let zero_byte = refusal
-            .message()
-            .ends_with("0x00")
-            .then_some("its text cannot hold a zero byte: run this on the local platform");
-        let parts: Vec<_> = [Some(refusal.message()), refusal.detail(), refusal.hint(), zero_byte]
-            .into_iter()
-            .flatten()
-            .collect();
+        if let Some(reason) = declining(refusal.message()) {
+            return Error::Declined(format!("PostGIS at {} {reason}", self.address));
+        }
+        let parts: Vec<_> =
+            [Some(refusal.message()), refusal.detail(), refusal.hint()].into_iter().flatten().collect();
         let message = format!("PostGIS at {}: {}", self.address, parts.join("; "));
         if refusal.code().code().starts_with("22") { Error::Data(message) } else { Error::Engine(message) }
     }
+}
+
+/// Why the server cannot answer, if its `message` is about a value that the other platforms take.
+fn declining(message: &str) -> Option<String> {
+    let reason = match message.split(DECLINED).nth(1) {
+        Some(reason) => reason,
+        None if message.starts_with("value out of range: ") => "cannot let a float overflow or underflow",
+        None if message.ends_with("0x00") => "cannot hold a zero byte in its text",
+        None => return None,
+    };
+    Some(format!("{reason}; the local platform can"))
 }
 
 /// A connection in use. Unless it is released, dropping it cancels its query and closes it, which

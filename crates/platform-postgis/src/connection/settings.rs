@@ -155,8 +155,12 @@ impl Settings {
     }
 
     pub fn config(&self) -> Result<Config> {
+        let is_socket =
+            self.get("hostaddr").is_none() && self.place()[0].split(',').all(|host| host.starts_with('/'));
         let encryption = match self.get("sslmode").unwrap_or("prefer") {
             "disable" => "disable",
+            // As in libpq, the mode does not apply to a Unix socket.
+            "allow" | "prefer" | "require" | "verify-ca" | "verify-full" if is_socket => "disable",
             "allow" | "prefer" => "prefer",
             "require" | "verify-ca" | "verify-full" => "require",
             other => {

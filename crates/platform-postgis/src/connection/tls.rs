@@ -12,6 +12,8 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
+use tokio_postgres::Socket;
+use tokio_postgres::tls::MakeTlsConnect;
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::settings::Settings;
@@ -26,7 +28,24 @@ fn certificates(file: &Path) -> Result<Vec<CertificateDer<'static>>> {
         .map_err(|error| unusable(file.display(), error))
 }
 
-pub(super) fn connector(settings: &Settings) -> Result<MakeRustlsConnect> {
+#[derive(Clone)]
+pub(super) struct Tls(MakeRustlsConnect);
+
+impl MakeTlsConnect<Socket> for Tls {
+    type Stream = <MakeRustlsConnect as MakeTlsConnect<Socket>>::Stream;
+    type TlsConnect = <MakeRustlsConnect as MakeTlsConnect<Socket>>::TlsConnect;
+    type Error = <MakeRustlsConnect as MakeTlsConnect<Socket>>::Error;
+
+    /// It is also asked for a Unix socket, which has no name and needs no TLS.
+    fn make_tls_connect(&mut self, name: &str) -> Result<Self::TlsConnect, Self::Error> {
+        MakeTlsConnect::<Socket>::make_tls_connect(
+            &mut self.0,
+            if name.is_empty() { "unnamed.invalid" } else { name },
+        )
+    }
+}
+
+pub(super) fn connector(settings: &Settings) -> Result<Tls> {
     let mode = settings.get("sslmode").unwrap_or("prefer");
     let root_file = settings.file("sslrootcert", ".postgresql/root.crt").filter(|_| mode != "disable");
     let trusted = match root_file {
@@ -55,7 +74,7 @@ pub(super) fn connector(settings: &Settings) -> Result<MakeRustlsConnect> {
     let identity = settings
         .file("sslcert", ".postgresql/postgresql.crt")
         .zip(settings.file("sslkey", ".postgresql/postgresql.key"));
-    Ok(MakeRustlsConnect::new(match identity {
+    Ok(Tls(MakeRustlsConnect::new(match identity {
         Some((certificate, key_file)) => {
             let key = PrivateKeyDer::from_pem_file(&key_file)
                 .map_err(|error| unusable(key_file.display(), error))?;
@@ -64,7 +83,7 @@ pub(super) fn connector(settings: &Settings) -> Result<MakeRustlsConnect> {
                 .map_err(|error| unusable(certificate.display(), error))?
         }
         None => builder.with_no_client_auth(),
-    }))
+    })))
 }
 
 #[derive(Debug)]

@@ -18,10 +18,16 @@ const MAX_LIST: usize = 2000;
 /// How a plugin's functions are written on the server. `None` means that it cannot run there.
 pub trait Dialect: Send + Sync + 'static {
     /// A call of a scalar function.
-    fn function(&self, function: &ScalarUDF, arguments: &[Value], postgis: &PostGis) -> Option<Value>;
+    fn function(&self, function: &ScalarUDF, arguments: &[Value], generator: Generator<'_>) -> Option<Value>;
 
     /// A call of an aggregate function, with `filter` to be put right after its brackets.
-    fn aggregate(&self, _function: &AggregateUDF, _arguments: &[Value], _filter: &Sql) -> Option<Value> {
+    fn aggregate(
+        &self,
+        _function: &AggregateUDF,
+        _arguments: &[Value],
+        _filter: &Sql,
+        _generator: Generator<'_>,
+    ) -> Option<Value> {
         None
     }
 }
@@ -40,6 +46,11 @@ impl<'a> Generator<'a> {
     /// The server that it writes for.
     pub fn postgis(&self) -> &'a PostGis {
         self.postgis
+    }
+
+    /// Whether it must write nothing that the server could [decline](Value::declining).
+    pub fn is_cautious(&self) -> bool {
+        self.registry.is_cautious()
     }
 
     /// `expr` over `columns`, which are those of `schema`; `None` if the server cannot compute it.
@@ -185,6 +196,7 @@ impl Scope<'_> {
             And | Or => true,
             StringConcat => is_text(&left_type) && is_text(&right_type),
             _ if !left_type.is_numeric() || !right_type.is_numeric() => false,
+            _ if result.is_floating() && self.generator.is_cautious() => false,
             Plus | Minus | Multiply => {
                 is_native_integer(result) || result.is_floating() || result.is_decimal()
             }
@@ -225,9 +237,8 @@ impl Scope<'_> {
 
     fn function(&self, call: &ScalarFunction) -> Option<Value> {
         let arguments = self.each(&call.args)?;
-        if let Some(own) = self
-            .dialects()
-            .find_map(|dialect| dialect.function(&call.func, &arguments, self.generator.postgis))
+        if let Some(own) =
+            self.dialects().find_map(|dialect| dialect.function(&call.func, &arguments, self.generator))
         {
             return Some(own);
         }
@@ -258,7 +269,8 @@ impl Scope<'_> {
         };
         let arguments = self.each(&parameters.args).filter(|_| !parameters.distinct);
         if let Some(own) = arguments.and_then(|arguments| {
-            self.dialects().find_map(|dialect| dialect.aggregate(&call.func, &arguments, &filter))
+            self.dialects()
+                .find_map(|dialect| dialect.aggregate(&call.func, &arguments, &filter, self.generator))
         }) {
             return Some(own);
         }
@@ -272,6 +284,7 @@ impl Scope<'_> {
             }
             "count" if !parameters.distinct => self.value(operand)?.sql().clone(),
             "count" | "bool_and" | "bool_or" => self.comparable(operand, false)?,
+            "sum" | "avg" if input.is_floating() && self.generator.is_cautious() => return None,
             "sum" if input == DataType::Int64 || input == DataType::Float64 || input.is_decimal() => {
                 self.plain(operand)?
             }

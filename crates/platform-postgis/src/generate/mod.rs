@@ -12,4 +12,5 @@ pub use self::relation::Relation;
 pub(crate) use self::relation::{Preparation, Upload};
 pub use self::sql::Sql;
 pub(crate) use self::sql::quoted;
+pub(crate) use self::value::DECLINED;
 pub use self::value::Value;

@@ -1,5 +1,8 @@
 use super::Sql;
 
+/// Stands on both sides of the reason in the error by which a statement declines a value.
+pub(crate) const DECLINED: &str = "<declined>";
+
 /// An expression on the server.
 ///
 /// WKB can be there as `bytea`, `geometry` or `geography`. It stays as it is until a reader asks
@@ -76,6 +79,17 @@ impl Value {
         } else {
             Sql::fill(&format!("ST_SetSRID({{0}}, {srid})"), &[&own])
         }
+    }
+
+    /// `geometry`, unless `condition` holds for it as `{0}`. Then the statement fails with
+    /// [`Error::Declined`](kelir_core::Error::Declined), whose message ends with `reason`.
+    pub fn declining(geometry: &Sql, condition: &str, reason: &'static str) -> Sql {
+        // A failing cast is the only way to raise an error, and one of a constant would fail at planning.
+        let failure = format!("('{DECLINED}{reason}{DECLINED}' || ST_SRID({{0}}))::int4");
+        Sql::fill(
+            &format!("CASE WHEN {condition} THEN ST_SetSRID({{0}}, {failure}) ELSE {{0}} END"),
+            &[geometry],
+        )
     }
 
     /// As `geography` on WGS 84.

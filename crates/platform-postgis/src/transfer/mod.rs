@@ -4,6 +4,7 @@ mod fetch;
 mod send;
 mod session;
 
+use kelir_core::arrow::datatypes::DataType;
 use kelir_core::plugin::{Channel, Conversion, Cost, Data, Node, Stored, Task};
 
 pub(crate) use self::fetch::Fetch;
@@ -79,7 +80,10 @@ pub(crate) fn scratch_cost(node: &Node<'_>) -> Cost {
 
 fn sending(postgis: &PostGis) -> Vec<Conversion> {
     let sendable = |node: &Node<'_>, fits: fn(WireType) -> bool| {
-        node.schema().fields().iter().all(|field| WireType::of(field.data_type()).is_some_and(fits))
+        let mut types = node.schema().fields().iter().map(|field| field.data_type());
+        // Text could hold a zero byte.
+        let is_risky = |given: &DataType| given.is_string() && node.registry().is_cautious();
+        types.all(|given| WireType::of(given).is_some_and(fits) && !is_risky(given))
     };
     let allows_scratch = postgis.allows_scratch_tables();
     let scratch = Conversion::new(

@@ -80,8 +80,12 @@ impl SpatialAggregate {
         ]
     }
 
+    pub fn needs_geos(&self) -> bool {
+        self.combine == Combine::Union
+    }
+
     pub fn unavailable(&self) -> Option<String> {
-        (self.combine == Combine::Union && !geos::AVAILABLE)
+        (self.needs_geos() && !geos::AVAILABLE)
             .then(|| GeometryError::NeedsGeos(self.title.into()).to_string())
     }
 

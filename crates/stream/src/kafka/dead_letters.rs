@@ -84,6 +84,7 @@ impl DeadLetterBox {
             }
             Outlet::Topic(producer) => {
                 let headers = [
+                    ("version", "1".to_owned()),
                     ("reason", reason.to_string()),
                     ("origin", format!("{}:{partition}:{offset}", self.source.name)),
                 ];

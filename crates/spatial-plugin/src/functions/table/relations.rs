@@ -48,15 +48,18 @@ pub(super) static ALL: &[Function] = &[
         "They share a part of their common dimension, and neither covers the other."
     ),
     predicate!("ST_Equals", Equals, "They are the same set of points."),
+    // The server's matrix is wrong in cells that no named predicate reads.
     Function::new("ST_Relate", &[A, B], Kind::Text, "Their DE-9IM matrix.")
-        .row(|a| ok(matrix(a)?.to_string())),
+        .row(|a| ok(matrix(a)?.to_string()))
+        .never_on_postgis(),
     Function::new(
         "ST_Relate",
         &[A, B, parameter("pattern", Kind::Text)],
         Kind::Boolean,
         "Their DE-9IM matrix fits the pattern.",
     )
-    .row(|a| ok(matrix(a)?.matches(a.text(2))?)),
+    .row(|a| ok(matrix(a)?.matches(a.text(2))?))
+    .never_on_postgis(),
     // The server refuses a negative limit in a column only for the pairs that it happens to test.
     within!(
         "ST_DWithin",

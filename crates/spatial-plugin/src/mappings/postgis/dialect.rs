@@ -3,53 +3,107 @@
 use kelir_core::Expr;
 use kelir_core::plugin::logical::{AggregateUDF, ScalarUDF};
 use kelir_geometry::{Metric, Predicate};
-use kelir_platform_postgis::{Dialect, PostGis, Sql, Value};
+use kelir_platform_postgis::{Dialect, Generator, Sql, Value};
 
 use crate::functions::{Function, Kind, OnGeography, Role, SpatialAggregate, SpatialFunction, find};
 use crate::operators::Relation;
 
-/// Earlier versions crash on, or mismeasure, a collection with an empty or a nested member, and
-/// their GEOS does not take a collection as the union of its members.
+/// Earlier versions mismeasure a nested collection, and their GEOS does not take a collection as the union of its members.
 const HANDLES_COLLECTIONS: (u32, u32) = (3, 5);
+
+const IS_COLLECTION: &str = "ST_GeometryType({0}) = 'ST_GeometryCollection'";
+
+/// The collections that the server is not trusted with.
+#[derive(Clone, Copy, PartialEq)]
+enum Distrust {
+    /// Each version of GEOS misjudges the topology of some.
+    All,
+    /// These can crash it.
+    WithEmptyMembers,
+}
+
+impl Distrust {
+    fn of(function: &Function) -> Option<Self> {
+        match function.role {
+            Role::Predicate(Predicate::Intersects | Predicate::Disjoint) => Some(Self::WithEmptyMembers),
+            Role::Predicate(_) => Some(Self::All),
+            Role::Plain if !function.needs_geos => None,
+            _ => Some(Self::WithEmptyMembers),
+        }
+    }
+
+    /// `None` if the server has declined this query before.
+    fn guard(self, geometry: &Sql, generator: Generator<'_>) -> Option<Sql> {
+        let (condition, reason) = match self {
+            _ if generator.is_cautious() => return None,
+            Self::All => ("NOT ST_IsEmpty({0})", "cannot reliably relate a geometry collection"),
+            Self::WithEmptyMembers => {
+                ("ST_AsText({0}) ~ '[(].*EMPTY'", "cannot safely take a collection with an empty member")
+            }
+        };
+        Some(Value::declining(geometry, &format!("{IS_COLLECTION} AND {condition}"), reason))
+    }
+}
 
 pub(super) struct SpatialDialect;
 
 impl Dialect for SpatialDialect {
-    fn function(&self, function: &ScalarUDF, arguments: &[Value], postgis: &PostGis) -> Option<Value> {
-        spell(SpatialFunction::of(function)?.function, arguments, postgis)
+    fn function(&self, function: &ScalarUDF, arguments: &[Value], generator: Generator<'_>) -> Option<Value> {
+        spell(SpatialFunction::of(function)?.function, arguments, generator)
     }
 
-    fn aggregate(&self, function: &AggregateUDF, arguments: &[Value], filter: &Sql) -> Option<Value> {
-        let template = function.inner().downcast_ref::<SpatialAggregate>()?.postgis?;
-        Some(Value::geometry(Sql::fill(template, &[&arguments.first()?.to_geometry(0), filter]), 0, true))
+    fn aggregate(
+        &self,
+        function: &AggregateUDF,
+        arguments: &[Value],
+        filter: &Sql,
+        generator: Generator<'_>,
+    ) -> Option<Value> {
+        let (aggregate, value) = (function.inner().downcast_ref::<SpatialAggregate>()?, arguments.first()?);
+        let geometry = match aggregate.needs_geos() {
+            true => safe_geometry(value, 0, generator)?,
+            false => value.to_geometry(0),
+        };
+        Some(Value::geometry(Sql::fill(aggregate.postgis?, &[&geometry, filter]), 0, true))
     }
 }
 
-fn spell(function: &Function, arguments: &[Value], postgis: &PostGis) -> Option<Value> {
+/// `value` as a geometry that cannot crash the server.
+pub(super) fn safe_geometry(value: &Value, srid: i32, generator: Generator<'_>) -> Option<Sql> {
+    match value.allows_collections() {
+        true => Distrust::WithEmptyMembers.guard(&value.to_geometry(srid), generator),
+        false => Some(value.to_geometry(srid)),
+    }
+}
+
+fn spell(function: &Function, arguments: &[Value], generator: Generator<'_>) -> Option<Value> {
     let is_geometry = |i: usize| function.parameters[i].kind == Kind::Geometry;
     let geometries: Vec<&Value> =
         arguments.iter().enumerate().filter(|(i, _)| is_geometry(*i)).map(|(_, value)| value).collect();
     let on_globe = function.on_geography == OnGeography::Native;
     let srid = if on_globe { 0 } else { Value::common_srid(geometries.iter().copied()) };
-    let is_unsafe = |value: &Value| {
-        function.role != Role::Plain && value.allows_collections() && postgis.version() < HANDLES_COLLECTIONS
+    let distrust = |value: &Value| Distrust::of(function).filter(|_| value.allows_collections());
+    let needs_union = function.role != Role::Plain && generator.postgis().version() < HANDLES_COLLECTIONS;
+    let render = |(i, value): (usize, &Value)| match distrust(value) {
+        _ if !is_geometry(i) => Some(value.to_plain()),
+        _ if on_globe => Some(value.to_geography()),
+        Some(distrust @ Distrust::WithEmptyMembers) if needs_union => {
+            let (plain, template) = (
+                value.to_geometry(srid),
+                format!("CASE WHEN {IS_COLLECTION} THEN ST_UnaryUnion({{1}}) ELSE {{0}} END"),
+            );
+            Some(Sql::fill(&template, &[&plain, &distrust.guard(&plain, generator)?]))
+        }
+        Some(distrust) => distrust.guard(&value.to_geometry(srid), generator),
+        None => Some(value.to_geometry(srid)),
     };
-    let render = |(i, value): (usize, &Value)| match is_geometry(i) {
-        true if on_globe => value.to_geography(),
-        true if is_unsafe(value) => Sql::fill(
-            "CASE WHEN ST_GeometryType({0}) = 'ST_GeometryCollection' THEN ST_UnaryUnion({0}) ELSE {0} END",
-            &[&value.to_geometry(srid)],
-        ),
-        true => value.to_geometry(srid),
-        false => value.to_plain(),
-    };
-    let rendered: Vec<Sql> = arguments.iter().enumerate().map(render).collect();
+    let rendered: Vec<Sql> = arguments.iter().enumerate().map(render).collect::<Option<_>>()?;
     let mut call = match function.postgis? {
         "" => Sql::fill(&format!("{}({{0}})", function.name), &[&Sql::joined(rendered.clone(), ", ")]),
         template => Sql::fill(template, &rendered.iter().collect::<Vec<_>>()),
     };
     if let (Some(boxes), [a, b], true) =
-        (box_test(function.role), &geometries[..], geometries.iter().any(|value| is_unsafe(value)))
+        (box_test(function.role), &geometries[..], geometries.iter().any(|value| distrust(value).is_some()))
     {
         // The guard hides the column from its index, so the test of boxes is spelt out.
         call = Sql::fill(
@@ -84,10 +138,10 @@ pub(super) fn condition(
     relation: &Relation,
     [a, b]: [Value; 2],
     value: impl Fn(&Expr) -> Option<Value>,
-    postgis: &PostGis,
+    generator: Generator<'_>,
 ) -> Option<Sql> {
     let call =
-        |role: Role, arguments: &[Value]| Some(spell(find(role).ok()?, arguments, postgis)?.to_plain());
+        |role: Role, arguments: &[Value]| Some(spell(find(role).ok()?, arguments, generator)?.to_plain());
     match relation {
         // Equal geometries have the same corner, on which the server can join by a hash.
         Relation::Holds(Predicate::Equals) => {

@@ -136,8 +136,7 @@ fn write(
         _ => left.join(right, join.join_type, &|left, right| {
             let terms = Terms::new(join, [left, right], generator)?;
             let keys = [inner.other(), inner].map(|hand| terms.keys[hand as usize].clone());
-            let spatial =
-                dialect::condition(&test.relation, keys, |expr| terms.value(expr), generator.postgis())?;
+            let spatial = dialect::condition(&test.relation, keys, |expr| terms.value(expr), generator)?;
             Some(Sql::joined([spatial].into_iter().chain(terms.each(join.terms[1..].iter())?), " AND "))
         })?,
     };
@@ -205,7 +204,7 @@ fn nearest(
             &within,
             [probe.clone(), neighbour.clone()],
             |expr| terms.value(expr),
-            generator.postgis(),
+            generator,
         )?);
     }
     let [left, right] = sides;

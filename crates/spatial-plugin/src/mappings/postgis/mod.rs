@@ -173,8 +173,7 @@ fn write_filter(plan: &LogicalPlan, mut inputs: Vec<Relation>, generator: Genera
     let (filter, input) = (operator::<SpatialFilter>(plan)?, inputs.pop()?.open());
     let test = SpatialFilter::test_in(&filter.condition)?;
     let value = |expr: &Expr| generator.value(expr, filter.input.schema(), input.columns());
-    let condition =
-        dialect::condition(&test.relation, [value(&test.a)?, value(&test.b)?], value, generator.postgis())?;
+    let condition = dialect::condition(&test.relation, [value(&test.a)?, value(&test.b)?], value, generator)?;
     Some(input.filter(condition))
 }
 

@@ -1,0 +1,100 @@
+//! Valid geometries as WKT, on a small lattice where most pairs touch and each crossing is an exact position.
+
+use crate::dice::Dice;
+
+type Xy = (i32, i32);
+
+pub const EMPTIES: [&str; 7] = [
+    "POINT EMPTY",
+    "LINESTRING EMPTY",
+    "POLYGON EMPTY",
+    "MULTIPOINT EMPTY",
+    "MULTILINESTRING EMPTY",
+    "MULTIPOLYGON EMPTY",
+    "GEOMETRYCOLLECTION EMPTY",
+];
+
+fn listed(vertices: &[Xy]) -> String {
+    format!("({})", vertices.iter().map(|(x, y)| format!("{x} {y}")).collect::<Vec<_>>().join(","))
+}
+
+fn corner(dice: &mut Dice) -> Xy {
+    (2 * dice.number(-3..4), 2 * dice.number(-3..4))
+}
+
+fn line(dice: &mut Dice) -> String {
+    let mut vertices = vec![corner(dice)];
+    for _ in 0..dice.number(1..4) {
+        let (dx, dy) = dice.pick(&[(1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1)]);
+        let ((x, y), length) = (vertices[vertices.len() - 1], 2 * dice.number(1..4));
+        vertices.push((x + dx * length, y + dy * length));
+    }
+    listed(&vertices)
+}
+
+fn ring((x, y): Xy, size: i32, corners: [Xy; 4]) -> String {
+    listed(&[0, 1, 2, 3, 0].map(|i| (x + corners[i].0 * size, y + corners[i].1 * size)))
+}
+
+fn square(centre: Xy, size: i32) -> String {
+    ring(centre, size, [(-1, -1), (1, -1), (1, 1), (-1, 1)])
+}
+
+/// With a vertex where another ring may touch it. Without one, some servers err, as `docs/postgis.md` says.
+fn touched_square((x, y): Xy, size: i32) -> String {
+    listed(
+        &[(-1, -1), (1, -1), (1, 0), (1, 1), (-1, 1), (-1, -1)]
+            .map(|(dx, dy)| (x + dx * size, y + dy * size)),
+    )
+}
+
+fn diamond(centre: Xy, size: i32) -> String {
+    ring(centre, size, [(1, 0), (0, -1), (-1, 0), (0, 1)])
+}
+
+pub fn point(dice: &mut Dice) -> String {
+    format!("POINT{}", listed(&[corner(dice)]))
+}
+
+pub fn polygon(dice: &mut Dice) -> String {
+    let (at, size) = (corner(dice), 2 * dice.number(1..3));
+    match dice.number(0..4) {
+        0 | 1 => format!("POLYGON({})", square(at, size)),
+        2 => format!("POLYGON({})", diamond(at, size)),
+        _ => format!(
+            "POLYGON({},{})",
+            touched_square(at, size + 2),
+            diamond((at.0 + 2 * dice.number(0..2), at.1), size)
+        ),
+    }
+}
+
+pub fn simple(dice: &mut Dice) -> String {
+    match dice.number(0..12) {
+        0..=2 => point(dice),
+        3 | 4 => format!("LINESTRING{}", line(dice)),
+        5..=7 => polygon(dice),
+        8 => format!("MULTIPOINT({})", dice.several(1..4, |dice| listed(&[corner(dice)])).join(",")),
+        9 => format!("MULTILINESTRING({})", dice.several(1..3, line).join(",")),
+        10 => {
+            let at = corner(dice);
+            format!("MULTIPOLYGON(({}),({}))", touched_square(at, 2), diamond((at.0 + 4, at.1), 2))
+        }
+        _ => dice.pick(&EMPTIES).to_owned(),
+    }
+}
+
+/// Also collections, which may nest, overlap and hold empty members.
+pub fn any(dice: &mut Dice) -> String {
+    match dice.one_in(6) {
+        true => format!("GEOMETRYCOLLECTION({})", dice.several(1..4, any).join(",")),
+        false => simple(dice),
+    }
+}
+
+/// A place on the globe, often by a pole or the antimeridian.
+pub fn place(dice: &mut Dice) -> String {
+    let (x, y) = dice.pick(&[(0, 0), (0, 0), (179, 10), (-180, 10), (40, 89), (-140, 89), (10, -90)]);
+    let [x, y] = [x, y].map(|degrees| f64::from(degrees) + f64::from(dice.number(0..11)) / 10.0);
+    if dice.one_in(20) { EMPTIES[0].to_owned() } else { format!("POINT({x} {y})") }
+}

@@ -1,0 +1,62 @@
+//! Values for which the server has no exact answer, and the query that then starts anew.
+
+use kelir::prelude::*;
+use kelir::{Error, WriteMode};
+
+use crate::support::{Database, assert_fails, lines, platforms_of, with_warnings};
+
+const TABLE: &str = "
+CREATE TABLE t (id int, f float8, geom geometry);
+INSERT INTO t VALUES
+  (1, 1e308, 'GEOMETRYCOLLECTION(POINT(9 9), POLYGON((0 0, 4 0, 4 4, 0 4, 0 0)))'),
+  (2, 5e-324, 'GEOMETRYCOLLECTION(POINT EMPTY, POLYGON((0 0, 4 0, 4 4, 0 0)))'),
+  (3, 1, 'POLYGON((1 1, 2 1, 2 2, 1 2, 1 1))')";
+
+const CONTAINS: &str = "SELECT a.id FROM pg.t a JOIN pg.t b ON ST_Contains(a.geom, b.geom) WHERE b.id = 3";
+
+#[tokio::test]
+async fn the_query_starts_anew_and_says_so() {
+    let (database, (context, warnings)) = (Database::new(TABLE).await, with_warnings());
+    let context =
+        context.with_plugin(PostGis::connect(&database.url).await.unwrap()).with_platform(PostGis::ID);
+    context.register(
+        "names",
+        context
+            .read_bytes(
+                "names.geojsonl",
+                r#"{"type":"Feature","geometry":null,"properties":{"name":"a\u0000"}}"#,
+            )
+            .await
+            .unwrap(),
+    );
+    for (sql, expected, reason) in [
+        (CONTAINS, &["1", "3"][..], "relate a geometry collection"),
+        ("SELECT count(*) FROM pg.t WHERE ST_Intersects(geom, 'POINT(3 1)')", &["2"], "an empty member"),
+        ("SELECT f * 4 FROM pg.t WHERE id = 1", &["inf"], "overflow"),
+        ("SELECT f / 4 FROM pg.t WHERE id = 2", &["0"], "underflow"),
+        ("SELECT max(length(name)) FROM names", &["2"], "zero byte"),
+    ] {
+        let frame = context.sql(sql).await.unwrap();
+        assert_eq!(lines(&frame).await, expected, "{sql}");
+        frame.analyze().await.unwrap();
+        assert_eq!(warnings.try_iter().filter(|warning| warning.contains(reason)).count(), 2, "{sql}");
+    }
+    let plan = context.sql(CONTAINS).await.unwrap().analyze().await.unwrap();
+    assert_eq!(platforms_of(&plan, "Filter"), ["postgis"], "the rest stays:\n{plan}");
+    assert_ne!(platforms_of(&plan, "SpatialJoin"), ["postgis"]);
+}
+
+#[tokio::test]
+async fn a_write_starts_anew_and_a_pin_does_not() {
+    let database = Database::new(TABLE).await;
+    let postgis = PostGis::connect(&database.url).await.unwrap();
+    let context = kelir::context().with_plugin(postgis.clone()).with_platform(PostGis::ID);
+    postgis.write(&context.sql(CONTAINS).await.unwrap(), "found", WriteMode::Create).await.unwrap();
+    assert_eq!(database.answer("SELECT id FROM found ORDER BY id").await, [["1"], ["3"]]);
+
+    let pinned =
+        context.table("pg.t").await.unwrap().select([col("f") * lit(4.0)]).unwrap().on(PostGis::ID).unwrap();
+    let outcome = pinned.collect().await;
+    assert!(matches!(outcome, Err(Error::Declined(_))), "{outcome:?}");
+    assert_fails(outcome, &["overflow", "the local platform can"]);
+}
