@@ -5,6 +5,7 @@ mod calibration;
 mod cases;
 mod csv;
 mod declined;
+mod damaged;
 mod examples;
 mod expressions;
 mod faults;

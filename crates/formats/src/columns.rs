@@ -1,6 +1,6 @@
 //! What all sources share in naming and building columns.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::fmt::Display;
 use std::sync::Arc;
 
@@ -12,19 +12,35 @@ use kelir_core::{Error, Result};
 use kelir_geometry::encoding::wkb::{self, is_canonical};
 use kelir_geometry::{Bounds, Geometry, GeometryType, Xy};
 
+/// Of one geometry, and of one row of a format whose rows have to be read whole.
+pub(crate) const MOST_ROW_BYTES: u64 = 256 << 20;
+
+/// Why a row or a geometry of more than [`MOST_ROW_BYTES`] is refused.
+pub(crate) fn too_large() -> String {
+    format!("it is larger than {} MB, the limit for one row or geometry", MOST_ROW_BYTES >> 20)
+}
+
 /// Hands out column names that differ: a second `name` becomes `name_2`.
 #[derive(Default)]
-pub(crate) struct Names(HashSet<String>);
+pub(crate) struct Names {
+    /// Each name that is taken, with the last number that was tried after it.
+    taken: HashMap<String, usize>,
+}
 
 impl Names {
     pub fn beside<'a>(taken: impl IntoIterator<Item = &'a str>) -> Self {
-        Self(taken.into_iter().map(str::to_owned).collect())
+        Self { taken: taken.into_iter().map(|name| (name.to_owned(), 1)).collect() }
     }
 
     pub fn unique(&mut self, wanted: &str) -> String {
-        let mut tries =
-            std::iter::once(wanted.to_owned()).chain((2..).map(|number| format!("{wanted}_{number}")));
-        tries.find(|name| self.0.insert(name.clone())).unwrap_or_default()
+        let mut name = wanted.to_owned();
+        while self.taken.contains_key(&name) {
+            let number = self.taken.entry(wanted.to_owned()).or_default();
+            *number += 1;
+            name = format!("{wanted}_{number}");
+        }
+        self.taken.insert(name.clone(), 1);
+        name
     }
 }
 
@@ -55,6 +71,9 @@ impl GeometryColumn {
         self.buffer.clear();
         let checked = read.map_err(|cause| cause.to_string()).and_then(|geometry| {
             geometry.iter().for_each(|geometry| wkb::write(geometry, &mut self.buffer));
+            if self.buffer.len() as u64 > MOST_ROW_BYTES {
+                return Err(too_large());
+            }
             geometry.map(|_| wkb::check(&self.buffer)).transpose().map_err(|cause| cause.to_string())
         });
         match checked {
@@ -73,6 +92,7 @@ impl GeometryColumn {
 
     pub fn push_wkb(&mut self, value: Option<&[u8]>, placed: impl FnOnce(String) -> Error) -> Result<()> {
         match value {
+            Some(value) if value.len() as u64 > MOST_ROW_BYTES => self.push(Err(too_large()), placed)?,
             Some(value) if !is_canonical(value) => self.push(Geometry::from_wkb(value).map(Some), placed)?,
             _ => self.values.append_option(value),
         }

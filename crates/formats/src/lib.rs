@@ -13,6 +13,7 @@ mod folder;
 mod format;
 mod geojson;
 mod geopackage;
+mod guard;
 mod index;
 mod input;
 mod ipc;

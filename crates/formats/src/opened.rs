@@ -1,12 +1,13 @@
 //! A file's table as a query sees it: with its details, and without geometry that cannot be read.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, BinaryViewArray, BooleanArray, RecordBatch};
 use arrow::compute::filter_record_batch;
 use arrow::datatypes::SchemaRef;
-use kelir_core::Result;
 use kelir_core::plugin::{Batches, Estimate, Part, Range, Recipe, Source, Workers, async_trait, batch_of};
+use kelir_core::{Error, Result};
 use rayon::prelude::*;
 
 use crate::BadGeometry;
@@ -63,6 +64,11 @@ fn without_faults(batch: &RecordBatch, shown: usize) -> Result<RecordBatch> {
 impl Opened {
     /// Where faults are let through, it reads all geometry once to count them.
     pub fn new(source: Arc<dyn Source>, recipe: Option<Recipe>, opening: &Opening) -> Result<Self> {
+        let (schema, mut names) = (source.schema(), HashSet::new());
+        if let Some(second) = schema.fields().iter().find(|field| !names.insert(field.name())) {
+            let (file, name) = (source.name(), second.name());
+            return Err(Error::Data(format!("{file}: it has two columns called {name}; rename one")));
+        }
         let (policy, mut mending) = (opening.options.bad_geometry, None);
         if opening.is_lenient()
             && let (count, Some(first)) = faults(&*source)?

@@ -9,7 +9,7 @@ use kelir_geometry::encoding::wkt;
 use kelir_geometry::{Body, Crs, Dims, Geometry, Kind, Vertex};
 use serde_json::Value;
 
-use crate::columns::GeometryColumn;
+use crate::columns::{GeometryColumn, MOST_ROW_BYTES};
 use crate::opening::Opening;
 
 #[derive(Debug, Clone, Copy)]
@@ -144,14 +144,17 @@ impl Encoding {
             }
             other => return Err(placed(0, format!("a column of {other} holds no WKB or WKT"))),
         };
+        let fits = |value: &[u8]| value.len() as u64 <= MOST_ROW_BYTES;
         // Nearly always the column is canonical already, and is only checked.
-        if matches!(self, Self::Wkb) && stored.as_binary_view().iter().flatten().all(is_canonical) {
+        if matches!(self, Self::Wkb)
+            && stored.as_binary_view().iter().flatten().all(|value| fits(value) && is_canonical(value))
+        {
             return Ok(stored);
         }
         for (row, value) in stored.as_binary_view().iter().enumerate() {
             let parsed = || value.map(|text| wkt::read_any(text).map(|(geometry, _)| geometry)).transpose();
             match self {
-                Self::Text => column.push(parsed(), |cause| placed(row, cause))?,
+                Self::Text if value.is_none_or(fits) => column.push(parsed(), |cause| placed(row, cause))?,
                 _ => column.push_wkb(value, |cause| placed(row, cause))?,
             }
         }

@@ -2,6 +2,8 @@
 
 #[cfg(feature = "cluster")]
 mod cluster;
+#[cfg(target_os = "linux")]
+mod damaged;
 mod faults;
 #[cfg(feature = "kafka")]
 mod kafka;

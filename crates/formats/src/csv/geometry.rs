@@ -1,5 +1,7 @@
 //! Which columns hold geometry, or make a point.
 
+use std::collections::HashMap;
+
 use kelir_geometry::Crs;
 
 use super::survey::ColumnSurvey;
@@ -24,10 +26,12 @@ fn prefixed_pair(names: &[String]) -> Option<(usize, usize)> {
         let (prefix, last) = name.rsplit_once(['_', ' ', '.', '-'])?;
         spellings.contains(&plain(last).as_str()).then(|| plain(prefix))
     };
-    let mut pairs = names.iter().enumerate().filter_map(|(x, name)| {
-        let wanted = prefix(name, &LONGITUDES)?;
-        Some((x, names.iter().position(|other| prefix(other, &LATITUDES).as_ref() == Some(&wanted))?))
-    });
+    let latitudes: HashMap<_, _> =
+        names.iter().enumerate().rev().filter_map(|(y, name)| Some((prefix(name, &LATITUDES)?, y))).collect();
+    let mut pairs = names
+        .iter()
+        .enumerate()
+        .filter_map(|(x, name)| Some((x, *latitudes.get(&prefix(name, &LONGITUDES)?)?)));
     pairs.next().filter(|_| pairs.next().is_none())
 }
 

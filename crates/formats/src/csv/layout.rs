@@ -5,7 +5,7 @@ use std::ops::Range;
 use kelir_core::Result;
 use kelir_geometry::encoding::wkt;
 
-use super::records::{Cell, Records};
+use super::records::{Cell, Records, TOO_WIDE};
 use crate::ReadOptions;
 use crate::input::{Input, Window};
 use crate::text::{float, text_start};
@@ -63,7 +63,13 @@ fn sample(text: &[u8], separator: u8, is_whole: bool) -> Vec<Record<'_>> {
     let (mut records, mut all, mut follows_blank) = (Records::new(text, separator), Vec::new(), false);
     while all.len() < SAMPLE_RECORDS {
         let (start, mut cells) = (records.at, Vec::new());
-        if records.next(&mut cells) != Ok(true) || (records.at == text.len() && !is_whole) {
+        let read = records.next(&mut cells);
+        if read == Err(TOO_WIDE) {
+            // It counts, or the file would pass for one column. As it ends where it starts, the survey meets it.
+            all.push(Record { cells, start, end: start, follows_blank });
+            break;
+        }
+        if read != Ok(true) || (records.at == text.len() && !is_whole) {
             break;
         }
         let record = Record { cells, start, end: records.at, follows_blank };

@@ -10,6 +10,7 @@ use kelir_geometry::{Geometry, Xy};
 use super::survey::Chunk;
 use super::{Rows, Table};
 use crate::columns::GeometryColumn;
+use crate::guard::until_failure;
 use crate::table::{PartReader, Pieces};
 use crate::text::Reading;
 
@@ -84,13 +85,19 @@ impl PartReader for CsvReader {
 
     fn read(self: Arc<Self>, chunk: Chunk, columns: Arc<[usize]>) -> Result<Pieces> {
         let text = self.table.input.read(chunk.bytes.clone())?;
-        let (mut rows, mut pieces) = (Rows::new(&self.table, chunk.bytes.start, &text), Vec::new());
-        rows.first_line = Some(self.first_line + chunk.lines_before);
-        while rows.fill()? {
-            let arrays =
-                columns.iter().map(|&i| self.column(&rows, &self.origins[i])).collect::<Result<_>>()?;
-            pieces.push((arrays, rows.len()));
-        }
-        Ok(Box::new(pieces.into_iter().map(Ok)))
+        let mut end = 0;
+        // A batch at a time, since the NULLs of short rows can take far more room than their text.
+        let next = move || {
+            let mut rows = Rows::new(&self.table, chunk.bytes.start, &text);
+            rows.first_line = Some(self.first_line + chunk.lines_before);
+            rows.resume(end);
+            if !rows.fill()? {
+                return Ok(None);
+            }
+            end = rows.end();
+            let arrays = columns.iter().map(|&i| self.column(&rows, &self.origins[i]));
+            Ok(Some((arrays.collect::<Result<_>>()?, rows.len())))
+        };
+        Ok(Box::new(until_failure(next)))
     }
 }

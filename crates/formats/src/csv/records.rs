@@ -4,6 +4,10 @@ use std::borrow::Cow;
 
 use memchr::{memchr, memchr3, memrchr2};
 
+/// More than a spreadsheet has. A file that has lost its line ends would be one row of millions.
+pub(super) const MOST_CELLS: usize = 20_000;
+pub(super) const TOO_WIDE: &str = "it has more than 20000 cells; check its line ends and its separator";
+
 /// A cell without its quotes or the spaces around it.
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Cell<'a> {
@@ -52,7 +56,7 @@ impl<'a> Records<'a> {
     /// Appends the cells of the next record. `false` at the end; an error leaves `at` as it was.
     #[inline]
     pub fn next(&mut self, cells: &mut Vec<Cell<'a>>) -> Result<bool, &'static str> {
-        let (text, mut at) = (self.text, self.at);
+        let (text, mut at, most) = (self.text, self.at, cells.len() + MOST_CELLS);
         if at >= text.len() {
             return Ok(false);
         }
@@ -74,6 +78,7 @@ impl<'a> Records<'a> {
             match text.get(at) {
                 Some(b'\r') if text.get(at + 1) == Some(&b'\n') => self.at = at + 2,
                 Some(b'\n' | b'\r') | None => self.at = text.len().min(at + 1),
+                Some(&byte) if byte == self.separator && cells.len() == most => return Err(TOO_WIDE),
                 Some(&byte) if byte == self.separator => {
                     at += 1;
                     continue;

@@ -9,6 +9,9 @@ use super::Table;
 use super::records::{Cell, Records};
 use crate::text::{line_at, line_ends};
 
+/// Of one batch. Only rows that are far shorter than the header come near it.
+const MOST_BATCH_CELLS: usize = 2 << 20;
+
 pub(super) struct Rows<'a> {
     table: &'a Table,
     /// Where the chunk starts in the file.
@@ -46,7 +49,7 @@ impl<'a> Rows<'a> {
         self.cells.clear();
         self.starts.clear();
         let width = self.table.width;
-        while self.starts.len() < BATCH_ROWS {
+        while self.starts.len() < BATCH_ROWS && self.cells.len() < MOST_BATCH_CELLS {
             let (start, first) = (self.records.at, self.cells.len());
             if !self.records.next(&mut self.cells).map_err(|cause| self.fault_at(start, "", cause))? {
                 break;
@@ -70,6 +73,16 @@ impl<'a> Rows<'a> {
             }
         }
         Ok(!self.starts.is_empty())
+    }
+
+    /// How far into the text the rows so far reach.
+    pub fn end(&self) -> usize {
+        self.records.at
+    }
+
+    /// Goes on from an earlier [`Rows::end`].
+    pub fn resume(&mut self, end: usize) {
+        self.records.at = end;
     }
 
     pub fn len(&self) -> usize {

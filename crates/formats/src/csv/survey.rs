@@ -9,7 +9,8 @@ use rayon::prelude::*;
 
 use super::records::last_record_end;
 use super::{Rows, Table};
-use crate::text::{Fit, line_ends};
+use crate::columns::{MOST_ROW_BYTES, too_large};
+use crate::text::{Fit, line_at, line_ends};
 
 const CHUNK_BYTES: u64 = 1 << 20;
 
@@ -148,6 +149,10 @@ fn next_chunk(table: &Table, rest: Range<u64>) -> Result<bytes::Bytes> {
         // Not between the two bytes of a line end, which would then count twice.
         if let Some(end) = last_record_end(text.strip_suffix(b"\r").unwrap_or(&text), table.separator) {
             return Ok(text.slice(..end));
+        }
+        if length >= MOST_ROW_BYTES {
+            let place = format!("line {}", line_at(&table.input, rest.start)?);
+            return Err(table.input.fault_at(place, format_args!("{}; is a quote not closed?", too_large())));
         }
         length *= 2;
     }

@@ -9,8 +9,9 @@ use std::sync::Arc;
 use arrow::array::ArrayRef;
 use arrow::datatypes::{Field, Schema};
 use bytes::Bytes;
+use flatbuffers::VerifierOptions;
 use flatgeobuf::{
-    Feature, GeometryType, Header, size_prefixed_root_as_feature, size_prefixed_root_as_header,
+    Feature, GeometryType, Header, size_prefixed_root_as_feature_with_opts, size_prefixed_root_as_header,
 };
 use kelir_core::plugin::BATCH_ROWS;
 use kelir_core::{Error, Result};
@@ -19,7 +20,7 @@ use kelir_geometry::{Bounds, Crs};
 use self::properties::Column;
 pub(crate) use self::properties::DATE_NOTE;
 use self::tree::Tree;
-use crate::columns::{GeometryColumn, Names, estimate_of};
+use crate::columns::{GeometryColumn, MOST_ROW_BYTES, Names, estimate_of, too_large};
 use crate::input::{Input, Window};
 use crate::opening::Opening;
 use crate::table::{PartReader, Pieces, Table};
@@ -48,9 +49,12 @@ pub(crate) struct FgbReader {
 }
 
 /// A table with the length before it.
-fn sized(window: &mut Window, position: u64) -> Result<Bytes> {
-    let length = u32::from_le_bytes(window.array(position)?);
-    window.get(position, 4 + u64::from(length))
+fn sized(input: &Input, window: &mut Window, position: u64) -> Result<Bytes> {
+    let length = 4 + u64::from(u32::from_le_bytes(window.array(position)?));
+    if length > MOST_ROW_BYTES && position + length <= input.len() {
+        return Err(input.fault_at(format_args!("byte {position}"), too_large()));
+    }
+    window.get(position, length)
 }
 
 fn crs_of(header: &Header<'_>) -> Option<Crs> {
@@ -88,7 +92,7 @@ pub(crate) fn open(input: Input, opening: &Opening) -> Result<Table<FgbReader>> 
     if !matches!(input.read(0..7)?[..], [b'f', b'g', b'b', ..=3, b'f', b'g', b'b']) {
         return Err(input.fault("it is not FlatGeobuf of version 3 or before"));
     }
-    let bytes = sized(&mut Window::new(input.clone(), Window::SHORT), MAGIC.len() as u64)?;
+    let bytes = sized(&input, &mut Window::new(input.clone(), Window::SHORT), MAGIC.len() as u64)?;
     let header = size_prefixed_root_as_header(&bytes)
         .map_err(|error| input.fault(format!("its header is damaged: {}", error.to_string().trim())))?;
     let (end, stated) = ((MAGIC.len() + bytes.len()) as u64, header.features_count());
@@ -160,7 +164,7 @@ impl FgbReader {
                     Window::new(input, Window::LONG / 8),
                 );
                 let next = |number| {
-                    sized(&mut window, at)
+                    sized(&self.input, &mut window, at)
                         .inspect(|table| at += table.len() as u64)
                         .map(|table| (number, table))
                 };
@@ -170,7 +174,7 @@ impl FgbReader {
                 let mut window = Window::new(input, Window::SHORT);
                 all.iter()
                     .map(|&(number, offset)| {
-                        Ok((number, sized(&mut window, self.start.saturating_add(offset))?))
+                        Ok((number, sized(&self.input, &mut window, self.start.saturating_add(offset))?))
                     })
                     .collect()
             }
@@ -182,7 +186,9 @@ impl FgbReader {
             let damaged = |error: flatbuffers::InvalidFlatbuffer| {
                 self.fault(*number, format_args!("it is damaged: {}", error.to_string().trim()))
             };
-            Ok((*number, size_prefixed_root_as_feature(table).map_err(damaged)?))
+            // Parts may share their ordinates, so a small feature can stand for a huge geometry.
+            let limits = VerifierOptions { max_apparent_size: 16 * table.len() + 4096, ..Default::default() };
+            Ok((*number, size_prefixed_root_as_feature_with_opts(&limits, table).map_err(damaged)?))
         };
         tables.iter().map(feature).collect()
     }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use bytes::Bytes;
 use kelir_core::{Error, Result};
 
+use crate::columns::{MOST_ROW_BYTES, too_large};
 use crate::input::{Input, Window};
 use crate::text::{line_at, text_start};
 
@@ -198,6 +199,10 @@ impl<'a> Splitter<'a> {
                 if self.within == Within::File { self.next_token()? } else { Some(self.needed_token()?) };
             let Some(token) = token else { break };
             match self.step(token)? {
+                Some(feature) if feature.end - feature.start > MOST_ROW_BYTES => {
+                    let number = self.chunk.before + self.chunk.features + 1;
+                    return Err(self.input.fault_at(format_args!("feature {number}"), too_large()));
+                }
                 Some(feature) => {
                     let start = if self.chunk.features == 0 { feature.start } else { self.chunk.bytes.start };
                     (self.chunk.bytes, self.chunk.features) = (start..feature.end, self.chunk.features + 1);

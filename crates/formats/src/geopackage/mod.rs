@@ -14,7 +14,7 @@ use kelir_core::{Error, Result};
 use kelir_geometry::Bounds;
 use parking_lot::Mutex;
 use rusqlite::types::Value;
-use rusqlite::{Connection, OpenFlags};
+use rusqlite::{Connection, OpenFlags, ffi};
 
 pub(crate) use self::blob::write_blob;
 use self::layer::Layer;
@@ -187,6 +187,14 @@ impl GeoPackageReader {
             } else {
                 row.get(0)?
             };
+            // The next batch starts at an id, so one that goes back would repeat rows for ever.
+            if fetched.last().is_some_and(|(last, _)| *last >= id) {
+                let cause = format!("its features are out of order at {id}");
+                return Err(rusqlite::Error::SqliteFailure(
+                    ffi::Error::new(ffi::SQLITE_CORRUPT),
+                    Some(cause),
+                ));
+            }
             if fetched.len() == BATCH_ROWS || bytes >= BATCH_BYTES {
                 let left = match rows {
                     Rows::Between(_, last) => Rows::Between(id, last),

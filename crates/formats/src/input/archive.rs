@@ -19,9 +19,10 @@ fn stem(path: &str) -> &str {
     path.rsplit_once('.').map_or(path, |(stem, _)| stem)
 }
 
+/// From the archive's own list, so that a damaged member is an error and not passed over.
 fn paths(archive: &ZipArchive<Window>) -> Vec<String> {
-    let mut archive = archive.clone();
-    (0..archive.len()).filter_map(|i| Some(archive.by_index_raw(i).ok()?.name().ok()?.to_string())).collect()
+    let names = archive.file_names().zip(archive.file_names_raw());
+    names.map(|(name, raw)| name.unwrap_or_else(|_| String::from_utf8_lossy(raw)).into_owned()).collect()
 }
 
 impl Member {
@@ -45,10 +46,8 @@ impl Member {
         if chosen.is_empty() {
             // Beside real data, these are a licence and metadata. A GeoPackage has layers of its own to name.
             let is_data = |path: &&String| !matches!(extension_of(path).as_str(), "txt" | "json");
-            chosen = tables
-                .iter()
-                .filter(|path| is_data(path) || !tables.iter().any(|other| is_data(&other)))
-                .collect();
+            let has_data = tables.iter().any(|path| is_data(&path));
+            chosen = tables.iter().filter(|path| is_data(path) || !has_data).collect();
             chosen.retain(|path| {
                 opening.options.layer.is_none() || Format::of_source(path) == Some(Format::GeoPackage)
             });

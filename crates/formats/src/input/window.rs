@@ -29,10 +29,6 @@ impl Window {
         Self { input, block_bytes, block: Bytes::new(), block_start: 0, position: 0 }
     }
 
-    pub fn at(self, position: u64) -> Self {
-        Self { position, ..self }
-    }
-
     /// All `length` bytes from `start` on. A length that the file cannot hold takes no memory.
     pub fn get(&mut self, start: u64, length: u64) -> Result<Bytes> {
         let end = start.checked_add(length).filter(|end| *end <= self.input.len());

@@ -12,8 +12,10 @@ use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder, RowSelection,
 };
 
-use super::{metadata, statistics};
+use super::pages::Pages;
+use super::{footer, metadata, statistics};
 use crate::columns::boxes_of;
+use crate::guard::{guarded, until_failure};
 use crate::index::{Recorder, StoredIndex};
 use crate::input::Input;
 use crate::opening::Opening;
@@ -40,8 +42,12 @@ pub(crate) struct ParquetFile {
 
 impl ParquetFile {
     pub fn open(input: Input, opening: &Opening) -> Result<Self> {
-        let unreadable = |error| input.fault(format!("it is not Parquet, or is cut short: {error}"));
-        let stored = ArrowReaderMetadata::load(&input, ArrowReaderOptions::new()).map_err(unreadable)?;
+        let footer = Arc::new(footer::read(&input)?);
+        let described = |options| {
+            guarded(|| ArrowReaderMetadata::try_new(footer.clone(), options))
+                .map_err(|cause| footer::unreadable(&input, cause))
+        };
+        let stored = described(ArrowReaderOptions::new())?;
         let geometries =
             metadata::geometry_columns(&stored, input.name(), opening).map_err(|cause| input.fault(cause))?;
 
@@ -63,7 +69,7 @@ impl ParquetFile {
         }
         let options = ArrowReaderOptions::new().with_schema(Arc::new(read_as));
         Ok(Self {
-            metadata: ArrowReaderMetadata::try_new(stored.metadata().clone(), options).map_err(unreadable)?,
+            metadata: described(options)?,
             parts: statistics::parts(&stored, &geometries),
             extents: geometries
                 .iter()
@@ -104,20 +110,24 @@ impl ParquetFile {
         rows: usize,
         chosen: Option<Arc<[u32]>>,
     ) -> Result<Batches> {
-        let damaged = move |input: &Input, cause: &dyn std::fmt::Display| {
-            input
-                .check_unchanged()
-                .err()
-                .unwrap_or_else(|| input.fault_at(format_args!("row group {}", group + 1), cause))
+        let damaged = move |input: &Input, cause: String| {
+            input.check_unchanged().err().unwrap_or_else(|| {
+                input
+                    .fault_at(format_args!("row group {}", group + 1), format_args!("it is damaged: {cause}"))
+            })
         };
         let mask = ProjectionMask::roots(self.metadata.parquet_schema(), columns.iter().copied());
         let chunks = self.metadata.metadata().row_group(group).columns().iter().enumerate();
-        let needed = chunks.filter(|(leaf, _)| mask.leaf_included(*leaf)).map(|(_, chunk)| {
+        let chunks: Vec<_> =
+            chunks.filter(|(leaf, _)| mask.leaf_included(*leaf)).map(|(_, chunk)| chunk).collect();
+        let needed = chunks.iter().map(|chunk| {
             let start = chunk.dictionary_page_offset().unwrap_or(chunk.data_page_offset()).max(0) as u64;
             start..start + chunk.compressed_size().max(0) as u64
         });
         let input = self.input.ready_for(&needed.collect::<Vec<_>>())?;
-        let mut builder = ParquetRecordBatchReaderBuilder::new_with_metadata(input, self.metadata.clone());
+        let pages = Pages::new(input, &chunks, rows).map_err(|cause| damaged(&self.input, cause))?;
+        let mut left = chosen.as_ref().map_or(self.parts[group].rows as usize, |chosen| chosen.len());
+        let mut builder = ParquetRecordBatchReaderBuilder::new_with_metadata(pages, self.metadata.clone());
         if let Some(chosen) = chosen {
             let each = chosen.iter().map(|&row| row as usize..row as usize + 1);
             builder = builder.with_row_selection(RowSelection::from_consecutive_ranges(
@@ -125,13 +135,20 @@ impl ParquetFile {
                 self.parts[group].rows as usize,
             ));
         }
-        let reader = builder.with_row_groups(vec![group]).with_projection(mask).with_batch_size(rows).build();
-        let (reader, schema) =
-            (reader.map_err(|error| damaged(&self.input, &error))?, Arc::new(self.schema.project(&columns)?));
+        let builder = builder.with_row_groups(vec![group]).with_projection(mask).with_batch_size(rows);
+        let mut reader = guarded(|| builder.build()).map_err(|cause| damaged(&self.input, cause))?;
+        let reader = until_failure(move || {
+            let read = guarded(|| reader.next().transpose())?;
+            let rest =
+                read.as_ref().map_or((left == 0).then_some(0), |read| left.checked_sub(read.num_rows()));
+            left = rest.ok_or("its pages do not hold as many rows as the footer counts")?;
+            Ok::<_, String>(read)
+        });
+        let schema = Arc::new(self.schema.project(&columns)?);
         let mut before = self.parts[..group].iter().map(|part| part.rows as usize).sum::<usize>();
         let (indexed, mut boxes) = (columns.iter().position(|&i| self.encodings[i].is_some()), Vec::new());
         Ok(Box::new(reader.map(move |read| {
-            let read = read.map_err(|error| damaged(&self.input, &error))?;
+            let read = read.map_err(|cause| damaged(&self.input, cause))?;
             let checked: Vec<_> =
                 columns.iter().map(|&i| self.checked(&read, &columns, i, before)).collect::<Result<_>>()?;
             before += read.num_rows();

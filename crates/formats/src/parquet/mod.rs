@@ -1,10 +1,12 @@
 //! Parquet and GeoParquet files as one table, with a row group for each worker.
 
 mod file;
+mod footer;
 mod metadata;
-mod ranges;
+mod pages;
 mod search;
 mod statistics;
+mod thrift;
 
 use std::sync::{Arc, OnceLock};
 

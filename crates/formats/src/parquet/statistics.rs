@@ -4,9 +4,11 @@ use arrow::datatypes::{Field, Schema};
 use kelir_core::plugin::{Estimate, Part, Range};
 use parquet::arrow::arrow_reader::ArrowReaderMetadata;
 use parquet::arrow::arrow_reader::statistics::StatisticsConverter;
+use parquet::errors::ParquetError;
 use parquet::file::metadata::RowGroupMetaData;
 use parquet::file::statistics::Statistics;
 
+use crate::guard::guarded;
 use crate::stored_geometry::StoredGeometry;
 
 pub(super) fn parts(file: &ArrowReaderMetadata, geometries: &[Option<StoredGeometry>]) -> Vec<Part> {
@@ -27,9 +29,13 @@ pub(super) fn parts(file: &ArrowReaderMetadata, geometries: &[Option<StoredGeome
 
 fn value_ranges(file: &ArrowReaderMetadata, field: &Field) -> Option<Vec<Option<Range>>> {
     field.data_type().is_primitive().then_some(())?;
-    let statistics = StatisticsConverter::try_new(field.name(), file.schema(), file.parquet_schema()).ok()?;
     let groups = file.metadata().row_groups();
-    Range::between(&statistics.row_group_mins(groups).ok()?, &statistics.row_group_maxes(groups).ok()?)
+    let ends = guarded(|| {
+        let statistics = StatisticsConverter::try_new(field.name(), file.schema(), file.parquet_schema())?;
+        Ok::<_, ParquetError>((statistics.row_group_mins(groups)?, statistics.row_group_maxes(groups)?))
+    });
+    // Without statistics no row group is skipped, and the rows are the same.
+    ends.ok().and_then(|(mins, maxes)| Range::between(&mins, &maxes))
 }
 
 /// From the bounding box columns, or else from Parquet's own statistics.
@@ -73,7 +79,7 @@ pub(super) fn column_bytes(file: &ArrowReaderMetadata) -> Vec<f64> {
         file.metadata().row_groups().iter().flat_map(|group| group.columns().iter().enumerate())
     {
         bytes[file.parquet_schema().get_column_root_idx(leaf)] +=
-            chunk.unencoded_byte_array_data_bytes().unwrap_or(chunk.uncompressed_size()) as f64;
+            chunk.unencoded_byte_array_data_bytes().unwrap_or(chunk.uncompressed_size()).max(0) as f64;
     }
     bytes
 }

@@ -14,7 +14,7 @@ use kelir_core::plugin::BATCH_ROWS;
 use kelir_geometry::Crs;
 
 use self::dbf::Dbf;
-use crate::columns::{GeometryColumn, estimate_of};
+use crate::columns::{GeometryColumn, MOST_ROW_BYTES, estimate_of, too_large};
 use crate::input::{Input, Location, Window};
 use crate::opening::Opening;
 use crate::table::{PartReader, Pieces, Table};
@@ -130,7 +130,9 @@ impl ShapefileReader {
         for &number in numbers {
             let start = 2 * u64::from(self.starts[number]);
             let length = 2 * u64::from(word_at(&mut window, start + 4)?);
-            let read = shape::read(&window.get(start + 8, length)?);
+            let is_too_large = length > MOST_ROW_BYTES && start + 8 + length <= self.input.len();
+            let read =
+                if is_too_large { Err(too_large()) } else { shape::read(&window.get(start + 8, length)?) };
             column.push(read, |cause| self.input.fault_at(format_args!("shape {}", number + 1), cause))?;
         }
         Ok(column.finish())

@@ -135,6 +135,7 @@ fn polygons(mut rings: Vec<Path>) -> Vec<Vec<Path>> {
             let mut places = hole.iter().map(|at| coord_pos_relative_to_ring(coordinate(at), ring));
             around.covers(&bounds)
                 && *own_area >= area
+                && ring.is_closed()
                 && places.find(|place| *place != CoordPos::OnBoundary) != Some(CoordPos::Outside)
         };
         match (0..outlines.len())

@@ -22,6 +22,9 @@ const IS_LABEL: &str = "geomesa.visibility.field";
 const IS_EXCLUDED: &str = "geomesa.exclude.field";
 const EVENT_TIME: &str = "geomesa.index.dtg";
 
+/// As in PostgreSQL. A decimal is read as text with all the places of its scale.
+const MOST_DECIMAL_PLACES: usize = 1000;
+
 struct Field {
     name: Arc<str>,
     aliases: Vec<String>,
@@ -66,6 +69,12 @@ fn kind_of(field: &RecordField) -> Result<Kind> {
         (None, Some("epoch-millis"), Schema::Long | Schema::TimestampMillis) => Kind::Time,
         (None, Some("iso-date" | "iso-datetime"), Schema::String) => Kind::Time,
         (None, None, plain) => match plain {
+            Schema::Decimal(decimal) if decimal.scale > MOST_DECIMAL_PLACES => {
+                return Err(Error::Data(format!(
+                    "the Avro field {} has more than {MOST_DECIMAL_PLACES} decimal places; give it a smaller scale",
+                    field.name
+                )));
+            }
             Schema::Boolean => Kind::Boolean,
             Schema::Int | Schema::Long => Kind::Integer,
             Schema::Float | Schema::Double => Kind::Float,

@@ -1,64 +1,36 @@
 //! Arrow IPC, as a file (also called Feather) or as a stream.
 
+mod messages;
+
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch, RecordBatchReader};
+use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::{Field, Schema};
-use arrow::error::ArrowError;
-use arrow::ipc::reader::{FileReader, StreamReader};
+use kelir_core::Result;
 use kelir_core::plugin::{BATCH_ROWS, Estimate};
-use kelir_core::{Error, Result};
 
-use crate::input::{Input, Window};
+use self::messages::{Batches, Layout};
+use crate::guard::until_failure;
+use crate::input::Input;
 use crate::opening::Opening;
 use crate::stored_geometry::{Encoding, StoredGeometry, geo_metadata};
 use crate::table::{PartReader, Pieces, Table};
 
-/// Each part reads the footer again, which lists all batches.
+/// Each part reads the dictionaries again.
 const MOST_PARTS: usize = 256;
 
 #[derive(Debug)]
 pub(crate) struct IpcReader {
     input: Input,
-    is_stream: bool,
+    layout: Layout,
     /// Each column's name, and how it holds geometry if it does.
     columns: Vec<(String, Option<Encoding>)>,
     is_lenient: bool,
 }
 
-fn damaged(input: &Input, error: ArrowError) -> Error {
-    input
-        .check_unchanged()
-        .err()
-        .unwrap_or_else(|| input.fault(format!("it is not Arrow IPC, or is cut short: {error}")))
-}
-
-/// The batches from the `first` on, and how many the file has if it says so.
-fn batches(
-    input: &Input,
-    is_stream: bool,
-    first: usize,
-    columns: Option<Vec<usize>>,
-) -> Result<(Box<dyn RecordBatchReader + Send>, Option<usize>)> {
-    let window = Window::new(input.ready_for(&[])?, Window::SHORT << 4);
-    let opened = || -> Result<(Box<dyn RecordBatchReader + Send>, _), ArrowError> {
-        if is_stream {
-            return Ok((Box::new(StreamReader::try_new(window, columns)?), None));
-        }
-        let mut reader = FileReader::try_new(window, columns)?;
-        let count = reader.num_batches();
-        if first > 0 {
-            reader.set_index(first)?;
-        }
-        Ok((Box::new(reader), Some(count)))
-    };
-    opened().map_err(|error| damaged(input, error))
-}
-
 pub(crate) fn open(input: Input, opening: &Opening) -> Result<Table<IpcReader>> {
-    let is_stream = !input.read(0..6)?.starts_with(b"ARROW1");
-    let (mut reader, count) = batches(&input, is_stream, 0, None)?;
-    let stored = reader.schema();
+    let layout = Layout::of(&input)?;
+    let (stored, count) = (layout.schema.clone(), (!layout.is_stream).then_some(layout.batches.len()));
     let geo =
         geo_metadata(stored.metadata().get("geo").map(String::as_str)).map_err(|cause| input.fault(cause))?;
     let names: Vec<_> = stored.fields().iter().map(|field| field.name().as_str()).collect();
@@ -74,7 +46,7 @@ pub(crate) fn open(input: Input, opening: &Opening) -> Result<Table<IpcReader>> 
         });
     }
     // The format has no count of rows, so the first batch stands for all.
-    let first = Vec::from_iter(reader.next().transpose().map_err(|error| damaged(&input, error))?);
+    let first = Vec::from_iter(Batches::new(&input, &layout, (0, 1), None)?.read()?);
     let each = Estimate::of_batches(&stored, &first);
     let guessed = count.map_or_else(|| input.len() as f64 / each.bytes().max(1.0), |count| count as f64);
     let (estimate, step) = (
@@ -83,7 +55,7 @@ pub(crate) fn open(input: Input, opening: &Opening) -> Result<Table<IpcReader>> 
     );
     let starts = (0..count.unwrap_or(1)).step_by(step);
     let rows = estimate.rows as usize / starts.len().max(1);
-    let reader = IpcReader { input: input.clone(), is_stream, columns, is_lenient: opening.is_lenient() };
+    let reader = IpcReader { input: input.clone(), layout, columns, is_lenient: opening.is_lenient() };
     Ok(Table::new(
         input.name(),
         Arc::new(Schema::new(fields)),
@@ -126,10 +98,12 @@ impl PartReader for IpcReader {
     type Part = (usize, usize);
 
     fn read(self: Arc<Self>, (first, count): Self::Part, columns: Arc<[usize]>) -> Result<Pieces> {
-        let (reader, _) = batches(&self.input, self.is_stream, first, Some(columns.to_vec()))?;
-        Ok(Box::new(reader.take(count).enumerate().flat_map(move |(i, batch)| match batch {
-            Ok(batch) => self.pieces(&batch, first + i, &columns),
-            Err(error) => vec![Err(damaged(&self.input, error))],
-        })))
+        let mut batches = Batches::new(&self.input, &self.layout, (first, count), Some(columns.to_vec()))?;
+        Ok(Box::new(until_failure(move || batches.read()).enumerate().flat_map(
+            move |(i, batch)| match batch {
+                Ok(batch) => self.pieces(&batch, first + i, &columns),
+                Err(error) => vec![Err(error)],
+            },
+        )))
     }
 }

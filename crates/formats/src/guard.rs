@@ -1,0 +1,48 @@
+//! Calls into the Parquet and Arrow libraries, which meet some damage with a panic.
+
+use std::cell::Cell;
+use std::fmt::Display;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Once;
+
+thread_local! {
+    static IS_GUARDED: Cell<bool> = const { Cell::new(false) };
+}
+
+/// What `call` gives, with its panic as the cause of a failure. What it worked on must not be used after one.
+pub(crate) fn guarded<T, E: Display>(call: impl FnOnce() -> Result<T, E>) -> Result<T, String> {
+    // Only the hook can keep a panic from being printed. All others go on to the program's own.
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let own = panic::take_hook();
+        panic::set_hook(Box::new(move |info| {
+            if !IS_GUARDED.get() {
+                own(info);
+            }
+        }));
+    });
+    let was_guarded = IS_GUARDED.replace(true);
+    let outcome = panic::catch_unwind(AssertUnwindSafe(call));
+    IS_GUARDED.set(was_guarded);
+    match outcome {
+        Ok(result) => result.map_err(|error| error.to_string()),
+        Err(payload) => {
+            let text = payload.downcast_ref::<String>().map(String::as_str);
+            let text = text.or_else(|| payload.downcast_ref::<&str>().copied());
+            let line = text.and_then(|text| text.lines().next()).unwrap_or("no cause is given");
+            Err(format!("its parts do not agree ({line:.200})"))
+        }
+    }
+}
+
+/// What `next` gives, up to its first failure.
+pub(crate) fn until_failure<T, E>(
+    mut next: impl FnMut() -> Result<Option<T>, E>,
+) -> impl Iterator<Item = Result<T, E>> {
+    let mut has_ended = false;
+    std::iter::from_fn(move || {
+        let item = if has_ended { None } else { next().transpose() };
+        has_ended = !matches!(item, Some(Ok(_)));
+        item
+    })
+}
