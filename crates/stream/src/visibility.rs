@@ -77,11 +77,31 @@ fn quoted(rest: &mut &str) -> Option<String> {
     Some(name)
 }
 
+fn is_well_formed(mut label: &str) -> bool {
+    Authorizations::default().expression(&mut label, 0).is_some() && label.is_empty()
+}
+
 /// The label of a result, which only those may see who may see all that it was made from.
 pub(crate) fn all_of<'a>(labels: impl IntoIterator<Item = &'a str>) -> Option<Arc<str>> {
     let labels: BTreeSet<_> = labels.into_iter().filter(|label| !label.is_empty()).collect();
     match labels.len() {
         0 | 1 => labels.first().map(|only| (*only).into()),
+        // Such a label hides from all. In brackets, one like `a)&(b` would pass for a sound one.
+        _ if let Some(malformed) = labels.iter().find(|label| !is_well_formed(label)) => {
+            Some((*malformed).into())
+        }
         _ => Some(labels.iter().map(|label| format!("({label})")).collect::<Vec<_>>().join("&").into()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Authorizations, all_of};
+
+    #[test]
+    fn a_malformed_label_hides_what_is_made_from_it() {
+        let allows = |labels: [&str; 2]| Authorizations::new(["a", "b"]).allow_any(all_of(labels).as_deref());
+        assert!(allows(["a", "b|c"]) && !allows(["a", "c"]));
+        assert!(!allows(["a)&(b", "b"]) && !allows(["a|\"", "c\"|b"]));
     }
 }
