@@ -187,7 +187,8 @@ pub(crate) fn walk<'a>(wkb: &'a [u8], mut visit: impl FnMut(Event<'a>)) -> Resul
 /// Checks that `wkb` is a whole geometry whose rings are closed.
 #[inline]
 pub fn check(wkb: &[u8]) -> Result<Summary> {
-    let closed_quad = wkb.len() == 93 && wkb[..13] == FIVE_POINT_RING_HEAD && wkb[13..29] == wkb[77..];
+    let vertex = |at| Xy::new(float(wkb, at, true), float(wkb, at + 8, true));
+    let closed_quad = wkb.len() == 93 && wkb[..13] == FIVE_POINT_RING_HEAD && vertex(13) == vertex(77);
     if closed_quad || (wkb.len() == 21 && wkb[..5] == POINT_HEAD) {
         return Ok(Summary { canonical: true, ..Summary::default() });
     }
@@ -291,7 +292,7 @@ pub fn canonicalize(wkb: &[u8], out: &mut Vec<u8>) -> Result<Option<i32>> {
         out.extend_from_slice(&[1, *kind, 0, 0, 0]);
         out.extend_from_slice(rest);
         if check(&out[start..])?.canonical {
-            return Ok(Some(i32::from_le_bytes([*a, *b, *c, *d])));
+            return Ok(Some(i32::from_le_bytes([*a, *b, *c, *d])).filter(|srid| *srid > 0));
         }
         out.truncate(start);
     }

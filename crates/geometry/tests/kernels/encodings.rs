@@ -93,3 +93,17 @@ fn the_quick_reader_of_points_agrees_with_the_general_one() {
     }
     assert_eq!(quick.iter().flatten().count(), 3);
 }
+
+#[test]
+fn the_quick_ways_to_read_wkb_agree_with_the_general_one() {
+    let mut square = "POLYGON((0 0,1 0,1 1,0 1,0 0))".parse::<Geometry>().unwrap().to_wkb();
+    for srid in [0, -1_i32] {
+        let extended = [&[1, 3, 0, 0, 0x20][..], &srid.to_le_bytes(), &square[5..]].concat();
+        assert_eq!(wkb::canonicalize(&extended, &mut Vec::new()), Ok(None));
+    }
+    // Equal bytes, but no equal points.
+    for at in [13, 77] {
+        square[at..at + 8].copy_from_slice(&f64::NAN.to_le_bytes());
+    }
+    assert!(wkb::check(&square).is_err() && wkb::read(&square).is_err());
+}
