@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
-use kelir::arrow::array::{ArrayRef, Int64Array, RecordBatch};
+use kelir::arrow::array::{ArrayRef, Int64Array, RecordBatch, StringArray};
 use kelir::arrow::ipc::writer::StreamWriter;
 use parquet::arrow::ArrowWriter;
+use parquet::basic::Encoding;
+use parquet::file::properties::{WriterProperties, WriterVersion};
 
 use crate::support::{assert_fails, read, read_with, zipped};
 
@@ -65,6 +67,27 @@ async fn a_page_of_parquet_cannot_count_more_than_it_holds() {
             read("t.parquet", damaged, ALL).await,
             &["t.parquet, row group 1", "more than it can hold"],
         );
+    }
+}
+
+#[tokio::test]
+async fn text_in_a_delta_encoding_cannot_count_more_than_its_page() {
+    let names: ArrayRef =
+        Arc::new(StringArray::from_iter((0..301).map(|i| (i > 0).then(|| format!("n{}", i * i)))));
+    let batch = RecordBatch::try_from_iter([("name", names)]).unwrap();
+    for encoding in [Encoding::DELTA_LENGTH_BYTE_ARRAY, Encoding::DELTA_BYTE_ARRAY] {
+        for version in [WriterVersion::PARQUET_1_0, WriterVersion::PARQUET_2_0] {
+            let properties = WriterProperties::builder().set_dictionary_enabled(false);
+            let properties = properties.set_encoding(encoding).set_writer_version(version).build();
+            let mut writer = ArrowWriter::try_new(Vec::new(), batch.schema(), Some(properties)).unwrap();
+            writer.write(&batch).unwrap();
+            let file = writer.into_inner().unwrap();
+            assert_eq!(read("t.parquet", &file, ALL).await.unwrap()[300], "n90000");
+            // Blocks of 128 values in four runs, and 300 values.
+            for damaged in each_replaced(&file, &[0x80, 1, 4, 0xac, 2], &[0x80, 1, 4, 0xff, 0xff]) {
+                assert_fails(read("t.parquet", damaged, ALL).await, &["t.parquet", "more than it can hold"]);
+            }
+        }
     }
 }
 

@@ -7,12 +7,13 @@ use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use kelir_core::Result;
 use kelir_core::plugin::{Batches, Memory, Part, Range, batch_of};
-use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder, RowSelection,
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, RowSelection,
 };
+use parquet::arrow::{ProjectionMask, parquet_to_arrow_field_levels};
 
 use super::pages::Pages;
+use super::row_group::RowGroup;
 use super::{footer, metadata, statistics};
 use crate::columns::boxes_of;
 use crate::guard::{guarded, until_failure};
@@ -127,16 +128,22 @@ impl ParquetFile {
         let input = self.input.ready_for(&needed.collect::<Vec<_>>())?;
         let pages = Pages::new(input, &chunks, rows).map_err(|cause| damaged(&self.input, cause))?;
         let mut left = chosen.as_ref().map_or(self.parts[group].rows as usize, |chosen| chosen.len());
-        let mut builder = ParquetRecordBatchReaderBuilder::new_with_metadata(pages, self.metadata.clone());
-        if let Some(chosen) = chosen {
+        let selection = chosen.map(|chosen| {
             let each = chosen.iter().map(|&row| row as usize..row as usize + 1);
-            builder = builder.with_row_selection(RowSelection::from_consecutive_ranges(
-                each,
-                self.parts[group].rows as usize,
-            ));
-        }
-        let builder = builder.with_row_groups(vec![group]).with_projection(mask).with_batch_size(rows);
-        let mut reader = guarded(|| builder.build()).map_err(|cause| damaged(&self.input, cause))?;
+            RowSelection::from_consecutive_ranges(each, self.parts[group].rows as usize)
+        });
+        let source = RowGroup { pages: Arc::new(pages), footer: self.metadata.metadata(), number: group };
+        let reader = guarded(|| {
+            let (stored, types) = (self.metadata.parquet_schema(), self.metadata.schema().fields());
+            let levels = parquet_to_arrow_field_levels(stored, mask, Some(types))?;
+            ParquetRecordBatchReader::try_new_with_row_groups(
+                &levels,
+                &source,
+                rows.min(left.max(1)),
+                selection,
+            )
+        });
+        let mut reader = reader.map_err(|cause| damaged(&self.input, cause))?;
         let reader = until_failure(move || {
             let read = guarded(|| reader.next().transpose())?;
             let rest =

@@ -1,9 +1,11 @@
 //! Parquet and GeoParquet files as one table, with a row group for each worker.
 
+mod deltas;
 mod file;
 mod footer;
 mod metadata;
 mod pages;
+mod row_group;
 mod search;
 mod statistics;
 mod thrift;

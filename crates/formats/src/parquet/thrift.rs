@@ -19,6 +19,19 @@ pub(super) fn walk(bytes: &[u8], visit: impl FnMut(&[i16], i64)) -> Option<usize
     Some(bytes.len() - walk.rest.len())
 }
 
+/// Takes a number of seven bits a byte off the start of `rest`.
+pub(super) fn unsigned(rest: &mut &[u8]) -> Option<u64> {
+    let mut number = 0;
+    for shift in (0..64).step_by(7) {
+        let byte = *rest.split_off_first()?;
+        number |= u64::from(byte & 0x7f) << shift;
+        if byte < 0x80 {
+            return Some(number);
+        }
+    }
+    None
+}
+
 impl<F: FnMut(&[i16], i64)> Walk<'_, F> {
     fn byte(&mut self) -> Option<u8> {
         self.rest.split_off_first().copied()
@@ -29,20 +42,8 @@ impl<F: FnMut(&[i16], i64)> Walk<'_, F> {
         Some(())
     }
 
-    fn unsigned(&mut self) -> Option<u64> {
-        let mut number = 0;
-        for shift in (0..64).step_by(7) {
-            let byte = self.byte()?;
-            number |= u64::from(byte & 0x7f) << shift;
-            if byte < 0x80 {
-                return Some(number);
-            }
-        }
-        None
-    }
-
     fn signed(&mut self) -> Option<i64> {
-        self.unsigned().map(|zigzag| (zigzag >> 1) as i64 ^ -((zigzag & 1) as i64))
+        unsigned(&mut self.rest).map(|zigzag| (zigzag >> 1) as i64 ^ -((zigzag & 1) as i64))
     }
 
     /// Each value takes at least a byte, so no count outlasts the bytes.
@@ -55,18 +56,18 @@ impl<F: FnMut(&[i16], i64)> Walk<'_, F> {
             13 => self.skip(16),
             4..=6 => self.signed().map(|number| (self.visit)(&self.path, number)),
             8 => {
-                let length = self.unsigned()?;
+                let length = unsigned(&mut self.rest)?;
                 self.skip(length).map(|()| (self.visit)(&self.path, length as i64))
             }
             // A list and a set.
             9 | 10 => {
                 let head = self.byte()?;
-                let count = if head >> 4 == 15 { self.unsigned()? } else { u64::from(head >> 4) };
+                let count = if head >> 4 == 15 { unsigned(&mut self.rest)? } else { u64::from(head >> 4) };
                 (0..count).try_for_each(|_| self.value(head & 15, depth + 1))
             }
             // A map.
             11 => {
-                let count = self.unsigned()?;
+                let count = unsigned(&mut self.rest)?;
                 let kinds = if count > 0 { self.byte()? } else { 0 };
                 (0..count).try_for_each(|_| {
                     self.value(kinds >> 4, depth + 1).and_then(|()| self.value(kinds & 15, depth + 1))
