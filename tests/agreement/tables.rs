@@ -75,11 +75,13 @@ pub const DAYS: &[&str] =
 pub const CLOCKS: &[&str] = &["00:00:00", "01:30:00", "06:30:00", "07:00:00", "23:30:00", "23:59:59.999999"];
 pub const OFFSETS: &[&str] = &["+00:00", "+00:00", "-05:00", "+05:45", "+14:00"];
 
+type Shape = fn(&mut Dice) -> String;
+
 pub fn quoted(text: &str) -> String {
     format!("'{}'", text.replace('\'', "''"))
 }
 
-fn row(dice: &mut Dice, shape: fn(&mut Dice) -> String) -> String {
+fn row(dice: &mut Dice, shape: Shape) -> String {
     let values = [
         dice.number(0..4).to_string(),
         dice.pick(BIG_INTEGERS).to_owned(),
@@ -99,7 +101,7 @@ fn row(dice: &mut Dice, shape: fn(&mut Dice) -> String) -> String {
 }
 
 fn statements(table: &str, dice: &mut Dice) -> String {
-    let kinds: [(&str, fn(&mut Dice) -> String); 5] = [
+    let kinds: [(&str, Shape); 5] = [
         ("Geometry", shapes::any),
         ("Geometry", shapes::any),
         ("Geometry", shapes::simple),

@@ -50,3 +50,14 @@ fn a_new_platform_wins_an_operator_by_cost_and_loses_another() {
     );
     assert!(output.contains("counting sort · ~200,000 rows (200,000 actual)"), "{output}");
 }
+
+#[test]
+fn the_guide_to_plugins_quotes_the_examples() {
+    let examples =
+        [include_str!("../../examples/new_operator.rs"), include_str!("../../examples/new_platform.rs")];
+    let blocks: Vec<_> = include_str!("../../docs/plugins.md").split("```rust\n").skip(1).collect();
+    assert!(!blocks.is_empty());
+    for (code, _) in blocks.iter().filter_map(|block| block.split_once("```")) {
+        assert!(examples.iter().any(|example| example.contains(code)), "no example has:\n{code}");
+    }
+}

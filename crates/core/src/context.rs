@@ -185,7 +185,9 @@ impl Context {
         match self.registry.catalogs.get(&first) {
             Some(catalog) => scan(catalog.open(rest).await?),
             None if first == "pg" => Err(Error::missing_plugin("postgis", format!("the table {reference}"))),
-            None => Err(Error::Query(format!("there is no table {reference}: no server is named {first}"))),
+            None => Err(Error::Query(format!(
+                "there is no table {reference}: no server is named {first}, and a file needs a name of its own as a table"
+            ))),
         }
     }
 

@@ -217,7 +217,7 @@ fn write_cluster(
         Sql::fill("PARTITION BY {0}", &[&Sql::joined(keys, ", ")])
     };
     let geometry = value(&cluster.geometry)?;
-    let geometry = geometry.to_geometry(Value::common_srid([&geometry]));
+    let geometry = dialect::safe_geometry(&geometry, Value::common_srid([&geometry]), generator)?;
     let template = format!("ST_ClusterDBSCAN({{0}}, {{1}}, {}) OVER ({{2}})", cluster.min_points);
     let label =
         Value::plain(Sql::fill(&template, &[&geometry, value(&lit(cluster.eps()))?.sql(), &partition]));
