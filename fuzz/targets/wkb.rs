@@ -1,0 +1,26 @@
+//! WKB and EWKB: every way of reading it agrees.
+#![no_main]
+
+use kelir_fuzz::{check_geometry, check_message};
+use kelir_geometry::Shape;
+use kelir_geometry::encoding::wkb;
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let (read, mut canonical) = (wkb::read(bytes), Vec::new());
+    assert_eq!(wkb::check(bytes).is_ok(), read.is_ok(), "check");
+    assert_eq!(wkb::bounds(bytes).is_ok(), read.is_ok(), "bounds");
+    assert_eq!(Shape::from_wkb(bytes).is_ok(), read.is_ok(), "shape");
+    let srid = wkb::canonicalize(bytes, &mut canonical);
+    match read {
+        Ok((geometry, own)) => {
+            assert_eq!(srid, Ok(own));
+            assert!(wkb::is_canonical(&canonical));
+            assert_eq!(wkb::read(&canonical).expect("it is WKB").0.to_wkb(), geometry.to_wkb());
+            check_geometry(&geometry);
+        }
+        Err(error) => {
+            assert!(srid.is_err());
+            check_message(&error);
+        }
+    }
+});
