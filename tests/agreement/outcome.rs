@@ -33,7 +33,15 @@ impl Outcome {
     }
 
     pub fn difference_from(&self, expected: &Self, asked: &Query) -> Option<String> {
-        let is_a_fault = |error: &Error| !asked.may_fail || error.to_string().contains("nternal error");
+        let is_a_fault = |error: &Error| match error.to_string() {
+            // The limit in `docs/sql.md` for keys and aggregates that differ only by a cast.
+            text if text.contains("unique expression names")
+                || text.contains("duplicate unqualified field") =>
+            {
+                false
+            }
+            text => !asked.may_fail || text.contains("nternal error"),
+        };
         match (self, expected) {
             (Self::Rows(found), Self::Rows(expected)) => {
                 let agree_at = |i| {

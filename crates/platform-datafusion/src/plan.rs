@@ -5,6 +5,7 @@ use datafusion::common::DFSchemaRef;
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::execution::SessionStateBuilder;
 use datafusion::logical_expr::{Expr, LogicalPlan, Projection};
+use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 use datafusion::physical_plan::joins::{CrossJoinExec, HashJoinExec, NestedLoopJoinExec, SortMergeJoinExec};
 use datafusion::physical_plan::{ExecutionPlan, execute_stream};
 use datafusion::physical_planner::{DefaultPhysicalPlanner, PhysicalPlanner};
@@ -104,8 +105,15 @@ impl Plan {
         // A sort sets this aside for its merge, which under a small limit would leave it nothing.
         let merging = &mut config.options_mut().execution.sort_spill_reservation_bytes;
         *merging = (spill.memory().limit() / (16 * threads)).min(*merging);
-        let state =
-            SessionStateBuilder::new().with_config(config).with_runtime_env(memory::runtime(&spill)?).build();
+        // It matches columns by their bare names, and so can filter the wrong side of a join. The logical plan has
+        // its filters in place already, and no leaf here takes one.
+        let mut rules = PhysicalOptimizer::new().rules;
+        rules.retain(|rule| !rule.name().starts_with("FilterPushdown"));
+        let state = SessionStateBuilder::new()
+            .with_config(config)
+            .with_physical_optimizer_rules(rules)
+            .with_runtime_env(memory::runtime(&spill)?)
+            .build();
         let planner = DefaultPhysicalPlanner::with_extension_planners(vec![Arc::new(PhysicalPlanning)]);
         let physical = planner.create_physical_plan(&self.logical, &state).await?;
         let physical = memory::with_windows_counted(with_loops_yielding(physical)?, spill.memory())?;

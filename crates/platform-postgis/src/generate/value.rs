@@ -62,9 +62,22 @@ impl Value {
         self.spatial.is_none_or(|spatial| spatial.allows_collections)
     }
 
+    /// Whether it is a column with a spatial index, which any function around it would hide.
+    pub fn is_indexed(&self) -> bool {
+        self.spatial.is_some_and(|spatial| spatial.is_indexed)
+    }
+
     /// Geometry as `bytea`, which compares and sorts as it does here; anything else as it is.
     pub fn to_plain(&self) -> Sql {
-        self.spatial.map_or_else(|| self.sql.clone(), |_| Sql::fill("ST_AsBinary({0}, 'NDR')", &[&self.sql]))
+        let template = match self.spatial {
+            None => return self.sql.clone(),
+            // The server's ISO form drops the members of an empty collection. In the plane, its own is the same but for that.
+            Some(Spatial { is_geography: false, allows_collections: true, .. }) => {
+                "CASE WHEN ST_Zmflag({0}) = 0 THEN ST_AsEWKB(ST_SetSRID({0}, 0), 'NDR') ELSE ST_AsBinary({0}, 'NDR') END"
+            }
+            Some(_) => "ST_AsBinary({0}, 'NDR')",
+        };
+        Sql::fill(template, &[&self.sql])
     }
 
     /// As `geometry` of some SRID. Planning has checked the CRS, so this only relabels.

@@ -179,3 +179,15 @@ pub(super) fn nearness(rows: &Value, other: &Value, metric: Metric) -> Sql {
         .map(|value| if metric == Metric::Planar { value.to_geometry(srid) } else { value.to_geography() });
     Sql::fill("({0} <-> {1})", &[&rows, &other])
 }
+
+/// `value` as an operand of [`nearness`], by which old servers mismeasure collections.
+pub(super) fn measurable(value: Value, metric: Metric, generator: Generator<'_>) -> Option<Value> {
+    let is_at_risk = metric == Metric::Planar
+        && value.allows_collections()
+        && generator.postgis().version() < HANDLES_COLLECTIONS;
+    if !is_at_risk || value.is_indexed() {
+        return Some(value);
+    }
+    let srid = value.srid().unwrap_or(0);
+    Some(Value::geometry(Distrust::All.guard(&value.to_geometry(srid), generator)?, srid, false))
+}

@@ -119,6 +119,7 @@ fn write(
             join.inputs[hand as usize].schema(),
             input.columns(),
         )?;
+        let key = if test.is_nearest() { dialect::measurable(key, test.metric(), generator)? } else { key };
         let is_searched = hand == inner || join.join_type == JoinType::Full;
         let (input, key) = if builds_index && is_searched {
             input.indexed_by(&key, test.metric() != Metric::Planar)

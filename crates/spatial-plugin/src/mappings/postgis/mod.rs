@@ -192,7 +192,11 @@ fn write_search(plan: &LogicalPlan, mut inputs: Vec<Relation>, generator: Genera
     let value = |expr: &Expr| generator.value(expr, search.input.schema(), input.columns());
     let key = match metric {
         Metric::Spheroid => value(&search.distance)?.to_plain(),
-        _ => dialect::nearness(&value(rows)?, &value(constant)?, metric),
+        _ => {
+            let [rows, constant] =
+                [rows, constant].map(|operand| dialect::measurable(value(operand)?, metric, generator));
+            dialect::nearness(&rows?, &constant?, metric)
+        }
     };
     Some(input.sort(vec![(key, "ASC")]).limit(0, Some(search.k)))
 }
