@@ -31,7 +31,7 @@ async fn the_query_starts_anew_and_says_so() {
     );
     for (sql, expected, reason) in [
         (CONTAINS, &["1", "3"][..], "relate a geometry collection"),
-        ("SELECT count(*) FROM pg.t WHERE ST_Intersects(geom, 'POINT(3 1)')", &["2"], "an empty member"),
+        ("SELECT count(*) FROM pg.t WHERE ST_DWithin(geom, 'POINT(3 1)', 0.5)", &["2"], "an empty member"),
         (
             "SELECT count(c) FROM (SELECT ST_ClusterDBSCAN(geom, 1, 2) OVER () AS c FROM pg.t)",
             &["3"],

@@ -23,9 +23,12 @@ enum Distrust {
 }
 
 impl Distrust {
-    fn of(function: &Function) -> Option<Self> {
+    fn of(function: &Function, is_old: bool) -> Option<Self> {
         match function.role {
-            Role::Predicate(Predicate::Intersects | Predicate::Disjoint) => Some(Self::WithEmptyMembers),
+            // An old GEOS overlooks the points of a collection once it has prepared the other geometry.
+            Role::Predicate(Predicate::Intersects | Predicate::Disjoint) if !is_old => {
+                Some(Self::WithEmptyMembers)
+            }
             Role::Predicate(_) => Some(Self::All),
             Role::Plain if !function.needs_geos => None,
             _ => Some(Self::WithEmptyMembers),
@@ -82,8 +85,9 @@ fn spell(function: &Function, arguments: &[Value], generator: Generator<'_>) -> 
         arguments.iter().enumerate().filter(|(i, _)| is_geometry(*i)).map(|(_, value)| value).collect();
     let on_globe = function.on_geography == OnGeography::Native;
     let srid = if on_globe { 0 } else { Value::common_srid(geometries.iter().copied()) };
-    let distrust = |value: &Value| Distrust::of(function).filter(|_| value.allows_collections());
-    let needs_union = function.role != Role::Plain && generator.postgis().version() < HANDLES_COLLECTIONS;
+    let is_old = generator.postgis().version() < HANDLES_COLLECTIONS;
+    let distrust = |value: &Value| Distrust::of(function, is_old).filter(|_| value.allows_collections());
+    let needs_union = function.role != Role::Plain && is_old;
     let render = |(i, value): (usize, &Value)| match distrust(value) {
         _ if !is_geometry(i) => Some(value.to_plain()),
         _ if on_globe => Some(value.to_geography()),
