@@ -10,6 +10,8 @@ use crate::{Bounds, Shape, Xy};
 
 /// Up to this many vertices, going through all edges beats a search of their tree.
 const MEASURED_WHOLE: usize = 96;
+/// And up to this many, if few of them can be within reach.
+const FILTERED_WHOLE: usize = 512;
 
 /// `distance` and a little more, to cover the rounding of any distance from within `bounds`.
 #[inline]
@@ -25,7 +27,8 @@ pub(crate) fn to_point(shape: &Shape, p: Xy, range: Range) -> f64 {
     }
     // A point on a line is at no distance, which rounding can hide.
     let slack = padded(0.0, &shape.bounds);
-    let distance = if shape.vertex_count() <= MEASURED_WHOLE {
+    let is_reach_short = 8.0 * range.too_far < shape.bounds.width() + shape.bounds.height();
+    let distance = if shape.vertex_count() <= if is_reach_short { FILTERED_WHOLE } else { MEASURED_WHOLE } {
         to_each_edge(shape, p, Range { too_far: padded(range.too_far, &shape.bounds), ..range })
     } else {
         to_segment(shape, &Segment { a: p, b: p }, Range { too_far: range.too_far + slack, ..range })
@@ -33,31 +36,12 @@ pub(crate) fn to_point(shape: &Shape, p: Xy, range: Range) -> f64 {
     if is_thin && distance <= slack && meets_point(shape, p) { 0.0 } else { distance }
 }
 
-/// Which edges come within reach cannot be foreseen, so they are marked without a branch, and only
-/// those are measured.
 fn to_each_edge(shape: &Shape, p: Xy, range: Range) -> f64 {
-    let Bounds { min, max } = Bounds::at(p).expanded(range.too_far, range.too_far);
-    let sides = |at: &Xy| {
-        u8::from(at.x < min.x)
-            | u8::from(at.y < min.y) << 1
-            | u8::from(at.x > max.x) << 2
-            | u8::from(at.y > max.y) << 3
-    };
     let mut least = f64::INFINITY;
-    for (_, path) in shape.paths() {
-        let mut outside = [0; MEASURED_WHOLE];
-        outside.iter_mut().zip(path).for_each(|(outside, at)| *outside = sides(at));
-        let edges = outside[..path.len()].windows(2).rev();
-        let mut near = edges.fold(0_u128, |near, ends| near << 1 | u128::from(ends[0] & ends[1] == 0));
-        while near != 0 {
-            let i = near.trailing_zeros() as usize;
-            near &= near - 1;
-            least = least.min(p.distance(Segment { a: path[i], b: path[i + 1] }.nearest_to(p)));
-            if least <= range.near_enough {
-                return least;
-            }
-        }
-    }
+    let _ = shape.segments_near(&Bounds::at(p).expanded(range.too_far, range.too_far), |segment| {
+        least = least.min(p.distance(segment.nearest_to(p)));
+        stop_if(least <= range.near_enough)
+    });
     least
 }
 

@@ -4,6 +4,7 @@
 mod axis;
 mod curve;
 mod grid;
+mod lattice;
 mod packed;
 mod points;
 mod scan;
@@ -13,6 +14,7 @@ mod tree;
 pub(crate) use self::axis::Axis;
 pub(crate) use self::curve::Curve;
 use self::grid::Grid;
+pub(crate) use self::lattice::whole_steps;
 pub use self::packed::PackedTree;
 pub(crate) use self::points::{MOST_NEAREST, PointTree};
 pub(crate) use self::searches::Searches;

@@ -1,6 +1,7 @@
 //! The innermost loop of the filter: eight of a grid's entries against a window, without a branch.
 
-use super::grid::{LATER_COLUMN, Run};
+use super::grid::{AHEAD, LATER_COLUMN, Run};
+use super::lattice::{LEFT, RIGHT};
 
 pub(super) const LANES: usize = 8;
 
@@ -24,16 +25,21 @@ pub(super) fn scan(runs: &[Run<'_>], output: Output<'_>) -> usize {
     portable(runs, output)
 }
 
-/// The four sides of an entry are one vector of SSE or NEON.
+/// The four gaps of an entry are compared at once, as 16-bit lanes of one integer.
 fn portable(runs: &[Run<'_>], Output { matches, probes }: Output<'_>) -> usize {
+    const CARRIES: u64 = 0x0100_0100_0100_0100;
+    let spread = |bytes: u32| (u64::from(bytes) | u64::from(bytes) << 24) & 0x00ff_00ff_00ff_00ff;
     let mut len = 0;
-    for run in runs {
-        let entries = run.start as usize..run.end as usize;
-        for ((sides, tag), at) in
-            run.grid.boxes[entries.clone()].iter().zip(&run.grid.tags[entries]).zip(run.start..)
+    for (i, run) in runs.iter().enumerate() {
+        runs.get(i + AHEAD).into_iter().for_each(Run::prepare);
+        for (&[gaps, tag], at) in
+            run.grid.entries[run.start as usize..run.end as usize].iter().zip(run.start..)
         {
-            let meets = (0..4).fold(true, |all, i| all & (sides[i] <= run.limits[i]));
-            let seen = run.seen_below | if at >= run.first_column_end { LATER_COLUMN } else { 0 };
+            let (is_later, is_earlier) =
+                (u32::from(at >= run.first_column_end), u32::from(at < run.last_column_start));
+            let widest = run.widest_gaps | (is_later * RIGHT) | (is_earlier * LEFT);
+            let meets = ((spread(widest) | CARRIES) - spread(gaps)) & CARRIES == CARRIES;
+            let seen = run.seen_below | (is_later * LATER_COLUMN);
             (matches[len], probes[len]) = (run.base + (tag & (LATER_COLUMN - 1)), run.probe);
             len += usize::from(meets & (tag & seen == 0));
         }
@@ -79,44 +85,34 @@ mod avx2 {
 
     #[target_feature(enable = "avx2,popcnt")]
     pub(super) fn scan(runs: &[Run<'_>], Output { matches, probes }: Output<'_>) -> usize {
-        let (all, lanes) =
-            (|value: u32| _mm256_set1_epi32(value as i32), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+        let all = |value: u32| _mm256_set1_epi32(value as i32);
+        // The order in which two loads leave the entries once their halves are sorted apart.
+        let lanes = _mm256_setr_epi32(0, 1, 4, 5, 2, 3, 6, 7);
         let mut len = 0;
-        for run in runs {
-            let limits = _mm256_castsi256_ps(load(&[run.limits; 2]));
+        for (i, run) in runs.iter().enumerate() {
+            runs.get(i + AHEAD).into_iter().for_each(Run::prepare);
             let mut at = run.start;
             while at < run.end {
-                let (boxes, tags) =
-                    (&run.grid.boxes[at as usize..][..LANES], load(&run.grid.tags[at as usize..][..LANES]));
-                let two = |i: usize| {
-                    _mm256_castps_si256(_mm256_cmp_ps::<_CMP_LE_OQ>(
-                        _mm256_castsi256_ps(load(&boxes[i..i + 2])),
-                        limits,
-                    ))
-                };
-                // Packing leaves a byte for each side, with the even entries first.
-                let sides = _mm256_packs_epi16(
-                    _mm256_packs_epi32(two(0), two(2)),
-                    _mm256_packs_epi32(two(4), two(6)),
-                );
-                let meets = _mm256_permutevar8x32_epi32(
-                    _mm256_cmpeq_epi32(sides, all(u32::MAX)),
-                    _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7),
-                );
+                let entries = &run.grid.entries[at as usize..][..LANES];
+                let [first, second] =
+                    [&entries[..4], &entries[4..]].map(|half| _mm256_castsi256_ps(load(half)));
+                let gaps = _mm256_castps_si256(_mm256_shuffle_ps::<0b10_00_10_00>(first, second));
+                let tags = _mm256_castps_si256(_mm256_shuffle_ps::<0b11_01_11_01>(first, second));
 
                 let places = _mm256_add_epi32(all(at), lanes);
-                let later = _mm256_andnot_si256(
-                    _mm256_cmpgt_epi32(all(run.first_column_end), places),
-                    all(LATER_COLUMN),
+                let is_before = |end: u32| _mm256_cmpgt_epi32(all(end), places);
+                let in_first_column = is_before(run.first_column_end);
+                let any_gap = _mm256_or_si256(
+                    _mm256_andnot_si256(in_first_column, all(RIGHT)),
+                    _mm256_and_si256(is_before(run.last_column_start), all(LEFT)),
                 );
-                let is_new = _mm256_cmpeq_epi32(
-                    _mm256_and_si256(tags, _mm256_or_si256(later, all(run.seen_below))),
-                    all(0),
+                let too_wide = _mm256_subs_epu8(gaps, _mm256_or_si256(all(run.widest_gaps), any_gap));
+                let seen = _mm256_or_si256(
+                    _mm256_andnot_si256(in_first_column, all(LATER_COLUMN)),
+                    all(run.seen_below),
                 );
-                let kept = _mm256_and_si256(
-                    _mm256_and_si256(meets, is_new),
-                    _mm256_cmpgt_epi32(all(run.end), places),
-                );
+                let faults = _mm256_or_si256(too_wide, _mm256_and_si256(tags, seen));
+                let kept = _mm256_and_si256(_mm256_cmpeq_epi32(faults, all(0)), is_before(run.end));
                 let kept = _mm256_movemask_ps(_mm256_castsi256_ps(kept)) as u8;
 
                 let positions =
@@ -137,7 +133,7 @@ mod tests {
     use rand::{Rng, SeedableRng};
 
     use super::super::Threads;
-    use super::super::grid::Grid;
+    use super::super::grid::{Grid, Window};
     use super::*;
     use crate::{Bounds, Xy};
 
@@ -149,13 +145,17 @@ mod tests {
                 .expanded(random.random::<f64>() / 20.0, 0.01)
         };
         let boxes: Vec<Bounds> = (0..3000).map(&mut one).collect();
-        let (grid, mut runs) = (Grid::new(&boxes, 0.0, Threads::One).unwrap(), Vec::new());
-        (0..500).for_each(|probe| _ = grid.add_runs(&one(0), 7, probe, &mut runs));
-        let room = Run::resolve_all(&mut runs) + LANES;
+        let grid = Grid::new(&boxes, 0.0, Threads::One).unwrap();
+        let windows: Vec<_> = (0..500).filter_map(|probe| grid.window(&one(0), 7, probe)).collect();
+        let mut runs = vec![windows[0].placeholder(); windows.iter().map(|window| window.size().0).sum()];
+        let (runs, entries) = Window::resolve_all(&windows, &mut runs);
+        let room = entries + LANES;
         let hits = |scan: fn(&[Run<'_>], Output<'_>) -> usize| {
             let (mut matches, mut probes) = (vec![0; room], vec![0; room]);
-            let len = scan(&runs, Output { matches: &mut matches, probes: &mut probes });
-            probes.into_iter().zip(matches).take(len).collect::<Vec<_>>()
+            let len = scan(runs, Output { matches: &mut matches, probes: &mut probes });
+            let mut hits: Vec<_> = probes.into_iter().zip(matches).take(len).collect();
+            hits.sort_unstable();
+            hits
         };
         assert!(hits(portable).len() > 1000 && hits(portable) == hits(scan));
     }

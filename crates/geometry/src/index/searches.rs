@@ -1,14 +1,14 @@
 //! Many searches at once. Each step is taken for all of them before the next, so that while one
 //! waits for memory, the loads of the others are already under way.
 
-use super::grid::Run;
+use super::grid::{Run, Window};
 use super::scan::{LANES, Output, scan};
-use super::{BoxIndex, Hits};
+use super::{BoxIndex, Hits, PackedTree, Tree};
 use crate::Bounds;
 
 /// How many cells may wait to be searched. This keeps their entries in the cache until they are read,
 /// and the hits that are not yet counted few.
-const MOST_WAITING: usize = 192;
+const MOST_WAITING: usize = 768;
 
 /// Room for so many is taken at once, which spares copying them as they grow.
 const USUAL_PAIRS: usize = 20_480;
@@ -16,8 +16,10 @@ const USUAL_PAIRS: usize = 20_480;
 /// Pairs of a probe and a position, in the order in which their searches were added.
 #[derive(Default)]
 pub(crate) struct Searches<'a> {
+    windows: Vec<Window<'a>>,
+    waiting_rows: usize,
+    waiting_cells: usize,
     runs: Vec<Run<'a>>,
-    waiting: usize,
     from_tree: Hits,
     probes: Vec<u32>,
     matches: Vec<u32>,
@@ -30,32 +32,44 @@ impl<'a> Searches<'a> {
     pub fn add(&mut self, index: &'a BoxIndex, window: &Bounds, base: u32, probe: u32) {
         match index {
             BoxIndex::Grid(grid) => {
-                self.waiting += grid.add_runs(window, base, probe, &mut self.runs);
-                if self.waiting >= MOST_WAITING {
+                let Some(window) = grid.window(window, base, probe) else { return };
+                let (rows, cells) = window.size();
+                self.windows.push(window);
+                self.waiting_rows += rows;
+                self.waiting_cells += cells;
+                if self.waiting_cells >= MOST_WAITING {
                     self.finish();
                 }
             }
-            BoxIndex::Plain(boxes) => self.extend_where(
-                probe,
-                boxes
-                    .iter()
-                    .enumerate()
-                    .map(|(at, one)| (base + at as u32, one.intersects(window) && !one.is_empty())),
-            ),
-            BoxIndex::Packed(tree, bytes) => {
-                tree.search(&|range| bytes.get(range), window, &mut |position| {
-                    self.extend_where(probe, std::iter::once((base + position, true)));
-                    true
-                });
-            }
-            BoxIndex::Tree(tree) => {
-                let mut hits = std::mem::take(&mut self.from_tree);
-                hits.clear();
-                tree.search(window, &mut hits);
-                self.extend_where(probe, hits.items().iter().map(|position| (base + position, true)));
-                self.from_tree = hits;
-            }
+            // Copies, so that the grid's window can stay in registers.
+            BoxIndex::Plain(boxes) => self.add_plain(boxes, *window, base, probe),
+            BoxIndex::Packed(tree, bytes) => self.add_packed((tree, bytes), *window, base, probe),
+            BoxIndex::Tree(tree) => self.add_tree(tree, *window, base, probe),
         }
+    }
+
+    #[inline(never)]
+    fn add_plain(&mut self, boxes: &[Bounds], window: Bounds, base: u32, probe: u32) {
+        let meets =
+            |(at, one): (usize, &Bounds)| (base + at as u32, one.intersects(&window) && !one.is_empty());
+        self.extend_where(probe, boxes.iter().enumerate().map(meets));
+    }
+
+    #[inline(never)]
+    fn add_packed(&mut self, (tree, bytes): (&PackedTree, &[u8]), window: Bounds, base: u32, probe: u32) {
+        tree.search(&|range| bytes.get(range), &window, &mut |position| {
+            self.extend_where(probe, std::iter::once((base + position, true)));
+            true
+        });
+    }
+
+    #[inline(never)]
+    fn add_tree(&mut self, tree: &Tree, window: Bounds, base: u32, probe: u32) {
+        let mut hits = std::mem::take(&mut self.from_tree);
+        hits.clear();
+        tree.search(&window, &mut hits);
+        self.extend_where(probe, hits.items().iter().map(|position| (base + position, true)));
+        self.from_tree = hits;
     }
 
     /// Pairs `probe` with the items that come with `true`.
@@ -81,16 +95,18 @@ impl<'a> Searches<'a> {
 
     /// Runs the searches that wait, and returns the number of all pairs.
     pub fn finish(&mut self) -> usize {
-        if !self.runs.is_empty() {
-            let entries = Run::resolve_all(&mut self.runs);
+        if let Some(first) = self.windows.first() {
+            let mut room = std::mem::take(&mut self.runs);
+            room.resize(room.len().max(self.waiting_rows), first.placeholder());
+            let (runs, entries) = Window::resolve_all(&self.windows, &mut room);
             self.make_room(entries + LANES);
             self.len += scan(
-                &self.runs,
+                runs,
                 Output { matches: &mut self.matches[self.len..], probes: &mut self.probes[self.len..] },
             );
-            self.runs.clear();
+            self.windows.clear();
+            (self.runs, self.waiting_rows, self.waiting_cells) = (room, 0, 0);
         }
-        self.waiting = 0;
         self.len
     }
 

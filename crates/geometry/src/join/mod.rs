@@ -135,6 +135,13 @@ pub struct Pairs {
     pub candidates: usize,
 }
 
+impl Pairs {
+    /// Pairs that all count as candidates.
+    pub fn new(probes: Vec<u32>, matches: Vec<u32>) -> Self {
+        Self { candidates: probes.len(), probes, matches }
+    }
+}
+
 enum Index {
     Search(SearchIndex),
     Nearest(NearestIndex),
@@ -201,9 +208,24 @@ impl Matcher {
 
     /// All pairs of the first few `rows` of `probe`, which it takes off that range.
     pub fn next_pairs(&self, probe: &Side, rows: &mut Range<usize>) -> Result<Pairs> {
+        let mut pairs = self.next_candidates(probe, rows)?;
+        self.refine(probe, &mut pairs)?;
+        Ok(pairs)
+    }
+
+    /// The first half of [`Matcher::next_pairs`], for a caller who can rule some out more cheaply.
+    pub fn next_candidates(&self, probe: &Side, rows: &mut Range<usize>) -> Result<Pairs> {
         match &self.index {
-            Index::Search(index) => index.next_pairs(&self.side, probe, rows),
+            Index::Search(index) => index.next_candidates(&self.side, probe, rows),
             Index::Nearest(index) => index.next_pairs(&self.side, probe, rows),
+        }
+    }
+
+    /// The second half: keeps the candidates for which the condition holds.
+    pub fn refine(&self, probe: &Side, candidates: &mut Pairs) -> Result<()> {
+        match &self.index {
+            Index::Search(index) => index.test.refine(candidates, probe, &self.side),
+            Index::Nearest(_) => Ok(()),
         }
     }
 }

@@ -10,7 +10,8 @@ use crate::{Bounds, Layer, Metric, PairTester, Predicate, Result};
 /// Pairs of lines or polygons are handed out this many at a time, as one may take milliseconds.
 const COSTLY_PAIRS_PER_TASK: usize = 8;
 
-/// How many pairs ahead a box is asked for.
+/// How many pairs ahead a box is asked for, and a shape.
+const BOXES_AHEAD: usize = 48;
 const AHEAD: usize = 24;
 
 /// How many points are located together.
@@ -28,7 +29,8 @@ impl Test {
         let (a, b) = (&probe.layer, &indexed.layer);
         let keep = match (self, &probe.reach, &indexed.reach) {
             (Test::Holds(Predicate::Intersects), ..) if a.is_all_boxes() && b.is_all_boxes() => {
-                by_boxes(pairs, a, b, Bounds::intersects)
+                by_boxes(pairs, a, b, Bounds::intersects);
+                return Ok(());
             }
             (Test::Holds(predicate), ..) if a.is_all_points() => by_location(pairs, a, b, predicate)?,
             (Test::Holds(predicate), ..) => {
@@ -38,7 +40,8 @@ impl Test {
                 if a.is_all_points() && b.is_all_points() =>
             {
                 let limit = if strict { (own + other).next_down() } else { own + other };
-                by_boxes(pairs, a, b, |a, b| a.min.distance(b.min) <= limit)
+                by_boxes(pairs, a, b, |a, b| a.min.distance(b.min) <= limit);
+                return Ok(());
             }
             (Test::Near { metric, strict }, ..) => one_by_one(pairs, a, b, |tester, i, j| {
                 let limit = probe.reach.of(i) + indexed.reach.of(j);
@@ -56,18 +59,24 @@ impl Test {
     }
 }
 
+/// Keeps the pairs whose boxes pass `test`.
 #[inline]
 fn by_boxes(
-    Pairs { probes, matches, .. }: &Pairs,
+    Pairs { probes, matches, .. }: &mut Pairs,
     a: &Layer,
     b: &Layer,
     test: impl Fn(&Bounds, &Bounds) -> bool,
-) -> Vec<bool> {
-    let judge = |(at, (&i, &j)): (usize, (&u32, &u32))| {
-        prefetch(&b.bounds, matches[(at + AHEAD).min(matches.len() - 1)] as usize);
-        test(&a.bounds[i as usize], &b.bounds[j as usize])
-    };
-    probes.iter().zip(matches).enumerate().map(judge).collect()
+) {
+    let (own, others, mut kept) = (&a.bounds[..], &b.bounds[..], 0);
+    let (firsts, seconds) = (&mut probes[..matches.len()], &mut matches[..]);
+    for at in 0..seconds.len() {
+        prefetch(others, seconds.get(at + BOXES_AHEAD).map_or(0, |&j| j as usize));
+        let (i, j) = (firsts[at], seconds[at]);
+        (firsts[kept], seconds[kept]) = (i, j);
+        kept += usize::from(test(&own[i as usize], &others[j as usize]));
+    }
+    probes.truncate(kept);
+    matches.truncate(kept);
 }
 
 /// Points against whatever is indexed. Most fall to the cells of an area.

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use super::bands::{BandIndex, TOGETHER};
 use super::refine::Test;
 use super::{CHUNK, IndexMode, Pairs, Reach, Side};
+use crate::distance::planar;
 use crate::index::{BoxIndex, Searches, Threads};
 use crate::pieces::Piece;
 use crate::{Bounds, Layer, Metric, PackedTree, Predicate, Result, Shape};
@@ -19,7 +20,7 @@ enum Filter {
 }
 
 pub(super) struct SearchIndex {
-    test: Test,
+    pub test: Test,
     filter: Filter,
     /// The rows that have no box, which `Equals` and `Disjoint` can still hold for.
     empties: Vec<u32>,
@@ -88,9 +89,12 @@ impl SearchIndex {
         Ok(Self { test, filter, empties: Vec::new(), owners })
     }
 
-    pub fn next_pairs(&self, indexed: &Side, probe: &Side, rows: &mut Range<usize>) -> Result<Pairs> {
+    pub fn next_candidates(&self, indexed: &Side, probe: &Side, rows: &mut Range<usize>) -> Result<Pairs> {
         let (mut searches, first) = (Searches::default(), rows.start);
         match &self.filter {
+            Filter::Boxes(index) if let Some(reach) = self.even_reach(indexed, probe) => {
+                search_evenly(index, &probe.layer.bounds, reach, rows, &mut searches)
+            }
             Filter::Boxes(index) => {
                 self.each_window(indexed, probe, rows, &mut searches, |row, window, searches| {
                     searches.add(index, window, 0, row as u32)
@@ -115,9 +119,19 @@ impl SearchIndex {
             self.add_empties(indexed, probe, row, &mut searches);
         }
         let (probes, matches) = searches.into_pairs();
-        let mut pairs = Pairs { candidates: probes.len(), probes, matches };
-        self.test.refine(&mut pairs, probe, indexed)?;
-        Ok(pairs)
+        Ok(Pairs::new(probes, matches))
+    }
+
+    /// How far each probe's window reaches beyond its box in the plane, if that is all there is to a window.
+    fn even_reach(&self, indexed: &Side, probe: &Side) -> Option<f64> {
+        match (self.test, &probe.reach) {
+            _ if !self.empties.is_empty() => None,
+            (Test::Holds(predicate), _) => (predicate != Predicate::Disjoint).then_some(0.0),
+            (Test::Near { metric: Metric::Planar, .. }, Reach::Constant(reach)) => {
+                Some(reach + unindexed_reach(indexed)).filter(|reach| *reach > 0.0 && reach.is_finite())
+            }
+            _ => None,
+        }
     }
 
     /// Replaces each piece by its row, once for each probe.
@@ -210,6 +224,27 @@ impl SearchIndex {
                 .extend_where(row as u32, self.empties.iter().map(|&other| (other, bands_overlap(other))));
         }
     }
+}
+
+/// The usual case of [`SearchIndex::each_window`], in a loop that holds nothing else.
+#[inline(never)]
+fn search_evenly<'a>(
+    index: &'a BoxIndex,
+    boxes: &[Bounds],
+    reach: f64,
+    rows: &mut Range<usize>,
+    searches: &mut Searches<'a>,
+) {
+    let (mut row, boxes) = (rows.start, &boxes[..rows.end]);
+    while searches.found() < CHUNK
+        && let Some(&own) = boxes.get(row)
+    {
+        // An empty box stays empty, or becomes NaN.
+        let reach = if reach > 0.0 { planar::padded(reach, &own) } else { 0.0 };
+        searches.add(index, &own.expanded(reach, reach), 0, row as u32);
+        row += 1;
+    }
+    rows.start = row;
 }
 
 /// The rows that are better indexed in pieces.

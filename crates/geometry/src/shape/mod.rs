@@ -1,6 +1,7 @@
 //! A geometry decoded for predicates, which prepares itself as it is used.
 
 mod cells;
+mod edge_blocks;
 mod edge_tree;
 
 use std::ops::ControlFlow;
@@ -9,6 +10,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use self::cells::CellGrid;
 pub(crate) use self::cells::Lookups;
+use self::edge_blocks::EdgeBlocks;
 use self::edge_tree::EdgeTree;
 use crate::distance::GlobeShape;
 use crate::encoding::wkb::{self, Event};
@@ -18,6 +20,8 @@ use crate::{Bounds, Geometry, Kind, Result, Xy};
 
 /// Up to this many vertices a plain scan beats a tree.
 const SCAN_LIMIT: usize = 24;
+/// A rectangle stays below this, and so allocates nothing.
+const FEWEST_FOR_BLOCKS: usize = 6;
 const SCANNED_UNTIL_CELLS: usize = 1000;
 
 /// A cell grid costs about as much to build as one tree search for every so many vertices.
@@ -67,14 +71,17 @@ pub(crate) struct Edge {
 /// A shape that is asked often builds a tree over its edges, and then a grid of cells that are
 /// wholly inside or outside. Both only speed up the same exact answer.
 #[derive(Debug, Default)]
+// What a distance reads comes first, and so lies in two cache lines.
+#[repr(C, align(64))]
 pub struct Shape {
     pub(crate) form: Form,
+    searches: AtomicU32,
     pub(crate) bounds: Bounds,
     vertices: Vec<Xy>,
+    blocks: OnceLock<EdgeBlocks>,
     paths: Vec<Path>,
     /// The parts of a [`Form::Mixed`] shape, none of them mixed or empty.
     pub(crate) members: Vec<Shape>,
-    searches: AtomicU32,
     tree: OnceLock<EdgeTree>,
     cells: OnceLock<Option<Box<CellGrid>>>,
     interior_on_left: OnceLock<Box<[bool]>>,
@@ -173,8 +180,23 @@ impl Shape {
 
     #[inline]
     pub(crate) fn prepare_for_scan(&self) {
-        prefetch_start(&self.paths);
+        self.blocks.get().map_or_else(|| prefetch_start(&self.paths), EdgeBlocks::prepare);
         prefetch_start(&self.vertices);
+    }
+
+    /// Shows `visit` each edge whose box meets `window` and a few more, until it breaks. It takes time in
+    /// proportion to all edges, though little.
+    #[inline]
+    pub(crate) fn segments_near(
+        &self,
+        window: &Bounds,
+        mut visit: impl FnMut(Segment) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
+        if self.vertices.len() < FEWEST_FOR_BLOCKS || window.covers(&self.bounds) {
+            return self.edges_once_in(window, |edge| visit(edge.segment));
+        }
+        let segment = |start: usize| Segment { a: self.vertices[start], b: self.vertices[start + 1] };
+        self.blocks.get_or_init(|| EdgeBlocks::new(self)).starts_in(window, |start| visit(segment(start)))
     }
 
     /// The vertex at `position`, if that is on `path`.

@@ -105,6 +105,34 @@ fn points_on_and_one_float_off_the_edges_of_prepared_polygons() {
 }
 
 #[test]
+fn a_point_is_within_exactly_its_distance_of_a_shape_of_any_size() {
+    let (mut shapes, mut tester) = (Shapes::seeded(6), PairTester::default());
+    for (centre, radius) in [(Xy::new(0.0, 0.0), 1.0), (Xy::new(565_000.3, 5_933_000.7), 0.01)] {
+        for vertices in [3, 7, 8, 15, 40, 200, 300] {
+            let area = shapes.star(centre, radius, vertices);
+            let rings = area.body.paths().into_iter().map(|ring| Body::Line(ring.to_vec()));
+            let lines = Geometry::flat(Body::Multi(Kind::MultiLineString, rings.collect()));
+            let level = (0..vertices)
+                .map(|i| Xy::new(centre.x + radius * i as f64 / vertices as f64, centre.y).into());
+            let around = area.body.bounds().expanded(radius / 4.0, radius / 4.0);
+            for shape in [area, lines, Geometry::flat(Body::Line(level.collect()))] {
+                let (prepared, theirs) = (layer(&[Some(shape.clone())]), in_geos(&shape));
+                for point in (0..150).map(|_| shapes.point_in(&around)).map(|at| Geometry::point(at.x, at.y))
+                {
+                    let (expected, point) =
+                        (theirs.distance(&in_geos(&point)).unwrap(), layer(&[Some(point)]));
+                    let (a, b) = ((&point, 0), (&prepared, 0));
+                    let distance = tester.distance(Metric::Planar, a, b).unwrap().unwrap();
+                    assert!((distance - expected).abs() < 1e-8, "{distance} for {expected}");
+                    assert!(tester.within(Metric::Planar, a, b, distance).unwrap());
+                    assert!(!tester.within(Metric::Planar, a, b, distance.next_down()).unwrap());
+                }
+            }
+        }
+    }
+}
+
+#[test]
 fn small_shapes_against_large_prepared_ones() {
     let mut shapes = Shapes::seeded(4);
     let large: Vec<_> = (0..3).map(|_| shapes.star(Xy::new(0.0, 0.0), 10.0, 200)).collect();

@@ -1,20 +1,21 @@
 //! A spatial join of any type: one side is indexed, and the other streams past it.
 
+mod probe;
+
 use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use kelir_core::arrow::array::{RecordBatch, UInt32Array};
-use kelir_core::arrow::compute::{concat_batches, filter};
-use kelir_core::arrow::datatypes::{Schema, SchemaRef, UInt32Type};
+use kelir_core::arrow::compute::concat_batches;
+use kelir_core::arrow::datatypes::{Schema, SchemaRef};
 use kelir_core::plugin::common::DFSchema;
-use kelir_core::plugin::common::cast::{as_boolean_array, as_primitive_array};
-use kelir_core::plugin::logical::utils::conjunction;
+use kelir_core::plugin::logical::utils::{conjunction, split_conjunction};
+use kelir_core::plugin::logical::{BinaryExpr, Operator};
 use kelir_core::plugin::physical::PhysicalExprRef;
 use kelir_core::plugin::{
-    BATCH_ROWS, Batches, Cancellation, Chunk, Counter, KeyNumbers, Reservation, Task, conform, evaluate,
-    lazily,
+    BATCH_ROWS, Batches, Cancellation, Chunk, Counter, KeyNumbers, Reservation, Task, conform, lazily,
 };
 use kelir_core::{Expr, Result};
 use kelir_geometry::join::{Condition, IndexMode, Matcher, Side};
@@ -23,14 +24,12 @@ use kelir_geometry::partition::Partitioner;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use super::gather::{Gather, Taken};
+use self::probe::Probe;
+use super::gather::Gather;
 use super::join_side::{ReadSide, SideReader};
 use super::share::{Lone, Share};
 use crate::operators::{Hand, SpatialJoin};
 use crate::{Hints, data_error};
-
-/// One probing row can match every indexed row, so a chunk of pairs is cut to this size.
-const MOST_ROWS: usize = 4 * BATCH_ROWS;
 
 /// An estimate may be wild, and even unused room is limited.
 const MOST_EXPECTED_ROWS: f64 = 16e6;
@@ -44,6 +43,8 @@ pub(crate) struct JoinRunner {
     kept: [Vec<usize>; 2],
     schemas: [SchemaRef; 2],
     further: Option<(Gather, PhysicalExprRef)>,
+    /// Whether the further conditions go before the exact spatial test.
+    is_further_cheap: bool,
     output: Gather,
     gives_pairs: bool,
     lone: [Lone; 2],
@@ -72,6 +73,13 @@ fn nullable(schema: &DFSchema) -> SchemaRef {
     ))
 }
 
+/// Such a term, as in `a.id < b.id`, costs less than any spatial test, and fails for no pair.
+fn compares_columns(term: &Expr) -> bool {
+    use Operator::{Gt, GtEq, Lt, LtEq, NotEq};
+    matches!(term, Expr::BinaryExpr(BinaryExpr { left, op: Lt | LtEq | Gt | GtEq | NotEq, right })
+        if left.try_as_col().and(right.try_as_col()).is_some())
+}
+
 impl JoinRunner {
     pub fn new(task: &Task, indexed: Hand, share: Share) -> Result<Arc<Self>> {
         let join = task.operator::<SpatialJoin>()?;
@@ -79,6 +87,8 @@ impl JoinRunner {
         // The bands settle an equality exactly.
         let further =
             conjunction(join.terms[1..].iter().filter(|term| join.equality(term).is_none()).cloned());
+        let is_further_cheap =
+            further.as_ref().is_some_and(|all| split_conjunction(all).into_iter().all(compares_columns));
         let tested: Vec<(Hand, usize)> = {
             let columns = further.iter().flat_map(Expr::column_refs);
             let place = |column| {
@@ -123,6 +133,7 @@ impl JoinRunner {
             index: Hints::of(task.registry()).index,
             schemas: [nullable(join.inputs[0].schema()), nullable(join.inputs[1].schema())],
             further: further.transpose()?,
+            is_further_cheap,
             output: Gather {
                 schema: task.schema().clone(),
                 columns: given.into_iter().map(|origin| origin.map(among_kept)).collect(),
@@ -246,22 +257,7 @@ impl IndexedSide {
     /// The output for one batch of the other side, computed as it is read.
     pub fn probe(self: Arc<Self>, batch: RecordBatch) -> Batches {
         lazily(move || {
-            let probing = self.runner.indexed.other();
-            let (side, rows) = self.probing(batch)?;
-            let matched =
-                vec![
-                    false;
-                    if self.runner.lone[probing as usize] == Lone::None { 0 } else { rows.num_rows() }
-                ];
-            let none = UInt32Array::from(Vec::<u32>::new());
-            let mut probe = Probe {
-                remaining: 0..rows.num_rows(),
-                pairs: [none.clone(), none],
-                indexed: self,
-                side,
-                rows,
-                matched,
-            };
+            let mut probe = Probe::new(self, batch)?;
             Ok(Box::new(std::iter::from_fn(move || probe.next_batch().transpose())))
         })
     }
@@ -312,74 +308,5 @@ impl IndexedSide {
                 |row| self.matched[row].load(Relaxed),
             )
         }))
-    }
-}
-
-struct Probe {
-    indexed: Arc<IndexedSide>,
-    side: Side,
-    rows: RecordBatch,
-    remaining: Range<usize>,
-    /// Probing and indexed rows that pass the spatial test, and are not handled yet.
-    pairs: [UInt32Array; 2],
-    matched: Vec<bool>,
-}
-
-impl Probe {
-    fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
-        let runner = self.indexed.runner.clone();
-        while !self.pairs[0].is_empty() || !self.remaining.is_empty() {
-            runner.cancellation.check()?;
-            if self.pairs[0].is_empty() {
-                let found =
-                    self.indexed.matcher.next_pairs(&self.side, &mut self.remaining).map_err(data_error)?;
-                runner.candidates.add(found.candidates);
-                self.pairs = [found.probes.into(), found.matches.into()];
-            }
-            let (all, taken) = (self.pairs[0].len(), self.pairs[0].len().min(MOST_ROWS));
-            let pairs = self.passing(self.pairs.each_ref().map(|rows| rows.slice(0, taken)))?;
-            self.pairs = self.pairs.each_ref().map(|rows| rows.slice(taken, all - taken));
-            self.note_matches(&pairs);
-            if runner.gives_pairs && !pairs[0].is_empty() {
-                return runner.output.batch(self.sides(&pairs), &[]).map(Some);
-            }
-        }
-        let matched = std::mem::take(&mut self.matched);
-        (!matched.is_empty())
-            .then(|| {
-                runner.lone_rows(runner.indexed.other(), &self.rows, 0..matched.len(), |row| matched[row])
-            })
-            .transpose()
-    }
-
-    fn sides<'a>(&'a self, [probes, matches]: &'a [UInt32Array; 2]) -> [Taken<'a>; 2] {
-        Hand::BOTH.map(|hand| {
-            Some(if hand == self.indexed.runner.indexed {
-                (&self.indexed.rows, matches)
-            } else {
-                (&self.rows, probes)
-            })
-        })
-    }
-
-    fn passing(&self, pairs: [UInt32Array; 2]) -> Result<[UInt32Array; 2]> {
-        let Some((gather, condition)) = self.indexed.runner.further.as_ref().filter(|_| !pairs[0].is_empty())
-        else {
-            return Ok(pairs);
-        };
-        let holds = evaluate(condition, &gather.batch(self.sides(&pairs), &[])?)?;
-        let kept = |rows: &UInt32Array| -> Result<_> {
-            Ok(as_primitive_array::<UInt32Type>(&filter(rows, as_boolean_array(&holds)?)?)?.clone())
-        };
-        Ok([kept(&pairs[0])?, kept(&pairs[1])?])
-    }
-
-    fn note_matches(&mut self, [probes, matches]: &[UInt32Array; 2]) {
-        if !self.matched.is_empty() {
-            probes.values().iter().for_each(|&row| self.matched[row as usize] = true);
-        }
-        // Reading first keeps the cache line shared between the threads.
-        let flags = matches.values().iter().map_while(|&row| self.indexed.matched.get(row as usize));
-        flags.filter(|flag| !flag.load(Relaxed)).for_each(|flag| flag.store(true, Relaxed));
     }
 }

@@ -1,0 +1,108 @@
+//! One batch of the streamed side against the index.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use kelir_core::Result;
+use kelir_core::arrow::array::{RecordBatch, UInt32Array};
+use kelir_core::arrow::compute::filter;
+use kelir_core::arrow::datatypes::UInt32Type;
+use kelir_core::plugin::common::cast::{as_boolean_array, as_primitive_array};
+use kelir_core::plugin::{BATCH_ROWS, evaluate};
+use kelir_geometry::join::{Pairs, Side};
+
+use super::IndexedSide;
+use crate::data_error;
+use crate::execution::gather::Taken;
+use crate::execution::share::Lone;
+use crate::operators::Hand;
+
+/// One probing row can match every indexed row, so a chunk of pairs is cut to this size.
+const MOST_ROWS: usize = 4 * BATCH_ROWS;
+
+pub(super) struct Probe {
+    indexed: Arc<IndexedSide>,
+    side: Side,
+    rows: RecordBatch,
+    remaining: Range<usize>,
+    /// Probing and indexed rows that pass the index or the whole spatial test, and are not handled yet.
+    pairs: [UInt32Array; 2],
+    matched: Vec<bool>,
+}
+
+impl Probe {
+    pub fn new(indexed: Arc<IndexedSide>, batch: RecordBatch) -> Result<Self> {
+        let (side, rows) = indexed.probing(batch)?;
+        let gives_lone_rows = indexed.runner.lone[indexed.runner.indexed.other() as usize] != Lone::None;
+        let matched = vec![false; if gives_lone_rows { rows.num_rows() } else { 0 }];
+        let none = UInt32Array::from(Vec::<u32>::new());
+        Ok(Self { remaining: 0..rows.num_rows(), pairs: [none.clone(), none], indexed, side, rows, matched })
+    }
+
+    pub fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
+        let runner = self.indexed.runner.clone();
+        while !self.pairs[0].is_empty() || !self.remaining.is_empty() {
+            runner.cancellation.check()?;
+            if self.pairs[0].is_empty() {
+                let matcher = &self.indexed.matcher;
+                let found = match runner.is_further_cheap {
+                    true => matcher.next_candidates(&self.side, &mut self.remaining),
+                    false => matcher.next_pairs(&self.side, &mut self.remaining),
+                };
+                let found = found.map_err(data_error)?;
+                runner.candidates.add(found.candidates);
+                self.pairs = [found.probes.into(), found.matches.into()];
+            }
+            let (all, taken) = (self.pairs[0].len(), self.pairs[0].len().min(MOST_ROWS));
+            let mut pairs = self.passing(self.pairs.each_ref().map(|rows| rows.slice(0, taken)))?;
+            if runner.is_further_cheap {
+                let mut left = Pairs::new(pairs[0].values().to_vec(), pairs[1].values().to_vec());
+                self.indexed.matcher.refine(&self.side, &mut left).map_err(data_error)?;
+                pairs = [left.probes.into(), left.matches.into()];
+            }
+            self.pairs = self.pairs.each_ref().map(|rows| rows.slice(taken, all - taken));
+            self.note_matches(&pairs);
+            if runner.gives_pairs && !pairs[0].is_empty() {
+                return runner.output.batch(self.sides(&pairs), &[]).map(Some);
+            }
+        }
+        let matched = std::mem::take(&mut self.matched);
+        (!matched.is_empty())
+            .then(|| {
+                runner.lone_rows(runner.indexed.other(), &self.rows, 0..matched.len(), |row| matched[row])
+            })
+            .transpose()
+    }
+
+    fn sides<'a>(&'a self, [probes, matches]: &'a [UInt32Array; 2]) -> [Taken<'a>; 2] {
+        Hand::BOTH.map(|hand| {
+            Some(if hand == self.indexed.runner.indexed {
+                (&self.indexed.rows, matches)
+            } else {
+                (&self.rows, probes)
+            })
+        })
+    }
+
+    fn passing(&self, pairs: [UInt32Array; 2]) -> Result<[UInt32Array; 2]> {
+        let Some((gather, condition)) = self.indexed.runner.further.as_ref().filter(|_| !pairs[0].is_empty())
+        else {
+            return Ok(pairs);
+        };
+        let holds = evaluate(condition, &gather.batch(self.sides(&pairs), &[])?)?;
+        let kept = |rows: &UInt32Array| -> Result<_> {
+            Ok(as_primitive_array::<UInt32Type>(&filter(rows, as_boolean_array(&holds)?)?)?.clone())
+        };
+        Ok([kept(&pairs[0])?, kept(&pairs[1])?])
+    }
+
+    fn note_matches(&mut self, [probes, matches]: &[UInt32Array; 2]) {
+        if !self.matched.is_empty() {
+            probes.values().iter().for_each(|&row| self.matched[row as usize] = true);
+        }
+        // Reading first keeps the cache line shared between the threads.
+        let flags = matches.values().iter().map_while(|&row| self.indexed.matched.get(row as usize));
+        flags.filter(|flag| !flag.load(Relaxed)).for_each(|flag| flag.store(true, Relaxed));
+    }
+}
