@@ -1,7 +1,7 @@
 //! Runs morsels on the workers and hands their output on in order.
 //!
-//! A worker never waits. It advances a morsel until it has a quantum of output, and gives the rest
-//! back. The driver resumes that only while its output is being taken, which is the back-pressure.
+//! A worker never waits for the reader. It advances a morsel until it has a quantum of output, and gives
+//! the rest back. The driver resumes that only while its output is being taken, which is the back-pressure.
 
 use std::collections::VecDeque;
 use std::pin::Pin;

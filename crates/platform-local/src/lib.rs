@@ -7,6 +7,7 @@ mod aggregate;
 mod driver;
 mod mapping;
 mod pipeline;
+mod sharing;
 
 use std::sync::Arc;
 

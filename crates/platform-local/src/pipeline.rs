@@ -10,14 +10,15 @@ use kelir_core::plugin::physical::PhysicalExprRef;
 use kelir_core::plugin::{BatchStream, Batches, Cancellation, Task, Workers, evaluate, lazily};
 
 use crate::driver::{Driver, Morsel, Work};
+use crate::sharing::SharedParts;
 
 /// A source with operators fused onto it. Nothing runs until it is turned into a stream or collected.
 ///
-/// It is a sequence of morsels: iterators that one worker at a time advances, each from a part of
-/// the source through all the operators.
+/// It is a sequence of morsels: iterators that one worker at a time advances, each from the
+/// source through all the operators.
 pub struct Pipeline {
     work: BoxStream<'static, Result<Work<RecordBatch>>>,
-    /// How many morsels there are, if each may hold many batches.
+    /// How many parts the source has, if each may hold many batches.
     parts: Option<usize>,
     may_interleave: bool,
     workers: Workers,
@@ -74,7 +75,7 @@ impl Pipeline {
     /// Turns each batch into any number, which are computed as they are read. The order is lost.
     pub fn flat_map(self, expand: impl Fn(RecordBatch) -> Result<Batches> + Send + Sync + 'static) -> Self {
         let expand = Arc::new(expand);
-        let expanded = self.map_morsels(move |morsel| {
+        let expanded = self.with_helpers().map_morsels(move |morsel| {
             let expand = expand.clone();
             Box::new(morsel.flat_map(move |batch| {
                 let expanded = batch.and_then(&*expand);
@@ -82,6 +83,18 @@ impl Pipeline {
             }))
         });
         Self { may_interleave: true, ..expanded }.checking_for_cancellation()
+    }
+
+    /// Adds morsels at the end in which idle workers take batches from the last parts.
+    fn with_helpers(self) -> Self {
+        if self.parts.is_none() || self.workers.threads() == 1 {
+            return self;
+        }
+        let shared = Arc::new(SharedParts::default());
+        let helpers: Vec<_> =
+            (1..self.workers.threads()).map(|_| Ok(Work::Morsel(shared.helper()))).collect();
+        let work = map_morsels(self.work, move |part| shared.share(part));
+        Self { work: work.chain(stream::iter(helpers)).boxed(), ..self }
     }
 
     /// Lets the batches of its parts come in any order, so that no worker waits for an earlier part.
