@@ -5,6 +5,8 @@ use std::sync::mpsc::Receiver;
 
 use kelir::prelude::*;
 use kelir::{Hints, IndexMode, ParquetWriter, Partitioner, Partitioning};
+use parquet::arrow::ArrowWriter;
+use parquet::file::properties::WriterProperties;
 
 use crate::support::{assert_fails, lattice, lines, only};
 
@@ -104,6 +106,37 @@ async fn a_stored_index_is_found_and_a_bad_one_changes_no_row() {
     );
     assert_fails(context.write_index(&file, Some("id"), 16).await, &["no geometry column id"]);
     assert_fails(context.write_index(&file, None, 1).await, &["node size must be from 2"]);
+}
+
+#[tokio::test]
+async fn an_index_finds_rows_in_pages_with_and_without_a_dictionary() {
+    let (context, folder) = (kelir::context(), tempfile::tempdir().unwrap());
+    lattice(&context, "numbers", 3000).await;
+    let rows = "SELECT id, 'row ' || id AS name, id % 3 AS kind, [id, id + 1] AS pair, ST_Point(id, 0) AS geom FROM numbers";
+    let (file, table) = (folder.path().join("t.parquet"), context.sql(rows).await.unwrap());
+    let small_pages = WriterProperties::builder()
+        .set_dictionary_page_size_limit(4000)
+        .set_data_page_row_count_limit(100)
+        .set_write_batch_size(100);
+    let mut writer = ArrowWriter::try_new(
+        std::fs::File::create(&file).unwrap(),
+        table.schema().unwrap(),
+        Some(small_pages.build()),
+    )
+    .unwrap();
+    table.collect().await.unwrap().iter().for_each(|batch| writer.write(batch).unwrap());
+    writer.close().unwrap();
+    context.write_index(&file, None, 16).await.unwrap();
+    let context = context.with_plugin(Hints::default().with_index(IndexMode::Stored));
+    for (from, to) in [(0, 2), (150, 151), (2500, 2502), (90, 1200)] {
+        let sql = format!(
+            "SELECT id, name, kind, pair FROM t WHERE ST_Intersects(geom, ST_MakeEnvelope({from}, -1, {to}, 1))"
+        );
+        let expected = run(&context, table.clone(), &sql, "").await.0;
+        let found =
+            run(&context, context.read(&file).await.unwrap(), &sql, "rows from the stored index").await;
+        assert_eq!(found, (expected, Some(to - from + 1)));
+    }
 }
 
 #[tokio::test]

@@ -132,7 +132,12 @@ impl ParquetFile {
             let each = chosen.iter().map(|&row| row as usize..row as usize + 1);
             RowSelection::from_consecutive_ranges(each, self.parts[group].rows as usize)
         });
-        let source = RowGroup { pages: Arc::new(pages), footer: self.metadata.metadata(), number: group };
+        let source = RowGroup {
+            pages: Arc::new(pages),
+            footer: self.metadata.metadata(),
+            number: group,
+            skips_rows: selection.is_some(),
+        };
         let reader = guarded(|| {
             let (stored, types) = (self.metadata.parquet_schema(), self.metadata.schema().fields());
             let levels = parquet_to_arrow_field_levels(stored, mask, Some(types))?;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use parquet::arrow::arrow_reader::RowGroups;
+use parquet::basic::Encoding;
 use parquet::column::page::{Page, PageIterator, PageMetadata, PageReader};
 use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
@@ -16,6 +17,7 @@ pub(super) struct RowGroup<'a> {
     pub pages: Arc<Pages>,
     pub footer: &'a ParquetMetaData,
     pub number: usize,
+    pub skips_rows: bool,
 }
 
 impl RowGroups for RowGroup<'_> {
@@ -25,8 +27,13 @@ impl RowGroups for RowGroup<'_> {
 
     fn column_chunks(&self, leaf: usize) -> Result<Box<dyn PageIterator>> {
         let chunk = self.footer.row_group(self.number).column(leaf);
-        let pages = SerializedPageReader::new(self.pages.clone(), chunk, self.num_rows(), None)?;
-        Ok(Box::new(Only(Some(Chunk { pages, column: chunk.column_descr_ptr() }))))
+        let from_start = || SerializedPageReader::new(self.pages.clone(), chunk, self.num_rows(), None);
+        let (mut pages, mut dictionary) = (from_start()?, None);
+        if self.skips_rows && pages.peek_next_page()?.is_some_and(|first| first.is_dict) {
+            pages.skip_next_page()?;
+            dictionary = Some(from_start()?);
+        }
+        Ok(Box::new(Only(Some(Chunk { pages, dictionary, waiting: None, column: chunk.column_descr_ptr() }))))
     }
 
     fn row_groups(&self) -> Box<dyn Iterator<Item = &RowGroupMetaData> + '_> {
@@ -52,6 +59,10 @@ impl PageIterator for Only {}
 
 struct Chunk {
     pages: SerializedPageReader<Pages>,
+    /// Left unread until a page needs it. Where most values differ, only the first pages do.
+    dictionary: Option<SerializedPageReader<Pages>>,
+    /// That page, while the dictionary goes before it.
+    waiting: Option<Page>,
     column: ColumnDescPtr,
 }
 
@@ -65,7 +76,14 @@ impl Iterator for Chunk {
 
 impl PageReader for Chunk {
     fn get_next_page(&mut self) -> Result<Option<Page>> {
-        match self.pages.get_next_page()? {
+        let mut page =
+            self.waiting.take().map_or_else(|| self.pages.get_next_page(), |page| Ok(Some(page)))?;
+        let has_keys =
+            |page: &Page| matches!(page.encoding(), Encoding::PLAIN_DICTIONARY | Encoding::RLE_DICTIONARY);
+        if let Some(mut dictionary) = self.dictionary.take_if(|_| page.as_ref().is_some_and(has_keys)) {
+            self.waiting = std::mem::replace(&mut page, dictionary.get_next_page()?);
+        }
+        match page {
             Some(page) if deltas::check(&page, &self.column).is_none() => Err(ParquetError::General(
                 format!("a page of the column {} counts more than it can hold", self.column.path()),
             )),
