@@ -55,6 +55,19 @@ async fn a_geopackage_has_a_choice_of_layers_and_values_of_any_type() {
 }
 
 #[tokio::test]
+async fn a_view_that_never_ends_is_an_error() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("t.gpkg");
+    kelir::context().sql("SELECT ST_Point(1, 2) AS geom").await.unwrap().write(&file).await.unwrap();
+    let views = "CREATE VIEW endless AS WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r) SELECT n FROM r;
+        CREATE VIEW doubling AS WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT length(zeroblob(2 * n)) FROM r) SELECT n FROM r;
+        INSERT INTO gpkg_contents (table_name, data_type) VALUES ('endless', 'attributes'), ('doubling', 'attributes')";
+    rusqlite::Connection::open(&file).unwrap().execute_batch(views).unwrap();
+    assert_fails(read_path(&file, "layer=endless", "SELECT n FROM t").await, &["t.gpkg", "may never end"]);
+    assert_fails(read_path(&file, "layer=doubling", "SELECT n FROM t").await, &["t.gpkg", "too big"]);
+}
+
+#[tokio::test]
 async fn a_window_uses_the_files_own_index_whoever_wrote_it() {
     let (folder, context) = (tempfile::tempdir().unwrap(), kelir::context());
     lattice(&context, "lattice", 40_000).await;

@@ -4,7 +4,6 @@ mod blob;
 mod layer;
 mod values;
 
-use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -13,19 +12,23 @@ use kelir_core::plugin::BATCH_ROWS;
 use kelir_core::{Error, Result};
 use kelir_geometry::Bounds;
 use parking_lot::Mutex;
+use rusqlite::limits::Limit;
 use rusqlite::types::Value;
-use rusqlite::{Connection, OpenFlags, ffi};
+use rusqlite::{Connection, ErrorCode, OpenFlags, ffi};
 
 pub(crate) use self::blob::write_blob;
 use self::layer::Layer;
 pub(crate) use self::layer::{layer_names, quoted};
-use crate::columns::estimate_of;
+use crate::columns::{MOST_ROW_BYTES, estimate_of};
 use crate::input::{Input, Stamp};
 use crate::opening::Opening;
 use crate::table::{PartReader, Pieces, Table};
 
 const PART_ROWS: usize = 4 * BATCH_ROWS;
 const BATCH_BYTES: usize = 8 << 20;
+/// How much SQLite may compute for one batch. Reading a table takes less than a step for each byte.
+const STEPS_PER_BYTE: u64 = 200;
+const FEWEST_STEPS: u64 = 50_000_000;
 
 /// A feature's id, and the values that were asked for.
 type Row = (i64, Vec<Value>);
@@ -54,19 +57,35 @@ impl Database {
 
     /// Each call is a transaction of its own, so only an unchanged file makes their rows fit together.
     fn with<T>(&self, input: &Input, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
+        let work =
+            |connection: &mut Connection| limit(connection, input.len()).and_then(|()| work(connection));
         let outcome = match self {
             Self::InPlace(path, log) => {
-                let outcome = connect(path).and_then(|connection| work(&connection));
+                let outcome = connect(path).and_then(|mut connection| work(&mut connection));
                 if stamp_of_log(path) != *log || !path.exists() {
                     return Err(input.changed());
                 }
                 input.check_unchanged()?;
                 outcome
             }
-            Self::Copy(connection) => work(&connection.lock()),
+            Self::Copy(connection) => work(&mut connection.lock()),
         };
         outcome.map_err(|error| damaged(input, error))
     }
+}
+
+/// A view can be any query, also one that never ends or doubles a value for ever.
+fn limit(connection: &mut Connection, file_bytes: u64) -> rusqlite::Result<()> {
+    const STEPS_PER_CHECK: u64 = 10_000;
+    let mut checks = file_bytes.saturating_mul(STEPS_PER_BYTE).max(FEWEST_STEPS) / STEPS_PER_CHECK;
+    // A stored value that is too large is reported later, with its feature.
+    connection
+        .set_limit(Limit::SQLITE_LIMIT_LENGTH, file_bytes.clamp(MOST_ROW_BYTES, i32::MAX as u64) as i32)?;
+    let is_spent = move || {
+        checks = checks.saturating_sub(1);
+        checks == 0
+    };
+    connection.progress_handler(STEPS_PER_CHECK as i32, Some(is_spent))
 }
 
 /// Where an editor may keep its changes, while the database itself stays as it was.
@@ -103,8 +122,14 @@ pub(crate) fn connect(path: &Path) -> rusqlite::Result<Connection> {
     }
 }
 
-fn damaged(input: &Input, cause: impl Display) -> Error {
-    input.fault(format!("it is not a GeoPackage, or is damaged: {cause}"))
+fn damaged(input: &Input, cause: rusqlite::Error) -> Error {
+    input.fault(match cause.sqlite_error_code() {
+        Some(ErrorCode::OperationInterrupted) => {
+            "a view in it takes too long to compute, and may never end; save it as a table".to_owned()
+        }
+        Some(ErrorCode::TooBig) => "a view in it computes a value that is too big for a row".to_owned(),
+        _ => format!("it is not a GeoPackage, or is damaged: {cause}"),
+    })
 }
 
 #[derive(Debug, Clone)]
