@@ -31,8 +31,8 @@ pub use kelir_core::{
     closure, col, functions, lit, plugin,
 };
 pub use kelir_formats::{
-    BadGeometry, CellFormatter, DateOrder, DecimalMark, Format, ParquetWriter, Partitioning, ReadFiles,
-    ReadOptions, WriteFiles, WriteOptions,
+    BadGeometry, CellFormatter, DateOrder, DecimalMark, Draft, Format, ParquetWriter, Partitioning,
+    ReadFiles, ReadOptions, WebGeometry, WriteFiles, WriteOptions,
 };
 pub use kelir_platform_datafusion::DataFusion;
 pub use kelir_platform_local::{Local, Pipeline};

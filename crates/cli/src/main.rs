@@ -28,12 +28,16 @@ use self::session::Workspace;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+const TERMINATED: u8 = 143;
+
 /// Why the command ends early.
 #[derive(Debug)]
 enum Failure {
     Usage(String),
     Query(String),
     Interrupted,
+    #[cfg_attr(not(unix), allow(dead_code, reason = "there is no such signal"))]
+    Terminated,
     /// Whoever read the output has had enough, as `head` does.
     PipeClosed,
 }
@@ -57,6 +61,7 @@ impl Failure {
             Failure::Query(message) => (1, message),
             Failure::Usage(message) => (2, message),
             Failure::Interrupted => (130, "interrupted".to_owned()),
+            Failure::Terminated => (TERMINATED, "terminated".to_owned()),
         };
         progress::tell(&format!("error: {message}"));
         status
@@ -78,6 +83,32 @@ async fn until_interrupted<T>(work: impl Future<Output = Result<T, Failure>>) ->
     }
 }
 
+/// As [`until_interrupted`], for `SIGTERM`. Work that is stuck in a write to a pipe has a second to notice.
+#[cfg(unix)]
+async fn until_terminated(work: impl Future<Output = Result<(), Failure>>) -> Result<(), Failure> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let listen = || {
+        signal(SignalKind::terminate())
+            .map_err(|error| Failure::Query(format!("cannot handle signals: {error}")))
+    };
+    let (mut first, mut second) = (listen()?, listen()?);
+    tokio::spawn(async move {
+        if second.recv().await.is_some() {
+            tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+            std::process::exit(TERMINATED.into());
+        }
+    });
+    tokio::select! {
+        Some(()) = first.recv() => Err(Failure::Terminated),
+        outcome = work => outcome,
+    }
+}
+
+#[cfg(not(unix))]
+async fn until_terminated(work: impl Future<Output = Result<(), Failure>>) -> Result<(), Failure> {
+    work.await
+}
+
 fn main() -> ExitCode {
     let Arguments { command } = Arguments::parse();
     let mut runtime = tokio::runtime::Builder::new_multi_thread();
@@ -93,7 +124,7 @@ fn main() -> ExitCode {
             match command {
                 // There, Ctrl-C ends only the statement, or lets an executor finish its tasks.
                 Command::Shell { .. } | Command::Cluster(_) => run(command).await,
-                _ => until_interrupted(run(command)).await,
+                _ => until_terminated(until_interrupted(run(command))).await,
             }
         });
         runtime.block_on(cluster::flush());

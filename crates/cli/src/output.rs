@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use kelir_formats::Draft;
+use kelir::Draft;
 
 use crate::{Failure, progress};
 

@@ -3,8 +3,7 @@
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use kelir::{Calibration, Profile};
-use kelir_formats::Draft;
+use kelir::{Calibration, Draft, Profile};
 
 use crate::Failure;
 use crate::output::{print, save};

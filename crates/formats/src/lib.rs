@@ -3,8 +3,8 @@
 //!
 //! Geometry leaves a source as checked, canonical WKB in a `BinaryView` column tagged `geoarrow.wkb`.
 //!
-//! What `kelir` re-exports is a promise to users. [`Draft`] and [`reopen`] serve Kelir's other crates, and
-//! may change in any release.
+//! What `kelir` re-exports is a promise to users. [`reopen`] serves Kelir's other crates, and may
+//! change in any release.
 
 mod columns;
 mod csv;
@@ -33,7 +33,9 @@ pub use self::format::Format;
 pub use self::options::{BadGeometry, DateOrder, DecimalMark, ReadOptions};
 pub use self::read::ReadFiles;
 pub use self::recipe::reopen;
-pub use self::write::{CellFormatter, Draft, ParquetWriter, Partitioning, WriteFiles, WriteOptions};
+pub use self::write::{
+    CellFormatter, Draft, ParquetWriter, Partitioning, WebGeometry, WriteFiles, WriteOptions,
+};
 
 mod sealed {
     /// Keeps other crates from implementing an extension trait, so that it can gain methods.

@@ -3,13 +3,11 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use kelir::arrow::array::{ArrayRef, AsArray, RecordBatch};
+use kelir::arrow::array::{ArrayRef, AsArray, BinaryViewArray, RecordBatch};
 use kelir::arrow::compute::cast;
 use kelir::arrow::datatypes::{DataType, Field, Float64Type, Int64Type, TimeUnit};
-use kelir::{CellFormatter, Crs, Error, GeometryType, Result};
-use kelir_geometry::encoding::{Precision, geojson};
-use kelir_geometry::ops::Transformer;
-use kelir_geometry::{Bounds, Geometry, Xy};
+use kelir::geo::{Coord, Rect};
+use kelir::{CellFormatter, Error, Result, WebGeometry};
 use serde_json::{Map, Value, json};
 
 use crate::catalog::Kind;
@@ -20,54 +18,41 @@ const MOST_TEXT_BYTES: usize = 128 << 20;
 const MOST_CHARACTERS: usize = 80;
 const CELLS_ACROSS: f64 = 200.0;
 
-/// About a centimetre.
-const PRECISION: Precision = Precision::Decimals(7);
+/// The text of the features, their extent and the number of rows that they stand for.
+type Drawn = (String, Option<Rect>, usize);
 
-/// Longitudes up to 360 are common, and the map wraps them.
-const GLOBE: Bounds = Bounds::new(-360.0, -90.0, 360.0, 90.0);
+fn union(extent: Option<Rect>, more: Rect) -> Option<Rect> {
+    let extent = extent.unwrap_or(more);
+    let (min, max) = ([extent.min(), more.min()], [extent.max(), more.max()]);
+    Some(Rect::new(
+        (min[0].x.min(min[1].x), min[0].y.min(min[1].y)),
+        (max[0].x.max(max[1].x), max[0].y.max(max[1].y)),
+    ))
+}
 
 struct Shown<'a> {
     kept: &'a Kept,
     column: usize,
-    transformer: Option<Transformer>,
+    geometry: WebGeometry,
 }
 
 impl<'a> Shown<'a> {
     fn of(kept: &'a Kept) -> Result<Self> {
-        let mut fields = kept.schema.fields().iter().enumerate();
-        let found =
-            fields.find_map(|(i, field)| Some((i, GeometryType::from_metadata(field.metadata())?.crs)));
-        let (column, crs) = found.ok_or_else(|| Error::Query("the result has no geometry to map".into()))?;
-        let transformer = crs.filter(|crs| *crs != Crs::LON_LAT).map(|crs| {
-            let srid = crs
-                .srid()
-                .ok_or_else(|| Error::Query(format!("the map cannot show {crs}, which has no EPSG code")))?;
-            Transformer::new(srid, 4326).map_err(|error| Error::Data(error.to_string()))
-        });
-        Ok(Self { kept, column, transformer: transformer.transpose()? })
+        for (column, field) in kept.schema.fields().iter().enumerate() {
+            if let Some(geometry) = WebGeometry::of(field)? {
+                return Ok(Self { kept, column, geometry });
+            }
+        }
+        Err(Error::Query("the result has no geometry to map".into()))
     }
 
-    /// For each row, its geometry and its box, unless it has none that lies on the globe.
-    fn geometries(&self, batch: &RecordBatch) -> Result<Vec<Option<(Geometry, Bounds)>>> {
-        let shown = |wkb: Option<&[u8]>| {
-            let geometry = self
-                .transformer
-                .iter()
-                .try_fold(Geometry::from_wkb(wkb?).ok()?, |own, to| to.apply(own))
-                .ok()?;
-            let bounds = geometry.body.bounds();
-            (!bounds.is_empty() && GLOBE.expanded(0.0, 1e-6).covers(&bounds)).then_some((geometry, bounds))
-        };
-        Ok(cast(batch.column(self.column), &DataType::BinaryView)?
-            .as_binary_view()
-            .iter()
-            .map(shown)
-            .collect())
+    fn values(&self, batch: &RecordBatch) -> Result<BinaryViewArray> {
+        Ok(cast(batch.column(self.column), &DataType::BinaryView)?.as_binary_view().clone())
     }
 
-    /// The features, their extent and their number; `None` if they are too many or too large.
-    fn features(&self) -> Result<Option<(String, Bounds, usize)>> {
-        let (mut text, mut extent, mut count, mut first) = (String::new(), Bounds::EMPTY, 0, 0);
+    /// `None` if they are too many or too large.
+    fn features(&self) -> Result<Option<Drawn>> {
+        let (mut text, mut extent, mut count, mut first) = (String::new(), None, 0, 0);
         for batch in &self.kept.batches {
             let columns = batch
                 .columns()
@@ -75,8 +60,10 @@ impl<'a> Shown<'a> {
                 .zip(self.kept.schema.fields())
                 .map(|(column, field)| properties(column, field));
             let mut columns = columns.collect::<Result<Vec<_>>>()?;
-            for (row, shown) in self.geometries(batch)?.into_iter().enumerate() {
-                let Some((geometry, bounds)) = shown else { continue };
+            for (row, wkb) in self.values(batch)?.iter().enumerate() {
+                let Some((geometry, bounds)) = wkb.and_then(|wkb| self.geometry.geojson(wkb)) else {
+                    continue;
+                };
                 let values = columns
                     .iter_mut()
                     .enumerate()
@@ -86,12 +73,10 @@ impl<'a> Shown<'a> {
                 let separator = if count > 0 { "," } else { "" };
                 _ = write!(
                     text,
-                    r#"{separator}{{"type":"Feature","id":{},"properties":{values},"geometry":"#,
+                    r#"{separator}{{"type":"Feature","id":{},"properties":{values},"geometry":{geometry}}}"#,
                     first + row
                 );
-                geojson::write(&geometry, None, PRECISION, &mut text);
-                text.push('}');
-                (extent, count) = (extent.union(&bounds), count + 1);
+                (extent, count) = (union(extent, bounds), count + 1);
                 if count > MOST_FEATURES || text.len() > MOST_TEXT_BYTES {
                     return Ok(None);
                 }
@@ -102,30 +87,28 @@ impl<'a> Shown<'a> {
     }
 
     /// A row counts in the cell of the middle of its box.
-    fn cells(&self) -> Result<(String, Bounds, usize)> {
+    fn cells(&self) -> Result<Drawn> {
         let mut middles = Vec::new();
         for batch in &self.kept.batches {
-            middles.extend(self.geometries(batch)?.into_iter().flatten().map(|(_, bounds)| bounds.centre()));
+            middles.extend(
+                self.values(batch)?.iter().filter_map(|wkb| Some(self.geometry.bounds(wkb?)?.center())),
+            );
         }
-        let extent = Bounds::around(middles.iter().copied());
-        let side = (extent.width().max(extent.height()) / CELLS_ACROSS).max(1e-6);
-        let mut counts = BTreeMap::new();
-        for Xy { x, y } in &middles {
-            *counts
-                .entry((((x - extent.min.x) / side) as u32, ((y - extent.min.y) / side) as u32))
-                .or_insert(0u64) += 1;
+        let extent = middles.iter().map(|&middle| Rect::new(middle, middle)).fold(None, union);
+        let (corner, size) =
+            extent.map_or((Coord::zero(), 0.0), |all| (all.min(), all.width().max(all.height())));
+        let (side, mut counts) = ((size / CELLS_ACROSS).max(1e-6), BTreeMap::new());
+        for middle in &middles {
+            let Coord { x, y } = (*middle - corner) / side;
+            *counts.entry((x as u32, y as u32)).or_insert(0u64) += 1;
         }
         let feature = |(id, ((column, row), count)): (usize, ((u32, u32), u64))| {
-            let (x, y) = (extent.min.x + f64::from(column) * side, extent.min.y + f64::from(row) * side);
-            let mut text =
-                format!(r#"{{"type":"Feature","id":{id},"properties":{{"count":{count}}},"geometry":"#);
-            geojson::write(
-                &Geometry::rectangle(&Bounds::new(x, y, x + side, (y + side).min(90.0))),
-                None,
-                PRECISION,
-                &mut text,
-            );
-            text + "}"
+            let (x, y) = (corner.x + f64::from(column) * side, corner.y + f64::from(row) * side);
+            let (right, top) = (x + side, (y + side).min(90.0));
+            let ring = [[x, y], [right, y], [right, top], [x, top], [x, y]];
+            let geometry = json!({"type": "Polygon", "coordinates": [ring]});
+            json!({"type": "Feature", "id": id, "properties": {"count": count}, "geometry": geometry})
+                .to_string()
         };
         Ok((counts.into_iter().enumerate().map(feature).collect::<Vec<_>>().join(","), extent, middles.len()))
     }
@@ -161,8 +144,9 @@ pub(crate) fn geojson(kept: &Kept) -> Result<String> {
     let shown = Shown::of(kept)?;
     let features = shown.features()?;
     let is_aggregated = features.is_none();
-    let (features, Bounds { min, max }, count) = features.map_or_else(|| shown.cells(), Ok)?;
-    let (bbox, unmapped) = (json!((count > 0).then_some([min.x, min.y, max.x, max.y])), kept.rows - count);
+    let (features, extent, count) = features.map_or_else(|| shown.cells(), Ok)?;
+    let bbox = json!(extent.map(|all| [all.min().x, all.min().y, all.max().x, all.max().y]));
+    let unmapped = kept.rows - count;
     Ok(format!(
         r#"{{"type":"FeatureCollection","bbox":{bbox},"is_aggregated":{is_aggregated},"unmapped":{unmapped},"features":[{features}]}}"#
     ))

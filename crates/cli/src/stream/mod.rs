@@ -9,9 +9,8 @@ use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
-use kelir::Format;
 use kelir::stream::{Authorizations, Continuous, Replay, Sink, TextSink, Zones};
-use kelir_formats::Draft;
+use kelir::{Draft, Format};
 
 pub use self::arguments::Task;
 use self::arguments::{Flow, Lines, Roles, ZoneTable};

@@ -46,9 +46,13 @@ impl Running {
     }
 
     /// The exit status after Ctrl-C.
-    fn interrupt(mut self) -> Option<i32> {
+    fn interrupt(self) -> Option<i32> {
+        self.end_by("INT")
+    }
+
+    fn end_by(mut self, signal: &str) -> Option<i32> {
         if !self.has_ended() {
-            sh(Path::new("."), &format!("kill -INT {}", self.0.id()));
+            sh(Path::new("."), &format!("kill -{signal} {}", self.0.id()));
         }
         wait_for("the command to end", || self.has_ended());
         self.0.wait().unwrap().code()
@@ -94,14 +98,16 @@ fn ctrl_c_ends_the_servers_query_and_leaves_no_file_or_table() {
 }
 
 #[test]
-fn ctrl_c_removes_the_draft_in_each_format() {
+fn a_signal_removes_the_draft_in_each_format() {
     let folder = folder(5000);
     let endless = "SELECT max(a.id * b.id % (c.id + 1)) AS n, ST_Point(1, 2) AS geom FROM t a, t b, t c";
     for output in ["out.csv", "out.parquet", "out.fgb", "out.gpkg", "out.png"] {
-        let running = Running::start(folder.path(), &["query", "-t", "t=t.csv", endless, "-o", output]);
-        wait_for("a draft", || has_draft(folder.path()));
-        assert_eq!(running.interrupt(), Some(130), "{output}");
-        assert_eq!(files_in(folder.path()), ["t.csv"]);
+        for (signal, status) in [("INT", 130), ("TERM", 143)] {
+            let running = Running::start(folder.path(), &["query", "-t", "t=t.csv", endless, "-o", output]);
+            wait_for("a draft", || has_draft(folder.path()));
+            assert_eq!(running.end_by(signal), Some(status), "{output}");
+            assert_eq!(files_in(folder.path()), ["t.csv"]);
+        }
     }
 }
 

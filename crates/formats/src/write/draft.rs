@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use kelir_core::{Error, Result};
 use tempfile::NamedTempFile;
 
-/// Written beside its place, and moved there by [`Draft::publish`]. Dropping it removes it.
+/// A file that appears whole or not at all. It is written beside its place, and
+/// moved there by [`Draft::publish`]. Dropping it removes it.
 pub struct Draft {
     file: NamedTempFile,
     target: PathBuf,

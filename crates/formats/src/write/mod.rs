@@ -9,6 +9,7 @@ mod map;
 mod parquet;
 mod partitioned;
 mod text;
+mod web_geometry;
 
 use std::io::Write;
 use std::path::Path;
@@ -24,6 +25,7 @@ pub use self::draft::Draft;
 pub use self::parquet::ParquetWriter;
 pub use self::partitioned::Partitioning;
 use self::text::TextWriter;
+pub use self::web_geometry::WebGeometry;
 use crate::Format;
 
 /// How a result is written.
