@@ -65,3 +65,33 @@ async fn a_write_starts_anew_and_a_pin_does_not() {
     assert!(matches!(outcome, Err(Error::Declined(_))), "{outcome:?}");
     assert_fails(outcome, &["overflow", "the local platform can"]);
 }
+
+#[tokio::test]
+async fn an_index_misses_no_collection_among_the_nearest() {
+    let database = Database::new(
+        "CREATE TABLE t (id int, geom geometry);
+         INSERT INTO t SELECT i, ST_MakePoint(i, 1) FROM generate_series(1, 3000) i;
+         INSERT INTO t VALUES (0, 'GEOMETRYCOLLECTION(POINT(0 -90),
+           GEOMETRYCOLLECTION(POLYGON((-20 -20, 20 -20, 20 20, -20 20, -20 -20)), POINT(0 -80)))');
+         CREATE INDEX ON t USING gist (geom); ANALYZE t",
+    )
+    .await;
+    let context = database.context().await.with_platform(PostGis::ID);
+    for (x, expected) in [(1, ["0", "1"]), (2000, ["2000", "2001"])] {
+        let probe = format!("ST_Point({x}.25, 0)");
+        for nearest in [
+            format!("SELECT id FROM pg.t ORDER BY ST_Distance(geom, {probe}) LIMIT 2"),
+            format!("SELECT id FROM (SELECT {probe} AS at) p JOIN pg.t ON ST_KNN(p.at, t.geom, 2)"),
+        ] {
+            let frame = context.sql(&nearest).await.unwrap();
+            let mut found = lines(&frame).await;
+            found.sort();
+            assert_eq!(found, expected, "{nearest}");
+            let plan = frame.analyze().await.unwrap().to_string();
+            assert!(
+                x == 1 || plan.contains("table's index"),
+                "a collection far away is no obstacle:\n{plan}"
+            );
+        }
+    }
+}

@@ -136,7 +136,8 @@ async fn a_read_only_session_sends_parameters_and_two_servers_meet() {
 #[tokio::test]
 async fn nothing_is_left_after_success_failure_or_a_dropped_result() {
     let database = Database::new("CREATE VIEW endless AS SELECT generate_series(1, 1e12::int8) AS id").await;
-    let context = database.context().await.with_platform(PostGis::ID);
+    let prefers_copy = kelir::Profile::default().with_weight("postgis.parameter.row", 1.0);
+    let context = database.context().await.with_platform(PostGis::ID).with_profile(prefers_copy);
     let numbers: String = (0..200_000).map(|i| format!("{i}\n")).collect();
     context.register("numbers", context.read_bytes("numbers.csv", format!("n\n{numbers}")).await.unwrap());
     let plan = context.sql("SELECT sum(n) FROM numbers").await.unwrap().analyze().await.unwrap();

@@ -57,8 +57,11 @@ async fn a_covering_thins_the_table_and_loses_no_pair() {
 #[tokio::test]
 async fn a_parallel_fetch_sees_one_moment() {
     let database = Database::new("CREATE TABLE t WITH (fillfactor = 100) AS SELECT i::int8 AS id, 0 AS version FROM generate_series(1, 60000) i").await;
-    let context = weights(&database.context().await.with_threads(3).unwrap(), &[("postgis.connect", 0.0)])
-        .with_platform(Local::ID);
+    let context = weights(
+        &database.context().await.with_threads(3).unwrap(),
+        &[("postgis.connect", 0.0), ("postgis.round_trip", 0.0)],
+    )
+    .with_platform(Local::ID);
     let frame = context
         .sql("SELECT count(*), count(DISTINCT id), max(version) - min(version) FROM pg.t")
         .await

@@ -97,6 +97,11 @@ impl<'a> TableAccess<'a> {
             .map_or(&[], |column| &column.indexes)
     }
 
+    /// Whether a column of the operator could hold a `GEOMETRYCOLLECTION`.
+    pub fn allows_collections(&self, column: usize) -> bool {
+        self.columns[column].is_none_or(Column::allows_collections)
+    }
+
     /// The cost of the `rows` that a spatial index finds, with the operator's filters applied to each.
     pub fn index_cost(&self, index: IndexKind, rows: f64) -> Cost {
         match index {

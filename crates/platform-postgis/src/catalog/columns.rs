@@ -85,6 +85,10 @@ pub(super) struct StoredGeometry {
 }
 
 impl Column {
+    pub fn allows_collections(&self) -> bool {
+        self.geometry.as_ref().is_none_or(|stored| stored.allows_collections)
+    }
+
     pub fn is_geography(&self) -> bool {
         self.geometry.as_ref().is_some_and(|stored| stored.is_geography)
     }

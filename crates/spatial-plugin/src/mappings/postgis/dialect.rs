@@ -3,10 +3,10 @@
 use kelir_core::Expr;
 use kelir_core::plugin::logical::{AggregateUDF, ScalarUDF};
 use kelir_geometry::{Metric, Predicate};
-use kelir_platform_postgis::{Dialect, Generator, Sql, Value};
+use kelir_platform_postgis::{Dialect, Generator, PostGis, Relation as Rows, Sql, Value};
 
 use crate::functions::{Function, Kind, OnGeography, Role, SpatialAggregate, SpatialFunction, find};
-use crate::operators::Relation;
+use crate::operators::{Relation, SpatialTest};
 
 /// Earlier versions mismeasure a nested collection, and their GEOS does not take a collection as the union of its members.
 const HANDLES_COLLECTIONS: (u32, u32) = (3, 5);
@@ -176,20 +176,53 @@ pub(super) fn condition(
     }
 }
 
-/// The true distance in the plane or on the sphere, which an index on `rows` can give in order.
-pub(super) fn nearness(rows: &Value, other: &Value, metric: Metric) -> Sql {
+/// The `k` of the open `candidates` whose `rows` are nearest to `other`, in that order, which an index can give.
+pub(super) fn nearest(
+    candidates: Rows,
+    [rows, other]: [&Value; 2],
+    (metric, k): (Metric, usize),
+    generator: Generator<'_>,
+) -> Option<Rows> {
     let srid = rows.srid().unwrap_or(0);
-    let [rows, other] = [rows, other]
-        .map(|value| if metric == Metric::Planar { value.to_geometry(srid) } else { value.to_geography() });
-    Sql::fill("({0} <-> {1})", &[&rows, &other])
+    let operand =
+        |value: &Value| if metric == Metric::Planar { value.to_geometry(srid) } else { value.to_geography() };
+    let probe = match may_be_mismeasured(other, metric, generator) {
+        true => Distrust::All.guard(&operand(other), generator)?,
+        false => operand(other),
+    };
+    let own = operand(rows);
+    let distance = Sql::fill("({0} <-> {1})", &[&own, &probe]);
+    let first = |all: Rows| all.sort(vec![(distance.clone(), "ASC")]).limit(0, Some(k));
+    if !may_be_mismeasured(rows, metric, generator) {
+        return Some(first(candidates));
+    }
+    // A guard around the column would hide its index. So a second search meets each row whose box is as
+    // near as the last one found, and only those are checked.
+    let select = |all: Rows, column: Sql| all.project(vec![Value::plain(column)]).select();
+    let near = Sql::fill(
+        "{0} && ST_Expand({1}, (SELECT max(c0) FROM ({2}) found WHERE c0 < 'Infinity'))",
+        &[&own, &probe, &select(first(candidates.clone()), distance.clone())],
+    );
+    let checks = Sql::fill("count(ST_SRID({0}))", &[&Distrust::All.guard(&own, generator)?]);
+    let checked = select(candidates.clone().filter(near), checks);
+    Some(first(candidates.filter(Sql::fill("({0}) >= 0", &[&checked]))))
 }
 
-/// `value` as an operand of [`nearness`], by which old servers mismeasure collections.
-pub(super) fn measurable(value: Value, metric: Metric, generator: Generator<'_>) -> Option<Value> {
-    let is_at_risk = metric == Metric::Planar
+/// How often a join searches a table's index for each probe, with the check in [`nearest`].
+pub(super) fn searches_for_each(test: &SpatialTest, allows_collections: bool, server: &PostGis) -> f64 {
+    let is_checked = test.is_nearest() && test.metric() == Metric::Planar && allows_collections;
+    if is_checked && server.version() < HANDLES_COLLECTIONS { 3.0 } else { 1.0 }
+}
+
+fn may_be_mismeasured(value: &Value, metric: Metric, generator: Generator<'_>) -> bool {
+    metric == Metric::Planar
         && value.allows_collections()
-        && generator.postgis().version() < HANDLES_COLLECTIONS;
-    if !is_at_risk || value.is_indexed() {
+        && generator.postgis().version() < HANDLES_COLLECTIONS
+}
+
+/// `value` as an operand of [`nearest`], which checks an indexed one itself.
+pub(super) fn measurable(value: Value, metric: Metric, generator: Generator<'_>) -> Option<Value> {
+    if !may_be_mismeasured(&value, metric, generator) || value.is_indexed() {
         return Some(value);
     }
     let srid = value.srid().unwrap_or(0);

@@ -6,7 +6,7 @@ use kelir_core::{Expr, JoinType, lit};
 use kelir_geometry::{Metric, Predicate};
 use kelir_platform_postgis::{Generator, PostGis, Relation, Sql, Value};
 
-use super::{Search, dialect, indexed_table, refinement};
+use super::{Search, dialect, indexed_table, on_globe, refinement};
 use crate::estimate::join_pairs;
 use crate::operators::{self, Hand, SpatialJoin, SpatialTest, operator};
 
@@ -46,33 +46,30 @@ pub(super) fn alternatives(node: &Node<'_>, join: &SpatialJoin, server: &PostGis
                 .and("spatial.postgis.filter.row", 2.0 * (rows[0] + rows[1]));
             offer("hash of corners", None, sides[0], false, hashing)
         }
-        _ => offer(
-            "nested loop",
-            None,
-            sides[0],
-            false,
-            Cost::of("spatial.postgis.loop.pair", rows[0] * rows[1]),
-        ),
+        _ => {
+            let (all, test) = (rows[0] * rows[1], SpatialTest::of(&join.terms[0]));
+            let measured = if test.as_ref().is_some_and(SpatialTest::is_nearest) { all } else { 0.0 };
+            let comparing = on_globe(test.map_or(Metric::Planar, |test| test.metric()), all)
+                .and("spatial.postgis.loop.pair", all)
+                .and("spatial.postgis.pair", measured);
+            offer("nested loop", None, sides[0], false, comparing)
+        }
     }
     for inner in sides {
         let Some(test) = join.test_towards(inner).ok().filter(|test| can_search(join, test, inner)) else {
             continue;
         };
-        let (own, probes) =
-            (inner as usize, Cost::of("spatial.postgis.probe.row", rows[inner.other() as usize]));
+        let own = inner as usize;
+        let probes = |each: f64| Cost::of("spatial.postgis.probe.row", each * rows[inner.other() as usize]);
         let search =
             if test.is_nearest() { Search::Nearest(test.metric()) } else { Search::Probes(test.metric()) };
         if let Some(indexed) = indexed_table(&inputs[own], &test.b, join.inputs[own].schema(), search)
             .filter(|_| join.join_type != JoinType::Full)
         {
             let name = ["the left table's index", "the right table's index"][own];
-            offer(
-                name,
-                Some(inner),
-                inner,
-                false,
-                probes.clone().plus(indexed.cost(pairs * indexed.table.rows() / rows[own].max(1.0))),
-            );
+            let searches = dialect::searches_for_each(&test, indexed.allows_collections, server);
+            let found = pairs * indexed.table.rows() / rows[own].max(1.0);
+            offer(name, Some(inner), inner, false, probes(searches).plus(indexed.cost(searches * found)));
         }
         if server.allows_scratch_tables() {
             let building = Cost::of("spatial.postgis.index.row", rows[own])
@@ -83,7 +80,7 @@ pub(super) fn alternatives(node: &Node<'_>, join: &SpatialJoin, server: &PostGis
                 None,
                 inner,
                 true,
-                probes.plus(building).and("postgis.index.row", pairs),
+                probes(1.0).plus(building).and("postgis.index.row", pairs),
             );
         }
     }
@@ -210,9 +207,8 @@ fn nearest(
     }
     let [left, right] = sides;
     let (probes, neighbours) = if inner == Hand::Right { (left, right) } else { (right, left) };
-    let by_distance = vec![(dialect::nearness(&neighbour, &probe, metric), "ASC")];
-    let chosen =
-        conditions.into_iter().fold(neighbours, Relation::filter).sort(by_distance).limit(0, Some(k));
+    let candidates = conditions.into_iter().fold(neighbours, Relation::filter);
+    let chosen = dialect::nearest(candidates, [&neighbour, &probe], (metric, k), generator)?;
     let chosen = Relation::of_select(&chosen.select(), chosen.columns(), &[&chosen]);
 
     let in_order = if inner == Hand::Right {

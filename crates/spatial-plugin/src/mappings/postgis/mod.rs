@@ -63,7 +63,9 @@ fn alternatives(node: &Node<'_>, server: &PostGis) -> Vec<Alternative> {
         let (input, schema) = (node.inputs()[0].estimate(), node.plan().inputs()[0].schema());
         let candidates =
             (rows * test_shares(&test, schema, input, node.planner()).0).max(node.estimate().rows);
-        let scan = Cost::of("spatial.postgis.filter.row", rows).plus(refining(candidates, &test.a));
+        let scan = on_globe(test.metric(), rows)
+            .and("spatial.postgis.filter.row", rows)
+            .plus(refining(candidates, &test.a));
         offered.push(server.alternative(node, from_relation, scan, write_filter).map(|it| it.named("scan")));
         let fixed_reach =
             !matches!(&test.relation, operators::Relation::Near { limit, .. } if limit.any_column_refs());
@@ -78,7 +80,7 @@ fn alternatives(node: &Node<'_>, server: &PostGis) -> Vec<Alternative> {
     } else if let Some((rows_geometry, _, metric)) =
         node.operator::<NearestSearch>().and_then(search_operands)
     {
-        let scan = refining(rows, rows_geometry);
+        let scan = refining(rows, rows_geometry).plus(on_globe(metric, rows));
         offered.push(server.alternative(node, from_relation, scan, write_search).map(|it| it.named("scan")));
         let indexed = through_index(rows_geometry, Search::Nearest(metric), 1.0, node.estimate().rows)
             .filter(|_| metric != Metric::Spheroid);
@@ -112,6 +114,11 @@ fn refinement(candidates: f64, width: f64) -> Cost {
     Cost::of("spatial.postgis.pair", candidates).and("spatial.postgis.pair.byte", candidates * width)
 }
 
+/// Without an index the server compares no boxes on the globe, but converts and measures each pair.
+fn on_globe(metric: Metric, pairs: f64) -> Cost {
+    Cost::of("spatial.postgis.globe.pair", if metric == Metric::Planar { 0.0 } else { pairs })
+}
+
 /// What is asked of an index.
 #[derive(Clone, Copy)]
 enum Search {
@@ -126,6 +133,7 @@ enum Search {
 struct IndexedTable<'a> {
     table: TableAccess<'a>,
     index: IndexKind,
+    allows_collections: bool,
 }
 
 impl IndexedTable<'_> {
@@ -148,7 +156,8 @@ fn indexed_table<'a>(
     };
     let (table, column) = (TableAccess::of(input)?, schema.maybe_index_of_column(geometry.try_as_col()?)?);
     let present = table.spatial_indexes(column, metric != Metric::Planar);
-    Some(IndexedTable { index: *able.iter().find(|kind| present.contains(kind))?, table })
+    let index = *able.iter().find(|kind| present.contains(kind))?;
+    Some(IndexedTable { index, allows_collections: table.allows_collections(column), table })
 }
 
 fn covering_filter(plan: &LogicalPlan) -> Option<(&Expr, &Expr)> {
@@ -190,15 +199,13 @@ fn write_search(plan: &LogicalPlan, mut inputs: Vec<Relation>, generator: Genera
     let (search, input) = (operator::<NearestSearch>(plan)?, inputs.pop()?.unordered());
     let (rows, constant, metric) = search_operands(search)?;
     let value = |expr: &Expr| generator.value(expr, search.input.schema(), input.columns());
-    let key = match metric {
-        Metric::Spheroid => value(&search.distance)?.to_plain(),
-        _ => {
-            let [rows, constant] =
-                [rows, constant].map(|operand| dialect::measurable(value(operand)?, metric, generator));
-            dialect::nearness(&rows?, &constant?, metric)
-        }
-    };
-    Some(input.sort(vec![(key, "ASC")]).limit(0, Some(search.k)))
+    if metric == Metric::Spheroid {
+        let by_distance = vec![(value(&search.distance)?.to_plain(), "ASC")];
+        return Some(input.sort(by_distance).limit(0, Some(search.k)));
+    }
+    let [rows, constant] =
+        [rows, constant].map(|operand| dialect::measurable(value(operand)?, metric, generator));
+    dialect::nearest(input, [&rows?, &constant?], (metric, search.k), generator)
 }
 
 /// The server clusters only in the plane.
