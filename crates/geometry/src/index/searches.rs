@@ -6,7 +6,7 @@ use super::scan::{LANES, Output, scan};
 use super::{BoxIndex, Hits, PackedTree, Tree};
 use crate::Bounds;
 
-/// How many cells may wait to be searched. This keeps their entries in the cache until they are read,
+/// How many cells may wait to be searched. This keeps their starts in the cache until they are read,
 /// and the hits that are not yet counted few.
 const MOST_WAITING: usize = 768;
 

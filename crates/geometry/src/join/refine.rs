@@ -10,8 +10,9 @@ use crate::{Bounds, Layer, Metric, PairTester, Predicate, Result};
 /// Pairs of lines or polygons are handed out this many at a time, as one may take milliseconds.
 const COSTLY_PAIRS_PER_TASK: usize = 8;
 
-/// How many pairs ahead a box is asked for, and a shape.
+/// How many pairs ahead a box is asked for.
 const BOXES_AHEAD: usize = 48;
+/// For how many pairs the shapes are asked for together.
 const AHEAD: usize = 24;
 
 /// How many points are located together.
