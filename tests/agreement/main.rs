@@ -60,7 +60,7 @@ async fn check_seed(database: Arc<Database>, context: Context, seed: usize) -> T
     let mut tally = Tally::default();
     for number in 0..QUERIES_PER_SEED {
         let query = Query::random(dice);
-        let expected = Outcome::of(&tables.oracle(), &query.without_spatial_operators(), &query).await;
+        let expected = Outcome::of(&tables.oracle(), &query.for_the_oracle(), &query).await;
         match &expected {
             Outcome::Rows(rows) if rows.is_empty() => tally.without_rows += 1,
             Outcome::Rows(_) => tally.with_rows += 1,

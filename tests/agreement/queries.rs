@@ -6,6 +6,8 @@ use crate::expressions::{EXACT, fill};
 pub struct Query {
     /// With each spatial test between `«` and `»`.
     text: String,
+    /// The same query in plainer SQL, for the oracle.
+    plainer: Option<String>,
     pub is_ordered: bool,
     pub may_fail: bool,
 }
@@ -124,8 +126,8 @@ impl Query {
             dice.several(count, |dice| fill(dice.pick(template), tables, 2, dice))
         };
         let ids = tables.iter().map(|table| format!("{table}.id")).collect::<Vec<_>>();
-        let unordered = |text| Self { text, is_ordered: false, may_fail: false };
-        match dice.number(0..20) {
+        let unordered = |text| Self { text, plainer: None, is_ordered: false, may_fail: false };
+        match dice.number(0..21) {
             0..=5 => {
                 let columns = [ids, some(&["<exact>", "<exact>", "<measure>"], 0..4, dice)].concat();
                 unordered(format!("SELECT {} {rows}", named(&columns)))
@@ -165,21 +167,61 @@ impl Query {
                 Self { may_fail: true, ..unordered(text) }
             }
             17 | 18 => nearest(dice),
-            _ => unordered(clusters(dice)),
+            19 => unordered(clusters(dice)),
+            _ => merged_keys(dice),
         }
     }
 
     pub fn sql(&self) -> String {
-        self.spelt("(", ")")
+        spelt(&self.text, "(", ")")
     }
 
     /// With each spatial test in a form that no rewrite sees, so that it is computed for every pair.
-    pub fn without_spatial_operators(&self) -> String {
-        self.spelt("(CAST((", ") AS int) = 1)")
+    pub fn for_the_oracle(&self) -> String {
+        spelt(self.plainer.as_ref().unwrap_or(&self.text), "(CAST((", ") AS int) = 1)")
     }
+}
 
-    fn spelt(&self, open: &str, close: &str) -> String {
-        self.text.replace('«', open).replace('»', close).replace('≺', "<").replace('≻', ">")
+fn spelt(text: &str, open: &str, close: &str) -> String {
+    text.replace('«', open).replace('»', close).replace('≺', "<").replace('≻', ">")
+}
+
+/// Joins with `USING` or `NATURAL`, which the oracle gets with `ON` and `coalesce`.
+fn merged_keys(dice: &mut Dice) -> Query {
+    let keys = dice.pick(&[&["k"][..], &["s"], &["d"], &["n"], &["k", "flag"]]);
+    let (tables, listed) = (&["a", "b", "c"][..dice.pick(&[2, 2, 3])], keys.join(", "));
+    let side = |table: &str, dice: &mut Dice| {
+        format!("(SELECT id AS {table}_id, {listed} FROM {}) {table}", source(table, dice))
+    };
+    let mut from = side("a", dice);
+    let mut plain_from = from.clone();
+    let mut merged: Vec<_> = keys.iter().map(|key| format!("a.{key}")).collect();
+    for table in &tables[1..] {
+        let (kind, side) = (dice.pick(JOINS), side(table, dice));
+        from += &match dice.one_in(3) {
+            true => format!(" NATURAL {kind} {side}"),
+            false => format!(" {kind} {side} USING ({listed})"),
+        };
+        let equal: Vec<_> =
+            merged.iter().zip(keys).map(|(left, key)| format!("{left} = {table}.{key}")).collect();
+        plain_from += &format!(" {kind} {side} ON {}", equal.join(" AND "));
+        for (value, key) in merged.iter_mut().zip(keys) {
+            match kind {
+                "RIGHT JOIN" => *value = format!("{table}.{key}"),
+                "FULL JOIN" => *value = format!("coalesce({value}, {table}.{key})"),
+                _ => {}
+            }
+        }
+    }
+    let ids = tables.iter().map(|table| format!("{table}_id")).collect::<Vec<_>>().join(", ");
+    let columns = if dice.one_in(2) { "*".to_owned() } else { format!("{listed}, {ids}") };
+    let filter = dice.pick(&["", "", " WHERE KEY IS NULL", " WHERE KEY IS NOT NULL"]);
+    let plain_filter = filter.replace("KEY", &merged[0]);
+    Query {
+        text: format!("SELECT {columns} FROM {from}{}", filter.replace("KEY", keys[0])),
+        plainer: Some(format!("SELECT {}, {ids} FROM {plain_from}{plain_filter}", named(&merged))),
+        is_ordered: false,
+        may_fail: false,
     }
 }
 
@@ -198,7 +240,7 @@ fn nearest(dice: &mut Dice) -> Query {
         }
         _ => format!("SELECT a.id, ST_Distance(a.geom, b.geom) {join}(a.geom, b.geom, {k}){key}"),
     };
-    Query { text, is_ordered: false, may_fail: false }
+    Query { text, plainer: None, is_ordered: false, may_fail: false }
 }
 
 fn clusters(dice: &mut Dice) -> String {

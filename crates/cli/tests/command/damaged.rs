@@ -187,6 +187,7 @@ fn nesting_has_limits() {
     let nested = |open: &str, middle: &str, close: &str| {
         [&open.repeat(20_000), middle, &close.repeat(20_000)].concat()
     };
+    let steps = |step: fn(usize) -> String| (1..1000).map(step).collect::<String>();
     for (sql, cause) in [
         (format!("SELECT {}", nested("(", "1", ")")), "nested more than 100"),
         (nested("SELECT 1 FROM (", "SELECT 1", ")"), "nested more than 100"),
@@ -199,6 +200,20 @@ fn nesting_has_limits() {
             "nested more than 500",
         ),
         (nested("", "SELECT 1", " UNION SELECT 1"), "nested more than 500"),
+        (
+            format!("WITH v0 AS (SELECT 1){} SELECT 1", steps(|i| format!(", v{i} AS (FROM v{})", i - 1))),
+            "nested more than 500",
+        ),
+        (
+            format!(
+                "CREATE VIEW v0 AS SELECT 1 AS a; {}",
+                steps(|i| format!(
+                    "CREATE VIEW v{i} AS SELECT DISTINCT a FROM v{} WHERE a > 0 ORDER BY a LIMIT 1;",
+                    i - 1
+                ))
+            ),
+            "nested more than 2000",
+        ),
     ] {
         assert_refused(folder.path(), "source.csv", &sql, cause);
     }

@@ -2,7 +2,8 @@
 
 use std::ops::ControlFlow;
 
-use sqlparser::ast::{Expr, Statement, TableFactor, Visit, Visitor};
+use datafusion_expr::LogicalPlan;
+use sqlparser::ast::{Expr, Query, Statement, TableFactor, Visit, Visitor};
 use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 
@@ -16,6 +17,8 @@ pub(super) const STACK_PER_LEVEL: usize = 512 << 10;
 pub(super) const STACK_PER_TOKEN: usize = 256;
 /// Of `a + b + …` and `… UNION … UNION …`, which the parser reads in a loop into a deep tree.
 const MAX_CHAIN: usize = 500;
+/// Of operators, which views and `WITH` can stack without any nesting in the text.
+const MAX_PLAN_DEPTH: usize = 2000;
 
 pub(super) fn too_deep(limit: usize) -> Error {
     Error::Query(format!(
@@ -53,22 +56,31 @@ pub(super) fn check_chains(tokens: &[TokenWithSpan]) -> Result<()> {
     Ok(())
 }
 
-struct Depth(usize);
+#[derive(Default)]
+struct Depth {
+    levels: usize,
+    named_queries: usize,
+}
 
 impl Depth {
     fn enter(&mut self) -> ControlFlow<()> {
-        self.0 += 1;
-        if self.0 > MAX_CHAIN + MAX_NESTING { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        self.levels += 1;
+        if self.levels > MAX_CHAIN + MAX_NESTING { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 
     fn leave(&mut self) -> ControlFlow<()> {
-        self.0 -= 1;
+        self.levels -= 1;
         ControlFlow::Continue(())
     }
 }
 
 impl Visitor for Depth {
     type Break = ();
+
+    fn pre_visit_query(&mut self, query: &Query) -> ControlFlow<()> {
+        self.named_queries += query.with.as_ref().map_or(0, |with| with.cte_tables.len());
+        if self.named_queries > MAX_CHAIN { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
 
     fn pre_visit_expr(&mut self, _: &Expr) -> ControlFlow<()> {
         self.enter()
@@ -89,5 +101,18 @@ impl Visitor for Depth {
 
 /// Takes the statement, so that one that is too deep is dropped on the parser's large stack.
 pub(super) fn check_tree(statement: Statement) -> Result<Statement> {
-    if statement.visit(&mut Depth(0)).is_break() { Err(too_deep(MAX_CHAIN)) } else { Ok(statement) }
+    if statement.visit(&mut Depth::default()).is_break() { Err(too_deep(MAX_CHAIN)) } else { Ok(statement) }
+}
+
+pub(super) fn check_plan(plan: &LogicalPlan) -> Result<()> {
+    let mut level = vec![plan];
+    for _ in 0..MAX_PLAN_DEPTH {
+        level = level.into_iter().flat_map(LogicalPlan::inputs).collect();
+    }
+    if level.is_empty() {
+        return Ok(());
+    }
+    Err(Error::Query(format!(
+        "with its views, the query is nested more than {MAX_PLAN_DEPTH} operators deep: write a step to a file"
+    )))
 }

@@ -21,7 +21,9 @@ use sqlparser::dialect::GenericDialect;
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
 
-use self::depth::{MAX_NESTING, STACK_PER_LEVEL, STACK_PER_TOKEN, check_chains, check_tree, too_deep};
+use self::depth::{
+    MAX_NESTING, STACK_PER_LEVEL, STACK_PER_TOKEN, check_chains, check_plan, check_tree, too_deep,
+};
 pub(crate) use self::functions::Functions;
 use self::merged_keys::MergedKeys;
 pub use self::parameters::Parameter;
@@ -104,7 +106,10 @@ impl Context {
         self.registry.functions.mark_aggregate_calls(&mut statement);
         let provider = Provider::new(self, tables, MergedKeys::of(&mut statement)?);
         let planner = SqlToRel::new_with_options(&provider, ParserOptions::from(&self.options.sql_parser));
-        match planner.sql_statement_to_plan(statement).map_err(|error| provider.explain_failure(error))? {
+        let plan =
+            planner.sql_statement_to_plan(statement).map_err(|error| provider.explain_failure(error))?;
+        check_plan(&plan)?;
+        match plan {
             LogicalPlan::Ddl(DdlStatement::CreateView(view)) => {
                 let name = view.name.to_string();
                 if !view.or_replace && self.tables.read().contains_key(&name.to_lowercase()) {
@@ -112,7 +117,8 @@ impl Context {
                         "there is a table {name} already: write CREATE OR REPLACE VIEW"
                     )));
                 }
-                self.register(&name, Frame::new(self, spellings.restore(Arc::unwrap_or_clone(view.input))?));
+                let plan = MergedKeys::resolved(Arc::unwrap_or_clone(view.input))?;
+                self.register(&name, Frame::new(self, spellings.restore(plan)?));
                 Ok(None)
             }
             LogicalPlan::Ddl(DdlStatement::DropView(view)) => {
@@ -121,7 +127,7 @@ impl Context {
                     _ => Ok(None),
                 }
             }
-            plan => Ok(Some(Frame::new(self, spellings.restore(plan)?))),
+            plan => Ok(Some(Frame::new(self, spellings.restore(MergedKeys::resolved(plan)?)?))),
         }
     }
 }
