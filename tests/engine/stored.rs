@@ -1,12 +1,16 @@
 //! Stored indexes, partitioned folders, and the hints that force a way of joining.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::mpsc::Receiver;
 
+use kelir::arrow::array::RecordBatch;
+use kelir::arrow::datatypes::Schema;
 use kelir::prelude::*;
 use kelir::{Hints, IndexMode, ParquetWriter, Partitioner, Partitioning};
 use parquet::arrow::ArrowWriter;
-use parquet::file::properties::WriterProperties;
+use parquet::basic::{Compression, Encoding};
+use parquet::file::properties::{WriterProperties, WriterVersion};
 
 use crate::support::{assert_fails, lattice, lines, only};
 
@@ -112,33 +116,49 @@ async fn a_stored_index_is_found_and_a_bad_one_changes_no_row() {
 }
 
 #[tokio::test]
-async fn an_index_finds_rows_in_pages_with_and_without_a_dictionary() {
+async fn an_index_finds_rows_in_pages_of_every_kind() {
     let (context, folder) = (kelir::context(), tempfile::tempdir().unwrap());
     lattice(&context, "numbers", 3000).await;
-    let rows = "SELECT id, 'row ' || id AS name, id % 3 AS kind, [id, id + 1] AS pair, ST_Point(id, 0) AS geom FROM numbers";
+    let rows =
+        "SELECT id, 'row ' || id AS name, CASE WHEN id % 150 > 0 THEN repeat('x', id % 9) || id END AS note,
+      id % 3 AS kind, ['in ' || id, 'list'] AS pair, ST_Point(id, 0) AS geom FROM numbers";
     let (file, table) = (folder.path().join("t.parquet"), context.sql(rows).await.unwrap());
-    let small_pages = WriterProperties::builder()
-        .set_dictionary_page_size_limit(4000)
-        .set_data_page_row_count_limit(100)
-        .set_write_batch_size(100);
-    let mut writer = ArrowWriter::try_new(
-        std::fs::File::create(&file).unwrap(),
-        table.schema().unwrap(),
-        Some(small_pages.build()),
-    )
-    .unwrap();
-    table.collect().await.unwrap().iter().for_each(|batch| writer.write(batch).unwrap());
-    writer.close().unwrap();
-    context.write_index(&file, None, 16).await.unwrap();
+    let (mut fields, batches) = (table.schema().unwrap().fields().to_vec(), table.collect().await.unwrap());
+    fields[1] = fields[1].as_ref().clone().with_nullable(false).into();
+    let schema = Arc::new(Schema::new(fields));
     let context = context.with_plugin(Hints::default().with_index(IndexMode::Stored));
-    for (from, to) in [(0, 2), (150, 151), (2500, 2502), (90, 1200)] {
-        let sql = format!(
-            "SELECT id, name, kind, pair FROM t WHERE ST_Intersects(geom, ST_MakeEnvelope({from}, -1, {to}, 1))"
-        );
-        let expected = run(&context, table.clone(), &sql, "").await.0;
-        let found =
-            run(&context, context.read(&file).await.unwrap(), &sql, "rows from the stored index").await;
-        assert_eq!(found, (expected, Some(to - from + 1)));
+    for (version, compression, has_dictionary) in [
+        (WriterVersion::PARQUET_1_0, Compression::UNCOMPRESSED, true),
+        (WriterVersion::PARQUET_1_0, Compression::SNAPPY, true),
+        (WriterVersion::PARQUET_1_0, Compression::SNAPPY, false),
+        (WriterVersion::PARQUET_2_0, Compression::SNAPPY, true),
+    ] {
+        let small_pages = WriterProperties::builder()
+            .set_writer_version(version)
+            .set_compression(compression)
+            .set_encoding(Encoding::PLAIN)
+            .set_dictionary_enabled(has_dictionary)
+            .set_dictionary_page_size_limit(4000)
+            .set_data_page_row_count_limit(100)
+            .set_write_batch_size(100);
+        let created = std::fs::File::create(&file).unwrap();
+        let mut writer = ArrowWriter::try_new(created, schema.clone(), Some(small_pages.build())).unwrap();
+        for batch in &batches {
+            writer.write(&RecordBatch::try_new(schema.clone(), batch.columns().to_vec()).unwrap()).unwrap();
+        }
+        writer.close().unwrap();
+        context.write_index(&file, None, 16).await.unwrap();
+        for (from, to) in
+            [(0, 2), (150, 151), (2500, 2502), (2549, 2551), (2597, 2603), (2999, 2999), (90, 1200)]
+        {
+            let sql = format!(
+                "SELECT id, name, note, kind, pair FROM t WHERE ST_Intersects(geom, ST_MakeEnvelope({from} - 0.5, -1, {to}, 1))"
+            );
+            let expected = run(&context, table.clone(), &sql, "").await.0;
+            let found =
+                run(&context, context.read(&file).await.unwrap(), &sql, "rows from the stored index").await;
+            assert_eq!(found, (expected, Some(to - from + 1)), "{version:?} {compression} {has_dictionary}");
+        }
     }
 }
 

@@ -128,16 +128,12 @@ impl ParquetFile {
         let input = self.input.ready_for(&needed.collect::<Vec<_>>())?;
         let pages = Pages::new(input, &chunks, rows).map_err(|cause| damaged(&self.input, cause))?;
         let mut left = chosen.as_ref().map_or(self.parts[group].rows as usize, |chosen| chosen.len());
-        let selection = chosen.map(|chosen| {
+        let selection = chosen.as_ref().map(|chosen| {
             let each = chosen.iter().map(|&row| row as usize..row as usize + 1);
             RowSelection::from_consecutive_ranges(each, self.parts[group].rows as usize)
         });
-        let source = RowGroup {
-            pages: Arc::new(pages),
-            footer: self.metadata.metadata(),
-            number: group,
-            skips_rows: selection.is_some(),
-        };
+        let source =
+            RowGroup { pages: Arc::new(pages), footer: self.metadata.metadata(), number: group, chosen };
         let reader = guarded(|| {
             let (stored, types) = (self.metadata.parquet_schema(), self.metadata.schema().fields());
             let levels = parquet_to_arrow_field_levels(stored, mask, Some(types))?;

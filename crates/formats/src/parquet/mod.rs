@@ -8,6 +8,8 @@ mod pages;
 mod row_group;
 mod search;
 mod snappy;
+mod snappy_start;
+mod sparse;
 mod statistics;
 mod thrift;
 

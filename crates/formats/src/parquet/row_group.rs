@@ -11,13 +11,14 @@ use parquet::file::serialized_reader::SerializedPageReader;
 use parquet::schema::types::ColumnDescPtr;
 
 use super::pages::Pages;
-use super::{deltas, snappy};
+use super::{deltas, snappy, sparse};
 
 pub(super) struct RowGroup<'a> {
     pub pages: Arc<Pages>,
     pub footer: &'a ParquetMetaData,
     pub number: usize,
-    pub skips_rows: bool,
+    /// The rows that are read, in order, if not all are.
+    pub chosen: Option<Arc<[u32]>>,
 }
 
 impl RowGroups for RowGroup<'_> {
@@ -32,12 +33,13 @@ impl RowGroups for RowGroup<'_> {
         let chunk = chunk.clone().into_builder().set_compression(left_to_library).build()?;
         let from_start = || SerializedPageReader::new(self.pages.clone(), &chunk, self.num_rows(), None);
         let (mut pages, mut dictionary) = (from_start()?, None);
-        if self.skips_rows && pages.peek_next_page()?.is_some_and(|first| first.is_dict) {
+        if self.chosen.is_some() && pages.peek_next_page()?.is_some_and(|first| first.is_dict) {
             pages.skip_next_page()?;
             dictionary = Some(from_start()?);
         }
-        let column = chunk.column_descr_ptr();
-        Ok(Box::new(Only(Some(Chunk { pages, dictionary, waiting: None, column, is_snappy }))))
+        let (column, chosen) = (chunk.column_descr_ptr(), self.chosen.clone());
+        let chunk = Chunk { pages, dictionary, waiting: None, column, is_snappy, chosen, passed: 0 };
+        Ok(Box::new(Only(Some(chunk))))
     }
 
     fn row_groups(&self) -> Box<dyn Iterator<Item = &RowGroupMetaData> + '_> {
@@ -69,6 +71,25 @@ struct Chunk {
     waiting: Option<Page>,
     column: ColumnDescPtr,
     is_snappy: bool,
+    chosen: Option<Arc<[u32]>>,
+    /// The values of all earlier pages. Outside lists, each is a row.
+    passed: usize,
+}
+
+impl Chunk {
+    fn decompress(&mut self, page: &mut Page) -> Result<()> {
+        let first = self.passed;
+        self.passed += if page.is_data_page() { page.num_values() as usize } else { 0 };
+        if let Some(chosen) = &self.chosen {
+            let [from, to] =
+                [first, self.passed].map(|end| chosen.partition_point(|&row| (row as usize) < end));
+            let rows: Vec<_> = chosen[from..to].iter().map(|&row| row as usize - first).collect();
+            if sparse::decompress(page, &self.column, &rows)? {
+                return Ok(());
+            }
+        }
+        Ok(snappy::decompress(page)?)
+    }
 }
 
 impl Iterator for Chunk {
@@ -88,7 +109,9 @@ impl PageReader for Chunk {
         if let Some(mut dictionary) = self.dictionary.take_if(|_| page.as_ref().is_some_and(has_keys)) {
             self.waiting = std::mem::replace(&mut page, dictionary.get_next_page()?);
         }
-        page.iter_mut().filter(|_| self.is_snappy).try_for_each(snappy::decompress)?;
+        if let Some(page) = page.as_mut().filter(|_| self.is_snappy) {
+            self.decompress(page)?;
+        }
         match page {
             Some(page) if deltas::check(&page, &self.column).is_none() => Err(ParquetError::General(
                 format!("a page of the column {} counts more than it can hold", self.column.path()),
@@ -102,6 +125,8 @@ impl PageReader for Chunk {
     }
 
     fn skip_next_page(&mut self) -> Result<()> {
+        let skipped = self.pages.peek_next_page()?;
+        self.passed = self.passed.saturating_add(skipped.and_then(|page| page.num_levels).unwrap_or(0));
         self.pages.skip_next_page()
     }
 

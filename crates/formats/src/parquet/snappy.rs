@@ -16,6 +16,15 @@ const MOST_GROWTH: usize = 22;
 /// Smaller buffers mostly get memory that was in use before.
 const NEW_MEMORY_BYTES: usize = 8 << 20;
 
+fn too_short() -> io::Error {
+    io::Error::other("a page counts more than it can hold")
+}
+
+pub(super) fn unpacked_len(packed: &[u8]) -> io::Result<usize> {
+    let unpacked = snap::raw::decompress_len(packed)?;
+    if unpacked / MOST_GROWTH > packed.len() { Err(too_short()) } else { Ok(unpacked) }
+}
+
 pub(super) fn decompress(page: &mut Page) -> io::Result<()> {
     let (bytes, levels) = match page {
         Page::DataPage { buf, .. } | Page::DictionaryPage { buf, .. } => (buf, 0),
@@ -24,12 +33,8 @@ pub(super) fn decompress(page: &mut Page) -> io::Result<()> {
             (buf, *def_levels_byte_len as usize + *rep_levels_byte_len as usize)
         }
     };
-    let too_short = || io::Error::other("a page counts more than it can hold");
     let (plain, packed) = bytes.split_at_checked(levels).ok_or_else(too_short)?;
-    let unpacked = snap::raw::decompress_len(packed)?;
-    if unpacked / MOST_GROWTH > packed.len() {
-        return Err(too_short());
-    }
+    let unpacked = unpacked_len(packed)?;
     let mut whole = filled(levels + unpacked, |_, share| {
         if unpacked >= NEW_MEMORY_BYTES {
             // The first write to new memory is the slow one.
