@@ -2,7 +2,7 @@
 
 use kelir::prelude::*;
 
-use crate::support::{Database, in_memory, platforms_of, rows};
+use crate::support::{Database, in_memory, lattice, platforms_of, query, rows, rows_agree};
 
 const TABLE: &str = r#"
 CREATE TABLE t (id int, i int8, s int2, f float8, r float4, n numeric(12, 3), x text, b bool, d date, at timestamp, tz timestamptz);
@@ -85,4 +85,24 @@ async fn each_expression_agrees_and_runs_where_it_should() {
         );
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+#[tokio::test]
+async fn a_moving_frame_gives_what_its_rows_give_as_a_group() {
+    let context = kelir::context();
+    lattice(&context, "numbers", 120).await;
+    let values = "CREATE VIEW t AS SELECT id, CASE WHEN id * 7919 % 13 > 3 THEN sin(id * id) * 100 END AS x FROM numbers";
+    context.script(values).await.unwrap();
+    let calls = ["sum", "avg", "var", "var_pop", "stddev", "stddev_pop"];
+    let listed = |suffix| calls.map(|call| format!("{call}(b.x) {suffix}")).join(", ");
+    for (before, after) in [(0, 0), (1, 0), (3, 5), (40, 1), (0, 200)] {
+        let frame = format!("ORDER BY id ROWS BETWEEN {before} PRECEDING AND {after} FOLLOWING");
+        let moving = format!("SELECT {} FROM t b WINDOW w AS ({frame})", listed("OVER w"));
+        let grouped = format!(
+            "SELECT {} FROM t a JOIN t b ON b.id BETWEEN a.id - {before} AND a.id + {after} GROUP BY a.id ORDER BY a.id",
+            listed("")
+        );
+        let moving = query(&context, &(moving + " ORDER BY id")).await.unwrap();
+        assert!(rows_agree(&moving, &query(&context, &grouped).await.unwrap()), "{frame}");
+    }
 }

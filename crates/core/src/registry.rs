@@ -10,7 +10,7 @@ use datafusion_expr::{AggregateUDF, ScalarUDF, WindowUDF};
 use crate::channel::Conversion;
 use crate::estimate::Estimator;
 use crate::mapping::Mapping;
-use crate::meaning::{CANONICAL, aggregate_named};
+use crate::meaning::{CANONICAL, LENGTH, aggregate_named};
 use crate::optimize::{Binder, Rewrite};
 use crate::platform::Platform;
 use crate::source::Catalog;
@@ -144,7 +144,10 @@ impl Registry {
 
     /// The scalar function that SQL or a plan knows by this name.
     pub fn function(&self, name: &str) -> Option<&Arc<ScalarUDF>> {
-        self.functions.scalars.get(name).or(Some(&*CANONICAL).filter(|own| own.name() == name))
+        self.functions
+            .scalars
+            .get(name)
+            .or_else(|| [&*CANONICAL, &*LENGTH].into_iter().find(|own| own.name() == name))
     }
 
     /// The aggregate function that SQL or a plan knows by this name.

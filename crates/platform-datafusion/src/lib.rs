@@ -8,6 +8,7 @@ mod memory;
 mod physical;
 mod plan;
 mod watch;
+mod window;
 
 use std::sync::Arc;
 

@@ -39,7 +39,7 @@ impl Plan {
             let input = inputs.next().ok_or_else(|| Error::internal("an operator lacks an input"))?;
             Ok(Transformed::yes(renamed(input.logical, expected.schema())?))
         });
-        Ok(Self { logical: logical?.data, sorted_input, sorts_to_join })
+        Ok(Self { logical: crate::window::with_plain_keys(logical?.data)?, sorted_input, sorts_to_join })
     }
 
     /// The task's operator as an `ExecutionPlan`, which `build` makes from those of `inputs`.

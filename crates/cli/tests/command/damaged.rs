@@ -214,6 +214,13 @@ fn nesting_has_limits() {
             ),
             "nested more than 2000",
         ),
+        (
+            format!(
+                "WITH v0 AS (SELECT 1){} FROM v999",
+                steps(|i| format!(", v{i} AS (FROM v{0} a, v{0} b)", i - 1))
+            ),
+            "more than 50000 operators",
+        ),
     ] {
         assert_refused(folder.path(), "source.csv", &sql, cause);
     }

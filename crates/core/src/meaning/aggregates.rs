@@ -33,7 +33,7 @@ pub(super) fn stand_in(function: &AggregateUDF, operand: &DataType) -> Option<Ar
 
 /// A stand-in, by the name under which it travels to a cluster.
 pub(crate) fn aggregate_named(name: &str) -> Option<&'static Arc<AggregateUDF>> {
-    ALL.iter().find(|one| one.name() == name)
+    ALL.iter().find(|one| one.name() == name).or_else(|| super::sliding::named(name))
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

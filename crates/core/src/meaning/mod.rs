@@ -1,10 +1,12 @@
 //! What an expression means on every platform, where DataFusion would compute something else.
 //!
-//! These rewrites come last, so that estimates and other platforms see the plain expressions.
+//! Except for that of intervals, these rewrites come last, so that estimates and other platforms see the plain expressions.
 
 mod aggregates;
 mod arithmetic;
 mod floats;
+mod intervals;
+mod sliding;
 
 use std::mem::take;
 
@@ -18,6 +20,7 @@ use self::aggregates::stand_in;
 use self::arithmetic::{Checked, as_duration};
 pub use self::floats::comparable;
 pub(crate) use self::floats::{CANONICAL, canonical};
+pub(crate) use self::intervals::{LENGTH, compare_intervals_by_length, needs_timestamp};
 use crate::Result;
 
 /// The topmost operator of `plan` as DataFusion's engine must run it: an integer overflow is an error, and
@@ -36,7 +39,15 @@ pub fn exact_operator(plan: LogicalPlan) -> Result<LogicalPlan> {
         let expr = if keys.contains(&expr) { comparable(expr.unalias(), &columns)? } else { expr };
         Ok(Transformed::yes(name.restore(exact_expression(expr, &columns)?)))
     };
-    Ok(plan.map_expressions(exact)?.data)
+    Ok(plan.map_expressions(|expr| each_key(expr, exact))?.data)
+}
+
+/// For a rewrite that keeps a name by an alias, which the keys of a grouping set can have but not the set.
+fn each_key(
+    expr: Expr,
+    mut rewrite: impl FnMut(Expr) -> datafusion_common::Result<Transformed<Expr>>,
+) -> datafusion_common::Result<Transformed<Expr>> {
+    if matches!(expr, Expr::GroupingSet(_)) { expr.map_children(rewrite) } else { rewrite(expr) }
 }
 
 pub(crate) fn exact_expression(expr: Expr, schema: &DFSchema) -> Result<Expr> {
@@ -90,6 +101,16 @@ fn with_stand_in(expr: Expr, schema: &DFSchema) -> datafusion_common::Result<Exp
                 .and_then(|given| stand_in(&call.func, &given))
                 .unwrap_or(call.func);
             Expr::AggregateFunction(call)
+        }
+        Expr::WindowFunction(mut call)
+            if let WindowFunctionDefinition::AggregateUDF(function) = &call.fun
+                && !call.params.distinct
+                && !call.params.window_frame.is_ever_expanding()
+                && let Some(other) =
+                    only_type(&call.params.args).and_then(|given| sliding::stand_in(function, &given)) =>
+        {
+            call.fun = WindowFunctionDefinition::AggregateUDF(other);
+            Expr::WindowFunction(call)
         }
         // DataFusion slides a window over distinct values only in their plain form.
         Expr::WindowFunction(mut call)

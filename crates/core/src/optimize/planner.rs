@@ -16,6 +16,7 @@ use parking_lot::Mutex;
 
 use super::stack;
 use crate::estimate::Estimate;
+use crate::meaning::compare_intervals_by_length;
 use crate::registry::Registry;
 use crate::{Context, Result};
 
@@ -155,6 +156,7 @@ impl<'a> Planner<'a> {
             plan = stack::with(stack::needed_for(&plan), || binder.bind(plan, &mut metadata, self))?;
         }
         let plan = Analyzer::new().execute_and_check(plan, &self.context.options, |_, _| ())?;
+        let plan = stack::with(stack::needed_for(&plan), || compare_intervals_by_length(plan))?;
         let fields = plan.schema().fields().iter().zip(metadata);
         let fields = fields
             .map(|(field, metadata)| field.as_ref().clone().with_nullable(true).with_metadata(metadata));

@@ -1,9 +1,10 @@
 //! Limits on how deep a statement's tree can get. Everything that walks it is recursive.
 
+use std::collections::HashMap;
 use std::ops::ControlFlow;
 
 use datafusion_expr::LogicalPlan;
-use sqlparser::ast::{Expr, Query, Statement, TableFactor, Visit, Visitor};
+use sqlparser::ast::{Expr, Query, Statement, TableFactor, Visit, Visitor, visit_relations};
 use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 
@@ -19,6 +20,8 @@ pub(super) const STACK_PER_TOKEN: usize = 256;
 const MAX_CHAIN: usize = 500;
 /// Of operators, which views and `WITH` can stack without any nesting in the text.
 const MAX_PLAN_DEPTH: usize = 2000;
+/// A view counts each time that it is read, so a short text can double this again and again.
+const MAX_OPERATORS: usize = 50_000;
 
 pub(super) fn too_deep(limit: usize) -> Error {
     Error::Query(format!(
@@ -60,57 +63,88 @@ pub(super) fn check_chains(tokens: &[TokenWithSpan]) -> Result<()> {
 struct Depth {
     levels: usize,
     named_queries: usize,
+    /// How many tables each query of a `WITH` reads, through the others too.
+    tables_read: HashMap<String, usize>,
 }
 
 impl Depth {
-    fn enter(&mut self) -> ControlFlow<()> {
+    fn enter(&mut self) -> ControlFlow<Error> {
         self.levels += 1;
-        if self.levels > MAX_CHAIN + MAX_NESTING { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if self.levels > MAX_CHAIN + MAX_NESTING {
+            ControlFlow::Break(too_deep(MAX_CHAIN))
+        } else {
+            ControlFlow::Continue(())
+        }
     }
 
-    fn leave(&mut self) -> ControlFlow<()> {
+    fn leave(&mut self) -> ControlFlow<Error> {
         self.levels -= 1;
         ControlFlow::Continue(())
     }
 }
 
 impl Visitor for Depth {
-    type Break = ();
+    type Break = Error;
 
-    fn pre_visit_query(&mut self, query: &Query) -> ControlFlow<()> {
-        self.named_queries += query.with.as_ref().map_or(0, |with| with.cte_tables.len());
-        if self.named_queries > MAX_CHAIN { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    fn pre_visit_query(&mut self, query: &Query) -> ControlFlow<Error> {
+        for named in query.with.iter().flat_map(|with| &with.cte_tables) {
+            let mut tables = 0;
+            visit_relations(&named.query, |name| {
+                tables += self.tables_read.get(&name.to_string().to_lowercase()).unwrap_or(&1);
+                if tables > MAX_OPERATORS {
+                    ControlFlow::Break(too_large())
+                } else {
+                    ControlFlow::Continue(())
+                }
+            })?;
+            self.tables_read.insert(named.alias.name.to_string().to_lowercase(), tables.max(1));
+            self.named_queries += 1;
+            if self.named_queries > MAX_CHAIN {
+                return ControlFlow::Break(too_deep(MAX_CHAIN));
+            }
+        }
+        ControlFlow::Continue(())
     }
 
-    fn pre_visit_expr(&mut self, _: &Expr) -> ControlFlow<()> {
+    fn pre_visit_expr(&mut self, _: &Expr) -> ControlFlow<Error> {
         self.enter()
     }
 
-    fn post_visit_expr(&mut self, _: &Expr) -> ControlFlow<()> {
+    fn post_visit_expr(&mut self, _: &Expr) -> ControlFlow<Error> {
         self.leave()
     }
 
-    fn pre_visit_table_factor(&mut self, _: &TableFactor) -> ControlFlow<()> {
+    fn pre_visit_table_factor(&mut self, _: &TableFactor) -> ControlFlow<Error> {
         self.enter()
     }
 
-    fn post_visit_table_factor(&mut self, _: &TableFactor) -> ControlFlow<()> {
+    fn post_visit_table_factor(&mut self, _: &TableFactor) -> ControlFlow<Error> {
         self.leave()
     }
 }
 
 /// Takes the statement, so that one that is too deep is dropped on the parser's large stack.
 pub(super) fn check_tree(statement: Statement) -> Result<Statement> {
-    if statement.visit(&mut Depth::default()).is_break() { Err(too_deep(MAX_CHAIN)) } else { Ok(statement) }
+    statement.visit(&mut Depth::default()).break_value().map_or(Ok(statement), Err)
+}
+
+fn too_large() -> Error {
+    Error::Query(format!(
+        "with its views, the query has more than {MAX_OPERATORS} operators: write a step to a file"
+    ))
 }
 
 pub(super) fn check_plan(plan: &LogicalPlan) -> Result<()> {
-    let mut level = vec![plan];
+    let (mut level, mut operators) = (vec![plan], 0);
     for _ in 0..MAX_PLAN_DEPTH {
+        operators += level.len();
+        if operators > MAX_OPERATORS {
+            return Err(too_large());
+        }
         level = level.into_iter().flat_map(LogicalPlan::inputs).collect();
-    }
-    if level.is_empty() {
-        return Ok(());
+        if level.is_empty() {
+            return Ok(());
+        }
     }
     Err(Error::Query(format!(
         "with its views, the query is nested more than {MAX_PLAN_DEPTH} operators deep: write a step to a file"

@@ -44,6 +44,7 @@ fn insert<T>(map: &mut HashMap<String, Arc<T>>, function: &Arc<T>, name: &str, a
 impl Functions {
     pub fn built_in() -> Self {
         let syntax: Vec<Arc<dyn ExprPlanner>> = vec![
+            Arc::new(super::dialect::DateShifts),
             Arc::new(scalar::core::planner::CoreFunctionPlanner::default()),
             Arc::new(nested::planner::NestedFunctionPlanner),
             Arc::new(nested::planner::FieldAccessPlanner),

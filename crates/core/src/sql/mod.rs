@@ -2,11 +2,14 @@
 
 mod coalesce;
 mod depth;
+mod dialect;
 mod functions;
 mod merged_keys;
 mod parameters;
 mod provider;
+mod selects;
 mod spelling;
+mod subqueries;
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -104,11 +107,15 @@ impl Context {
         let (spellings, tables) = Spellings::fold(tables, tokens)?;
         let mut statement = spellings.respelt(tokens).map_or(Ok(statement), parse)?;
         self.registry.functions.mark_aggregate_calls(&mut statement);
-        let provider = Provider::new(self, tables, MergedKeys::of(&mut statement)?);
+        dialect::correct(&mut statement, &self.registry.functions)?;
+        let keys = Arc::new(MergedKeys::of(&mut statement)?);
+        let provider = Provider::new(self, tables, keys.clone());
         let planner = SqlToRel::new_with_options(&provider, ParserOptions::from(&self.options.sql_parser));
-        let plan =
-            planner.sql_statement_to_plan(statement).map_err(|error| provider.explain_failure(error))?;
+        let plan = keys.plan(statement, |statement| {
+            planner.sql_statement_to_plan(statement).map_err(|error| provider.explain_failure(error))
+        })?;
         check_plan(&plan)?;
+        subqueries::check(&plan)?;
         match plan {
             LogicalPlan::Ddl(DdlStatement::CreateView(view)) => {
                 let name = view.name.to_string();
@@ -117,7 +124,7 @@ impl Context {
                         "there is a table {name} already: write CREATE OR REPLACE VIEW"
                     )));
                 }
-                let plan = MergedKeys::resolved(Arc::unwrap_or_clone(view.input))?;
+                let plan = Arc::unwrap_or_clone(view.input);
                 self.register(&name, Frame::new(self, spellings.restore(plan)?));
                 Ok(None)
             }
@@ -127,7 +134,7 @@ impl Context {
                     _ => Ok(None),
                 }
             }
-            plan => Ok(Some(Frame::new(self, spellings.restore(MergedKeys::resolved(plan)?)?))),
+            plan => Ok(Some(Frame::new(self, spellings.restore(plan)?))),
         }
     }
 }

@@ -44,12 +44,12 @@ pub(super) struct Provider<'a> {
 }
 
 impl<'a> Provider<'a> {
-    pub fn new(context: &'a Context, tables: HashMap<String, LogicalPlan>, keys: MergedKeys) -> Self {
+    pub fn new(context: &'a Context, tables: HashMap<String, LogicalPlan>, keys: Arc<MergedKeys>) -> Self {
         Self {
             context,
             functions: &context.registry.functions,
             tables,
-            relation_planners: [Arc::new(keys)],
+            relation_planners: [keys],
             unknown_function: RefCell::default(),
         }
     }

@@ -5,104 +5,86 @@ use std::mem;
 use std::ops::ControlFlow;
 
 use datafusion_common::Column;
-use datafusion_expr::JoinType;
 use sqlparser::ast::{self, SelectItem, TableFactor, TableWithJoins, VisitMut, VisitorMut};
 
 use crate::sql::depth::MAX_NESTING;
+use crate::sql::selects::identifier;
 use crate::{Error, Result};
 
-/// The alias of the brackets, before the number of their scope. No table of a user has it.
-const MARK: &str = "\0merged keys ";
+/// The aliases of marked brackets, before the number of their scope. No table of a user has them.
+pub(super) const JOIN_MARK: &str = "\0merged keys ";
+pub(super) const FROM_MARK: &str = "\0item of from ";
 
-/// What a query names, in lower case, also in the subqueries that can see its tables.
+/// What a `SELECT` names, in lower case, or a join in brackets with an alias.
 #[derive(Debug, Default)]
 pub(super) struct Scope {
-    pub joins: usize,
     pub has_wildcard: bool,
-    pub bare: HashSet<String>,
-    /// The bare names of `HAVING`, `QUALIFY` and subqueries, which can also mean an alias or an outer column.
-    pub contested: HashSet<String>,
+    pub is_aliased_join: bool,
+    /// Whether it can see the tables of an outer query.
+    pub is_correlated: bool,
+    /// The bare names in its subqueries and its `FROM`.
+    pub bare_below: HashSet<String>,
     /// A table and its column, or `None` for `table.*`.
     qualified: HashSet<(String, Option<String>)>,
+    has_marks: bool,
 }
 
 impl Scope {
-    fn has(&self, column: &Column, name: Option<String>) -> bool {
-        let table = column.relation.as_ref().map(|table| table.table().to_lowercase());
-        table.is_some_and(|table| self.qualified.contains(&(table, name)))
-    }
-
-    pub fn names_all_of_table(&self, column: &Column) -> bool {
-        self.has(column, None)
-    }
-
     pub fn names_by_table(&self, column: &Column) -> bool {
-        self.names_all_of_table(column) || self.has(column, Some(column.name.to_lowercase()))
+        column.relation.as_ref().is_some_and(|table| {
+            [None, Some(column.name.to_lowercase())]
+                .into_iter()
+                .any(|name| self.qualified.contains(&(table.table().to_lowercase(), name)))
+        })
     }
 }
 
-#[derive(Debug, Default)]
-pub(super) struct Names {
-    scopes: Vec<Scope>,
-    /// The name of each table in any `FROM`, as often as it stands there.
-    tables: Vec<String>,
-    /// The scopes of the queries around the visitor.
-    open: Vec<usize>,
-    /// How many expressions and lateral subqueries are around it.
-    correlating: usize,
-    /// How many of the open queries are inside those.
-    correlated: usize,
-}
-
-/// The kind of a join that merges keys, and whether it is `NATURAL`.
-pub(super) fn merging(operator: &ast::JoinOperator) -> Option<(JoinType, bool)> {
+/// What says which keys a join merges, if it does.
+pub(super) fn merging(operator: &mut ast::JoinOperator) -> Option<&mut ast::JoinConstraint> {
     use ast::JoinOperator::{FullOuter, Inner, Join, Left, LeftOuter, Right, RightOuter};
-    let (kind, constraint) = match operator {
-        Join(by) | Inner(by) => (JoinType::Inner, by),
-        Left(by) | LeftOuter(by) => (JoinType::Left, by),
-        Right(by) | RightOuter(by) => (JoinType::Right, by),
-        FullOuter(by) => (JoinType::Full, by),
-        _ => return None,
+    let (Join(by) | Inner(by) | Left(by) | LeftOuter(by) | Right(by) | RightOuter(by) | FullOuter(by)) =
+        operator
+    else {
+        return None;
     };
-    match constraint {
-        ast::JoinConstraint::Using(_) => Some((kind, false)),
-        ast::JoinConstraint::Natural => Some((kind, true)),
-        _ => None,
+    matches!(by, ast::JoinConstraint::Using(_) | ast::JoinConstraint::Natural).then_some(by)
+}
+
+/// The number of the scope, if `table` is brackets with this `mark`.
+pub(super) fn scope_of(table: &TableFactor, mark: &str) -> Option<usize> {
+    let TableFactor::NestedJoin { alias: Some(alias), .. } = table else { return None };
+    alias.name.value.strip_prefix(mark)?.parse().ok()
+}
+
+/// Marks the joins of `statement`. Without any there are no scopes.
+pub(super) fn mark(statement: &mut ast::Statement) -> Result<Vec<Scope>> {
+    let mut names = Names::default();
+    match statement.visit(&mut names) {
+        ControlFlow::Continue(()) => Ok(if names.joins > 0 { names.scopes } else { Vec::new() }),
+        ControlFlow::Break(reason) => Err(Error::Query(format!("{reason}: write ON"))),
     }
+}
+
+#[derive(Default)]
+struct Names {
+    scopes: Vec<Scope>,
+    /// Those around the visitor.
+    open: Vec<usize>,
+    /// For each open query, whether it is one `SELECT`, which then shares its scope with `ORDER BY`.
+    are_single: Vec<bool>,
+    /// How many expressions and lateral subqueries are around the visitor.
+    correlating: usize,
+    joins: usize,
 }
 
 fn lower(name: &ast::Ident) -> String {
     name.value.to_lowercase()
 }
 
-fn last_part(name: &ast::ObjectName) -> Option<&ast::Ident> {
-    name.0.last()?.as_ident()
-}
-
-fn identifier(expr: &ast::Expr) -> Option<&ast::Ident> {
-    if let ast::Expr::Identifier(name) = expr { Some(name) } else { None }
-}
-
 impl Names {
-    /// Marks the joins of `statement`.
-    pub fn of(statement: &mut ast::Statement) -> Result<Self> {
-        let mut found = Self { scopes: vec![Scope::default()], ..Self::default() };
-        match statement.visit(&mut found) {
-            ControlFlow::Continue(()) => Ok(found),
-            ControlFlow::Break(reason) => Err(Error::Query(format!("{reason}: write ON"))),
-        }
-    }
-
-    /// Of the join in the brackets that have this alias, if it is a mark.
-    pub fn scope_of(&self, alias: &ast::TableAlias) -> Option<&Scope> {
-        self.scopes.get(alias.name.value.strip_prefix(MARK)?.parse::<usize>().ok()?)
-    }
-
-    /// Whether a `*` may stand for the columns of another table with the name of this column's.
-    pub fn has_namesake_under_wildcard(&self, column: &Column) -> bool {
-        let own = column.relation.as_ref().map(|table| table.table().to_lowercase());
-        self.tables.iter().filter(|&table| Some(table) == own.as_ref()).count() > 1
-            && self.scopes.iter().any(|scope| scope.has_wildcard)
+    fn open(&mut self, scope: Scope) {
+        self.open.push(self.scopes.len());
+        self.scopes.push(Scope { is_correlated: self.correlating > 0, ..scope });
     }
 
     fn position(&self) -> usize {
@@ -114,47 +96,34 @@ impl Names {
         &mut self.scopes[position]
     }
 
-    fn open_scope(&mut self) {
-        if self.correlating > 0 {
-            self.correlated += 1;
-            self.open.push(self.position());
-        } else {
-            self.open.push(self.scopes.len());
-            self.scopes.push(Scope::default());
+    fn note_qualified(&mut self, parts: &[&ast::Ident]) {
+        for &scope in &self.open {
+            let pairs = parts.windows(2).map(|pair| (lower(pair[0]), Some(lower(pair[1]))));
+            self.scopes[scope].qualified.extend(pairs);
         }
     }
 
-    fn close_scope(&mut self) {
-        self.correlated -= usize::from(self.correlating > 0);
-        self.open.pop();
+    fn bracket(&self, from: &mut TableWithJoins, mark: &str) {
+        let vacant = TableFactor::TableFunction { expr: ast::Expr::value(ast::Value::Null), alias: None };
+        let relation = mem::replace(&mut from.relation, vacant);
+        let table_with_joins = Box::new(TableWithJoins { relation, joins: mem::take(&mut from.joins) });
+        let name = format!("{mark}{}", self.position()).as_str().into();
+        let alias = ast::TableAlias { explicit: true, name, columns: Vec::new(), at: None };
+        from.relation = TableFactor::NestedJoin { table_with_joins, alias: Some(alias) };
     }
 
-    fn note_qualified(&mut self, parts: &[&ast::Ident]) {
-        self.scope().qualified.extend(parts.windows(2).map(|pair| (lower(pair[0]), Some(lower(pair[1])))));
-    }
-
-    fn mark(&mut self, from: &mut TableWithJoins) -> ControlFlow<String> {
-        for join in mem::take(&mut from.joins) {
-            let is_merging = merging(&join.join_operator).is_some();
+    fn mark_joins(&mut self, from: &mut TableWithJoins) -> ControlFlow<String> {
+        for mut join in mem::take(&mut from.joins) {
+            let is_merging = merging(&mut join.join_operator).is_some();
             from.joins.push(join);
             if is_merging {
-                self.scope().joins += 1;
-                if self.scopes.iter().map(|scope| scope.joins).sum::<usize>() > MAX_NESTING {
+                self.joins += 1;
+                if self.joins > MAX_NESTING {
                     let reason = format!("a statement has at most {MAX_NESTING} joins with USING or NATURAL");
                     return ControlFlow::Break(reason);
                 }
-                let vacant =
-                    TableFactor::TableFunction { expr: ast::Expr::value(ast::Value::Null), alias: None };
-                let relation = mem::replace(&mut from.relation, vacant);
-                let table_with_joins =
-                    Box::new(TableWithJoins { relation, joins: mem::take(&mut from.joins) });
-                let alias = ast::TableAlias {
-                    explicit: true,
-                    name: format!("{MARK}{}", self.position()).as_str().into(),
-                    columns: Vec::new(),
-                    at: None,
-                };
-                from.relation = TableFactor::NestedJoin { table_with_joins, alias: Some(alias) };
+                self.scope().has_marks = true;
+                self.bracket(from, JOIN_MARK);
             }
         }
         ControlFlow::Continue(())
@@ -165,16 +134,52 @@ impl VisitorMut for Names {
     type Break = String;
 
     fn pre_visit_query(&mut self, query: &mut ast::Query) -> ControlFlow<String> {
-        let merges = |step: &_| matches!(step, ast::PipeOperator::Join(join) if merging(&join.join_operator).is_some());
-        if query.pipe_operators.iter().any(merges) {
-            return ControlFlow::Break("a join after |> cannot have USING or NATURAL".to_owned());
+        for step in &mut query.pipe_operators {
+            if let ast::PipeOperator::Join(join) = step
+                && merging(&mut join.join_operator).is_some()
+            {
+                return ControlFlow::Break("a join after |> cannot have USING or NATURAL".to_owned());
+            }
         }
-        self.open_scope();
+        self.are_single.push(matches!(*query.body, ast::SetExpr::Select(_)));
+        self.open(Scope::default());
         ControlFlow::Continue(())
     }
 
     fn post_visit_query(&mut self, _: &mut ast::Query) -> ControlFlow<String> {
-        self.close_scope();
+        self.are_single.pop();
+        self.open.pop();
+        ControlFlow::Continue(())
+    }
+
+    fn pre_visit_select(&mut self, _: &mut ast::Select) -> ControlFlow<String> {
+        if self.are_single.last() != Some(&true) {
+            self.open(Scope::default());
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn post_visit_select(&mut self, select: &mut ast::Select) -> ControlFlow<String> {
+        let scope = self.scope();
+        for item in &select.projection {
+            match item {
+                SelectItem::Wildcard(_) => scope.has_wildcard = true,
+                SelectItem::QualifiedWildcard(ast::SelectItemQualifiedWildcardKind::ObjectName(name), _) => {
+                    let table = name.0.last().and_then(ast::ObjectNamePart::as_ident);
+                    scope.qualified.extend(table.map(|table| (lower(table), None)));
+                }
+                _ => {}
+            }
+        }
+        ast::visit_expressions(&select.from, |expr| {
+            scope.bare_below.extend(identifier(expr).map(lower));
+            ControlFlow::<String>::Continue(())
+        })?;
+        select.from.iter_mut().try_for_each(|from| self.mark_joins(from))?;
+        if self.scope().has_marks {
+            select.from.iter_mut().for_each(|from| self.bracket(from, FROM_MARK));
+        }
+        self.open.pop_if(|_| self.are_single.last() != Some(&true));
         ControlFlow::Continue(())
     }
 
@@ -182,9 +187,9 @@ impl VisitorMut for Names {
         self.correlating += 1;
         match expr {
             ast::Expr::Identifier(name) => {
-                let contested = (self.correlated > 0).then(|| lower(name));
-                self.scope().contested.extend(contested);
-                self.scope().bare.insert(lower(name));
+                for &outer in self.open.iter().rev().skip(1) {
+                    self.scopes[outer].bare_below.insert(lower(name));
+                }
             }
             ast::Expr::CompoundIdentifier(parts) => self.note_qualified(&parts.iter().collect::<Vec<_>>()),
             ast::Expr::CompoundFieldAccess { root, access_chain } => {
@@ -204,43 +209,11 @@ impl VisitorMut for Names {
         ControlFlow::Continue(())
     }
 
-    fn post_visit_select(&mut self, select: &mut ast::Select) -> ControlFlow<String> {
-        let scope = self.scope();
-        scope.has_wildcard |= select.projection.is_empty();
-        for item in &select.projection {
-            match item {
-                SelectItem::Wildcard(_) => scope.has_wildcard = true,
-                SelectItem::QualifiedWildcard(ast::SelectItemQualifiedWildcardKind::ObjectName(name), _) => {
-                    scope.qualified.extend(last_part(name).map(|table| (lower(table), None)));
-                }
-                _ => {}
-            }
-        }
-        for condition in [&select.having, &select.qualify] {
-            ast::visit_expressions(condition, |expr| {
-                scope.contested.extend(identifier(expr).map(lower));
-                ControlFlow::<String>::Continue(())
-            })?;
-        }
-        select.from.iter_mut().try_for_each(|from| self.mark(from))
-    }
-
     fn pre_visit_table_factor(&mut self, table: &mut TableFactor) -> ControlFlow<String> {
-        let name = match &*table {
-            TableFactor::Table { name, alias: None, .. } => last_part(name),
-            TableFactor::Table { alias, .. }
-            | TableFactor::Derived { alias, .. }
-            | TableFactor::NestedJoin { alias, .. }
-            | TableFactor::UNNEST { alias, .. } => alias.as_ref().map(|alias| &alias.name),
-            _ => None,
-        };
-        self.tables.extend(name.map(lower));
         match table {
             TableFactor::Derived { lateral: true, .. } => self.correlating += 1,
-            // The alias hides the tables inside, and gives all their columns.
             TableFactor::NestedJoin { alias: Some(_), .. } => {
-                self.open.push(self.scopes.len());
-                self.scopes.push(Scope { has_wildcard: true, ..Scope::default() });
+                self.open(Scope { has_wildcard: true, is_aliased_join: true, ..Scope::default() });
             }
             _ => {}
         }
@@ -251,7 +224,7 @@ impl VisitorMut for Names {
         match table {
             TableFactor::Derived { lateral: true, .. } => self.correlating -= 1,
             TableFactor::NestedJoin { table_with_joins, alias } => {
-                self.mark(table_with_joins)?;
+                self.mark_joins(table_with_joins)?;
                 self.open.pop_if(|_| alias.is_some());
             }
             _ => {}

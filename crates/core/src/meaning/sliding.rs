@@ -1,0 +1,141 @@
+//! Sums, means and variances of floats over a moving frame.
+//!
+//! DataFusion subtracts the values that leave it, so one NaN or huge value spoils all later rows.
+
+use std::sync::{Arc, LazyLock};
+
+use arrow::array::{Array, ArrayRef, AsArray};
+use arrow::datatypes::{DataType, Float64Type};
+use datafusion_common::{Result, ScalarValue, internal_err};
+use datafusion_expr::function::AccumulatorArgs;
+use datafusion_expr::{Accumulator, AggregateUDF, AggregateUDFImpl, Signature, Volatility};
+
+/// Each is named after DataFusion's own.
+static ALL: LazyLock<[Arc<AggregateUDF>; 6]> = LazyLock::new(|| {
+    ["sliding sum", "sliding avg", "sliding var", "sliding var_pop", "sliding stddev", "sliding stddev_pop"]
+        .map(|name| {
+            let signature = Signature::exact(vec![DataType::Float64], Volatility::Immutable);
+            Arc::new(Sliding { name, signature }.into())
+        })
+});
+
+/// What stands in for `function` of that type, if anything must.
+pub(super) fn stand_in(function: &AggregateUDF, operand: &DataType) -> Option<Arc<AggregateUDF>> {
+    named(&format!("sliding {}", function.name())).filter(|_| *operand == DataType::Float64).cloned()
+}
+
+pub(super) fn named(name: &str) -> Option<&'static Arc<AggregateUDF>> {
+    ALL.iter().find(|one| one.name() == name)
+}
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+struct Sliding {
+    name: &'static str,
+    signature: Signature,
+}
+
+impl AggregateUDFImpl for Sliding {
+    fn name(&self) -> &str {
+        self.name
+    }
+
+    fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    fn return_type(&self, _: &[DataType]) -> Result<DataType> {
+        Ok(DataType::Float64)
+    }
+
+    fn accumulator(&self, _: AccumulatorArgs) -> Result<Box<dyn Accumulator>> {
+        Ok(Box::new(Frame { function: self.name, ..Frame::default() }))
+    }
+}
+
+#[derive(Debug, Default, Clone, Copy)]
+struct Moments {
+    count: f64,
+    sum: f64,
+    /// Of the distances from the mean.
+    squares: f64,
+}
+
+impl Moments {
+    fn of(value: f64) -> Self {
+        Self { count: 1.0, sum: value, squares: if value.is_finite() { 0.0 } else { f64::NAN } }
+    }
+
+    fn and(self, other: Self) -> Self {
+        if self.count == 0.0 || other.count == 0.0 {
+            return if self.count == 0.0 { other } else { self };
+        }
+        let (count, gap) = (self.count + other.count, self.sum / self.count - other.sum / other.count);
+        let squares = self.squares + other.squares + gap * gap * self.count * other.count / count;
+        Self { count, sum: self.sum + other.sum, squares }
+    }
+}
+
+/// A queue of two stacks, which never subtracts and takes constant time for a row on average.
+#[derive(Debug, Default)]
+struct Frame {
+    function: &'static str,
+    /// For each of the older values, the oldest last, the moments of it and those before it here.
+    older: Vec<Moments>,
+    newer: Vec<f64>,
+    of_newer: Moments,
+}
+
+impl Accumulator for Frame {
+    fn update_batch(&mut self, values: &[ArrayRef]) -> Result<()> {
+        for value in values[0].as_primitive::<Float64Type>().iter().flatten() {
+            self.newer.push(value);
+            self.of_newer = self.of_newer.and(Moments::of(value));
+        }
+        Ok(())
+    }
+
+    fn retract_batch(&mut self, values: &[ArrayRef]) -> Result<()> {
+        for _ in values[0].null_count()..values[0].len() {
+            if self.older.is_empty() {
+                let mut all = Moments::default();
+                for value in self.newer.drain(..).rev() {
+                    all = Moments::of(value).and(all);
+                    self.older.push(all);
+                }
+                self.of_newer = Moments::default();
+            }
+            self.older.pop();
+        }
+        Ok(())
+    }
+
+    fn supports_retract_batch(&self) -> bool {
+        true
+    }
+
+    fn evaluate(&mut self) -> Result<ScalarValue> {
+        let Moments { count, sum, squares } =
+            self.older.last().copied().unwrap_or_default().and(self.of_newer);
+        let (divisor, value) = match self.function {
+            "sliding sum" => (count, sum),
+            "sliding avg" => (count, sum / count),
+            "sliding var" => (count - 1.0, squares / (count - 1.0)),
+            "sliding var_pop" => (count, squares / count),
+            "sliding stddev" => (count - 1.0, (squares / (count - 1.0)).sqrt()),
+            _ => (count, (squares / count).sqrt()),
+        };
+        Ok((divisor > 0.0).then_some(value).into())
+    }
+
+    fn state(&mut self) -> Result<Vec<ScalarValue>> {
+        internal_err!("a frame has no partial results")
+    }
+
+    fn merge_batch(&mut self, _: &[ArrayRef]) -> Result<()> {
+        internal_err!("a frame has no partial results")
+    }
+
+    fn size(&self) -> usize {
+        size_of_val(self) + size_of_val(&self.older[..]) + size_of_val(&self.newer[..])
+    }
+}

@@ -1,0 +1,39 @@
+//! The keys of window functions as columns. DataFusion cannot always tell that rows which it has sorted by
+//! an expression, such as `abs(a - b)`, are in that order, and then refuses its own plan.
+
+use std::mem::replace;
+
+use datafusion::common::{Column, Result};
+use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder};
+
+fn key_name(position: usize) -> String {
+    format!("window key {position}")
+}
+
+pub(crate) fn with_plain_keys(plan: LogicalPlan) -> Result<LogicalPlan> {
+    let LogicalPlan::Window(window) = &plan else { return Ok(plan) };
+    let (inputs, outputs) = (window.input.schema().columns(), window.schema.columns());
+    let (mut computed, mut calls) = (Vec::new(), Vec::new());
+    for (call, output) in window.window_expr.iter().zip(&outputs[inputs.len()..]) {
+        let mut call = call.clone().unalias_nested().data;
+        if let Expr::WindowFunction(call) = &mut call {
+            let sorted = call.params.order_by.iter_mut().map(|key| &mut key.expr);
+            let keys = sorted.chain(&mut call.params.partition_by);
+            for key in keys.filter(|key| !matches!(key, Expr::Column(_) | Expr::Literal(..))) {
+                let position = computed.iter().position(|known| known == key).unwrap_or(computed.len());
+                let expr = replace(key, Expr::Column(Column::from_name(key_name(position))));
+                computed.extend((position == computed.len()).then_some(expr));
+            }
+        }
+        calls.push(call.alias(&output.name));
+    }
+    if computed.is_empty() {
+        return Ok(plan);
+    }
+    let keys = computed.into_iter().enumerate().map(|(position, key)| key.alias(key_name(position)));
+    LogicalPlanBuilder::from(window.input.clone())
+        .project(inputs.into_iter().map(Expr::Column).chain(keys))?
+        .window(calls)?
+        .project(outputs.into_iter().map(Expr::Column))?
+        .build()
+}
