@@ -277,6 +277,7 @@ async fn analytical_queries() {
         "SELECT count(*), avg(ST_X(geom)) FROM b WHERE ST_Intersects(geom, (SELECT geom FROM a ORDER BY reach DESC LIMIT 1))",
         "SELECT a.id, count(*) FROM a JOIN (SELECT geom FROM b ORDER BY id DESC LIMIT 40) t ON ST_Within(t.geom, a.geom) GROUP BY a.id ORDER BY 2 DESC, 1",
         "SELECT kind, ST_Area(ST_ConvexHull(ST_Collect(geom))) FROM b GROUP BY kind ORDER BY kind",
+        #[cfg(feature = "geos")]
         "SELECT x.id, y.id, ST_Area(ST_Intersection(x.geom, y.geom)) / ST_Area(x.geom) FROM a x JOIN a y ON x.id < y.id AND ST_Intersects(x.geom, y.geom) ORDER BY 1, 2",
         "SELECT count(*) FROM b JOIN a x ON ST_Within(b.geom, x.geom) JOIN a y ON ST_Within(ST_Translate(b.geom, 1, 1), y.geom) WHERE x.id <> y.id",
     ] {
