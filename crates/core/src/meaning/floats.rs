@@ -7,12 +7,12 @@ use std::sync::{Arc, LazyLock};
 use arrow::array::{ArrayRef, AsArray};
 use arrow::datatypes::{DataType, Float32Type, Float64Type};
 use datafusion_common::{DFSchema, Result, ScalarValue};
-use datafusion_expr::{
-    ColumnarValue, Expr, ExprSchemable, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
-};
+use datafusion_expr::{Expr, ExprSchemable, ScalarUDF};
+
+use super::unary::unary;
 
 pub(crate) static CANONICAL: LazyLock<Arc<ScalarUDF>> =
-    LazyLock::new(|| Arc::new(Canonical(Signature::any(1, Volatility::Immutable)).into()));
+    LazyLock::new(|| unary("canonical float", None, |values| Ok(canonical(values))));
 
 pub(super) fn canonical_value(value: f64) -> f64 {
     if value.is_nan() { f64::NAN } else { value + 0.0 }
@@ -38,35 +38,9 @@ pub fn comparable(expr: Expr, schema: &DFSchema) -> Result<Expr> {
         Expr::GroupingSet(_) => expr,
         _ if !expr.get_type(schema)?.is_floating() => expr,
         // A list of constants is searched by a hash only as long as they stay constants.
-        Expr::Literal(value, notes) => Expr::Literal(canonical_scalar(&value)?, notes),
+        Expr::Literal(value, notes) => {
+            Expr::Literal(ScalarValue::try_from_array(&canonical(&value.to_array()?), 0)?, notes)
+        }
         _ => CANONICAL.call(vec![expr]),
     })
-}
-
-fn canonical_scalar(value: &ScalarValue) -> Result<ScalarValue> {
-    ScalarValue::try_from_array(&canonical(&value.to_array()?), 0)
-}
-
-#[derive(Debug, PartialEq, Eq, Hash)]
-struct Canonical(Signature);
-
-impl ScalarUDFImpl for Canonical {
-    fn name(&self) -> &str {
-        "canonical float"
-    }
-
-    fn signature(&self) -> &Signature {
-        &self.0
-    }
-
-    fn return_type(&self, given: &[DataType]) -> Result<DataType> {
-        Ok(given[0].clone())
-    }
-
-    fn invoke_with_args(&self, call: ScalarFunctionArgs) -> Result<ColumnarValue> {
-        Ok(match &call.args[0] {
-            ColumnarValue::Array(values) => canonical(values).into(),
-            ColumnarValue::Scalar(value) => canonical_scalar(value)?.into(),
-        })
-    }
 }

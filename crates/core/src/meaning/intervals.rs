@@ -11,31 +11,22 @@ use arrow::datatypes::{DataType, Decimal128Type, IntervalMonthDayNanoType, Inter
 use datafusion_common::tree_node::{Transformed, TreeNode};
 use datafusion_common::{DFSchema, Result, ScalarValue};
 use datafusion_expr::expr_rewriter::NamePreserver;
-use datafusion_expr::{
-    BinaryExpr, ColumnarValue, Expr, ExprSchemable, LogicalPlan, Operator, ScalarFunctionArgs, ScalarUDF,
-    ScalarUDFImpl, Signature, Volatility,
-};
+use datafusion_expr::{BinaryExpr, Expr, ExprSchemable, LogicalPlan, Operator, ScalarUDF};
 
-use super::{compared_operands, each_key};
+use super::unary::unary;
+use super::{compared_operands, each_key, input_columns};
 use crate::Error;
 
 const NANOSECONDS_A_DAY: i128 = 86_400_000_000_000;
 const NANOSECONDS: DataType = DataType::Decimal128(38, 0);
 
 pub(crate) static LENGTH: LazyLock<Arc<ScalarUDF>> =
-    LazyLock::new(|| Arc::new(Length(Signature::any(1, Volatility::Immutable)).into()));
+    LazyLock::new(|| unary("interval length", Some(NANOSECONDS), lengths));
 
 /// For a plan with coerced types, before its constants are folded.
 pub(crate) fn compare_intervals_by_length(plan: LogicalPlan) -> Result<LogicalPlan> {
     let rewritten = plan.transform_up_with_subqueries(|operator| {
-        let columns = LazyLock::new({
-            let inputs: Vec<_> = operator.inputs().iter().map(|input| input.schema().clone()).collect();
-            move || {
-                let mut columns = DFSchema::empty();
-                inputs.iter().for_each(|input| columns.merge(input));
-                columns
-            }
-        });
+        let columns = input_columns(&operator);
         let (names, is_sort) = (NamePreserver::new(&operator), matches!(operator, LogicalPlan::Sort(_)));
         let named = |whole: Expr| {
             if whole.try_as_col().is_some() && !is_sort {
@@ -110,36 +101,10 @@ pub(crate) fn needs_timestamp(date: &Expr, step: &Expr, columns: &DFSchema) -> b
     may_have_hours && matches!(date.get_type(columns), Ok(DataType::Date32))
 }
 
-#[derive(Debug, PartialEq, Eq, Hash)]
-struct Length(Signature);
-
 fn lengths(intervals: &ArrayRef) -> Result<ArrayRef> {
     let intervals = cast(intervals, &DataType::Interval(IntervalUnit::MonthDayNano))?;
     let lengths = intervals.as_primitive::<IntervalMonthDayNanoType>().unary::<_, Decimal128Type>(|one| {
         (i128::from(one.months) * 30 + i128::from(one.days)) * NANOSECONDS_A_DAY + i128::from(one.nanoseconds)
     });
     Ok(Arc::new(lengths.with_data_type(NANOSECONDS)))
-}
-
-impl ScalarUDFImpl for Length {
-    fn name(&self) -> &str {
-        "interval length"
-    }
-
-    fn signature(&self) -> &Signature {
-        &self.0
-    }
-
-    fn return_type(&self, _: &[DataType]) -> Result<DataType> {
-        Ok(NANOSECONDS)
-    }
-
-    fn invoke_with_args(&self, call: ScalarFunctionArgs) -> Result<ColumnarValue> {
-        Ok(match &call.args[0] {
-            ColumnarValue::Array(values) => lengths(values)?.into(),
-            ColumnarValue::Scalar(value) => {
-                ScalarValue::try_from_array(&lengths(&value.to_array()?)?, 0)?.into()
-            }
-        })
-    }
 }

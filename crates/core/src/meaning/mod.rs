@@ -7,8 +7,11 @@ mod arithmetic;
 mod floats;
 mod intervals;
 mod sliding;
+mod unary;
 
 use std::mem::take;
+use std::ops::Deref;
+use std::sync::LazyLock;
 
 use datafusion_common::tree_node::{Transformed, TreeNode};
 use datafusion_common::{DFSchema, ScalarValue};
@@ -26,8 +29,7 @@ use crate::Result;
 /// The topmost operator of `plan` as DataFusion's engine must run it: an integer overflow is an error, and
 /// floats compare as in SQL. What an [`Evaluator`](crate::plugin::Evaluator) compiles needs no such help.
 pub fn exact_operator(plan: LogicalPlan) -> Result<LogicalPlan> {
-    let mut columns = DFSchema::empty();
-    plan.inputs().iter().for_each(|input| columns.merge(input.schema()));
+    let columns = input_columns(&plan);
     let keys = match &plan {
         LogicalPlan::Sort(_) | LogicalPlan::Join(_) => plan.expressions(),
         LogicalPlan::Aggregate(aggregate) => aggregate.group_expr.clone(),
@@ -40,6 +42,16 @@ pub fn exact_operator(plan: LogicalPlan) -> Result<LogicalPlan> {
         Ok(Transformed::yes(name.restore(exact_expression(expr, &columns)?)))
     };
     Ok(plan.map_expressions(|expr| each_key(expr, exact))?.data)
+}
+
+/// The columns that the expressions of `operator` can read, gathered when they are first needed.
+pub(crate) fn input_columns(operator: &LogicalPlan) -> impl Deref<Target = DFSchema> + use<> {
+    let inputs: Vec<_> = operator.inputs().iter().map(|input| input.schema().clone()).collect();
+    LazyLock::new(move || {
+        let mut columns = DFSchema::empty();
+        inputs.iter().for_each(|input| columns.merge(input));
+        columns
+    })
 }
 
 /// For a rewrite that keeps a name by an alias, which the keys of a grouping set can have but not the set.

@@ -10,13 +10,28 @@ use datafusion_common::{Result, ScalarValue, internal_err};
 use datafusion_expr::function::AccumulatorArgs;
 use datafusion_expr::{Accumulator, AggregateUDF, AggregateUDFImpl, Signature, Volatility};
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+enum Formula {
+    Sum,
+    Mean,
+    Variance { of_sample: bool },
+    Deviation { of_sample: bool },
+}
+
 /// Each is named after DataFusion's own.
 static ALL: LazyLock<[Arc<AggregateUDF>; 6]> = LazyLock::new(|| {
-    ["sliding sum", "sliding avg", "sliding var", "sliding var_pop", "sliding stddev", "sliding stddev_pop"]
-        .map(|name| {
-            let signature = Signature::exact(vec![DataType::Float64], Volatility::Immutable);
-            Arc::new(Sliding { name, signature }.into())
-        })
+    [
+        ("sliding sum", Formula::Sum),
+        ("sliding avg", Formula::Mean),
+        ("sliding var", Formula::Variance { of_sample: true }),
+        ("sliding var_pop", Formula::Variance { of_sample: false }),
+        ("sliding stddev", Formula::Deviation { of_sample: true }),
+        ("sliding stddev_pop", Formula::Deviation { of_sample: false }),
+    ]
+    .map(|(name, formula)| {
+        let signature = Signature::exact(vec![DataType::Float64], Volatility::Immutable);
+        Arc::new(Sliding { name, formula, signature }.into())
+    })
 });
 
 /// What stands in for `function` of that type, if anything must.
@@ -31,6 +46,7 @@ pub(super) fn named(name: &str) -> Option<&'static Arc<AggregateUDF>> {
 #[derive(Debug, PartialEq, Eq, Hash)]
 struct Sliding {
     name: &'static str,
+    formula: Formula,
     signature: Signature,
 }
 
@@ -48,7 +64,12 @@ impl AggregateUDFImpl for Sliding {
     }
 
     fn accumulator(&self, _: AccumulatorArgs) -> Result<Box<dyn Accumulator>> {
-        Ok(Box::new(Frame { function: self.name, ..Frame::default() }))
+        Ok(Box::new(Frame {
+            formula: self.formula,
+            older: Vec::new(),
+            newer: Vec::new(),
+            of_newer: Moments::default(),
+        }))
     }
 }
 
@@ -76,9 +97,9 @@ impl Moments {
 }
 
 /// A queue of two stacks, which never subtracts and takes constant time for a row on average.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 struct Frame {
-    function: &'static str,
+    formula: Formula,
     /// For each of the older values, the oldest last, the moments of it and those before it here.
     older: Vec<Moments>,
     newer: Vec<f64>,
@@ -116,13 +137,15 @@ impl Accumulator for Frame {
     fn evaluate(&mut self) -> Result<ScalarValue> {
         let Moments { count, sum, squares } =
             self.older.last().copied().unwrap_or_default().and(self.of_newer);
-        let (divisor, value) = match self.function {
-            "sliding sum" => (count, sum),
-            "sliding avg" => (count, sum / count),
-            "sliding var" => (count - 1.0, squares / (count - 1.0)),
-            "sliding var_pop" => (count, squares / count),
-            "sliding stddev" => (count - 1.0, (squares / (count - 1.0)).sqrt()),
-            _ => (count, (squares / count).sqrt()),
+        let divisor = match self.formula {
+            Formula::Variance { of_sample: true } | Formula::Deviation { of_sample: true } => count - 1.0,
+            _ => count,
+        };
+        let value = match self.formula {
+            Formula::Sum => sum,
+            Formula::Mean => sum / divisor,
+            Formula::Variance { .. } => squares / divisor,
+            Formula::Deviation { .. } => (squares / divisor).sqrt(),
         };
         Ok((divisor > 0.0).then_some(value).into())
     }

@@ -6,6 +6,7 @@ use datafusion_expr::expr::{Exists, InSubquery};
 use datafusion_expr::{BinaryExpr, Expr, ExprSchemable, LogicalPlan, Operator, SkipType, Subquery};
 
 use crate::Error;
+use crate::meaning::input_columns;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Use {
@@ -77,12 +78,10 @@ pub(super) fn check(plan: &LogicalPlan) -> Result<()> {
                     Expr::Exists(Exists { subquery, .. }) => check_correlated(subquery, Use::Test)?,
                     Expr::InSubquery(test) => {
                         check_correlated(&test.subquery, Use::Test)?;
-                        let mut columns = DFSchema::empty();
-                        operator.inputs().iter().for_each(|input| columns.merge(input.schema()));
                         check_in(
                             whole,
                             matches!(operator, LogicalPlan::Filter(_) | LogicalPlan::Join(_)),
-                            &columns,
+                            &input_columns(operator),
                         )?;
                     }
                     _ => {}
