@@ -5,6 +5,13 @@ pub(crate) fn prefetch<T>(items: &[T], at: usize) {
     load_soon(items.as_ptr().wrapping_add(at));
 }
 
+/// As [`prefetch`], for an item that may lie across two cache lines.
+#[inline(always)]
+pub(crate) fn prefetch_both_ends<T>(items: &[T], at: usize) {
+    prefetch(items, at);
+    load_soon(items.as_ptr().wrapping_add(at + 1).cast::<u8>().wrapping_sub(1));
+}
+
 #[inline(always)]
 #[allow(
     unsafe_code,

@@ -5,7 +5,7 @@ use super::grid::{Run, Window};
 use super::scan::{LANES, Output, scan};
 use super::{BoxIndex, Hits, PackedTree, Tree};
 use crate::Bounds;
-use crate::prefetch::prefetch;
+use crate::prefetch::prefetch_both_ends;
 
 /// How many cells may wait to be searched. This keeps their starts in the cache until they are read,
 /// and the hits that are not yet counted few.
@@ -138,7 +138,7 @@ impl<'a> Searches<'a> {
         let (end, mut len) = (self.finish(), 0);
         let (probes, matches) = (&mut self.probes[..end], &mut self.matches[..end]);
         for at in 0..end {
-            prefetch(items, matches.get(at + ITEMS_AHEAD).map_or(0, |&ahead| ahead as usize));
+            prefetch_both_ends(items, matches.get(at + ITEMS_AHEAD).map_or(0, |&ahead| ahead as usize));
             let (probe, (item, keep)) = (probes[at], change(probes[at], &items[matches[at] as usize]));
             (probes[len], matches[len]) = (probe, item);
             len += usize::from(keep);

@@ -10,6 +10,7 @@ use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
+use super::ranks::{Buckets, Signposts, rank};
 use crate::Bounds;
 use crate::index::{BoxIndex, Searches, Threads};
 
@@ -20,6 +21,9 @@ const SLAB_GROWTH: usize = 4;
 
 /// How many places of the order share a signpost.
 const BLOCK: usize = 64;
+
+/// Into about so many groups probes are sorted.
+const PROBE_BUCKETS: usize = 256;
 
 /// A key and a closed range, which rule out pairs before their geometry is looked at.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -55,6 +59,11 @@ impl Band {
         self.key().map(|_| (self.low, self.high))
     }
 
+    #[inline]
+    fn rank(&self) -> i128 {
+        rank(self.key, self.low)
+    }
+
     /// Whether two rows with these bands can be a pair.
     #[inline]
     pub fn overlaps(&self, other: &Band) -> bool {
@@ -66,51 +75,6 @@ impl Band {
 struct Entry {
     band: Band,
     row: u32,
-}
-
-impl Entry {
-    #[inline]
-    fn rank(&self) -> i128 {
-        rank(self.band.key, self.band.low)
-    }
-}
-
-/// A key and an end as one number, which compares without a branch.
-#[inline]
-fn rank(key: u32, end: i64) -> i128 {
-    (i128::from(key) << 64) + i128::from(end)
-}
-
-/// Rising ranks, with a directory by their leading bits that spares most steps of a search.
-struct Signposts {
-    ranks: Vec<i128>,
-    first: i128,
-    shift: u32,
-    /// How many ranks lie before each bucket, and how many there are.
-    before: Vec<u32>,
-}
-
-impl Signposts {
-    fn new(ranks: Vec<i128>) -> Self {
-        let (first, last) = (ranks.first().map_or(0, |first| *first), ranks.last().map_or(0, |last| *last));
-        let shift = ((last - first) / (ranks.len() as i128 + 1) + 1).ilog2();
-        let before = (0..((last - first) >> shift) + 2)
-            .map(|bucket| ranks.partition_point(|rank| *rank < first + (bucket << shift)) as u32)
-            .collect();
-        Self { ranks, first, shift, before }
-    }
-
-    /// The ranks that only a comparison can tell from `target`. All before them are less, and all after them greater.
-    #[inline]
-    fn around(&self, target: i128) -> Range<usize> {
-        let bucket = ((target - self.first) >> self.shift).clamp(0, self.before.len() as i128 - 2) as usize;
-        self.before[bucket] as usize..self.before[bucket + 1] as usize
-    }
-
-    #[inline]
-    fn count_below(&self, target: i128, around: Range<usize>) -> usize {
-        around.start + self.ranks[around].partition_point(|rank| *rank < target)
-    }
 }
 
 pub(super) struct BandIndex {
@@ -134,14 +98,14 @@ impl BandIndex {
             .filter(|(band, row)| band.key().is_some() && !boxes[*row as usize].is_empty());
         let mut order = Vec::with_capacity(bands.len());
         order.extend(usable.map(|(&band, row)| Entry { band, row }));
-        order.par_sort_unstable_by_key(Entry::rank);
+        order.par_sort_unstable_by_key(|entry| entry.band.rank());
         let mut highest = i128::MIN;
         let highs = order.chunks(BLOCK).map(|block| {
             highest =
                 block.iter().map(|entry| rank(entry.band.key, entry.band.high)).fold(highest, i128::max);
             highest
         });
-        let lows = order.chunks(BLOCK).map(|block| block[block.len() - 1].rank());
+        let lows = order.chunks(BLOCK).map(|block| block[block.len() - 1].band.rank());
         let sizes = std::iter::successors(Some(SMALLEST_SLAB), |size| {
             (*size < order.len()).then(|| size * SLAB_GROWTH)
         });
@@ -170,10 +134,17 @@ impl BandIndex {
         match self.order.get(start..end) {
             Some(few) if few.len() <= 2 * BLOCK => {
                 start + few.partition_point(|entry| entry.band.key < band.key)
-                    ..start + few.partition_point(|entry| entry.rank() < past_high)
+                    ..start + few.partition_point(|entry| entry.band.rank() < past_high)
             }
             _ => start..end,
         }
+    }
+
+    /// The `rows` of `bands`, with those together that search the same slabs.
+    pub fn grouped(&self, bands: &[Band], rows: Range<usize>) -> Vec<u32> {
+        let ends =
+            [self.order.first(), self.order.last()].map(|end| end.map_or(0, |entry| entry.band.rank()));
+        Buckets::over(ends[0], ends[1], PROBE_BUCKETS).sort(rows, |row| bands[row].rank())
     }
 
     pub fn everything(&self) -> Range<usize> {

@@ -6,6 +6,7 @@
 mod bands;
 mod estimate;
 mod nearest;
+mod ranks;
 mod refine;
 mod search;
 mod tasks;

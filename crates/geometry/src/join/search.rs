@@ -1,7 +1,8 @@
 //! Joins that filter by boxes and then test each candidate exactly.
 
 use std::borrow::Cow;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
@@ -11,7 +12,13 @@ use super::{CHUNK, IndexMode, Pairs, Reach, Side};
 use crate::distance::planar;
 use crate::index::{BoxIndex, Searches, Threads};
 use crate::pieces::Piece;
+use crate::prefetch::{prefetch, prefetch_both_ends};
 use crate::{Bounds, Layer, Metric, PackedTree, Predicate, Result, Shape};
+
+/// So many probes with bands are searched in the order of those, which keeps to a few pages of memory at a time.
+const GROUPED_PROBES: RangeInclusive<usize> = 256..=8192;
+const PROBES_AHEAD: usize = 12;
+const MOST_GROUPED_CANDIDATES: usize = 8 * CHUNK;
 
 enum Filter {
     Boxes(BoxIndex),
@@ -26,6 +33,8 @@ pub(super) struct SearchIndex {
     empties: Vec<u32>,
     /// The row of each piece of a collection. In the index these follow the rows' own boxes.
     owners: Vec<u32>,
+    /// Set once a group of probes had too many candidates. A group cannot stop halfway, as rows in turn can.
+    is_dense: AtomicBool,
 }
 
 impl SearchIndex {
@@ -86,7 +95,7 @@ impl SearchIndex {
             ),
             (_, None) => Filter::Boxes(BoxIndex::new(&boxes, margin, Threads::All)),
         };
-        Ok(Self { test, filter, empties: Vec::new(), owners })
+        Ok(Self { test, filter, empties: Vec::new(), owners, is_dense: AtomicBool::new(false) })
     }
 
     pub fn next_candidates(&self, indexed: &Side, probe: &Side, rows: &mut Range<usize>) -> Result<Pairs> {
@@ -94,14 +103,8 @@ impl SearchIndex {
         match &self.filter {
             Filter::Boxes(index) => self.search_boxes(index, [indexed, probe], rows, &mut searches)?,
             Filter::BoxesAndBands(index, boxes) => {
-                let (boxes, bands) =
-                    (boxes.as_ref().unwrap_or(&indexed.layer.bounds), probe.bands.as_deref());
-                self.each_window(indexed, probe, rows, &mut searches, |row, window, searches| {
-                    let stretch =
-                        bands.map_or_else(|| index.everything(), |bands| index.stretch(&bands[row]));
-                    index.search(boxes, window, stretch, row as u32, searches)
-                })?;
-                index.name_rows(bands, &mut searches);
+                let boxes = boxes.as_ref().unwrap_or(&indexed.layer.bounds);
+                self.search_bands((index, boxes), [indexed, probe], rows, &mut searches)?
             }
         }
         for row in (first..rows.start).filter(|_| !self.empties.is_empty()) {
@@ -198,6 +201,44 @@ impl SearchIndex {
         Ok(())
     }
 
+    fn search_bands<'a>(
+        &self,
+        (index, boxes): (&'a BandIndex, &[Bounds]),
+        [indexed, probe]: [&Side; 2],
+        rows: &mut Range<usize>,
+        searches: &mut Searches<'a>,
+    ) -> Result<()> {
+        let bands = probe.bands.as_deref();
+        if let Some((reach, bands)) = self.even_reach(indexed, probe).zip(bands)
+            && rows.len() >= *GROUPED_PROBES.start()
+            && !self.is_dense.load(Relaxed)
+        {
+            let together = rows.start..rows.end.min(rows.start + GROUPED_PROBES.end());
+            let (order, own) = (index.grouped(bands, together.clone()), &probe.layer.bounds);
+            let fits = order.iter().enumerate().all(|(at, &row)| {
+                let ahead = order.get(at + PROBES_AHEAD).map_or(0, |&ahead| ahead as usize);
+                prefetch(own, ahead);
+                prefetch_both_ends(bands, ahead);
+                let window = even_window(&own[row as usize], reach);
+                index.search(boxes, &window, index.stretch(&bands[row as usize]), row, searches);
+                searches.found() < MOST_GROUPED_CANDIDATES
+            });
+            if fits {
+                rows.start = together.end;
+                index.name_rows(Some(bands), searches);
+                return Ok(());
+            }
+            self.is_dense.store(true, Relaxed);
+            *searches = Searches::default();
+        }
+        self.each_window(indexed, probe, rows, searches, |row, window, searches| {
+            let stretch = bands.map_or_else(|| index.everything(), |bands| index.stretch(&bands[row]));
+            index.search(boxes, window, stretch, row as u32, searches)
+        })?;
+        index.name_rows(bands, searches);
+        Ok(())
+    }
+
     fn add_empties(&self, indexed: &Side, probe: &Side, row: usize, searches: &mut Searches<'_>) {
         let bands_overlap = |other: u32| match (&probe.bands, &indexed.bands) {
             (Some(own), Some(others)) => own[row].overlaps(&others[other as usize]),
@@ -210,6 +251,13 @@ impl SearchIndex {
                 .extend_where(row as u32, self.empties.iter().map(|&other| (other, bands_overlap(other))));
         }
     }
+}
+
+/// An empty box stays empty, or becomes NaN.
+#[inline(always)]
+fn even_window(own: &Bounds, reach: f64) -> Bounds {
+    let reach = if reach > 0.0 { planar::padded(reach, own) } else { 0.0 };
+    own.expanded(reach, reach)
 }
 
 /// The usual case of [`SearchIndex::each_window`], in a loop that holds nothing else.
@@ -225,9 +273,7 @@ fn search_evenly<'a>(
     while searches.found() < CHUNK
         && let Some(&own) = boxes.get(row)
     {
-        // An empty box stays empty, or becomes NaN.
-        let reach = if reach > 0.0 { planar::padded(reach, &own) } else { 0.0 };
-        searches.add(index, &own.expanded(reach, reach), 0, row as u32);
+        searches.add(index, &even_window(&own, reach), 0, row as u32);
         row += 1;
     }
     rows.start = row;

@@ -196,6 +196,34 @@ fn bands_of_any_width_prune_exactly() {
 }
 
 #[test]
+fn many_probes_with_bands_find_the_same_pairs_however_dense() {
+    let mut shapes = Shapes::seeded(15);
+    let square = Bounds::new(0.0, 0.0, 1.0, 1.0);
+    for (rows, longest) in [([9000, 400], 100), ([700, 700], 100_000)] {
+        let [own, others] = rows.map(|rows| {
+            let one = |i: usize| {
+                let low = shapes.0.random_range(-1000..1000);
+                let band = Band::new(0, low, low + shapes.0.random_range(0..longest));
+                (shapes.point_in(&square), band.with_key((i % 31 != 1).then_some(0)))
+            };
+            (0..rows).map(one).collect::<Vec<_>>()
+        });
+        let [mut probe, indexed] = [&own, &others].map(|rows| {
+            let mut points =
+                side(&Vec::from_iter(rows.iter().map(|(at, _)| Some(Geometry::point(at.x, at.y)))));
+            points.bands = Some(rows.iter().map(|(_, band)| *band).collect());
+            points
+        });
+        probe.reach = Reach::Constant(0.5);
+        let expected = all_pairs_where(&probe, &indexed, |i, j| {
+            own[i].1.overlaps(&others[j].1) && own[i].0.distance(others[j].0) <= 0.5
+        });
+        let found = joined(&probe, indexed, Condition::Near { metric: Metric::Planar, strict: false });
+        assert!(found == expected, "{rows:?} rows");
+    }
+}
+
+#[test]
 fn nearest_neighbours_are_the_k_least_distances() {
     let mut shapes = Shapes::seeded(14);
     for (metric, unit, only_points) in

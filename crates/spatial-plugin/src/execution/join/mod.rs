@@ -1,5 +1,6 @@
 //! A spatial join of any type: one side is indexed, and the other streams past it.
 
+mod further;
 mod probe;
 
 use std::collections::BTreeSet;
@@ -11,9 +12,7 @@ use kelir_core::arrow::array::{RecordBatch, UInt32Array};
 use kelir_core::arrow::compute::concat_batches;
 use kelir_core::arrow::datatypes::{Schema, SchemaRef};
 use kelir_core::plugin::common::DFSchema;
-use kelir_core::plugin::logical::utils::{conjunction, split_conjunction};
-use kelir_core::plugin::logical::{BinaryExpr, Operator};
-use kelir_core::plugin::physical::PhysicalExprRef;
+use kelir_core::plugin::logical::utils::conjunction;
 use kelir_core::plugin::{
     BATCH_ROWS, Batches, Cancellation, Chunk, Counter, KeyNumbers, Reservation, Task, conform, lazily,
 };
@@ -24,6 +23,7 @@ use kelir_geometry::partition::Partitioner;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
+use self::further::{Further, columns_of, compares_columns};
 use self::probe::Probe;
 use super::gather::Gather;
 use super::join_side::{ReadSide, SideReader};
@@ -42,9 +42,9 @@ pub(crate) struct JoinRunner {
     /// The columns of each side that the further conditions or the output need.
     kept: [Vec<usize>; 2],
     schemas: [SchemaRef; 2],
-    further: Option<(Gather, PhysicalExprRef)>,
-    /// Whether the further conditions go before the exact spatial test.
-    is_further_cheap: bool,
+    /// The further conditions that go before the exact spatial test, and the others.
+    before_exact: Option<Further>,
+    after_exact: Option<Further>,
     output: Gather,
     gives_pairs: bool,
     lone: [Lone; 2],
@@ -73,36 +73,15 @@ fn nullable(schema: &DFSchema) -> SchemaRef {
     ))
 }
 
-/// Such a term, as in `a.id < b.id`, costs less than any spatial test, and fails for no pair.
-fn compares_columns(term: &Expr) -> bool {
-    use Operator::{Gt, GtEq, Lt, LtEq, NotEq};
-    matches!(term, Expr::BinaryExpr(BinaryExpr { left, op: Lt | LtEq | Gt | GtEq | NotEq, right })
-        if left.try_as_col().and(right.try_as_col()).is_some())
-}
-
 impl JoinRunner {
     pub fn new(task: &Task, indexed: Hand, share: Share) -> Result<Arc<Self>> {
         let join = task.operator::<SpatialJoin>()?;
         let test = join.test_towards(indexed)?;
         // The bands settle an equality exactly.
-        let further =
-            conjunction(join.terms[1..].iter().filter(|term| join.equality(term).is_none()).cloned());
-        let is_further_cheap =
-            further.as_ref().is_some_and(|all| split_conjunction(all).into_iter().all(compares_columns));
-        let tested: Vec<(Hand, usize)> = {
-            let columns = further.iter().flat_map(Expr::column_refs);
-            let place = |column| {
-                Hand::BOTH.into_iter().find_map(|hand| {
-                    Some((hand as usize, join.inputs[hand as usize].schema().maybe_index_of_column(column)?))
-                })
-            };
-            columns
-                .filter_map(place)
-                .collect::<BTreeSet<_>>()
-                .into_iter()
-                .map(|(hand, i)| (Hand::BOTH[hand], i))
-                .collect()
-        };
+        let further = join.terms[1..].iter().filter(|term| join.equality(term).is_none()).cloned();
+        let (cheap, other): (Vec<_>, Vec<_>) = further.partition(compares_columns);
+        let further = [cheap, other].map(conjunction);
+        let tested: Vec<_> = further.iter().flatten().flat_map(|all| columns_of(all, join)).collect();
         let given: Vec<_> = join.output().into_iter().map(|i| join.origin(i)).collect();
         let kept = Hand::BOTH.map(|hand| {
             let needed = tested.iter().chain(given.iter().flatten()).filter(|(own, _)| *own == hand);
@@ -110,19 +89,8 @@ impl JoinRunner {
         });
         let among_kept =
             |(hand, i): (Hand, usize)| (hand, kept[hand as usize].partition_point(|&other| other < i));
-        let further = further.map(|condition| -> Result<_> {
-            let fields =
-                tested.iter().map(|&(hand, i)| join.inputs[hand as usize].schema().qualified_field(i));
-            let schema = DFSchema::new_with_metadata(
-                fields.map(|(table, field)| (table.cloned(), field.clone())).collect(),
-                Default::default(),
-            )?;
-            let gather = Gather {
-                schema: nullable(&schema),
-                columns: tested.iter().copied().map(among_kept).map(Some).collect(),
-            };
-            Ok((gather, task.evaluator().compile(&condition, &schema)?))
-        });
+        let compiled = |all: Expr| Further::new(&all, join, among_kept, task.evaluator());
+        let [before_exact, after_exact] = further.map(|all| all.map(compiled).transpose());
         let lone =
             |hand: Hand| if share.lone_rows[hand as usize] { Lone::of(join, hand) } else { Lone::None };
         let reader = |hand| SideReader::new(join, &test, hand, task.evaluator());
@@ -132,8 +100,8 @@ impl JoinRunner {
             condition: test.relation.condition(),
             index: Hints::of(task.registry()).index,
             schemas: [nullable(join.inputs[0].schema()), nullable(join.inputs[1].schema())],
-            further: further.transpose()?,
-            is_further_cheap,
+            before_exact: before_exact?,
+            after_exact: after_exact?,
             output: Gather {
                 schema: task.schema().clone(),
                 columns: given.into_iter().map(|origin| origin.map(among_kept)).collect(),

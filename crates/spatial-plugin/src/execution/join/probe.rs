@@ -6,13 +6,10 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use kelir_core::Result;
 use kelir_core::arrow::array::{RecordBatch, UInt32Array};
-use kelir_core::arrow::compute::filter;
-use kelir_core::arrow::datatypes::UInt32Type;
-use kelir_core::plugin::common::cast::{as_boolean_array, as_primitive_array};
-use kelir_core::plugin::{BATCH_ROWS, evaluate};
+use kelir_core::plugin::BATCH_ROWS;
 use kelir_geometry::join::{Pairs, Side};
 
-use super::IndexedSide;
+use super::{Further, IndexedSide};
 use crate::data_error;
 use crate::execution::gather::Taken;
 use crate::execution::share::Lone;
@@ -46,7 +43,7 @@ impl Probe {
             runner.cancellation.check()?;
             if self.pairs[0].is_empty() {
                 let matcher = &self.indexed.matcher;
-                let found = match runner.is_further_cheap {
+                let found = match runner.before_exact.is_some() {
                     true => matcher.next_candidates(&self.side, &mut self.remaining),
                     false => matcher.next_pairs(&self.side, &mut self.remaining),
                 };
@@ -55,12 +52,14 @@ impl Probe {
                 self.pairs = [found.probes.into(), found.matches.into()];
             }
             let (all, taken) = (self.pairs[0].len(), self.pairs[0].len().min(MOST_ROWS));
-            let mut pairs = self.passing(self.pairs.each_ref().map(|rows| rows.slice(0, taken)))?;
-            if runner.is_further_cheap {
+            let mut pairs = self.pairs.each_ref().map(|rows| rows.slice(0, taken));
+            if runner.before_exact.is_some() {
+                pairs = self.passing(&runner.before_exact, pairs)?;
                 let mut left = Pairs::new(pairs[0].values().to_vec(), pairs[1].values().to_vec());
                 self.indexed.matcher.refine(&self.side, &mut left).map_err(data_error)?;
                 pairs = [left.probes.into(), left.matches.into()];
             }
+            let pairs = self.passing(&runner.after_exact, pairs)?;
             self.pairs = self.pairs.each_ref().map(|rows| rows.slice(taken, all - taken));
             self.note_matches(&pairs);
             if runner.gives_pairs && !pairs[0].is_empty() {
@@ -85,16 +84,11 @@ impl Probe {
         })
     }
 
-    fn passing(&self, pairs: [UInt32Array; 2]) -> Result<[UInt32Array; 2]> {
-        let Some((gather, condition)) = self.indexed.runner.further.as_ref().filter(|_| !pairs[0].is_empty())
-        else {
-            return Ok(pairs);
-        };
-        let holds = evaluate(condition, &gather.batch(self.sides(&pairs), &[])?)?;
-        let kept = |rows: &UInt32Array| -> Result<_> {
-            Ok(as_primitive_array::<UInt32Type>(&filter(rows, as_boolean_array(&holds)?)?)?.clone())
-        };
-        Ok([kept(&pairs[0])?, kept(&pairs[1])?])
+    fn passing(&self, further: &Option<Further>, pairs: [UInt32Array; 2]) -> Result<[UInt32Array; 2]> {
+        match further {
+            Some(further) if !pairs[0].is_empty() => further.passing(&pairs, self.sides(&pairs)),
+            _ => Ok(pairs),
+        }
     }
 
     fn note_matches(&mut self, [probes, matches]: &[UInt32Array; 2]) {
