@@ -8,22 +8,11 @@ use std::io;
 
 use parquet::column::page::Page;
 
+use super::snappy_start::{too_short, unpacked_len};
 use crate::input::filled;
-
-/// Snappy's densest element gives 64 bytes for 3.
-const MOST_GROWTH: usize = 22;
 
 /// Smaller buffers mostly get memory that was in use before.
 const NEW_MEMORY_BYTES: usize = 8 << 20;
-
-fn too_short() -> io::Error {
-    io::Error::other("a page counts more than it can hold")
-}
-
-pub(super) fn unpacked_len(packed: &[u8]) -> io::Result<usize> {
-    let unpacked = snap::raw::decompress_len(packed)?;
-    if unpacked / MOST_GROWTH > packed.len() { Err(too_short()) } else { Ok(unpacked) }
-}
 
 pub(super) fn decompress(page: &mut Page) -> io::Result<()> {
     let (bytes, levels) = match page {

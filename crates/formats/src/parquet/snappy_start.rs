@@ -1,22 +1,39 @@
-//! Decompressing only the start of a Snappy stream, which the `snap` library cannot do.
+//! Decompressing a Snappy stream only as far as it is needed, which the `snap` library cannot do.
 
 use std::io;
+use std::ops::Range;
 
-use super::snappy::unpacked_len;
 use super::thrift::unsigned;
+
+/// Snappy's densest element gives 64 bytes for 3.
+const MOST_GROWTH: usize = 22;
+
+/// Encoders work in blocks of this size, so their copies reach back no further, and no element is longer.
+const BLOCK: usize = 1 << 16;
 
 /// A short element is copied as so many bytes, which takes no loop. The next one overwrites the excess.
 const STRIDE: usize = 64;
 const WORD: usize = 8;
 
-/// Each call decompresses so much more than it is asked for, which spares most calls the work.
+/// So much is decompressed at a time, which spares most calls the work.
 const AHEAD: usize = 8 << 10;
 
+pub(super) fn too_short() -> io::Error {
+    io::Error::other("a page counts more than it can hold")
+}
+
+pub(super) fn unpacked_len(packed: &[u8]) -> io::Result<usize> {
+    let unpacked = snap::raw::decompress_len(packed)?;
+    if unpacked / MOST_GROWTH > packed.len() { Err(too_short()) } else { Ok(unpacked) }
+}
+
+/// Reads forwards. It keeps only the latest bytes, since new memory costs more than decompressing into it.
 pub(super) struct Unpacking<'a> {
     packed: &'a [u8],
-    /// Longer than the whole result by a stride.
+    len: usize,
+    /// Holds the part `held` of the result, and room for more.
     plain: Vec<u8>,
-    done: usize,
+    held: Range<usize>,
 }
 
 fn little_endian(bytes: &[u8]) -> usize {
@@ -63,29 +80,39 @@ fn element(start: &[u8; 1 + STRIDE], packed: &[u8], plain: &mut [u8], done: usiz
 
 impl<'a> Unpacking<'a> {
     pub fn new(mut packed: &'a [u8]) -> io::Result<Self> {
-        let plain = vec![0; unpacked_len(packed)? + STRIDE];
+        let len = unpacked_len(packed)?;
         unsigned(&mut packed);
-        Ok(Self { packed, plain, done: 0 })
+        Ok(Self { packed, len, plain: Vec::with_capacity(len.min(4 * BLOCK) + STRIDE), held: 0..0 })
     }
 
     /// Of the whole result.
     pub fn len(&self) -> usize {
-        self.plain.len() - STRIDE
+        self.len
     }
 
-    /// The first `length` bytes. `None` if there are fewer, or the stream is damaged in or soon after them.
+    /// A part of the result that starts no earlier than the last. `None` if it lies beyond the end, or if up to
+    /// there or soon after the stream is damaged or does not keep to blocks.
     #[inline]
-    pub fn first(&mut self, length: usize) -> Option<&[u8]> {
-        if length > self.done {
-            self.unpack_to(length.saturating_add(AHEAD).min(self.len()))?;
+    pub fn get(&mut self, part: Range<usize>) -> Option<&[u8]> {
+        while self.held.end < part.end {
+            self.advance(part.start)?;
         }
-        self.plain[..self.done].get(..length)
+        self.plain.get(part.start.checked_sub(self.held.start)?..part.end.checked_sub(self.held.start)?)
     }
 
     #[inline(never)]
-    fn unpack_to(&mut self, length: usize) -> Option<()> {
-        let (mut packed, mut done, mut padded) = (self.packed, self.done, [0; 1 + STRIDE]);
-        while done < length {
+    fn advance(&mut self, needed_from: usize) -> Option<()> {
+        let spare = needed_from.min(self.held.end.saturating_sub(BLOCK)).saturating_sub(self.held.start);
+        if spare >= BLOCK {
+            self.plain.copy_within(spare..self.held.len(), 0);
+            self.held.start += spare;
+        }
+        let (mut packed, mut done, mut padded) = (self.packed, self.held.len(), [0; 1 + STRIDE]);
+        let end = self.len - self.held.start;
+        let goal = (done < end).then(|| end.min(done + AHEAD))?;
+        self.plain.resize(self.plain.len().max(end.min(goal + BLOCK) + STRIDE), 0);
+        let plain = &mut self.plain[..];
+        while done < goal {
             let start = match packed.first_chunk() {
                 Some(start) => start,
                 None => {
@@ -93,10 +120,10 @@ impl<'a> Unpacking<'a> {
                     &padded
                 }
             };
-            let (read, written) = element(start, packed, &mut self.plain, done)?;
+            let (read, written) = element(start, packed, plain, done)?;
             (packed, done) = (packed.get(read..)?, done + written);
         }
-        (done <= self.len()).then(|| (self.packed, self.done) = (packed, done))
+        (done <= end).then(|| (self.packed, self.held.end) = (packed, self.held.start + done))
     }
 }
 
@@ -110,7 +137,7 @@ mod tests {
     fn repetitive(random: &mut StdRng) -> Vec<u8> {
         let mut bytes = vec![0];
         for _ in 0..random.random_range(0..200) {
-            let count = 1 + random.random_range(0..1000) % (1 << random.random_range(0..11));
+            let count = 1 + random.random_range(0..100_000) % (1 << random.random_range(0..17));
             let back = 1 + random.random_range(0..bytes.len()) % (1 << random.random_range(0..16));
             let is_noise = random.random();
             for _ in 0..count {
@@ -121,19 +148,30 @@ mod tests {
     }
 
     #[test]
-    fn every_start_is_what_the_library_gives() {
+    fn every_part_is_what_the_library_gives() {
         let random = &mut StdRng::seed_from_u64(1);
-        for _ in 0..200 {
+        for _ in 0..20 {
             let plain = repetitive(random);
             let packed = snap::raw::Encoder::new().compress_vec(&plain).unwrap();
             let mut unpacking = Unpacking::new(&packed).unwrap();
-            for length in [0, random.random_range(0..plain.len()), 1, plain.len()] {
-                assert!(unpacking.first(length) == Some(&plain[..length]));
+            let mut cuts: Vec<_> = (0..6).map(|_| random.random_range(0..plain.len())).collect();
+            cuts.extend([plain.len() - 1, plain.len()]);
+            cuts.sort_unstable();
+            for &[start, end] in cuts.as_chunks().0 {
+                assert!(unpacking.get(start..end) == Some(&plain[start..end]));
             }
-            assert_eq!(unpacking.first(plain.len() + 1), None);
+            assert_eq!(unpacking.get(plain.len()..plain.len() + 1), None);
         }
         let far_copy = b"\x05\x04ab\x0b\x02\0\0\0";
-        assert_eq!(Unpacking::new(far_copy).unwrap().first(5).unwrap(), b"ababa");
+        assert_eq!(Unpacking::new(far_copy).unwrap().get(0..5).unwrap(), b"ababa");
+    }
+
+    #[test]
+    fn a_copy_from_before_the_last_blocks_is_left_to_the_library() {
+        let (length, zeros) = (b"\x82\x80\x10", b"\xfe\x01\0".repeat(4 * BLOCK / 64));
+        let packed = [&length[..], b"\0\0", &zeros, b"\x03\0\0\x04\0"].concat();
+        assert_eq!(snap::raw::Decoder::new().decompress_vec(&packed).unwrap().len(), 4 * BLOCK + 2);
+        assert_eq!(Unpacking::new(&packed).unwrap().get(4 * BLOCK..4 * BLOCK + 2), None);
     }
 
     #[test]
@@ -144,7 +182,7 @@ mod tests {
             let mut damaged = packed.clone();
             damaged[random.random_range(2..packed.len())] = random.random();
             let mut unpacking = Unpacking::new(&damaged).unwrap();
-            let own = unpacking.first(2000).map(<[u8]>::to_vec).filter(|_| unpacking.packed.is_empty());
+            let own = unpacking.get(0..2000).map(<[u8]>::to_vec).filter(|_| unpacking.packed.is_empty());
             assert!(own == snap::raw::Decoder::new().decompress_vec(&damaged).ok());
         }
     }

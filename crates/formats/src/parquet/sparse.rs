@@ -51,14 +51,14 @@ pub(super) fn decompress(page: &mut Page, column: &ColumnDescriptor, rows: &[usi
 }
 
 fn end_of_part(unpacking: &mut Unpacking<'_>, start: usize) -> Option<usize> {
-    let length = u32::from_le_bytes(*unpacking.first(start.checked_add(LENGTH_BYTES)?)?.last_chunk()?);
-    (start + LENGTH_BYTES).checked_add(length as usize)
+    let content = start.checked_add(LENGTH_BYTES)?;
+    content.checked_add(u32::from_le_bytes(*unpacking.get(start..content)?.first_chunk()?) as usize)
 }
 
 /// `None` unless they are one run that says that no value is NULL.
 fn end_of_levels(unpacking: &mut Unpacking<'_>, column: &ColumnDescriptor, values: usize) -> Option<usize> {
     let end = end_of_part(unpacking, 0)?;
-    let mut run = &unpacking.first(end)?[LENGTH_BYTES..];
+    let mut run = &unpacking.get(0..end)?[LENGTH_BYTES..];
     let present = u8::try_from(column.max_def_level()).ok()?;
     (unsigned(&mut run)? == 2 * values as u64 && run == [present]).then_some(end)
 }
@@ -70,7 +70,7 @@ fn only_rows(
     values: usize,
 ) -> Option<Vec<u8>> {
     let empty_bytes = |count: usize| count.checked_mul(LENGTH_BYTES);
-    let (mut sparse, mut next) = (unpacking.first(start)?.to_vec(), 0);
+    let (mut sparse, mut next) = (unpacking.get(0..start)?.to_vec(), 0);
     if empty_bytes(values)? > unpacking.len() {
         return None;
     }
@@ -78,7 +78,7 @@ fn only_rows(
         start = (next..row).try_fold(start, |start, _| end_of_part(unpacking, start))?;
         let end = end_of_part(unpacking, start)?;
         sparse.resize(sparse.len() + empty_bytes(row - next)?, 0);
-        sparse.extend(&unpacking.first(end)?[start..]);
+        sparse.extend(unpacking.get(start..end)?);
         (start, next) = (end, row + 1);
     }
     sparse.resize(sparse.len() + empty_bytes(values - next)?, 0);
