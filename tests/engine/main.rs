@@ -16,6 +16,7 @@ mod functions;
 mod gdal;
 mod geojson;
 mod guest;
+mod limits;
 mod live;
 mod many_files;
 mod memory;

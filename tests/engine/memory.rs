@@ -238,5 +238,4 @@ async fn what_cannot_spill_fails_clearly() {
     let nowhere = tight.with_spill_folder("/no/such/folder");
     let join = "SELECT count(*) FROM t a JOIN t b ON ST_Equals(a.wkt, b.wkt)";
     assert_fails(query(&nowhere, join).await, &["cannot spill to /no/such/folder", "another spill folder"]);
-    assert_fails(kelir::context().with_memory_limit(1000), &["at least 1 MB"]);
 }

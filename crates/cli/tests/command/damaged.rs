@@ -237,7 +237,7 @@ fn nesting_has_limits() {
         format!("{}{point}[]}}{}", collection.repeat(40), "]}".repeat(40)),
         "nested more than 32",
     );
-    assert_file_refused("t.geojson", format!("{point}{}}}", nested("[", "", "]")), "recursion limit");
+    assert_file_refused("t.geojson", format!("{point}{}}}", nested("[", "", "]")), "at least two numbers");
 
     // In Thrift: a version, and a schema of 70 groups that each have one child.
     let footer = [&b"\x15\x02\x19\xfc\x46"[..], &b"\x48\x01g\x15\x02\0".repeat(70), b"\0"].concat();
@@ -251,6 +251,8 @@ fn the_columns_have_a_limit() {
     let properties: Vec<_> = (0..10_001).map(|i| format!(r#""p{i}":1"#)).collect();
     let feature = format!(r#"{{"type":"Feature","properties":{{{}}}}}"#, properties.join(","));
     assert_file_refused("t.geojson", feature, "more than 10000 different properties");
+    let feature = format!(r#"{{"type":"Feature","properties":{{{}"":0}}}}"#, r#""":0,"#.repeat(100_000));
+    assert_file_refused("t.geojson", feature, "more than 100000 members");
 }
 
 #[test]
@@ -265,6 +267,23 @@ fn one_row_has_a_limit() {
         fs::File::options().write(true).open(path).unwrap().set_len(length).unwrap();
         assert_refused(folder.path(), file, ALL, "larger than 256 MB");
     }
+}
+
+#[test]
+fn one_row_of_text_has_a_limit() {
+    let value = "a".repeat(PAST_THE_LIMIT as usize);
+    assert_file_refused("t.csv", format!("id,name\n1,\"{value}\"\n"), "256 MB");
+    let feature = format!(r#"{{"type":"Feature","properties":{{"name":"{value}"}}}}"#);
+    assert_file_refused("t.geojson", feature, "256 MB");
+}
+
+#[test]
+fn a_geometry_of_terse_text_is_refused_before_it_takes_memory() {
+    assert_file_refused("t.wkt", format!("MULTIPOINT({}", "0 0,".repeat(12 << 20)), "the text ends");
+    assert_file_refused("t.wkt", format!("MULTIPOINT({}0 0)", "0 0,".repeat(13 << 20)), "larger than 256 MB");
+    let points = |items: String| format!(r#"{{"type":"MultiPoint","coordinates":[{items}]}}"#);
+    assert_file_refused("t.geojson", points("[0,0],".repeat(5 << 20) + "[0]"), "at least two numbers");
+    assert_file_refused("t.geojson", points("[],".repeat(13 << 20) + "[]"), "larger than 256 MB");
 }
 
 #[test]

@@ -15,7 +15,10 @@ use crate::text::line_at;
 #[derive(Deserialize)]
 struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
 
-/// The members of an object, in order.
+/// A member takes eight times the room of its shortest text.
+const MOST_MEMBERS: usize = 100_000;
+
+/// The members of an object, in order. One more than [`MOST_MEMBERS`] stands for any number.
 #[derive(Default)]
 pub(super) struct Members<'a>(pub Vec<(Cow<'a, str>, &'a str)>);
 
@@ -28,7 +31,9 @@ impl<'a> Visitor<'a> for Members<'a> {
 
     fn visit_map<A: MapAccess<'a>>(mut self, mut map: A) -> Result<Self, A::Error> {
         while let Some((Text(name), value)) = map.next_entry::<_, &RawValue>()? {
-            self.0.push((name, value.get()));
+            if !self.is_too_many() {
+                self.0.push((name, value.get()));
+            }
         }
         Ok(self)
     }
@@ -41,6 +46,10 @@ impl<'a> Deserialize<'a> for Members<'a> {
 }
 
 impl<'a> Members<'a> {
+    fn is_too_many(&self) -> bool {
+        self.0.len() > MOST_MEMBERS
+    }
+
     fn get(&self, wanted: &str) -> Option<&'a str> {
         self.0.iter().rfind(|(name, _)| name.eq_ignore_ascii_case(wanted)).map(|(_, value)| *value)
     }
@@ -64,8 +73,11 @@ pub(super) fn content(value: &str) -> Cow<'_, str> {
 
 /// So that an array is the same text however the file was laid out.
 fn compact(json: &str) -> String {
-    serde_json::from_str::<serde_json::Value>(json)
-        .map_or_else(|_| json.to_owned(), |value| value.to_string())
+    let mut text = Vec::new();
+    let (mut read, mut written) =
+        (serde_json::Deserializer::from_str(json), serde_json::Serializer::new(&mut text));
+    let is_copied = serde_transcode::transcode(&mut read, &mut written).is_ok();
+    String::from_utf8(text).ok().filter(|_| is_copied).unwrap_or_else(|| json.to_owned())
 }
 
 pub(super) struct Feature<'a> {
@@ -77,6 +89,10 @@ pub(super) struct Feature<'a> {
 
 impl<'a> Feature<'a> {
     fn new(object: Members<'a>, text: &'a str) -> Result<Self, &'static str> {
+        let too_many = "it has more than 100000 members or properties";
+        if object.is_too_many() {
+            return Err(too_many);
+        }
         let kind = object.get("type").map(str::to_ascii_lowercase);
         let is_feature = object.get("geometry").is_some() || kind.as_deref() == Some("\"feature\"");
         if !is_feature
@@ -95,6 +111,9 @@ impl<'a> Feature<'a> {
             Some(text) => serde_json::from_str(text).map_err(|_| "its properties are not an object")?,
             None => Members::default(),
         };
+        if properties.is_too_many() {
+            return Err(too_many);
+        }
         let geometry = if is_feature { object.present("geometry") } else { Some(text) };
         Ok(Self { id: object.present("id"), properties, geometry, crs: object.present("crs") })
     }

@@ -28,6 +28,9 @@ use crate::opening::Opening;
 use crate::table::{PartReader, Pieces, Table};
 use crate::text::{Fit, Reading, Surveyed, in_utf8};
 
+/// As a tree of values, JSON takes up to eighty times its size.
+const MOST_CRS_BYTES: usize = 1 << 16;
+
 pub(crate) struct GeoJsonSurvey {
     input: Input,
     survey: Survey,
@@ -54,7 +57,8 @@ impl GeoJsonSurvey {
 
     fn crs(&self) -> Result<Crs> {
         let named = |member: &String| {
-            let crs = serde_json::from_str(member).ok().as_ref().and_then(Crs::from_geojson_member);
+            let json = (member.len() <= MOST_CRS_BYTES).then(|| serde_json::from_str(member).ok()).flatten();
+            let crs = json.as_ref().and_then(Crs::from_geojson_member);
             crs.ok_or_else(|| {
                 self.input
                     .fault(format!("its crs member names no CRS: {member:.80}; give the read option crs"))

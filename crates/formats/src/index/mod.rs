@@ -11,6 +11,7 @@
 //! A block is checked when it is first read, so a small search of a large index stays small.
 
 mod header;
+mod mapped;
 mod record;
 mod write;
 
@@ -23,15 +24,17 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use kelir_core::Context;
 use kelir_geometry::join::IndexMode;
 use kelir_geometry::{Bounds, PackedTree};
-use memmap2::Mmap;
 
 use self::header::{BLOCK, Fingerprint, HEADER, Header};
+use self::mapped::Mapped;
 pub(crate) use self::record::Recorder;
 pub(crate) use self::write::write;
-use crate::input::{Input, Stamp};
+use crate::input::Input;
 
 /// More rows than this are spread over all pages, and a scan is quicker than choosing them.
 const MOST_ROWS: usize = 50_000;
+
+const CHANGED: &str = "it has changed";
 
 fn path_for(source: &Path) -> PathBuf {
     source.with_added_extension("kidx")
@@ -44,9 +47,7 @@ fn mode_of(context: &Context) -> IndexMode {
 pub(crate) struct StoredIndex {
     pub column: usize,
     header: Header,
-    map: Mmap,
-    /// The mapped file, and how it was then.
-    file: (File, Stamp),
+    file: Mapped,
     is_checked: Vec<AtomicBool>,
     is_damaged: AtomicBool,
     most_rows: usize,
@@ -57,13 +58,6 @@ impl std::fmt::Debug for StoredIndex {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.header.fmt(f)
     }
-}
-
-#[allow(unsafe_code, reason = "a search touches a few pages of an index of any size")]
-fn map(file: &File) -> std::io::Result<Mmap> {
-    // SAFETY: Kelir replaces an index by renaming and never writes into one, so the mapped bytes stay.
-    // Each search first makes sure that no other program has.
-    unsafe { Mmap::map(file) }
 }
 
 impl StoredIndex {
@@ -80,26 +74,19 @@ impl StoredIndex {
         let warn = move |cause: &str| {
             warnings.warn(&format!("{} is not used, because {cause}; run kelir index again", path.display()))
         };
-        let opened = file
-            .and_then(|file| Ok((Stamp::of(&file.metadata()?), map(&file)?, file)))
-            .map_err(|error| format!("it cannot be read: {error}"))
-            .and_then(|(stamp, map, file)| {
-                let (header, now) =
-                    (Header::read(&map)?, Fingerprint::of(source, input).map_err(|error| error.to_string())?);
-                if header.source == now {
-                    Ok((header, map, (file, stamp)))
-                } else {
-                    Err("its file has changed".to_owned())
-                }
-            });
-        let (header, map, file) = opened.map_err(|cause| warn(&cause)).ok()?;
+        let opened = file.and_then(Mapped::new).map_err(|error| format!("it cannot be read: {error}"));
+        let fitting = opened.and_then(|file| {
+            let header = file.read(Header::read).ok_or(CHANGED)??;
+            let now = Fingerprint::of(source, input).map_err(|error| error.to_string())?;
+            if header.source == now { Ok((header, file)) } else { Err("its file has changed".to_owned()) }
+        });
+        let (header, file) = fitting.map_err(|cause| warn(&cause)).ok()?;
         Some(Self {
             column: header.column,
             is_checked: (0..header.tree.bytes().div_ceil(BLOCK)).map(|_| AtomicBool::new(false)).collect(),
             is_damaged: AtomicBool::new(false),
             most_rows: if mode == IndexMode::Stored { usize::MAX } else { MOST_ROWS },
             header,
-            map,
             file,
             warn: Box::new(warn),
         })
@@ -112,8 +99,8 @@ impl StoredIndex {
         None
     }
 
-    fn checked(&self, range: Range<usize>) -> Option<&[u8]> {
-        let (tree, sums) = self.map[HEADER..].split_at(self.header.tree.bytes());
+    fn checked<'a>(&self, file: &'a [u8], range: Range<usize>) -> Option<&'a [u8]> {
+        let (tree, sums) = file[HEADER..].split_at(self.header.tree.bytes());
         for block in range.start / BLOCK..range.end.div_ceil(BLOCK) {
             if !self.is_checked[block].load(Relaxed) {
                 let bytes = &tree[block * BLOCK..tree.len().min((block + 1) * BLOCK)];
@@ -128,12 +115,13 @@ impl StoredIndex {
 
     /// The rows that may meet one of `windows`, in order. `None` if they are too many, or it is damaged.
     pub fn search(&self, windows: &[Bounds]) -> Option<Vec<u32>> {
-        if !self.file.0.metadata().is_ok_and(|now| Stamp::of(&now) == self.file.1) {
-            return self.give_up("it has changed");
-        }
+        self.file.read(|file| self.search_in(file, windows)).unwrap_or_else(|| self.give_up(CHANGED))
+    }
+
+    fn search_in(&self, file: &[u8], windows: &[Bounds]) -> Option<Vec<u32>> {
         let (tree, mut rows): (&PackedTree, _) = (&self.header.tree, Vec::new());
         for window in windows {
-            let read = |range| self.checked(range).filter(|_| !self.is_damaged.load(Relaxed));
+            let read = |range| self.checked(file, range).filter(|_| !self.is_damaged.load(Relaxed));
             tree.search(&read, window, &mut |row| {
                 rows.push(row);
                 rows.len() <= self.most_rows

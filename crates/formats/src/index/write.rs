@@ -32,12 +32,24 @@ pub(crate) fn write(
     let source = Fingerprint::of(path, &input)?;
     let file = Arc::new(ParquetFile::open(input, opening)?);
     let column = geometry_column(&file.schema, column).map_err(|cause| file.input.fault(cause))?;
+    check_rows(path, file.parts.iter().map(|part| part.rows).sum())?;
     let of_group = |group| -> Result<Vec<_>> {
         let batches = file.clone().row_group(group, vec![column], BATCH_ROWS, None)?;
         Ok(batches.map(|batch| boxes_of(batch?.column(0))).collect::<Result<Vec<_>>>()?.concat())
     };
     let boxes = (0..file.parts.len()).into_par_iter().map(of_group).collect::<Result<Vec<_>>>()?.concat();
     save(path, source, column, &boxes, node_size)
+}
+
+fn check_rows(path: &Path, rows: f64) -> Result<()> {
+    if rows > u32::MAX.into() {
+        return Err(Error::Data(format!(
+            "{}: an index holds at most {} rows; split the file",
+            path.display(),
+            u32::MAX
+        )));
+    }
+    Ok(())
 }
 
 /// Writes the index of the file at `path`, whose `column` had these `boxes` when it was `source`.
@@ -48,13 +60,7 @@ pub(super) fn save(
     boxes: &[Bounds],
     node_size: usize,
 ) -> Result<PathBuf> {
-    if boxes.len() > u32::MAX as usize {
-        return Err(Error::Data(format!(
-            "{}: an index holds at most {} rows; split the file",
-            path.display(),
-            u32::MAX
-        )));
-    }
+    check_rows(path, boxes.len() as f64)?;
     let (tree, bytes) =
         PackedTree::build(boxes, node_size).map_err(|error| Error::Query(error.to_string()))?;
     let header = Header { column, tree, source };

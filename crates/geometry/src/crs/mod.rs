@@ -64,7 +64,11 @@ impl Crs {
     /// The CRS that the text of a GeoJSON object names.
     #[doc(hidden)]
     pub fn of_geojson(text: &str) -> Option<Self> {
-        Self::from_geojson_member(&serde_json::from_str::<Value>(text).ok()?["crs"])
+        #[derive(serde::Deserialize)]
+        struct Object {
+            crs: Value,
+        }
+        Self::from_geojson_member(&serde_json::from_str::<Object>(text).ok()?.crs)
     }
 
     fn from_projjson(json: &Value) -> Self {

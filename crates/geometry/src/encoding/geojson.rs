@@ -1,83 +1,157 @@
 //! GeoJSON geometry objects (RFC 7946).
 
+use std::borrow::Cow;
+
 use serde::Deserialize;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::Precision;
 use super::number::write_number;
+use super::trial::{COUNT_BYTES, HEADER_BYTES, ORDINATE_BYTES, Pass};
 use crate::error::malformed;
 use crate::model::{check_line, check_nesting, checked_ring};
 use crate::{Body, Dims, Geometry, Kind, Result, Vertex};
 
+/// The arrays stay text, since a tree of JSON values takes up to eighty times its size.
 #[derive(Deserialize)]
-struct Object {
-    #[serde(rename = "type")]
-    kind: String,
-    coordinates: Option<Value>,
-    geometries: Option<Vec<Object>>,
+struct Object<'a> {
+    #[serde(rename = "type", borrow)]
+    kind: Cow<'a, str>,
+    coordinates: Option<&'a RawValue>,
+    geometries: Option<&'a RawValue>,
 }
 
 /// Parses a geometry object. If any position has a height, those without get a height of zero.
 pub fn read(json: &str) -> Result<Geometry> {
-    let object = serde_json::from_str(json)
-        .or_else(|error| malformed(format!("invalid GeoJSON geometry: {error}")))?;
-    let mut dims = Dims::default();
-    let body = object_body(&object, 0, &mut dims)?;
-    Ok(Geometry { dims, body })
-}
-
-fn object_body(object: &Object, depth: usize, dims: &mut Dims) -> Result<Body> {
-    check_nesting(depth)?;
-    let Some(kind) = Kind::ALL.into_iter().find(|kind| kind.name().eq_ignore_ascii_case(&object.kind)) else {
-        return malformed(format!("\"{}\" is not a GeoJSON geometry type", object.kind));
-    };
-    match (kind, &object.geometries, &object.coordinates) {
-        (Kind::GeometryCollection, Some(members), _) => {
-            let members = members.iter().map(|member| object_body(member, depth + 1, dims));
-            Ok(Body::Multi(kind, members.collect::<Result<_>>()?))
-        }
-        (Kind::GeometryCollection, None, _) => malformed("a GeometryCollection has no \"geometries\""),
-        (_, _, Some(coordinates)) => body(kind, coordinates, dims),
-        (_, _, None) => malformed(format!("a {} has no \"coordinates\"", kind.name())),
-    }
-}
-
-fn items(value: &Value) -> Result<&[Value]> {
-    match value {
-        Value::Array(items) => Ok(items),
-        other => malformed(format!("the coordinates hold {other} where an array belongs")),
-    }
-}
-
-fn vertex(position: &Value, dims: &mut Dims) -> Result<Vertex> {
-    let numbers = items(position)?;
-    if numbers.len() < 2 || !numbers.iter().all(Value::is_number) {
-        return malformed("a position must be an array of at least two numbers");
-    }
-    dims.z |= numbers.len() > 2;
-    let number = |i: usize| numbers.get(i).and_then(Value::as_f64).unwrap_or(0.0);
-    Ok(Vertex { x: number(0), y: number(1), z: number(2), m: 0.0 })
-}
-
-fn path(positions: &Value, dims: &mut Dims) -> Result<Vec<Vertex>> {
-    items(positions)?.iter().map(|position| vertex(position, dims)).collect()
-}
-
-fn body(kind: Kind, coordinates: &Value, dims: &mut Dims) -> Result<Body> {
-    let parts = items(coordinates)?;
-    Ok(match (kind, kind.member()) {
-        _ if parts.is_empty() => Body::empty(kind),
-        (_, Some(member)) => {
-            Body::Multi(kind, parts.iter().map(|part| body(member, part, dims)).collect::<Result<_>>()?)
-        }
-        (Kind::Point, _) => Body::Point(Some(vertex(coordinates, dims)?)),
-        (Kind::LineString, _) => {
-            check_line(parts.len())?;
-            Body::Line(path(coordinates, dims)?)
-        }
-        _ if parts.len() == 1 && items(&parts[0])?.is_empty() => Body::empty(kind),
-        _ => Body::Polygon(parts.iter().map(|ring| checked_ring(path(ring, dims)?)).collect::<Result<_>>()?),
+    let object = serde_json::from_str(json).or_else(invalid)?;
+    Pass::over(json.len(), |pass| {
+        let mut reader = Reader { rest: "", dims: Dims::default(), pass };
+        let body = reader.object(&object, 0)?;
+        Ok(Geometry { dims: reader.dims, body })
     })
+}
+
+fn invalid<T>(error: serde_json::Error) -> Result<T> {
+    malformed(format!("invalid GeoJSON geometry: {error}"))
+}
+
+struct Reader<'a> {
+    /// What is left of a value that is known to be valid JSON.
+    rest: &'a str,
+    dims: Dims,
+    pass: Pass,
+}
+
+impl<'a> Reader<'a> {
+    #[inline]
+    fn eat(&mut self, mark: char) -> bool {
+        self.rest = self.rest.trim_ascii_start();
+        self.rest.strip_prefix(mark).map(|after| self.rest = after).is_some()
+    }
+
+    /// Whether an array comes next that has no item, which is then passed.
+    fn eat_empty(&mut self) -> bool {
+        let before = self.rest;
+        let is_empty = self.eat('[') && self.eat(']');
+        self.rest = if is_empty { self.rest } else { before };
+        is_empty
+    }
+
+    #[inline]
+    fn each(&mut self, mut item: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
+        if !self.eat('[') {
+            let value = self.rest.split([',', ']']).next().unwrap_or_default().trim_ascii_end();
+            return malformed(format!("the geometry holds {value:.40} where an array belongs"));
+        }
+        while !self.eat(']') {
+            item(self)?;
+            self.eat(',');
+        }
+        Ok(())
+    }
+
+    fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        let mut items = Vec::new();
+        self.pass.wkb_bytes += COUNT_BYTES;
+        self.each(|reader| item(reader).and_then(|next| reader.pass.push(&mut items, next)))?;
+        Ok(items)
+    }
+
+    fn object(&mut self, object: &Object<'a>, depth: usize) -> Result<Body> {
+        check_nesting(depth)?;
+        let named = |kind: &Kind| kind.name().eq_ignore_ascii_case(&object.kind);
+        let Some(kind) = Kind::ALL.into_iter().find(named) else {
+            return malformed(format!("\"{:.40}\" is not a GeoJSON geometry type", object.kind));
+        };
+        match (kind, object.geometries, object.coordinates) {
+            (Kind::GeometryCollection, Some(members), _) => {
+                self.rest = members.get();
+                Ok(Body::Multi(kind, self.list(|reader| reader.member(depth + 1))?))
+            }
+            (Kind::GeometryCollection, None, _) => malformed("a GeometryCollection has no \"geometries\""),
+            (_, _, Some(coordinates)) => {
+                self.rest = coordinates.get();
+                self.body(kind)
+            }
+            (_, _, None) => malformed(format!("a {} has no \"coordinates\"", kind.name())),
+        }
+    }
+
+    fn member(&mut self, depth: usize) -> Result<Body> {
+        let mut objects = serde_json::Deserializer::from_str(self.rest).into_iter();
+        let Some(object) = objects.next() else { return malformed("a GeometryCollection is cut short") };
+        let (object, after) = (object.or_else(invalid)?, &self.rest[objects.byte_offset()..]);
+        let body = self.object(&object, depth);
+        self.rest = after;
+        body
+    }
+
+    fn vertex(&mut self) -> Result<Vertex> {
+        let no_position = || malformed("a position must be an array of at least two numbers");
+        let (mut ordinates, mut count) = ([0.0; 4], 0);
+        self.each(|reader| match fast_float2::parse_partial::<f64, _>(reader.rest) {
+            Ok((number, _)) if number.is_infinite() => malformed("a number in a position is out of range"),
+            Ok((number, length)) => {
+                (ordinates[count.min(3)], reader.rest) = (number, &reader.rest[length..]);
+                count += 1;
+                Ok(())
+            }
+            Err(_) => no_position(),
+        })?;
+        if count < 2 {
+            no_position()?;
+        }
+        self.dims.z |= count > 2;
+        self.pass.wkb_bytes += self.dims.count() * ORDINATE_BYTES;
+        let [x, y, z, _] = ordinates;
+        Ok(Vertex { x, y, z, m: 0.0 })
+    }
+
+    fn body(&mut self, kind: Kind) -> Result<Body> {
+        self.pass.wkb_bytes += HEADER_BYTES;
+        Ok(match (kind, kind.member()) {
+            (_, Some(member)) => Body::Multi(kind, self.list(|reader| reader.body(member))?),
+            (Kind::Point, _) if self.eat_empty() => {
+                self.pass.wkb_bytes += self.dims.count() * ORDINATE_BYTES;
+                Body::empty(kind)
+            }
+            (Kind::Point, _) => Body::Point(Some(self.vertex()?)),
+            (Kind::LineString, _) => {
+                let line = self.list(Self::vertex)?;
+                check_line(line.len())?;
+                Body::Line(line)
+            }
+            _ => {
+                let before = self.rest;
+                if self.eat('[') && self.eat_empty() && self.eat(']') {
+                    return Ok(Body::empty(kind));
+                }
+                self.rest = before;
+                Body::Polygon(self.list(|reader| checked_ring(reader.list(Self::vertex)?))?)
+            }
+        })
+    }
 }
 
 /// Appends `geometry` to `out`, with an old-style `crs` member if one is named. M is left out.

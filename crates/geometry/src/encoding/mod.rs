@@ -3,6 +3,7 @@
 mod geo_types;
 pub mod geojson;
 mod number;
+mod trial;
 pub mod wkb;
 pub mod wkt;
 

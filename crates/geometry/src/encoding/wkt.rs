@@ -2,6 +2,7 @@
 
 use super::Precision;
 use super::number::write_number;
+use super::trial::{COUNT_BYTES, HEADER_BYTES, ORDINATE_BYTES, Pass};
 use crate::error::malformed;
 use crate::model::{check_line, check_nesting, checked_ring};
 use crate::{Body, Dims, Geometry, Kind, Result, Vertex, Xy};
@@ -16,13 +17,15 @@ use crate::{Body, Dims, Geometry, Kind, Result, Vertex, Xy};
 /// # Ok::<(), kelir_geometry::GeometryError>(())
 /// ```
 pub fn read(text: &[u8]) -> Result<(Geometry, Option<i32>)> {
-    let mut parser = Parser { text, at: 0, dims: None };
-    let srid = parser.srid()?;
-    let body = parser.geometry(0)?;
-    if parser.peek().is_some() {
-        return parser.expected("the end of the geometry");
-    }
-    Ok((Geometry { dims: parser.dims.unwrap_or_default(), body }, srid))
+    Pass::over(text.len(), |pass| {
+        let mut parser = Parser { text, at: 0, dims: None, pass };
+        let srid = parser.srid()?;
+        let body = parser.geometry(0)?;
+        if parser.peek().is_some() {
+            return parser.expected("the end of the geometry");
+        }
+        Ok((Geometry { dims: parser.dims.unwrap_or_default(), body }, srid))
+    })
 }
 
 /// Parses WKT, EWKT or hexadecimal (E)WKB: all that PostGIS casts from text to geometry.
@@ -55,7 +58,7 @@ pub fn recognize(text: &[u8]) -> Option<Option<i32>> {
         b'0' => super::wkb::recognize_hex(text),
         b'P' if after_point_tag(text).is_some() => Some(None),
         b'P' | b'L' | b'M' | b'G' | b'S' => {
-            let mut parser = Parser { text, at: 0, dims: None };
+            let mut parser = Parser { text, at: 0, dims: None, pass: Pass::only() };
             let srid = parser.srid().ok()?;
             parser.kind().ok()?;
             (parser.eat(b'(') || parser.keyword("EMPTY")).then_some(srid)
@@ -69,6 +72,7 @@ struct Parser<'a> {
     at: usize,
     /// Fixed by the first tag or vertex.
     dims: Option<Dims>,
+    pass: Pass,
 }
 
 impl Parser<'_> {
@@ -156,17 +160,20 @@ impl Parser<'_> {
         if dims.count() != count {
             return self.expected(&format!("{} numbers for each point", dims.count()));
         }
+        self.pass.wkb_bytes += count * ORDINATE_BYTES;
         Ok(Vertex::from_ordinates(ordinates, dims))
     }
 
     /// `EMPTY`, or items in brackets.
     fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
         let mut items = Vec::new();
+        self.pass.wkb_bytes += COUNT_BYTES;
         if !self.eat(b'(') {
             return if self.keyword("EMPTY") { Ok(items) } else { self.expected("`(` or EMPTY") };
         }
         loop {
-            items.push(item(self)?);
+            let next = item(self)?;
+            self.pass.push(&mut items, next)?;
             if !self.eat(b',') {
                 return if self.eat(b')') { Ok(items) } else { self.expected("`,` or `)`") };
             }
@@ -201,6 +208,7 @@ impl Parser<'_> {
     }
 
     fn member(&mut self, multi: Kind, depth: usize) -> Result<Body> {
+        self.pass.wkb_bytes += HEADER_BYTES;
         match multi.member() {
             Some(Kind::Point) if !matches!(self.peek(), Some(b'(' | b'E' | b'e')) => {
                 Ok(Body::Point(Some(self.vertex()?)))

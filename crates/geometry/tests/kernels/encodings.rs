@@ -55,6 +55,43 @@ fn faults_say_what_is_wrong() {
 }
 
 #[test]
+fn geojson_in_any_layout_is_read_or_refused_with_its_cause() {
+    let read = |kind: &str, coordinates: &str| {
+        let read = geojson::read(&format!(r#"{{"coordinates": {coordinates}, "type": "{kind}"}}"#));
+        read.map_or_else(|error| error.to_string(), |geometry| geometry.to_string())
+    };
+    for (kind, coordinates, outcome) in [
+        (
+            "MultiPoint",
+            "[ [ ] ,\n[ -1.5E2 ,\t2 , 3 , 4 , 5 ] , [0,1]\r\n]",
+            "MULTIPOINT Z (EMPTY,(-150 2 3),(0 1 0))",
+        ),
+        ("MultiPolygon", "[[[ ]], []]", "MULTIPOLYGON(EMPTY,EMPTY)"),
+        ("Polygon", "[[], []]", "has 0 points"),
+        ("LineString", "[[0, 0]]", "at least two"),
+        ("LineString", "[0 , 0]", "holds 0 where an array belongs"),
+        ("Point", "[1]", "at least two numbers"),
+        ("Point", "[1, 2, null]", "at least two numbers"),
+        ("Point", "[1, \"2\"]", "at least two numbers"),
+        ("Point", "[[1, 2]]", "at least two numbers"),
+        ("Point", "[1, 1e999]", "out of range"),
+        ("Point", "[1, 2,]", "invalid GeoJSON"),
+        ("Point", "null", "has no \"coordinates\""),
+    ] {
+        assert!(read(kind, coordinates).contains(outcome), "{coordinates}: {}", read(kind, coordinates));
+    }
+}
+
+#[test]
+fn a_long_text_is_read_whole() {
+    let ring = |corner: &str| format!("{},{corner}", vec![corner; 2_500_000].join(","));
+    let json = format!(r#"{{"type":"Polygon","coordinates":[[{}]]}}"#, ring("[1,2]"));
+    let geometry = geojson::read(&json).unwrap();
+    assert_eq!(geometry.to_wkb().len(), 13 + 16 * 2_500_001);
+    assert!(geometry == format!("POLYGON(({}))", ring("1 2")).parse().unwrap());
+}
+
+#[test]
 fn damaged_input_is_read_whole_or_refused() {
     let mut random = Shapes::seeded(30).0;
     for round in 0..40_000 {

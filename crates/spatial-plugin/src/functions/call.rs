@@ -207,6 +207,8 @@ mod tests {
 
     #[test]
     fn more_text_than_a_batch_holds_is_an_error() {
+        #[cfg(target_os = "linux")]
+        rlimit::Resource::AS.set(3 << 30, 3 << 30).unwrap();
         let mut column = Column::new(Kind::Text, 2);
         column.push(Output::Text("a".into())).unwrap();
         // Zeros take no memory until they are written.

@@ -123,3 +123,39 @@ impl Layout {
         Ok(feature)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn layout(field: &str) -> Result<Layout> {
+        Layout::parse(&format!(r#"{{"type":"record","name":"r","fields":[{{"name":"f","type":{field}}}]}}"#))
+    }
+
+    #[test]
+    fn lengths_and_scales_have_limits() {
+        #[cfg(target_os = "linux")]
+        rlimit::Resource::AS.set(2 << 30, 2 << 30).unwrap();
+        // 2^26 + 1 and 2^40, as lengths of bytes or of items that take none.
+        for length in [&b"\x82\x80\x80\x40\0"[..], b"\x80\x80\x80\x80\x80\x40\0"] {
+            for field in [r#""bytes""#, r#""string""#, r#"{"type":"array","items":"null"}"#] {
+                let error = layout(field).unwrap().read(length).unwrap_err();
+                assert!(matches!(&error, Error::Data(cause) if cause.contains("67108864")), "{error}");
+            }
+        }
+        // Each block of 2^19 items is within the limit.
+        let blocks = [b"\x80\x80\x40".repeat(1000), vec![0]].concat();
+        assert!(layout(r#"{"type":"array","items":"null"}"#).unwrap().read(&blocks).is_err());
+
+        let decimal = |scale: usize| {
+            layout(&format!(
+                r#"{{"type":"bytes","logicalType":"decimal","precision":{scale},"scale":{scale}}}"#
+            ))
+        };
+        let least = decimal(1000).unwrap().read(b"\x02\x01").unwrap().get("f").to_string();
+        assert_eq!(least, format!("0.{}1", "0".repeat(999)));
+        assert!(
+            decimal(1001).is_err_and(|error| error.to_string().contains("more than 1000 decimal places"))
+        );
+    }
+}
