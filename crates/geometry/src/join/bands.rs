@@ -144,7 +144,12 @@ impl BandIndex {
     pub fn grouped(&self, bands: &[Band], rows: Range<usize>) -> Vec<u32> {
         let ends =
             [self.order.first(), self.order.last()].map(|end| end.map_or(0, |entry| entry.band.rank()));
-        Buckets::over(ends[0], ends[1], PROBE_BUCKETS).sort(rows, |row| bands[row].rank())
+        let mut sorted = Buckets::over(ends[0], ends[1], PROBE_BUCKETS).sort(rows, |row| bands[row].rank());
+        // If all threads began at one end, each would wait for the slab that the first is building.
+        let start =
+            rayon::current_thread_index().map_or(0, |own| own * sorted.len() / rayon::current_num_threads());
+        sorted.rotate_left(start);
+        sorted
     }
 
     pub fn everything(&self) -> Range<usize> {
