@@ -5,17 +5,21 @@
 #[path = "../../crates/formats/src/parquet"]
 mod pages {
     mod deltas;
+    mod keys;
     mod snappy_start;
     mod sparse;
     mod thrift;
 
+    use std::ops::Range;
     use std::sync::Arc;
 
+    use bytes::Bytes;
     use parquet::basic::{Encoding, Type};
     use parquet::column::page::Page;
     use parquet::schema::types::{self, ColumnDescriptor};
 
-    use self::snappy_start::{Unpacking, unpacked_len};
+    use self::snappy_start::Unpacking;
+    use self::sparse::{Stored, only_rows};
 
     fn column(is_nullable: bool) -> ColumnDescriptor {
         let text = types::Type::primitive_type_builder("text", Type::BYTE_ARRAY).build().unwrap();
@@ -44,9 +48,10 @@ mod pages {
 
     /// `must_work` if an encoder made the stream.
     fn check_snappy(packed: &[u8], must_work: bool, is_nullable: bool, rows: [usize; 2]) {
-        let Ok(length) = unpacked_len(packed) else { return };
-        let plain = snap::raw::Decoder::new().decompress_vec(packed).ok();
-        let mut unpacking = Unpacking::new(packed).unwrap();
+        let (file, body) = (Bytes::copy_from_slice(packed), 0..packed.len() as u64);
+        let read = |range: Range<u64>| Some(file.slice(range.start as usize..range.end as usize));
+        let Some(mut unpacking) = Unpacking::new(&read, body.clone()) else { return assert!(!must_work) };
+        let (length, plain) = (unpacking.len(), snap::raw::Decoder::new().decompress_vec(packed).ok());
         let [first, second] = rows.map(|row| row * length / 256);
         for part in [first..second, (second + length) / 2..length] {
             let (own, expected) = (unpacking.get(part.clone()), plain.as_ref().map(|plain| &plain[part]));
@@ -59,10 +64,15 @@ mod pages {
         let mut rows: Vec<_> =
             rows.map(|row| row * count / 256).into_iter().filter(|row| *row < count).collect();
         rows.dedup();
-        let mut page = page(packed, count as u32, Encoding::PLAIN);
-        let is_sparse = sparse::decompress(&mut page, &column(is_nullable), &rows).unwrap();
-        assert!(is_sparse || is_nullable || !must_work);
-        if let Some(expected) = expected.filter(|_| is_sparse) {
+        let stored = Stored { page: page(&[], count as u32, Encoding::PLAIN), body: body.clone() };
+        // The same bytes as keys, and as their own dictionary.
+        let keyed = Stored { page: page(&[], count as u32, Encoding::RLE_DICTIONARY), body };
+        if let Some(page) = only_rows(&keyed, &rows, &column(is_nullable), Some(&stored), &read) {
+            assert_eq!(values(page.buffer()).len(), levels + count);
+        }
+        let sparse = only_rows(&stored, &rows, &column(is_nullable), None, &read);
+        assert!(sparse.is_some() || is_nullable || !must_work);
+        if let Some((page, expected)) = sparse.zip(expected) {
             let is_kept = |at: usize| at < levels || rows.contains(&(at - levels));
             let kept =
                 expected.into_iter().enumerate().map(|(at, value)| if is_kept(at) { value } else { &[] });
@@ -94,6 +104,7 @@ mod pages {
                 }
             }
             _ => {
+                std::hint::black_box(keys::key_at(bytes, rows[0] * rows[1]));
                 if let Some(length) = thrift::walk(bytes, |_, _| {}) {
                     assert_eq!(thrift::walk(&bytes[..length], |_, _| {}), Some(length));
                     assert_eq!(thrift::walk(&bytes[..length - 1], |_, _| {}), None);

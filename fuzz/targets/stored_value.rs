@@ -18,7 +18,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     }
     let mut canonical = Vec::new();
     if blob::wkb_in(bytes).is_ok_and(|stored| wkb::canonicalize(stored, &mut canonical).is_ok()) {
-        let bounds = kelir_geometry::Geometry::from_wkb(&canonical).unwrap().bounds();
+        let bounds = kelir_geometry::Geometry::from_wkb(&canonical).unwrap().body.bounds();
         assert_eq!(blob::wkb_in(&blob::write_blob(&canonical, &bounds, 4326)), Ok(&canonical[..]));
     }
 });

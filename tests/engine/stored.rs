@@ -121,7 +121,8 @@ async fn an_index_finds_rows_in_pages_of_every_kind() {
     lattice(&context, "numbers", 3000).await;
     let rows =
         "SELECT id, 'row ' || id AS name, CASE WHEN id % 150 > 0 THEN repeat('x', id % 9) || id END AS note,
-      id % 3 AS kind, ['in ' || id, 'list'] AS pair, ST_Point(id, 0) AS geom FROM numbers";
+      id % 3 AS kind, CAST(id * 37 % 400 AS INT) AS mixed, CAST(id / 10 AS REAL) AS runs, id / 2e0 AS half,
+      arrow_cast('key ' || (299 - id / 2 % 300), 'Dictionary(Int32, Utf8)') AS coded, ['in ' || id, 'list'] AS pair, ST_Point(id, 0) AS geom FROM numbers";
     let (file, table) = (folder.path().join("t.parquet"), context.sql(rows).await.unwrap());
     let (mut fields, batches) = (table.schema().unwrap().fields().to_vec(), table.collect().await.unwrap());
     fields[1] = fields[1].as_ref().clone().with_nullable(false).into();
@@ -148,11 +149,19 @@ async fn an_index_finds_rows_in_pages_of_every_kind() {
         }
         writer.close().unwrap();
         context.write_index(&file, None, 16).await.unwrap();
-        for (from, to) in
-            [(0, 2), (150, 151), (2500, 2502), (2549, 2551), (2597, 2603), (2999, 2999), (90, 1200)]
-        {
+        for (from, to) in [
+            (0, 2),
+            (98, 100),
+            (150, 151),
+            (299, 300),
+            (2500, 2502),
+            (2549, 2551),
+            (2597, 2603),
+            (2999, 2999),
+            (90, 1200),
+        ] {
             let sql = format!(
-                "SELECT id, name, note, kind, pair FROM t WHERE ST_Intersects(geom, ST_MakeEnvelope({from} - 0.5, -1, {to}, 1))"
+                "SELECT * EXCLUDE (geom) FROM t WHERE ST_Intersects(geom, ST_MakeEnvelope({from} - 0.5, -1, {to}, 1))"
             );
             let expected = run(&context, table.clone(), &sql, "").await.0;
             let found =

@@ -3,6 +3,7 @@
 mod deltas;
 mod file;
 mod footer;
+mod keys;
 mod metadata;
 mod pages;
 mod row_group;

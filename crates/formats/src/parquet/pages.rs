@@ -1,13 +1,20 @@
 //! The pages of a row group as the Parquet library reads them, each after a check of its header.
 
 use std::io::{self, Read};
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use bytes::Bytes;
+use parking_lot::Mutex;
 use parquet::basic::Type;
+use parquet::column::page::PageReader;
 use parquet::errors::ParquetError;
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::reader::{ChunkReader, Length};
+use parquet::file::serialized_reader::SerializedPageReader;
 
+use super::sparse::Stored;
 use super::thrift;
 use crate::input::Input;
 
@@ -17,13 +24,15 @@ const HEADER_BYTES: [u64; 3] = [1 << 10, 1 << 16, 1 << 24];
 const BELIEVED_BYTES: i64 = 64 << 20;
 
 const PLAIN_BYTES: &[i16] = &[2];
+const CHECKSUM: &[i16] = &[4];
 const DICTIONARY_VALUES: &[i16] = &[7, 1];
 
-#[derive(Clone)]
 pub(super) struct Pages {
     input: Input,
     /// Of one page, once it is decompressed.
     most_bytes: i64,
+    /// Any crate can turn on the library's feature that checks them, and then it needs each body.
+    has_checksums: AtomicBool,
 }
 
 impl Pages {
@@ -39,7 +48,7 @@ impl Pages {
                 ));
             }
         }
-        Ok(Self { input, most_bytes })
+        Ok(Self { input, most_bytes, has_checksums: AtomicBool::new(false) })
     }
 
     fn header_at(&self, start: u64) -> io::Result<Bytes> {
@@ -48,6 +57,7 @@ impl Pages {
             let (mut size, mut values) = (0, 0);
             let whole = thrift::walk(&bytes, |path, number| match path {
                 PLAIN_BYTES => size = number,
+                CHECKSUM => self.has_checksums.store(true, Relaxed),
                 DICTIONARY_VALUES => values = number,
                 _ => {}
             });
@@ -68,7 +78,7 @@ impl Pages {
 
 /// Checked when it is first read, since the library also asks for one where no header is.
 pub(super) struct PageHeader {
-    pages: Pages,
+    pages: Arc<Pages>,
     start: u64,
     rest: Option<Bytes>,
 }
@@ -85,22 +95,51 @@ impl Read for PageHeader {
     }
 }
 
-impl Length for Pages {
-    fn len(&self) -> u64 {
-        self.input.len()
+/// The pages of one column. Where Kelir decompresses them, the library is given their headers alone.
+pub(super) struct ColumnPages {
+    pages: Arc<Pages>,
+    pub is_snappy: bool,
+    last_body: Mutex<Range<u64>>,
+}
+
+impl ColumnPages {
+    pub fn new(pages: Arc<Pages>, is_snappy: bool) -> Self {
+        Self { pages, is_snappy, last_body: Mutex::default() }
+    }
+
+    /// The next page of a `reader` that reads from this.
+    pub fn next(&self, reader: &mut SerializedPageReader<Self>) -> Result<Option<Stored>, ParquetError> {
+        Ok(reader.get_next_page()?.map(|page| Stored { page, body: self.last_body.lock().clone() }))
+    }
+
+    pub fn body(&self, range: Range<u64>) -> Result<Bytes, ParquetError> {
+        self.pages.input.read(range).map_err(|error| ParquetError::External(Box::new(error)))
     }
 }
 
-impl ChunkReader for Pages {
+impl Length for ColumnPages {
+    fn len(&self) -> u64 {
+        self.pages.input.len()
+    }
+}
+
+impl ChunkReader for ColumnPages {
     type T = PageHeader;
 
     fn get_read(&self, start: u64) -> Result<Self::T, ParquetError> {
-        Ok(PageHeader { pages: self.clone(), start, rest: None })
+        Ok(PageHeader { pages: self.pages.clone(), start, rest: None })
     }
 
     fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes, ParquetError> {
-        let end = start.checked_add(length as u64).filter(|end| *end <= self.len());
-        let end = end.ok_or_else(|| ParquetError::EOF("a part of it lies beyond its end".into()))?;
-        self.input.read(start..end).map_err(|error| ParquetError::External(Box::new(error)))
+        let body = start..start.saturating_add(length as u64);
+        if body.end > self.len() {
+            return Err(ParquetError::EOF("a part of it lies beyond its end".into()));
+        }
+        *self.last_body.lock() = body.clone();
+        if self.is_snappy && !self.pages.has_checksums.load(Relaxed) {
+            Ok(Bytes::new())
+        } else {
+            self.body(body)
+        }
     }
 }

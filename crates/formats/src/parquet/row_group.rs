@@ -3,15 +3,19 @@
 use std::sync::Arc;
 
 use parquet::arrow::arrow_reader::RowGroups;
-use parquet::basic::{Compression, Encoding};
+use parquet::basic::Compression;
 use parquet::column::page::{Page, PageIterator, PageMetadata, PageReader};
 use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
 use parquet::file::serialized_reader::SerializedPageReader;
 use parquet::schema::types::ColumnDescPtr;
 
-use super::pages::Pages;
-use super::{deltas, snappy, sparse};
+use super::pages::{ColumnPages, Pages};
+use super::sparse::{Stored, has_keys, only_rows};
+use super::{deltas, snappy};
+
+/// Each page looks up its rows from the dictionary's start. For more rows, to decompress all of it once is quicker.
+const MOST_LOOKUPS: usize = 3;
 
 pub(super) struct RowGroup<'a> {
     pub pages: Arc<Pages>,
@@ -31,14 +35,20 @@ impl RowGroups for RowGroup<'_> {
         let is_snappy = chunk.compression() == Compression::SNAPPY;
         let left_to_library = if is_snappy { Compression::UNCOMPRESSED } else { chunk.compression() };
         let chunk = chunk.clone().into_builder().set_compression(left_to_library).build()?;
-        let from_start = || SerializedPageReader::new(self.pages.clone(), &chunk, self.num_rows(), None);
-        let (mut pages, mut dictionary) = (from_start()?, None);
-        if self.chosen.is_some() && pages.peek_next_page()?.is_some_and(|first| first.is_dict) {
-            pages.skip_next_page()?;
+        let source = Arc::new(ColumnPages::new(self.pages.clone(), is_snappy));
+        let from_start = || SerializedPageReader::new(source.clone(), &chunk, self.num_rows(), None);
+        let (mut pages, mut dictionary, mut lookups) = (from_start()?, None, None);
+        if let Some(chosen) = &self.chosen
+            && pages.peek_next_page()?.is_some_and(|first| first.is_dict)
+        {
+            match is_snappy && chosen.len() <= MOST_LOOKUPS {
+                true => lookups = source.next(&mut pages)?,
+                false => pages.skip_next_page()?,
+            }
             dictionary = Some(from_start()?);
         }
         let (column, chosen) = (chunk.column_descr_ptr(), self.chosen.clone());
-        let chunk = Chunk { pages, dictionary, waiting: None, column, is_snappy, chosen, passed: 0 };
+        let chunk = Chunk { source, pages, dictionary, lookups, waiting: None, column, chosen, passed: 0 };
         Ok(Box::new(Only(Some(chunk))))
     }
 
@@ -64,31 +74,41 @@ impl Iterator for Only {
 impl PageIterator for Only {}
 
 struct Chunk {
-    pages: SerializedPageReader<Pages>,
+    source: Arc<ColumnPages>,
+    pages: SerializedPageReader<ColumnPages>,
     /// Left unread until a page needs it. Where most values differ, only the first pages do.
-    dictionary: Option<SerializedPageReader<Pages>>,
-    /// That page, while the dictionary goes before it.
-    waiting: Option<Page>,
+    dictionary: Option<SerializedPageReader<ColumnPages>>,
+    /// The dictionary, if single values are taken from it.
+    lookups: Option<Stored>,
+    /// The page that needs the dictionary, while that goes before it.
+    waiting: Option<Stored>,
     column: ColumnDescPtr,
-    is_snappy: bool,
     chosen: Option<Arc<[u32]>>,
     /// The values of all earlier pages. Outside lists, each is a row.
     passed: usize,
 }
 
 impl Chunk {
-    fn decompress(&mut self, page: &mut Page) -> Result<()> {
+    /// Counts the values of the next page, and gives it with only the chosen ones if that saves work.
+    fn sparse(&mut self, stored: &Stored) -> Option<Page> {
         let first = self.passed;
-        self.passed += if page.is_data_page() { page.num_values() as usize } else { 0 };
-        if let Some(chosen) = &self.chosen {
-            let [from, to] =
-                [first, self.passed].map(|end| chosen.partition_point(|&row| (row as usize) < end));
-            let rows: Vec<_> = chosen[from..to].iter().map(|&row| row as usize - first).collect();
-            if sparse::decompress(page, &self.column, &rows)? {
-                return Ok(());
-            }
+        self.passed += stored.page.is_data_page().then(|| stored.page.num_values() as usize)?;
+        let chosen = self.chosen.as_ref().filter(|_| self.source.is_snappy)?;
+        let [from, to] = [first, self.passed].map(|end| chosen.partition_point(|&row| (row as usize) < end));
+        let rows: Vec<_> = chosen[from..to].iter().map(|&row| row as usize - first).collect();
+        // If a read fails, so does that of the whole page.
+        only_rows(stored, &rows, &self.column, self.lookups.as_ref(), &|range| self.source.body(range).ok())
+    }
+
+    fn whole(&self, Stored { mut page, body }: Stored) -> Result<Page> {
+        if self.source.is_snappy {
+            let body = if page.buffer().is_empty() { self.source.body(body)? } else { page.buffer().clone() };
+            snappy::decompress(&mut page, body)?;
         }
-        Ok(snappy::decompress(page)?)
+        deltas::check(&page, &self.column).map(|()| page).ok_or_else(|| {
+            let column = self.column.path();
+            ParquetError::General(format!("a page of the column {column} counts more than it can hold"))
+        })
     }
 }
 
@@ -102,22 +122,19 @@ impl Iterator for Chunk {
 
 impl PageReader for Chunk {
     fn get_next_page(&mut self) -> Result<Option<Page>> {
-        let mut page =
-            self.waiting.take().map_or_else(|| self.pages.get_next_page(), |page| Ok(Some(page)))?;
-        let has_keys =
-            |page: &Page| matches!(page.encoding(), Encoding::PLAIN_DICTIONARY | Encoding::RLE_DICTIONARY);
-        if let Some(mut dictionary) = self.dictionary.take_if(|_| page.as_ref().is_some_and(has_keys)) {
-            self.waiting = std::mem::replace(&mut page, dictionary.get_next_page()?);
+        let mut next = self.waiting.take();
+        if next.is_none() {
+            next = self.source.next(&mut self.pages)?;
+            if let Some(page) = next.as_ref().and_then(|stored| self.sparse(stored)) {
+                return Ok(Some(page));
+            }
         }
-        if let Some(page) = page.as_mut().filter(|_| self.is_snappy) {
-            self.decompress(page)?;
+        if let Some(mut dictionary) =
+            self.dictionary.take_if(|_| next.as_ref().is_some_and(|next| has_keys(&next.page)))
+        {
+            self.waiting = std::mem::replace(&mut next, self.source.next(&mut dictionary)?);
         }
-        match page {
-            Some(page) if deltas::check(&page, &self.column).is_none() => Err(ParquetError::General(
-                format!("a page of the column {} counts more than it can hold", self.column.path()),
-            )),
-            page => Ok(page),
-        }
+        next.map(|stored| self.whole(stored)).transpose()
     }
 
     fn peek_next_page(&mut self) -> Result<Option<PageMetadata>> {

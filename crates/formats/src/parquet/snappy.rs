@@ -6,24 +6,36 @@
 use std::hint::black_box;
 use std::io;
 
+use bytes::Bytes;
 use parquet::column::page::Page;
 
-use super::snappy_start::{too_short, unpacked_len};
+use super::snappy_start::MOST_GROWTH;
 use crate::input::filled;
 
 /// Smaller buffers mostly get memory that was in use before.
 const NEW_MEMORY_BYTES: usize = 8 << 20;
 
-pub(super) fn decompress(page: &mut Page) -> io::Result<()> {
+fn too_short() -> io::Error {
+    io::Error::other("a page counts more than it can hold")
+}
+
+/// Gives `page` the contents of its stored `body`.
+pub(super) fn decompress(page: &mut Page, body: Bytes) -> io::Result<()> {
     let (bytes, levels) = match page {
         Page::DataPage { buf, .. } | Page::DictionaryPage { buf, .. } => (buf, 0),
-        Page::DataPageV2 { is_compressed: false, .. } => return Ok(()),
+        Page::DataPageV2 { buf, is_compressed: false, .. } => {
+            *buf = body;
+            return Ok(());
+        }
         Page::DataPageV2 { buf, def_levels_byte_len, rep_levels_byte_len, .. } => {
             (buf, *def_levels_byte_len as usize + *rep_levels_byte_len as usize)
         }
     };
-    let (plain, packed) = bytes.split_at_checked(levels).ok_or_else(too_short)?;
-    let unpacked = unpacked_len(packed)?;
+    let (plain, packed) = body.split_at_checked(levels).ok_or_else(too_short)?;
+    let unpacked = snap::raw::decompress_len(packed)?;
+    if unpacked / MOST_GROWTH > packed.len() {
+        return Err(too_short());
+    }
     let mut whole = filled(levels + unpacked, |_, share| {
         if unpacked >= NEW_MEMORY_BYTES {
             // The first write to new memory is the slow one.
@@ -47,7 +59,7 @@ mod tests {
 
     fn after_two_bytes_of_levels(bytes: &[u8], is_compressed: bool) -> io::Result<Vec<u8>> {
         let mut page = Page::DataPageV2 {
-            buf: bytes.to_vec().into(),
+            buf: Bytes::new(),
             num_values: 1,
             encoding: Encoding::PLAIN,
             num_nulls: 0,
@@ -57,7 +69,7 @@ mod tests {
             is_compressed,
             statistics: None,
         };
-        decompress(&mut page).map(|()| page.buffer().to_vec())
+        decompress(&mut page, bytes.to_vec().into()).map(|()| page.buffer().to_vec())
     }
 
     #[test]

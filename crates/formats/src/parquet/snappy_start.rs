@@ -1,12 +1,13 @@
 //! Decompressing a Snappy stream only as far as it is needed, which the `snap` library cannot do.
 
-use std::io;
 use std::ops::Range;
+
+use bytes::Bytes;
 
 use super::thrift::unsigned;
 
 /// Snappy's densest element gives 64 bytes for 3.
-const MOST_GROWTH: usize = 22;
+pub(super) const MOST_GROWTH: usize = 22;
 
 /// Encoders work in blocks of this size, so their copies reach back no further, and no element is longer.
 const BLOCK: usize = 1 << 16;
@@ -18,18 +19,18 @@ const WORD: usize = 8;
 /// So much is decompressed at a time, which spares most calls the work.
 const AHEAD: usize = 8 << 10;
 
-pub(super) fn too_short() -> io::Error {
-    io::Error::other("a page counts more than it can hold")
-}
+/// So much of the stream is read at a time, which holds any element.
+const PIECE: u64 = 3 * BLOCK as u64 / 2;
 
-pub(super) fn unpacked_len(packed: &[u8]) -> io::Result<usize> {
-    let unpacked = snap::raw::decompress_len(packed)?;
-    if unpacked / MOST_GROWTH > packed.len() { Err(too_short()) } else { Ok(unpacked) }
-}
+/// Gives a range of a file.
+pub(super) type Read<'a> = &'a dyn Fn(Range<u64>) -> Option<Bytes>;
 
 /// Reads forwards. It keeps only the latest bytes, since new memory costs more than decompressing into it.
 pub(super) struct Unpacking<'a> {
-    packed: &'a [u8],
+    read: Read<'a>,
+    /// What is left of the stream, and the start of that.
+    rest: Range<u64>,
+    piece: Bytes,
     len: usize,
     /// Holds the part `held` of the result, and room for more.
     plain: Vec<u8>,
@@ -79,10 +80,29 @@ fn element(start: &[u8; 1 + STRIDE], packed: &[u8], plain: &mut [u8], done: usiz
 }
 
 impl<'a> Unpacking<'a> {
-    pub fn new(mut packed: &'a [u8]) -> io::Result<Self> {
-        let len = unpacked_len(packed)?;
-        unsigned(&mut packed);
-        Ok(Self { packed, len, plain: Vec::with_capacity(len.min(4 * BLOCK) + STRIDE), held: 0..0 })
+    /// `None` if `stream` cannot be read, or counts more than it can hold.
+    pub fn new(read: Read<'a>, stream: Range<u64>) -> Option<Self> {
+        let most = usize::try_from(stream.end.checked_sub(stream.start)?).ok()?.saturating_mul(MOST_GROWTH);
+        let mut unpacking =
+            Self { read, rest: stream, piece: Bytes::new(), len: 0, plain: Vec::new(), held: 0..0 };
+        unpacking.read_more()?;
+        let mut elements = &unpacking.piece[..];
+        unpacking.len = usize::try_from(unsigned(&mut elements)?).ok().filter(|len| *len <= most)?;
+        unpacking.leave(elements.len());
+        unpacking.plain.reserve(unpacking.len.min(4 * BLOCK) + STRIDE);
+        Some(unpacking)
+    }
+
+    fn read_more(&mut self) -> Option<()> {
+        let more = (self.read)(self.rest.start..self.rest.end.min(self.rest.start.saturating_add(PIECE)))?;
+        (more.len() > self.piece.len()).then(|| self.piece = more)
+    }
+
+    /// Passes all but the last `bytes` of the piece.
+    fn leave(&mut self, bytes: usize) {
+        let passed = self.piece.len() - bytes;
+        self.rest.start += passed as u64;
+        bytes::Buf::advance(&mut self.piece, passed);
     }
 
     /// Of the whole result.
@@ -107,7 +127,7 @@ impl<'a> Unpacking<'a> {
             self.plain.copy_within(spare..self.held.len(), 0);
             self.held.start += spare;
         }
-        let (mut packed, mut done, mut padded) = (self.packed, self.held.len(), [0; 1 + STRIDE]);
+        let (mut packed, mut done, mut padded) = (&self.piece[..], self.held.len(), [0; 1 + STRIDE]);
         let end = self.len - self.held.start;
         let goal = (done < end).then(|| end.min(done + AHEAD))?;
         self.plain.resize(self.plain.len().max(end.min(goal + BLOCK) + STRIDE), 0);
@@ -120,10 +140,16 @@ impl<'a> Unpacking<'a> {
                     &padded
                 }
             };
-            let (read, written) = element(start, packed, plain, done)?;
-            (packed, done) = (packed.get(read..)?, done + written);
+            match element(start, packed, plain, done) {
+                Some((read, written)) if read <= packed.len() => {
+                    (packed, done) = (&packed[read..], done + written)
+                }
+                _ => break,
+            }
         }
-        (done <= end).then(|| (self.packed, self.held.end) = (packed, self.held.start + done))
+        self.held.end = (done <= end).then_some(self.held.start + done)?;
+        self.leave(packed.len());
+        if done < goal { self.read_more() } else { Some(()) }
     }
 }
 
@@ -132,6 +158,14 @@ mod tests {
     use rand::{Rng, SeedableRng, rngs::StdRng};
 
     use super::*;
+
+    fn part(packed: &[u8], part: Range<usize>) -> Option<Vec<u8>> {
+        Unpacking::new(&reader(packed), 0..packed.len() as u64)?.get(part).map(<[u8]>::to_vec)
+    }
+
+    fn reader(packed: &[u8]) -> impl Fn(Range<u64>) -> Option<Bytes> {
+        |range| packed.get(range.start as usize..range.end as usize).map(Bytes::copy_from_slice)
+    }
 
     /// Noise, and repeats of every length from near and far.
     fn repetitive(random: &mut StdRng) -> Vec<u8> {
@@ -153,7 +187,8 @@ mod tests {
         for _ in 0..20 {
             let plain = repetitive(random);
             let packed = snap::raw::Encoder::new().compress_vec(&plain).unwrap();
-            let mut unpacking = Unpacking::new(&packed).unwrap();
+            let read = reader(&packed);
+            let mut unpacking = Unpacking::new(&read, 0..packed.len() as u64).unwrap();
             let mut cuts: Vec<_> = (0..6).map(|_| random.random_range(0..plain.len())).collect();
             cuts.extend([plain.len() - 1, plain.len()]);
             cuts.sort_unstable();
@@ -163,7 +198,7 @@ mod tests {
             assert_eq!(unpacking.get(plain.len()..plain.len() + 1), None);
         }
         let far_copy = b"\x05\x04ab\x0b\x02\0\0\0";
-        assert_eq!(Unpacking::new(far_copy).unwrap().get(0..5).unwrap(), b"ababa");
+        assert_eq!(part(far_copy, 0..5).unwrap(), b"ababa");
     }
 
     #[test]
@@ -171,7 +206,7 @@ mod tests {
         let (length, zeros) = (b"\x82\x80\x10", b"\xfe\x01\0".repeat(4 * BLOCK / 64));
         let packed = [&length[..], b"\0\0", &zeros, b"\x03\0\0\x04\0"].concat();
         assert_eq!(snap::raw::Decoder::new().decompress_vec(&packed).unwrap().len(), 4 * BLOCK + 2);
-        assert_eq!(Unpacking::new(&packed).unwrap().get(4 * BLOCK..4 * BLOCK + 2), None);
+        assert_eq!(part(&packed, 4 * BLOCK..4 * BLOCK + 2), None);
     }
 
     #[test]
@@ -181,8 +216,9 @@ mod tests {
         for _ in 0..5000 {
             let mut damaged = packed.clone();
             damaged[random.random_range(2..packed.len())] = random.random();
-            let mut unpacking = Unpacking::new(&damaged).unwrap();
-            let own = unpacking.get(0..2000).map(<[u8]>::to_vec).filter(|_| unpacking.packed.is_empty());
+            let read = reader(&damaged);
+            let mut unpacking = Unpacking::new(&read, 0..damaged.len() as u64).unwrap();
+            let own = unpacking.get(0..2000).map(<[u8]>::to_vec).filter(|_| unpacking.rest.is_empty());
             assert!(own == snap::raw::Decoder::new().decompress_vec(&damaged).ok());
         }
     }
