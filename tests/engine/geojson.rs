@@ -3,6 +3,13 @@
 use crate::support::{assert_fails, read, read_with};
 
 #[tokio::test]
+async fn a_nested_property_loses_its_layout_and_nothing_else() {
+    let feature = r#"{"type": "Feature", "properties": {"p": {"b": [ 1.50, "\u00e9" ], "a": 1, "a": 2}}}"#;
+    let rows = read("t.geojson", feature, "SELECT p FROM t").await.unwrap();
+    assert_eq!(rows, [r#"{"b":[1.5,"é"],"a":1,"a":2}"#]);
+}
+
+#[tokio::test]
 async fn geojson_as_a_collection_a_feature_a_geometry_or_a_sequence() {
     let point = r#"{"type": "Point", "coordinates": [1, 2, 3]}"#;
     let feature = format!(

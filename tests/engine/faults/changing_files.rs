@@ -161,5 +161,9 @@ async fn a_stored_index_that_changes_is_ignored_with_a_warning() {
     truncate(&index);
     let window = "SELECT count(*) FROM t WHERE ST_Intersects(geom, ST_MakeEnvelope(10, 10, 12, 12))";
     assert_eq!(query(&context, window).await.unwrap(), [["9"]]);
-    assert!(warnings.try_iter().any(|warning| warning.contains("t.parquet.kidx is not used")));
+    assert!(
+        warnings
+            .try_iter()
+            .any(|warning| warning.contains("t.parquet.kidx is not used, because it has changed"))
+    );
 }

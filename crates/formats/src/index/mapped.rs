@@ -28,9 +28,10 @@ impl Mapped {
     pub fn read<T>(&self, work: impl FnOnce(&[u8]) -> T) -> Option<T> {
         #[cfg(unix)]
         let _watch = bus_errors::Watch::over(self);
-        let made = work(&self.map);
-        let is_same = self.file.metadata().is_ok_and(|now| Stamp::of(&now) == self.stamp);
-        (is_same && !self.is_lost.load(SeqCst)).then_some(made)
+        let is_same = || {
+            self.file.metadata().is_ok_and(|now| Stamp::of(&now) == self.stamp) && !self.is_lost.load(SeqCst)
+        };
+        is_same().then(|| work(&self.map)).filter(|_| is_same())
     }
 }
 
@@ -94,11 +95,15 @@ mod bus_errors {
                 }
             }
             let earlier = EARLIER.get().copied().unwrap_or(mem::zeroed());
-            if earlier.sa_flags & libc::SA_SIGINFO != 0 && earlier.sa_sigaction > libc::SIG_IGN {
-                mem::transmute::<usize, Handler>(earlier.sa_sigaction)(signal, fault, context);
-            } else {
-                libc::sigaction(signal, &earlier, ptr::null_mut());
-                libc::raise(signal);
+            match earlier.sa_sigaction {
+                libc::SIG_DFL | libc::SIG_IGN => {
+                    libc::sigaction(signal, &earlier, ptr::null_mut());
+                    libc::raise(signal);
+                }
+                other if earlier.sa_flags & libc::SA_SIGINFO != 0 => {
+                    mem::transmute::<usize, Handler>(other)(signal, fault, context)
+                }
+                other => mem::transmute::<usize, unsafe extern "C" fn(c_int)>(other)(signal),
             }
         }
     }

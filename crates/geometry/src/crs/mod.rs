@@ -2,10 +2,12 @@
 
 mod wkt;
 
+use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 /// A coordinate reference system. Coordinates are x, y whatever axis order its authority gives.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -64,11 +66,8 @@ impl Crs {
     /// The CRS that the text of a GeoJSON object names.
     #[doc(hidden)]
     pub fn of_geojson(text: &str) -> Option<Self> {
-        #[derive(serde::Deserialize)]
-        struct Object {
-            crs: Value,
-        }
-        Self::from_geojson_member(&serde_json::from_str::<Object>(text).ok()?.crs)
+        let members: HashMap<String, &RawValue> = serde_json::from_str(text).ok()?;
+        Self::from_geojson_member(&serde_json::from_str(members.get("crs")?.get()).ok()?)
     }
 
     fn from_projjson(json: &Value) -> Self {

@@ -26,7 +26,7 @@ struct Object<'a> {
 pub fn read(json: &str) -> Result<Geometry> {
     let object = serde_json::from_str(json).or_else(invalid)?;
     Pass::over(json.len(), |pass| {
-        let mut reader = Reader { rest: "", dims: Dims::default(), pass };
+        let mut reader = Reader { rest: "", dims: Dims::default(), positions: 0, pass };
         let body = reader.object(&object, 0)?;
         Ok(Geometry { dims: reader.dims, body })
     })
@@ -40,6 +40,7 @@ struct Reader<'a> {
     /// What is left of a value that is known to be valid JSON.
     rest: &'a str,
     dims: Dims,
+    positions: usize,
     pass: Pass,
 }
 
@@ -107,6 +108,13 @@ impl<'a> Reader<'a> {
         body
     }
 
+    /// The first height gives one to all earlier positions.
+    fn count_position(&mut self, has_height: bool) {
+        let raised = if has_height && !self.dims.z { self.positions } else { 0 };
+        (self.dims.z, self.positions) = (self.dims.z | has_height, self.positions + 1);
+        self.pass.wkb_bytes += (raised + self.dims.count()) * ORDINATE_BYTES;
+    }
+
     fn vertex(&mut self) -> Result<Vertex> {
         let no_position = || malformed("a position must be an array of at least two numbers");
         let (mut ordinates, mut count) = ([0.0; 4], 0);
@@ -122,8 +130,7 @@ impl<'a> Reader<'a> {
         if count < 2 {
             no_position()?;
         }
-        self.dims.z |= count > 2;
-        self.pass.wkb_bytes += self.dims.count() * ORDINATE_BYTES;
+        self.count_position(count > 2);
         let [x, y, z, _] = ordinates;
         Ok(Vertex { x, y, z, m: 0.0 })
     }
@@ -133,7 +140,7 @@ impl<'a> Reader<'a> {
         Ok(match (kind, kind.member()) {
             (_, Some(member)) => Body::Multi(kind, self.list(|reader| reader.body(member))?),
             (Kind::Point, _) if self.eat_empty() => {
-                self.pass.wkb_bytes += self.dims.count() * ORDINATE_BYTES;
+                self.count_position(false);
                 Body::empty(kind)
             }
             (Kind::Point, _) => Body::Point(Some(self.vertex()?)),

@@ -195,7 +195,10 @@ impl Parser<'_> {
                 }
                 Body::Point(Some(vertex))
             }
-            Kind::Point if self.keyword("EMPTY") => Body::Point(None),
+            Kind::Point if self.keyword("EMPTY") => {
+                self.pass.wkb_bytes += self.dims.unwrap_or_default().count() * ORDINATE_BYTES;
+                Body::Point(None)
+            }
             Kind::Point => return self.expected("`(` or EMPTY"),
             Kind::LineString => {
                 let line = self.list(Self::vertex)?;

@@ -92,6 +92,16 @@ fn a_long_text_is_read_whole() {
 }
 
 #[test]
+fn empty_points_and_a_late_height_count_towards_the_limit() {
+    let empties =
+        wkt::read(format!("MULTIPOINT ZM ({}EMPTY)", "EMPTY,".repeat(7 << 20)).as_bytes()).map(drop);
+    let line = format!(r#"{{"type":"LineString","coordinates":[{}[0,0,0]]}}"#, "[0,0],".repeat(11 << 20));
+    for outcome in [empties, geojson::read(&line).map(drop)] {
+        assert!(outcome.unwrap_err().to_string().contains("larger than 256 MB"));
+    }
+}
+
+#[test]
 fn damaged_input_is_read_whole_or_refused() {
     let mut random = Shapes::seeded(30).0;
     for round in 0..40_000 {
