@@ -6,7 +6,7 @@
 mod pages {
     mod deltas;
     mod keys;
-    mod snappy_start;
+    mod snappy_parts;
     mod sparse;
     mod thrift;
 
@@ -18,12 +18,16 @@ mod pages {
     use parquet::column::page::Page;
     use parquet::schema::types::{self, ColumnDescriptor};
 
-    use self::snappy_start::Unpacking;
+    use self::snappy_parts::Unpacking;
     use self::sparse::{Stored, only_rows};
 
+    fn column_of(kind: Type, is_nullable: bool) -> ColumnDescriptor {
+        let field = types::Type::primitive_type_builder("a", kind).build().unwrap();
+        ColumnDescriptor::new(Arc::new(field), is_nullable.into(), 0, "a".into())
+    }
+
     fn column(is_nullable: bool) -> ColumnDescriptor {
-        let text = types::Type::primitive_type_builder("text", Type::BYTE_ARRAY).build().unwrap();
-        ColumnDescriptor::new(Arc::new(text), is_nullable.into(), 0, "text".into())
+        column_of(Type::BYTE_ARRAY, is_nullable)
     }
 
     fn page(bytes: &[u8], values: u32, encoding: Encoding) -> Page {
@@ -56,6 +60,9 @@ mod pages {
         for part in [first..second, (second + length) / 2..length] {
             let (own, expected) = (unpacking.get(part.clone()), plain.as_ref().map(|plain| &plain[part]));
             assert!(own == expected || expected.is_none() || (own.is_none() && !must_work));
+            if own.is_none() {
+                break;
+            }
         }
 
         let levels = usize::from(is_nullable);
@@ -80,11 +87,42 @@ mod pages {
         }
     }
 
+    /// The same bytes as a page of the second version, and as its dictionary of numbers.
+    fn check_second_version(bytes: &[u8], choice: u8, is_nullable: bool, [row, count]: [usize; 2]) {
+        let (file, body) = (Bytes::copy_from_slice(bytes), 0..bytes.len() as u64);
+        let read = |range: Range<u64>| Some(file.slice(range.start as usize..range.end as usize));
+        let (levels, count) = (usize::from(choice >> 5), count + 1);
+        let (has_keys, is_compressed) = (choice & 8 > 0, choice & 16 > 0);
+        let header = Page::DataPageV2 {
+            buf: Bytes::new(),
+            num_values: count as u32,
+            encoding: if has_keys { Encoding::RLE_DICTIONARY } else { Encoding::PLAIN },
+            num_nulls: 0,
+            num_rows: count as u32,
+            def_levels_byte_len: levels as u32,
+            rep_levels_byte_len: 0,
+            is_compressed,
+            statistics: None,
+        };
+        let dictionary = Stored { page: page(&[], 256, Encoding::PLAIN), body: levels as u64..body.end };
+        let (stored, column) = (Stored { page: header, body }, column_of(Type::INT64, is_nullable));
+        let Some(sparse) = only_rows(&stored, &[row], &column, Some(&dictionary), &read) else { return };
+        assert_eq!(sparse.buffer().len(), levels + 8 * count);
+        if let Ok(plain) = snap::raw::Decoder::new().decompress_vec(&bytes[levels..]) {
+            let runs = if is_compressed { &plain } else { &bytes[levels..] };
+            let place = if has_keys { keys::key_at(runs, row).unwrap() } else { row };
+            assert_eq!(sparse.buffer()[levels + 8 * row..][..8], plain[8 * place..][..8]);
+        }
+    }
+
     pub fn check(choice: u8, mut rows: [usize; 2], bytes: &[u8]) {
         let is_nullable = choice & 1 == 1;
         rows.sort_unstable();
         match choice >> 1 & 3 {
-            0 => check_snappy(bytes, false, is_nullable, rows),
+            0 => {
+                check_snappy(bytes, false, is_nullable, rows);
+                check_second_version(bytes, choice, is_nullable, rows);
+            }
             1 => {
                 // Repeated, so that it passes several blocks.
                 let plain = bytes.repeat(1 + usize::from(choice >> 3).pow(2) / 8);

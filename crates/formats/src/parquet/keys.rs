@@ -19,3 +19,37 @@ pub(super) fn key_at(mut runs: &[u8], mut row: usize) -> Option<usize> {
         (runs, row) = (runs.get(bytes..)?, row - count);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::{Rng, SeedableRng, rngs::StdRng};
+
+    use super::*;
+
+    #[test]
+    fn each_key_is_found_in_runs_of_both_kinds_and_any_width() {
+        let random = &mut StdRng::seed_from_u64(1);
+        for bits in 0..=32_usize {
+            let (mut runs, mut keys) = (vec![bits as u8], Vec::new());
+            for _ in 0..20 {
+                let (count, is_packed) = (random.random_range(1..8_u8), random.random::<bool>());
+                runs.push(count << 1 | u8::from(is_packed));
+                let mut key = || random.random::<u32>() as usize & ((1 << bits) - 1);
+                if is_packed {
+                    let new: Vec<_> = (0..8 * count).map(|_| key()).collect();
+                    let bit = |at: usize| (new[at / bits] >> (at % bits) & 1) as u8;
+                    let byte = |at: usize| (0..8).map(|i| bit(8 * at + i) << i).sum::<u8>();
+                    runs.extend((0..usize::from(count) * bits).map(byte));
+                    keys.extend(new);
+                } else {
+                    let key = key();
+                    runs.extend(&key.to_le_bytes()[..bits.div_ceil(8)]);
+                    keys.extend(std::iter::repeat_n(key, count.into()));
+                }
+            }
+            for row in 0..=keys.len() {
+                assert_eq!(key_at(&runs, row), keys.get(row).copied(), "row {row} of {bits} bits");
+            }
+        }
+    }
+}

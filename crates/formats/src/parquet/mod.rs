@@ -9,7 +9,7 @@ mod pages;
 mod row_group;
 mod search;
 mod snappy;
-mod snappy_start;
+mod snappy_parts;
 mod sparse;
 mod statistics;
 mod thrift;

@@ -37,18 +37,19 @@ impl RowGroups for RowGroup<'_> {
         let chunk = chunk.clone().into_builder().set_compression(left_to_library).build()?;
         let source = Arc::new(ColumnPages::new(self.pages.clone(), is_snappy));
         let from_start = || SerializedPageReader::new(source.clone(), &chunk, self.num_rows(), None);
-        let (mut pages, mut dictionary, mut lookups) = (from_start()?, None, None);
+        let (mut pages, mut dictionary, mut stored_dictionary) = (from_start()?, None, None);
         if let Some(chosen) = &self.chosen
             && pages.peek_next_page()?.is_some_and(|first| first.is_dict)
         {
             match is_snappy && chosen.len() <= MOST_LOOKUPS {
-                true => lookups = source.next(&mut pages)?,
+                true => stored_dictionary = source.next(&mut pages)?,
                 false => pages.skip_next_page()?,
             }
             dictionary = Some(from_start()?);
         }
         let (column, chosen) = (chunk.column_descr_ptr(), self.chosen.clone());
-        let chunk = Chunk { source, pages, dictionary, lookups, waiting: None, column, chosen, passed: 0 };
+        let chunk =
+            Chunk { source, pages, dictionary, stored_dictionary, waiting: None, column, chosen, passed: 0 };
         Ok(Box::new(Only(Some(chunk))))
     }
 
@@ -79,7 +80,7 @@ struct Chunk {
     /// Left unread until a page needs it. Where most values differ, only the first pages do.
     dictionary: Option<SerializedPageReader<ColumnPages>>,
     /// The dictionary, if single values are taken from it.
-    lookups: Option<Stored>,
+    stored_dictionary: Option<Stored>,
     /// The page that needs the dictionary, while that goes before it.
     waiting: Option<Stored>,
     column: ColumnDescPtr,
@@ -97,7 +98,9 @@ impl Chunk {
         let [from, to] = [first, self.passed].map(|end| chosen.partition_point(|&row| (row as usize) < end));
         let rows: Vec<_> = chosen[from..to].iter().map(|&row| row as usize - first).collect();
         // If a read fails, so does that of the whole page.
-        only_rows(stored, &rows, &self.column, self.lookups.as_ref(), &|range| self.source.body(range).ok())
+        only_rows(stored, &rows, &self.column, self.stored_dictionary.as_ref(), &|range| {
+            self.source.body(range).ok()
+        })
     }
 
     fn whole(&self, Stored { mut page, body }: Stored) -> Result<Page> {
@@ -142,8 +145,9 @@ impl PageReader for Chunk {
     }
 
     fn skip_next_page(&mut self) -> Result<()> {
-        let skipped = self.pages.peek_next_page()?;
-        self.passed = self.passed.saturating_add(skipped.and_then(|page| page.num_levels).unwrap_or(0));
+        // As the library counts them, even where the two differ.
+        let rows = self.pages.peek_next_page()?.and_then(|page| page.num_rows.or(page.num_levels));
+        self.passed = self.passed.saturating_add(rows.unwrap_or(0));
         self.pages.skip_next_page()
     }
 

@@ -9,7 +9,7 @@ use std::io;
 use bytes::Bytes;
 use parquet::column::page::Page;
 
-use super::snappy_start::MOST_GROWTH;
+use super::snappy_parts::MOST_GROWTH;
 use crate::input::filled;
 
 /// Smaller buffers mostly get memory that was in use before.

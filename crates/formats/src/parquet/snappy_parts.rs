@@ -1,4 +1,4 @@
-//! Decompressing a Snappy stream only as far as it is needed, which the `snap` library cannot do.
+//! Decompressing only parts of a Snappy stream, which the `snap` library cannot do.
 
 use std::ops::Range;
 
@@ -9,7 +9,8 @@ use super::thrift::unsigned;
 /// Snappy's densest element gives 64 bytes for 3.
 pub(super) const MOST_GROWTH: usize = 22;
 
-/// Encoders work in blocks of this size, so their copies reach back no further, and no element is longer.
+/// The usual encoders work in blocks of this size, and let no element reach out of its block. The format does
+/// not demand that, so other streams are left to the library.
 const BLOCK: usize = 1 << 16;
 
 /// A short element is copied as so many bytes, which takes no loop. The next one overwrites the excess.
@@ -28,7 +29,7 @@ pub(super) type Read<'a> = &'a dyn Fn(Range<u64>) -> Option<Bytes>;
 /// Reads forwards. It keeps only the latest bytes, since new memory costs more than decompressing into it.
 pub(super) struct Unpacking<'a> {
     read: Read<'a>,
-    /// What is left of the stream, and the start of that.
+    /// What is left of the stream. `piece` holds its first bytes.
     rest: Range<u64>,
     piece: Bytes,
     len: usize,
@@ -79,6 +80,24 @@ fn element(start: &[u8; 1 + STRIDE], packed: &[u8], plain: &mut [u8], done: usiz
     Some((read, count))
 }
 
+/// As [`element`], without writing it. `None` if it is not whole.
+#[inline(always)]
+fn lengths(packed: &[u8]) -> Option<(usize, usize)> {
+    let tag = usize::from(*packed.first()?);
+    let (read, count) = match tag & 3 {
+        0 if tag >> 2 < 60 => (2 + (tag >> 2), 1 + (tag >> 2)),
+        0 => {
+            let header = (tag >> 2) - 58;
+            let count = little_endian(packed.get(1..header)?).checked_add(1)?;
+            (count.checked_add(header)?, count)
+        }
+        1 => (2, 4 + (tag >> 2 & 7)),
+        2 => (3, 1 + (tag >> 2)),
+        _ => (5, 1 + (tag >> 2)),
+    };
+    (read <= packed.len()).then_some((read, count))
+}
+
 impl<'a> Unpacking<'a> {
     /// `None` if `stream` cannot be read, or counts more than it can hold.
     pub fn new(read: Read<'a>, stream: Range<u64>) -> Option<Self> {
@@ -110,8 +129,8 @@ impl<'a> Unpacking<'a> {
         self.len
     }
 
-    /// A part of the result that starts no earlier than the last. `None` if it lies beyond the end, or if up to
-    /// there or soon after the stream is damaged or does not keep to blocks.
+    /// A part of the result that starts no earlier than the last. `None` if it lies beyond the end, or if the
+    /// stream does not keep to blocks or is damaged there. After that it is of no more use.
     #[inline]
     pub fn get(&mut self, part: Range<usize>) -> Option<&[u8]> {
         while self.held.end < part.end {
@@ -120,8 +139,30 @@ impl<'a> Unpacking<'a> {
         self.plain.get(part.start.checked_sub(self.held.start)?..part.end.checked_sub(self.held.start)?)
     }
 
+    /// No block needs an earlier one, so those before `start` are only measured.
+    fn skip_to(&mut self, start: usize) -> Option<()> {
+        let mut done = self.held.end;
+        while done < start {
+            let mut packed = &self.piece[..];
+            while done < start
+                && let Some((read, written)) = lengths(packed)
+            {
+                (packed, done) = (&packed[read..], done + written);
+            }
+            self.leave(packed.len());
+            if done < start {
+                self.read_more()?;
+            }
+        }
+        (done == start).then(|| self.held = start..start)
+    }
+
     #[inline(never)]
     fn advance(&mut self, needed_from: usize) -> Option<()> {
+        let block = needed_from.min(self.len) / BLOCK * BLOCK;
+        if block > self.held.end {
+            self.skip_to(block)?;
+        }
         let spare = needed_from.min(self.held.end.saturating_sub(BLOCK)).saturating_sub(self.held.start);
         if spare >= BLOCK {
             self.plain.copy_within(spare..self.held.len(), 0);
@@ -207,6 +248,21 @@ mod tests {
         let packed = [&length[..], b"\0\0", &zeros, b"\x03\0\0\x04\0"].concat();
         assert_eq!(snap::raw::Decoder::new().decompress_vec(&packed).unwrap().len(), 4 * BLOCK + 2);
         assert_eq!(part(&packed, 4 * BLOCK..4 * BLOCK + 2), None);
+    }
+
+    #[test]
+    fn blocks_are_skipped_only_if_they_are_whole_and_apart() {
+        let literal = |bytes: usize| [&[0xf8], &(bytes - 1).to_le_bytes()[..3], &vec![7; bytes]].concat();
+        let last_byte = |literals: &[usize], cut: usize| {
+            let mut packed = b"\x81\x80\x08".to_vec();
+            packed.extend(literals.iter().flat_map(|&bytes| literal(bytes)));
+            assert_eq!(snap::raw::Decoder::new().decompress_vec(&packed).unwrap().len(), 2 * BLOCK + 1);
+            part(&packed[..packed.len() - cut], 2 * BLOCK..2 * BLOCK + 1)
+        };
+        assert_eq!(last_byte(&[BLOCK, BLOCK, 1], 0).unwrap(), [7]);
+        assert_eq!(last_byte(&[BLOCK, BLOCK, 1], 100), None);
+        assert_eq!(last_byte(&[BLOCK, BLOCK + 1], 0), None);
+        assert_eq!(last_byte(&[2 * BLOCK, 1], 0), None);
     }
 
     #[test]
