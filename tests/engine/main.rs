@@ -3,6 +3,7 @@
 mod builder;
 mod calibration;
 mod cases;
+mod conditions;
 mod csv;
 mod damaged;
 mod declined;

@@ -55,7 +55,7 @@ pub(crate) fn input_columns(operator: &LogicalPlan) -> impl Deref<Target = DFSch
 }
 
 /// For a rewrite that keeps a name by an alias, which the keys of a grouping set can have but not the set.
-fn each_key(
+pub(crate) fn each_key(
     expr: Expr,
     mut rewrite: impl FnMut(Expr) -> datafusion_common::Result<Transformed<Expr>>,
 ) -> datafusion_common::Result<Transformed<Expr>> {

@@ -6,6 +6,7 @@ mod offers;
 mod pin;
 mod planner;
 mod rejected;
+mod simplify;
 mod stack;
 mod steps;
 

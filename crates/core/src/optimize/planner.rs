@@ -14,13 +14,13 @@ use datafusion_optimizer::{Analyzer, Optimizer, OptimizerContext, OptimizerRule}
 
 use parking_lot::Mutex;
 
-use super::stack;
+use super::{simplify, stack};
 use crate::estimate::Estimate;
 use crate::meaning::compare_intervals_by_length;
 use crate::registry::Registry;
 use crate::{Context, Result};
 
-static OPTIMIZER: LazyLock<Optimizer> = LazyLock::new(Optimizer::new);
+static OPTIMIZER: LazyLock<Optimizer> = LazyLock::new(simplify::optimizer);
 
 /// Works out and checks what Arrow's types do not say, before types are coerced.
 ///
