@@ -162,7 +162,7 @@ impl<'a> Job<'a> {
                     self.has_ended = true;
                     return Err(match fault::unpacked(&job.error) {
                         Some(own) => Failure::Final(own),
-                        None if job.error.contains("runtime execution error") => {
+                        None if fault::would_recur(&job.error) => {
                             Failure::Final(Error::Engine(format!("on the cluster: {}", job.error)))
                         }
                         None => Failure::ExecutorLost(job.error),

@@ -31,3 +31,22 @@ pub(super) fn unpacked(text: &str) -> Option<Error> {
         _ => Error::Engine(format!("on the cluster: {message}")),
     })
 }
+
+/// Whether a job that Ballista failed with `text` would fail again. Ballista takes a connection to another executor
+/// for lost only before the first rows; one that breaks later looks like an error of the task.
+pub(super) fn would_recur(text: &str) -> bool {
+    let of_a_transfer = ["IpcError", "Tonic", "Grpc", "FetchFailed", "h2 protocol error", "transport error"];
+    text.contains("runtime execution error") && !of_a_transfer.iter().any(|sign| text.contains(sign))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_transfer_that_breaks_off_is_worth_another_attempt() {
+        let failed = |cause| format!("Task failed due to runtime execution error: DataFusionError({cause})");
+        assert!(would_recur(&failed("ArrowError(DivideByZero, None)")));
+        assert!(!would_recur(&failed(r#"Shared(External(ArrowError(IpcError("error reading a body"))))"#)));
+    }
+}
