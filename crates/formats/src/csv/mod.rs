@@ -5,6 +5,7 @@
 
 mod geometry;
 mod layout;
+mod marks;
 mod reader;
 mod records;
 mod rows;

@@ -2,11 +2,16 @@
 
 use std::borrow::Cow;
 
-use memchr::{memchr, memchr3, memrchr2};
+use memchr::memrchr2;
+
+use super::marks::Marks;
 
 /// More than a spreadsheet has. A file that has lost its line ends would be one row of millions.
 pub(super) const MOST_CELLS: usize = 20_000;
 pub(super) const TOO_WIDE: &str = "it has more than 20000 cells; check its line ends and its separator";
+
+/// Nearly every text has a line end within so many bytes of its end.
+const TAIL_BYTES: usize = 16 << 10;
 
 /// A cell without its quotes or the spaces around it.
 #[derive(Debug, Clone, Copy, Default)]
@@ -28,29 +33,17 @@ impl<'a> Cell<'a> {
     }
 }
 
-/// Where the cell that a quote opens at `start` is closed.
-#[inline]
-fn closing_quote(text: &[u8], start: usize) -> Option<usize> {
-    let mut at = start + 1;
-    loop {
-        at += memchr(b'"', &text[at..])?;
-        if text.get(at + 1) != Some(&b'"') {
-            return Some(at);
-        }
-        at += 2;
-    }
-}
-
 pub(super) struct Records<'a> {
     text: &'a [u8],
     separator: u8,
+    marks: Marks<'a>,
     /// The start of the next record.
     pub at: usize,
 }
 
 impl<'a> Records<'a> {
     pub fn new(text: &'a [u8], separator: u8) -> Self {
-        Self { text, separator, at: 0 }
+        Self { text, separator, marks: Marks::new(text, separator), at: 0 }
     }
 
     /// Appends the cells of the next record. `false` at the end; an error leaves `at` as it was.
@@ -60,18 +53,17 @@ impl<'a> Records<'a> {
         if at >= text.len() {
             return Ok(false);
         }
-        let after_spaces = |at: usize| {
-            at + text[at..].iter().take_while(|&&byte| byte == b' ' && byte != self.separator).count()
-        };
+        let separator = self.separator;
+        let after_spaces =
+            |at: usize| at + text[at..].iter().take_while(|&&byte| byte == b' ' && byte != separator).count();
         loop {
             at = after_spaces(at);
             if text.get(at) == Some(&b'"') {
-                let end = closing_quote(text, at).ok_or("a quote opens a cell and is never closed")?;
+                let end = self.marks.closing_quote(at).ok_or("a quote opens a cell and is never closed")?;
                 cells.push(Cell { bytes: &text[at + 1..end], quoted: true });
                 at = after_spaces(end + 1);
             } else {
-                let end = memchr3(self.separator, b'\n', b'\r', &text[at..])
-                    .map_or(text.len(), |length| at + length);
+                let end = self.marks.cell_end(at).unwrap_or(text.len());
                 cells.push(Cell { bytes: text[at..end].trim_ascii_end(), quoted: false });
                 at = end;
             }
@@ -96,17 +88,41 @@ impl<'a> Records<'a> {
 
 /// The end of the last whole record in `text`, which starts with a record and may stop anywhere.
 pub(super) fn last_record_end(text: &[u8], separator: u8) -> Option<usize> {
-    let line_end_in =
-        |from: usize, to: usize| memrchr2(b'\n', b'\r', &text[from..to]).map(|at| from + at + 1);
-    let (mut at, mut last) = (0, None);
-    while let Some(quote) = memchr(b'"', &text[at..]).map(|length| at + length) {
+    let tail = text.len().saturating_sub(TAIL_BYTES);
+    last_record_end_from(text, separator, tail).or_else(|| last_record_end_from(text, separator, 0))
+}
+
+/// The same, if it lies beyond `first`.
+fn last_record_end_from(text: &[u8], separator: u8, first: usize) -> Option<usize> {
+    let line_end_in = |from: usize, to: usize| {
+        let from = from.max(first);
+        (from < to).then(|| memrchr2(b'\n', b'\r', &text[from..to]))?.map(|at| from + at + 1)
+    };
+    let (mut marks, mut at, mut last) = (Marks::new(text, separator), 0, None);
+    while let Some(quote) = marks.quote(at) {
         last = line_end_in(at, quote).or(last);
         let before = text[..quote].iter().rfind(|&&byte| byte != b' ' || byte == separator);
-        let opens = before.is_none_or(|byte| [separator, b'\n', b'\r'].contains(byte));
-        match if opens { closing_quote(text, quote) } else { Some(quote) } {
+        let opens = before.is_none_or(|&byte| byte == separator || byte == b'\n' || byte == b'\r');
+        match if opens { marks.closing_quote(quote) } else { Some(quote) } {
             Some(end) => at = end + 1,
             None => return last,
         }
     }
     line_end_in(at, text.len()).or(last)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_end_within_quotes_ends_no_record_however_long_the_cell() {
+        for lines in [1, 30, TAIL_BYTES] {
+            let whole = "1,\"a\"\"\n\"\n".repeat(lines);
+            let cut = format!("{whole}2,\"{}", "b\n".repeat(lines));
+            assert_eq!(last_record_end(cut.as_bytes(), b','), Some(whole.len()));
+            assert_eq!(last_record_end(format!("{cut}\"\n3").as_bytes(), b','), Some(cut.len() + 2));
+            assert_eq!(last_record_end(&cut.as_bytes()[whole.len()..], b','), None);
+        }
+    }
 }

@@ -49,6 +49,7 @@ impl<'a> Rows<'a> {
         self.cells.clear();
         self.starts.clear();
         let width = self.table.width;
+        self.cells.reserve((BATCH_ROWS * width).min(MOST_BATCH_CELLS).min(self.text.len()));
         while self.starts.len() < BATCH_ROWS && self.cells.len() < MOST_BATCH_CELLS {
             let (start, first) = (self.records.at, self.cells.len());
             if !self.records.next(&mut self.cells).map_err(|cause| self.fault_at(start, "", cause))? {
