@@ -267,7 +267,7 @@ fn each_of<T: Send, R: Send>(tasks: Vec<T>, work: impl Fn(usize, T) -> R + Sync)
 }
 
 /// New memory is slow to touch, so a build of several `tasks` shares that too.
-fn zeros<T: Copy + Default + Send>(len: usize, tasks: usize) -> Vec<T> {
+pub(super) fn zeros<T: Copy + Default + Send>(len: usize, tasks: usize) -> Vec<T> {
     if tasks > 1 {
         rayon::iter::repeat_n(T::default(), len).with_min_len(1 << 18).collect()
     } else {

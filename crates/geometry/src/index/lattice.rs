@@ -64,6 +64,12 @@ impl Span {
         self.0.map(|position| (position >> STEP_BITS) as usize)
     }
 
+    /// The step of each side within its cell.
+    #[inline(always)]
+    pub fn steps(self) -> [u8; 4] {
+        self.0.map(|position| position as u8)
+    }
+
     /// A byte for each side: how many steps lie between it and the same side of a cell that the box meets.
     #[inline(always)]
     pub fn gaps_in(self, column: usize, row: usize) -> u32 {

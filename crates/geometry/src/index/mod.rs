@@ -9,6 +9,7 @@ mod packed;
 mod points;
 mod scan;
 mod searches;
+mod timelines;
 mod tree;
 
 pub(crate) use self::axis::Axis;
@@ -18,6 +19,7 @@ pub(crate) use self::lattice::whole_steps;
 pub use self::packed::PackedTree;
 pub(crate) use self::points::{MOST_NEAREST, PointTree};
 pub(crate) use self::searches::Searches;
+pub(crate) use self::timelines::Timelines;
 pub(crate) use self::tree::{NearestSearch, Tree};
 use crate::Bounds;
 

@@ -86,6 +86,14 @@ impl<'a> Searches<'a> {
         }
     }
 
+    /// Lets `write` add up to `most` probes and positions. It returns how many.
+    #[inline]
+    pub fn extend_by(&mut self, most: usize, write: impl FnOnce(&mut [u32], &mut [u32]) -> usize) {
+        self.finish();
+        self.make_room(most);
+        self.len += write(&mut self.probes[self.len..], &mut self.matches[self.len..]);
+    }
+
     fn make_room(&mut self, more: usize) {
         if self.matches.len() < self.len + more {
             let room = (self.len + more).next_multiple_of(2048);
@@ -132,14 +140,15 @@ impl<'a> Searches<'a> {
         self.len = len;
     }
 
-    /// Replaces the position of each pair by what `change` makes of the item there, or drops it.
+    /// Replaces the position of each pair by what `change` makes of the pair and the item there, or drops it.
     #[inline]
-    pub fn look_up<T>(&mut self, items: &[T], change: impl Fn(u32, &T) -> (u32, bool)) {
+    pub fn look_up<T>(&mut self, items: &[T], change: impl Fn(u32, u32, &T) -> (u32, bool)) {
         let (end, mut len) = (self.finish(), 0);
         let (probes, matches) = (&mut self.probes[..end], &mut self.matches[..end]);
         for at in 0..end {
             prefetch_both_ends(items, matches.get(at + ITEMS_AHEAD).map_or(0, |&ahead| ahead as usize));
-            let (probe, (item, keep)) = (probes[at], change(probes[at], &items[matches[at] as usize]));
+            let (probe, position) = (probes[at], matches[at]);
+            let (item, keep) = change(probe, position, &items[position as usize]);
             (probes[len], matches[len]) = (probe, item);
             len += usize::from(keep);
         }

@@ -91,14 +91,17 @@ pub(super) struct BandIndex {
 pub(super) type Rows<'a> = (&'a [Bounds], &'a [Band]);
 
 impl BandIndex {
-    pub fn new((boxes, bands): Rows<'_>, margin: f64) -> Self {
+    pub fn new((boxes, bands): Rows<'_>, margin: f64, threads: Threads) -> Self {
         let usable = bands
             .iter()
             .zip(0u32..)
             .filter(|(band, row)| band.key().is_some() && !boxes[*row as usize].is_empty());
         let mut order = Vec::with_capacity(bands.len());
         order.extend(usable.map(|(&band, row)| Entry { band, row }));
-        order.par_sort_unstable_by_key(|entry| entry.band.rank());
+        match threads {
+            Threads::All => order.par_sort_unstable_by_key(|entry| entry.band.rank()),
+            Threads::One => order.sort_unstable_by_key(|entry| entry.band.rank()),
+        }
         let mut highest = i128::MIN;
         let highs = order.chunks(BLOCK).map(|block| {
             highest =
@@ -189,7 +192,7 @@ impl BandIndex {
 
     /// Turns the places that [`BandIndex::search`] found into rows, and keeps those that their probe's band overlaps.
     pub fn name_rows(&self, probing: Option<&[Band]>, searches: &mut Searches<'_>) {
-        searches.look_up(&self.order, |probe, entry| {
+        searches.look_up(&self.order, |probe, _, entry| {
             (entry.row, probing.is_none_or(|bands| bands[probe as usize].overlaps(&entry.band)))
         });
     }

@@ -10,6 +10,7 @@ mod ranks;
 mod refine;
 mod search;
 mod tasks;
+mod timed_points;
 
 use std::ops::Range;
 

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::{Pairs, Reach, Side};
 use crate::prefetch::prefetch;
-use crate::shape::{Location, Lookups};
+use crate::shape::{Approaches, Location, Lookups};
 use crate::{Bounds, Layer, Metric, PairTester, Predicate, Result};
 
 /// Pairs of lines or polygons are handed out this many at a time, as one may take milliseconds.
@@ -44,10 +44,18 @@ impl Test {
                 by_boxes(pairs, a, b, |a, b| a.min.distance(b.min) <= limit);
                 return Ok(());
             }
-            (Test::Near { metric, strict }, ..) => one_by_one(pairs, a, b, |tester, i, j| {
-                let limit = probe.reach.of(i) + indexed.reach.of(j);
-                tester.within(metric, (a, i), (b, j), if strict { limit.next_down() } else { limit })
-            })?,
+            (Test::Near { metric, strict }, ..) => {
+                let limit = |i: usize, j: usize| {
+                    let limit = probe.reach.of(i) + indexed.reach.of(j);
+                    if strict { limit.next_down() } else { limit }
+                };
+                match metric == Metric::Planar && a.is_all_points() {
+                    true => by_approach(pairs, a, b, limit)?,
+                    false => one_by_one(pairs, a, b, |tester, i, j| {
+                        tester.within(metric, (a, i), (b, j), limit(i, j))
+                    })?,
+                }
+            }
         };
         let (Pairs { probes, matches, .. }, mut kept) = (pairs, 0);
         for (at, keep) in keep.into_iter().enumerate() {
@@ -101,6 +109,30 @@ fn by_location(
             }
         }
         lookups.finish(|at, location| keep[at] = answers[location as usize]);
+    }
+    Ok(keep)
+}
+
+/// Points near whatever is indexed, in the plane.
+fn by_approach(
+    Pairs { probes, matches, .. }: &Pairs,
+    points: &Layer,
+    b: &Layer,
+    limit: impl Fn(usize, usize) -> f64,
+) -> Result<Vec<bool>> {
+    let (mut keep, mut tester, mut approaches) =
+        (vec![false; probes.len()], PairTester::default(), Approaches::default());
+    for ((keep, probes), matches) in
+        keep.chunks_mut(AHEAD).zip(probes.chunks(AHEAD)).zip(matches.chunks(AHEAD))
+    {
+        b.prepare_for(matches);
+        for (at, (&i, &j)) in probes.iter().zip(matches).enumerate() {
+            let (i, j) = (i as usize, j as usize);
+            if !b.decoded(j).is_some_and(|line| approaches.add(line, points.bounds[i].min, limit(i, j), at)) {
+                keep[at] = tester.within(Metric::Planar, (points, i), (b, j), limit(i, j))?;
+            }
+        }
+        approaches.finish(keep);
     }
     Ok(keep)
 }

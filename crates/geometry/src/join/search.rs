@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use super::bands::BandIndex;
 use super::refine::Test;
+use super::timed_points::TimedPoints;
 use super::{CHUNK, IndexMode, Pairs, Reach, Side};
 use crate::distance::planar;
 use crate::index::{BoxIndex, Searches, Threads};
@@ -24,6 +25,7 @@ enum Filter {
     Boxes(BoxIndex),
     /// With the boxes, where they are not the layer's own.
     BoxesAndBands(BandIndex, Option<Vec<Bounds>>),
+    TimedPoints(TimedPoints),
 }
 
 pub(super) struct SearchIndex {
@@ -89,8 +91,17 @@ impl SearchIndex {
                 let (tree, bytes) = PackedTree::build(&boxes, node_size)?;
                 Filter::Boxes(BoxIndex::Packed(tree, bytes))
             }
+            (_, Some(bands))
+                if are_own_boxes
+                    && matches!(test, Test::Near { metric: Metric::Planar, .. })
+                    && margin > 0.0
+                    && side.layer.is_all_points()
+                    && let Some(points) = TimedPoints::new((&boxes, bands), margin) =>
+            {
+                Filter::TimedPoints(points)
+            }
             (_, Some(bands)) => Filter::BoxesAndBands(
-                BandIndex::new((&boxes, bands), margin),
+                BandIndex::new((&boxes, bands), margin, Threads::All),
                 matches!(boxes, Cow::Owned(_)).then(|| boxes.into_owned()),
             ),
             (_, None) => Filter::Boxes(BoxIndex::new(&boxes, margin, Threads::All)),
@@ -105,6 +116,16 @@ impl SearchIndex {
             Filter::BoxesAndBands(index, boxes) => {
                 let boxes = boxes.as_ref().unwrap_or(&indexed.layer.bounds);
                 self.search_bands((index, boxes), [indexed, probe], rows, &mut searches)?
+            }
+            Filter::TimedPoints(points) => {
+                let own = (&indexed.layer.bounds[..], indexed.bands.as_deref().unwrap_or_default());
+                if let Some((reach, bands)) = self.even_reach(indexed, probe).zip(probe.bands.as_ref()) {
+                    let window = |row: usize| even_window(&probe.layer.bounds[row], reach);
+                    points.search(own.1, (window, bands), rows, &mut searches);
+                }
+                if rows.start == first && first < rows.end {
+                    self.search_bands((points.slabs(own), own.0), [indexed, probe], rows, &mut searches)?
+                }
             }
         }
         for row in (first..rows.start).filter(|_| !self.empties.is_empty()) {

@@ -2,9 +2,13 @@
 
 use std::ops::ControlFlow;
 
+use wide::u8x16;
+
 use super::Shape;
+use crate::distance::planar::padded;
 use crate::index::whole_steps;
-use crate::prefetch::prefetch_start;
+use crate::prefetch::{prefetch, prefetch_start};
+use crate::segment::Segment;
 use crate::{Bounds, Xy};
 
 const LANES: usize = 16;
@@ -51,6 +55,19 @@ impl EdgeBlocks {
         prefetch_start(&self.blocks);
     }
 
+    /// For each block, its first vertex and a bit for each edge whose box meets `window` or just misses it.
+    #[inline(always)]
+    fn meeting(&self, window: &Bounds) -> impl Iterator<Item = (usize, u32)> {
+        let [left, bottom, right, top] = self.steps(window);
+        self.blocks.iter().enumerate().map(move |(block, &Block([lefts, bottoms, rights, tops]))| {
+            let gaps = u8x16::from_array(lefts).saturating_sub(u8x16::splat(right))
+                | u8x16::from_array(bottoms).saturating_sub(u8x16::splat(top))
+                | u8x16::splat(left).saturating_sub(u8x16::from_array(rights))
+                | u8x16::splat(bottom).saturating_sub(u8x16::from_array(tops));
+            (block * LANES, gaps.simd_eq(u8x16::splat(0)).to_bitmask())
+        })
+    }
+
     /// Calls `visit` with the first vertex of each edge whose box meets `window`, and of a few that just miss it.
     #[inline]
     pub fn starts_in(
@@ -58,20 +75,70 @@ impl EdgeBlocks {
         window: &Bounds,
         mut visit: impl FnMut(usize) -> ControlFlow<()>,
     ) -> ControlFlow<()> {
-        let [left, bottom, right, top] = self.steps(window);
-        for (Block([lefts, bottoms, rights, tops]), first) in self.blocks.iter().zip((0..).step_by(LANES)) {
-            let mut meets = [0; LANES];
-            for (i, meets) in meets.iter_mut().enumerate() {
-                *meets = u8::from(
-                    (lefts[i] <= right) & (bottoms[i] <= top) & (rights[i] >= left) & (tops[i] >= bottom),
-                );
-            }
-            let mut meets = u128::from_le_bytes(meets);
-            while meets != 0 {
-                visit(first + meets.trailing_zeros() as usize / 8)?;
-                meets &= meets - 1;
-            }
+        self.meeting(window).try_for_each(|(first, edges)| bits(edges).try_for_each(|at| visit(first + at)))
+    }
+}
+
+#[inline]
+fn bits(mut set: u32) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (set != 0).then(|| set.trailing_zeros() as usize)?;
+        set &= set - 1;
+        Some(lowest)
+    })
+}
+
+/// The edges of one block that may be near enough to a point.
+#[derive(Clone, Copy, Default)]
+struct Approach<'a> {
+    vertices: &'a [Xy],
+    edges: u32,
+    label: u32,
+    point: Xy,
+    limit: f64,
+}
+
+/// Many points that may be near a line, each its own. All are filtered before a vertex is read, so only the
+/// vertices that matter are asked for, and their waits for memory overlap.
+#[derive(Default)]
+pub(crate) struct Approaches<'a> {
+    all: Vec<Approach<'a>>,
+    len: usize,
+}
+
+impl<'a> Approaches<'a> {
+    /// `false` unless `shape` is a line with blocks, and `limit` is finite and more than rounding could hide.
+    #[inline]
+    pub fn add(&mut self, shape: &'a Shape, point: Xy, limit: f64, label: usize) -> bool {
+        let is_plain = (padded(0.0, &shape.bounds)..f64::INFINITY).contains(&limit);
+        let Some(blocks) = shape.blocks_of_lines().filter(|_| is_plain) else { return false };
+        if self.all.len() < self.len + blocks.blocks.len() {
+            self.all.resize(2 * (self.len + blocks.blocks.len()), Approach::default());
         }
-        ControlFlow::Continue(())
+        let reach = padded(limit, &shape.bounds);
+        let (all, mut len) = (&mut self.all[..], self.len);
+        for (first, edges) in blocks.meeting(&Bounds::at(point).expanded(reach, reach)) {
+            all[len] =
+                Approach { vertices: &shape.vertices[first..], edges, label: label as u32, point, limit };
+            len += usize::from(edges != 0);
+        }
+        self.len = len;
+        true
+    }
+
+    /// Sets the label of each point that is at most its limit away.
+    #[inline]
+    pub fn finish(&mut self, is_near: &mut [bool]) {
+        let all = &self.all[..std::mem::take(&mut self.len)];
+        for Approach { vertices, edges, .. } in all {
+            prefetch(vertices, edges.trailing_zeros() as usize);
+            prefetch(vertices, (u32::BITS - edges.leading_zeros()) as usize);
+        }
+        for &Approach { vertices, edges, label, point, limit } in all {
+            let nearest =
+                |start: usize| Segment { a: vertices[start], b: vertices[start + 1] }.nearest_to(point);
+            let is_near = &mut is_near[label as usize];
+            *is_near = *is_near || bits(edges).any(|start| point.distance(nearest(start)) <= limit);
+        }
     }
 }

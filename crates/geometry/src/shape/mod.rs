@@ -12,6 +12,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use self::cells::CellGrid;
 pub(crate) use self::cells::Lookups;
+pub(crate) use self::edge_blocks::Approaches;
 use self::edge_blocks::EdgeBlocks;
 use self::edge_tree::{EdgeTree, Run};
 use crate::distance::GlobeShape;
@@ -189,10 +190,18 @@ impl Shape {
         self.paths.iter().map(|path| (path, &self.vertices[path.start as usize..path.end as usize]))
     }
 
+    /// Of a line with blocks, [`Approaches`] asks for just the vertices that it needs.
     #[inline]
     pub(crate) fn prepare_for_scan(&self) {
         self.blocks.get().map_or_else(|| prefetch_start(&self.paths), EdgeBlocks::prepare);
-        prefetch_start(&self.vertices);
+        if self.blocks_of_lines().is_none() {
+            prefetch_start(&self.vertices);
+        }
+    }
+
+    #[inline]
+    fn blocks_of_lines(&self) -> Option<&EdgeBlocks> {
+        self.blocks.get().filter(|_| self.form == Form::Lines)
     }
 
     /// Shows `visit` each edge whose box meets `window` and a few more, until it breaks. It takes time in

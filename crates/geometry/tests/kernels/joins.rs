@@ -223,6 +223,51 @@ fn many_probes_with_bands_find_the_same_pairs_however_dense() {
     }
 }
 
+/// On a lattice of places and times, so that many pairs lie at the very limit of either.
+#[test]
+fn points_near_in_space_and_time_are_found_once() {
+    let (mut shapes, near) = (Shapes::seeded(16), Condition::Near { metric: Metric::Planar, strict: false });
+    // The indexed rows, the side of their square, their keys, their last time, and each side's longest band.
+    let cases = [
+        (70_000, 400, 1, 1000, [100, 1]),
+        (3000, 40, 1, 1 << 50, [1 << 48, 1 << 44]),
+        (3000, 1, 1, 300, [3, 3]),
+        (3000, 20, 5, 1, [1, 1]),
+        (3000, 10, 300, 50, [40, 9]),
+        (3000, 12, 1, 1000, [2000, 1]),
+        (9, 3, 2, 2, [2, 2]),
+    ];
+    for (case, (rows, length, keys, last, longest)) in cases.into_iter().enumerate() {
+        for has_oddities in [false, true].into_iter().take(if case == 0 { 1 } else { 2 }) {
+            let mut table = |rows: usize, longest: i64, are_points: bool| -> (Vec<_>, Vec<_>) {
+                let one = |i: usize| {
+                    let [x, y] = [0; 2].map(|_| f64::from(shapes.0.random_range(0..length)) / 2.0);
+                    let (key, low) = (shapes.0.random_range(0..keys), shapes.0.random_range(0..last));
+                    let high = low + shapes.0.random_range(0..longest);
+                    let odd = [(i64::MIN, high), (low, i64::MAX), (i64::MAX, i64::MAX), (high, low - 1)];
+                    let (low, high) = *odd.get(i % 97).filter(|_| has_oddities).unwrap_or(&(low, high));
+                    let geometry = match i % 23 {
+                        5 => None,
+                        6 if !are_points => Some(shapes.star(Xy::new(x, y), 5.0, 7)),
+                        7 if has_oddities => Some(Geometry::point(x - 1e9, y)),
+                        _ => Some(Geometry::point(x, y)),
+                    };
+                    (geometry, Band::new(0, low, high).with_key((i % 31 != 8).then_some(key)))
+                };
+                (0..rows).map(one).unzip()
+            };
+            let ((a, own), (b, others)) = (table(400, longest[0], false), table(rows, longest[1], true));
+            let (mut probe, mut indexed, mut tester) = (side(&a), side(&b), PairTester::default());
+            let expected = all_pairs_where(&probe, &indexed, |i, j| {
+                own[i].overlaps(&others[j])
+                    && tester.within(Metric::Planar, (&probe.layer, i), (&indexed.layer, j), 2.5).unwrap()
+            });
+            (probe.bands, indexed.bands, indexed.reach) = (Some(own), Some(others), Reach::Constant(2.5));
+            assert!(joined(&probe, indexed, near) == expected, "case {case}, oddities: {has_oddities}");
+        }
+    }
+}
+
 #[test]
 fn nearest_neighbours_are_the_k_least_distances() {
     let mut shapes = Shapes::seeded(14);
@@ -325,5 +370,38 @@ fn many_points_in_areas_as_one_at_a_time() {
         let mut found = joined(&probe, side(&areas), Condition::Holds(predicate));
         found.retain(|(i, _)| i % 7 == 0);
         assert_eq!(found, expected, "{predicate:?}");
+    }
+}
+
+/// Lines of one to many blocks of edges, and points that lie on them or at the very limit.
+#[test]
+fn many_points_near_lines_as_one_at_a_time() {
+    let mut shapes = Shapes::seeded(17);
+    let mut walk = |vertices: usize, sideways: i32| {
+        let [mut x, mut y] = [0; 2].map(|_| shapes.0.random_range(0..20));
+        let step = |_| {
+            (x, y) = (x + shapes.0.random_range(-sideways..=sideways), y + shapes.0.random_range(-2..=2));
+            Xy::new(f64::from(x) / 2.0, f64::from(y) / 2.0).into()
+        };
+        Body::Line((0..vertices).map(step).collect())
+    };
+    let mut lines = Vec::from([2, 6, 16, 17, 18, 33, 96, 500, 600].map(|vertices| walk(vertices, 3)));
+    let members = vec![walk(15, 2), walk(2, 1), walk(20, 2)];
+    lines.extend([walk(40, 0), Body::Multi(Kind::MultiLineString, members)]);
+    let lines: Vec<_> = lines.into_iter().map(Geometry::flat).map(Some).chain(shapes.column(20)).collect();
+    let points: Vec<_> =
+        (0..1600).map(|i| Some(Geometry::point(f64::from(i % 40) / 4.0, f64::from(i / 40) / 4.0))).collect();
+    let limits = [0.25, 0.0, 1e-300, 0.5, 1.25, f64::INFINITY, f64::NAN];
+    let (mut probe, mut tester) = (side(&points), PairTester::default());
+    probe.reach = Reach::PerRow(limits.into_iter().cycle().take(points.len()).collect());
+    for strict in [false, true] {
+        let plain = side(&lines);
+        let expected = all_pairs_where(&probe, &plain, |i, j| {
+            let distance = tester.distance(Metric::Planar, (&probe.layer, i), (&plain.layer, j)).unwrap();
+            let limit = limits[i % limits.len()];
+            distance.is_some_and(|distance| distance < limit || (!strict && distance == limit))
+        });
+        let found = joined(&probe, side(&lines), Condition::Near { metric: Metric::Planar, strict });
+        assert!(found == expected, "strict: {strict}");
     }
 }
