@@ -64,6 +64,20 @@ async fn a_statement_timeout_and_a_name_reach_the_server() {
 }
 
 #[tokio::test]
+async fn the_check_for_a_vanished_client_is_never_made_rarer() {
+    const NAME: &str = "client_connection_check_interval";
+    let database = Database::new("").await;
+    for (own, in_force) in
+        [("0", "100ms"), ("20", "20ms"), ("1s", "100ms"), ("2min", "100ms"), ("1d", "100ms")]
+    {
+        let postgis = PostGis::connect(&format!("{}?options=-c{NAME}%3D{own}", database.url)).await.unwrap();
+        let setting = postgis.query(&format!("SELECT current_setting('{NAME}')")).await.unwrap();
+        let context = kelir::context().with_plugin(postgis);
+        assert_eq!(lines(&context.source("setting", setting).unwrap()).await, [in_force]);
+    }
+}
+
+#[tokio::test]
 async fn a_raw_query_is_a_table_and_cannot_write() {
     let database = Database::new(&events(100)).await;
     let postgis = PostGis::connect(&database.url).await.unwrap();

@@ -66,7 +66,7 @@ impl Drop for Running {
 }
 
 #[test]
-fn ctrl_c_ends_the_servers_query_and_leaves_no_file_or_table() {
+fn ctrl_c_or_a_kill_ends_the_servers_query_and_leaves_no_file_or_table() {
     let (folder, name) = (folder(1), format!("interrupted_{}", std::process::id()));
     let count = |rows: &str| {
         let source = format!("found=pg:(SELECT count(*) AS n FROM {rows})");
@@ -92,6 +92,13 @@ fn ctrl_c_ends_the_servers_query_and_leaves_no_file_or_table() {
         assert_eq!(running.interrupt(), Some(130));
         wait_for("the connections to end", || count(&connections) == 0);
     }
+    let running = Running::start(
+        folder.path(),
+        &["query", "--postgis", &url, "-t", stalling, "SELECT i FROM stalling"],
+    );
+    wait_for("the server to stall", || count(&format!("{connections} AND wait_event = 'PgSleep'")) > 0);
+    assert_eq!(running.end_by("KILL"), None);
+    wait_for("the server to notice", || count(&connections) == 0);
     assert_eq!(count(&format!("pg_class WHERE relname = '{name}'")), 0);
     assert_eq!(files_in(folder.path()), ["out.csv", "t.csv"]);
     assert_eq!(std::fs::read_to_string(folder.path().join("out.csv")).unwrap(), "old");

@@ -21,12 +21,14 @@ use crate::PostGisOptions;
 use crate::generate::DECLINED;
 
 /// Times in UTC, as here. No JIT, which PostGIS's high function costs would start for every query.
-/// A check for a vanished client, so that no query outlives a killed process. PostGIS on the path.
+/// A check for a vanished client, unless the server's own is more frequent, so that no query outlives a
+/// killed process. PostGIS on the path.
 const SESSION: &str = "
 SELECT set_config(name, value, false)
-FROM (VALUES ('TimeZone', 'UTC'), ('DateStyle', 'ISO'), ('jit', 'off'), ('client_connection_check_interval', '500')) AS s(name, value)
-WHERE current_setting(name, true) IS NOT NULL
-  AND (name <> 'client_connection_check_interval' OR version() !~* 'windows|visual c');
+FROM (VALUES ('TimeZone', 'UTC'), ('DateStyle', 'ISO'), ('jit', 'off')) AS s(name, value)
+WHERE current_setting(name, true) IS NOT NULL;
+SELECT set_config(name, '100ms', false) FROM (VALUES ('client_connection_check_interval')) AS s(name)
+WHERE current_setting(name, true)::interval NOT BETWEEN '1ms' AND '100ms' AND version() !~* 'windows|visual c';
 SELECT set_config('search_path', concat_ws(',', nullif(current_setting('search_path'), ''), extnamespace::regnamespace), false)
 FROM pg_extension WHERE extname = 'postgis'";
 
