@@ -25,7 +25,7 @@ enum Filter {
     Boxes(BoxIndex),
     /// With the boxes, where they are not the layer's own.
     BoxesAndBands(BandIndex, Option<Vec<Bounds>>),
-    TimedPoints(TimedPoints),
+    TimedPoints(Box<TimedPoints>),
 }
 
 pub(super) struct SearchIndex {
@@ -98,7 +98,7 @@ impl SearchIndex {
                     && side.layer.is_all_points()
                     && let Some(points) = TimedPoints::new((&boxes, bands), margin) =>
             {
-                Filter::TimedPoints(points)
+                Filter::TimedPoints(Box::new(points))
             }
             (_, Some(bands)) => Filter::BoxesAndBands(
                 BandIndex::new((&boxes, bands), margin, Threads::All),
