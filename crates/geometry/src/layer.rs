@@ -105,6 +105,10 @@ impl Layer {
 
     pub(crate) fn append(&mut self, part: Layer) {
         let (others, columns) = (self.others.len(), self.columns.len() as u32);
+        if self.is_empty() && !part.is_empty() {
+            // The rows that there is room for are probably like the first, and to grow is to copy.
+            self.others.reserve(part.others.len() * self.bounds.capacity().div_ceil(part.len()));
+        }
         self.bounds.extend(part.bounds);
         self.tags
             .extend(part.tags.into_iter().map(|tag| tag.other().map_or(tag, |i| Tag((others + i) as u32))));
