@@ -15,7 +15,7 @@ use crate::Format;
 use crate::columns::{boxes_of, geometry_column};
 use crate::input::Input;
 use crate::opening::Opening;
-use crate::parquet::ParquetFile;
+use crate::parquet::{ParquetFile, Reading};
 
 /// Indexes a geometry `column` of a Parquet file, or its only one. Call it on the workers.
 pub(crate) fn write(
@@ -34,7 +34,7 @@ pub(crate) fn write(
     let column = geometry_column(&file.schema, column).map_err(|cause| file.input.fault(cause))?;
     check_rows(path, file.parts.iter().map(|part| part.rows).sum())?;
     let of_group = |group| -> Result<Vec<_>> {
-        let batches = file.clone().row_group(group, vec![column], BATCH_ROWS, None)?;
+        let batches = file.clone().row_group(group, vec![column], BATCH_ROWS, Reading::Lazy)?;
         Ok(batches.map(|batch| boxes_of(batch?.column(0))).collect::<Result<Vec<_>>>()?.concat())
     };
     let boxes = (0..file.parts.len()).into_par_iter().map(of_group).collect::<Result<Vec<_>>>()?.concat();

@@ -13,7 +13,7 @@ use parquet::arrow::arrow_reader::{
 use parquet::arrow::{ProjectionMask, parquet_to_arrow_field_levels};
 
 use super::pages::Pages;
-use super::row_group::RowGroup;
+use super::row_group::{Reading, RowGroup};
 use super::{footer, metadata, statistics};
 use crate::columns::boxes_of;
 use crate::guard::{guarded, until_failure};
@@ -103,13 +103,13 @@ impl ParquetFile {
         Ok(file)
     }
 
-    /// The `columns` of one row group, in batches of `rows`; with `chosen`, of only those rows.
+    /// The `columns` of one row group, in batches of `rows`.
     pub fn row_group(
         self: Arc<Self>,
         group: usize,
         columns: Vec<usize>,
         rows: usize,
-        chosen: Option<Arc<[u32]>>,
+        reading: Reading,
     ) -> Result<Batches> {
         let damaged = move |input: &Input, cause: String| {
             input.check_unchanged().err().unwrap_or_else(|| {
@@ -127,13 +127,13 @@ impl ParquetFile {
         });
         let input = self.input.ready_for(&needed.collect::<Vec<_>>())?;
         let pages = Pages::new(input, &chunks, rows).map_err(|cause| damaged(&self.input, cause))?;
-        let mut left = chosen.as_ref().map_or(self.parts[group].rows as usize, |chosen| chosen.len());
-        let selection = chosen.as_ref().map(|chosen| {
+        let mut left = reading.chosen().map_or(self.parts[group].rows as usize, |chosen| chosen.len());
+        let selection = reading.chosen().map(|chosen| {
             let each = chosen.iter().map(|&row| row as usize..row as usize + 1);
             RowSelection::from_consecutive_ranges(each, self.parts[group].rows as usize)
         });
         let source =
-            RowGroup { pages: Arc::new(pages), footer: self.metadata.metadata(), number: group, chosen };
+            RowGroup { pages: Arc::new(pages), footer: self.metadata.metadata(), number: group, reading };
         let reader = guarded(|| {
             let (stored, types) = (self.metadata.parquet_schema(), self.metadata.schema().fields());
             let levels = parquet_to_arrow_field_levels(stored, mask, Some(types))?;

@@ -27,6 +27,7 @@ use kelir_core::{Error, Result};
 
 pub(crate) use self::file::ParquetFile;
 pub(crate) use self::metadata::{ADDED_BOXES, OWN_METADATA};
+pub(crate) use self::row_group::Reading;
 use crate::columns::type_name;
 
 /// Up to this size, columns of few row groups are read whole for a sample, and kept for the scan.
@@ -45,9 +46,10 @@ struct Group {
 }
 
 impl Group {
-    fn read(self, columns: &[usize], rows: usize) -> Batches {
+    /// `all` says how to read it unless rows are chosen.
+    fn read(self, columns: &[usize], rows: usize, all: Reading) -> Batches {
         let own = columns.iter().map(|&i| self.positions[i]).collect();
-        lazily(move || self.file.row_group(self.number, own, rows, self.chosen))
+        lazily(move || self.file.row_group(self.number, own, rows, self.chosen.map_or(all, Reading::Chosen)))
     }
 }
 
@@ -121,12 +123,16 @@ impl ParquetTable {
         })
     }
 
-    fn read_group(&self, group: usize, columns: &[usize]) -> Result<Batches> {
+    fn read_groups(&self, columns: &[usize], all: Reading) -> Result<Vec<Batches>> {
+        (0..self.groups.len()).map(|group| self.read_group(group, columns, all.clone())).collect()
+    }
+
+    fn read_group(&self, group: usize, columns: &[usize], all: Reading) -> Result<Batches> {
         let kept: Vec<_> = columns.iter().map(|&i| Some(self.kept[i].get()?[group].clone())).collect();
         let unread: Vec<usize> =
             columns.iter().zip(&kept).filter(|(_, kept)| kept.is_none()).map(|(i, _)| *i).collect();
         let schema = Arc::new(self.schema.project(columns)?);
-        Ok(Box::new(self.groups[group].clone().read(&unread, BATCH_ROWS).enumerate().map(
+        Ok(Box::new(self.groups[group].clone().read(&unread, BATCH_ROWS, all).enumerate().map(
             move |(at, read)| {
                 let read = read?;
                 let mut fresh = read.columns().iter();
@@ -158,7 +164,7 @@ impl Source for ParquetTable {
     }
 
     fn read(&self, columns: &[usize]) -> Result<Vec<Batches>> {
-        (0..self.groups.len()).map(|group| self.read_group(group, columns)).collect()
+        self.read_groups(columns, Reading::Lazy)
     }
 
     fn has_index(&self, column: usize) -> bool {
@@ -187,7 +193,7 @@ impl Source for ParquetTable {
         if chosen.len() == self.groups.len()
             && width(columns) * self.estimate.rows <= KEPT_BYTES.min(most_kept)
         {
-            let groups = run(self.read(columns)?).await?;
+            let groups = run(self.read_groups(columns, Reading::Eager)?).await?;
             for (at, &i) in columns.iter().enumerate() {
                 let arrays = |batches: &Vec<RecordBatch>| {
                     batches.iter().map(|batch| batch.column(at).clone()).collect()
@@ -205,7 +211,7 @@ impl Source for ParquetTable {
         let rows =
             SAMPLE_ROWS.min((SAMPLE_BYTES / width(&columns).max(1.0)) as usize).div_ceil(chosen.len().max(1));
         let start = |&group: &usize| {
-            Box::new(self.groups[group].clone().read(&columns, rows.max(1)).take(1)) as Batches
+            Box::new(self.groups[group].clone().read(&columns, rows.max(1), Reading::Lazy).take(1)) as Batches
         };
         let starts = chosen.iter().map(start).collect();
         let mut sampled = self.estimate().with_sample(&columns, &run(starts).await?.concat())?;

@@ -1,5 +1,6 @@
 //! One row group as the Parquet library decodes it, with each page checked on the way.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use parquet::arrow::arrow_reader::RowGroups;
@@ -9,6 +10,7 @@ use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
 use parquet::file::serialized_reader::SerializedPageReader;
 use parquet::schema::types::ColumnDescPtr;
+use rayon::prelude::*;
 
 use super::pages::{ColumnPages, Pages};
 use super::sparse::{Stored, has_keys, only_rows};
@@ -16,13 +18,34 @@ use super::{deltas, snappy};
 
 /// Each page looks up its rows from the dictionary's start. For more rows, to decompress all of it once is quicker.
 const MOST_LOOKUPS: usize = 3;
+/// The stored size of the pages that are decompressed together.
+const AHEAD_BYTES: u64 = 16 << 20;
+
+#[derive(Debug, Clone)]
+pub(crate) enum Reading {
+    /// Each page when its rows are asked for.
+    Lazy,
+    /// Many pages at once on all workers, for a caller that keeps all rows. It must hold no lock, since a
+    /// worker that waits for the others takes up any task.
+    Eager,
+    /// Only these rows, which are in order.
+    Chosen(Arc<[u32]>),
+}
+
+impl Reading {
+    pub(super) fn chosen(&self) -> Option<&Arc<[u32]>> {
+        match self {
+            Self::Chosen(rows) => Some(rows),
+            Self::Lazy | Self::Eager => None,
+        }
+    }
+}
 
 pub(super) struct RowGroup<'a> {
     pub pages: Arc<Pages>,
     pub footer: &'a ParquetMetaData,
     pub number: usize,
-    /// The rows that are read, in order, if not all are.
-    pub chosen: Option<Arc<[u32]>>,
+    pub reading: Reading,
 }
 
 impl RowGroups for RowGroup<'_> {
@@ -38,7 +61,7 @@ impl RowGroups for RowGroup<'_> {
         let source = Arc::new(ColumnPages::new(self.pages.clone(), is_snappy));
         let from_start = || SerializedPageReader::new(source.clone(), &chunk, self.num_rows(), None);
         let (mut pages, mut dictionary, mut stored_dictionary) = (from_start()?, None, None);
-        if let Some(chosen) = &self.chosen
+        if let Some(chosen) = self.reading.chosen()
             && pages.peek_next_page()?.is_some_and(|first| first.is_dict)
         {
             match is_snappy && chosen.len() <= MOST_LOOKUPS {
@@ -47,9 +70,17 @@ impl RowGroups for RowGroup<'_> {
             }
             dictionary = Some(from_start()?);
         }
-        let (column, chosen) = (chunk.column_descr_ptr(), self.chosen.clone());
-        let chunk =
-            Chunk { source, pages, dictionary, stored_dictionary, waiting: None, column, chosen, passed: 0 };
+        let chunk = Chunk {
+            source,
+            pages,
+            dictionary,
+            stored_dictionary,
+            waiting: None,
+            ahead: VecDeque::new(),
+            column: chunk.column_descr_ptr(),
+            reading: self.reading.clone(),
+            passed: 0,
+        };
         Ok(Box::new(Only(Some(chunk))))
     }
 
@@ -83,8 +114,10 @@ struct Chunk {
     stored_dictionary: Option<Stored>,
     /// The page that needs the dictionary, while that goes before it.
     waiting: Option<Stored>,
+    /// What an eager reading has taken from `pages`. Such a reading never skips.
+    ahead: VecDeque<Page>,
     column: ColumnDescPtr,
-    chosen: Option<Arc<[u32]>>,
+    reading: Reading,
     /// The values of all earlier pages. Outside lists, each is a row.
     passed: usize,
 }
@@ -94,7 +127,7 @@ impl Chunk {
     fn sparse(&mut self, stored: &Stored) -> Option<Page> {
         let first = self.passed;
         self.passed += stored.page.is_data_page().then(|| stored.page.num_values() as usize)?;
-        let chosen = self.chosen.as_ref().filter(|_| self.source.is_snappy)?;
+        let chosen = self.reading.chosen().filter(|_| self.source.is_snappy)?;
         let [from, to] = [first, self.passed].map(|end| chosen.partition_point(|&row| (row as usize) < end));
         let rows: Vec<_> = chosen[from..to].iter().map(|&row| row as usize - first).collect();
         // If a read fails, so does that of the whole page.
@@ -103,16 +136,29 @@ impl Chunk {
         })
     }
 
-    fn whole(&self, Stored { mut page, body }: Stored) -> Result<Page> {
-        if self.source.is_snappy {
-            let body = if page.buffer().is_empty() { self.source.body(body)? } else { page.buffer().clone() };
-            snappy::decompress(&mut page, body)?;
+    fn read_ahead(&mut self) -> Result<()> {
+        let (mut stored, mut bytes) = (Vec::new(), 0);
+        while bytes < AHEAD_BYTES
+            && let Some(next) = self.source.next(&mut self.pages)?
+        {
+            bytes += next.body.end - next.body.start;
+            stored.push(next);
         }
-        deltas::check(&page, &self.column).map(|()| page).ok_or_else(|| {
-            let column = self.column.path();
-            ParquetError::General(format!("a page of the column {column} counts more than it can hold"))
-        })
+        let each = stored.into_par_iter().with_max_len(1).map(|next| whole(next, &self.source, &self.column));
+        self.ahead = each.collect::<Result<_>>()?;
+        Ok(())
     }
+}
+
+fn whole(Stored { mut page, body }: Stored, source: &ColumnPages, column: &ColumnDescPtr) -> Result<Page> {
+    if source.is_snappy {
+        let body = if page.buffer().is_empty() { source.body(body)? } else { page.buffer().clone() };
+        snappy::decompress(&mut page, body)?;
+    }
+    deltas::check(&page, column).map(|()| page).ok_or_else(|| {
+        let column = column.path();
+        ParquetError::General(format!("a page of the column {column} counts more than it can hold"))
+    })
 }
 
 impl Iterator for Chunk {
@@ -125,6 +171,12 @@ impl Iterator for Chunk {
 
 impl PageReader for Chunk {
     fn get_next_page(&mut self) -> Result<Option<Page>> {
+        if self.source.is_snappy && matches!(self.reading, Reading::Eager) {
+            if self.ahead.is_empty() {
+                self.read_ahead()?;
+            }
+            return Ok(self.ahead.pop_front());
+        }
         let mut next = self.waiting.take();
         if next.is_none() {
             next = self.source.next(&mut self.pages)?;
@@ -137,7 +189,7 @@ impl PageReader for Chunk {
         {
             self.waiting = std::mem::replace(&mut next, self.source.next(&mut dictionary)?);
         }
-        next.map(|stored| self.whole(stored)).transpose()
+        next.map(|stored| whole(stored, &self.source, &self.column)).transpose()
     }
 
     fn peek_next_page(&mut self) -> Result<Option<PageMetadata>> {
@@ -152,6 +204,59 @@ impl PageReader for Chunk {
     }
 
     fn at_record_boundary(&mut self) -> Result<bool> {
-        self.pages.at_record_boundary()
+        Ok(self.ahead.is_empty() && self.pages.at_record_boundary()?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use kelir_core::arrow::array::{BinaryBuilder, ListBuilder, RecordBatch};
+    use kelir_core::arrow::compute::concat_batches;
+    use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
+    use parquet::arrow::{ArrowWriter, ProjectionMask, parquet_to_arrow_field_levels};
+    use parquet::file::properties::{WriterProperties, WriterVersion};
+    use rand::{Rng, SeedableRng};
+
+    use super::*;
+    use crate::input::Input;
+
+    #[test]
+    fn an_eager_reading_gives_the_written_rows_across_its_rounds() {
+        let mut random = rand::rngs::StdRng::seed_from_u64(1);
+        let mut lists = ListBuilder::new(BinaryBuilder::new());
+        for row in 0..3000 {
+            for _ in 0..row % 4 {
+                let mut value = [0; 4096];
+                random.fill(&mut value[..]);
+                lists.values().append_value(value);
+            }
+            lists.append(row % 8 > 0);
+        }
+        let written = RecordBatch::try_from_iter([("lists", Arc::new(lists.finish()) as _)]).unwrap();
+        for version in [WriterVersion::PARQUET_1_0, WriterVersion::PARQUET_2_0] {
+            let properties = WriterProperties::builder()
+                .set_writer_version(version)
+                .set_compression(Compression::SNAPPY)
+                .set_write_batch_size(100);
+            let mut file = Vec::new();
+            let mut writer =
+                ArrowWriter::try_new(&mut file, written.schema(), Some(properties.build())).unwrap();
+            writer.write(&written).unwrap();
+            let footer = writer.close().unwrap();
+            assert!(footer.row_group(0).compressed_size() as u64 > AHEAD_BYTES + (1 << 20));
+
+            let pages = Arc::new(Pages::new(Input::in_memory("t", file.into()), &[], 0).unwrap());
+            let group = RowGroup { pages, footer: &footer, number: 0, reading: Reading::Eager };
+            let stored = footer.file_metadata().schema_descr();
+            let levels = parquet_to_arrow_field_levels(
+                stored,
+                ProjectionMask::all(),
+                Some(written.schema_ref().fields()),
+            )
+            .unwrap();
+            let reader = ParquetRecordBatchReader::try_new_with_row_groups(&levels, &group, 7, None).unwrap();
+            let read: Vec<_> = reader.map(Result::unwrap).collect();
+            assert!(concat_batches(written.schema_ref(), &read).unwrap() == written, "{version:?}");
+        }
     }
 }
