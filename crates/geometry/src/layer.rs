@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use crate::encoding::wkb;
+use crate::pages::will_push;
 use crate::prefetch::{prefetch, prefetch_start};
 use crate::{Bounds, Result, Shape, Xy};
 
@@ -68,8 +69,11 @@ impl Layer {
     pub fn new(column: impl WkbColumn + 'static) -> Result<Self> {
         let rows = column.rows();
         let mut layer = Self::with_capacity(rows);
+        // Most large columns are all of one of these, which a loop of its own reads in half the time.
+        layer.read_while(&column, Tag::POINT, |value| wkb::as_point(value).map(Bounds::at));
+        layer.read_while(&column, Tag::RECTANGLE, wkb::as_rectangle);
         let mut seen = HashMap::new();
-        for row in 0..rows {
+        for row in layer.len()..rows {
             let (bounds, tag) = match column.wkb(row) {
                 None => (Bounds::EMPTY, Tag::NULL),
                 Some(value) if let Some(point) = wkb::as_point(value) => (Bounds::at(point), Tag::POINT),
@@ -99,6 +103,16 @@ impl Layer {
         Ok(layer)
     }
 
+    /// Adds the next rows of `column` for as long as `read` knows them.
+    #[inline(never)]
+    fn read_while(&mut self, column: &impl WkbColumn, tag: Tag, read: impl Fn(&[u8]) -> Option<Bounds>) {
+        // A list on the stack keeps its length in a register.
+        let mut bounds = std::mem::take(&mut self.bounds);
+        bounds.extend((bounds.len()..column.rows()).map_while(|row| read(column.wkb(row)?)));
+        self.tags.resize(bounds.len(), tag);
+        self.bounds = bounds;
+    }
+
     pub(crate) fn with_capacity(rows: usize) -> Self {
         Self { bounds: Vec::with_capacity(rows), tags: Vec::with_capacity(rows), ..Self::default() }
     }
@@ -109,6 +123,8 @@ impl Layer {
             // The rows that there is room for are probably like the first, and to grow is to copy.
             self.others.reserve(part.others.len() * self.bounds.capacity().div_ceil(part.len()));
         }
+        will_push(&mut self.bounds, part.len());
+        will_push(&mut self.others, part.others.len());
         self.bounds.extend(part.bounds);
         self.tags
             .extend(part.tags.into_iter().map(|tag| tag.other().map_or(tag, |i| Tag((others + i) as u32))));

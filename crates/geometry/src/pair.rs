@@ -3,7 +3,7 @@
 use crate::distance::{self, planar};
 use crate::encoding::wkb;
 use crate::layer::Tag;
-use crate::prefetch::prefetch;
+use crate::prefetch::prefetch_both_ends;
 use crate::shape::Form;
 use crate::topology::meets_point;
 use crate::{Layer, Metric, Predicate, Result, Shape, WkbColumn};
@@ -16,18 +16,17 @@ pub type Row<'a> = (&'a Layer, usize);
 
 /// The distance in the plane from each row to the same row of another column, if all are points.
 pub fn point_distances(a: &impl WkbColumn, b: &impl WkbColumn) -> Option<Vec<f64>> {
-    const AHEAD: usize = 32;
-    let mut distances = Vec::with_capacity(a.rows());
-    for first in (0..a.rows()).step_by(AHEAD) {
-        let mut pairs: [[&[u8]; 2]; AHEAD] = Default::default();
-        let pairs = &mut pairs[..AHEAD.min(a.rows() - first)];
-        for (pair, row) in pairs.iter_mut().zip(first..) {
-            *pair = [a.wkb(row)?, b.wkb(row)?];
-            // After a join the values lie all over the indexed side, and may straddle two cache lines.
-            pair.iter().for_each(|value| [0, 20].into_iter().for_each(|at| prefetch(value, at)));
+    const AHEAD: usize = 16;
+    let (mut distances, mut waiting) = (vec![0.0; a.rows()], [[&[0; wkb::POINT_BYTES]; 2]; AHEAD]);
+    for row in 0..a.rows() + AHEAD {
+        let pair = &mut waiting[row % AHEAD];
+        if let Some(due) = row.checked_sub(AHEAD) {
+            distances[due] = wkb::as_point(pair[0])?.distance(wkb::as_point(pair[1])?);
         }
-        for [a, b] in pairs {
-            distances.push(wkb::as_point(a)?.distance(wkb::as_point(b)?));
+        if row < a.rows() {
+            *pair = [a.wkb(row)?.try_into().ok()?, b.wkb(row)?.try_into().ok()?];
+            // After a join the values lie all over the indexed side.
+            pair.iter().for_each(|value| prefetch_both_ends(std::slice::from_ref(*value), 0));
         }
     }
     Some(distances)

@@ -56,19 +56,15 @@ const MOST_OUTLIERS: usize = 48;
 
 impl Outliers {
     fn among(arrays: &[&dyn Array]) -> Option<Self> {
-        let mut sizes = Vec::new();
-        for (batch, array) in arrays.iter().enumerate() {
-            sizes.extend(
-                array
-                    .as_binary_view_opt()?
-                    .lengths()
-                    .enumerate()
-                    .map(|(row, bytes)| (bytes as usize, (batch, row))),
-            );
-        }
-        let (rows, usual) =
-            (sizes.len(), sizes.iter().map(|(bytes, _)| bytes).sum::<usize>() / sizes.len().max(1));
-        sizes.retain(|(bytes, _)| *bytes > 16 * usual);
+        let views: Vec<_> = arrays.iter().map(|array| array.as_binary_view_opt()).collect::<Option<_>>()?;
+        let rows: usize = views.iter().map(|views| views.len()).sum();
+        let all = || {
+            views.iter().enumerate().flat_map(|(batch, views)| {
+                views.lengths().enumerate().map(move |(row, bytes)| (bytes as usize, (batch, row)))
+            })
+        };
+        let usual = all().map(|(bytes, _)| bytes).sum::<usize>() / rows.max(1);
+        let mut sizes: Vec<_> = all().filter(|(bytes, _)| *bytes > 16 * usual).collect();
         sizes.sort_unstable_by(|a, b| b.cmp(a));
         let least_bytes = sizes.get(MOST_OUTLIERS).map_or(16 * usual, |(bytes, _)| *bytes);
         let places: Vec<_> =

@@ -1,7 +1,11 @@
 //! Large buffers, filled by several threads. Getting new memory from the system takes longer than filling it.
 
 use std::panic::resume_unwind;
+use std::sync::mpsc;
 use std::{io, thread};
+
+use kelir_geometry::will_write;
+use parking_lot::RwLock;
 
 /// Less than this does not repay starting a thread.
 const SHARE_BYTES: usize = 4 << 20;
@@ -11,20 +15,38 @@ pub(crate) fn filled(
     length: usize,
     fill: impl Fn(usize, &mut [u8]) -> io::Result<()> + Sync,
 ) -> io::Result<Vec<u8>> {
-    let mut bytes = vec![0; length];
     let workers = rayon::current_thread_index().map_or(1, |_| rayon::current_num_threads());
     let shares = workers.min(length / SHARE_BYTES);
     if shares < 2 {
+        let mut bytes = Vec::with_capacity(length);
+        will_write(bytes.spare_capacity_mut());
+        bytes.resize(length, 0);
         return fill(0, &mut bytes).map(|()| bytes);
     }
-    let (share_bytes, fill) = (length.div_ceil(shares), &fill);
+    let (mut bytes, share_bytes) = (vec![0; length], length.div_ceil(shares));
+    let fill = &|at, share: &mut [u8]| {
+        will_write(share);
+        fill(at, share)
+    };
     let (own, rest) = bytes.split_at_mut(share_bytes);
+    let (gate, (started, starts)) = (&RwLock::new(()), mpsc::channel());
     // Not rayon's tasks: a worker that waits for those takes up others, which may need a lock of the caller's.
     thread::scope(|scope| {
-        let start =
-            |(share, i)| thread::Builder::new().spawn_scoped(scope, move || fill(i * share_bytes, share));
+        // No thread can start while another asks for pages, so all start first.
+        let closed = gate.write();
+        let start = |(share, i)| {
+            let started = started.clone();
+            thread::Builder::new().spawn_scoped(scope, move || {
+                drop(started);
+                drop(gate.read());
+                fill(i * share_bytes, share)
+            })
+        };
         let helpers =
             rest.chunks_mut(share_bytes).zip(1usize..).map(start).collect::<io::Result<Vec<_>>>()?;
+        drop(started);
+        starts.iter().for_each(|()| ());
+        drop(closed);
         fill(0, own)?;
         helpers.into_iter().try_for_each(|helper| helper.join().unwrap_or_else(|panic| resume_unwind(panic)))
     })?;

@@ -3,7 +3,6 @@
 //! A layer of a few huge shapes is one page of many megabytes. The Parquet library would clear its memory
 //! on one thread while the others wait, which takes over twice as long as decompressing it.
 
-use std::hint::black_box;
 use std::io;
 
 use bytes::Bytes;
@@ -11,9 +10,6 @@ use parquet::column::page::Page;
 
 use super::snappy_parts::MOST_GROWTH;
 use crate::input::filled;
-
-/// Smaller buffers mostly get memory that was in use before.
-const NEW_MEMORY_BYTES: usize = 8 << 20;
 
 fn too_short() -> io::Error {
     io::Error::other("a page counts more than it can hold")
@@ -36,13 +32,7 @@ pub(super) fn decompress(page: &mut Page, body: Bytes) -> io::Result<()> {
     if unpacked / MOST_GROWTH > packed.len() {
         return Err(too_short());
     }
-    let mut whole = filled(levels + unpacked, |_, share| {
-        if unpacked >= NEW_MEMORY_BYTES {
-            // The first write to new memory is the slow one.
-            black_box(share).fill(0);
-        }
-        Ok(())
-    })?;
+    let mut whole = filled(levels + unpacked, |_, _| Ok(()))?;
     whole[..levels].copy_from_slice(plain);
     if unpacked > 0 {
         snap::raw::Decoder::new().decompress(packed, &mut whole[levels..])?;
@@ -74,7 +64,7 @@ mod tests {
 
     #[test]
     fn levels_stay_and_the_densest_values_come_out_whole() {
-        for length in [0, 1, 1000, NEW_MEMORY_BYTES + 1] {
+        for length in [0, 1, 1000, (8 << 20) + 1] {
             let values = vec![7; length];
             let packed = [b"ab", &snap::raw::Encoder::new().compress_vec(&values).unwrap()[..]].concat();
             assert!(after_two_bytes_of_levels(&packed, true).unwrap() == [b"ab", &values[..]].concat());

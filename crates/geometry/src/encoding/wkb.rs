@@ -10,6 +10,7 @@ use crate::{Body, Bounds, Dims, Geometry, Kind, Result, Vertex, Xy};
 const EWKB_Z: u32 = 0x8000_0000;
 const EWKB_M: u32 = 0x4000_0000;
 const EWKB_SRID: u32 = 0x2000_0000;
+pub(crate) const POINT_BYTES: usize = 21;
 const POINT_HEAD: [u8; 5] = [1, 1, 0, 0, 0];
 const FIVE_POINT_RING_HEAD: [u8; 13] = [1, 3, 0, 0, 0, 1, 0, 0, 0, 5, 0, 0, 0];
 
@@ -212,24 +213,30 @@ pub(crate) fn walk<'a>(wkb: &'a [u8], mut visit: impl FnMut(Event<'a>)) -> Resul
 /// Checks that `wkb` is a whole geometry whose rings are closed.
 #[inline]
 pub fn check(wkb: &[u8]) -> Result<Summary> {
-    let vertex = |at| Xy::new(float(wkb, at, true), float(wkb, at + 8, true));
-    let closed_quad = wkb.len() == 93 && wkb[..13] == FIVE_POINT_RING_HEAD && vertex(13) == vertex(77);
-    if closed_quad || (wkb.len() == 21 && wkb[..5] == POINT_HEAD) {
+    if is_point_or_quad(wkb) {
         return Ok(Summary { canonical: true, ..Summary::default() });
     }
     walk(wkb, |_| ())
 }
 
+/// Whether it is a canonical flat point, or a closed ring of four sides.
+#[inline(always)]
+fn is_point_or_quad(wkb: &[u8]) -> bool {
+    let vertex = |at| Xy::new(float(wkb, at, true), float(wkb, at + 8, true));
+    (wkb.len() == POINT_BYTES && wkb[..5] == POINT_HEAD)
+        || (wkb.len() == 93 && wkb[..13] == FIVE_POINT_RING_HEAD && vertex(13) == vertex(77))
+}
+
 /// Whether `wkb` passes [`check`] and is little-endian ISO WKB throughout.
 #[inline]
 pub fn is_canonical(wkb: &[u8]) -> bool {
-    check(wkb).is_ok_and(|summary| summary.canonical)
+    is_point_or_quad(wkb) || check(wkb).is_ok_and(|summary| summary.canonical)
 }
 
 /// The position of a canonical two-dimensional point that is not empty.
 #[inline]
 pub fn as_point(wkb: &[u8]) -> Option<Xy> {
-    let wkb: &[u8; 21] = wkb.try_into().ok()?;
+    let wkb: &[u8; POINT_BYTES] = wkb.try_into().ok()?;
     let point = Xy::new(float(wkb, 5, true), float(wkb, 13, true));
     (wkb[..5] == POINT_HEAD && !point.x.is_nan() && !point.y.is_nan()).then_some(point)
 }

@@ -3,6 +3,7 @@
 
 mod axis;
 mod curve;
+mod footprint;
 mod grid;
 mod lattice;
 mod packed;
@@ -14,6 +15,7 @@ mod tree;
 
 pub(crate) use self::axis::Axis;
 pub(crate) use self::curve::Curve;
+pub(crate) use self::footprint::Footprint;
 use self::grid::Grid;
 pub(crate) use self::lattice::whole_steps;
 pub use self::packed::PackedTree;

@@ -3,10 +3,15 @@
 
 use std::hint::select_unpredictable;
 
+use rayon::prelude::*;
+use wide::f64x4;
+
 use crate::prefetch::prefetch_start;
 use crate::{Bounds, Xy};
 
-const LEAF: usize = 16;
+const LEAF: usize = 32;
+/// How many groups a leaf is taken as, to find a first bound.
+const GROUPS: usize = 8;
 /// How many probes go down the tree side by side, and how many probes ahead a leaf is asked for.
 const TOGETHER: usize = 8;
 const AHEAD: usize = 4;
@@ -24,6 +29,42 @@ struct Leaf {
     x: [f64; LEAF],
     y: [f64; LEAF],
     rows: [u32; LEAF],
+}
+
+/// The squared distances to a leaf's points, in fours.
+type Squares = [f64x4; LEAF / 4];
+
+impl Leaf {
+    #[inline(always)]
+    fn squares_from(&self, from: [f64; 2]) -> Squares {
+        std::array::from_fn(|i| {
+            let [x, y] = [&self.x, &self.y].map(|all| f64x4::from_array(all.as_chunks().0[i]));
+            let (dx, dy) = (x - from[0], y - from[1]);
+            dx * dx + dy * dy
+        })
+    }
+}
+
+/// `kept` if `new` is NaN. Unlike `f64::min`, it is one instruction.
+#[inline(always)]
+fn lesser(new: f64, kept: f64) -> f64 {
+    if new < kept { new } else { kept }
+}
+
+/// A number that at least `ROOM` of `squares` do not exceed, or infinity. It looks only at the least of each group.
+#[inline(always)]
+fn enough_within<const ROOM: usize>(squares: &Squares) -> f64 {
+    let mut least = [f64x4::splat(f64::INFINITY); GROUPS / 4];
+    for one_of_each in squares.as_chunks::<{ GROUPS / 4 }>().0 {
+        least = std::array::from_fn(|i| least[i].min(one_of_each[i]));
+    }
+    let mut sorted = [f64::INFINITY; ROOM];
+    for mut one in least.map(f64x4::to_array).as_flattened().iter().copied() {
+        for kept in &mut sorted {
+            (*kept, one) = (lesser(one, *kept), if one > *kept { one } else { *kept });
+        }
+    }
+    sorted[ROOM - 1]
 }
 
 /// Packed, so that more of them stay in the cache.
@@ -93,21 +134,29 @@ struct Search<'a, const ROOM: usize> {
 }
 
 impl<const ROOM: usize> Search<'_, ROOM> {
-    #[inline]
-    fn offer(&mut self, node: usize) {
-        let leaf = &self.tree.leaves[node - self.tree.leaves.len()];
-        let squares: [f64; LEAF] = std::array::from_fn(|i| {
-            let (dx, dy) = (leaf.x[i] - self.from[0], leaf.y[i] - self.from[1]);
-            dx * dx + dy * dy
-        });
-        let mut near = (0..LEAF).fold(0u32, |set, i| set | u32::from(squares[i] <= self.bound) << i);
-        self.examined += near.count_ones() as usize;
+    /// Takes the nearest of the first leaf. A bound that is found without a branch spares sorting most of its points.
+    #[inline(always)]
+    fn start(&mut self, node: usize) {
+        let leaf = self.tree.leaf(node);
+        let squares = leaf.squares_from(self.from);
+        if ROOM <= GROUPS {
+            self.bound = lesser(enough_within::<ROOM>(&squares), self.bound);
+        }
+        self.offer(leaf, &squares);
+    }
+
+    #[inline(always)]
+    fn offer(&mut self, leaf: &Leaf, squares: &Squares) {
+        let near_in = |i: usize| squares[i].simd_le(f64x4::splat(self.bound)).to_bitmask();
+        let mut near = (0..squares.len()).fold(0, |set, i| set | near_in(i) << (4 * i));
+        let squares = squares.map(f64x4::to_array);
         let (mut keys, mut rows) = (self.keys, self.rows);
         while near != 0 {
             let i = near.trailing_zeros() as usize % LEAF;
             near &= near - 1;
+            self.examined += 1;
             // Where it belongs cannot be foreseen, so it passes all places without a branch.
-            let (mut key, mut row) = (squares[i].to_bits(), leaf.rows[i]);
+            let (mut key, mut row) = (squares.as_flattened()[i].to_bits(), leaf.rows[i]);
             for (kept_key, kept_row) in keys.iter_mut().zip(&mut rows) {
                 let is_nearer = key < *kept_key;
                 (*kept_key, key) = (key.min(*kept_key), key.max(*kept_key));
@@ -127,10 +176,9 @@ impl<const ROOM: usize> Search<'_, ROOM> {
         self.tree.splits[node].gap_to(&self.from)
     }
 
-    /// Searches `leaf`, then what may be near of the rest below `top`. The cell of `top` is the squared
+    /// Searches what may be near of the leaves below `top` other than `leaf`. The cell of `top` is the squared
     /// `gaps` away along either axis.
     fn outwards(&mut self, leaf: usize, top: usize, gaps: [f64; 2]) {
-        self.offer(leaf);
         let is_near = |level: u32| u32::from(self.gap_at(leaf >> (level + 1)).powi(2) <= self.bound) << level;
         let mut levels = (0..leaf.ilog2() - top.ilog2()).fold(0, |set, level| set | is_near(level));
         while levels != 0 {
@@ -145,7 +193,11 @@ impl<const ROOM: usize> Search<'_, ROOM> {
                 while node < self.tree.leaves.len() {
                     node = 2 * node + usize::from(self.gap_at(node) >= 0.0);
                 }
-                self.outwards(node, other, gaps);
+                let leaf = self.tree.leaf(node);
+                self.offer(leaf, &leaf.squares_from(self.from));
+                if node != other {
+                    self.outwards(node, other, gaps);
+                }
             }
         }
     }
@@ -155,7 +207,9 @@ impl PointTree {
     /// Each point with its row. All coordinates must be finite.
     pub fn new(mut points: Vec<Point>) -> Self {
         let count = points.len().div_ceil(LEAF).next_power_of_two();
-        let mut leaves = vec![Leaf { x: [f64::NAN; LEAF], y: [f64::NAN; LEAF], rows: [0; LEAF] }; count];
+        let unused = Leaf { x: [f64::NAN; LEAF], y: [f64::NAN; LEAF], rows: [0; LEAF] };
+        let mut leaves: Vec<_> =
+            rayon::iter::repeat_n(unused, count).with_min_len(PARALLEL_POINTS / LEAF).collect();
         let mut in_order = vec![Split::default(); count - 1];
         build(&mut points, &mut in_order, &mut leaves);
         let by_level = |node: usize| {
@@ -200,12 +254,17 @@ impl PointTree {
         let start = |key: u64| (probes[key as u32 as usize], (key >> 32) as usize);
         for (at, &key) in order.iter().enumerate() {
             let (_, later) = start(order[(at + AHEAD).min(order.len() - 1)]);
-            prefetch_start(&self.leaves[(later & !1).saturating_sub(self.leaves.len())..]);
+            prefetch_start(std::slice::from_ref(self.leaf(later)));
             let ((from, row), leaf) = start(key);
             examined += search(self, from, leaf, k, limit, found);
             own.resize(found.len(), row);
         }
         examined
+    }
+
+    #[inline(always)]
+    fn leaf(&self, node: usize) -> &Leaf {
+        &self.leaves[node - self.leaves.len()]
     }
 
     /// The leaf whose cell holds each of these points.
@@ -236,6 +295,7 @@ impl PointTree {
         let unfilled = bound.to_bits() + 1;
         let (keys, rows) = ([unfilled; ROOM], [0; ROOM]);
         let mut search = Search { tree: self, from: [from.x, from.y], keys, rows, k, bound, examined: 0 };
+        search.start(leaf);
         search.outwards(leaf, 1, [0.0; 2]);
         let is_within =
             |key: u64| key != unfilled && (limit == f64::INFINITY || f64::from_bits(key).sqrt() <= limit);

@@ -14,7 +14,7 @@ const MOST_PAIRS: usize = 8192;
 const WIDENINGS: usize = 7;
 
 /// How many pairs are tested exactly, and how much WKB may be decoded for that.
-const TESTED_PAIRS: std::ops::Range<usize> = 4..96;
+const TESTED_PAIRS: usize = 96;
 const TESTED_BYTES: usize = 1 << 19;
 
 /// Shares of all pairs of rows.
@@ -114,13 +114,17 @@ fn passing_share(
 ) -> Result<f64> {
     let (mut tester, mut decoded, mut bytes) = (PairTester::default(), HashSet::new(), 0);
     let (mut tested, mut passed) = (0, 0);
-    for &(i, j) in (0..pairs.len()).map(|at| &pairs[at * 104_729 % pairs.len()]).take(TESTED_PAIRS.end) {
-        for (side, (layer, row)) in [(a, i), (b, j)].into_iter().enumerate() {
-            bytes += if decoded.insert((side, row)) { layer.wkb_bytes(row) } else { 0 };
+    let in_any_order = (0..pairs.len()).map(|at| pairs[at * 104_729 % pairs.len()]);
+    for (i, j) in in_any_order.take(TESTED_PAIRS) {
+        let new =
+            |side, layer: &Layer, row| if decoded.contains(&(side, row)) { 0 } else { layer.wkb_bytes(row) };
+        let with_these = bytes + new(0, a, i) + new(1, b, j);
+        // To decode one continent would take longer than all the rest of planning.
+        if with_these > TESTED_BYTES {
+            continue;
         }
-        if tested >= TESTED_PAIRS.start && bytes > TESTED_BYTES {
-            break;
-        }
+        bytes = with_these;
+        decoded.extend([(0, i), (1, j)]);
         tested += 1;
         passed += usize::from(match condition {
             Condition::Near { metric, .. } => tester.within(metric, (a, i), (b, j), reach)?,

@@ -11,6 +11,9 @@ use crate::index::{MOST_NEAREST, NearestSearch, PointTree, Threads, Tree};
 use crate::layer::Tag;
 use crate::{Bounds, GeometryError, Layer, Metric, PairTester, Result, Shape, Xy};
 
+/// A tree for points has large leaves, which would waste memory on many keys with fewer rows each.
+const FEWEST_POINTS: usize = 8;
+
 /// The indexed rows that have one key.
 struct Group {
     rows: Vec<u32>,
@@ -22,6 +25,15 @@ struct Group {
 fn finite_point(layer: &Layer, row: usize) -> Option<Xy> {
     let point = layer.bounds[row].min;
     (layer.tags[row] == Tag::POINT && point.x.is_finite() && point.y.is_finite()).then_some(point)
+}
+
+/// Those of `rows` that are not empty, if all are finite points.
+fn finite_points(layer: &Layer, rows: &[u32]) -> Option<Vec<(Xy, u32)>> {
+    let mut points = Vec::with_capacity(rows.len());
+    for &row in rows.iter().filter(|&&row| !layer.bounds[row as usize].is_empty()) {
+        points.push((finite_point(layer, row as usize)?, row));
+    }
+    Some(points)
 }
 
 pub(super) struct NearestIndex {
@@ -45,15 +57,14 @@ impl NearestIndex {
             return Err(GeometryError::Argument("k must be at least 1, but is 0".into()));
         }
         let boxes = metric.boxes(&side.layer)?;
-        let mut keyed: Vec<(u32, u32)> =
-            (0..boxes.len()).filter_map(|row| Some((key(side, row)?, row as u32))).collect();
+        let mut keyed = Vec::with_capacity(boxes.len());
+        keyed.extend((0..boxes.len()).filter_map(|row| Some((key(side, row)?, row as u32))));
         keyed.par_sort_unstable();
         let groups = keyed.par_chunk_by(|a, b| a.0 == b.0).map(|members| {
             let rows: Vec<u32> = members.iter().map(|(_, row)| *row).collect();
-            let filled = rows.iter().filter(|&&row| !boxes[row as usize].is_empty());
-            let points: Option<Vec<_>> =
-                filled.map(|&row| Some((finite_point(&side.layer, row as usize)?, row))).collect();
-            let points = points.filter(|_| metric == Metric::Planar && k <= MOST_NEAREST).map(PointTree::new);
+            let may_be_points = metric == Metric::Planar && k <= MOST_NEAREST && rows.len() >= FEWEST_POINTS;
+            let points =
+                may_be_points.then(|| finite_points(&side.layer, &rows)).flatten().map(PointTree::new);
             let tree = points
                 .as_ref()
                 .map_or_else(|| tree_of(&rows, &boxes, Threads::All).into(), |_| OnceLock::new());

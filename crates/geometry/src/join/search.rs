@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::ops::{Range, RangeInclusive};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use rayon::prelude::*;
@@ -11,7 +12,7 @@ use super::refine::Test;
 use super::timed_points::TimedPoints;
 use super::{CHUNK, IndexMode, Pairs, Reach, Side};
 use crate::distance::planar;
-use crate::index::{BoxIndex, Searches, Threads};
+use crate::index::{BoxIndex, Footprint, Searches, Threads};
 use crate::pieces::Piece;
 use crate::prefetch::{prefetch, prefetch_both_ends};
 use crate::{Bounds, Layer, Metric, PackedTree, Predicate, Result, Shape};
@@ -20,6 +21,8 @@ use crate::{Bounds, Layer, Metric, PackedTree, Predicate, Result, Shape};
 const GROUPED_PROBES: RangeInclusive<usize> = 256..=8192;
 const PROBES_AHEAD: usize = 12;
 const MOST_GROUPED_CANDIDATES: usize = 8 * CHUNK;
+/// So many points are tried on the footprint at once. Fewer do not repay making one.
+const SIFTED_POINTS: usize = 256;
 
 enum Filter {
     Boxes(BoxIndex),
@@ -37,6 +40,8 @@ pub(super) struct SearchIndex {
     owners: Vec<u32>,
     /// Set once a group of probes had too many candidates. A group cannot stop halfway, as rows in turn can.
     is_dense: AtomicBool,
+    /// Made when many points first probe, with how far they reach.
+    footprint: OnceLock<Option<(Footprint, f64)>>,
 }
 
 impl SearchIndex {
@@ -106,7 +111,14 @@ impl SearchIndex {
             ),
             (_, None) => Filter::Boxes(BoxIndex::new(&boxes, margin, Threads::All)),
         };
-        Ok(Self { test, filter, empties: Vec::new(), owners, is_dense: AtomicBool::new(false) })
+        Ok(Self {
+            test,
+            filter,
+            empties: Vec::new(),
+            owners,
+            is_dense: AtomicBool::new(false),
+            footprint: OnceLock::new(),
+        })
     }
 
     pub fn next_candidates(&self, indexed: &Side, probe: &Side, rows: &mut Range<usize>) -> Result<Pairs> {
@@ -199,6 +211,18 @@ impl SearchIndex {
         Ok(())
     }
 
+    /// Where a probe must lie to have a match, if all are points and that rules most of them out.
+    fn footprint(&self, index: &BoxIndex, [indexed, probe]: [&Side; 2], reach: f64) -> Option<&Footprint> {
+        let is_of_use = matches!(index, BoxIndex::Grid(_) | BoxIndex::Tree(_))
+            && matches!(indexed.reach, Reach::Constant(_))
+            && probe.layer.is_all_points()
+            && probe.layer.len() >= SIFTED_POINTS;
+        let windows = indexed.layer.bounds.iter().map(|own| even_window(own, reach));
+        let made =
+            is_of_use.then(|| self.footprint.get_or_init(|| Some((Footprint::new(windows)?, reach))))?;
+        made.as_ref().filter(|(_, widest)| reach <= *widest).map(|(footprint, _)| footprint)
+    }
+
     fn search_boxes<'a>(
         &self,
         index: &'a BoxIndex,
@@ -207,6 +231,9 @@ impl SearchIndex {
         searches: &mut Searches<'a>,
     ) -> Result<()> {
         match self.even_reach(indexed, probe) {
+            Some(reach) if let Some(footprint) = self.footprint(index, [indexed, probe], reach) => {
+                search_sifted((index, footprint), &probe.layer.bounds, reach, rows, searches)
+            }
             Some(reach) => search_evenly(index, &probe.layer.bounds, reach, rows, searches),
             None => self.each_window(indexed, probe, rows, searches, |row, window, searches| {
                 searches.add(index, window, 0, row as u32)
@@ -298,6 +325,29 @@ fn search_evenly<'a>(
         row += 1;
     }
     rows.start = row;
+}
+
+/// As [`search_evenly`], for just the points that pass a footprint.
+#[inline(never)]
+fn search_sifted<'a>(
+    (index, footprint): (&'a BoxIndex, &Footprint),
+    points: &[Bounds],
+    reach: f64,
+    rows: &mut Range<usize>,
+    searches: &mut Searches<'a>,
+) {
+    let mut room = [0; SIFTED_POINTS];
+    while rows.start < rows.end {
+        let end = rows.end.min(rows.start + SIFTED_POINTS);
+        for &row in footprint.passing(points, rows.start..end, &mut room) {
+            searches.add(index, &even_window(&points[row as usize], reach), 0, row);
+            if searches.found() >= CHUNK {
+                rows.start = row as usize + 1;
+                return;
+            }
+        }
+        rows.start = end;
+    }
 }
 
 /// The rows that are better indexed in pieces.

@@ -7,6 +7,7 @@
 
 use super::{Location, Shape};
 use crate::index::Axis;
+use crate::pages::will_push;
 use crate::prefetch::prefetch;
 use crate::segment::{RayHit, Segment};
 use crate::{Bounds, Xy};
@@ -73,7 +74,9 @@ impl CellGrid {
             return None;
         }
         let (columns, rows) = Axis::pair(&shape.bounds, side, side, wanted);
-        let cells = vec![Cell::default(); columns.cells() * rows.cells()];
+        let (mut cells, count) = (Vec::new(), columns.cells() * rows.cells());
+        will_push(&mut cells, count);
+        cells.resize(count, Cell::default());
         let mut grid = Self { columns, rows, cells, chains: Vec::with_capacity(shape.vertices.len() / 2) };
         grid.chains.push(Chain::default());
         let most_chains = (MOST_CHAINS_PER_VERTEX * shape.vertices.len() + 4096).min(1 << 30);

@@ -17,6 +17,7 @@ use self::edge_blocks::EdgeBlocks;
 use self::edge_tree::{EdgeTree, Run};
 use crate::distance::GlobeShape;
 use crate::encoding::wkb::{self, Event};
+use crate::pages::will_push;
 use crate::prefetch::prefetch_start;
 use crate::segment::{RayHit, Segment, orientation};
 use crate::{Bounds, Geometry, Kind, Result, Xy};
@@ -120,6 +121,7 @@ impl Shape {
                 let second_polygon = is_collection && form == Form::Area && rings == 0;
                 let mixes = self.form != Form::Empty && (self.form != form || second_polygon);
                 self.form = if mixes { Form::Mixed } else { form };
+                will_push(&mut self.vertices, path.xy().len());
                 path.copy_into(&mut self.vertices);
                 self.end_path(form, rings > 0);
                 rings += 1;

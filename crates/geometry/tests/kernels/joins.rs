@@ -6,8 +6,11 @@ use rand::Rng;
 
 use crate::shapes::{Shapes, layer};
 
-fn joined(probe: &Side, indexed: Side, condition: Condition) -> Vec<(usize, usize)> {
-    let matcher = Matcher::new(indexed, condition, 0.0).unwrap();
+pub fn joined(probe: &Side, indexed: Side, condition: Condition) -> Vec<(usize, usize)> {
+    all_pairs(&Matcher::new(indexed, condition, 0.0).unwrap(), probe)
+}
+
+pub fn all_pairs(matcher: &Matcher, probe: &Side) -> Vec<(usize, usize)> {
     let (mut rows, mut all) = (0..probe.layer.len(), Vec::new());
     while !rows.is_empty() {
         let pairs = matcher.next_pairs(probe, &mut rows).unwrap();
@@ -17,7 +20,11 @@ fn joined(probe: &Side, indexed: Side, condition: Condition) -> Vec<(usize, usiz
     all
 }
 
-fn all_pairs_where(a: &Side, b: &Side, mut holds: impl FnMut(usize, usize) -> bool) -> Vec<(usize, usize)> {
+pub fn all_pairs_where(
+    a: &Side,
+    b: &Side,
+    mut holds: impl FnMut(usize, usize) -> bool,
+) -> Vec<(usize, usize)> {
     let pairs = (0..a.layer.len()).flat_map(|i| (0..b.layer.len()).map(move |j| (i, j)));
     let pairs: Vec<_> =
         pairs.filter(|&(i, j)| !a.layer.is_null(i) && !b.layer.is_null(j) && holds(i, j)).collect();
@@ -25,7 +32,7 @@ fn all_pairs_where(a: &Side, b: &Side, mut holds: impl FnMut(usize, usize) -> bo
     pairs
 }
 
-fn side(column: &[Option<Geometry>]) -> Side {
+pub fn side(column: &[Option<Geometry>]) -> Side {
     Side::concat(column.chunks(97).map(|part| Side::new(layer(part))).collect())
 }
 
@@ -269,60 +276,6 @@ fn points_near_in_space_and_time_are_found_once() {
 }
 
 #[test]
-fn nearest_neighbours_are_the_k_least_distances() {
-    let mut shapes = Shapes::seeded(14);
-    for (metric, unit, only_points) in
-        [(Metric::Planar, 1.0, false), (Metric::Planar, 1.0, true), (Metric::Sphere, 1e5, false)]
-    {
-        let [a, mut b] = [80, 600].map(|rows| {
-            if metric == Metric::Planar { shapes.column(rows) } else { on_globe(&mut shapes, rows) }
-        });
-        // Points have an index of their own. On a lattice many are equally near, or at the very limit.
-        for (i, row) in b.iter_mut().enumerate().filter(|(i, _)| only_points && i % 50 > 0) {
-            *row = Some(Geometry::point((i * 7 % 23) as f64 / 2.0, (i * 11 % 19) as f64 / 2.0));
-        }
-        b.retain(|row| !only_points || row.as_ref().is_none_or(|one| matches!(one.body, Body::Point(_))));
-        for (k, limit, groups) in
-            [(1, f64::INFINITY, 1), (7, f64::INFINITY, 3), (50, unit, 1), (1000, f64::INFINITY, 2)]
-        {
-            let grouped = |column: &[Option<Geometry>]| {
-                let mut side = side(column);
-                side.bands =
-                    Some((0..column.len()).map(|row| Band::new((row % groups) as u32, 0, 0)).collect());
-                side
-            };
-            let (probe, indexed, mut tester) = (grouped(&a), grouped(&b), PairTester::default());
-            let found = joined(&probe, grouped(&b), Condition::Nearest { metric, k, limit });
-            for i in (0..a.len()).filter(|&i| a[i].is_some()) {
-                let mut sorted_distances = |rows: Vec<usize>| {
-                    let mut all: Vec<f64> = rows
-                        .into_iter()
-                        .filter_map(|j| {
-                            tester.distance(metric, (&probe.layer, i), (&indexed.layer, j)).unwrap()
-                        })
-                        .collect();
-                    all.sort_by(f64::total_cmp);
-                    all
-                };
-                let all = sorted_distances(
-                    (0..b.len()).filter(|&j| b[j].is_some() && j % groups == i % groups).collect(),
-                );
-                let expected: Vec<_> =
-                    all.into_iter().filter(|distance| *distance <= limit).take(k).collect();
-                assert_eq!(
-                    sorted_distances(found.iter().filter(|pair| pair.0 == i).map(|pair| pair.1).collect()),
-                    expected,
-                    "{metric:?} k={k} row {i}"
-                );
-            }
-            assert!(found.iter().all(|&(i, j)| {
-                [&a[i], &b[j]].iter().all(|it| it.as_ref().is_some_and(|it| !it.body.is_empty()))
-            }));
-        }
-    }
-}
-
-#[test]
 fn invalid_and_non_finite_geometry_ends_without_a_panic() {
     let mut shapes = Shapes::seeded(15);
     let odd = [0.0, -0.0, 1.0, 2.0, 3.0, 1e308, -1e308, 5e-324, f64::INFINITY, f64::NAN];
@@ -351,57 +304,4 @@ fn invalid_and_non_finite_geometry_ends_without_a_panic() {
         side(&column),
         Condition::Nearest { metric: Metric::Planar, k: 3, limit: f64::INFINITY },
     );
-}
-
-/// Enough points for each polygon to build its cells, many of them on its edges and vertices.
-#[test]
-fn many_points_in_areas_as_one_at_a_time() {
-    let mut shapes = Shapes::seeded(15);
-    let areas: Vec<_> =
-        shapes.column(120).into_iter().chain([Some(shapes.star(Xy::new(5.0, 5.0), 4.0, 900))]).collect();
-    let points: Vec<_> =
-        (0..6400).map(|i| Some(Geometry::point(f64::from(i % 80) / 8.0, f64::from(i / 80) / 8.0))).collect();
-    let (probe, mut tester) = (side(&points), PairTester::default());
-    for predicate in [Predicate::Within, Predicate::Intersects, Predicate::Touches] {
-        // A new layer for each point never prepares anything.
-        let mut holds =
-            |i, j: usize| tester.holds(predicate, (&probe.layer, i), (&layer(&areas[j..=j]), 0)).unwrap();
-        let expected = all_pairs_where(&probe, &side(&areas), |i, j| i % 7 == 0 && holds(i, j));
-        let mut found = joined(&probe, side(&areas), Condition::Holds(predicate));
-        found.retain(|(i, _)| i % 7 == 0);
-        assert_eq!(found, expected, "{predicate:?}");
-    }
-}
-
-/// Lines of one to many blocks of edges, and points that lie on them or at the very limit.
-#[test]
-fn many_points_near_lines_as_one_at_a_time() {
-    let mut shapes = Shapes::seeded(17);
-    let mut walk = |vertices: usize, sideways: i32| {
-        let [mut x, mut y] = [0; 2].map(|_| shapes.0.random_range(0..20));
-        let step = |_| {
-            (x, y) = (x + shapes.0.random_range(-sideways..=sideways), y + shapes.0.random_range(-2..=2));
-            Xy::new(f64::from(x) / 2.0, f64::from(y) / 2.0).into()
-        };
-        Body::Line((0..vertices).map(step).collect())
-    };
-    let mut lines = Vec::from([2, 6, 16, 17, 18, 33, 96, 500, 600].map(|vertices| walk(vertices, 3)));
-    let members = vec![walk(15, 2), walk(2, 1), walk(20, 2)];
-    lines.extend([walk(40, 0), Body::Multi(Kind::MultiLineString, members)]);
-    let lines: Vec<_> = lines.into_iter().map(Geometry::flat).map(Some).chain(shapes.column(20)).collect();
-    let points: Vec<_> =
-        (0..1600).map(|i| Some(Geometry::point(f64::from(i % 40) / 4.0, f64::from(i / 40) / 4.0))).collect();
-    let limits = [0.25, 0.0, 1e-300, 0.5, 1.25, f64::INFINITY, f64::NAN];
-    let (mut probe, mut tester) = (side(&points), PairTester::default());
-    probe.reach = Reach::PerRow(limits.into_iter().cycle().take(points.len()).collect());
-    for strict in [false, true] {
-        let plain = side(&lines);
-        let expected = all_pairs_where(&probe, &plain, |i, j| {
-            let distance = tester.distance(Metric::Planar, (&probe.layer, i), (&plain.layer, j)).unwrap();
-            let limit = limits[i % limits.len()];
-            distance.is_some_and(|distance| distance < limit || (!strict && distance == limit))
-        });
-        let found = joined(&probe, side(&lines), Condition::Near { metric: Metric::Planar, strict });
-        assert!(found == expected, "strict: {strict}");
-    }
 }

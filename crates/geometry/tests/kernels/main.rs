@@ -6,5 +6,7 @@ mod by_cells;
 mod clusters;
 mod encodings;
 mod joins;
+mod many_points;
+mod nearest;
 mod shapes;
 mod tiles;
