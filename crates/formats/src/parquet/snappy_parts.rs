@@ -98,6 +98,42 @@ fn lengths(packed: &[u8]) -> Option<(usize, usize)> {
     (read <= packed.len()).then_some((read, count))
 }
 
+/// Passes elements until `wanted` bytes are measured or none is whole. Gives what is left, and those bytes.
+fn measure(mut packed: &[u8], wanted: usize) -> (&[u8], usize) {
+    /// The bytes that are measured one element at a time: at least, and at most while no pairs are alike.
+    const STRETCHES: (usize, usize) = (32, 32 << 10);
+    let (mut done, mut stretch) = (0, STRETCHES.0);
+    while done < wanted {
+        let (read, written) = alike_pairs(packed, wanted - done).unwrap_or_default();
+        (packed, done) = (&packed[read..], done + written);
+        stretch = if written > 16 * STRETCHES.0 { STRETCHES.0 } else { STRETCHES.1.min(2 * stretch) };
+        let goal = wanted.min(done + stretch);
+        while done < goal {
+            let Some((read, written)) = lengths(packed) else { return (packed, done) };
+            (packed, done) = (&packed[read..], done + written);
+        }
+    }
+    (packed, done)
+}
+
+/// The lengths of as many pairs of elements as have the tags of the first, and write `most` bytes at most. Rising
+/// numbers are mostly such pairs, and to check a tag is quicker than to wait for what it says.
+#[inline(always)]
+fn alike_pairs(packed: &[u8], most: usize) -> Option<(usize, usize)> {
+    let (first, second) = lengths(packed).and_then(|first| Some((first, lengths(&packed[first.0..])?)))?;
+    let (read, written, tags) = (first.0 + second.0, first.1 + second.1, [packed[0], packed[first.0]]);
+    let is_told_by_tag = |tag: u8| tag & 3 != 0 || tag >> 2 < 60;
+    tags.into_iter().all(is_told_by_tag).then_some(())?;
+    let (mut rest, mut done) = (packed, 0);
+    while done + written <= most
+        && let Some((pair, after)) = rest.split_at_checked(read)
+        && [pair[0], pair[first.0]] == tags
+    {
+        (rest, done) = (after, done + written);
+    }
+    Some((packed.len() - rest.len(), done))
+}
+
 impl<'a> Unpacking<'a> {
     /// `None` if `stream` cannot be read, or counts more than it can hold.
     pub fn new(read: Read<'a>, stream: Range<u64>) -> Option<Self> {
@@ -143,12 +179,8 @@ impl<'a> Unpacking<'a> {
     fn skip_to(&mut self, start: usize) -> Option<()> {
         let mut done = self.held.end;
         while done < start {
-            let mut packed = &self.piece[..];
-            while done < start
-                && let Some((read, written)) = lengths(packed)
-            {
-                (packed, done) = (&packed[read..], done + written);
-            }
+            let (packed, measured) = measure(&self.piece, start - done);
+            done += measured;
             self.leave(packed.len());
             if done < start {
                 self.read_more()?;
@@ -240,6 +272,26 @@ mod tests {
         }
         let far_copy = b"\x05\x04ab\x0b\x02\0\0\0";
         assert_eq!(part(far_copy, 0..5).unwrap(), b"ababa");
+    }
+
+    #[test]
+    fn rising_numbers_are_measured_as_element_by_element() {
+        let random = &mut StdRng::seed_from_u64(3);
+        let plain: Vec<u8> = (0..3000u64).flat_map(|i| (i + i / 700 * 65_000).to_le_bytes()).collect();
+        let packed = snap::raw::Encoder::new().compress_vec(&plain).unwrap();
+        for _ in 0..500 {
+            let mut packed = packed[3..random.random_range(4..packed.len())].to_vec();
+            let (place, wanted) =
+                (random.random_range(0..2 * packed.len()), random.random_range(0..plain.len()));
+            packed.get_mut(place).into_iter().for_each(|byte| *byte = random.random());
+            let (mut rest, mut done) = (&packed[..], 0);
+            while done < wanted
+                && let Some((read, written)) = lengths(rest)
+            {
+                (rest, done) = (&rest[read..], done + written);
+            }
+            assert!(measure(&packed, wanted) == (rest, done));
+        }
     }
 
     #[test]
