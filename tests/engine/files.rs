@@ -7,11 +7,12 @@ use kelir::arrow::array::{ArrayRef, BinaryArray, Float64Array, Int64Array, Recor
 use kelir::arrow::array::{FixedSizeListArray, StringArray};
 use kelir::arrow::datatypes::{DataType, Field, Schema};
 use kelir::arrow::ipc::writer::{FileWriter, StreamWriter};
+use kelir::{Hints, IndexMode, ReadFiles};
 use parquet::arrow::ArrowWriter;
 use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
 
-use crate::support::{assert_fails, read, read_with, zipped};
+use crate::support::{assert_fails, query, read, read_with, zipped};
 
 fn parquet(geom: ArrayRef, description: Option<&str>) -> Vec<u8> {
     let ids: ArrayRef = Arc::new(Int64Array::from_iter_values(0..geom.len() as i64));
@@ -54,6 +55,37 @@ async fn parquet_in_each_encoding() {
     );
     assert_fails(read("t.parquet", &cut, sql).await, &["t.parquet, row 3, column geom", "cut short"]);
     assert_fails(read("t.parquet", &cut[..cut.len() / 2], sql).await, &["t.parquet", "not Parquet"]);
+}
+
+#[tokio::test]
+async fn bad_geometry_is_named_by_its_row_in_the_file_however_that_is_read() {
+    let (context, folder) = (kelir::context(), tempfile::tempdir().unwrap());
+    let point = |row: u32| [&[1, 1, 0, 0, 0][..], &f64::from(row).to_le_bytes(), &[0; 8]].concat();
+    let column = |bad: u32| {
+        let values = (0..30_000).map(|row| if row == bad { vec![1, 1] } else { point(row) });
+        Arc::new(BinaryArray::from_iter_values(values)) as ArrayRef
+    };
+    let batch = RecordBatch::try_from_iter([("geom", column(u32::MAX)), ("other", column(29_000))]).unwrap();
+    let geo = KeyValue::new("geo".into(), r#"{"columns": {"geom": {}, "other": {}}}"#.to_owned());
+    let properties = WriterProperties::builder()
+        .set_max_row_group_row_count(Some(20_000))
+        .set_key_value_metadata(Some(vec![geo]));
+    let file = folder.path().join("t.parquet");
+    let created = std::fs::File::create(&file).unwrap();
+    let mut writer = ArrowWriter::try_new(created, batch.schema(), Some(properties.build())).unwrap();
+    writer.write(&batch).unwrap();
+    writer.close().unwrap();
+    context.write_index(&file, Some("geom"), 16).await.unwrap();
+
+    let window = "WHERE ST_Intersects(geom, ST_MakeEnvelope(28990, -1, 29010, 1, 4326))";
+    for (mode, filter) in
+        [(IndexMode::Stored, window), (IndexMode::None, ""), (IndexMode::None, "WHERE ST_X(other) > 0")]
+    {
+        let context = context.clone().with_plugin(Hints::default().with_index(mode));
+        context.register("t", context.read(&file).await.unwrap());
+        let rows = query(&context, &format!("SELECT other FROM t {filter}")).await;
+        assert_fails(rows, &["t.parquet, row 29001, column other"]);
+    }
 }
 
 #[tokio::test]

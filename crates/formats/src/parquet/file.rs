@@ -11,6 +11,7 @@ use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, RowSelection,
 };
 use parquet::arrow::{ProjectionMask, parquet_to_arrow_field_levels};
+use rayon::prelude::*;
 
 use super::pages::Pages;
 use super::row_group::{Reading, RowGroup};
@@ -153,27 +154,65 @@ impl ParquetFile {
             Ok::<_, String>(read)
         });
         let schema = Arc::new(self.schema.project(&columns)?);
-        let mut before = self.parts[..group].iter().map(|part| part.rows as usize).sum::<usize>();
-        let (indexed, mut boxes) = (columns.iter().position(|&i| self.encodings[i].is_some()), Vec::new());
-        Ok(Box::new(reader.map(move |read| {
-            let read = read.map_err(|cause| damaged(&self.input, cause))?;
-            let checked: Vec<_> =
-                columns.iter().map(|&i| self.checked(&read, &columns, i, before)).collect::<Result<_>>()?;
-            before += read.num_rows();
-            if let Some((recorder, at)) = self.recorder.as_ref().zip(indexed) {
-                boxes.extend(boxes_of(&checked[at])?);
+        let first_row = self.parts[..group].iter().map(|part| part.rows as usize).sum::<usize>();
+        let (chosen, mut before) = (source.reading.chosen().cloned(), 0);
+        let placed = reader.map(move |read| {
+            let rows = read.as_ref().map_or(0, RecordBatch::num_rows);
+            before += rows;
+            (read, before - rows)
+        });
+        let geometry = columns.iter().copied().enumerate().find(|&(_, i)| self.encodings[i].is_some());
+        let file = self.clone();
+        let check = move |(read, before): (Result<RecordBatch, String>, usize)| {
+            let read = read.map_err(|cause| damaged(&file.input, cause))?;
+            let in_file = |row: usize| {
+                let chosen = chosen.as_ref().and_then(|chosen| chosen.get(before + row));
+                first_row + chosen.map_or(before + row, |&row| row as usize)
+            };
+            let checked = columns.iter().map(|&i| file.checked(&read, &columns, i, in_file));
+            batch_of(&schema, checked.collect::<Result<_>>()?, read.num_rows())
+        };
+        let batches: Batches = match source.reading {
+            Reading::Eager => {
+                let each = Vec::from_iter(placed).into_par_iter().with_max_len(1).map(check);
+                Box::new(each.collect::<Vec<_>>().into_iter())
+            }
+            Reading::Lazy | Reading::Chosen(_) => Box::new(placed.map(check)),
+        };
+        Ok(self.recorded(batches, group, geometry))
+    }
+
+    /// Tells the recorder, if there is one, the boxes of a row group. `geometry` is the position of a column
+    /// in the `batches`, and in the file.
+    fn recorded(
+        self: Arc<Self>,
+        batches: Batches,
+        group: usize,
+        geometry: Option<(usize, usize)>,
+    ) -> Batches {
+        let mut boxes = Vec::new();
+        Box::new(batches.map(move |batch| {
+            let batch = batch?;
+            if let Some((recorder, (at, column))) = self.recorder.as_ref().zip(geometry) {
+                boxes.extend(boxes_of(batch.column(at))?);
                 if boxes.len() == self.parts[group].rows as usize {
-                    recorder.add(columns[at], group, std::mem::take(&mut boxes));
+                    recorder.add(column, group, std::mem::take(&mut boxes));
                 }
             }
-            batch_of(&schema, checked, read.num_rows())
-        })))
+            Ok(batch)
+        }))
     }
 
     /// Column `i` of the file, out of a batch that has the `columns` in the file's order.
-    fn checked(&self, read: &RecordBatch, columns: &[usize], i: usize, before: usize) -> Result<ArrayRef> {
+    fn checked(
+        &self,
+        read: &RecordBatch,
+        columns: &[usize],
+        i: usize,
+        in_file: impl Fn(usize) -> usize,
+    ) -> Result<ArrayRef> {
         let stored = read.column(columns.iter().filter(|&&other| other < i).count());
-        let place = |row: usize| format!("row {}, column {}", before + row + 1, self.schema.field(i).name());
+        let place = |row: usize| format!("row {}, column {}", in_file(row) + 1, self.schema.field(i).name());
         let placed = |row, cause| self.input.fault_at(place(row), cause);
         self.encodings[i]
             .map_or_else(|| Ok(stored.clone()), |encoding| encoding.to_wkb(stored, self.is_lenient, placed))

@@ -41,15 +41,21 @@ struct Group {
     number: usize,
     /// Where the file has each of the table's columns.
     positions: Arc<[usize]>,
-    /// The rows that an index has chosen, if not all are read.
-    chosen: Option<Arc<[u32]>>,
+    reading: Reading,
 }
 
 impl Group {
-    /// `all` says how to read it unless rows are chosen.
-    fn read(self, columns: &[usize], rows: usize, all: Reading) -> Batches {
+    /// For a caller that keeps all its rows.
+    fn eager(&self) -> Self {
+        Self {
+            reading: self.reading.chosen().cloned().map_or(Reading::Eager, Reading::Chosen),
+            ..self.clone()
+        }
+    }
+
+    fn read(self, columns: &[usize], rows: usize) -> Batches {
         let own = columns.iter().map(|&i| self.positions[i]).collect();
-        lazily(move || self.file.row_group(self.number, own, rows, self.chosen.map_or(all, Reading::Chosen)))
+        lazily(move || self.file.row_group(self.number, own, rows, self.reading))
     }
 }
 
@@ -109,7 +115,12 @@ impl ParquetTable {
                     _ => part.ranges[i].clone(),
                 };
                 parts.push(Part::new(part.rows, positions.iter().map(ranges).collect()));
-                groups.push(Group { file: file.clone(), number, positions: positions.clone(), chosen: None });
+                groups.push(Group {
+                    file: file.clone(),
+                    number,
+                    positions: positions.clone(),
+                    reading: Reading::Lazy,
+                });
             }
         }
         let estimate = statistics::estimate(&schema, &parts, &bytes);
@@ -123,25 +134,28 @@ impl ParquetTable {
         })
     }
 
-    fn read_groups(&self, columns: &[usize], all: Reading) -> Result<Vec<Batches>> {
-        (0..self.groups.len()).map(|group| self.read_group(group, columns, all.clone())).collect()
+    fn read_groups(&self, columns: &[usize], each: fn(&Group) -> Group) -> Result<Vec<Batches>> {
+        self.groups
+            .iter()
+            .map(each)
+            .enumerate()
+            .map(|(place, group)| self.read_group(place, group, columns))
+            .collect()
     }
 
-    fn read_group(&self, group: usize, columns: &[usize], all: Reading) -> Result<Batches> {
-        let kept: Vec<_> = columns.iter().map(|&i| Some(self.kept[i].get()?[group].clone())).collect();
+    fn read_group(&self, place: usize, group: Group, columns: &[usize]) -> Result<Batches> {
+        let kept: Vec<_> = columns.iter().map(|&i| Some(self.kept[i].get()?[place].clone())).collect();
         let unread: Vec<usize> =
             columns.iter().zip(&kept).filter(|(_, kept)| kept.is_none()).map(|(i, _)| *i).collect();
         let schema = Arc::new(self.schema.project(columns)?);
-        Ok(Box::new(self.groups[group].clone().read(&unread, BATCH_ROWS, all).enumerate().map(
-            move |(at, read)| {
-                let read = read?;
-                let mut fresh = read.columns().iter();
-                let columns = kept
-                    .iter()
-                    .filter_map(|kept| kept.as_ref().map_or_else(|| fresh.next(), |arrays| arrays.get(at)));
-                batch_of(&schema, columns.cloned().collect(), read.num_rows())
-            },
-        )))
+        Ok(Box::new(group.read(&unread, BATCH_ROWS).enumerate().map(move |(at, read)| {
+            let read = read?;
+            let mut fresh = read.columns().iter();
+            let columns = kept
+                .iter()
+                .filter_map(|kept| kept.as_ref().map_or_else(|| fresh.next(), |arrays| arrays.get(at)));
+            batch_of(&schema, columns.cloned().collect(), read.num_rows())
+        })))
     }
 }
 
@@ -164,7 +178,7 @@ impl Source for ParquetTable {
     }
 
     fn read(&self, columns: &[usize]) -> Result<Vec<Batches>> {
-        self.read_groups(columns, Reading::Lazy)
+        self.read_groups(columns, Group::clone)
     }
 
     fn has_index(&self, column: usize) -> bool {
@@ -193,7 +207,7 @@ impl Source for ParquetTable {
         if chosen.len() == self.groups.len()
             && width(columns) * self.estimate.rows <= KEPT_BYTES.min(most_kept)
         {
-            let groups = run(self.read_groups(columns, Reading::Eager)?).await?;
+            let groups = run(self.read_groups(columns, Group::eager)?).await?;
             for (at, &i) in columns.iter().enumerate() {
                 let arrays = |batches: &Vec<RecordBatch>| {
                     batches.iter().map(|batch| batch.column(at).clone()).collect()
@@ -211,7 +225,7 @@ impl Source for ParquetTable {
         let rows =
             SAMPLE_ROWS.min((SAMPLE_BYTES / width(&columns).max(1.0)) as usize).div_ceil(chosen.len().max(1));
         let start = |&group: &usize| {
-            Box::new(self.groups[group].clone().read(&columns, rows.max(1), Reading::Lazy).take(1)) as Batches
+            Box::new(self.groups[group].clone().read(&columns, rows.max(1)).take(1)) as Batches
         };
         let starts = chosen.iter().map(start).collect();
         let mut sampled = self.estimate().with_sample(&columns, &run(starts).await?.concat())?;

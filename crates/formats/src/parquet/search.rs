@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use kelir_core::plugin::{Part, Range};
 
-use super::{Group, ParquetTable};
+use super::{Group, ParquetTable, Reading};
 use crate::columns::windows;
 use crate::index::StoredIndex;
 
@@ -35,9 +35,12 @@ impl ParquetTable {
                     .map(|row| row - rows.start)
                     .collect()
             };
-            let group = Group { chosen: found.as_ref().map(own), ..group.clone() };
-            let chosen = group.chosen.as_ref().map_or(part.rows, |chosen| chosen.len() as f64);
-            has_helped |= group.chosen.is_some();
+            let group = Group {
+                reading: found.as_ref().map(own).map_or(Reading::Lazy, Reading::Chosen),
+                ..group.clone()
+            };
+            let chosen = group.reading.chosen().map_or(part.rows, |chosen| chosen.len() as f64);
+            has_helped |= found.is_some();
             if chosen > 0.0 {
                 passed_over += (chosen * PAGE_ROWS).min(part.rows) - chosen;
                 parts.push(Part::new(chosen, part.ranges.clone()));
