@@ -8,7 +8,6 @@ mod link;
 mod workloads;
 
 use std::collections::BTreeMap;
-use std::num::NonZeroUsize;
 use std::time::{Duration, Instant};
 
 use futures::TryStreamExt;
@@ -76,10 +75,7 @@ impl Calibration {
             let rows = (self.rows / 5).min((FETCH_MS / link.ms_per_byte / 50.0) as usize).max(500);
             link_weights = link.weights();
             if link.allows_scratch_tables {
-                // Temporary tables belong to one connection.
-                let options = PostGisOptions::default()
-                    .with_max_connections(NonZeroUsize::MIN)
-                    .with_session_sql(workloads::server_tables(rows));
+                let options = PostGisOptions::default().with_temporary_tables(workloads::server_tables(rows));
                 context = context.with_plugin(PostGis::connect_with(url, options).await?);
                 queries.extend(workloads::with_server(rows));
             }

@@ -46,8 +46,9 @@ pub(super) async fn register_files(context: &Context, rows: usize) -> Result<()>
 
 pub(super) fn server_tables(rows: usize) -> String {
     let ids = |rows: usize| format!("(SELECT generate_series(0, {rows} - 1)::int8 AS id) ids");
+    // A pooler's backend that has had temporary tables before keeps the buffers that it has.
     format!(
-        "SET temp_buffers = '128MB';
+        "DO $$ BEGIN SET LOCAL temp_buffers = '128MB'; EXCEPTION WHEN invalid_parameter_value THEN NULL; END $$;
          CREATE TEMP TABLE kelir_plain AS SELECT id, id * 754877 % 1000003 AS key, {point}::geometry(Point) AS geom FROM {all};
          CREATE TEMP TABLE kelir_indexed (LIKE kelir_plain); INSERT INTO kelir_indexed TABLE kelir_plain;
          CREATE INDEX ON kelir_indexed USING gist (geom); CREATE INDEX ON kelir_indexed (key);

@@ -1,6 +1,5 @@
 //! Queries on the sample data, which is built into the binary.
 
-use std::num::NonZeroUsize;
 use std::time::Instant;
 
 use kelir::prelude::*;
@@ -69,8 +68,7 @@ pub async fn with_samples(kelir: Context) -> kelir::Result<Context> {
 }
 
 pub async fn run_with_server(url: &str) -> Result<(), Failure> {
-    let options =
-        PostGisOptions::default().with_max_connections(NonZeroUsize::MIN).with_session_sql(SCRATCH_TABLES);
+    let options = PostGisOptions::default().with_temporary_tables(SCRATCH_TABLES);
     let kelir =
         with_samples(kelir::context().with_plugin(PostGis::connect_with(url, options).await?)).await?;
     print(

@@ -17,7 +17,7 @@ pub enum Error {
     #[error("{0}")]
     Engine(String),
     /// A platform met a value for which it has no exact answer. Kelir then plans the query again without that
-    /// risk, so this is seen only under a pin, or when many rows have been given already.
+    /// risk, so this is seen only where no other plan exists, as under a pin.
     #[error("{0}")]
     Declined(String),
     /// The context lacks a plugin.

@@ -53,6 +53,7 @@ pub mod plugin {
     pub use crate::channel::{BatchStream, Channel, Conversion, Data, batch_of, conform, later, stream_of};
     pub use crate::cost::Cost;
     pub use crate::estimate::{ColumnEstimate, Estimate, Estimator, Outliers, Range, SAMPLE_ROWS, Sample};
+    pub use crate::execute::Hold;
     pub use crate::expression::{Evaluator, evaluate, evaluate_all};
     pub use crate::keys::KeyNumbers;
     pub use crate::mapping::{Alternative, Mapping};

@@ -49,8 +49,9 @@ pub trait Platform: Send + Sync + 'static {
         Cost::default()
     }
 
-    /// Whether it can fail with [`Error::Declined`](crate::Error::Declined). The first rows of a query that uses it are held
-    /// back, so that the query can still start anew.
+    /// Whether it can fail with [`Error::Declined`](crate::Error::Declined). All rows of a query that uses it are held
+    /// back, so that the query can still start anew. [`Task::hold_result`](crate::plugin::Task::hold_result) holds them
+    /// only while there is a risk.
     fn may_decline(&self) -> bool {
         false
     }

@@ -12,6 +12,7 @@ use datafusion_expr::LogicalPlan;
 use parking_lot::Mutex;
 
 use crate::channel::Data;
+use crate::execute::{Hold, Holds};
 use crate::expression::Evaluator;
 use crate::memory::{Memory, Spill};
 use crate::registry::Registry;
@@ -112,6 +113,7 @@ pub(crate) struct Run {
     pub evaluator: Evaluator,
     pub cancellation: Cancellation,
     pub memory: Memory,
+    pub holds: Holds,
 }
 
 impl Run {
@@ -122,7 +124,12 @@ impl Run {
             evaluator: Evaluator::new(context.options.clone()),
             cancellation,
             memory: context.memory.clone(),
+            holds: Holds::default(),
         }
+    }
+
+    pub fn spill(&self, written: Counter) -> Spill {
+        Spill { memory: self.memory.clone(), workers: self.workers.clone(), written }
     }
 }
 
@@ -208,8 +215,12 @@ impl Task {
 
     /// Where it can keep rows.
     pub fn spill(&self) -> Spill {
-        let written = self.metrics.counter("bytes spilled");
-        Spill { memory: self.run.memory.clone(), workers: self.run.workers.clone(), written }
+        self.run.spill(self.metrics.counter("bytes spilled"))
+    }
+
+    /// For work that may fail with [`Error::Declined`] after the task has returned its output.
+    pub fn hold_result(&self) -> Hold {
+        self.run.holds.add()
     }
 
     /// Tells when to stop.

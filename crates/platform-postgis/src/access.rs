@@ -7,6 +7,7 @@ use kelir_core::plugin::logical::utils::{conjunction, split_conjunction};
 use kelir_core::plugin::logical::{BinaryExpr, LogicalPlan, Operator};
 use kelir_core::plugin::{Cost, Node, scanned_source};
 
+use crate::Shapes;
 use crate::catalog::{Column, IndexKind, Table};
 
 pub(crate) fn scanned_table(plan: &LogicalPlan) -> Option<(&Table, Vec<usize>)> {
@@ -97,9 +98,9 @@ impl<'a> TableAccess<'a> {
             .map_or(&[], |column| &column.indexes)
     }
 
-    /// Whether a column of the operator could hold a `GEOMETRYCOLLECTION`.
-    pub fn allows_collections(&self, column: usize) -> bool {
-        self.columns[column].is_none_or(Column::allows_collections)
+    /// The kinds of geometry that a column of the operator could hold.
+    pub fn shapes(&self, column: usize) -> Shapes {
+        self.columns[column].map_or(Shapes::ANY, Column::shapes)
     }
 
     /// The cost of the `rows` that a spatial index finds, with the operator's filters applied to each.

@@ -20,9 +20,9 @@ use kelir_core::{PlatformId, Result};
 
 pub use self::access::TableAccess;
 pub use self::catalog::IndexKind;
-use self::catalog::Samples;
+use self::catalog::{CollationCheck, Samples};
 use self::connection::Server;
-pub use self::generate::{Dialect, Generator, Relation, Spelling, Sql, Value};
+pub use self::generate::{Dialect, Generator, Relation, Shapes, Spelling, Sql, Value};
 pub use self::options::PostGisOptions;
 pub use self::write::WriteMode;
 use self::write::Writing;
@@ -82,6 +82,11 @@ impl PostGis {
         self.server.facts.postgis_version
     }
 
+    /// The major and minor version of its GEOS.
+    pub fn geos_version(&self) -> (u32, u32) {
+        self.server.facts.geos_version
+    }
+
     /// The generator of this server's expressions.
     pub fn generator<'a>(&'a self, registry: &'a Registry) -> Generator<'a> {
         Generator { postgis: self, registry }
@@ -97,10 +102,6 @@ impl Platform for PostGis {
         Cost::of("postgis.startup", 1.0)
     }
 
-    fn may_decline(&self) -> bool {
-        true
-    }
-
     fn measure(&self, _: &Channel, data: Data, metrics: Arc<Metrics>) -> Result<Data> {
         Ok(Data::new(data.into_inner::<Relation>()?.counted(metrics.rows().clone())))
     }
@@ -111,6 +112,7 @@ impl Plugin for PostGis {
         registry.add_platform(self.clone());
         registry.add_weights(include_str!("weights.json"));
         registry.add_catalog(self.name.as_deref().unwrap_or("pg"), self.clone());
+        registry.add_binder(CollationCheck);
         registry.add_mapping(self.clone());
         registry.add_mapping(Writing(self.clone()));
         registry.add_estimator(Writing(self.clone()));

@@ -4,20 +4,21 @@ use std::time::Duration;
 /// How Kelir behaves as a guest on a server.
 #[derive(Debug, Clone)]
 pub struct PostGisOptions {
-    pub(crate) max_connections: usize,
+    max_connections: usize,
     pub(crate) statement_timeout: Option<Duration>,
     pub(crate) session_sql: String,
+    pub(crate) temporary_tables: Option<String>,
 }
 
 impl Default for PostGisOptions {
     fn default() -> Self {
-        Self { max_connections: 8, statement_timeout: None, session_sql: String::new() }
+        Self { max_connections: 8, statement_timeout: None, session_sql: String::new(), temporary_tables: None }
     }
 }
 
 impl PostGisOptions {
-    /// The most connections that all queries together hold; 8 by default. A result that gets the last
-    /// one is read into memory at once, so that no query can wait for ever.
+    /// The most connections that all queries together hold; 8 by default. When a statement has to wait
+    /// for one, a result that is not being read spills its remaining rows and gives its own back.
     pub fn with_max_connections(self, connections: NonZeroUsize) -> Self {
         Self { max_connections: connections.get().min(10_000), ..self }
     }
@@ -27,8 +28,19 @@ impl PostGisOptions {
         Self { statement_timeout: Some(timeout), ..self }
     }
 
-    /// Statements to run on each new connection, such as `SET ROLE`.
+    /// Statements to run at the start of each transaction, such as `SET LOCAL ROLE`. Their settings
+    /// end with that transaction.
     pub fn with_session_sql(self, sql: impl Into<String>) -> Self {
         Self { session_sql: sql.into(), ..self }
+    }
+
+    /// Statements that create temporary tables for queries to read. Kelir then holds one connection in
+    /// one transaction, which it never commits, so it cannot write.
+    pub fn with_temporary_tables(self, sql: impl Into<String>) -> Self {
+        Self { temporary_tables: Some(sql.into()), ..self }
+    }
+
+    pub(crate) fn connections(&self) -> usize {
+        if self.temporary_tables.is_some() { 1 } else { self.max_connections }
     }
 }

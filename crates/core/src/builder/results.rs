@@ -25,16 +25,16 @@ impl Frame {
 
     /// Starts the query. It runs as fast as its rows are taken.
     pub async fn stream(&self) -> Result<Rows> {
-        let (rows, plan, _) = match execute(&mut self.query(false).await?, false).await {
+        let (held, ..) = match execute(&mut self.query(false).await?, false).await {
             Err(Error::Declined(reason)) => return self.stream_cautiously(reason).await,
             outcome => outcome?,
         };
-        if !plan.may_be_declined {
-            return Ok(rows);
+        if !held.is_held() {
+            return Ok(held.rows);
         }
         let frame = self.clone();
-        Ok(Rows::deferred(rows.schema().clone(), async move {
-            match rows.started().await {
+        Ok(Rows::deferred(held.rows.schema().clone(), async move {
+            match held.released().await {
                 Err(Error::Declined(reason)) => frame.stream_cautiously(reason).await,
                 outcome => outcome,
             }
@@ -42,7 +42,7 @@ impl Frame {
     }
 
     async fn stream_cautiously(&self, reason: String) -> Result<Rows> {
-        Ok(execute(&mut self.cautious(reason).await?.query(false).await?, false).await?.0)
+        Ok(execute(&mut self.cautious(reason).await?.query(false).await?, false).await?.0.rows)
     }
 
     /// The same query for after a platform has declined it, if that has a plan.
@@ -50,7 +50,9 @@ impl Frame {
         let mut frame = self.clone();
         Arc::make_mut(&mut frame.context.registry).is_cautious = true;
         if frame.query(false).await?.choose().is_err() {
-            return Err(Error::Declined(reason));
+            return Err(Error::Declined(format!(
+                "{reason}, and the query has no plan without that part there"
+            )));
         }
         self.context.warn(&format!("{reason}. The query starts anew, with that part run elsewhere"));
         Ok(frame)
@@ -98,8 +100,8 @@ impl Frame {
 
     async fn measure(&self, mut take: impl FnMut(RecordBatch) -> Result<()>) -> Result<Explanation> {
         let (mut query, start) = (self.query(true).await?, Instant::now());
-        let (rows, plan, history) = execute(&mut query, true).await?;
-        let mut rows = if plan.may_be_declined { rows.started().await? } else { rows };
+        let (held, plan, history) = execute(&mut query, true).await?;
+        let mut rows = held.released().await?;
         while let Some(batch) = rows.try_next().await? {
             take(batch)?;
         }

@@ -1,6 +1,7 @@
 //! Running a chosen plan. Most steps only extend a recipe, and rows flow when the result is read.
 
 mod feedback;
+mod hold;
 mod rows;
 mod scalars;
 
@@ -9,6 +10,9 @@ use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt};
 
+pub use self::hold::Hold;
+pub(crate) use self::hold::Holds;
+pub(crate) use self::rows::HeldRows;
 pub use self::rows::Rows;
 use self::scalars::{single_value, with_scalars};
 use crate::channel::{BatchStream, Channel, Data};
@@ -47,7 +51,10 @@ impl History {
 }
 
 /// Starts `query`. If it `is_measured`, each operator's rows and time are reported too.
-pub(crate) async fn execute(query: &mut Query<'_>, is_measured: bool) -> Result<(Rows, ChosenPlan, History)> {
+pub(crate) async fn execute(
+    query: &mut Query<'_>,
+    is_measured: bool,
+) -> Result<(HeldRows, ChosenPlan, History)> {
     let (context, cancel) = (query.planner.context, CancelOnDrop(Cancellation::default()));
     let run = Run::new(context, cancel.0.clone());
     let mut history = History::default();
@@ -79,7 +86,11 @@ pub(crate) async fn execute(query: &mut Query<'_>, is_measured: bool) -> Result<
             }
         }
         let batches = outputs.take(plan.steps.len() - 1)?.into_inner()?;
-        return Ok((Rows::new(batches, query.schema.clone(), cancel), plan, history));
+        if plan.may_be_declined {
+            run.holds.add();
+        }
+        let rows = Rows::new(batches, query.schema.clone(), cancel);
+        return Ok((HeldRows { rows, run }, plan, history));
     }
 }
 

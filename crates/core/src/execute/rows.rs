@@ -3,15 +3,53 @@ use std::task::{Context as TaskContext, Poll};
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
-use futures::{Stream, StreamExt, TryStreamExt};
+use futures::channel::oneshot;
+use futures::{Stream, StreamExt, TryStreamExt, stream};
 
-use crate::channel::{BatchStream, conform, stream_of};
-use crate::memory::bytes_of;
-use crate::source::BATCH_ROWS;
+use crate::channel::{BatchStream, conform};
+use crate::task::{Counter, Run};
 use crate::workers::CancelOnDrop;
 use crate::{Result, Wait};
 
-const HELD_BYTES: usize = 1 << 20;
+/// Rows that are held back go to disk beyond this size.
+const MAX_HELD_BYTES: usize = 64 << 20;
+
+/// The rows of a query that a platform may yet decline.
+pub(crate) struct HeldRows {
+    pub rows: Rows,
+    pub run: Run,
+}
+
+impl HeldRows {
+    pub fn is_held(&self) -> bool {
+        self.run.holds.any()
+    }
+
+    /// Reads and keeps the rows until no hold is left, so that a refusal comes before any of them.
+    pub async fn released(self) -> Result<Rows> {
+        let Self { rows: Rows { schema, batches }, run } = self;
+        let (give_back, rest) = oneshot::channel();
+        let holds = run.holds.clone();
+        let while_held = stream::unfold((batches, give_back), move |(mut batches, give_back)| {
+            let is_held = holds.any();
+            async move {
+                if !is_held {
+                    // The receiver is gone only if the query is.
+                    drop(give_back.send(batches));
+                    return None;
+                }
+                Some((batches.next().await?, (batches, give_back)))
+            }
+        });
+        let spill = run.spill(Counter::default());
+        let held = spill.store(while_held.boxed(), MAX_HELD_BYTES).await?.into_stream(spill.workers());
+        let batches = match rest.await {
+            Ok(rest) => held.chain(rest).boxed(),
+            Err(oneshot::Canceled) => held,
+        };
+        Ok(Rows { schema, batches })
+    }
+}
 
 /// The result of a query, as a stream of Arrow batches. Dropping it stops the query.
 pub struct Rows {
@@ -30,25 +68,12 @@ impl Rows {
         Self { schema, batches: conformed.boxed() }
     }
 
-    /// Waits for the first rows, and holds them. An error among them comes before any row has been given.
-    pub(crate) async fn started(mut self) -> Result<Self> {
-        let (mut held, mut rows, mut bytes) = (Vec::new(), 0, 0);
-        while rows < BATCH_ROWS && bytes < HELD_BYTES {
-            let Some(batch) = self.try_next().await? else {
-                return Ok(Self { batches: stream_of(held), ..self });
-            };
-            (rows, bytes) = (rows + batch.num_rows(), bytes + bytes_of(&batch));
-            held.push(batch);
-        }
-        Ok(Self { batches: stream_of(held).chain(self.batches).boxed(), ..self })
-    }
-
     /// The rows that `later` gives, once they are asked for.
     pub(crate) fn deferred(
         schema: SchemaRef,
         later: impl Future<Output = Result<Self>> + Send + 'static,
     ) -> Self {
-        Self { schema, batches: futures::stream::once(later).try_flatten().boxed() }
+        Self { schema, batches: stream::once(later).try_flatten().boxed() }
     }
 
     /// The columns of each batch.

@@ -137,6 +137,11 @@ impl<'a> Planner<'a> {
         filled.and_then(Result::ok).map_or_else(|| plan.clone(), |filled| filled.data)
     }
 
+    /// What the plugins have declared.
+    pub fn registry(&self) -> &'a Registry {
+        self.registry
+    }
+
     /// Tells the user of something that is allowed, but probably not meant.
     pub fn warn(&self, message: &str) {
         self.context.warn(message);

@@ -5,8 +5,8 @@ use kelir_core::plugin::{ColumnEstimate, Range};
 use kelir_geometry::{Crs, GeometryType};
 use tokio_postgres::{Client, Row};
 
-use super::Queried;
-use crate::generate::quoted;
+use super::{Queried, collation};
+use crate::generate::{Shapes, Spatial, quoted};
 use crate::wire::WireType;
 
 /// The decimals kept of a `numeric` that declares none. A value with more is an error.
@@ -26,6 +26,9 @@ WITH RECURSIVE peeled AS (
   WHERE typtype = 'd' OR (typcategory = 'A' AND typname LIKE '\\_%' AND NOT is_array AND attndims < 2)
 )
 SELECT DISTINCT ON (attnum) p.attname::text AS name, typname::text AS type, modifier, is_array, depth > 0 AS is_derived,
+  $1 = 0 OR has_column_privilege($1, attnum::int2, 'SELECT') AS may_read,
+  (SELECT collname::text FROM pg_attribute a JOIN pg_collation c ON c.oid = attcollation
+    WHERE attrelid = $1 AND a.attnum = p.attnum AND NOT collisdeterministic) AS loose_collation,
   CASE WHEN typname IN ('geometry', 'geography') THEN postgis_typmod_srid(modifier) END AS srid,
   CASE WHEN typname IN ('geometry', 'geography') THEN postgis_typmod_type(modifier) END AS shape,
   avg_width::float8, n_distinct::float8, correlation::float8, most_common_freqs::float8[] AS shares,
@@ -79,18 +82,17 @@ pub(crate) struct Column {
 
 #[derive(Debug)]
 pub(super) struct StoredGeometry {
-    pub srid: i32,
-    pub is_geography: bool,
-    pub allows_collections: bool,
+    pub spatial: Spatial,
+    pub shapes: Shapes,
 }
 
 impl Column {
-    pub fn allows_collections(&self) -> bool {
-        self.geometry.as_ref().is_none_or(|stored| stored.allows_collections)
+    pub fn shapes(&self) -> Shapes {
+        self.geometry.as_ref().map_or(Shapes::ANY, |stored| stored.shapes)
     }
 
     pub fn is_geography(&self) -> bool {
-        self.geometry.as_ref().is_some_and(|stored| stored.is_geography)
+        self.geometry.as_ref().is_some_and(|stored| stored.spatial.is_geography)
     }
 }
 
@@ -107,7 +109,8 @@ pub(super) async fn describe_column(client: &Client, table: &str, row: &Row) -> 
     };
     if let (Some(mut srid), false) = (row.try_get::<_, Option<i32>>("srid")?, is_array) {
         let is_geography = type_name == "geography";
-        if srid <= 0 {
+        let may_mix_srids = srid <= 0;
+        if may_mix_srids && row.try_get("may_read")? {
             // A column that declares no SRID has that of its values.
             let first = format!(
                 "SELECT ST_SRID({0}::geometry) FROM {table} AS given WHERE {0} IS NOT NULL LIMIT 1",
@@ -120,12 +123,14 @@ pub(super) async fn describe_column(client: &Client, table: &str, row: &Row) -> 
                 .transpose()?
                 .unwrap_or(0);
         }
-        let allows_collections =
-            row.try_get::<_, Option<&str>>("shape")?.is_none_or(|shape| shape.starts_with("Geometry"));
-        column.geometry = Some(StoredGeometry { srid, is_geography, allows_collections });
+        let shapes = row.try_get::<_, Option<&str>>("shape")?.map_or(Shapes::ANY, Shapes::of_declared_type);
+        let spatial = Spatial { srid, may_mix_srids, is_geography, is_indexed: false };
+        column.geometry = Some(StoredGeometry { spatial, shapes });
         column.cast = if is_derived { format!("::{type_name}") } else { String::new() };
-        let kind =
-            if is_geography { GeometryType::geography() } else { GeometryType::planar(Crs::from_srid(srid)) };
+        let kind = match Crs::from_srid(srid) {
+            crs if is_geography => GeometryType::geography_in(crs.unwrap_or(Crs::LON_LAT)),
+            crs => GeometryType::planar(crs),
+        };
         return Ok((Field::new(name, DataType::BinaryView, true).with_metadata(kind.to_metadata()), column));
     }
     let item = arrow_type(type_name, row.try_get("modifier")?);
@@ -135,7 +140,8 @@ pub(super) async fn describe_column(client: &Client, table: &str, row: &Row) -> 
         // A cast hides the column from its indexes.
         column.indexes.retain(|_| type_name == "varchar" || wire.name() == type_name);
     }
-    Ok((Field::new(name, data_type, true), column))
+    let collation: Option<&str> = row.try_get("loose_collation")?;
+    Ok((Field::new(name, data_type, true).with_metadata(collation::metadata(collation)), column))
 }
 
 fn index_kind(method: &str) -> Option<IndexKind> {

@@ -12,6 +12,7 @@ use tokio_postgres::types::{ToSql, Type};
 use super::columns::{COLUMNS, describe_column, estimate_column};
 use super::{IndexKind, Queried, Storage, Table};
 use crate::PostGis;
+use crate::connection::Connection;
 use crate::generate::quoted;
 
 /// An exact spelling wins over one that differs in case. There are pages only where every row has a
@@ -115,9 +116,9 @@ impl PostGis {
         .map(Some)
     }
 
-    pub(super) async fn describe_query(&self, client: &Client, sql: &str) -> Result<Table> {
+    pub(super) async fn describe_query(&self, connection: &Connection, sql: &str) -> Result<Table> {
         // That it stands on its own also shows that it cannot break out of its brackets.
-        let statement = client.prepare(sql).await.map_err(|error| self.server.failed(&error))?;
+        let statement = connection.prepare(sql, &self.server).await?;
         let (columns, mut seen) = (statement.columns(), HashSet::new());
         let refused = |cause: String| {
             Err(Error::Query(format!("the query for PostGIS at {} {cause}", self.server.address)))
@@ -135,7 +136,7 @@ impl PostGis {
             ..Subject::default()
         };
         // The line break ends any comment.
-        self.describe(client, "query".into(), format!("({sql}\n)"), subject)
+        self.describe(connection.client()?, "query".into(), format!("({sql}\n)"), subject)
             .await
             .map_err(|error| self.server.failed(&error))
     }
@@ -172,11 +173,12 @@ impl PostGis {
                 // The statistics count a large value as the pointer to where it is kept.
                 estimate.width += subject.toast_bytes / rows.max(1.0);
                 if column.indexes.is_empty()
+                    && row.try_get("may_read")?
                     && !matches!(storage, Storage::Pages { is_partitioned: false, .. })
                 {
                     column
                         .indexes
-                        .extend(hidden_index(client, &from, field.name(), geometry.is_geography).await?);
+                        .extend(hidden_index(client, &from, field.name(), geometry.spatial.is_geography).await?);
                 }
             }
             fields.push(field);

@@ -1,5 +1,6 @@
 //! Tables, views and raw queries on a server, as sources that only that server can scan.
 
+mod collation;
 mod columns;
 mod describe;
 mod sample;
@@ -9,13 +10,15 @@ use std::sync::Arc;
 use kelir_core::arrow::datatypes::SchemaRef;
 use kelir_core::plugin::{Batches, Catalog, Estimate, Platform, Source, Workers, async_trait, did_you_mean};
 use kelir_core::{Error, Result};
+use tokio_postgres::types::Type;
 
+pub(crate) use self::collation::CollationCheck;
 pub(crate) use self::columns::Column;
 pub use self::columns::IndexKind;
 pub(crate) use self::describe::FIND_TABLE;
 pub(crate) use self::sample::Samples;
 use crate::PostGis;
-use crate::generate::{Relation, Sql, Value, quoted};
+use crate::generate::{Relation, Spatial, Sql, Value, quoted};
 
 /// With their schemas, or else those on the search path.
 const TABLE_NAMES: &str = "
@@ -70,13 +73,7 @@ impl Table {
             );
             let is_indexed = column.indexes.iter().any(|kind| *kind != IndexKind::BTree);
             match &column.geometry {
-                Some(stored) => Value::stored(
-                    sql,
-                    stored.srid,
-                    stored.is_geography,
-                    stored.allows_collections,
-                    is_indexed,
-                ),
+                Some(stored) => Value::spatial(sql, Spatial { is_indexed, ..stored.spatial }, stored.shapes),
                 None => Value::plain(sql),
             }
         };
@@ -138,15 +135,15 @@ impl Source for Table {
 #[async_trait]
 impl Catalog for PostGis {
     async fn open(&self, names: &[&str]) -> Result<Arc<dyn Source>> {
-        let connection = self.server.connection(self.server.ticket().await?).await?;
+        let connection = self.server.connection().await?;
         let (client, failed) = (connection.client()?, |error| self.server.failed(&error));
         if let Some(table) = self.describe_table(client, names).await.map_err(failed)? {
-            connection.release();
+            connection.release().await;
             return Ok(Arc::new(table));
         }
-        let (wanted, others) =
-            (names.join("."), client.query(TABLE_NAMES, &[&(names.len() > 1)]).await.map_err(failed)?);
-        connection.release();
+        let wanted = names.join(".");
+        let others = client.query_typed(TABLE_NAMES, &[(&(names.len() > 1), Type::BOOL)]).await.map_err(failed)?;
+        connection.release().await;
         let suggestion = did_you_mean(&wanted, others.iter().filter_map(|row| row.try_get(0).ok()));
         Err(Error::Query(format!(
             "there is no table or view {wanted} at {}{suggestion}",
@@ -160,9 +157,9 @@ impl PostGis {
     ///
     /// It becomes a subquery of what Kelir sends, so the server can still use its tables' indexes.
     pub async fn query(&self, sql: &str) -> Result<Arc<dyn Source>> {
-        let connection = self.server.connection(self.server.ticket().await?).await?;
-        let table = self.describe_query(connection.client()?, sql.trim().trim_end_matches(';')).await;
-        connection.release();
-        Ok(Arc::new(table?))
+        let connection = self.server.connection().await?;
+        let table = self.describe_query(&connection, sql.trim().trim_end_matches(';')).await?;
+        connection.release_after_lookups(&self.server).await?;
+        Ok(Arc::new(table))
     }
 }

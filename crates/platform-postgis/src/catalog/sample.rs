@@ -94,7 +94,7 @@ async fn draw(table: &Table, columns: &[usize], schema: SchemaRef, workers: &Wor
         workers: workers.clone(),
         spill: None,
     };
-    let batches: Vec<RecordBatch> = fetch.rows(rows).await?.try_collect().await?;
+    let batches: Vec<RecordBatch> = fetch.rows(rows).try_collect().await?;
     let drawn = batches.iter().map(RecordBatch::num_rows).sum::<usize>() as f64;
     match scale {
         _ if is_limited && drawn < 2.0 * wanted => estimate.rows = drawn,

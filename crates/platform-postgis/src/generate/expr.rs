@@ -7,13 +7,17 @@ use kelir_core::plugin::common::{DFSchema, ScalarValue};
 use kelir_core::plugin::logical::expr::{AggregateFunction, Case, Like, ScalarFunction};
 use kelir_core::plugin::logical::{AggregateUDF, BinaryExpr, ExprSchemable, Operator, ScalarUDF};
 use kelir_core::{Expr, SortExpr};
+use kelir_geometry::Geometry;
 
-use super::{Sql, Value};
+use super::{Shapes, Sql, Value};
 use crate::PostGis;
 use crate::wire::{Encoder, WireType};
 
 const MAX_DEPTH: usize = 100;
 const MAX_LIST: usize = 2000;
+
+/// A test of boxes repeats its operands, so predicates inside predicates can still grow quickly.
+const MAX_PIECES: usize = 20_000;
 
 /// How a plugin's functions are written on the server. `None` means that it cannot run there.
 pub trait Dialect: Send + Sync + 'static {
@@ -151,9 +155,11 @@ impl Scope<'_> {
             }
             Expr::Alias(alias) => return inner.value(&alias.expr),
             Expr::Cast(cast) => return inner.cast(&cast.expr, cast.field.data_type()),
-            Expr::ScalarFunction(call) => return inner.function(call),
+            Expr::ScalarFunction(call) => {
+                return inner.function(call).filter(|value| value.sql().size() <= MAX_PIECES);
+            }
             Expr::AggregateFunction(call) => return inner.aggregate(call, &self.type_of(expr)?),
-            Expr::Literal(value, _) => literal(value)?,
+            Expr::Literal(value, _) => return self.constant(value),
             // Seen only while planning. It is a literal by the time that the statement is written.
             Expr::Placeholder(_) => literal(&ScalarValue::try_new_null(&self.type_of(expr)?).ok()?)?,
             Expr::BinaryExpr(binary) => inner.binary(binary, &self.type_of(expr)?)?,
@@ -175,6 +181,21 @@ impl Scope<'_> {
             _ => return None,
         };
         Some(Value::plain(sql))
+    }
+
+    fn constant(&self, value: &ScalarValue) -> Option<Value> {
+        let may_be_untranslatable = !self.generator.postgis.server.facts.is_utf8
+            && value.try_as_str().flatten().is_some_and(|text| !text.is_ascii());
+        if may_be_untranslatable && self.generator.is_cautious() {
+            return None;
+        }
+        let constant = Value::plain(literal(value)?);
+        if let ScalarValue::BinaryView(Some(bytes)) = value
+            && let Ok(geometry) = Geometry::from_wkb(bytes)
+        {
+            return Some(constant.with_shapes(Shapes::of_constant(&geometry)));
+        }
+        Some(constant)
     }
 
     fn binary(&self, BinaryExpr { left, op, right }: &BinaryExpr, result: &DataType) -> Option<Sql> {
@@ -207,7 +228,11 @@ impl Scope<'_> {
             Divide | Modulo | BitwiseAnd | BitwiseOr => is_native_integer(result),
             _ => false,
         };
-        same_meaning.then(|| infix(self.plain(left)?, self.plain(right)?))?
+        if !same_meaning {
+            return None;
+        }
+        let sql = infix(self.plain(left)?, self.plain(right)?)?;
+        Some(if result.is_floating() { sql.declinable() } else { sql })
     }
 
     fn like(&self, like: &Like) -> Option<Sql> {
@@ -298,9 +323,8 @@ impl Scope<'_> {
         let from_zero = if name == "sum" && input == DataType::Float64 { " + 0" } else { "" };
         let (distinct, wire) =
             (if parameters.distinct { "DISTINCT " } else { "" }, WireType::of(result)?.name());
-        Some(Value::plain(Sql::fill(
-            &format!("({name}({distinct}{{0}}){{1}}{from_zero})::{wire}"),
-            &[&operand, &filter],
-        )))
+        let sql = Sql::fill(&format!("({name}({distinct}{{0}}){{1}}{from_zero})::{wire}"), &[&operand, &filter]);
+        let may_overflow = matches!(name, "sum" | "avg") && input.is_floating();
+        Some(Value::plain(if may_overflow { sql.declinable() } else { sql }))
     }
 }

@@ -4,13 +4,15 @@ mod cast;
 mod expr;
 mod join;
 mod relation;
+mod shapes;
 mod sql;
 mod value;
 
 pub use self::expr::{Dialect, Generator, Spelling};
 pub use self::relation::Relation;
 pub(crate) use self::relation::{Preparation, Upload};
+pub use self::shapes::Shapes;
 pub use self::sql::Sql;
 pub(crate) use self::sql::quoted;
-pub(crate) use self::value::DECLINED;
+pub(crate) use self::value::Spatial;
 pub use self::value::Value;

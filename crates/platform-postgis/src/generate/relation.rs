@@ -6,7 +6,7 @@ use kelir_core::arrow::datatypes::SchemaRef;
 use kelir_core::plugin::{BatchStream, Counter};
 use parking_lot::Mutex;
 
-use super::{Sql, Value};
+use super::{Shapes, Spatial, Sql, Value};
 
 /// Rows that go into a scratch table.
 pub(crate) struct Upload {
@@ -116,6 +116,13 @@ impl Relation {
         outer
     }
 
+    /// The same rows from a subquery that the server does not merge into its reader, so that each
+    /// column is computed once for each row and not for each pair of a join. It hides all indexes.
+    pub fn fenced(self) -> Self {
+        let rows = self.unordered();
+        Self::of_select(&Sql::fill("{0} OFFSET 0", &[&rows.select()]), rows.columns(), &[&rows])
+    }
+
     /// The same rows, ready for a further `WHERE`, `ORDER BY` or `LIMIT`. Expressions for those must
     /// be built from the columns of the result.
     pub fn open(self) -> Self {
@@ -154,9 +161,10 @@ impl Relation {
 
     /// The same rows from a scratch table with a GiST index on `key`, and that key as its column.
     pub fn indexed_by(mut self, key: &Value, as_geography: bool) -> (Self, Value) {
-        let srid = if as_geography { 4326 } else { key.srid().unwrap_or(0) };
-        let sql = if as_geography { key.to_geography() } else { key.to_geometry(srid) };
-        let key = Value::stored(sql, srid, as_geography, key.allows_collections(), true);
+        let srid = if as_geography { Value::common_geography_srid([key]) } else { key.srid().unwrap_or(0) };
+        let sql = if as_geography { key.to_geography(srid) } else { key.to_geometry(srid) };
+        let spatial = Spatial { srid, may_mix_srids: false, is_geography: as_geography, is_indexed: true };
+        let key = Value::spatial(sql, spatial, key.shapes());
         let statement = |sql: Sql| Arc::new(Preparation::Statement(sql));
         let index = |table: &str, i: usize| {
             statement(Sql::text(format!("CREATE INDEX ON {table} USING gist (c{i})")))
@@ -191,6 +199,19 @@ impl Relation {
             *column = Value::plain(Sql::fill("({0})::bytea", &[column.sql()]));
         }
         self
+    }
+
+    pub(crate) fn uploads(&self) -> impl Iterator<Item = &Upload> {
+        self.preparations.iter().filter_map(|preparation| match &**preparation {
+            Preparation::Upload(upload) => Some(upload),
+            _ => None,
+        })
+    }
+
+    /// Whether its statement can decline a value after it has given rows. Preparations and parameters
+    /// are done with before the first.
+    pub(crate) fn may_decline_late(&self) -> bool {
+        self.select().may_decline()
     }
 
     pub(crate) fn is_limited(&self) -> bool {
@@ -236,11 +257,11 @@ impl Relation {
         for i in 0..all[0].columns.len() {
             let column: Vec<Value> = all.iter().map(|part| part.columns[i].clone()).collect();
             let srid = column.iter().all(|value| value.srid().is_some()).then(|| Value::common_srid(&column));
-            let collections = column.iter().any(Value::allows_collections);
+            let shapes = column.iter().map(Value::shapes).fold(Shapes::POINT, Shapes::or);
             for (part, value) in all.iter_mut().zip(&column) {
                 part.columns[i] = srid.map_or_else(
                     || Value::plain(value.to_plain()),
-                    |srid| Value::geometry(value.to_geometry(srid), srid, collections),
+                    |srid| Value::geometry(value.to_geometry(srid), srid, shapes),
                 );
             }
         }

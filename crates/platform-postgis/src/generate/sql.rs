@@ -3,11 +3,17 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::wire::Parameter;
 
+/// An operand of up to so many pieces, about one call on columns, may be written more than once. A
+/// subquery around it would cost more, and keep the server from a parallel plan.
+const MAX_REPEATED_PIECES: usize = 12;
+
 #[derive(Debug, Clone, PartialEq)]
 enum Piece {
     Text(Arc<str>),
     Parameter(Arc<Parameter>),
     Alias(u64),
+    /// No text. The server may decline a value here.
+    MayDecline,
 }
 
 /// A piece of SQL with its parameters. They and its table aliases are numbered only when a whole
@@ -43,11 +49,45 @@ impl Sql {
         Self(pieces)
     }
 
+    /// As [`Sql::fill`], for a scalar expression that repeats its arguments. A long one is written and
+    /// computed once, in a subquery, so that nested calls do not grow exponentially.
+    pub fn naming_once(template: &str, arguments: &[&Sql]) -> Self {
+        let alias = Self::alias();
+        let mut named = Vec::new();
+        let mut replacements = Vec::new();
+        for (i, argument) in arguments.iter().enumerate() {
+            let uses = template.matches(&format!("{{{i}}}")).count();
+            if uses > 1 && argument.size() > MAX_REPEATED_PIECES {
+                named.push(Self::fill(&format!("{{0}} AS c{i}"), &[argument]));
+                replacements.push(Self::fill(&format!("{{0}}.c{i}"), &[&alias]));
+            } else {
+                replacements.push((*argument).clone());
+            }
+        }
+        let body = Self::fill(template, &Vec::from_iter(&replacements));
+        if named.is_empty() {
+            return body;
+        }
+        // Without the offset the server would copy the operands back into each use.
+        Self::fill("(SELECT {0} FROM (SELECT {1} OFFSET 0) {2})", &[&body, &Self::joined(named, ", "), &alias])
+    }
+
     /// The parts with `separator` between them.
     pub fn joined(parts: impl IntoIterator<Item = Sql>, separator: &str) -> Self {
         let separated =
             parts.into_iter().flat_map(|part| [Piece::Text(separator.into())].into_iter().chain(part.0));
         Self(separated.skip(1).collect())
+    }
+
+    /// The same SQL, marked as able to fail with [`Error::Declined`](kelir_core::Error::Declined). No row
+    /// of the query is given out until a statement that holds it has ended.
+    pub fn declinable(mut self) -> Self {
+        self.0.push(Piece::MayDecline);
+        self
+    }
+
+    pub(crate) fn may_decline(&self) -> bool {
+        self.0.contains(&Piece::MayDecline)
     }
 
     /// A table alias that differs from every other.
@@ -83,6 +123,7 @@ impl Sql {
                     text.push_str(&format!("${}", number(&mut parameters, parameter)))
                 }
                 Piece::Alias(alias) => text.push_str(&format!("t{}", number(&mut aliases, alias))),
+                Piece::MayDecline => {}
             }
         }
         (text, parameters)

@@ -1,7 +1,5 @@
-use super::Sql;
-
-/// Stands on both sides of the reason in the error by which a statement declines a value.
-pub(crate) const DECLINED: &str = "<declined>";
+use super::{Shapes, Sql};
+use crate::connection::{DECLINED, REFUSED};
 
 /// An expression on the server.
 ///
@@ -11,35 +9,43 @@ pub(crate) const DECLINED: &str = "<declined>";
 pub struct Value {
     sql: Sql,
     spatial: Option<Spatial>,
+    shapes: Shapes,
 }
 
-#[derive(Debug, Clone, Copy)]
-struct Spatial {
-    srid: i32,
-    is_geography: bool,
-    allows_collections: bool,
-    is_indexed: bool,
+/// What is known of a value of the type `geometry` or `geography`.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Spatial {
+    pub srid: i32,
+    /// Whether `srid` is only that of the column's first row, as its type declares none.
+    pub may_mix_srids: bool,
+    pub is_geography: bool,
+    pub is_indexed: bool,
+}
+
+/// An expression of the type `int4` that fails with `message`, an expression of text that depends on
+/// the row. A failing cast is the only way to raise an error, and one of a constant would fail at planning.
+fn raising(marker: &str, message: &str) -> String {
+    format!("('{marker}' || {message} || '{marker}')::int4")
 }
 
 impl Value {
     /// An expression of the server type that stands for its Arrow type.
     pub fn plain(sql: Sql) -> Self {
-        Self { sql, spatial: None }
+        Self { sql, spatial: None, shapes: Shapes::ANY }
     }
 
     /// An expression of type `geometry` whose values have this SRID.
-    pub fn geometry(sql: Sql, srid: i32, allows_collections: bool) -> Self {
-        Self::stored(sql, srid, false, allows_collections, false)
+    pub fn geometry(sql: Sql, srid: i32, shapes: Shapes) -> Self {
+        Self::spatial(sql, Spatial { srid, ..Spatial::default() }, shapes)
     }
 
-    pub(crate) fn stored(
-        sql: Sql,
-        srid: i32,
-        is_geography: bool,
-        allows_collections: bool,
-        is_indexed: bool,
-    ) -> Self {
-        Self { sql, spatial: Some(Spatial { srid, is_geography, allows_collections, is_indexed }) }
+    /// An expression of type `geography` whose values have this SRID.
+    pub fn geography(sql: Sql, srid: i32, shapes: Shapes) -> Self {
+        Self::spatial(sql, Spatial { srid, is_geography: true, ..Spatial::default() }, shapes)
+    }
+
+    pub(crate) fn spatial(sql: Sql, spatial: Spatial, shapes: Shapes) -> Self {
+        Self { sql, spatial: Some(spatial), shapes }
     }
 
     /// The expression, in whatever type it has.
@@ -49,7 +55,11 @@ impl Value {
 
     /// The same kind of value under another expression, such as a subquery's column.
     pub(crate) fn with_sql(&self, sql: Sql) -> Self {
-        Self { sql, spatial: self.spatial }
+        Self { sql, ..*self }
+    }
+
+    pub(crate) fn with_shapes(self, shapes: Shapes) -> Self {
+        Self { shapes, ..self }
     }
 
     /// The SRID of its values, if it is `geometry` or `geography`.
@@ -57,9 +67,14 @@ impl Value {
         self.spatial.map(|spatial| spatial.srid)
     }
 
-    /// Whether it could be a `GEOMETRYCOLLECTION`.
-    pub fn allows_collections(&self) -> bool {
-        self.spatial.is_none_or(|spatial| spatial.allows_collections)
+    /// The kinds of geometry that it may be.
+    pub fn shapes(&self) -> Shapes {
+        self.shapes
+    }
+
+    /// Whether its type is `geography`.
+    pub fn is_geography(&self) -> bool {
+        self.spatial.is_some_and(|spatial| spatial.is_geography)
     }
 
     /// Whether it is a column with a spatial index, which any function around it would hide.
@@ -67,25 +82,49 @@ impl Value {
         self.spatial.is_some_and(|spatial| spatial.is_indexed)
     }
 
+    /// The expression, but an error for a row with another SRID than the column is taken to have.
+    fn checked(&self) -> Sql {
+        let Some(Spatial { srid, may_mix_srids: true, .. }) = self.spatial else {
+            return self.sql.clone();
+        };
+        let message = format!(
+            "'a column mixes the SRIDs {srid} and ' || ST_SRID({{0}}) || '; read it through a view that transforms it to one'"
+        );
+        let failure = raising(REFUSED, &message);
+        let template =
+            format!("CASE WHEN ST_SRID({{0}}) <> {srid} THEN ST_SetSRID({{0}}, {failure}) ELSE {{0}} END");
+        Sql::naming_once(&template, &[&self.sql])
+    }
+
     /// Geometry as `bytea`, which compares and sorts as it does here; anything else as it is.
     pub fn to_plain(&self) -> Sql {
         let template = match self.spatial {
             None => return self.sql.clone(),
             // The server's ISO form drops the members of an empty collection. In the plane, its own is the same but for that.
-            Some(Spatial { is_geography: false, allows_collections: true, .. }) => {
+            Some(Spatial { is_geography: false, .. }) if self.shapes.empty_members => {
                 "CASE WHEN ST_Zmflag({0}) = 0 THEN ST_AsEWKB(ST_SetSRID({0}, 0), 'NDR') ELSE ST_AsBinary({0}, 'NDR') END"
             }
             Some(_) => "ST_AsBinary({0}, 'NDR')",
         };
-        Sql::fill(template, &[&self.sql])
+        Sql::naming_once(template, &[&self.checked()])
     }
 
     /// As `geometry` of some SRID. Planning has checked the CRS, so this only relabels.
     pub fn to_geometry(&self, srid: i32) -> Sql {
+        self.converted(self.checked(), srid)
+    }
+
+    /// As [`Value::to_geometry`] without the check of each row's SRID, which would hide an index. It is
+    /// for a test of boxes that goes with an exact test.
+    pub fn to_indexable(&self, srid: i32) -> Sql {
+        self.converted(self.sql.clone(), srid)
+    }
+
+    fn converted(&self, sql: Sql, srid: i32) -> Sql {
         let own = match self.spatial {
-            None => Sql::fill("ST_GeomFromWKB({0})", &[&self.sql]),
-            Some(Spatial { is_geography: true, .. }) => Sql::fill("{0}::geometry", &[&self.sql]),
-            Some(_) => self.sql.clone(),
+            None => Sql::fill("ST_GeomFromWKB({0})", &[&sql]),
+            Some(Spatial { is_geography: true, .. }) => Sql::fill("({0})::geometry", &[&sql]),
+            Some(_) => sql,
         };
         if self.srid().unwrap_or(0) == srid {
             own
@@ -94,28 +133,24 @@ impl Value {
         }
     }
 
-    /// `geometry`, unless `condition` holds for it as `{0}`. Then the statement fails with
-    /// [`Error::Declined`](kelir_core::Error::Declined), whose message ends with `reason`.
-    pub fn declining(geometry: &Sql, condition: &str, reason: &'static str) -> Sql {
-        // A failing cast is the only way to raise an error, and one of a constant would fail at planning.
-        let failure = format!("('{DECLINED}{reason}{DECLINED}' || ST_SRID({{0}}))::int4");
-        Sql::fill(
-            &format!("CASE WHEN {condition} THEN ST_SetSRID({{0}}, {failure}) ELSE {{0}} END"),
-            &[geometry],
-        )
+    /// As `geography` with this SRID.
+    pub fn to_geography(&self, srid: i32) -> Sql {
+        if self.is_geography() && self.srid() == Some(srid) {
+            return self.checked();
+        }
+        // The server would fold a latitude beyond 90 back.
+        let failure = raising(REFUSED, "'a measure in metres needs a latitude from -90 to 90, but got ' || Box2D({0})");
+        let template = format!(
+            "ST_SetSRID({{0}}, CASE WHEN ST_YMax({{0}}) > 90 OR ST_YMin({{0}}) < -90 THEN {failure} ELSE {srid} END)::geography"
+        );
+        Sql::naming_once(&template, &[&self.to_geometry(self.srid().unwrap_or(0))])
     }
 
-    /// As `geography` on WGS 84.
-    pub fn to_geography(&self) -> Sql {
-        match self.spatial {
-            Some(Spatial { is_geography: true, srid: 4326, .. }) => self.sql.clone(),
-            // The server would fold a latitude beyond 90 back. A failing cast is its only way to refuse.
-            _ => Sql::fill(
-                "ST_SetSRID({0}, CASE WHEN ST_YMax({0}) > 90 OR ST_YMin({0}) < -90 THEN \
-                 ('a measure in metres needs a latitude from -90 to 90, but got ' || Box2D({0}))::int4 ELSE 4326 END)::geography",
-                &[&self.to_geometry(self.srid().unwrap_or(0))],
-            ),
-        }
+    /// A template of the type `geometry` that never gives a value: the statement fails with
+    /// [`Error::Declined`](kelir_core::Error::Declined), whose message ends with `reason`. It reads a
+    /// geometry as `{0}`, belongs in a branch of a `CASE`, and makes that [`Sql::declinable`].
+    pub fn declining(reason: &'static str) -> String {
+        format!("ST_SetSRID({{0}}, {})", raising(DECLINED, &format!("'{reason}' || left(ST_GeometryType({{0}}), 0)")))
     }
 
     /// The SRID to give all of `values`: that of the last indexed one, since a function around a
@@ -126,5 +161,13 @@ impl Value {
             .filter_map(|value| value.spatial)
             .max_by_key(|spatial| (spatial.is_indexed, spatial.srid != 0));
         anchor.map_or(0, |spatial| spatial.srid)
+    }
+
+    /// The same for `geography`, which is on WGS 84 unless a column says otherwise.
+    pub fn common_geography_srid<'a>(values: impl IntoIterator<Item = &'a Value>) -> i32 {
+        match Self::common_srid(values.into_iter().filter(|value| value.is_geography())) {
+            0 => 4326,
+            srid => srid,
+        }
     }
 }

@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use futures::future::try_join_all;
 use futures::{StreamExt, TryStreamExt, stream};
 use kelir_core::arrow::datatypes::SchemaRef;
-use kelir_core::plugin::{BatchStream, Metrics, Spill, Task, Workers, stream_of};
+use kelir_core::plugin::{BatchStream, Metrics, Spill, Task, Workers};
 use kelir_core::{Error, Result};
+use tokio::sync::watch;
 
+use super::cursor::read_ahead;
 use super::session::Session;
-use crate::connection::{Server, Ticket};
+use crate::connection::Server;
 use crate::{Relation, Sql};
 
 const ONE_SNAPSHOT: &str = "ISOLATION LEVEL REPEATABLE READ";
@@ -20,7 +21,7 @@ pub(crate) struct Fetch {
     pub schema: SchemaRef,
     pub metrics: Arc<Metrics>,
     pub workers: Workers,
-    /// `None` for a sample, which is small.
+    /// `None` for a sample, which is read at once.
     pub spill: Option<Spill>,
 }
 
@@ -35,43 +36,63 @@ impl Fetch {
         }
     }
 
-    /// The ticket is taken now, when all that `relation` reads has its own. Waiting for one later,
-    /// with another in hand, could deadlock.
-    pub async fn rows(self, relation: Relation) -> Result<BatchStream> {
-        let ticket = self.server.ticket().await?;
-        let (may_stream, spill) = (ticket.may_stream, self.spill.clone());
-        let started = async move { Session::new(self, ticket).await.map(|session| session.rows(relation)) };
-        let rows = stream::once(started).try_flatten().boxed();
-        Ok(match spill {
-            _ if may_stream => rows,
-            Some(spill) => spill.store(rows, usize::MAX).await?.into_stream(spill.workers()),
-            None => stream_of(rows.try_collect().await?),
-        })
+    /// The statement is sent when its first row is asked for.
+    pub fn rows(self, relation: Relation) -> BatchStream {
+        let pending = self.server.pool.pending_fetch();
+        let fetch = self.clone();
+        let started = async move {
+            let session = Session::for_relation(fetch, &relation, Some(pending)).await?;
+            let mut relation = Some(relation);
+            Ok::<_, Error>(session.rows(move || relation.take()))
+        };
+        read_ahead(stream::once(started).try_flatten().boxed(), self)
     }
 
-    /// A table's rows over as many of `connections` as are free, all as of one moment.
-    pub(super) async fn rows_in_parallel(self, table: Relation, connections: usize) -> Result<BatchStream> {
-        let tickets: Vec<Ticket> =
-            std::iter::from_fn(|| self.server.free_ticket()).take(connections).collect();
-        if tickets.len() < 2 {
-            drop(tickets);
-            return self.rows(table).await;
-        }
+    /// A table's rows, all as of one moment, in as many parts as `connections`. The first connection
+    /// reads each part that no other has come in time for, so it never waits for one.
+    pub(super) fn rows_in_parallel(self, table: Relation, connections: usize) -> BatchStream {
+        let pending = self.server.pool.pending_fetch();
         let started = async move {
-            let mut parts = table.split(tickets.len());
-            let sessions =
-                tickets.into_iter().take(parts.len()).map(|ticket| Session::new(self.clone(), ticket));
-            let mut sessions = try_join_all(sessions).await?;
-            let (leader, followers) = sessions.split_first_mut().ok_or(Error::Cancelled)?;
-            leader.begin(ONE_SNAPSHOT).await?;
+            let connection = self.server.connection_in_mode(ONE_SNAPSHOT).await?;
+            drop(pending);
+            let leader = Session { connection, fetch: self.clone() };
             let exported =
                 leader.execute(&Sql::text("SELECT quote_literal(pg_export_snapshot())"), false).await?;
             let snapshot: &str = leader.checked(exported.first().ok_or(Error::Cancelled)?.try_get(0))?;
-            let joining = format!("{ONE_SNAPSHOT}; SET TRANSACTION SNAPSHOT {snapshot}");
-            try_join_all(followers.iter_mut().map(|follower| follower.begin(&joining))).await?;
-            let streams = sessions.into_iter().zip(parts.drain(..)).map(|(session, part)| session.rows(part));
+            let mode = format!("{ONE_SNAPSHOT}; SET TRANSACTION SNAPSHOT {snapshot}");
+
+            let mut parts = table.split(connections);
+            parts.reverse();
+            let mut first = parts.pop();
+            let followers = parts.len();
+            let parts = watch::Sender::new(parts);
+            let mut streams = Vec::from_iter((0..followers).map(|_| self.clone().follow(&mode, &parts)));
+            streams.push(leader.rows(move || first.take().or_else(|| next_part(&parts))));
+            let streams = streams.into_iter().map(|rows| read_ahead(rows, self.clone()));
             Ok::<_, Error>(stream::select_all(streams))
         };
-        Ok(stream::once(started).try_flatten().boxed())
+        stream::once(started).try_flatten().boxed()
     }
+
+    /// The parts that a further connection gets, which are none if it is refused or comes too late.
+    fn follow(self, mode: &str, parts: &watch::Sender<Vec<Relation>>) -> BatchStream {
+        let mode = mode.to_owned();
+        let parts = parts.clone();
+        let joined = async move {
+            let mut remaining = parts.subscribe();
+            let all_taken = async { drop(remaining.wait_for(Vec::is_empty).await) };
+            let connection = tokio::select! {
+                connection = self.server.spare_connection(&mode) => connection?,
+                () = all_taken => return None,
+            };
+            Some(Session { connection, fetch: self }.rows(move || next_part(&parts)))
+        };
+        stream::once(joined).filter_map(std::future::ready).flatten().boxed()
+    }
+}
+
+fn next_part(parts: &watch::Sender<Vec<Relation>>) -> Option<Relation> {
+    let mut next = None;
+    parts.send_modify(|parts| next = parts.pop());
+    next
 }

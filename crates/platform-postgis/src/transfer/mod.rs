@@ -1,20 +1,29 @@
 //! The conversions to and from a server's channels, with their costs.
 
+mod cursor;
 mod fetch;
 mod send;
 mod session;
 
+use std::future::ready;
+use std::sync::Arc;
+
+use kelir_core::Result;
 use kelir_core::arrow::datatypes::DataType;
-use kelir_core::plugin::{Channel, Conversion, Cost, Data, Node, Stored, Task};
+use kelir_core::plugin::{BatchStream, Channel, Conversion, Cost, Data, Node, Stored, Task};
 
 pub(crate) use self::fetch::Fetch;
 pub(crate) use self::send::scratch_table;
 pub(crate) use self::session::Session;
+use crate::connection::Server;
 use crate::wire::WireType;
 use crate::{IndexKind, PostGis, Relation, TableAccess};
 
 /// More would crowd the server, and be more than one reader can decode.
-const MOST_PARALLEL_CONNECTIONS: usize = 4;
+const MAX_PARALLEL_CONNECTIONS: usize = 4;
+
+/// Rows that are read early to free a connection go to disk beyond this size.
+const MAX_HELD_BYTES: usize = 64 << 20;
 
 pub(crate) fn conversions(postgis: &PostGis) -> Vec<Conversion> {
     [reading_tables(postgis), fetching(postgis), sending(postgis)].concat()
@@ -37,17 +46,27 @@ fn moving(node: &Node<'_>, row: &'static str, byte: &'static str) -> Cost {
     Cost::of(row, node.estimate().rows).and(byte, node.estimate().bytes())
 }
 
+/// The rows of the task's input. The query's result is held back for as long as they could be declined.
+fn fetch_with(
+    server: &Arc<Server>,
+    mut task: Task,
+    rows: impl FnOnce(Fetch, Relation) -> BatchStream,
+) -> Result<Data> {
+    let relation: Relation = task.input()?;
+    let may_decline_late = relation.may_decline_late();
+    let rows = rows(Fetch::for_task(server.clone(), &task), relation);
+    let hold = task.hold_result();
+    Ok(Data::new(if may_decline_late { hold.until_end_of(rows) } else { hold.until_start_of(rows) }))
+}
+
 fn fetching(postgis: &PostGis) -> Vec<Conversion> {
     let (server, servers) = (postgis.server.clone(), postgis.server.clone());
-    let most = MOST_PARALLEL_CONNECTIONS.min(server.options.max_connections - 1);
+    let most = MAX_PARALLEL_CONNECTIONS.min(server.options.connections() - 1);
     let serial = Conversion::new(
         "fetch from PostGIS",
         (postgis.relation_channel(), Channel::STREAM),
         |node| Some(moving(node, "postgis.fetch.row", "postgis.fetch.byte").and("postgis.round_trip", 1.0)),
-        move |mut task| {
-            let fetch = Fetch::for_task(server.clone(), &task);
-            async move { fetch.rows(task.input()?).await.map(Data::new) }
-        },
+        move |task| ready(fetch_with(&server, task, Fetch::rows)),
     );
     let parallel = Conversion::new(
         "fetch in parallel",
@@ -64,10 +83,9 @@ fn fetching(postgis: &PostGis) -> Vec<Conversion> {
             ));
             Some(cost.and("postgis.connect", 1.0).and("postgis.round_trip", 10.0))
         },
-        move |mut task| {
-            let (fetch, connections) =
-                (Fetch::for_task(servers.clone(), &task), most.min(task.workers().threads()));
-            async move { fetch.rows_in_parallel(task.input()?, connections).await.map(Data::new) }
+        move |task| {
+            let connections = most.min(task.workers().threads());
+            ready(fetch_with(&servers, task, |fetch, table| fetch.rows_in_parallel(table, connections)))
         },
     );
     vec![serial.remote(), parallel.remote().unordered()]
@@ -78,12 +96,21 @@ pub(crate) fn scratch_cost(node: &Node<'_>) -> Cost {
     copied.and("postgis.scratch.table", 1.0).and("postgis.round_trip", 7.0)
 }
 
+/// Text may have a character that the server cannot hold, and geometry a ring that it refuses.
+fn may_be_declined(sent: &DataType) -> bool {
+    match sent {
+        DataType::List(item) | DataType::LargeList(item) => may_be_declined(item.data_type()),
+        DataType::Dictionary(_, values) => may_be_declined(values),
+        other => other.is_string() || other.is_binary(),
+    }
+}
+
 fn sending(postgis: &PostGis) -> Vec<Conversion> {
     let sendable = |node: &Node<'_>, fits: fn(WireType) -> bool| {
         let mut types = node.schema().fields().iter().map(|field| field.data_type());
-        // Text could hold a zero byte.
-        let is_risky = |given: &DataType| given.is_string() && node.registry().is_cautious();
-        types.all(|given| WireType::of(given).is_some_and(fits) && !is_risky(given))
+        types.all(|given| {
+            WireType::of(given).is_some_and(fits) && !(node.registry().is_cautious() && may_be_declined(given))
+        })
     };
     let allows_scratch = postgis.allows_scratch_tables();
     let scratch = Conversion::new(

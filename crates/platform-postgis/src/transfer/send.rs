@@ -8,7 +8,7 @@ use futures::{SinkExt, StreamExt, TryStreamExt};
 use kelir_core::arrow::array::RecordBatch;
 use kelir_core::arrow::compute::concat_batches;
 use kelir_core::arrow::datatypes::{Field, SchemaRef};
-use kelir_core::plugin::{BatchStream, conform};
+use kelir_core::plugin::{BatchStream, Spill, conform};
 use kelir_core::{Error, Result};
 use kelir_geometry::GeometryType;
 use parking_lot::Mutex;
@@ -16,7 +16,7 @@ use parking_lot::Mutex;
 use super::session::Session;
 use crate::generate::{Preparation, Upload};
 use crate::wire::{Encoder, WireType};
-use crate::{Relation, Sql, Value};
+use crate::{Relation, Shapes, Sql, Value};
 
 const COPY_HEADER: &[u8] = b"PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0";
 const COPY_TRAILER: &[u8] = &[0xff, 0xff];
@@ -30,7 +30,7 @@ pub(crate) fn scratch_table(batches: BatchStream, schema: &SchemaRef) -> Relatio
     let table = Sql::scratch_table_name();
     let kind = |field: &Arc<Field>| {
         if is_geometry(field) {
-            Value::geometry(Sql::default(), 0, true)
+            Value::geometry(Sql::default(), 0, Shapes::ANY)
         } else {
             Value::plain(Sql::default())
         }
@@ -67,16 +67,28 @@ pub(super) fn parameters(batches: Vec<RecordBatch>, schema: &SchemaRef) -> Resul
         &format!("{{0}}.{name}"),
         &[&alias],
     )) {
-        bytes if is_geometry(field) => Value::geometry(bytes.to_geometry(0), 0, true),
+        bytes if is_geometry(field) => Value::geometry(bytes.to_geometry(0).declinable(), 0, Shapes::ANY),
         plain => plain,
     };
-    let rows = Relation::new(from, schema.fields().iter().zip(&names).map(column).collect());
-    // The offset keeps the subquery apart, so each geometry is parsed once and not for each pair.
-    Ok(Relation::of_select(&Sql::fill("{0} OFFSET 0", &[&rows.select()]), rows.columns(), &[]))
+    Ok(Relation::new(from, schema.fields().iter().zip(&names).map(column).collect()).fenced())
+}
+
+impl Upload {
+    /// Reads all its rows into memory or a spill file.
+    pub(super) async fn read_input(&self, spill: &Spill) -> Result<()> {
+        let stored = spill.store(self.take_input()?, super::MAX_HELD_BYTES).await?;
+        *self.batches.lock() = Some(stored.into_stream(spill.workers()));
+        Ok(())
+    }
+
+    fn take_input(&self) -> Result<BatchStream> {
+        self.batches.lock().take().ok_or_else(|| Error::internal("a stream was uploaded twice"))
+    }
 }
 
 impl Session {
-    pub async fn upload(&self, Upload { table, schema, batches }: &Upload) -> Result<()> {
+    pub async fn upload(&self, upload: &Upload) -> Result<()> {
+        let Upload { table, schema, .. } = upload;
         let definition = |(i, field): (usize, &Arc<Field>)| {
             let wire = WireType::of(field.data_type()).filter(|_| !is_geometry(field));
             format!("c{i} {}", wire.map_or("geometry".to_owned(), |wire| wire.name()))
@@ -88,9 +100,10 @@ impl Session {
         )
         .await?;
 
-        let batches = batches.lock().take().ok_or_else(|| Error::internal("a stream was uploaded twice"))?;
+        let batches = upload.take_input()?;
         let copy = format!("COPY {table} FROM STDIN (FORMAT binary)");
         self.fetch.metrics.sent(&copy);
+        let copy = self.connection.prepare(&copy, &self.fetch.server).await?;
         let mut sink = pin!(self.checked(self.connection.client()?.copy_in::<_, Bytes>(&copy).await)?);
         self.checked(sink.feed(Bytes::from_static(COPY_HEADER)).await)?;
         let (workers, schema) = (self.fetch.workers.clone(), schema.clone());

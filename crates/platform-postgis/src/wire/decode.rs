@@ -180,7 +180,7 @@ fn geometries(values: &Values, expected: i32) -> Decoded<ArrayRef> {
             .map(|ewkb| wkb::canonicalize(ewkb, &mut buffer))
             .transpose()
             .map_err(|error| (row, error.to_string()))?;
-        if let Some(found) = srid.flatten().filter(|&found| found != expected) {
+        if let Some(found) = srid.map(|found| found.unwrap_or(0)).filter(|&found| found != expected) {
             return Err((
                 row,
                 format!(

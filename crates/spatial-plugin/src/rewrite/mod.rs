@@ -6,6 +6,7 @@ mod join_order;
 mod joins;
 mod nearest;
 mod thinning;
+mod windows;
 
 use kelir_core::Result;
 use kelir_core::plugin::common::tree_node::Transformed;
@@ -55,6 +56,10 @@ impl Rewrite for AfterOptimizing {
     }
 
     fn variants(&self, plan: &LogicalPlan, planner: &Planner<'_>) -> Result<Vec<Variant>> {
-        thinning::variants(plan, planner)
+        let mut variants = thinning::variants(plan, planner)?;
+        if planner.registry().is_cautious() {
+            variants.extend(windows::variant(plan)?);
+        }
+        Ok(variants)
     }
 }

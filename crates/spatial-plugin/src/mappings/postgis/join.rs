@@ -6,7 +6,7 @@ use kelir_core::{Expr, JoinType, lit};
 use kelir_geometry::{Metric, Predicate};
 use kelir_platform_postgis::{Generator, PostGis, Relation, Sql, Value};
 
-use super::{Search, dialect, indexed_table, on_globe, refinement};
+use super::{Search, dialect, indexed_table, nearest, on_globe, refinement};
 use crate::estimate::join_pairs;
 use crate::operators::{self, Hand, SpatialJoin, SpatialTest, operator};
 
@@ -67,7 +67,7 @@ pub(super) fn alternatives(node: &Node<'_>, join: &SpatialJoin, server: &PostGis
             .filter(|_| join.join_type != JoinType::Full)
         {
             let name = ["the left table's index", "the right table's index"][own];
-            let searches = dialect::searches_for_each(&test, indexed.allows_collections, server);
+            let searches = nearest::searches_for_each(&test, indexed.shapes, server);
             let found = pairs * indexed.table.rows() / rows[own].max(1.0);
             offer(name, Some(inner), inner, false, probes(searches).plus(indexed.cost(searches * found)));
         }
@@ -108,29 +108,35 @@ fn write(
     generator: Generator<'_>,
 ) -> Option<Relation> {
     let test = join.test_towards(inner).ok()?;
-    // Each side gets its geometry as a last column, so that an index can be built on any expression.
-    let keyed = |(input, hand): (Relation, Hand)| {
-        let input = input.unordered();
-        let key = generator.value(
-            if hand == inner { &test.b } else { &test.a },
-            join.inputs[hand as usize].schema(),
-            input.columns(),
-        )?;
-        let key = if test.is_nearest() { dialect::measurable(key, test.metric(), generator)? } else { key };
-        let is_searched = hand == inner || join.join_type == JoinType::Full;
-        let (input, key) = if builds_index && is_searched {
-            input.indexed_by(&key, test.metric() != Metric::Planar)
-        } else {
-            (input, key)
-        };
-        let columns = [input.columns(), &[key]].concat();
-        Some(input.project(columns))
+    let inputs: Vec<Relation> = inputs.into_iter().map(Relation::unordered).collect();
+    let key_of = |hand: Hand| {
+        let geometry = if hand == inner { &test.b } else { &test.a };
+        let columns = inputs[hand as usize].columns();
+        let key = generator.value(geometry, join.inputs[hand as usize].schema(), columns)?;
+        if test.is_nearest() { nearest::measurable(key, test.metric(), generator) } else { Some(key) }
     };
-    let [left, right] =
-        inputs.into_iter().zip(Hand::BOTH).map(keyed).collect::<Option<Vec<_>>>()?.try_into().ok()?;
+    let keys = [key_of(Hand::Left)?, key_of(Hand::Right)?];
+    // Each side gets its geometry as a last column, so that an index can be built on any expression.
+    let with_key = |input: Relation, key: Value| {
+        let columns = [input.columns(), &[key]].concat();
+        input.project(columns)
+    };
+    let keyed = |(input, hand): (Relation, Hand)| {
+        let key = &keys[hand as usize];
+        let is_searched = hand == inner || join.join_type == JoinType::Full;
+        if is_searched && builds_index {
+            let (input, key) = input.indexed_by(key, test.metric() != Metric::Planar);
+            return with_key(input, key);
+        }
+        match dialect::guarded_probe(&test.relation, [key, &keys[hand.other() as usize]], generator) {
+            Some(guarded) if !is_searched => with_key(input, guarded).fenced(),
+            _ => with_key(input, key.clone()),
+        }
+    };
+    let [left, right] = Vec::from_iter(inputs.into_iter().zip(Hand::BOTH).map(keyed)).try_into().ok()?;
     let widths = [left.columns().len(), right.columns().len()];
     let joined = match test.relation {
-        operators::Relation::Nearest { .. } => nearest(join, &test, [left, right], inner, generator)?,
+        operators::Relation::Nearest { .. } => nearest_join(join, &test, [left, right], inner, generator)?,
         _ => left.join(right, join.join_type, &|left, right| {
             let terms = Terms::new(join, [left, right], generator)?;
             let keys = [inner.other(), inner].map(|hand| terms.keys[hand as usize].clone());
@@ -176,7 +182,7 @@ impl<'a> Terms<'a> {
 }
 
 /// A lateral subquery that scans the neighbours' index in the order of distance.
-fn nearest(
+fn nearest_join(
     join: &SpatialJoin,
     test: &SpatialTest,
     sides: [Relation; 2],
@@ -208,7 +214,7 @@ fn nearest(
     let [left, right] = sides;
     let (probes, neighbours) = if inner == Hand::Right { (left, right) } else { (right, left) };
     let candidates = conditions.into_iter().fold(neighbours, Relation::filter);
-    let chosen = dialect::nearest(candidates, [&neighbour, &probe], (metric, k), generator)?;
+    let chosen = nearest::first_k(candidates, [&neighbour, &probe], (metric, k), generator)?;
     let chosen = Relation::of_select(&chosen.select(), chosen.columns(), &[&chosen]);
 
     let in_order = if inner == Hand::Right {

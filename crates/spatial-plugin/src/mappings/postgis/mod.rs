@@ -1,15 +1,20 @@
 //! The spatial operators in a statement for PostGIS.
 
 mod dialect;
+mod guards;
 mod join;
+mod nearest;
 
 use kelir_core::plugin::common::DFSchema;
 use kelir_core::plugin::logical::LogicalPlan;
 use kelir_core::plugin::{Alternative, Cost, Mapping, Node, Platform, Registry};
 use kelir_core::{Expr, PlatformId, lit};
 use kelir_geometry::Metric;
-use kelir_platform_postgis::{Generator, IndexKind, PostGis, Relation, Spelling, Sql, TableAccess, Value};
+use kelir_platform_postgis::{
+    Generator, IndexKind, PostGis, Relation, Shapes, Spelling, Sql, TableAccess, Value,
+};
 
+use self::guards::Guard;
 use crate::estimate::test_shares;
 use crate::functions::{Role, bound_call, covering_test};
 use crate::operators::{self, Cluster, NearestSearch, SpatialFilter, SpatialJoin, operator};
@@ -133,7 +138,7 @@ enum Search {
 struct IndexedTable<'a> {
     table: TableAccess<'a>,
     index: IndexKind,
-    allows_collections: bool,
+    shapes: Shapes,
 }
 
 impl IndexedTable<'_> {
@@ -157,7 +162,7 @@ fn indexed_table<'a>(
     let (table, column) = (TableAccess::of(input)?, schema.maybe_index_of_column(geometry.try_as_col()?)?);
     let present = table.spatial_indexes(column, metric != Metric::Planar);
     let index = *able.iter().find(|kind| present.contains(kind))?;
-    Some(IndexedTable { index, allows_collections: table.allows_collections(column), table })
+    Some(IndexedTable { index, shapes: table.shapes(column), table })
 }
 
 fn covering_filter(plan: &LogicalPlan) -> Option<(&Expr, &Expr)> {
@@ -174,7 +179,7 @@ fn write_covering(
     let value = |expr: &Expr| generator.value(expr, plan.schema(), input.columns());
     let (geometry, covering) = (value(geometry)?, value(covering)?);
     let srid = geometry.srid().unwrap_or(0);
-    let operands = [&geometry.to_geometry(srid), &covering.to_geometry(srid)];
+    let operands = [&geometry.to_indexable(srid), &covering.to_geometry(srid)];
     Some(input.filter(Sql::fill("{0} && ANY (ARRAY(SELECT (ST_Dump({1})).geom))", &operands)))
 }
 
@@ -204,8 +209,8 @@ fn write_search(plan: &LogicalPlan, mut inputs: Vec<Relation>, generator: Genera
         return Some(input.sort(by_distance).limit(0, Some(search.k)));
     }
     let [rows, constant] =
-        [rows, constant].map(|operand| dialect::measurable(value(operand)?, metric, generator));
-    dialect::nearest(input, [&rows?, &constant?], (metric, search.k), generator)
+        [rows, constant].map(|operand| nearest::measurable(value(operand)?, metric, generator));
+    nearest::first_k(input, [&rows?, &constant?], (metric, search.k), generator)
 }
 
 /// The server clusters only in the plane.
@@ -228,10 +233,10 @@ fn write_cluster(
         Sql::fill("PARTITION BY {0}", &[&Sql::joined(keys, ", ")])
     };
     let geometry = value(&cluster.geometry)?;
-    let geometry = dialect::safe_geometry(&geometry, Value::common_srid([&geometry]), generator)?;
+    let geometry = Guard::FOR_GEOS.apply(&geometry, Value::common_srid([&geometry]), generator)?;
     let template = format!("ST_ClusterDBSCAN({{0}}, {{1}}, {}) OVER ({{2}})", cluster.min_points);
     let label =
-        Value::plain(Sql::fill(&template, &[&geometry, value(&lit(cluster.eps()))?.sql(), &partition]));
+        Value::plain(Sql::fill(&template, &[geometry.sql(), value(&lit(cluster.eps()))?.sql(), &partition]));
     let columns = [input.columns(), &[label]].concat();
     Some(input.project(columns).nested())
 }

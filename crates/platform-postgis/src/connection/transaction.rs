@@ -1,0 +1,168 @@
+//! A connection in use, which is always inside a transaction.
+//!
+//! Behind a pooler in transaction mode, the backend serves other clients between two transactions.
+//! So each setting is local to one, and no prepared statement or temporary table outlives it.
+
+use kelir_core::{Error, Result};
+use tokio_postgres::error::SqlState;
+use tokio_postgres::{Client, SimpleQueryMessage, Statement};
+
+use super::Server;
+use super::link::Link;
+use super::pool::Lease;
+
+/// Times in UTC, as here. No JIT, which PostGIS's high function costs would start for every query.
+/// A check for a vanished client, unless the server's own is more frequent, so that no query outlives a
+/// killed process. PostGIS on the path.
+const SETTINGS: &str = "
+SELECT set_config(name, value, true)
+FROM (VALUES ('TimeZone', 'UTC'), ('DateStyle', 'ISO'), ('jit', 'off')) AS s(name, value)
+WHERE current_setting(name, true) IS NOT NULL;
+SELECT set_config(name, '100ms', true) FROM (VALUES ('client_connection_check_interval')) AS s(name)
+WHERE current_setting(name, true)::interval NOT BETWEEN '1ms' AND '100ms' AND version() !~* 'windows|visual c';
+SELECT set_config('search_path', concat_ws(',', nullif(current_setting('search_path'), ''), extnamespace::regnamespace), true)
+FROM pg_extension WHERE extname = 'postgis'";
+
+const OWN_SETTINGS: &str =
+    "SELECT current_setting('TimeZone') AS kelir_own_zone, current_setting('DateStyle') AS kelir_own_style";
+
+/// Undoes what a plain `SET` in the user's own statements would leave behind after a commit.
+const RESET: &str = "RESET ALL; RESET SESSION AUTHORIZATION; RESET ROLE; SET client_encoding = 'UTF8'";
+
+/// The statements that the client library has prepared in this transaction and kept.
+const KEPT_STATEMENTS: &str =
+    "SELECT name FROM pg_prepared_statements WHERE prepare_time >= now() AND name ~ '^s[0-9]+$'";
+
+/// The settings that the session had before Kelir's own, and that other clients get.
+#[derive(Debug, Default)]
+pub(crate) struct OwnSettings {
+    pub time_zone: String,
+    pub date_style: String,
+}
+
+/// Unless it is released or committed, dropping it cancels its query and closes it, which rolls back.
+pub(crate) struct Connection {
+    link: Option<Link>,
+    lease: Lease,
+    pub own_settings: OwnSettings,
+    /// Whether it is a savepoint in the one transaction that holds the temporary tables of the options.
+    is_savepoint: bool,
+    has_session_sql: bool,
+}
+
+impl Connection {
+    pub(super) async fn begin(link: Link, lease: Lease, mode: &str, server: &Server) -> Result<Self> {
+        let options = &server.options;
+        let mut connection = Self {
+            link: Some(link),
+            lease,
+            own_settings: OwnSettings::default(),
+            is_savepoint: options.temporary_tables.is_some(),
+            has_session_sql: !options.session_sql.is_empty(),
+        };
+        // The line breaks end any comment.
+        let mut script = format!("BEGIN {mode};\n{}\n;{OWN_SETTINGS};{SETTINGS};", options.session_sql);
+        if let Some(timeout) = options.statement_timeout {
+            // The server takes 0 for no limit.
+            let milliseconds = timeout.as_millis().clamp(1, i32::MAX as u128);
+            script += &format!("SET LOCAL statement_timeout = {milliseconds};");
+        }
+        if let Some(tables) = &options.temporary_tables {
+            if connection.has_savepoint().await {
+                return Ok(connection);
+            }
+            script += &format!("{tables}\n;SAVEPOINT kelir");
+        }
+        let messages = connection.client()?.simple_query(&script).await.map_err(|error| server.failed(&error))?;
+        for message in messages {
+            if let SimpleQueryMessage::Row(row) = message
+                && let (Ok(Some(zone)), Ok(Some(style))) =
+                    (row.try_get("kelir_own_zone"), row.try_get("kelir_own_style"))
+            {
+                connection.own_settings = OwnSettings { time_zone: zone.into(), date_style: style.into() };
+            }
+        }
+        Ok(connection)
+    }
+
+    /// Only on a new connection is there none.
+    async fn has_savepoint(&self) -> bool {
+        let Ok(client) = self.client() else { return false };
+        client.batch_execute("ROLLBACK TO kelir").await.is_ok()
+    }
+
+    pub fn client(&self) -> Result<&Client> {
+        self.link.as_ref().map(|link| &link.client).ok_or(Error::Cancelled)
+    }
+
+    /// A statement with a name, for what the client library cannot do with an unnamed one. Dropping it
+    /// closes it. Another client of a pooler may have left the same name on this backend.
+    pub async fn prepare(&self, sql: &str, server: &Server) -> Result<Statement> {
+        let client = self.client()?;
+        let failed = |error| server.failed(&error);
+        client.batch_execute("SAVEPOINT preparing").await.map_err(failed)?;
+        loop {
+            match client.prepare(sql).await {
+                Err(error) if error.code() == Some(&SqlState::DUPLICATE_PSTATEMENT) => {
+                    client.batch_execute("ROLLBACK TO preparing").await.map_err(failed)?;
+                }
+                outcome => {
+                    let statement = outcome.map_err(failed)?;
+                    client.batch_execute("RELEASE preparing").await.map_err(failed)?;
+                    return Ok(statement);
+                }
+            }
+        }
+    }
+
+    /// Ends the transaction after [`Connection::prepare`] of a query. To look up its types, the client
+    /// library prepares statements that it expects to find for as long as the connection lives.
+    pub async fn release_after_lookups(mut self, server: &Server) -> Result<()> {
+        let client = self.client()?;
+        let failed = |error| server.failed(&error);
+        let kept = client.query_typed(KEPT_STATEMENTS, &[]).await.map_err(failed)?;
+        if kept.is_empty() || self.is_savepoint {
+            self.release().await;
+            return Ok(());
+        }
+        let mut script = String::new();
+        for row in kept {
+            script += &format!("DEALLOCATE {};", row.try_get::<_, &str>(0).map_err(failed)?);
+        }
+        client.batch_execute(&format!("{script} ROLLBACK")).await.map_err(failed)?;
+        self.link = None;
+        Ok(())
+    }
+
+    /// Rolls back, and keeps the connection for the next statement. No result may be open.
+    pub async fn release(mut self) {
+        // If this fails the connection is closed, which rolls back too.
+        drop(self.end(if self.is_savepoint { "ROLLBACK TO kelir" } else { "ROLLBACK" }).await);
+    }
+
+    pub async fn commit(mut self, server: &Server) -> Result<()> {
+        if self.is_savepoint {
+            return Err(Error::Query("a connection that holds temporary tables cannot write".into()));
+        }
+        let script = if self.has_session_sql { format!("COMMIT; {RESET}") } else { "COMMIT".to_owned() };
+        self.end(&script).await.map_err(|error| server.failed(&error))
+    }
+
+    async fn end(&mut self, script: &str) -> Result<(), tokio_postgres::Error> {
+        if let Some(link) = &self.link {
+            link.client.batch_execute(script).await?;
+        }
+        if let Some(link) = self.link.take() {
+            self.lease.give_back(link);
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        if let Some(link) = self.link.take() {
+            link.abandon();
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! The rows of a session's statements, as batches.
+
+use std::pin::Pin;
+use std::time::Instant;
+
+use futures::{StreamExt, TryStreamExt, stream};
+use kelir_core::arrow::array::RecordBatch;
+use kelir_core::plugin::{BATCH_ROWS, BatchStream};
+use kelir_core::{Error, Result};
+use tokio::sync::mpsc;
+use tokio::task::JoinSet;
+use tokio_postgres::{Row, RowStream};
+
+use super::{Fetch, Session};
+use crate::wire::Decoder;
+use crate::{Relation, Value};
+
+const BATCH_BYTES: usize = 1 << 20;
+
+/// The result of one statement.
+struct Cursor {
+    rows: Pin<Box<RowStream>>,
+    decoder: Decoder,
+    fetched: usize,
+    has_ended: bool,
+}
+
+impl Cursor {
+    async fn open(relation: Relation, session: &Session) -> Result<Self> {
+        session.prepare_all(&relation).await?;
+        let decoder = Decoder {
+            schema: session.fetch.schema.clone(),
+            srids: relation.columns().iter().map(Value::srid).collect(),
+            server: session.fetch.server.address.clone(),
+        };
+        let start = Instant::now();
+        let rows = session.send(&relation.with_plain_types().select(), true).await?;
+        session.fetch.metrics.add_time(start.elapsed());
+        Ok(Self { rows, decoder, fetched: 0, has_ended: false })
+    }
+
+    async fn next_batch(&mut self, session: &Session) -> Result<RecordBatch> {
+        let start = Instant::now();
+        let mut rows: Vec<Row> = Vec::new();
+        let mut bytes = 0;
+        while !self.has_ended && rows.len() < BATCH_ROWS && bytes < BATCH_BYTES {
+            match session.checked(self.rows.try_next().await)? {
+                Some(row) => {
+                    bytes += row.raw_size_bytes();
+                    rows.push(row);
+                }
+                None => self.has_ended = true,
+            }
+        }
+        let batch = self.decoder.batch(&rows, self.fetched)?;
+        self.fetched += rows.len();
+        session.fetch.metrics.add_time(start.elapsed());
+        session.fetch.metrics.counter("bytes received").add(bytes);
+        Ok(batch)
+    }
+}
+
+impl Session {
+    /// The rows of each relation that `next` gives. The connection is released before the last batch.
+    pub(super) fn rows(self, next: impl FnMut() -> Option<Relation> + Send + 'static) -> BatchStream {
+        let batches = stream::try_unfold(Some((self, next, None)), async |state| {
+            let Some((session, mut next, mut cursor)): Option<(Self, _, Option<Cursor>)> = state else {
+                return Ok(None);
+            };
+            if cursor.is_none()
+                && let Some(relation) = next()
+            {
+                cursor = Some(Cursor::open(relation, &session).await?);
+            }
+            let Some(mut cursor) = cursor else {
+                session.connection.release().await;
+                return Ok(None);
+            };
+            let batch = cursor.next_batch(&session).await?;
+            if cursor.has_ended {
+                let Some(relation) = next() else {
+                    session.connection.release().await;
+                    return Ok(Some((batch, None)));
+                };
+                cursor = Cursor::open(relation, &session).await?;
+            }
+            Ok(Some((batch, Some((session, next, Some(cursor))))))
+        });
+        batches.boxed()
+    }
+}
+
+/// Reads `batches` one ahead, in a task that ends with the result. The connection hands over a few
+/// kilobytes at a time, and to a reader outside the runtime each of those would be a change of threads.
+///
+/// If the reader stalls while another statement waits for a connection, the rest is read at once.
+pub(super) fn read_ahead(batches: BatchStream, fetch: Fetch) -> BatchStream {
+    let started = async move {
+        let (sender, mut receiver) = mpsc::channel(1);
+        let mut task = JoinSet::new();
+        task.spawn(forward(batches, sender, fetch));
+        // A task that was lost must not look like the end of the rows.
+        let lost = async move { task.join_next().await?.err().map(|cause| Err(Error::internal(cause))) };
+        stream::poll_fn(move |context| receiver.poll_recv(context))
+            .chain(stream::once(lost).filter_map(std::future::ready))
+    };
+    stream::once(started).flatten().boxed()
+}
+
+async fn forward(batches: BatchStream, sender: mpsc::Sender<Result<RecordBatch>>, fetch: Fetch) {
+    let mut batches = batches.fuse().boxed();
+    let mut spill = fetch.spill;
+    while let Some(batch) = batches.next().await {
+        let room = tokio::select! {
+            biased;
+            room = sender.reserve() => room,
+            () = fetch.server.pool.connection_wanted(), if spill.is_some() => {
+                if let Some(spill) = spill.take() {
+                    batches = match spill.store(batches, super::MAX_HELD_BYTES).await {
+                        Ok(stored) => stored.into_stream(spill.workers()),
+                        Err(error) => stream::iter([Err(error)]).boxed(),
+                    };
+                }
+                sender.reserve().await
+            }
+        };
+        let Ok(room) = room else { return };
+        room.send(batch);
+    }
+}
