@@ -1,4 +1,4 @@
-//! The programs in `examples/`, which `cargo test` builds beside this one.
+//! The programs in `examples/` and `tests/released/`, which `cargo test` builds beside this one.
 
 use std::process::Command;
 
@@ -49,6 +49,18 @@ fn a_new_platform_wins_an_operator_by_cost_and_loses_another() {
         "{output}"
     );
     assert!(output.contains("counting sort · ~200,000 rows (200,000 actual)"), "{output}");
+}
+
+#[test]
+fn the_program_that_was_written_for_release_0_1_0() {
+    assert_eq!(run("released_program", &[concat!(env!("CARGO_MANIFEST_DIR"), "/crates/cli/sample")]), "ok\n");
+}
+
+/// Compiles the one call that the program above has only with `--cfg kafka`.
+#[cfg(feature = "kafka")]
+async fn _topic_of_release_0_1_0(url: &str) -> kelir::Result<kelir::stream::LiveLayer> {
+    let layer = url.parse::<kelir::stream::Topic>()?.layer(&kelir::context()).await?;
+    Ok(layer)
 }
 
 #[test]

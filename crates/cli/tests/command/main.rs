@@ -11,6 +11,7 @@ mod kafka;
 mod private_server;
 #[cfg(feature = "kafka")]
 mod registry;
+mod released;
 mod remote;
 mod spilling;
 mod terminal;
