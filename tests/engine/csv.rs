@@ -212,3 +212,78 @@ async fn a_point_agrees_with_its_columns_and_a_doubtful_guess_is_told() {
         &["column x", "decimal=point"],
     );
 }
+
+#[tokio::test]
+async fn codes_that_look_like_exponents_are_text_and_measurements_are_numbers() {
+    for (values, expected) in [
+        (["1E5", "10E4"], "1E5 10E4 Utf8"),
+        (["12e3", "4711"], "12e3 4711 Utf8"),
+        (["7E2", "-1"], "7E2 -1 Utf8"),
+        (["1E20", "1e999"], "1E20 1e999 Utf8"),
+        (["1.5E-3", "2.5e+10"], "0.0015 25000000000 Float64"),
+        (["1e-05", "3"], "0.00001 3 Float64"),
+        (["1E+05", "2E5"], "100000 200000 Float64"),
+        (["1e3", "0.5"], "1000 0.5 Float64"),
+        // As Kelir writes large floats.
+        (["1e16", "2e300"], "1e16 2e300 Float64"),
+    ] {
+        assert_eq!(column(&values, ',', "").await.unwrap().0, expected);
+    }
+    assert_eq!(read("t.csv", "x,y\n1E5,2E3", "SELECT geom FROM t").await.unwrap(), ["POINT(100000 2000)"]);
+}
+
+#[tokio::test]
+async fn digits_that_a_float_would_lose_keep_their_column_text() {
+    for (values, separator, expected) in [
+        (["9007199254740993", "0.5"], ',', "9007199254740993 0.5 Utf8"),
+        (["-9007199254740993", "NaN"], ',', "-9007199254740993 NaN Utf8"),
+        (["9007199254740993", "0,5"], ';', "9007199254740993 0,5 Utf8"),
+        (["9007199254740993.0", "1"], ',', "9007199254740993.0 1 Utf8"),
+        (["12,345,678,901,234,567,891", "1"], ',', "12,345,678,901,234,567,891 1 Utf8"),
+        (["20240131123456.0001", "1"], ',', "20240131123456.0001 1 Utf8"),
+        (["9007199254740993", "1,234,567"], ',', "9007199254740993 1234567 Int64"),
+        (["9007199254740994", "0.5"], ',', "9007199254740994 0.5 Float64"),
+        (["20240131123456.500000", "1"], ',', "20240131123456.5 1 Float64"),
+        (["0.33333333333333333333", "1"], ',', "0.3333333333333333 1 Float64"),
+    ] {
+        assert_eq!(column(&values, separator, "").await.unwrap().0, expected);
+    }
+}
+
+#[tokio::test]
+async fn a_stray_quote_in_a_file_that_never_quotes_loses_no_row() {
+    for rows in [
+        ["1|\"Long pond, east|a", "2|quarry|b", "3|pipe of 6\"|c"],
+        ["1|\"Long pond, east|a", "2|quarry, old|b", "3|heath, wet|c"],
+        ["1|\"Long pond|a", "2|quarry|b", "3|pipe|6\""],
+        ["1|\"Long\" pond|a", "2|\"quarry\"|b", "3|heath|c"],
+        ["1|\"pond|6\"", "2|quarry|b", "3|heath|c"],
+    ] {
+        for separator in ["\t", "|"] {
+            let contents = format!("id|place|note\n{}\n", rows.join("\n")).replace('|', separator);
+            let (found, warning) = read_with("t.tsv", &contents, "", "SELECT * FROM t").await.unwrap();
+            assert!(found == rows && warning.contains("option quotes"), "{found:?} {warning}");
+        }
+    }
+    // The pair is beyond the sample, and several chunks apart.
+    let many = "1\tquarry\ta\n".repeat(200_000);
+    let contents = format!("id\tplace\tnote\n{many}1\t\"pond\ta\n{many}1\t6\"\ta");
+    assert_eq!(read("t.tsv", contents, "SELECT sum(id) FROM t").await.unwrap(), ["400002"]);
+}
+
+#[tokio::test]
+async fn quotes_that_a_file_needs_still_enclose_its_cells() {
+    for (contents, options, expected) in [
+        ("id\tv\n1\t\"a\nb\"\n2\t\"c\td \"\"e\"\"\"\n", "", &["1|a\nb", "2|c\td \"e\""][..]),
+        ("\"id\"\t\"v\"\n1\t\"a\nb\tc\"\n", "", &["1|a\nb\tc"]),
+        ("id\tv\n1\t\"a\nb\tc\"\n", "quotes=true", &["1|a\nb\tc"]),
+        ("id,v\n1,\"Main St\nBern, CH\"\n", "", &["1|Main St\nBern, CH"]),
+        ("v\n\"a|b\"\n\"c|d\"\n", "", &["a|b", "c|d"]),
+        ("id,v\n1,\"a\n2,6\"\n", "quotes=false", &["1|\"a", "2|6\""]),
+    ] {
+        let (rows, warnings) = read_with("t.csv", contents, options, "SELECT * FROM t").await.unwrap();
+        assert!(rows == expected && warnings.is_empty(), "{rows:?} {warnings}");
+    }
+    let cut_short = "id\tv\n1\t\"a\nb\"\n2\t\"c";
+    assert_fails(read("t.tsv", cut_short, "SELECT * FROM t").await, &["line 4", "never closed"]);
+}

@@ -6,7 +6,7 @@ use std::path::Path;
 use kelir::ParquetWriter;
 use kelir::prelude::*;
 
-use crate::support::{assert_fails, lines};
+use crate::support::{assert_fails, lines, read_path};
 
 async fn write(frame: Frame, file: &Path, group_rows: usize) {
     std::fs::create_dir_all(file.parent().unwrap()).unwrap();
@@ -183,4 +183,18 @@ async fn a_stale_extent_and_a_box_across_the_antimeridian_lose_no_row() {
             "{geo}"
         );
     }
+}
+
+#[tokio::test]
+async fn a_file_whose_bbox_was_copied_from_another_is_not_skipped() {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, at, bbox) in
+        [("a", 0.0, "0, 0, 0, 0"), ("b", 10.0, "10, 10, 10, 10"), ("c", 20.0, "0, 0, 0, 0")]
+    {
+        let row = || (kelir::geo::Point::new(at, at).into(), [at; 4]);
+        let file = folder.path().join(name).with_extension("parquet");
+        write_with_boxes(&file, &format!(r#""bbox": [{bbox}]"#), [row(), row()]);
+    }
+    let sql = "SELECT count(*) FROM t WHERE ST_Intersects(geom, ST_Point(20, 20))";
+    assert_eq!(read_path(folder.path(), "", sql).await.unwrap().0, ["2"]);
 }

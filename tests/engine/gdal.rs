@@ -185,3 +185,32 @@ async fn proj_knows_the_crs_of_written_parquet_and_gdal_reads_an_empty_point() {
     assert!(gdal(folder.path(), "ogrinfo -al t.fgb").contains("POINT EMPTY"));
     assert_eq!(read_path(file, "", "SELECT * FROM t").await.unwrap().0, ["POINT EMPTY"]);
 }
+
+#[tokio::test]
+async fn the_placeholder_of_a_geopackage_without_features_is_no_layer() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("t.gpkg");
+    std::fs::write(folder.path().join("in.csv"), "name,size\nBern,1\n").unwrap();
+    gdal(folder.path(), "ogr2ogr t.gpkg in.csv -nln towns");
+    // Not each version of GDAL leaves it.
+    let placeholder = "CREATE TABLE IF NOT EXISTS ogr_empty_table (fid INTEGER PRIMARY KEY, geom GEOMETRY);
+        INSERT OR IGNORE INTO gpkg_contents (table_name, data_type) VALUES ('ogr_empty_table', 'features')";
+    rusqlite::Connection::open(&file).unwrap().execute_batch(placeholder).unwrap();
+    assert_eq!(read_path(&file, "", "SELECT name FROM t").await.unwrap().0, ["Bern"]);
+    assert_eq!(kelir::context().sql("SELECT 1 AS n").await.unwrap().write(&file).await.unwrap(), 1);
+}
+
+#[tokio::test]
+async fn a_numeric_column_of_a_geopackage_rounds_no_integer() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("t.gpkg");
+    kelir::context().sql("SELECT 1 AS n").await.unwrap().write(&file).await.unwrap();
+    let table =
+        "CREATE TABLE loose (fid INTEGER PRIMARY KEY, mixed NUMERIC, whole DECIMAL(20), small NUMERIC);
+        INSERT INTO loose VALUES (1, 9007199254740993, 9007199254740993, 7), (2, 0.5, 1, 0.5);
+        INSERT INTO gpkg_contents (table_name, data_type) VALUES ('loose', 'attributes')";
+    rusqlite::Connection::open(&file).unwrap().execute_batch(table).unwrap();
+    let (rows, _) =
+        read_path(&file, "layer=loose", "SELECT mixed, whole + 2, small + 1 FROM t").await.unwrap();
+    assert_eq!(rows, ["9007199254740993|9007199254740995|8", "0.5|3|1.5"]);
+}

@@ -97,3 +97,18 @@ async fn properties_keep_what_their_values_say() {
     assert_fails(read("t.geojson", " \n", "").await, &["t.geojson", "empty"]);
     assert_fails(read("t.geojson", "[".repeat(100_000), "").await, &["line 1", "not valid JSON"]);
 }
+
+#[tokio::test]
+async fn no_number_loses_a_digit_and_an_exponent_is_no_code() {
+    let contents = r#"
+        {"type": "Feature", "id": 9007199254740993,
+         "properties": {"n": 9007199254740993, "e": 1E5, "list": [ 12345678901234567890123, "a \" b" ]}}
+        {"type": "Feature", "id": 0.5, "properties": {"n": 0.5, "e": 10E4}}"#;
+    assert_eq!(
+        read("t.geojsonl", contents, "SELECT id, n, e + 1, list FROM t").await.unwrap(),
+        [
+            r#"9007199254740993|9007199254740993|100001|[12345678901234567890123,"a \" b"]"#,
+            "0.5|0.5|100001|NULL"
+        ]
+    );
+}

@@ -101,3 +101,17 @@ async fn hive_folders_are_columns_by_which_files_are_skipped() {
         }
     }
 }
+
+#[tokio::test]
+async fn codes_and_long_integers_stay_as_written_across_files_and_in_folder_names() {
+    let folder = tempfile::tempdir().unwrap();
+    put(
+        folder.path(),
+        &[
+            ("plot=1E5/lot=9007199254740993/t.csv", "id,n\n1,9007199254740993"),
+            ("plot=10E4/lot=0.5/t.csv", "id,n\n2,0.5"),
+        ],
+    );
+    let (rows, _) = read_path(folder.path(), "", "SELECT plot, lot, n FROM t ORDER BY id").await.unwrap();
+    assert_eq!(rows, ["1E5|9007199254740993|9007199254740993", "10E4|0.5|0.5"]);
+}

@@ -250,8 +250,8 @@ pub struct Session {
     pub tables: Vec<(String, String)>,
     /// Override a guess about all files or one table, such as separator=';' or roads.crs=EPSG:25832
     ///
-    /// The options are format, layer, geometry, xy, crs, bad-geometry, encoding, separator, header, skip,
-    /// footer, date-order, decimal and text.
+    /// The options are format, layer, geometry, xy, crs, bad-geometry, encoding, separator, quotes, header,
+    /// skip, footer, date-order, decimal and text.
     #[arg(short, long = "read", value_name = "[TABLE.]OPTION=VALUE", value_parser = read_option)]
     pub read_options: Vec<ReadOption>,
     /// Give $NAME a value: a number, true, false, or else text, as is anything in single quotes

@@ -51,6 +51,7 @@ pub struct ReadOptions {
     pub(crate) bad_geometry: BadGeometry,
     pub(crate) encoding: Option<String>,
     pub(crate) separator: Option<char>,
+    pub(crate) quotes: Option<bool>,
     pub(crate) header: Option<Option<usize>>,
     pub(crate) skip: usize,
     pub(crate) footer: usize,
@@ -60,7 +61,7 @@ pub struct ReadOptions {
 }
 
 /// Each option as it is written, with the values that it takes.
-const NAMES: [(&str, &str); 14] = [
+const NAMES: [(&str, &str); 15] = [
     ("format", "a format such as csv"),
     ("layer", "a name"),
     ("geometry", "names of columns, or none"),
@@ -69,6 +70,7 @@ const NAMES: [(&str, &str); 14] = [
     ("bad-geometry", "error, null or skip"),
     ("encoding", "an encoding such as utf-8, windows-1251 or shift_jis"),
     ("separator", "one character, or tab"),
+    ("quotes", "true or false"),
     ("header", "the number of a line, or none"),
     ("skip", "a number of rows"),
     ("footer", "a number of lines"),
@@ -132,6 +134,11 @@ impl ReadOptions {
     /// The character between the cells of a CSV file.
     pub fn with_separator(self, separator: char) -> Self {
         Self { separator: Some(separator), ..self }
+    }
+
+    /// Whether quotes enclose cells of a CSV file. If not, they are part of the text.
+    pub fn with_quotes(self, has_quotes: bool) -> Self {
+        Self { quotes: Some(has_quotes), ..self }
     }
 
     /// The line of a CSV file that has the names, counted from 1; or that there is none.
@@ -205,6 +212,8 @@ impl ReadOptions {
             ("encoding", _) => self.with_encoding(value),
             ("separator", "tab" | "\\t") => self.with_separator('\t'),
             ("separator", _) => self.with_separator(value.parse().ok()?),
+            ("quotes", "true") => self.with_quotes(true),
+            ("quotes", "false") => self.with_quotes(false),
             ("header", "none") => self.with_header(None),
             ("header", _) => self.with_header(Some(value.parse().ok().filter(|line| *line > 0)?)),
             ("skip", _) => self.with_skip(value.parse().ok()?),
@@ -231,6 +240,7 @@ impl ReadOptions {
             Some(format!("{:?}", self.bad_geometry)),
             self.encoding.clone(),
             self.separator.map(String::from),
+            self.quotes.map(|has_quotes| has_quotes.to_string()),
             self.header.map(|line| or_none(line.map(|line| line.to_string()))),
             Some(self.skip.to_string()),
             Some(self.footer.to_string()),

@@ -24,9 +24,8 @@ pub(crate) enum Encoding {
 pub(crate) struct StoredGeometry {
     pub encoding: Encoding,
     pub crs: Option<Crs>,
-    /// The least x and y, then the greatest.
-    pub extent: Option<[f64; 4]>,
-    /// The paths of the columns that hold those four for each row.
+    /// The paths of the columns that hold each row's least x and y, then its greatest. The metadata's `bbox`
+    /// for the whole file is never read: tools copy it from file to file, so it may not hold the rows.
     pub covering: Option<[Vec<String>; 4]>,
     has_curved_edges: bool,
 }
@@ -52,7 +51,7 @@ fn has_curved_edges(described: &Value) -> bool {
 
 impl StoredGeometry {
     pub fn new(encoding: Encoding, crs: Option<Crs>, has_curved_edges: bool) -> Self {
-        Self { encoding, crs, extent: None, covering: None, has_curved_edges }
+        Self { encoding, crs, covering: None, has_curved_edges }
     }
 
     /// By the `geo` metadata, else by the format's `own` type, GeoArrow's tag or the options.
@@ -88,9 +87,6 @@ impl StoredGeometry {
 
     fn described(described: &Value, column: &str) -> Result<Self, String> {
         let name = described["encoding"].as_str().unwrap_or("WKB");
-        let corners: Vec<f64> =
-            described["bbox"].as_array().into_iter().flatten().filter_map(Value::as_f64).collect();
-        let (low, high) = corners.split_at(corners.len() / 2);
         let path = |side: &str| {
             serde_json::from_value::<Vec<String>>(described["covering"]["bbox"][side].clone()).ok()
         };
@@ -99,7 +95,6 @@ impl StoredGeometry {
             encoding: Encoding::named(name.trim_start_matches("geoarrow."))
                 .ok_or_else(|| format!("the column {column} has the unknown encoding {name}"))?,
             crs: described.get("crs").map_or(Some(Crs::LON_LAT), crs_of),
-            extent: (low.len() >= 2).then(|| [low[0], low[1], high[0], high[1]]),
             covering: paths.and_then(|paths| paths.try_into().ok()),
             has_curved_edges: has_curved_edges(described),
         })

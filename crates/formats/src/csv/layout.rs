@@ -5,7 +5,7 @@ use std::ops::Range;
 use kelir_core::Result;
 use kelir_geometry::encoding::wkt;
 
-use super::records::{Cell, Records, TOO_WIDE};
+use super::records::{Cell, Dialect, Records, TOO_WIDE};
 use super::survey::next_chunk;
 use crate::ReadOptions;
 use crate::input::{Input, Window};
@@ -19,7 +19,9 @@ const SAMPLE_RECORDS: usize = 200;
 const MOST_SAMPLE_BYTES: u64 = 64 << 20;
 
 pub(super) struct Layout {
-    pub separator: u8,
+    pub dialect: Dialect,
+    /// Whether only the rows can show if quotes enclose cells.
+    pub may_lack_quotes: bool,
     /// Blank where a column has no name.
     pub names: Vec<String>,
     pub title_rows: usize,
@@ -41,6 +43,12 @@ impl Record<'_> {
         self.cells.iter().filter_map(Cell::value)
     }
 
+    /// Whether a quote opens a cell and is closed within the record, in whichever dialect it was read.
+    fn has_quoted_cell(&self) -> bool {
+        let mut from_opening = self.cells.iter().skip_while(|cell| !cell.bytes.starts_with(b"\""));
+        self.cells.iter().any(|cell| cell.quoted) || from_opening.any(|cell| cell.bytes.ends_with(b"\""))
+    }
+
     fn has_geometry(&self) -> bool {
         self.values().any(|value| wkt::recognize(value).is_some())
     }
@@ -60,8 +68,8 @@ impl Record<'_> {
 }
 
 /// The records that are not blank, up to the first that cannot be read.
-fn sample(text: &[u8], separator: u8, is_whole: bool) -> Vec<Record<'_>> {
-    let (mut records, mut all, mut follows_blank) = (Records::new(text, separator), Vec::new(), false);
+fn sample(text: &[u8], dialect: Dialect, is_whole: bool) -> Vec<Record<'_>> {
+    let (mut records, mut all, mut follows_blank) = (Records::new(text, dialect), Vec::new(), false);
     while all.len() < SAMPLE_RECORDS {
         let (start, mut cells) = (records.at, Vec::new());
         let read = records.next(&mut cells);
@@ -99,6 +107,14 @@ fn titles(records: &[Record<'_>]) -> usize {
         .unwrap_or(0)
 }
 
+/// For records that were read without quotes: whether their header may be the pieces of quoted cells.
+fn is_header_in_quotes(records: &[Record<'_>], titles: usize) -> bool {
+    if titles == 0 {
+        return records.first().is_some_and(Record::has_quoted_cell);
+    }
+    records.iter().take(titles + 1).flat_map(Record::values).any(|value| value.contains(&b'"'))
+}
+
 /// How well a separator fits: the records as wide as the header, if that has several cells.
 fn agreement(table: &[Record<'_>]) -> usize {
     let width = table.first().map_or(0, |header| header.cells.len());
@@ -124,13 +140,13 @@ fn start_of_line(input: &Input, line: usize) -> Result<u64> {
 }
 
 /// Where the rows go on if so many with values are left out from `start` on.
-fn after_rows(input: &Input, mut start: u64, mut rows: usize, separator: u8) -> Result<u64> {
+fn after_rows(input: &Input, mut start: u64, mut rows: usize, dialect: Dialect) -> Result<u64> {
     while rows > 0 {
         if start >= input.len() {
             return Err(input.fault("the read option skip leaves out too many rows"));
         }
-        let text = next_chunk(input, separator, start..input.len())?;
-        let (mut records, mut cells) = (Records::new(&text, separator), Vec::new());
+        let text = next_chunk(input, dialect, start..input.len())?;
+        let (mut records, mut cells) = (Records::new(&text, dialect), Vec::new());
         while rows > 0 {
             match records.next(&mut cells) {
                 Ok(true) => rows -= usize::from(cells.drain(..).any(|cell| cell.value().is_some())),
@@ -162,7 +178,8 @@ impl Layout {
     /// Of a file with a geometry on each line.
     pub fn of_wkt(input: &Input) -> Result<Self> {
         Ok(Self {
-            separator: NO_SEPARATOR,
+            dialect: Dialect { separator: NO_SEPARATOR, has_quotes: true },
+            may_lack_quotes: false,
             names: vec!["geom".into()],
             title_rows: 0,
             is_header_quoted: false,
@@ -183,16 +200,30 @@ impl Layout {
         }
         let titles = |records: &[Record<'_>]| if options.header.is_some() { 0 } else { titles(records) };
         let agreement = |records: &[Record<'_>]| agreement(&records[titles(records)..]);
+        let dialect_of = |separator| Dialect { separator, has_quotes: options.quotes.unwrap_or(true) };
+        let may_lack_quotes = |dialect: Dialect| options.quotes.is_none() && dialect.may_lack_quotes();
         let mut length = 1 << 16;
         loop {
             let (text, is_whole) = (input.read(offset..offset + length)?, offset + length >= input.len());
-            let tried =
-                separators.iter().rev().map(|&separator| (separator, sample(&text, separator, is_whole)));
+            let mut tried = Vec::new();
+            for dialect in separators.iter().rev().copied().map(dialect_of) {
+                // A stray quote must not count against the separator. In a tie the later wins.
+                if may_lack_quotes(dialect) {
+                    let records = sample(&text, dialect.without_quotes(), is_whole);
+                    if !is_header_in_quotes(&records, titles(&records)) {
+                        tried.push((dialect.without_quotes(), records));
+                    }
+                }
+                tried.push((dialect, sample(&text, dialect, is_whole)));
+            }
             let best = tried
+                .into_iter()
                 .max_by_key(|(_, records)| agreement(records))
                 .filter(|(_, records)| agreement(records) > 0 || options.separator.is_some());
-            let (separator, records) =
-                best.unwrap_or_else(|| (NO_SEPARATOR, sample(&text, NO_SEPARATOR, is_whole)));
+            let one_column = dialect_of(NO_SEPARATOR);
+            let (sampled, records) =
+                best.unwrap_or_else(|| (one_column, sample(&text, one_column, is_whole)));
+            let dialect = dialect_of(sampled.separator);
             if records.len() < options.skip.saturating_add(10).min(SAMPLE_RECORDS)
                 && !is_whole
                 && length < MOST_SAMPLE_BYTES
@@ -216,10 +247,11 @@ impl Layout {
             let name =
                 |cell: &Cell<'_>| if has_header { cell.text().trim().to_owned() } else { String::new() };
             let start = offset + if has_header { first.end } else { first.start } as u64;
-            let start = after_rows(input, start, options.skip, separator)?;
-            let rows = start..end_before_footer(input, options.footer, separator)?.max(start);
+            let start = after_rows(input, start, options.skip, sampled)?;
+            let rows = start..end_before_footer(input, options.footer, dialect.separator)?.max(start);
             return Ok(Self {
-                separator,
+                dialect,
+                may_lack_quotes: may_lack_quotes(dialect) && !first.has_quoted_cell(),
                 names: first.cells.iter().map(name).collect(),
                 title_rows,
                 is_header_quoted,

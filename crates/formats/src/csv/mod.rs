@@ -6,6 +6,7 @@
 mod geometry;
 mod layout;
 mod marks;
+mod quotes;
 mod reader;
 mod records;
 mod rows;
@@ -20,6 +21,7 @@ use kelir_geometry::Crs;
 
 use self::layout::{Layout, NO_SEPARATOR};
 use self::reader::{CsvReader, Origin};
+use self::records::Dialect;
 use self::rows::Rows;
 use self::survey::{ColumnSurvey, Survey};
 use crate::columns::{Names, estimate_of};
@@ -30,7 +32,7 @@ use crate::text::{Fit, Habits, Reading, Surveyed, float, in_utf8, line_at};
 #[derive(Debug)]
 struct Table {
     input: Input,
-    separator: u8,
+    dialect: Dialect,
     width: usize,
 }
 
@@ -50,9 +52,14 @@ impl CsvSurvey {
             if std::str::from_utf8(&input.read(0..layout.rows.start)?).is_err() {
                 return Ok(None);
             }
-            let table =
-                Table { input: input.clone(), separator: layout.separator, width: layout.names.len() };
-            Ok(Survey::of(&table, layout.rows.clone())?.map(|survey| (table, layout, survey)))
+            let mut table =
+                Table { input: input.clone(), dialect: layout.dialect, width: layout.names.len() };
+            let survey = if layout.may_lack_quotes {
+                quotes::survey_either_way(&mut table, layout.rows.clone())
+            } else {
+                Survey::of(&table, layout.rows.clone())
+            }?;
+            Ok(survey.map(|survey| (table, layout, survey)))
         })?;
         let file = table.input.name();
         if layout.title_rows > 0 {
@@ -72,8 +79,15 @@ impl CsvSurvey {
             };
             opening.warn(file, format_args!("{rows} fewer cells than the header; the missing ones are NULL"));
         }
-        if table.separator != NO_SEPARATOR {
-            opening.note("separator", format_args!("{:?}", char::from(table.separator)));
+        if layout.dialect.has_quotes && !table.dialect.has_quotes {
+            opening.warn(
+                file,
+                "took its quotes for text, since they do not pair up within its rows; the read option quotes settles it",
+            );
+            opening.note("quotes", "part of the text");
+        }
+        if table.dialect.separator != NO_SEPARATOR {
+            opening.note("separator", format_args!("{:?}", char::from(table.dialect.separator)));
         }
         let (has_header, numbers) = (
             layout.names.iter().any(|name| !name.is_empty()),
@@ -176,7 +190,7 @@ impl Surveyed for CsvSurvey {
                 );
             }
         }
-        let habits = Habits::of(fits.iter().copied(), self.table.separator == b';');
+        let habits = Habits::of(fits.iter().copied(), self.table.dialect.separator == b';');
         let reading = |i: usize| Reading::chosen(fits[i], (input.name(), &self.names[i]), &habits, opening);
         let (mut fields, mut origins, mut bytes) = (Vec::new(), Vec::new(), Vec::new());
         for (i, (name, column)) in named() {

@@ -9,9 +9,31 @@ use super::marks::Marks;
 /// More than a spreadsheet has. A file that has lost its line ends would be one row of millions.
 pub(super) const MOST_CELLS: usize = 20_000;
 pub(super) const TOO_WIDE: &str = "it has more than 20000 cells; check its line ends and its separator";
+const NEVER_CLOSED: &str = "a quote opens a cell and is never closed; if the file quotes no cells, give the read option quotes=false";
+const TEXT_AFTER_QUOTE: &str = "text follows a cell's closing quote: a quote is missing, or one inside the cell \
+    is not doubled; if the file quotes no cells, give the read option quotes=false";
 
 /// Nearly every text has a line end within so many bytes of its end.
 const TAIL_BYTES: usize = 16 << 10;
+
+/// How a file marks off its cells.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Dialect {
+    pub separator: u8,
+    /// If not, a quote is a character like any other.
+    pub has_quotes: bool,
+}
+
+impl Dialect {
+    /// Exports with tabs or bars often quote nothing, since their values never hold the separator.
+    pub fn may_lack_quotes(self) -> bool {
+        self.has_quotes && matches!(self.separator, b'\t' | b'|')
+    }
+
+    pub fn without_quotes(self) -> Self {
+        Self { has_quotes: false, ..self }
+    }
+}
 
 /// A cell without its quotes or the spaces around it.
 #[derive(Debug, Clone, Copy, Default)]
@@ -36,14 +58,15 @@ impl<'a> Cell<'a> {
 pub(super) struct Records<'a> {
     text: &'a [u8],
     separator: u8,
+    has_quotes: bool,
     marks: Marks<'a>,
     /// The start of the next record.
     pub at: usize,
 }
 
 impl<'a> Records<'a> {
-    pub fn new(text: &'a [u8], separator: u8) -> Self {
-        Self { text, separator, marks: Marks::new(text, separator), at: 0 }
+    pub fn new(text: &'a [u8], Dialect { separator, has_quotes }: Dialect) -> Self {
+        Self { text, separator, has_quotes, marks: Marks::new(text, separator), at: 0 }
     }
 
     /// Appends the cells of the next record. `false` at the end; an error leaves `at` as it was.
@@ -58,8 +81,8 @@ impl<'a> Records<'a> {
             |at: usize| at + text[at..].iter().take_while(|&&byte| byte == b' ' && byte != separator).count();
         loop {
             at = after_spaces(at);
-            if text.get(at) == Some(&b'"') {
-                let end = self.marks.closing_quote(at).ok_or("a quote opens a cell and is never closed")?;
+            if text.get(at) == Some(&b'"') && self.has_quotes {
+                let end = self.marks.closing_quote(at).ok_or(NEVER_CLOSED)?;
                 cells.push(Cell { bytes: &text[at + 1..end], quoted: true });
                 at = after_spaces(end + 1);
             } else {
@@ -76,9 +99,7 @@ impl<'a> Records<'a> {
                     continue;
                 }
                 Some(_) => {
-                    return Err(
-                        "text follows a cell's closing quote: a quote is missing, or one inside the cell is not doubled",
-                    );
+                    return Err(TEXT_AFTER_QUOTE);
                 }
             }
             return Ok(true);
@@ -87,7 +108,10 @@ impl<'a> Records<'a> {
 }
 
 /// The end of the last whole record in `text`, which starts with a record and may stop anywhere.
-pub(super) fn last_record_end(text: &[u8], separator: u8) -> Option<usize> {
+pub(super) fn last_record_end(text: &[u8], Dialect { separator, has_quotes }: Dialect) -> Option<usize> {
+    if !has_quotes {
+        return memrchr2(b'\n', b'\r', text).map(|at| at + 1);
+    }
     let tail = text.len().saturating_sub(TAIL_BYTES);
     last_record_end_from(text, separator, tail).or_else(|| last_record_end_from(text, separator, 0))
 }
@@ -117,12 +141,13 @@ mod tests {
 
     #[test]
     fn a_line_end_within_quotes_ends_no_record_however_long_the_cell() {
+        let dialect = Dialect { separator: b',', has_quotes: true };
         for lines in [1, 30, TAIL_BYTES] {
             let whole = "1,\"a\"\"\n\"\n".repeat(lines);
             let cut = format!("{whole}2,\"{}", "b\n".repeat(lines));
-            assert_eq!(last_record_end(cut.as_bytes(), b','), Some(whole.len()));
-            assert_eq!(last_record_end(format!("{cut}\"\n3").as_bytes(), b','), Some(cut.len() + 2));
-            assert_eq!(last_record_end(&cut.as_bytes()[whole.len()..], b','), None);
+            assert_eq!(last_record_end(cut.as_bytes(), dialect), Some(whole.len()));
+            assert_eq!(last_record_end(format!("{cut}\"\n3").as_bytes(), dialect), Some(cut.len() + 2));
+            assert_eq!(last_record_end(&cut.as_bytes()[whole.len()..], dialect), None);
         }
     }
 }

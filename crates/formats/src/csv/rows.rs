@@ -37,7 +37,7 @@ impl<'a> Rows<'a> {
             first_line: None,
             counted: Default::default(),
             text,
-            records: Records::new(text, table.separator),
+            records: Records::new(text, table.dialect),
             cells: Vec::new(),
             starts: Vec::new(),
             short: 0,

@@ -7,7 +7,8 @@ use kelir_core::Result;
 use kelir_geometry::encoding::wkt;
 use rayon::prelude::*;
 
-use super::records::last_record_end;
+use super::quotes::QuoteEvidence;
+use super::records::{Dialect, last_record_end};
 use super::{Rows, Table};
 use crate::columns::{MOST_ROW_BYTES, too_large};
 use crate::input::Input;
@@ -62,6 +63,7 @@ pub(super) struct Survey {
     pub chunks: Vec<Chunk>,
     pub short_rows: usize,
     pub columns: Vec<ColumnSurvey>,
+    pub quotes: QuoteEvidence,
     lines: usize,
 }
 
@@ -76,7 +78,13 @@ impl Survey {
             words: 0,
             first_word: None,
         };
-        Self { chunks: Vec::new(), short_rows: 0, columns: vec![column; width], lines: 0 }
+        Self {
+            chunks: Vec::new(),
+            short_rows: 0,
+            columns: vec![column; width],
+            quotes: QuoteEvidence::default(),
+            lines: 0,
+        }
     }
 
     /// `None` if the `rows` are not UTF-8.
@@ -85,7 +93,7 @@ impl Survey {
         let chunks = std::iter::from_fn(|| {
             (next < rows.end).then(|| {
                 let start = std::mem::replace(&mut next, u64::MAX);
-                let text = next_chunk(&table.input, table.separator, start..rows.end)?;
+                let text = next_chunk(&table.input, table.dialect, start..rows.end)?;
                 next = start + text.len() as u64;
                 Ok((start, text))
             })
@@ -119,13 +127,20 @@ impl Survey {
             }
         }
         survey.chunks.push(Chunk { bytes: start..start + text.len() as u64, rows: count, lines_before: 0 });
-        Ok(Self { short_rows: rows.short, lines: line_ends(text), ..survey })
+        let lines = line_ends(text);
+        // A stray quote that passes for a pair leaves fewer rows than lines, or a row that is short.
+        let has_open_line = !matches!(text.last(), Some(b'\n' | b'\r'));
+        if table.dialect.may_lack_quotes() && (count < lines + usize::from(has_open_line) || rows.short > 0) {
+            survey.quotes = QuoteEvidence::of(table, text);
+        }
+        Ok(Self { short_rows: rows.short, lines, ..survey })
     }
 
     fn merge(mut self, other: Self) -> Self {
         self.chunks.extend(other.chunks.into_iter().map(|chunk| Chunk { lines_before: self.lines, ..chunk }));
         self.lines += other.lines;
         self.short_rows += other.short_rows;
+        self.quotes.merge(other.quotes);
         for (own, more) in self.columns.iter_mut().zip(other.columns) {
             own.fit.merge(more.fit);
             own.values += more.values;
@@ -140,7 +155,7 @@ impl Survey {
 }
 
 /// Whole records from the start of `rest` on; more than the usual size if one record is that long.
-pub(super) fn next_chunk(input: &Input, separator: u8, rest: Range<u64>) -> Result<bytes::Bytes> {
+pub(super) fn next_chunk(input: &Input, dialect: Dialect, rest: Range<u64>) -> Result<bytes::Bytes> {
     let mut length = CHUNK_BYTES;
     loop {
         let text = input.read(rest.start..rest.end.min(rest.start + length))?;
@@ -148,7 +163,7 @@ pub(super) fn next_chunk(input: &Input, separator: u8, rest: Range<u64>) -> Resu
             return Ok(text);
         }
         // Not between the two bytes of a line end, which would then count twice.
-        if let Some(end) = last_record_end(text.strip_suffix(b"\r").unwrap_or(&text), separator) {
+        if let Some(end) = last_record_end(text.strip_suffix(b"\r").unwrap_or(&text), dialect) {
             return Ok(text.slice(..end));
         }
         if length >= MOST_ROW_BYTES {

@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 
 use super::split::{Chunk, is_filler};
 use crate::input::Input;
-use crate::text::line_at;
+use crate::text::{fits_float, line_at};
 
 #[derive(Deserialize)]
 struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
@@ -73,11 +73,31 @@ pub(super) fn content(value: &str) -> Cow<'_, str> {
 
 /// So that an array is the same text however the file was laid out.
 fn compact(json: &str) -> String {
+    // The parser makes a float of each number that is no 64-bit integer.
+    let is_kept = |number: &str| fits_float(number.as_bytes()) || number.parse::<i64>().is_ok();
+    if !json.split(|next: char| !next.is_ascii_digit() && next != '.').all(is_kept) {
+        return without_spaces(json);
+    }
     let mut text = Vec::new();
     let (mut read, mut written) =
         (serde_json::Deserializer::from_str(json), serde_json::Serializer::new(&mut text));
     let is_copied = serde_transcode::transcode(&mut read, &mut written).is_ok();
     String::from_utf8(text).ok().filter(|_| is_copied).unwrap_or_else(|| json.to_owned())
+}
+
+/// Leaves each string and number as it is written.
+fn without_spaces(json: &str) -> String {
+    let mut text = String::with_capacity(json.len());
+    let mut is_in_string = false;
+    let mut is_escaped = false;
+    for next in json.chars() {
+        if is_in_string || !next.is_ascii_whitespace() {
+            text.push(next);
+        }
+        is_in_string ^= next == '"' && !is_escaped;
+        is_escaped = next == '\\' && !is_escaped;
+    }
+    text
 }
 
 pub(super) struct Feature<'a> {

@@ -1,5 +1,6 @@
 //! What a GeoPackage's own tables say of one layer.
 
+use arrow::datatypes::DataType;
 use kelir_core::Result;
 use kelir_geometry::Crs;
 use rusqlite::{Connection, OptionalExtension};
@@ -14,11 +15,25 @@ pub(crate) fn quoted(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
 }
 
-/// Each with its type, such as `features`, `attributes` or `tiles`.
+/// GDAL adds this table to a file with no layer of features, which the standard once required.
+const PLACEHOLDER: &str = "ogr_empty_table";
+
+/// Each with its type, such as `features`, `attributes` or `tiles`. An empty placeholder beside others is none.
 pub(crate) fn layer_names(connection: &Connection) -> rusqlite::Result<Vec<(String, String)>> {
     let mut statement =
         connection.prepare("SELECT table_name, lower(data_type) FROM gpkg_contents ORDER BY 1")?;
-    statement.query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?.collect()
+    let mut all: Vec<(String, String)> =
+        statement.query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?.collect::<Result<_, _>>()?;
+    if all.len() > 1
+        && let Some(at) = all.iter().position(|(name, _)| name == PLACEHOLDER)
+    {
+        let has_rows = has_table(connection, PLACEHOLDER)?
+            && connection.prepare(&format!("SELECT 1 FROM {PLACEHOLDER}"))?.exists([])?;
+        if !has_rows {
+            all.remove(at);
+        }
+    }
+    Ok(all)
 }
 
 #[derive(Debug)]
@@ -73,6 +88,26 @@ fn count(connection: &Connection, layer: &str, is_table: bool) -> rusqlite::Resu
     Ok(noted.filter(|rows| (1..pages * 10_000).contains(rows)).map_or_else(counted, Ok)? as usize)
 }
 
+/// For a `NUMERIC` or `DECIMAL` column, in which SQLite keeps integers beside floats: floats, unless they
+/// would round one of the integers.
+fn numeric_kind(connection: &Connection, layer: &str, column: &str) -> rusqlite::Result<Kind> {
+    let any = |condition: &str| -> rusqlite::Result<bool> {
+        let query = format!(
+            "SELECT 1 FROM (SELECT {} AS n FROM {}) WHERE {condition}",
+            quoted(column),
+            quoted(layer)
+        );
+        connection.prepare(&query)?.exists([])
+    };
+    Ok(if !any("typeof(n) = 'integer' AND n <> CAST(n AS REAL)")? {
+        Kind::Float
+    } else if any("typeof(n) = 'real'")? {
+        Kind::Written(Reading::Text)
+    } else {
+        Kind::Integer(DataType::Int64)
+    })
+}
+
 impl Layer {
     /// The one that the options name, or the only one with geometry.
     pub fn chosen(connection: &Connection, input: &Input, opening: &Opening) -> Result<Self> {
@@ -120,6 +155,9 @@ impl Layer {
                     Kind::Written(Reading::timestamps(
                         first.is_none_or(|text| Reading::has_offset(text.as_bytes())),
                     ))
+                }
+                _ if type_name.starts_with("NUMERIC") || type_name.starts_with("DECIMAL") => {
+                    numeric_kind(connection, name, column)?
                 }
                 _ => Kind::declared(type_name),
             };

@@ -14,7 +14,7 @@ use super::blob::wkb_in;
 use crate::DateOrder;
 use crate::columns::GeometryColumn;
 use crate::opening::Opening;
-use crate::text::Reading;
+use crate::text::{Reading, integer_fits_float};
 
 #[derive(Debug)]
 pub(super) enum Kind {
@@ -36,7 +36,7 @@ impl Kind {
             "MEDIUMINT" => Kind::Integer(DataType::Int32),
             "INT" | "INTEGER" | "BIGINT" | "INT8" | "INT4" => Kind::Integer(DataType::Int64),
             // Writers store all eight bytes under FLOAT too.
-            "FLOAT" | "DOUBLE" | "REAL" | "NUMERIC" | "DECIMAL" | "DOUBLE PRECISION" => Kind::Float,
+            "FLOAT" | "DOUBLE" | "REAL" | "DOUBLE PRECISION" => Kind::Float,
             "BLOB" => Kind::Blob,
             "DATE" => Kind::Written(Reading::Date(DateOrder::DayFirst)),
             _ => Kind::Written(Reading::Text),
@@ -122,7 +122,9 @@ impl Column {
                     if let Value::Real(number) = value {
                         Some(*number)
                     } else {
-                        integer(value).map(|number| number as f64)
+                        integer(value)
+                            .filter(|&number| integer_fits_float(number))
+                            .map(|number| number as f64)
                     }
                 };
                 Arc::new(Float64Array::from(numbers(values, float, placed)?))

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use kelir_core::Result;
-use kelir_core::plugin::{Batches, Memory, Part, Range, batch_of};
+use kelir_core::plugin::{Batches, Memory, Part, batch_of};
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, RowSelection,
 };
@@ -32,8 +32,6 @@ pub(crate) struct ParquetFile {
     encodings: Vec<Option<Encoding>>,
     /// One for each row group.
     pub parts: Vec<Part>,
-    /// For each column, the extent that the metadata claims for the whole file.
-    pub extents: Vec<Option<[Range; 2]>>,
     pub index: Option<StoredIndex>,
     recorder: Option<Recorder>,
     /// The size of each column once it is read.
@@ -73,10 +71,6 @@ impl ParquetFile {
         Ok(Self {
             metadata: described(options)?,
             parts: statistics::parts(&stored, &geometries),
-            extents: geometries
-                .iter()
-                .map(|geometry| statistics::sides(geometry.as_ref()?.extent?))
-                .collect(),
             index: None,
             memory: opening.context.memory().clone(),
             is_lenient: opening.is_lenient(),
@@ -99,7 +93,6 @@ impl ParquetFile {
         if file.recorder.is_some() {
             // A row group that is skipped would be missing from the index.
             file.parts.iter_mut().flat_map(|part| &mut part.ranges).for_each(Vec::clear);
-            file.extents.fill(None);
         }
         Ok(file)
     }

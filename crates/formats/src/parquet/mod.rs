@@ -103,18 +103,12 @@ impl ParquetTable {
         let first = files.first().ok_or_else(|| Error::internal("a table has no files"))?;
         let (schema, width) = (first.schema.clone(), first.schema.fields().len());
         let (mut groups, mut parts, mut bytes) = (Vec::new(), Vec::new(), vec![0.0; width]);
-        // Tools copy this metadata from table to table, so it counts only where it differs from file to file.
-        let has_own_extents =
-            files.iter().any(|file| file.extents.iter().flatten().ne(first.extents.iter().flatten()));
         for file in &files {
             let positions = positions(first, file)?;
             bytes.iter_mut().zip(&*positions).for_each(|(all, &i)| *all += file.bytes[i]);
             for (number, part) in file.parts.iter().enumerate() {
-                let ranges = |&i: &usize| match file.extents[i] {
-                    Some(extent) if part.ranges[i].is_empty() && has_own_extents => extent.to_vec(),
-                    _ => part.ranges[i].clone(),
-                };
-                parts.push(Part::new(part.rows, positions.iter().map(ranges).collect()));
+                let ranges = positions.iter().map(|&i| part.ranges[i].clone());
+                parts.push(Part::new(part.rows, ranges.collect()));
                 groups.push(Group {
                     file: file.clone(),
                     number,

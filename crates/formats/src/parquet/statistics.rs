@@ -64,7 +64,7 @@ fn extent(group: &RowGroupMetaData, field: &Field, geometry: &StoredGeometry) ->
     covering().or_else(native).and_then(sides)
 }
 
-pub(super) fn sides([left, bottom, right, top]: [f64; 4]) -> Option<[Range; 2]> {
+fn sides([left, bottom, right, top]: [f64; 4]) -> Option<[Range; 2]> {
     // Some writers round these to the nearest `f32`, and not outwards.
     let range = |min: f64, max: f64| {
         (min <= max)

@@ -12,7 +12,7 @@ use crate::DateOrder;
 use crate::columns::Names;
 use crate::input::{Input, Window};
 use crate::opening::Opening;
-use crate::text::{Reading, float};
+use crate::text::{Reading, fits_float, float, integer_fits_float};
 
 const DESCRIPTOR_BYTES: usize = 32;
 
@@ -21,6 +21,8 @@ enum Kind {
     Text,
     Integer,
     Float,
+    /// Numbers that are read as text, since neither an integer nor a float holds them all.
+    Digits,
     Logical,
     Date,
     /// FoxPro's, in binary.
@@ -68,6 +70,11 @@ impl Column {
 
 fn integer(value: &[u8]) -> Option<i64> {
     std::str::from_utf8(value).ok()?.parse().ok()
+}
+
+fn is_whole(value: &[u8]) -> bool {
+    let digits = value.strip_prefix(b"-").unwrap_or(value);
+    !digits.is_empty() && digits.iter().all(u8::is_ascii_digit)
 }
 
 impl Dbf {
@@ -138,23 +145,30 @@ impl Dbf {
         Ok(dbf)
     }
 
-    /// Finds the deleted rows, and the columns of integers that hold other numbers. True if all text is UTF-8.
+    /// Finds the deleted rows, and the columns of numbers that need another type. True if all text is UTF-8.
     fn survey(&mut self) -> Result<bool> {
         let (mut window, mut is_utf8) = (self.input.reader(), true);
+        let mut fit_floats = vec![true; self.columns.len()];
         for number in 0..self.rows {
             let row = window.get(self.start + (number * self.row_bytes) as u64, self.row_bytes as u64)?;
             if row[0] == b'*' {
                 self.deleted.push(number);
                 continue;
             }
-            for column in
-                self.columns.iter_mut().filter(|column| matches!(column.kind, Kind::Text | Kind::Integer))
-            {
+            for (column, fits) in self.columns.iter_mut().zip(&mut fit_floats) {
+                if !matches!(column.kind, Kind::Text | Kind::Integer | Kind::Float) {
+                    continue;
+                }
                 match (column.kind, column.value(&row)) {
-                    (Kind::Integer, Some(value)) if integer(value).is_none() => {
-                        column.kind =
-                            if value.iter().all(u8::is_ascii_digit) { Kind::Text } else { Kind::Float };
-                    }
+                    (Kind::Integer, Some(value)) => match integer(value) {
+                        Some(number) => *fits &= integer_fits_float(number),
+                        None if is_whole(value) => column.kind = Kind::Digits,
+                        None => {
+                            column.kind = Kind::Float;
+                            *fits &= fits_float(value);
+                        }
+                    },
+                    (Kind::Float, Some(value)) => *fits &= fits_float(value),
                     (Kind::Text, Some(value)) if let Err(error) = std::str::from_utf8(value) => {
                         is_utf8 &= error.error_len().is_none()
                             && value.len() == column.bytes.len()
@@ -162,6 +176,11 @@ impl Dbf {
                     }
                     _ => {}
                 }
+            }
+        }
+        for (column, fits) in self.columns.iter_mut().zip(fit_floats) {
+            if column.kind == Kind::Float && !fits {
+                column.kind = Kind::Digits;
             }
         }
         Ok(is_utf8)
@@ -191,7 +210,7 @@ impl Dbf {
     pub fn fields(&self) -> impl Iterator<Item = Field> {
         self.columns.iter().map(|column| {
             let data_type = match column.kind {
-                Kind::Text => DataType::Utf8,
+                Kind::Text | Kind::Digits => DataType::Utf8,
                 Kind::Integer | Kind::Long => DataType::Int64,
                 Kind::Float | Kind::Double => DataType::Float64,
                 Kind::Logical => DataType::Boolean,
@@ -215,7 +234,9 @@ impl Dbf {
     pub fn column(&self, i: usize, block: &[u8], first: usize, numbers: &[usize]) -> Result<ArrayRef> {
         let cells = Cells { dbf: self, column: &self.columns[i], block, first, numbers };
         Ok(match cells.column.kind {
-            Kind::Text => Arc::new(StringArray::from_iter(cells.read(|value| self.code_page.decode(value))?)),
+            Kind::Text | Kind::Digits => {
+                Arc::new(StringArray::from_iter(cells.read(|value| self.code_page.decode(value))?))
+            }
             Kind::Integer => Arc::new(Int64Array::from(cells.read(integer)?)),
             Kind::Long => Arc::new(Int64Array::from(
                 cells.read(|value| Some(i32::from_le_bytes(value.try_into().ok()?).into()))?,

@@ -2,6 +2,7 @@
 
 mod code_page;
 mod dbf;
+mod rings;
 mod shape;
 
 use std::ops::Range;

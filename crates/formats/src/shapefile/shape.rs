@@ -2,9 +2,9 @@
 //!
 //! A record may be longer than its counts need, as those of some writers are, but never shorter.
 
-use kelir_geometry::geo::coordinate_position::{CoordPos, coord_pos_relative_to_ring};
-use kelir_geometry::geo::{Coord, LineString};
-use kelir_geometry::{Body, Bounds, Dims, Geometry, Kind, Vertex};
+use kelir_geometry::{Body, Dims, Geometry, Kind, Vertex};
+
+use super::rings::polygons;
 
 const MULTIPATCH: u32 = 31;
 /// A measure below this stands for none.
@@ -93,60 +93,13 @@ fn with_parts(mut fields: Fields<'_>, code: u32) -> Result<(Body, Dims), String>
             Kind::MultiLineString,
             paths.into_iter().filter(|path| !path.is_empty()).map(Body::Line).collect(),
         ),
-        5 => (Kind::MultiPolygon, polygons(paths).into_iter().map(Body::Polygon).collect()),
+        5 => (
+            Kind::MultiPolygon,
+            polygons(paths).map_err(|error| error.to_string())?.into_iter().map(Body::Polygon).collect(),
+        ),
         _ => (Kind::MultiPolygon, patches(paths, &kinds).into_iter().map(Body::Polygon).collect()),
     };
     Ok((if members.len() == 1 { members.swap_remove(0) } else { Body::Multi(kind, members) }, dims))
-}
-
-/// Twice the area, negative for a clockwise ring.
-fn signed_area(ring: &[Vertex]) -> f64 {
-    ring.windows(2)
-        .map(|edge| {
-            (edge[0].x - ring[0].x) * (edge[1].y - ring[0].y)
-                - (edge[1].x - ring[0].x) * (edge[0].y - ring[0].y)
-        })
-        .sum()
-}
-
-/// The file lists rings in any order: shells run clockwise, and a hole belongs to the smallest shell
-/// around it. A hole with no shell is one that was written the wrong way round.
-fn polygons(mut rings: Vec<Path>) -> Vec<Vec<Path>> {
-    rings.retain(|ring| !ring.is_empty());
-    if rings.len() == 1 {
-        return vec![rings];
-    }
-    let (shells, holes): (Vec<_>, Vec<_>) = rings.into_iter().partition(|ring| signed_area(ring) < 0.0);
-    let (mut all, coordinate): (Vec<_>, _) =
-        (shells.into_iter().map(|shell| vec![shell]).collect(), |at: &Vertex| Coord { x: at.x, y: at.y });
-    let outline = |shell: &Path| {
-        (
-            Bounds::around(shell.iter().map(Vertex::xy)),
-            -signed_area(shell),
-            shell.iter().map(coordinate).collect::<LineString>(),
-        )
-    };
-    let mut outlines: Vec<_> =
-        all.iter().filter(|_| !holes.is_empty()).map(|rings| outline(&rings[0])).collect();
-    outlines.iter_mut().for_each(|(.., ring)| ring.close());
-    for hole in holes {
-        let (bounds, area) = (Bounds::around(hole.iter().map(Vertex::xy)), signed_area(&hole));
-        let holds = |(around, own_area, ring): &(Bounds, f64, LineString)| {
-            let mut places = hole.iter().map(|at| coord_pos_relative_to_ring(coordinate(at), ring));
-            around.covers(&bounds)
-                && *own_area >= area
-                && ring.is_closed()
-                && places.find(|place| *place != CoordPos::OnBoundary) != Some(CoordPos::Outside)
-        };
-        match (0..outlines.len())
-            .filter(|&i| holds(&outlines[i]))
-            .min_by(|&a, &b| outlines[a].1.total_cmp(&outlines[b].1))
-        {
-            Some(i) => all[i].push(hole),
-            None => all.push(vec![hole]),
-        }
-    }
-    all
 }
 
 /// The surfaces of a multipatch. Its kinds of part are a strip and a fan of triangles, an outer and an

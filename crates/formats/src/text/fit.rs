@@ -1,7 +1,7 @@
 //! Which types all values of a column fit.
 
 use super::date::instant;
-use super::number::{integer, respelt};
+use super::number::{MIN_LONG_DIGITS, fits_float, integer, respelt};
 use crate::{DateOrder, DecimalMark};
 
 pub(super) const BOOLEAN: u16 = 1;
@@ -29,6 +29,12 @@ pub(super) const SAW_SWAPPABLE: u16 = 1 << 8;
 
 /// A number with four digits or more before any mark.
 const SAW_THOUSANDS: u16 = 1 << 9;
+/// A number that would lose digits as a float.
+const SAW_INEXACT: u16 = 1 << 10;
+/// A value such as `12E3`, which is as likely a code as a number.
+const SAW_CODE: u16 = 1 << 11;
+/// A number that no code looks like, though it may have no mark: `1e-05`, `-2E5`, or any number of JSON.
+const SAW_MEASUREMENT: u16 = 1 << 12;
 
 /// The types that every cell of a column so far fits.
 #[derive(Debug, Clone, Copy)]
@@ -66,6 +72,12 @@ impl Fit {
         Self { types: self.types & !ruled_out, ..self }
     }
 
+    /// Whether reading the values as floats would lose digits, or take codes for numbers.
+    pub(super) fn is_changed_by_floats(&self) -> bool {
+        let has_measurements = self.seen & (SAW_POINT | SAW_COMMA | SAW_MEASUREMENT) != 0;
+        self.seen & SAW_INEXACT != 0 || (self.seen & SAW_CODE != 0 && !has_measurements)
+    }
+
     pub fn is_text(&self) -> bool {
         self.types == 0
     }
@@ -92,6 +104,7 @@ impl Fit {
     /// Adds a number, a boolean, an array or an object of JSON.
     pub fn add_json(&mut self, text: &[u8]) {
         self.types &= BOOLEAN | POINT | POINT_WHOLE;
+        self.seen |= SAW_MEASUREMENT;
         self.add(text);
     }
 }
@@ -101,7 +114,10 @@ impl Fit {
 fn plain_number(cell: &[u8]) -> Option<Fit> {
     let unsigned = cell.strip_prefix(b"-").unwrap_or(cell);
     let (whole, rest) = unsigned.split_at(unsigned.iter().take_while(|byte| byte.is_ascii_digit()).count());
-    let seen = SAW_DIGITS | if whole.len() > 3 { SAW_THOUSANDS } else { 0 };
+    let mut seen = SAW_DIGITS | if whole.len() > 3 { SAW_THOUSANDS } else { 0 };
+    if whole.len() >= MIN_LONG_DIGITS && !fits_float(unsigned) {
+        seen |= SAW_INEXACT;
+    }
     match rest {
         _ if whole.is_empty() || (whole.len() > 1 && whole[0] == b'0') => None,
         // An identifier that is too long for an integer would lose digits as a float.
@@ -122,15 +138,34 @@ fn plain_number(cell: &[u8]) -> Option<Fit> {
 }
 
 fn spelt_number(cell: &[u8]) -> Option<Fit> {
-    let as_spelt = |mark, any: u16, whole: u16| match respelt(cell, mark) {
-        Some(number) if integer(number.as_bytes()).is_some() => any | whole,
-        Some(_) => any,
-        None => 0,
-    };
-    let types =
-        as_spelt(DecimalMark::Point, POINT, POINT_WHOLE) | as_spelt(DecimalMark::Comma, COMMA, COMMA_WHOLE);
+    let mut fit = Fit { types: 0, seen: SAW_DIGITS };
+    for (mark, any, whole) in
+        [(DecimalMark::Point, POINT, POINT_WHOLE), (DecimalMark::Comma, COMMA, COMMA_WHOLE)]
+    {
+        let Some(number) = respelt(cell, mark) else { continue };
+        fit.types |= if integer(number.as_bytes()).is_some() { any | whole } else { any };
+        fit.seen |= exponent_kind(&number);
+        if !fits_float(number.as_bytes()) {
+            fit.seen |= SAW_INEXACT;
+        }
+    }
     let saw = |mark: u8, bit: u16| if cell.contains(&mark) { bit } else { 0 };
-    (types != 0).then(|| Fit { types, seen: SAW_DIGITS | saw(b'.', SAW_POINT) | saw(b',', SAW_COMMA) })
+    fit.seen |= saw(b'.', SAW_POINT) | saw(b',', SAW_COMMA);
+    (fit.types != 0).then_some(fit)
+}
+
+/// What the exponent of a number, if it has one, says about its column.
+///
+/// Programs write an exponent with a sign or after a fraction. The exception is the shortest form of a
+/// large float, such as `2e16`, which Kelir writes too. That counts neither way.
+fn exponent_kind(number: &str) -> u16 {
+    let Some((_, exponent)) = number.split_once(['e', 'E']) else { return 0 };
+    if number.contains(['.', '+', '-']) {
+        return SAW_MEASUREMENT;
+    }
+    let is_shortest_form = matches!(number.as_bytes(), [b'1'..=b'9', b'e', b'1'..=b'9', ..])
+        && exponent.parse::<i32>().is_ok_and(|power| (16..=f64::MAX_10_EXP).contains(&power));
+    if is_shortest_form { 0 } else { SAW_CODE }
 }
 
 fn time(cell: &[u8]) -> Option<Fit> {

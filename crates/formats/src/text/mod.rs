@@ -13,7 +13,7 @@ use kelir_core::plugin::Source;
 
 pub(crate) use self::encoding::{in_utf8, text_start};
 pub(crate) use self::fit::Fit;
-pub(crate) use self::number::float;
+pub(crate) use self::number::{fits_float, float, integer_fits_float};
 pub(crate) use self::reading::{Habits, Reading};
 use crate::input::{Input, Window};
 use crate::opening::Opening;

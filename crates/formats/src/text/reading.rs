@@ -65,7 +65,7 @@ impl Fit {
             if mark == DecimalMark::Point { (POINT, POINT_WHOLE) } else { (COMMA, COMMA_WHOLE) };
         match () {
             () if self.fits(whole) => Reading::Integer(mark),
-            () if self.fits(any) => Reading::Float(mark),
+            () if self.fits(any) && !self.is_changed_by_floats() => Reading::Float(mark),
             () => Reading::Text,
         }
     }
