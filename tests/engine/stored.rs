@@ -256,3 +256,36 @@ async fn no_hint_changes_a_row() {
     }
     assert!(skipped > 0);
 }
+
+#[tokio::test]
+async fn a_table_that_is_registered_again_releases_the_one_before() {
+    let context = kelir::context();
+    let folder = tempfile::tempdir().unwrap();
+    let table = shapes(&context, 100, 0).await;
+    let indexed = folder.path().join("indexed.parquet");
+    let plain = folder.path().join("plain.parquet");
+    write(&table, &indexed).await;
+    write(&table, &plain).await;
+    context.write_index(&indexed, None, 16).await.unwrap();
+    let saving = context.clone().with_plugin(Hints::default().with_index(IndexMode::Saved));
+
+    for (context, file) in [(&context, &indexed), (&saving, &plain)] {
+        // The array lives as long as anything holds the first table.
+        let array: kelir::arrow::array::ArrayRef = Arc::new(kelir::arrow::array::Int32Array::from(vec![1]));
+        let buffer = array.to_data().buffers()[0].clone();
+        let batch = RecordBatch::try_from_iter([("n", array)]).unwrap();
+        context.register("t", context.batches("t", vec![batch]).unwrap());
+        assert!(buffer.strong_count() > 1);
+        for _ in 0..50 {
+            context.register("t", context.read(file).await.unwrap());
+        }
+        assert_eq!(buffer.strong_count(), 1);
+    }
+    #[cfg(target_os = "linux")]
+    {
+        let folder = folder.path().canonicalize().unwrap();
+        let open = std::fs::read_dir("/proc/self/fd").unwrap().flatten();
+        let own = open.filter(|entry| entry.path().read_link().is_ok_and(|file| file.starts_with(&folder)));
+        assert!(own.count() <= 2);
+    }
+}

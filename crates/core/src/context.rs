@@ -141,6 +141,12 @@ impl Context {
         (self.on_warning)(message);
     }
 
+    /// Where its warnings go. A source that warns later keeps this and not a context, whose tables would
+    /// then never be dropped: a clone holds the source itself, and a fork the table that the source replaces.
+    pub fn warning_handler(&self) -> Arc<dyn Fn(&str) + Send + Sync> {
+        self.on_warning.clone()
+    }
+
     /// All rows of a source, with its columns qualified by `name`.
     pub fn source(&self, name: &str, source: Arc<dyn Source>) -> Result<Frame> {
         Frame::new(self, scan(source)?).alias(name)

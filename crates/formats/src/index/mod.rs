@@ -64,15 +64,15 @@ impl StoredIndex {
     /// The index beside `source`, if it has one that fits it as it is now and `context` allows one.
     pub fn beside(source: &Path, input: &Input, context: &Context) -> Option<Self> {
         let mode = mode_of(context);
-        // A clone would hold the tables that hold this index, and so never close its connections.
-        let (path, warnings) = (path_for(source), context.fork());
+        let path = path_for(source);
+        let on_warning = context.warning_handler();
         let file = match File::open(&path) {
             _ if !matches!(mode, IndexMode::Auto | IndexMode::Stored | IndexMode::Saved) => return None,
             Err(error) if error.kind() == ErrorKind::NotFound => return None,
             opened => opened,
         };
         let warn = move |cause: &str| {
-            warnings.warn(&format!("{} is not used, because {cause}; run kelir index again", path.display()))
+            on_warning(&format!("{} is not used, because {cause}; run kelir index again", path.display()))
         };
         let opened = file.and_then(Mapped::new).map_err(|error| format!("it cannot be read: {error}"));
         let fitting = opened.and_then(|file| {

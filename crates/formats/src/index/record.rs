@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use kelir_core::Context;
 use kelir_geometry::Bounds;
@@ -22,8 +22,7 @@ pub(crate) struct Recorder {
     source: Fingerprint,
     /// The column that was read first, and its boxes by row group. No groups once it is saved.
     recorded: Mutex<(Option<usize>, Groups)>,
-    /// A fork, since the context itself may come to hold this table.
-    context: Context,
+    on_warning: Arc<dyn Fn(&str) + Send + Sync>,
 }
 
 impl fmt::Debug for Recorder {
@@ -44,7 +43,7 @@ impl Recorder {
             return Ok(None);
         }
         let (source, recorded) = (Fingerprint::of(path, input)?, Mutex::new((None, vec![None; groups])));
-        Ok(Some(Self { path: path.to_owned(), source, recorded, context: context.fork() }))
+        Ok(Some(Self { path: path.to_owned(), source, recorded, on_warning: context.warning_handler() }))
     }
 
     /// The query does not need the index, so a failure to save it is only a warning.
@@ -61,7 +60,7 @@ impl Recorder {
             std::mem::take(groups).into_iter().flatten().flatten().collect()
         };
         if let Err(error) = write::save(&self.path, self.source, column, &all, NODE_SIZE) {
-            self.context.warn(&format!("no index was saved: {error}"));
+            (self.on_warning)(&format!("no index was saved: {error}"));
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::Write;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use kelir_core::{Context, Error, Result};
 use rdkafka::Message;
@@ -29,7 +30,7 @@ enum Outlet {
 pub(super) struct DeadLetterBox {
     outlet: Outlet,
     source: Topic,
-    context: Context,
+    on_warning: Arc<dyn Fn(&str) + Send + Sync>,
     pub count: u64,
 }
 
@@ -61,7 +62,7 @@ impl DeadLetterBox {
             }
             DeadLetters::Topic(name) => Outlet::Topic(Box::new(Producer::new(&source.sibling(name)?)?)),
         };
-        Ok(Self { outlet, source: source.clone(), context: context.clone(), count: 0 })
+        Ok(Self { outlet, source: source.clone(), on_warning: context.warning_handler(), count: 0 })
     }
 
     pub fn put(&mut self, message: &impl Message, reason: &Error) -> Result<()> {
@@ -70,7 +71,7 @@ impl DeadLetterBox {
         // A stream of nothing but faults must not drown the terminal.
         if self.count <= 10 || self.count.is_power_of_two() {
             let so_far = if self.count > 1 { format!(" ({} so far)", self.count) } else { String::new() };
-            self.context.warn(&format!(
+            (self.on_warning)(&format!(
                 "{}, partition {partition}, offset {offset} is left out{so_far}: {reason}",
                 self.source
             ));
