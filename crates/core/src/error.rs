@@ -48,7 +48,8 @@ impl Error {
         Error::Engine(format!("internal error, please report it: {what}"))
     }
 
-    pub(crate) fn from_panic(who: &str, payload: &(dyn std::any::Any + Send)) -> Self {
+    /// The error for a panic that was caught in `who`, with the panic's message.
+    pub fn from_panic(who: &str, payload: &(dyn std::any::Any + Send)) -> Self {
         let text = payload
             .downcast_ref::<String>()
             .map(String::as_str)

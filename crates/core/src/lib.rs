@@ -18,6 +18,7 @@ mod mapping;
 mod meaning;
 mod memory;
 mod optimize;
+mod panics;
 mod platform;
 mod progress;
 mod registry;
@@ -60,6 +61,7 @@ pub mod plugin {
     pub use crate::meaning::{comparable, exact_operator};
     pub use crate::memory::{Chunk, Memory, Reservation, ScratchFile, Spill, Stored, bytes_of, compacted};
     pub use crate::optimize::{Binder, Node, Phase, Planner, Rewrite, Variant, operator};
+    pub use crate::panics::catch_stream_panic;
     pub use crate::platform::Platform;
     pub use crate::registry::{Plugin, Registry};
     pub use crate::skipping::{Part, Region, can_skip};

@@ -13,7 +13,7 @@ use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, Partitioning, PlanProperties};
 use futures::StreamExt;
 use kelir_core::Error;
-use kelir_core::plugin::{BatchStream, Task, conform};
+use kelir_core::plugin::{BatchStream, Task, catch_stream_panic, conform};
 use parking_lot::Mutex;
 
 pub(crate) struct LeafExec {
@@ -86,6 +86,8 @@ impl ExecutionPlan for LeafExec {
             .lock()
             .take()
             .ok_or_else(|| Error::internal("a stream was read twice"))?;
+        // Caught here, it reaches every partition above as an error, whichever of DataFusion's tasks reads this.
+        let batches = catch_stream_panic("a scan", batches);
         let schema = self.schema();
         Ok(Box::pin(RecordBatchStreamAdapter::new(
             self.schema(),

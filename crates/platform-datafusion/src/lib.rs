@@ -7,6 +7,7 @@ mod mapping;
 mod memory;
 mod physical;
 mod plan;
+mod start;
 mod watch;
 mod window;
 

@@ -1,4 +1,3 @@
-use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
 use datafusion::common::DFSchemaRef;
@@ -6,18 +5,21 @@ use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::execution::SessionStateBuilder;
 use datafusion::logical_expr::{Expr, LogicalPlan, Projection};
 use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
+use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::joins::{CrossJoinExec, HashJoinExec, NestedLoopJoinExec, SortMergeJoinExec};
-use datafusion::physical_plan::{ExecutionPlan, execute_stream};
 use datafusion::physical_planner::{DefaultPhysicalPlanner, PhysicalPlanner};
 use datafusion::prelude::SessionConfig;
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
-use kelir_core::plugin::{BatchStream, Batches, Metrics, Spill, Task, exact_operator};
+use kelir_core::plugin::{
+    BatchStream, Batches, Metrics, Spill, Task, catch_stream_panic, exact_operator, later,
+};
 use kelir_core::{Error, Result};
 use parking_lot::Mutex;
 
 use crate::leaf::LeafExec;
 use crate::memory;
 use crate::physical::{Physical, PhysicalPlanning};
+use crate::start::start;
 use crate::watch::WatchExec;
 
 /// One stage on DataFusion. Kelir has optimized it logically, so only physical planning is left.
@@ -118,9 +120,8 @@ impl Plan {
         let physical = planner.create_physical_plan(&self.logical, &state).await?;
         let physical = memory::with_windows_counted(with_loops_yielding(physical)?, spill.memory())?;
         // Started on the first read, since DataFusion's operators begin to pull at once.
-        let started = stream::once(async move { execute_stream(physical, state.task_ctx()) });
-        let batches = AssertUnwindSafe(started.try_flatten()).catch_unwind();
-        Ok(batches.map(|batch| Ok(batch.map_err(|_| Error::internal("DataFusion panicked"))??)).boxed())
+        let started = later(async move { start(physical, state.task_ctx()) });
+        Ok(catch_stream_panic("DataFusion", started))
     }
 }
 

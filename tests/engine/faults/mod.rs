@@ -2,6 +2,7 @@
 
 mod changing_files;
 mod connections;
+mod panics;
 mod quotes;
 mod workers;
 

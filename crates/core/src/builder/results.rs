@@ -11,11 +11,12 @@ use futures::TryStreamExt;
 use super::Frame;
 use crate::execute::{History, Rows, execute};
 use crate::optimize::{Planner, Query};
+use crate::panics::catch_panic;
 use crate::{Error, Explanation, Result, aggregates};
 
 impl Frame {
     async fn query(&self, gives_reasons: bool) -> Result<Query<'_>> {
-        Query::new(self.plan.clone(), &self.context, gives_reasons).await
+        catch_panic("planning", Query::new(self.plan.clone(), &self.context, gives_reasons)).await
     }
 
     /// The columns of the result.

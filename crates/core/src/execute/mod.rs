@@ -18,6 +18,7 @@ use self::scalars::{single_value, with_scalars};
 use crate::channel::{BatchStream, Channel, Data};
 use crate::memory::Stored;
 use crate::optimize::{ChosenPlan, Query, Step, Work};
+use crate::panics::catch_panic;
 use crate::registry::Registry;
 use crate::source::source_table;
 use crate::task::{Metrics, Run, Task};
@@ -55,6 +56,10 @@ pub(crate) async fn execute(
     query: &mut Query<'_>,
     is_measured: bool,
 ) -> Result<(HeldRows, ChosenPlan, History)> {
+    catch_panic("the query", start(query, is_measured)).await
+}
+
+async fn start(query: &mut Query<'_>, is_measured: bool) -> Result<(HeldRows, ChosenPlan, History)> {
     let (context, cancel) = (query.planner.context, CancelOnDrop(Cancellation::default()));
     let run = Run::new(context, cancel.0.clone());
     let mut history = History::default();

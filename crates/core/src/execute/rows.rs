@@ -7,6 +7,7 @@ use futures::channel::oneshot;
 use futures::{Stream, StreamExt, TryStreamExt, stream};
 
 use crate::channel::{BatchStream, conform};
+use crate::panics::catch_stream_panic;
 use crate::task::{Counter, Run};
 use crate::workers::CancelOnDrop;
 use crate::{Result, Wait};
@@ -65,7 +66,7 @@ impl Rows {
             let _until_dropped = &cancel;
             conform(batch?, &wanted)
         });
-        Self { schema, batches: conformed.boxed() }
+        Self { schema, batches: catch_stream_panic("the query", conformed.boxed()) }
     }
 
     /// The rows that `later` gives, once they are asked for.
