@@ -184,3 +184,23 @@ async fn a_stream_is_filtered_and_joined_with_the_builder() {
     };
     assert_eq!(results(query).await, ["0:4,a,west,,POINT(5 5)", "0:7,b,east,crew,POINT(15 6)"]);
 }
+
+#[tokio::test]
+async fn an_integer_that_a_float_cannot_hold_keeps_its_digits() {
+    let context = kelir::context();
+    let upsert = |id: &str, value: kelir::stream::Value| Message::Upsert(Feature::new(id).with("n", value));
+    let large = upsert("large", 9_007_199_254_740_993_i64.into());
+    let half = upsert("half", 0.5_f64.into());
+    for messages in [[large.clone(), half.clone()], [half.clone(), large.clone()]] {
+        let layer = LiveLayer::new(LayerOptions::default()).unwrap();
+        layer.apply(messages).unwrap();
+        context.register("t", layer.frame(&context, "t").unwrap());
+        assert_eq!(lines(&context.sql("SELECT n FROM t").await.unwrap()).await, ["0.5", "9007199254740993"]);
+    }
+
+    let layer = LiveLayer::new(LayerOptions::default()).unwrap();
+    layer.apply([half]).unwrap();
+    context.register("t", layer.frame(&context, "t").unwrap());
+    layer.apply([large]).unwrap();
+    assert_fails(query(&context, "SELECT n FROM t").await, &["9007199254740993", "name the table again"]);
+}

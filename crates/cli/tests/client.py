@@ -1,10 +1,12 @@
 """Confluent's own client, to write what Kelir reads and to read what Kelir writes.
 
 Usage: client.py BROKERS REGISTRY write|read TOPIC. Each message is a line of JSON with a `key`, and
-a `text`, or an `avro` record with its `schema` when written.
+a `text`, or an `avro` record with its `schema` when written. A key to write is text, or one of `int`,
+`long`, `hex`, and `avro` with its `schema`.
 """
 
 import json
+import struct
 import sys
 
 from confluent_kafka import Consumer, KafkaError, Producer, TopicPartition
@@ -17,6 +19,19 @@ registry = SchemaRegistryClient({"url": registry_url})
 place = SerializationContext(topic, MessageField.VALUE)
 
 
+def key_of(key):
+    if not isinstance(key, dict):
+        return key
+    if "int" in key:
+        return struct.pack(">i", key["int"])
+    if "long" in key:
+        return struct.pack(">q", key["long"])
+    if "hex" in key:
+        return bytes.fromhex(key["hex"])
+    serialize = AvroSerializer(registry, json.dumps(key["schema"]))
+    return serialize(key["avro"], SerializationContext(topic, MessageField.KEY))
+
+
 def write():
     producer = Producer({"bootstrap.servers": brokers})
     for line in sys.stdin:
@@ -25,7 +40,7 @@ def write():
         if "avro" in message:
             serialize = AvroSerializer(registry, json.dumps(message["schema"]))
             value = serialize(message["avro"], place)
-        producer.produce(topic, key=message["key"], value=value, partition=partition)
+        producer.produce(topic, key=key_of(message["key"]), value=value, partition=partition)
     assert producer.flush(60) == 0
 
 

@@ -1,5 +1,6 @@
 //! The columns of a stream, which grow as its features show more, and features as rows of them.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use kelir_core::arrow::array::{
@@ -70,6 +71,8 @@ impl Kind {
 pub struct Columns {
     /// A property that has only been NULL has no kind yet, and is shown as text.
     properties: Vec<(Arc<str>, Option<Kind>)>,
+    /// The positions of those that have had an integer that a float cannot hold. Beside floats they are text.
+    with_large_integers: BTreeSet<usize>,
     pub(crate) geometry: Arc<str>,
     pub(crate) crs: Option<Crs>,
 }
@@ -77,7 +80,12 @@ pub struct Columns {
 impl Default for Columns {
     /// No properties, and `geom` in longitude and latitude.
     fn default() -> Self {
-        Self { properties: Vec::new(), geometry: "geom".into(), crs: Some(Crs::LON_LAT) }
+        Self {
+            properties: Vec::new(),
+            with_large_integers: BTreeSet::new(),
+            geometry: "geom".into(),
+            crs: Some(Crs::LON_LAT),
+        }
     }
 }
 
@@ -112,6 +120,9 @@ impl Columns {
         });
         let own = &mut self.properties[i].1;
         *own = own.zip(kind).map(|(own, kind)| own.widened(kind)).or(*own).or(kind);
+        if *own == Some(Kind::Float) && self.with_large_integers.contains(&i) {
+            *own = Some(Kind::Text);
+        }
         i
     }
 
@@ -127,6 +138,10 @@ impl Columns {
         }
         for (likely, (name, value)) in feature.properties.iter_mut().enumerate() {
             let i = self.note(likely, name, Kind::of(value));
+            if value.is_too_large_for_float() && self.with_large_integers.insert(i) {
+                // A column that is already of floats becomes text now.
+                self.note(i, name, None);
+            }
             if !Arc::ptr_eq(name, &self.properties[i].0) {
                 *name = self.properties[i].0.clone();
             }
@@ -215,6 +230,13 @@ fn property(features: &[Arc<Feature>], name: &str, kind: Kind) -> Result<ArrayRe
     if let Some(wider) = values().filter_map(Kind::of).find(|own| kind.widened(*own) != kind) {
         return Err(Error::Data(format!(
             "the column {name} was {kind:?} when its table was named, and now has a value that is {wider:?}; name the table again"
+        )));
+    }
+    if kind == Kind::Float
+        && let Some(integer) = values().find(|value| value.is_too_large_for_float())
+    {
+        return Err(Error::Data(format!(
+            "the column {name} was Float when its table was named, and now has {integer}, which a float cannot hold; name the table again"
         )));
     }
     macro_rules! array {

@@ -50,6 +50,17 @@ impl Value {
         }
     }
 
+    /// Whether it is an integer that a float would round.
+    pub(crate) fn is_too_large_for_float(&self) -> bool {
+        match self {
+            Value::Integer(value) => {
+                value.unsigned_abs() > (1u64 << f64::MANTISSA_DIGITS)
+                    && *value as f64 as i128 != i128::from(*value)
+            }
+            _ => false,
+        }
+    }
+
     /// A whole number counts as milliseconds, as in Kafka and GeoMesa.
     pub(crate) fn as_time(&self) -> Option<i64> {
         match self {

@@ -44,6 +44,30 @@ pub(crate) fn value_of(json: Json) -> Value {
     }
 }
 
+/// serde_json rounds an integer beyond 64 bits to a float. This puts the digits of each such member of `object`
+/// back, as text. `source` gives the object as it was written.
+#[cfg(feature = "kafka")]
+fn restore_integers<'a>(object: &mut Map<String, Json>, source: impl Fn() -> Option<&'a [u8]>) {
+    let is_huge =
+        |value: &Json| value.is_f64() && value.as_f64().is_some_and(|it| it.abs() >= i64::MAX as f64);
+    if !object.values().any(is_huge) {
+        return;
+    }
+    for (name, text) in source().map(raw_members).unwrap_or_default() {
+        if let Some(value) = object.get_mut(&name)
+            && is_huge(value)
+            && !text.get().contains(['.', 'e', 'E'])
+        {
+            *value = text.get().into();
+        }
+    }
+}
+
+#[cfg(feature = "kafka")]
+fn raw_members(object: &[u8]) -> std::collections::HashMap<String, &serde_json::value::RawValue> {
+    serde_json::from_slice(object).unwrap_or_default()
+}
+
 /// Its id is empty if it has none. It may name no other CRS than the stream's `own`.
 #[cfg(feature = "kafka")]
 pub(crate) fn read(bytes: &[u8], own: impl Fn() -> Option<kelir_geometry::Crs>) -> Result<Feature> {
@@ -57,6 +81,12 @@ pub(crate) fn read(bytes: &[u8], own: impl Fn() -> Option<kelir_geometry::Crs>) 
         Json::Object(members) if members.get("type").is_some_and(|kind| kind == "Feature") => members,
         _ => return Err(Error::Data("it is JSON, but not a GeoJSON Feature".into())),
     };
+    restore_integers(&mut members, || Some(bytes));
+    if let Some(Json::Object(properties)) = members.get_mut("properties") {
+        restore_integers(properties, || {
+            raw_members(bytes).remove("properties").map(|raw| raw.get().as_bytes())
+        });
+    }
     let named = [members.get("crs"), members.get("geometry").and_then(|geometry| geometry.get("crs"))];
     let differs = |crs: &Crs| own().is_some_and(|own| own != *crs);
     if let Some(other) = named.into_iter().flatten().filter_map(Crs::from_geojson_member).find(differs) {
@@ -89,6 +119,15 @@ pub(crate) fn read(bytes: &[u8], own: impl Fn() -> Option<kelir_geometry::Crs>) 
 #[cfg(all(test, feature = "kafka"))]
 mod tests {
     use kelir_geometry::Crs;
+
+    #[test]
+    fn an_integer_beyond_64_bits_keeps_its_digits() {
+        let message = r#"{"type":"Feature","id":18446744073709551617,"properties":{"n":-9223372036854775809,"x":1e30}}"#;
+        let feature = super::read(message.as_bytes(), || None).unwrap();
+        assert_eq!(feature.id(), "18446744073709551617");
+        assert_eq!(*feature.get("n"), crate::Value::from("-9223372036854775809"));
+        assert_eq!(*feature.get("x"), crate::Value::Float(1e30));
+    }
 
     #[test]
     fn a_message_in_another_crs_is_refused() {

@@ -1,5 +1,8 @@
 //! Streams over TCP, against librdkafka's mock cluster, with Confluent's client on the other side.
 
+mod keys;
+mod partitions;
+
 use std::collections::BTreeSet;
 use std::io::Write;
 use std::process::{Child, Stdio};
@@ -516,4 +519,38 @@ async fn a_worker_filters_a_stream_with_the_builder() {
     let sink = results.parse::<Topic>().unwrap().sink().await.unwrap();
     worker.run(&kelir::context(), sink).await.unwrap();
     assert_eq!(kafka.query(&results, "SELECT id, knots FROM t"), "id,knots\nfast,30\n");
+}
+
+#[test]
+fn a_listener_that_panics_fails_the_queries_of_its_layer() {
+    use kelir::Wait;
+
+    let kafka = Kafka::start();
+    kafka.brokers.create_topic("ships", 1, 1).unwrap();
+    let context = kelir::context();
+    let topic: kelir::stream::Topic = kafka.topic("ships", "").parse().unwrap();
+    let layer = topic.layer(&context).wait().unwrap();
+    layer.on_change(|_| panic!("no changes"));
+    let frame = layer.frame(&context, "ships").unwrap();
+    kafka.client("write", "ships", &[report("a", 1.0, 1)]);
+    wait_for("the error", || {
+        frame.count().wait().is_err_and(|error| error.to_string().contains("panicked: no changes"))
+    });
+}
+
+#[test]
+fn a_layer_stops_when_its_context_is_dropped() {
+    use kelir::Wait;
+
+    let kafka = Kafka::start();
+    kafka.brokers.create_topic("ships", 1, 1).unwrap();
+    let context = kelir::context();
+    let topic: kelir::stream::Topic = kafka.topic("ships", "").parse().unwrap();
+    let layer = topic.layer(&context).wait().unwrap();
+    let token = std::sync::Arc::new(());
+    let held = token.clone();
+    layer.on_change(move |_| drop(held.clone()));
+    context.register("ships", layer.frame(&context, "ships").unwrap());
+    drop((layer, context));
+    wait_for("the layer to be dropped", || std::sync::Arc::strong_count(&token) == 1);
 }

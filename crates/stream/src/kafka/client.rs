@@ -1,5 +1,6 @@
 //! librdkafka's clients, with errors that say what happened. They block, so each runs on a thread of its own.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -7,7 +8,7 @@ use std::time::{Duration, Instant};
 use kelir_core::{Error, Result};
 use parking_lot::Mutex;
 use rdkafka::config::{ClientConfig, FromClientConfigAndContext};
-use rdkafka::consumer::{BaseConsumer, ConsumerContext, Rebalance};
+use rdkafka::consumer::{BaseConsumer, Consumer as _, ConsumerContext, Rebalance};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::message::{DeliveryResult, Header, OwnedHeaders};
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer as _, ProducerContext};
@@ -18,6 +19,9 @@ use super::Topic;
 
 pub(super) const PATIENCE: Duration = Duration::from_secs(15);
 pub(super) const POLL: Duration = Duration::from_millis(50);
+
+/// How often a reader asks whether partitions were added. librdkafka alone would ask every five minutes.
+pub(super) const METADATA_EVERY: Duration = Duration::from_secs(2);
 
 /// What librdkafka has reported through its callbacks.
 #[derive(Default)]
@@ -82,8 +86,12 @@ impl Topic {
     }
 
     pub(super) fn consumer(&self, group: &str) -> Result<Consumer> {
+        let refresh = METADATA_EVERY.as_millis().to_string();
         let usual = [
             ("auto.offset.reset", "earliest"),
+            ("topic.metadata.refresh.interval.ms", refresh.as_str()),
+            // The usual 15 minutes. Unless it is set, it shrinks with the interval above.
+            ("metadata.max.age.ms", "900000"),
             ("fetch.wait.max.ms", "100"),
             ("fetch.queue.backoff.ms", "20"),
             ("queued.max.messages.kbytes", "8192"),
@@ -127,6 +135,13 @@ impl Topic {
             }
             std::thread::sleep(4 * POLL);
         }
+    }
+
+    /// The number of its partitions, if a broker answers now. Polling reports why none does.
+    pub(super) fn partitions_now(&self, consumer: &Consumer) -> Option<i32> {
+        let metadata = consumer.client().fetch_metadata(Some(&self.name), PATIENCE / 5).ok()?;
+        let count = metadata.topics().first()?.partitions().len();
+        (count > 0).then_some(count as i32)
     }
 
     /// librdkafka mends a lost connection by itself. What it cannot mend is an error.
@@ -236,6 +251,12 @@ impl Drop for Presence {
     }
 }
 
+/// Sinks and listeners are the user's code, and run on the thread that reads the topic.
+pub(super) fn catch_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let outcome = catch_unwind(AssertUnwindSafe(work));
+    outcome.unwrap_or_else(|panic| Err(Error::from_panic("the reader of a topic", &*panic)))
+}
+
 /// Runs `work` on a thread, which is told when this future has been dropped or has ended.
 pub(super) async fn on_thread<T: Send + 'static>(
     work: impl FnOnce(Caller) -> Result<T> + Send + 'static,
@@ -246,7 +267,7 @@ pub(super) async fn on_thread<T: Send + 'static>(
     let caller = Caller { runtime, has_gone: presence.0.clone() };
     let thread = std::thread::Builder::new()
         .name("kelir-kafka".into())
-        .spawn(move || sender.send(work(caller)).is_ok());
+        .spawn(move || sender.send(catch_panic(|| work(caller))).is_ok());
     thread.map_err(|error| Error::Engine(format!("cannot start a thread: {error}")))?;
-    outcome.await.map_err(|_| Error::internal("a thread that read a topic panicked"))?
+    outcome.await.map_err(|_| Error::internal("a thread that read a topic was lost"))?
 }

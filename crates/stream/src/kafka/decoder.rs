@@ -1,6 +1,6 @@
 //! From a Kafka record to a message.
 //!
-//! As in GeoMesa, the key is the feature's id, a null value deletes it, and an empty key clears all. A value
+//! As in GeoMesa, the key gives the feature's id, a null value deletes it, and an empty key clears all. A value
 //! that starts with a zero byte is Avro in Confluent's framing, and any other is GeoJSON.
 
 use std::collections::HashMap;
@@ -12,6 +12,7 @@ use tokio::runtime::Handle;
 
 use super::Topic;
 use super::avro::Layout;
+use super::key::KeyReader;
 use crate::units::strict_time;
 use crate::{Columns, Feature, Message, Value, geojson};
 
@@ -24,6 +25,7 @@ const MOST_SCHEMAS: usize = 1024;
 pub(super) struct Decoder {
     topic: Topic,
     runtime: Handle,
+    keys: KeyReader,
     /// By id, with the reason where one is of no use.
     layouts: HashMap<u32, Result<Arc<Layout>>>,
     newest: Option<(u32, Arc<Layout>)>,
@@ -36,8 +38,13 @@ pub(super) fn is_dead_letter(error: &Error) -> bool {
 
 impl Decoder {
     pub fn new(topic: &Topic, runtime: &Handle) -> Result<Self> {
-        let mut decoder =
-            Self { topic: topic.clone(), runtime: runtime.clone(), layouts: HashMap::new(), newest: None };
+        let mut decoder = Self {
+            topic: topic.clone(),
+            runtime: runtime.clone(),
+            keys: KeyReader::new(topic, runtime)?,
+            layouts: HashMap::new(),
+            newest: None,
+        };
         decoder.refresh().map(|()| decoder)
     }
 
@@ -78,21 +85,23 @@ impl Decoder {
         }
     }
 
-    pub fn decode(&mut self, record: &impl rdkafka::Message) -> Result<Message> {
-        let key = record
-            .key()
-            .map(str::from_utf8)
-            .transpose()
-            .map_err(|_| Error::Data("its key is not UTF-8".into()))?;
+    /// The message, after the id of its key. That differs from a feature's id only under the option `id`.
+    pub fn decode(&mut self, record: &impl rdkafka::Message) -> Result<(Option<Arc<str>>, Message)> {
+        let key = record.key().map(|key| self.keys.id(key)).transpose()?;
+        let message = self.message(key.as_ref(), record)?;
+        Ok((key, message))
+    }
+
+    fn message(&mut self, key: Option<&Arc<str>>, record: &impl rdkafka::Message) -> Result<Message> {
         let sent = record.timestamp().to_millis().and_then(|milliseconds| milliseconds.checked_mul(1000));
         let header =
             record.headers().and_then(|headers| headers.iter().find(|header| header.key == TIME_HEADER));
         let stated = header.and_then(|header| strict_time(str::from_utf8(header.value?).ok()?));
         let mut feature = match (key, record.payload()) {
-            (Some(""), _) => {
+            (Some(key), _) if key.is_empty() => {
                 return Ok(Message::Clear(stated.filter(|_| self.topic.layer.is_by_event_time).or(sent)));
             }
-            (Some(id), None) => return Ok(Message::Delete(id.into(), stated.or(sent))),
+            (Some(id), None) => return Ok(Message::Delete(id.clone(), stated.or(sent))),
             (None, None) => return Err(Error::Data("it has neither a key nor a value".into())),
             (_, Some(&[0, a, b, c, d, ref body @ ..])) => {
                 self.avro(u32::from_be_bytes([a, b, c, d]), body)?
@@ -115,7 +124,7 @@ impl Decoder {
             (id, time) if is_hidden => (id.unwrap_or_default(), time.unwrap_or_default()),
             (id, time) => (id?, time?),
         };
-        let id = id.map(|id| id.to_string().into()).or(key.map(Arc::from));
+        let id = id.map(|id| id.to_string().into()).or_else(|| key.cloned());
         (feature.time, feature.sent) = (time.or(feature.time).or(stated).or(sent), sent);
         feature.id = id.unwrap_or(feature.id);
         if feature.id.is_empty() && !is_hidden {

@@ -11,9 +11,11 @@ use rdkafka::{Message as _, Offset, TopicPartitionList};
 use tokio::runtime::Handle;
 
 use super::Topic;
-use super::client::{Consumer, PATIENCE, POLL, on_thread};
+use super::client::{Consumer, METADATA_EVERY, PATIENCE, POLL, catch_panic, on_thread};
 use super::dead_letters::DeadLetterBox;
 use super::decoder::{Decoder, is_dead_letter};
+use super::moved_keys::MovedKeys;
+use super::owners::Owners;
 use super::topic::Start;
 use crate::units::{micros, now};
 use crate::{LiveLayer, Message, Sink};
@@ -30,10 +32,16 @@ struct Follower {
     /// For each partition whose old messages are not all read yet, where they end.
     behind: BTreeMap<i32, i64>,
     last_progress: Instant,
+    partitions: i32,
+    last_metadata: Instant,
+    /// Only under the option `id`.
+    owners: Option<Owners>,
+    /// Only while a layer that goes by arrival reads the old messages.
+    moved_keys: Option<MovedKeys>,
 }
 
 impl Follower {
-    fn new(topic: &Topic, context: &Context, runtime: &Handle) -> Result<Self> {
+    fn new(topic: &Topic, context: &Context, runtime: &Handle, is_by_event_time: bool) -> Result<Self> {
         let (consumer, failed) = (topic.consumer("kelir-follower")?, |error| topic.fault(error));
         let partitions = topic.partitions(consumer.client(), || drop(consumer.poll(Duration::ZERO)))?;
         let since =
@@ -52,6 +60,8 @@ impl Follower {
         }
         consumer.assign(&starts).map_err(failed)?;
         let (decoder, dead_letters) = (Decoder::new(topic, runtime)?, DeadLetterBox::open(topic, context)?);
+        let authorizations = topic.layer.authorizations.clone();
+        let owners = topic.id.is_some().then(|| Owners::new(authorizations, is_by_event_time));
         Ok(Self {
             topic: topic.clone(),
             consumer,
@@ -60,11 +70,44 @@ impl Follower {
             since,
             behind,
             last_progress: Instant::now(),
+            partitions,
+            last_metadata: Instant::now(),
+            owners,
+            moved_keys: None,
         })
+    }
+
+    /// Starts on the partitions that were added. All that they hold is new, so each is read from its beginning.
+    fn add_partitions(&mut self) -> Result<()> {
+        if self.last_metadata.elapsed() < METADATA_EVERY {
+            return Ok(());
+        }
+        let count = self.topic.partitions_now(&self.consumer).unwrap_or(self.partitions);
+        self.last_metadata = Instant::now();
+        if count > self.partitions {
+            let failed = |error: KafkaError| self.topic.fault(error);
+            let mut added = TopicPartitionList::new();
+            for partition in self.partitions..count {
+                added.add_partition_offset(&self.topic.name, partition, Offset::Beginning).map_err(failed)?;
+            }
+            self.consumer.incremental_assign(&added).map_err(failed)?;
+            self.partitions = count;
+        }
+        Ok(())
+    }
+
+    fn update(&mut self, layer: &LiveLayer) -> Result<()> {
+        layer.expire();
+        self.poll(|message| layer.apply([message]))?;
+        if let Some(owners) = &mut self.owners {
+            owners.prune(|id| layer.knows(id));
+        }
+        Ok(())
     }
 
     /// Gives `take` the messages that are there, or that come soon. Its errors of data make dead letters too.
     fn poll(&mut self, mut take: impl FnMut(Message) -> Result<()>) -> Result<()> {
+        self.add_partitions()?;
         let dead_before = self.dead_letters.count;
         for wait in std::iter::once(POLL).chain([Duration::ZERO; MOST_AT_ONCE]) {
             let (partition, next) = match self.consumer.poll(wait) {
@@ -72,8 +115,20 @@ impl Follower {
                 Some(Err(KafkaError::PartitionEOF(partition))) => (partition, i64::MAX),
                 Some(Err(error)) => self.topic.check(error).map(|()| (-1, 0))?,
                 Some(Ok(record)) => {
-                    let is_wanted = record.timestamp().to_millis().is_none_or(|sent| sent >= self.since);
-                    match is_wanted.then(|| self.decoder.decode(&record).and_then(&mut take)) {
+                    let sent = record.timestamp().to_millis();
+                    let is_wanted = sent.is_none_or(|sent| sent >= self.since);
+                    let deliver = |(key, message): (Option<Arc<str>>, Message)| {
+                        if let (Some(moved_keys), Some(key), Some(sent)) = (&mut self.moved_keys, &key, sent)
+                            && moved_keys.is_superseded(key, &message, record.partition(), sent)
+                        {
+                            return Ok(());
+                        }
+                        match &mut self.owners {
+                            Some(owners) => owners.apply(key, message, &mut take),
+                            None => take(message),
+                        }
+                    };
+                    match is_wanted.then(|| self.decoder.decode(&record).and_then(deliver)) {
                         Some(Err(error)) if is_dead_letter(&error) => {
                             self.dead_letters.put(&record, &error)?
                         }
@@ -106,16 +161,20 @@ impl Topic {
     pub async fn layer(&self, context: &Context) -> Result<LiveLayer> {
         let (topic, context) = (self.clone(), context.clone());
         on_thread(move |caller| {
-            let mut follower = Follower::new(&topic, &context, &caller.runtime)?;
+            let mut follower =
+                Follower::new(&topic, &context, &caller.runtime, topic.layer.is_by_event_time)?;
             let layer = LiveLayer::new(topic.layer.clone().with_columns(follower.decoder.columns()))?;
-            while !follower.behind.is_empty() && !caller.has_gone() {
-                follower.poll(|message| layer.apply([message]))?;
+            if follower.behind.len() > 1 && !topic.layer.is_by_event_time {
+                follower.moved_keys = Some(MovedKeys::default());
             }
+            while !follower.behind.is_empty() && !caller.has_gone() {
+                follower.update(&layer)?;
+            }
+            follower.moved_keys = None;
             let shared = Arc::downgrade(&layer.0);
             let follow = move || {
                 while let Some(layer) = shared.upgrade().map(LiveLayer) {
-                    layer.expire();
-                    if let Err(error) = follower.poll(|message| layer.apply([message])) {
+                    if let Err(error) = catch_panic(|| follower.update(&layer)) {
                         return layer.fail(error);
                     }
                 }
@@ -131,7 +190,7 @@ impl Topic {
     pub async fn listen(&self, context: &Context, mut sink: impl Sink, follows: bool) -> Result<()> {
         let (topic, context) = (self.clone(), context.clone());
         on_thread(move |caller| {
-            let mut follower = Follower::new(&topic, &context, &caller.runtime)?;
+            let mut follower = Follower::new(&topic, &context, &caller.runtime, false)?;
             let mut columns = follower.decoder.columns();
             while (follows || !follower.behind.is_empty()) && !caller.has_gone() {
                 let mut messages = Vec::new();

@@ -1,4 +1,5 @@
-//! A Confluent Schema Registry. The schema of a topic's values is the subject `TOPIC-value`.
+//! A Confluent Schema Registry. The schema of a topic's values is the subject `TOPIC-value`, and that of its
+//! keys `TOPIC-key`.
 
 use std::fmt;
 use std::time::Duration;
@@ -120,6 +121,11 @@ impl Schemas {
             .call(Method::GET, &["subjects", &format!("{topic}{SUFFIX}"), "versions", "latest"], None)
             .await?;
         answer.map(|answer| Ok((self.id_in(&answer)?, self.schema_in(&answer)?))).transpose()
+    }
+
+    pub(super) async fn has_key_schema(&self, topic: &str) -> Result<bool> {
+        let subject = format!("{topic}-key");
+        Ok(self.call(Method::GET, &["subjects", &subject, "versions", "latest"], None).await?.is_some())
     }
 
     /// The topics that have a schema, in order.

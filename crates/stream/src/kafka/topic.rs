@@ -9,10 +9,12 @@ use kelir_core::{Error, Result};
 
 use super::Schemas;
 use super::dead_letters::DeadLetters;
+use super::key::KeyFormat;
 use crate::{Authorizations, LayerOptions, SpatialIndex, parse_duration};
 
-const OPTIONS: [&str; 14] = [
+const OPTIONS: [&str; 15] = [
     "id",
+    "key",
     "time",
     "registry",
     "encoding",
@@ -50,6 +52,7 @@ pub struct Topic {
     /// For librdkafka.
     pub(super) settings: Vec<(String, String)>,
     pub(super) id: Option<String>,
+    pub(super) key_format: Option<KeyFormat>,
     pub(super) time: Option<String>,
     pub(super) registry: Option<Schemas>,
     pub(super) writes_avro: bool,
@@ -78,6 +81,7 @@ impl FromStr for Topic {
             name,
             settings: Vec::new(),
             id: None,
+            key_format: None,
             time: None,
             registry: None,
             writes_avro: false,
@@ -124,6 +128,10 @@ impl Topic {
         match (option, value) {
             _ if option.contains('.') => self.settings.push((option.to_owned(), value.to_owned())),
             ("id", _) => self.id = Some(value.to_owned()),
+            ("key", _) => {
+                self.key_format =
+                    Some(KeyFormat::named(value).ok_or_else(|| takes("text, int, long or avro"))?)
+            }
             ("time", _) => self.time = Some(value.to_owned()),
             ("registry", _) => self.registry = Some(Schemas::at(value)?),
             ("encoding", "avro" | "geojson") => self.writes_avro = value == "avro",

@@ -1,5 +1,6 @@
 //! A topic as a sink.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use kelir_core::{Error, Result, Wait};
@@ -8,6 +9,7 @@ use super::Topic;
 use super::avro::{Layout, schema_for};
 use super::client::{Letter, Producer, on_thread};
 use super::decoder::TIME_HEADER;
+use super::key::KeyFormat;
 use crate::units::time_text;
 use crate::{Columns, Feature, Message, Sink, geojson};
 
@@ -73,9 +75,11 @@ impl Sink for Writer {
                     "a feature has an empty id, which as a key would clear the topic's layer".into(),
                 ));
             }
+            let format = self.producer.topic.key_format.unwrap_or(KeyFormat::Text);
+            let key = if key.is_empty() { Cow::default() } else { format.write(key)? };
             let headers = Vec::from_iter(time.map(|time| (TIME_HEADER, time_text(time))));
             self.producer.send(Letter {
-                key: Some(key.as_bytes()),
+                key: Some(&*key),
                 value: value.as_deref(),
                 partition: None,
                 headers: &headers,

@@ -225,6 +225,12 @@ impl LiveLayer {
         context.source(name, Arc::new(LayerTable::new(self.clone(), name)))
     }
 
+    /// Whether it holds this id, or remembers it as deleted.
+    #[cfg(feature = "kafka")]
+    pub(crate) fn knows(&self, id: &str) -> bool {
+        self.0.state.read().slot_of(id).is_some()
+    }
+
     #[cfg(feature = "kafka")]
     pub(crate) fn fail(&self, error: Error) {
         *self.0.fault.lock() = Some(error);

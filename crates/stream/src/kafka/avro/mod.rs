@@ -1,5 +1,6 @@
 //! Features as Avro records, with GeoMesa's annotations on their fields.
 
+mod key;
 mod read;
 mod write;
 
@@ -11,6 +12,7 @@ use kelir_core::{Error, Result};
 use kelir_geometry::Crs;
 use serde_json::Value as Json;
 
+pub(super) use self::key::KeySchema;
 pub(super) use self::write::schema_for;
 use crate::{Columns, Kind};
 

@@ -10,7 +10,7 @@ use super::{Field, Layout, unless_null};
 use crate::{Feature, Kind, Value, data_error, geojson, visibility};
 
 /// No length in a message may ask for more, whatever the message's own size.
-const MOST_BYTES: usize = 64 << 20;
+pub(super) const MOST_BYTES: usize = 64 << 20;
 
 const MICROS_PER_DAY: i64 = 86_400_000_000;
 

@@ -69,6 +69,9 @@ impl Field {
             (Value::Integer(value), Schema::Int) => {
                 Avro::Int((*value).try_into().map_err(|_| "it is too large for an int")?)
             }
+            (Value::Integer(_), Schema::Float | Schema::Double) if value.is_too_large_for_float() => {
+                return Err(format!("a float cannot hold {value}"));
+            }
             (Value::Integer(value), _) => Avro::Long(*value),
             (Value::Float(value), _) => Avro::Double(*value),
             (Value::Bytes(bytes) | Value::Geometry(bytes), _) => Avro::Bytes(bytes.to_vec()),

@@ -44,7 +44,7 @@ impl<'a> Source<'a> {
     ) -> Result<Option<T>> {
         self.worker.count(|counts| counts.records += 1);
         let origin = Origin { partition: record.partition(), offset: record.offset() };
-        let made = self.decoder.decode(record).and_then(|message| match message {
+        let made = self.decoder.decode(record).and_then(|(_, message)| match message {
             Message::Upsert(feature) if self.worker.may_see(feature.visibility()) => {
                 make(feature, origin).map(Some)
             }
@@ -129,6 +129,8 @@ pub(super) fn send(
         (Source::new(worker, context, caller)?, Producer::new(keyed)?, worker.query.lateness);
     query.check(&source.decoder.columns())?;
     let mut member = Member::join(&worker.source, &worker.group, &worker.fingerprint)?;
+    // It never joins the group. On the member's connections a request would wait behind a fetch.
+    let metadata = worker.source.consumer(&worker.group)?;
     let send = |note: Note, partitions: &mut dyn Iterator<Item = i32>| {
         let value = note::write(note)?;
         for partition in partitions {
@@ -160,6 +162,7 @@ pub(super) fn send(
                 .collect();
             send(Note::Item { item, of: producer.partitions }, &mut owners.into_iter())?;
         }
+        let mut due = Vec::new();
         for (&number, partition) in &mut member.partitions {
             let time = partition.own.clock.watermark(lateness);
             let is_idle = partition.at_end_since.is_some_and(|since| since.elapsed() >= worker.idle_time);
@@ -173,17 +176,23 @@ pub(super) fn send(
                     }
             };
             if partition.own.told.is_none_or(is_due) {
-                let note = Note::Watermark {
-                    partition: number,
-                    of: member.all_partitions,
-                    time,
-                    is_idle,
-                    query: worker.fingerprint.clone(),
-                };
-                send(note, &mut (0..producer.partitions))?;
-                partition.own.told = Some((time, is_idle, Instant::now()));
+                due.push((number, time, is_idle, &mut partition.own));
             }
         }
+        // The count is newer than the records behind these watermarks. A partition that was added before those
+        // therefore holds time back until it is read, and its records do not become late.
+        if !due.is_empty()
+            && let Some(of) = worker.source.partitions_now(&metadata)
+        {
+            for (partition, time, is_idle, timekeeper) in due {
+                let note =
+                    Note::Watermark { partition, of, time, is_idle, query: worker.fingerprint.clone() };
+                send(note, &mut (0..producer.partitions))?;
+                timekeeper.told = Some((time, is_idle, Instant::now()));
+            }
+        }
+        // The member reports the same faults of connections. Here they would only pile up.
+        drop(metadata.poll(Duration::ZERO));
         producer.wait(Duration::ZERO)?;
         let has_ended = worker.has_ended(0, records.is_empty() && member.is_at_end()) || caller.has_gone();
         if has_ended || member.is_due_to_commit() {

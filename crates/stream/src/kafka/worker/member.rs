@@ -32,7 +32,6 @@ pub(super) struct Member<T> {
     consumer: Consumer,
     fingerprint: String,
     pub partitions: BTreeMap<i32, Partition<T>>,
-    pub all_partitions: i32,
     rebalances: u64,
     last_commit: Instant,
 }
@@ -40,14 +39,13 @@ pub(super) struct Member<T> {
 impl<T> Member<T> {
     pub fn join(topic: &Topic, group: &str, fingerprint: &str) -> Result<Self> {
         let consumer = topic.consumer(group)?;
-        let all_partitions = topic.partitions(consumer.client(), || drop(consumer.poll(Duration::ZERO)))?;
+        topic.partitions(consumer.client(), || drop(consumer.poll(Duration::ZERO)))?;
         consumer.subscribe(&[&topic.name]).map_err(|error| topic.fault(error))?;
         Ok(Self {
             topic: topic.clone(),
             consumer,
             fingerprint: fingerprint.to_owned(),
             partitions: BTreeMap::new(),
-            all_partitions,
             rebalances: 0,
             last_commit: Instant::now(),
         })
@@ -89,7 +87,6 @@ impl<T> Member<T> {
         if assigned.count() == 0 {
             return Ok(());
         }
-        self.all_partitions = self.topic.partitions(self.consumer.client(), || ())?;
         for commit in self
             .consumer
             .committed_offsets(assigned, 4 * PATIENCE)

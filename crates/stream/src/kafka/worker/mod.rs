@@ -53,7 +53,10 @@ impl Worker {
         };
         let roles = [&source.id, &source.time].map(|column| column.as_deref().unwrap_or_default());
         let readers = source.layer.authorizations.0.iter().map(String::as_str);
-        let all: Vec<_> = [name.as_str()].into_iter().chain(roles).chain(readers).collect();
+        let mut all: Vec<_> = [name.as_str()].into_iter().chain(roles).chain(readers).collect();
+        // The format of the keys decides the ids in the state.
+        let key_format = source.key_format.map(|format| format!("key={}", format.name()));
+        all.extend(key_format.as_deref());
         let fingerprint = format!("{:016x}", key_of(all.join("\n")));
         let kind = name.split(' ').next().unwrap_or_default();
         Self {

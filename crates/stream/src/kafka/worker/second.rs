@@ -35,6 +35,8 @@ struct Holder {
     /// With the number of partitions that it shares the keys with.
     state: Option<(Box<dyn State>, i32)>,
     upstream: HashMap<i32, Upstream>,
+    /// The most partitions that any worker has seen in the source.
+    source_partitions: i32,
     watermark: i64,
     /// Until it has caught up with the last commit, that commit's mark.
     rebuilding: Option<Mark>,
@@ -47,7 +49,14 @@ enum Outcome {
 
 impl Holder {
     fn resume(number: i32, mark: Mark) -> Self {
-        Self { number, state: None, upstream: HashMap::new(), watermark: i64::MIN, rebuilding: Some(mark) }
+        Self {
+            number,
+            state: None,
+            upstream: HashMap::new(),
+            source_partitions: 0,
+            watermark: i64::MIN,
+            rebuilding: Some(mark),
+        }
     }
 
     fn advance(&mut self, watermark: i64, results: &mut Vec<Feature>) {
@@ -102,8 +111,9 @@ impl Holder {
                 note::check_query(&query, &worker.fingerprint)?;
                 let upstream = self.upstream.entry(partition).or_insert(Upstream::UNHEARD);
                 (upstream.watermark, upstream.is_idle) = (upstream.watermark.max(time), is_idle);
-                let all =
-                    (0..of).map(|partition| self.upstream.get(&partition).unwrap_or(&Upstream::UNHEARD));
+                self.source_partitions = self.source_partitions.max(of);
+                let all = (0..self.source_partitions)
+                    .map(|partition| self.upstream.get(&partition).unwrap_or(&Upstream::UNHEARD));
                 let time = |upstream: &Upstream| upstream.watermark;
                 let slowest = all.clone().filter(|upstream| !upstream.is_idle).map(time).min();
                 self.advance(slowest.or(all.map(time).max()).unwrap_or(i64::MIN), results);
