@@ -22,6 +22,8 @@ struct Part {
     arcs: Vec<Arc>,
     balls: Vec<Ball>,
     starts: Vec<Vector>,
+    /// The first arc of each polygon.
+    polygons: Vec<usize>,
     /// For an area, a position outside it: the one opposite its middle.
     outside: Option<Vector>,
 }
@@ -91,8 +93,17 @@ impl GlobeShape {
 
 impl Part {
     fn new(shape: &Shape) -> Result<Self> {
-        let mut part = Self { arcs: Vec::new(), balls: Vec::new(), starts: Vec::new(), outside: None };
-        for (_, path) in shape.paths() {
+        let mut part = Self {
+            arcs: Vec::new(),
+            balls: Vec::new(),
+            starts: Vec::new(),
+            polygons: Vec::new(),
+            outside: None,
+        };
+        for (ring, path) in shape.paths() {
+            if shape.form == Form::Area && !ring.is_hole {
+                part.polygons.push(part.arcs.len());
+            }
             let vertices =
                 path.iter().map(|&p| check_lon_lat(p).map(Vector::at)).collect::<Result<Vec<_>>>()?;
             part.starts.push(vertices[0]);
@@ -130,7 +141,7 @@ impl Part {
         }
     }
 
-    /// Whether the way from `p` to the outside crosses an odd number of arcs.
+    /// Whether the way from `p` to the outside crosses an odd number of the arcs of any one polygon.
     fn encloses(&self, p: Vector) -> bool {
         let Some(outside) = self.outside.filter(|&outside| (outside - p).length() > 1e-9) else {
             return false;
@@ -144,22 +155,30 @@ impl Part {
         let (ahead, whole_way) = (normal.cross(p), p.angle_to(outside));
         let on_the_way =
             |crossing: &Vector| (0.0..whole_way).contains(&crossing.dot(ahead).atan2(crossing.dot(p)));
-        let (mut crossings, mut open) = (0, vec![0]);
+        let mut polygon = 0;
+        let mut is_inside = false;
+        let mut open = vec![0];
         while let Some(at) = open.pop() {
             let ball = &self.balls[at];
             match ball.second {
                 _ if normal.dot(ball.centre).abs() > ball.radius => {}
-                Some(second) => open.extend([at + 1, second]),
+                // The first half is next, so the arcs come polygon by polygon.
+                Some(second) => open.extend([second, at + 1]),
                 None => {
-                    crossings += self.arcs[ball.arcs.clone()]
-                        .iter()
-                        .filter_map(|arc| arc.through_plane(normal))
-                        .filter(on_the_way)
-                        .count()
+                    let is_crossed =
+                        |arc: &usize| self.arcs[*arc].through_plane(normal).as_ref().is_some_and(on_the_way);
+                    for arc in ball.arcs.clone().filter(is_crossed) {
+                        let owner = self.polygons.partition_point(|&first| first <= arc);
+                        if is_inside && owner != polygon {
+                            return true;
+                        }
+                        polygon = owner;
+                        is_inside = !is_inside;
+                    }
                 }
             }
         }
-        crossings % 2 == 1
+        is_inside
     }
 }
 

@@ -4,7 +4,14 @@
 //! tested. Those further right form chains, and a chain crosses an odd number of times if just one of its ends
 //! lies above the point. Such an end is either outside the cell's row, and then the same for the whole cell and
 //! counted beforehand, or it is also the end of one of the cell's own chains.
+//!
+//! The polygons of a multipolygon may overlap, so each is counted by itself. A cell lists its chains polygon by
+//! polygon, from the last polygon to the first, and each polygon in the list has its own count.
 
+use std::hint::select_unpredictable;
+use std::ops::Range;
+
+use super::row_crossings::{Place, RowCrossings};
 use super::{Location, Shape};
 use crate::index::Axis;
 use crate::pages::will_push;
@@ -23,19 +30,30 @@ const MOST_SEARCHED_VERTICES: usize = 512;
 const MARGIN: f64 = 1e-6;
 const NO_CHAIN: u32 = 0;
 
-/// Its first chain, and in the lowest bit whether the crossings that were counted beforehand are odd.
+/// The head of a list of chains, with two flags in its lowest bits.
 #[derive(Debug, Clone, Copy, Default)]
 struct Cell(u32);
 
 impl Cell {
+    /// The crossings that were counted beforehand for the polygon at the head are odd.
+    const ODD: u32 = 1;
+    /// Only in [`Chain::next`]: the rest of the list belongs to earlier polygons.
+    const EARLIER_POLYGON: u32 = 2;
+    const FLAG_BITS: u32 = 2;
+
     #[inline]
     fn chain(self) -> u32 {
-        self.0 >> 1
+        self.0 >> Self::FLAG_BITS
     }
 
     #[inline]
     fn is_odd(self) -> bool {
-        self.0 & 1 == 1
+        self.0 & Self::ODD != 0
+    }
+
+    #[inline]
+    fn is_earlier_polygon(self) -> bool {
+        self.0 & Self::EARLIER_POLYGON != 0
     }
 }
 
@@ -44,12 +62,15 @@ impl Cell {
 struct Chain {
     from: u32,
     to: u32,
-    /// Another of the same cell.
-    next: u32,
+    /// The others of the same cell.
+    next: Cell,
 }
 
-/// A column and a row.
-type Place = (usize, usize);
+/// The polygon that is being added to a grid.
+struct Polygon {
+    first_chain: u32,
+    crossings: RowCrossings,
+}
 
 #[derive(Debug)]
 pub(super) struct CellGrid {
@@ -59,9 +80,14 @@ pub(super) struct CellGrid {
     chains: Vec<Chain>,
 }
 
+/// The location in one polygon, or `otherwise` for a point outside it.
 #[inline]
-fn location(is_inside: bool) -> Location {
-    std::hint::select_unpredictable(is_inside, Location::Interior, Location::Exterior)
+fn location(is_on_edge: bool, is_inside: bool, otherwise: Location) -> Location {
+    if is_on_edge {
+        Location::Boundary
+    } else {
+        select_unpredictable(is_inside, Location::Interior, otherwise)
+    }
 }
 
 impl CellGrid {
@@ -79,41 +105,47 @@ impl CellGrid {
         cells.resize(count, Cell::default());
         let mut grid = Self { columns, rows, cells, chains: Vec::with_capacity(shape.vertices.len() / 2) };
         grid.chains.push(Chain::default());
-        let most_chains = (MOST_CHAINS_PER_VERTEX * shape.vertices.len() + 4096).min(1 << 30);
-        shape.paths().try_for_each(|(path, ring)| grid.add_ring(ring, path.start, most_chains))?;
-        for row in grid.cells.chunks_mut(columns.cells()) {
-            let mut is_odd = 0;
-            for cell in row.iter_mut().rev() {
-                cell.0 ^= is_odd;
-                is_odd = cell.0 & 1;
+        let most_chains = (MOST_CHAINS_PER_VERTEX * shape.vertices.len() + 4096).min(1 << 29);
+        let crossings = RowCrossings::new(columns.cells(), rows.cells());
+        let mut polygon = Polygon { first_chain: NO_CHAIN, crossings };
+        for rings in shape.paths.chunk_by(|a, b| a.shell == b.shell) {
+            let first_chain = grid.chains.len() as u32;
+            polygon.first_chain = first_chain;
+            for path in rings {
+                let ring = &shape.vertices[path.start as usize..path.end as usize];
+                grid.add_ring(ring, path.start, &mut polygon, most_chains)?;
+            }
+            polygon.crossings.drain(|cells| grid.mark_odd(cells, first_chain));
+            if grid.chains.len() > most_chains {
+                return None;
             }
         }
         grid.chains.shrink_to_fit();
         Some(grid)
     }
 
-    fn add_ring(&mut self, ring: &[Xy], first: u32, most_chains: usize) -> Option<()> {
+    fn add_ring(&mut self, ring: &[Xy], first: u32, polygon: &mut Polygon, most_chains: usize) -> Option<()> {
         let (mut place, mut from) = (self.place_of(ring[0]), first);
         for (ends, start) in ring.windows(2).zip(first..) {
             let next = self.place_of(ends[1]);
             if next == place {
                 continue;
             }
-            self.add_chain(place, from, start + 1);
+            self.add_chain(self.index_of(place), from, start + 1, polygon.first_chain);
             if place.0.abs_diff(next.0) + place.1.abs_diff(next.1) > 1 {
-                self.add_long_edge([(ends[0], place), (ends[1], next)], start);
+                self.add_long_edge([(ends[0], place), (ends[1], next)], start, polygon);
                 (self.chains.len() <= most_chains).then_some(())?;
             } else if place.1 != next.1 {
-                self.count_left_of((place.0, place.1.min(next.1)));
+                polygon.crossings.add((place.0, place.1.min(next.1)));
             }
             (place, from) = (next, start);
         }
-        self.add_chain(place, from, first + ring.len() as u32 - 1);
+        self.add_chain(self.index_of(place), from, first + ring.len() as u32 - 1, polygon.first_chain);
         Some(())
     }
 
     /// Lists an edge in the cells between those of its ends.
-    fn add_long_edge(&mut self, [a, b]: [(Xy, Place); 2], start: u32) {
+    fn add_long_edge(&mut self, [a, b]: [(Xy, Place); 2], start: u32, polygon: &mut Polygon) {
         let ((low, low_place), (high, high_place)) = if a.0.y <= b.0.y { (a, b) } else { (b, a) };
         let (left, right) = (low_place.0.min(high_place.0), low_place.0.max(high_place.0));
         let (x0, y0) = (self.columns.scaled(low.x), self.rows.scaled(low.y));
@@ -128,28 +160,34 @@ impl CellGrid {
             }
             for place in (first..last + 1).map(|column| (column, row)) {
                 if place != low_place && place != high_place {
-                    self.add_chain(place, start, start + 1);
+                    self.add_chain(self.index_of(place), start, start + 1, polygon.first_chain);
                 }
             }
             if row < high_place.1 {
-                self.count_left_of((high_place.0.clamp(first, last + 1), row));
+                polygon.crossings.add((high_place.0.clamp(first, last + 1), row));
             }
         }
     }
 
+    /// Puts a chain at the head of a cell, for the polygon whose chains begin at `first_chain`.
     #[inline]
-    fn add_chain(&mut self, place: Place, from: u32, to: u32) {
-        let at = self.index_of(place);
-        let cell = self.cells[at];
-        self.cells[at] = Cell((self.chains.len() as u32) << 1 | cell.0 & 1);
-        self.chains.push(Chain { from, to, next: cell.chain() });
+    fn add_chain(&mut self, at: usize, from: u32, to: u32, first_chain: u32) {
+        let rest = self.cells[at];
+        let is_earlier = (rest.0 != 0) & (rest.chain() < first_chain);
+        let next = Cell(rest.0 | (u32::from(is_earlier) * Cell::EARLIER_POLYGON));
+        self.cells[at] = Cell((self.chains.len() as u32) << Cell::FLAG_BITS);
+        self.chains.push(Chain { from, to, next });
     }
 
-    /// Counts an end above the row for each cell left of `place`. The last step of the build passes it on to them.
+    /// Notes an odd count in `cells` for the polygon whose chains begin at `first_chain`.
     #[inline]
-    fn count_left_of(&mut self, (column, row): Place) {
-        if let Some(at) = column.checked_sub(1).map(|before| self.index_of((before, row))) {
-            self.cells[at].0 ^= 1;
+    fn mark_odd(&mut self, cells: Range<usize>, first_chain: u32) {
+        for at in cells {
+            if (NO_CHAIN + 1..first_chain).contains(&self.cells[at].chain()) {
+                // The flag is taken by an earlier polygon. A chain without edges gives this one its own.
+                self.add_chain(at, 0, 0, first_chain);
+            }
+            self.cells[at].0 |= Cell::ODD;
         }
     }
 
@@ -163,14 +201,17 @@ impl CellGrid {
         row * self.columns.cells() + column
     }
 
-    /// The vertices of each chain in `cell`.
+    /// The vertices of each chain in `cell`, and what follows it.
     #[inline]
-    fn chains_in<'a>(&'a self, cell: Cell, vertices: &'a [Xy]) -> impl Iterator<Item = &'a [Xy]> {
+    fn chains_in<'a>(&'a self, cell: Cell, vertices: &'a [Xy]) -> impl Iterator<Item = (&'a [Xy], Cell)> {
         let mut at = cell.chain();
         std::iter::from_fn(move || {
-            let Chain { from, to, next } = *self.chains.get(at as usize).filter(|_| at != NO_CHAIN)?;
-            at = next;
-            Some(&vertices[from as usize..to as usize + 1])
+            if at == NO_CHAIN {
+                return None;
+            }
+            let Chain { from, to, next } = *self.chains.get(at as usize)?;
+            at = next.chain();
+            Some((&vertices[from as usize..to as usize + 1], next))
         })
     }
 
@@ -182,21 +223,32 @@ impl CellGrid {
 
     #[inline]
     fn locate_in(&self, cell: Cell, p: Xy, vertices: &[Xy]) -> Option<Location> {
-        let (column, mut is_inside, mut budget) =
-            (self.columns.cell(p.x), cell.is_odd(), MOST_SEARCHED_VERTICES);
-        for chain in self.chains_in(cell, vertices) {
+        let column = self.columns.cell(p.x);
+        let mut budget = MOST_SEARCHED_VERTICES;
+        let mut is_inside = cell.is_odd();
+        let mut is_on_edge = false;
+        let mut in_later_polygons = Location::Exterior;
+        for (chain, next) in self.chains_in(cell, vertices) {
             budget = budget.checked_sub(chain.len())?;
             for end in [chain[0], chain[chain.len() - 1]] {
                 is_inside ^= (self.columns.cell(end.x) > column) & (end.y > p.y);
             }
             for ends in chain.windows(2) {
                 match (Segment { a: ends[0], b: ends[1] }).ray_hit(p) {
-                    RayHit::HoldsPoint => return Some(Location::Boundary),
+                    RayHit::HoldsPoint => {
+                        is_on_edge = true;
+                        break;
+                    }
                     hit => is_inside ^= hit == RayHit::Crosses,
                 }
             }
+            if next.is_earlier_polygon() {
+                in_later_polygons = location(is_on_edge, is_inside, in_later_polygons);
+                is_inside = next.is_odd();
+                is_on_edge = false;
+            }
         }
-        Some(location(is_inside))
+        Some(location(is_on_edge, is_inside, in_later_polygons))
     }
 
     /// Whether `test` holds for an edge in the cells of `window`. `None` if those are too many, or crowded.
@@ -214,7 +266,7 @@ impl CellGrid {
         for row in bottom..top + 1 {
             let cells = self.cells[self.index_of((left, row))..][..width].iter();
             for &cell in cells.filter(|cell| cell.chain() != NO_CHAIN) {
-                for chain in self.chains_in(cell, vertices) {
+                for (chain, _) in self.chains_in(cell, vertices) {
                     budget = budget.checked_sub(chain.len())?;
                     if chain.windows(2).any(|ends| test(Segment { a: ends[0], b: ends[1] })) {
                         return Some(true);
@@ -260,7 +312,7 @@ impl<'a> Lookups<'a> {
         let mut open = 0;
         for at in 0..self.0.len() {
             let lookup = self.0[at];
-            tell(lookup.label as usize, location(lookup.cell.is_odd()));
+            tell(lookup.label as usize, location(false, lookup.cell.is_odd(), Location::Exterior));
             self.0[open] = lookup;
             open += usize::from(lookup.cell.chain() != NO_CHAIN);
         }
@@ -269,7 +321,7 @@ impl<'a> Lookups<'a> {
         for Lookup { grid, area, cell, .. } in open {
             let Chain { from, to, next } = grid.chains[cell.chain() as usize];
             [from, to].into_iter().for_each(|end| prefetch(&area.vertices, end as usize));
-            prefetch(&grid.chains, next as usize);
+            prefetch(&grid.chains, next.chain() as usize);
         }
         for Lookup { grid, area, point, cell, label } in open {
             let found = grid.locate_in(**cell, *point, &area.vertices);

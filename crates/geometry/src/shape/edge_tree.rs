@@ -3,7 +3,7 @@
 use std::array::from_fn;
 use std::ops::ControlFlow;
 
-use super::Shape;
+use super::{Path, Shape};
 use crate::index::Curve;
 use crate::{Bounds, Xy};
 
@@ -61,7 +61,11 @@ impl EdgeTree {
         let mut paths: Vec<_> = shape.paths.iter().zip(0..).collect();
         if paths.len() > UNSORTED_PATHS {
             let curve = Curve::over(&shape.bounds);
-            paths.sort_by_cached_key(|(path, _)| curve.position(shape.vertices[path.start as usize]));
+            let position = |path: &Path| curve.position(shape.vertices[path.start as usize]);
+            // The rings of a polygon stay together, because a ray counts its crossings polygon by polygon.
+            paths.sort_by_cached_key(|(path, _)| {
+                (position(&shape.paths[path.shell as usize]), path.shell, position(path))
+            });
         }
         let mut runs = Vec::with_capacity(shape.vertices.len() / FAN_OUT + paths.len());
         for (whole, path) in paths {

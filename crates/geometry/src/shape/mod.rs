@@ -3,6 +3,8 @@
 mod cells;
 mod edge_blocks;
 mod edge_tree;
+mod ray;
+mod row_crossings;
 #[cfg(test)]
 mod tests;
 
@@ -15,11 +17,12 @@ pub(crate) use self::cells::Lookups;
 pub(crate) use self::edge_blocks::Approaches;
 use self::edge_blocks::EdgeBlocks;
 use self::edge_tree::{EdgeTree, Run};
+use self::ray::RayCast;
 use crate::distance::GlobeShape;
 use crate::encoding::wkb::{self, Event};
 use crate::pages::will_push;
 use crate::prefetch::prefetch_start;
-use crate::segment::{RayHit, Segment, orientation};
+use crate::segment::{Segment, orientation};
 use crate::{Bounds, Geometry, Kind, Result, Xy};
 
 /// Up to this many vertices a plain scan beats a tree.
@@ -57,6 +60,8 @@ pub(crate) enum Location {
 pub(crate) struct Path {
     start: u32,
     end: u32,
+    /// For a hole, the path of its polygon's outer ring. For any other path, its own number.
+    shell: u32,
     form: Form,
     pub is_hole: bool,
 }
@@ -171,7 +176,11 @@ impl Shape {
         if self.vertices.len() == start + 1 {
             self.vertices.push(self.vertices[start]);
         }
-        self.paths.push(Path { start: start as u32, end: self.vertices.len() as u32, form, is_hole });
+        let shell = match self.paths.last() {
+            Some(previous) if is_hole => previous.shell,
+            _ => self.paths.len() as u32,
+        };
+        self.paths.push(Path { start: start as u32, end: self.vertices.len() as u32, shell, form, is_hole });
     }
 
     /// The box around it.
@@ -239,8 +248,9 @@ impl Shape {
     }
 
     /// The outer ring of the polygon that `ring` belongs to.
+    #[inline]
     pub(crate) fn shell_of(&self, ring: u32) -> u32 {
-        (0..=ring).rfind(|&path| !self.paths[path as usize].is_hole).unwrap_or(0)
+        self.paths[ring as usize].shell
     }
 
     /// Whether its path ends with `edge`.
@@ -345,6 +355,8 @@ impl Shape {
     }
 
     /// Where `p` lies. Not for [`Form::Mixed`].
+    ///
+    /// Where the polygons of a multipolygon overlap, the first that `p` is not outside of decides, as in PostGIS.
     #[inline]
     pub(crate) fn locate(&self, p: Xy) -> Location {
         if !self.bounds.holds(p) {
@@ -363,17 +375,10 @@ impl Shape {
         let ray = Bounds::new(p.x, p.y, f64::INFINITY, p.y);
         // No tree is built unless the cells have turned out to be no help.
         let tree = if self.cells.get().is_some() { self.tree() } else { self.tree.get() };
-        let mut inside = false;
-        let on_edge = self.search(tree, &ray, |edge| {
-            let hit = edge.segment.ray_hit(p);
-            inside ^= hit == RayHit::Crosses;
-            stop_if(hit == RayHit::HoldsPoint)
-        });
-        match (on_edge.is_break(), inside) {
-            (true, _) => Location::Boundary,
-            (false, true) => Location::Interior,
-            (false, false) => Location::Exterior,
-        }
+        let mut cast = RayCast::new();
+        let _ =
+            self.search(tree, &ray, |edge| cast.add(edge.segment.ray_hit(p), || self.shell_of(edge.path)));
+        cast.location()
     }
 
     /// The location of all of `window`, if this is an area whose boundary stays clear of it.

@@ -4,6 +4,7 @@ use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 
 use super::*;
+use crate::segment::RayHit;
 use crate::{Body, Vertex};
 
 /// Where a lattice starts, and its step. The last two are beyond the range of single floats.
@@ -11,7 +12,8 @@ const FRAMES: [(f64, f64); 6] =
     [(0.0, 1.0), (-3.7, 0.1), (5_933_000.7, 0.001), (1e15, 0.125), (0.0, 1e-60), (-1e60, 1e59)];
 const SIDE: i32 = 32;
 
-/// An area, and positions on, beside and between its lattice points.
+/// A polygon, then a multipolygon whose parts overlap, each with positions on, beside and between its
+/// lattice points.
 fn each_case(mut check: impl FnMut(&Shape, &[Xy])) {
     let mut random = StdRng::seed_from_u64(1);
     for (case, (start, step)) in FRAMES.into_iter().cycle().take(90).enumerate() {
@@ -27,7 +29,7 @@ fn each_case(mut check: impl FnMut(&Shape, &[Xy])) {
             ring.push(ring[0]);
             ring
         };
-        let mut rings: Vec<_> = (0..1 + case % 4).map(ring).collect();
+        let mut rings: Vec<Vec<Vertex>> = (0..1 + case % 4).map(ring).collect();
         // A far island crowds all else into one row, one column or one cell.
         if let Some((x, y)) = [(1e5, 0.0), (0.0, -1e5), (-1e9, 1e9)].get(case % 11) {
             rings.push(
@@ -36,7 +38,13 @@ fn each_case(mut check: impl FnMut(&Shape, &[Xy])) {
                     .into(),
             );
         }
-        let area = Geometry::flat(Body::Polygon(rings));
+        // With the triangles there are often enough rings for the tree to reorder them.
+        let mut more_rings = rings.clone();
+        for ring in &rings {
+            let triangle = |i: usize| [0, 7, 13, 0].map(|step| ring[(31 * i + step) % ring.len()]).to_vec();
+            more_rings.extend((0..6).map(triangle));
+        }
+        let parts = more_rings.chunks(1 + case % 7 % 3).map(|rings| Body::Polygon(rings.to_vec())).collect();
         let point = |_| {
             let [x, y] = [0; 2].map(|_| f64::from(random.random_range(0..=4 * SIDE)) / 4.0);
             let Xy { x, y } = at(x, y);
@@ -44,7 +52,10 @@ fn each_case(mut check: impl FnMut(&Shape, &[Xy])) {
                 [x, y].map(|one| [one, one, one + step / 1e9, one - step / 1e9][random.random_range(0..4)]);
             Xy::new(x, y)
         };
-        check(&Shape::from_wkb(&area.to_wkb()).unwrap(), &(0..1500).map(point).collect::<Vec<_>>());
+        let points: Vec<_> = (0..1500).map(point).collect();
+        for area in [Body::Polygon(rings), Body::Multi(Kind::MultiPolygon, parts)] {
+            check(&Shape::from_wkb(&Geometry::flat(area).to_wkb()).unwrap(), &points);
+        }
     }
 }
 
@@ -52,18 +63,44 @@ fn all_edges(shape: &Shape) -> impl Iterator<Item = Segment> {
     shape.paths().flat_map(|(_, ring)| ring.windows(2)).map(|ends| Segment { a: ends[0], b: ends[1] })
 }
 
+/// The location in the first polygon that `p` is not outside of.
+fn by_all_crossings(area: &Shape, p: Xy) -> Location {
+    let rings: Vec<_> = area.paths().collect();
+    for polygon in rings.chunk_by(|_, (next, _)| next.is_hole) {
+        let edges = || {
+            polygon
+                .iter()
+                .flat_map(|(_, ring)| ring.windows(2))
+                .map(|ends| Segment { a: ends[0], b: ends[1] })
+        };
+        if edges().any(|edge| edge.holds(p)) {
+            return Location::Boundary;
+        }
+        if edges().filter(|edge| edge.ray_hit(p) == RayHit::Crosses).count() % 2 == 1 {
+            return Location::Interior;
+        }
+    }
+    Location::Exterior
+}
+
+#[test]
+fn a_ray_locates_a_point_with_and_without_the_tree() {
+    each_case(|area, points| {
+        for _ in 0..2 {
+            for &p in &points[..300] {
+                assert_eq!(area.cast_ray(p), by_all_crossings(area, p), "{p:?} in {:?}", area.vertices);
+            }
+            area.tree();
+        }
+    });
+}
+
 #[test]
 fn cells_locate_a_point_as_counting_all_crossings_does() {
     let mut met = [0; 3];
     each_case(|area, points| {
         let (mut lookups, mut found) = (Lookups::default(), vec![None; points.len()]);
-        let expected =
-            |&p: &Xy| match all_edges(area).filter(|edge| edge.ray_hit(p) == RayHit::Crosses).count() {
-                _ if all_edges(area).any(|edge| edge.holds(p)) => Location::Boundary,
-                crossings if crossings % 2 == 1 => Location::Interior,
-                _ => Location::Exterior,
-            };
-        let expected: Vec<_> = points.iter().map(expected).collect();
+        let expected: Vec<_> = points.iter().map(|&p| by_all_crossings(area, p)).collect();
         for (label, (&p, &location)) in points.iter().zip(&expected).enumerate() {
             assert_eq!(area.locate(p), location, "{p:?} in {:?}", area.vertices);
             met[location as usize] += usize::from(lookups.add(area, p, label));

@@ -8,5 +8,6 @@ mod encodings;
 mod joins;
 mod many_points;
 mod nearest;
+mod overlapping_parts;
 mod shapes;
 mod tiles;
