@@ -1,7 +1,7 @@
 use std::hint::black_box;
 
 use kelir_geometry::encoding::{Precision, geojson, wkb, wkt};
-use kelir_geometry::{Geometry, GeometryError, Predicate, Shape};
+use kelir_geometry::{Body, Geometry, GeometryError, Predicate, Shape};
 
 /// Predicates take time with the square of the crossings.
 const MOST_RELATED_BYTES: usize = 600;
@@ -20,25 +20,9 @@ pub fn check_geometry(geometry: &Geometry) {
     assert_eq!(wkb::canonicalize(&extended, &mut canonical), Ok(Some(3857)));
     assert_eq!(canonical, bytes);
 
-    // Compared as text, in which all NaNs are one, and so are both zeros.
-    let (text, mut other) = (geometry.to_string(), String::new());
-    assert_eq!(text.parse::<Geometry>().expect("its WKT is read").to_string(), text);
-    wkt::write_extended(&geometry, Some(3857), Precision::Decimals(bytes.len() % 20), &mut other);
-    assert_eq!(wkt::read(other.as_bytes()).expect("its rounded EWKT is read").1, Some(3857));
-
-    let vertices = geometry.body.paths().concat();
-    let mut json = String::new();
-    geojson::write(&geometry, None, Precision::Exact, &mut json);
-    if vertices.iter().all(|at| [at.x, at.y, at.z].iter().all(|ordinate| ordinate.is_finite())) {
-        other.clear();
-        geojson::write(
-            &geojson::read(&json).expect("its GeoJSON is read"),
-            None,
-            Precision::Exact,
-            &mut other,
-        );
-        assert_eq!(other, json);
-        assert_eq!(wkb::bounds(&bytes), Ok(geometry.body.bounds()));
+    // As in PostGIS, text cannot hold a line of one point.
+    if !geometry.body.primitives().iter().any(|part| matches!(part, Body::Line(line) if line.len() == 1)) {
+        check_text(&geometry, &bytes);
     }
 
     let body = &geometry.body;
@@ -51,5 +35,28 @@ pub fn check_geometry(geometry: &Geometry) {
             assert_ne!(Predicate::Intersects.holds(&shape, other), Predicate::Disjoint.holds(&shape, other));
             black_box(shape.relate(other));
         }
+    }
+}
+
+fn check_text(geometry: &Geometry, bytes: &[u8]) {
+    // Compared as text, in which all NaNs are one, and so are both zeros.
+    let (text, mut other) = (geometry.to_string(), String::new());
+    assert_eq!(text.parse::<Geometry>().expect("its WKT is read").to_string(), text);
+    wkt::write_extended(geometry, Some(3857), Precision::Decimals(bytes.len() % 20), &mut other);
+    assert_eq!(wkt::read(other.as_bytes()).expect("its rounded EWKT is read").1, Some(3857));
+
+    let vertices = geometry.body.paths().concat();
+    let mut json = String::new();
+    geojson::write(geometry, None, Precision::Exact, &mut json);
+    if vertices.iter().all(|at| [at.x, at.y, at.z].iter().all(|ordinate| ordinate.is_finite())) {
+        other.clear();
+        geojson::write(
+            &geojson::read(&json).expect("its GeoJSON is read"),
+            None,
+            Precision::Exact,
+            &mut other,
+        );
+        assert_eq!(other, json);
+        assert_eq!(wkb::bounds(bytes), Ok(geometry.body.bounds()));
     }
 }

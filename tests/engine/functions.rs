@@ -1,5 +1,7 @@
 //! Every declared function against PostGIS.
 
+use std::collections::BTreeSet;
+
 use kelir::prelude::*;
 
 use crate::support::{Database, agree, assert_fails, platforms_of, query, rows, rows_agree};
@@ -71,6 +73,14 @@ const BY_MEASURE: [&str; 9] = [
 ];
 /// These never run on the server, and are compared with its own answers below.
 const ONLY_HERE: [&str; 4] = ["ST_AsGeoJSON", "ST_Relate", "ST_Transform", "ST_KNN"];
+/// GEOS 3.11 gives these another Z: on the point of a point, on an empty result, or in a mixed collection.
+const OTHER_Z_ON_OLD_GEOS: [&str; 5] =
+    ["ST_PointOnSurface", "ST_Intersection", "ST_Union", "ST_Difference", "ST_SymDifference"];
+
+async fn has_old_geos(database: &Database) -> bool {
+    let is_old = "SELECT split_part(postgis_geos_version(), '.', 2)::int < 12";
+    database.answer(is_old).await == [["t"]]
+}
 
 #[tokio::test]
 async fn each_function_gives_the_same_here_and_on_the_server() {
@@ -80,9 +90,15 @@ async fn each_function_gives_the_same_here_and_on_the_server() {
     let [here, there] = [Local::ID, PostGis::ID].map(|platform| context.clone().with_platform(platform));
     let pairs = database.answer("SELECT id, ST_AsText(a), ST_AsText(b) FROM pairs ORDER BY id").await;
     let (mut failures, mut compared) = (Vec::new(), std::collections::HashSet::new());
+    let is_old = has_old_geos(&database).await;
     for (name, parameters, meaning) in
         declared().iter().filter(|(name, ..)| !ONLY_HERE.contains(&name.as_str()))
     {
+        if is_old && OTHER_Z_ON_OLD_GEOS.contains(&name.as_str()) {
+            // The next test compares these wherever that server is right.
+            compared.insert(name.clone());
+            continue;
+        }
         for geography in ["", "::geography"]
             .into_iter()
             .filter(|cast| cast.is_empty() || meaning.contains("For `geography`"))
@@ -137,6 +153,214 @@ async fn each_function_gives_the_same_here_and_on_the_server() {
         "{:?}",
         names.difference(&compared)
     );
+}
+
+/// Each shape with each set of ordinates, paired with shapes of the same and of other ordinates. `attempt` gives
+/// the server's own answer for one pair.
+const WITH_Z_AND_M: &str = "
+CREATE TABLE shapes AS
+SELECT shape::int, ordinates::int, CASE ordinates WHEN 1 THEN ST_Force2D(wkt::geometry)
+  WHEN 2 THEN ST_Force3DZ(wkt::geometry) WHEN 3 THEN ST_Force3DM(wkt::geometry) ELSE wkt::geometry END AS geom
+FROM generate_series(1, 4) ordinates, unnest(ARRAY[
+  'POLYGON ZM ((0 0 1 2, 6 0 3 4, 6 6 5 6, 0 6 7 8, 0 0 1 2), (1 1 9 1, 1 2 8 2, 2 2 7 3, 1 1 9 1))',
+  'LINESTRING ZM (-1 3 1 5, 3 3.5 9 6, 8 3 2 7, 8 9 4 8)', 'POINT ZM (3 1 7 8)', 'LINESTRING ZM EMPTY', NULL,
+  'POINT ZM EMPTY', 'POLYGON ZM EMPTY', 'LINESTRING ZM (7 7 1 2, 3 1 3 4)',
+  'LINESTRING ZM (0.5 0 1 1, 5 0 2 2, 5 5 3 3, 0.5 0 1 1)', 'MULTIPOINT ZM (1 4 1 2, 3 2 3 4, 9 5 5 6)',
+  'MULTILINESTRING ZM ((0 1 1 2, 2 4 3 4), (5 5 5 6, 7 5 7 8, 7 7 9 0))',
+  'MULTIPOLYGON ZM (((-2 0 1 2, 3 -1 3 4, -1 4 5 6, -2 0 1 2)), ((4 2 7 8, 9 2 9 1, 9 8 2 3, 4 2 7 8)))'
+]) WITH ORDINALITY AS t(wkt, shape);
+CREATE TABLE pairs AS SELECT n::int, (n % 7 + 1)::int AS id, a, b FROM (
+  SELECT row_number() OVER (ORDER BY a.shape, a.ordinates, b.shape, b.ordinates) AS n, a.geom AS a, b.geom AS b
+  FROM shapes a JOIN shapes b ON b.shape <= 5 AND b.ordinates IN (a.ordinates, a.ordinates % 4 + 1)) numbered;
+CREATE FUNCTION attempt(expression text, n int) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE answer text;
+BEGIN
+  EXECUTE format('SELECT %s FROM pairs WHERE n = %s', expression, n) INTO answer;
+  RETURN answer;
+EXCEPTION WHEN internal_error OR invalid_parameter_value THEN RETURN 'refused';
+END $$";
+
+/// The ordinates and the vertices of WKT, in any order.
+fn vertices(wkt: &str) -> BTreeSet<&str> {
+    wkt.split(['(', ')', ',']).collect()
+}
+
+/// The server is asked directly, so a spelling that changes its answer cannot hide a difference.
+#[tokio::test]
+async fn each_geometry_has_the_z_and_m_that_postgis_gives_it() {
+    let database = Database::new(WITH_Z_AND_M).await;
+    let context = database.context().await.with_platform(Local::ID);
+    context.register("pairs", context.table("pg.pairs").await.unwrap());
+    let is_old = has_old_geos(&database).await;
+    let mut failures = Vec::new();
+    let mut compared = 0;
+    for (name, parameters, meaning) in declared() {
+        if !meaning.contains("| geometry |") || ONLY_HERE.contains(&name.as_str()) {
+            continue;
+        }
+        let arguments: Vec<_> =
+            parameters.iter().enumerate().map(|(i, parameter)| argument(i, parameter, "")).collect();
+        let call = format!("{name}({})", arguments.join(", "));
+        let is_order_free = BY_MEASURE.contains(&name.as_str());
+        let text = if is_order_free {
+            format!("ST_AsText(ST_Points({call}), 6)")
+        } else {
+            format!("ST_AsText({call})")
+        };
+        let is_flat_only = is_old && OTHER_Z_ON_OLD_GEOS.contains(&name.as_str());
+        let condition = if is_flat_only { "ST_Zmflag(a) < 2 AND ST_Zmflag(b) < 2" } else { "true" };
+        let answers = format!(
+            "SELECT n, attempt($${text}$$, n), ST_AsText(a), ST_AsText(b) FROM pairs WHERE {condition} ORDER BY n"
+        );
+        let mut expected = database.answer(&answers).await;
+        expected.retain(|row| row[1] != "refused");
+        let accepted: Vec<_> = expected.iter().map(|row| row[0].as_str()).collect();
+        let sql = format!("SELECT {text} FROM pairs WHERE n IN ({}) ORDER BY n", accepted.join(", "));
+        let found = query(&context, &sql).await.unwrap_or_else(|error| panic!("{call}: {error}"));
+        assert_eq!(found.len(), expected.len(), "{call}");
+        for (ours, theirs) in found.iter().zip(&expected) {
+            let is_same = if is_order_free {
+                vertices(&ours[0]) == vertices(&theirs[1])
+            } else {
+                agree(&ours[0], &theirs[1])
+            };
+            if !is_same {
+                failures.push(format!(
+                    "{call} of {:?}\n  here: {}\n  there: {}",
+                    &theirs[2..],
+                    ours[0],
+                    theirs[1]
+                ));
+            }
+        }
+        compared += 1;
+    }
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+    assert!(compared >= 45, "only {compared} functions give geometry");
+}
+
+#[tokio::test]
+async fn aggregates_of_one_row_nulls_and_empties_keep_what_postgis_keeps() {
+    let database = Database::new(WITH_Z_AND_M).await;
+    let context = database.context().await.with_platform(Local::ID);
+    context.register("shapes", context.table("pg.shapes").await.unwrap());
+    for groups in [
+        "GROUP BY shape, ordinates ORDER BY shape, ordinates",
+        "WHERE shape IN (3, 5, 6) GROUP BY ordinates ORDER BY ordinates",
+        "WHERE shape IN (4, 5, 6, 7) GROUP BY ordinates ORDER BY ordinates",
+        "WHERE shape IN (3, 4, 8, 10) GROUP BY ordinates ORDER BY ordinates",
+        "WHERE shape IN (1, 5, 7, 12) GROUP BY ordinates ORDER BY ordinates",
+    ] {
+        let sql = format!(
+            "SELECT ST_AsText(ST_Collect(geom ORDER BY shape)), ST_AsText(ST_MakeLine(geom ORDER BY shape)),
+               ST_AsText(ST_Extent(geom)) FROM shapes {groups}"
+        );
+        assert_eq!(query(&context, &sql).await.unwrap(), database.answer(&sql).await, "{groups}");
+
+        let sql = format!(
+            "SELECT ST_AsText(ST_Points(ST_Union(geom)), 6), ST_GeometryType(ST_Union(geom)) FROM shapes {groups}"
+        );
+        let found = query(&context, &sql).await.unwrap();
+        let expected = database.answer(&sql).await;
+        assert_eq!(found.len(), expected.len(), "{groups}");
+        for (ours, theirs) in found.iter().zip(&expected) {
+            assert_eq!((vertices(&ours[0]), &ours[1]), (vertices(&theirs[0]), &theirs[1]), "{groups}");
+        }
+    }
+}
+
+async fn assert_values(cases: &[(&str, &str)]) {
+    let context = kelir::context();
+    for (expression, expected) in cases {
+        assert_eq!(
+            query(&context, &format!("SELECT {expression}")).await.unwrap(),
+            [[*expected]],
+            "{expression}"
+        );
+    }
+}
+
+const LINE_OF_ONE_POINT: &str = "ST_MakeLine(ST_MakePoint(1, 2, 3), ST_GeomFromText('POINT EMPTY'))";
+
+/// The values are those of PostGIS 3.6.
+#[tokio::test]
+async fn nulls_empties_and_lines_of_one_point() {
+    let line = LINE_OF_ONE_POINT;
+    assert_values(&[
+        ("ST_AsText(ST_Collect(NULL, ST_Point(1, 2)))", "POINT(1 2)"),
+        ("ST_AsText(ST_Force2D('MULTIPOINT Z (EMPTY)'))", "MULTIPOINT EMPTY"),
+        ("ST_AsText(ST_Simplify('MULTILINESTRING(EMPTY,(0 0,2 0))', 1))", "MULTILINESTRING(EMPTY,(0 0,2 0))"),
+        ("ST_AsText(ST_ConvexHull('LINESTRING Z (5 5 1,1 1 2)'))", "LINESTRING Z (5 5 1,1 1 2)"),
+        ("ST_AsText(ST_LineInterpolatePoint('LINESTRING Z (0 0 1,0 0 5,1 0 7)', 0))", "POINT Z (0 0 1)"),
+        (&format!("ST_AsText({line})"), "LINESTRING Z (1 2 3)"),
+        (&format!("ST_AsText(ST_Simplify({line}, 1))"), "LINESTRING Z (1 2 3)"),
+        (&format!("ST_AsText(ST_Centroid({line}))"), "POINT(1 2)"),
+        (&format!("ST_AsText(ST_LineInterpolatePoint({line}, 0.5))"), "POINT Z (1 2 3)"),
+        (&format!("ST_LineLocatePoint({line}, ST_Point(3, 3))"), "0"),
+        (&format!("ST_Length({line})"), "0"),
+        (&format!("ST_Distance({line}, ST_Point(1, 3))"), "1"),
+        (&format!("ST_Intersects({line}, ST_MakeEnvelope(0, 0, 5, 5))"), "true"),
+    ])
+    .await;
+}
+
+/// The values are those of PostGIS 3.6, from which 3.3 differs in the first three.
+#[cfg(feature = "geos")]
+#[tokio::test]
+async fn z_through_geos() {
+    let line = LINE_OF_ONE_POINT;
+    assert_values(&[
+        ("ST_AsText(ST_PointOnSurface('POINT Z (3 1 7)'))", "POINT(3 1)"),
+        ("ST_AsText(ST_Difference('POINT Z (1 1 7)', 'LINESTRING Z (1 1 1,5 2 2)'))", "POINT Z EMPTY"),
+        ("ST_AsText(ST_Intersection('POINT Z (9 9 7)', 'LINESTRING Z (1 1 1,5 2 2)'))", "POINT Z EMPTY"),
+        ("ST_AsText(ST_PointOnSurface('LINESTRING ZM (0 0 1 5,2 1 9 9,4 0 2 6)'))", "POINT Z (2 1 9)"),
+        ("ST_AsText(ST_Union('POINT(1 1)', 'LINESTRING Z (1 1 1,5 2 2)'))", "LINESTRING Z (1 1 1,5 2 2)"),
+        (
+            "ST_AsText(ST_Intersection('LINESTRING Z (0 0 0,4 0 8)', 'LINESTRING(1 -1,1 1)'))",
+            "POINT Z (1 0 2)",
+        ),
+        (
+            "ST_GeometryType(ST_MakeValid('MULTIPOLYGON(((0 0,4 0,0 4,0 0)),((0 0,4 0,0 4,0 0)))'))",
+            "ST_MultiPolygon",
+        ),
+        (&format!("ST_IsValid({line})"), "false"),
+        (&format!("ST_AsText(ST_MakeValid({line}))"), "POINT Z (1 2 3)"),
+    ])
+    .await;
+    let mixed = query(&kelir::context(), "SELECT ST_Union('POINT Z (1 1 7)', 'POINT(9 1)')").await;
+    assert_fails(mixed, &["with and without Z", "ST_Force2D"]);
+}
+
+#[tokio::test]
+async fn a_point_in_overlapping_parts_lies_where_the_server_says() {
+    let database = Database::new(
+        "CREATE TABLE areas AS SELECT id::int, wkt::geometry AS geom FROM unnest(ARRAY[
+           'MULTIPOLYGON(((0 0, 4 0, 4 4, 0 4, 0 0)), ((2 2, 2 6, 6 6, 6 2, 2 2)))',
+           'MULTIPOLYGON(((2 2, 6 2, 6 6, 2 6, 2 2)), ((0 0, 4 0, 4 4, 0 4, 0 0)))',
+           'MULTIPOLYGON(((0 0, 6 0, 6 6, 0 6, 0 0), (1 1, 5 1, 5 5, 1 5, 1 1)), ((2 2, 7 2, 7 4, 2 4, 2 2)))'
+         ]) WITH ORDINALITY AS t(wkt, id);
+         CREATE TABLE spots AS SELECT i AS id, ST_Point(i % 15 / 2.0, i / 15 / 2.0) AS geom FROM generate_series(0, 224) i",
+    )
+    .await;
+    let context = database.context().await;
+    for table in ["areas", "spots"] {
+        context.register(table, context.table(&format!("pg.{table}")).await.unwrap());
+    }
+    for condition in [
+        "ST_Intersects(a.geom, s.geom)",
+        "ST_Contains(a.geom, s.geom)",
+        "ST_Within(s.geom, a.geom)",
+        "ST_Covers(a.geom, s.geom)",
+        "ST_DWithin(a.geom, s.geom, 0.1)",
+    ] {
+        let sql = format!(
+            "SELECT a.id AS area, s.id AS spot FROM areas a JOIN spots s ON {condition} ORDER BY 1, 2"
+        );
+        let expected = database.answer(&sql).await;
+        for (placement, context) in crate::support::placements(&context) {
+            assert_eq!(query(&context, &sql).await.unwrap(), expected, "{condition} on {placement}");
+        }
+    }
 }
 
 #[tokio::test]

@@ -1,9 +1,13 @@
 //! The operations that only GEOS gets right. Without the `geos` feature each one is an error.
+//!
+//! Z and M are carried as PostGIS carries them: a result never has M, and has Z if an argument had it and
+//! GEOS kept it.
 
 #[cfg(feature = "geos")]
 use geos::Geom;
 
-use crate::{Geometry, GeometryError, Result};
+use crate::ops::mixed_dims;
+use crate::{Body, Geometry, GeometryError, Kind, Result};
 
 /// Whether this build has GEOS.
 pub const AVAILABLE: bool = cfg!(feature = "geos");
@@ -16,8 +20,9 @@ macro_rules! with_geos {
         pub fn $name($($input: &Geometry,)* $($extra: $type),*) -> Result<$output> {
             #[cfg(feature = "geos")]
             {
+                let may_have_z = [$($input.dims.z),*].contains(&true);
                 $(let $input = bridge::load($input)?;)*
-                bridge::Output::take($call.map_err(bridge::failed)?)
+                bridge::Output::take($call.map_err(bridge::failed)?, may_have_z)
             }
             #[cfg(not(feature = "geos"))]
             Err(GeometryError::NeedsGeos(stringify!($name).replace('_', " ")))
@@ -54,33 +59,90 @@ with_geos! {
     fn hausdorff_distance(a, b;) -> f64 = a.hausdorff_distance(&b);
 }
 
+/// The union of all `parts`; `None` if there are none. Those that are not empty must have the same ordinates.
+pub fn union_all(mut parts: Vec<Geometry>) -> Result<Option<Geometry>> {
+    let highest_kind = parts.iter().map(|part| part.body.kind()).max_by_key(|kind| *kind as u8);
+    parts.retain(|part| !part.body.is_empty());
+    let Some(dims) = parts.first().map(|part| part.dims) else {
+        return Ok(highest_kind.map(|kind| Geometry::flat(Body::empty(kind))));
+    };
+    if parts.iter().any(|part| part.dims != dims) {
+        return mixed_dims();
+    }
+    let body = Body::Multi(Kind::GeometryCollection, parts.into_iter().map(|part| part.body).collect());
+    unary_union(&Geometry { dims, body }).map(Some)
+}
+
 #[cfg(feature = "geos")]
 mod bridge {
+    use geos::{CoordDimensions, GeometryTypes, WKBWriter};
+
     use super::*;
+    use crate::Dims;
 
     pub fn failed(error: geos::Error) -> GeometryError {
         GeometryError::Geos(error.to_string())
     }
 
-    /// PostGIS gives GEOS no M either.
     pub fn load(geometry: &Geometry) -> Result<geos::Geometry> {
-        let flat = Geometry { dims: crate::Dims { m: false, ..geometry.dims }, body: geometry.body.clone() };
-        geos::Geometry::new_from_wkb(&flat.to_wkb()).map_err(failed)
+        // GEOS derives the Z of an empty result from the number of ordinates, so these lose theirs as in PostGIS.
+        let is_flat = geometry.body.is_empty() || (!geometry.dims.z && geometry.body.dimension() == 0);
+        let dims = if is_flat { Dims::default() } else { geometry.dims };
+        let mut body = geometry.body.clone();
+        repeat_lone_vertices(&mut body);
+        geos::Geometry::new_from_wkb(&Geometry { dims, body }.to_wkb()).map_err(failed)
+    }
+
+    /// GEOS cannot hold a line of one vertex.
+    fn repeat_lone_vertices(body: &mut Body) {
+        match body {
+            Body::Line(line) if line.len() == 1 => line.push(line[0]),
+            Body::Multi(_, members) => members.iter_mut().for_each(repeat_lone_vertices),
+            _ => {}
+        }
+    }
+
+    /// Reads member by member, because in GEOS only some members of a collection may have Z.
+    fn unload(geometry: &impl Geom, writer: &mut WKBWriter) -> Result<Geometry> {
+        let kind = match geometry.geometry_type().map_err(failed)? {
+            GeometryTypes::MultiPoint => Kind::MultiPoint,
+            GeometryTypes::MultiLineString => Kind::MultiLineString,
+            GeometryTypes::MultiPolygon => Kind::MultiPolygon,
+            GeometryTypes::GeometryCollection => Kind::GeometryCollection,
+            _ => return Geometry::from_wkb(&writer.write_wkb(geometry).map_err(failed)?),
+        };
+        let mut has_z = None;
+        let mut members = Vec::new();
+        for i in 0..geometry.get_num_geometries().map_err(failed)? {
+            let member = unload(&geometry.get_geometry_n(i).map_err(failed)?, writer)?;
+            if !member.body.is_empty() && *has_z.get_or_insert(member.dims.z) != member.dims.z {
+                return mixed_dims();
+            }
+            members.push(member.body);
+        }
+        Ok(Geometry { dims: Dims { z: has_z == Some(true), m: false }, body: Body::Multi(kind, members) })
     }
 
     pub trait Output<T> {
-        fn take(self) -> Result<T>;
+        fn take(self, may_have_z: bool) -> Result<T>;
     }
 
     impl<T> Output<T> for T {
-        fn take(self) -> Result<T> {
+        fn take(self, _: bool) -> Result<T> {
             Ok(self)
         }
     }
 
     impl Output<Geometry> for geos::Geometry {
-        fn take(self) -> Result<Geometry> {
-            Geometry::from_wkb(&self.to_wkb().map_err(failed)?)
+        fn take(self, may_have_z: bool) -> Result<Geometry> {
+            let mut writer = WKBWriter::new().map_err(failed)?;
+            writer.set_output_dimension(if may_have_z {
+                CoordDimensions::ThreeD
+            } else {
+                CoordDimensions::TwoD
+            });
+            let Geometry { dims, body } = unload(&self, &mut writer)?;
+            Ok(Geometry { dims: Dims { m: false, ..dims }, body })
         }
     }
 }

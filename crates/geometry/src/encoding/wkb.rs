@@ -4,7 +4,7 @@
 //! *canonical* form, little-endian ISO WKB, so that equal geometries are equal bytes.
 
 use crate::error::malformed;
-use crate::model::{check_line, check_nesting, check_ring};
+use crate::model::{check_nesting, check_ring};
 use crate::{Body, Bounds, Dims, Geometry, Kind, Result, Vertex, Xy};
 
 const EWKB_Z: u32 = 0x8000_0000;
@@ -166,8 +166,8 @@ impl<'a> Reader<'a> {
                 }
             }
             Kind::LineString => {
+                // A line of one point is invalid, but `ST_MakeLine` makes one of a single row.
                 let count = self.word(little)?;
-                check_line(count as usize)?;
                 if count > 0 {
                     visit(Event::Path(self.coords(count, little)?));
                 }

@@ -19,10 +19,29 @@ impl Body {
             Body::Multi(_, members) => members.iter_mut().for_each(|member| member.edit_paths(change)),
         }
     }
+
+    /// Removes the members of each collection that has only empty ones.
+    fn clear_empty_collections(&mut self) {
+        if let Body::Multi(_, members) = self {
+            if members.iter().all(Body::is_empty) {
+                members.clear();
+            }
+            members.iter_mut().for_each(Body::clear_empty_collections);
+        }
+    }
 }
 
-fn common_dims(parts: &[Geometry]) -> Dims {
-    Dims { z: parts.iter().any(|part| part.dims.z), m: parts.iter().any(|part| part.dims.m) }
+/// Each ordinate that any of `parts` has.
+fn common_dims<'a>(parts: impl IntoIterator<Item = &'a Geometry>) -> Dims {
+    parts
+        .into_iter()
+        .fold(Dims::default(), |all, part| Dims { z: all.z || part.dims.z, m: all.m || part.dims.m })
+}
+
+pub(crate) fn mixed_dims<T>() -> Result<T> {
+    Err(GeometryError::Argument(
+        "geometries with and without Z or M cannot be combined; use ST_Force2D or ST_Force3D".into(),
+    ))
 }
 
 impl Geometry {
@@ -37,13 +56,25 @@ impl Geometry {
         Self { dims: self.dims, body }
     }
 
+    /// The same geometry with other ordinates. A new one is 0.
+    pub fn with_dims(mut self, dims: Dims) -> Self {
+        if dims == self.dims {
+            return self;
+        }
+        self.dims = dims;
+        self.body.clear_empty_collections();
+        self.map_vertices(|v| Vertex {
+            z: if dims.z { v.z } else { 0.0 },
+            m: if dims.m { v.m } else { 0.0 },
+            ..v
+        })
+    }
+
     /// The parts side by side: as a multi type if they are all points, all lines or all polygons.
     pub fn collect(parts: Vec<Geometry>) -> Result<Self> {
         let dims = common_dims(&parts);
         if parts.iter().any(|part| part.dims != dims) {
-            return Err(GeometryError::Argument(
-                "geometries with and without Z or M cannot be collected; use ST_Force2D".into(),
-            ));
+            return mixed_dims();
         }
         let kind = parts
             .iter()
@@ -59,20 +90,50 @@ impl Geometry {
     }
 
     /// A line through points and along lines. Where a line starts at the last vertex, that is not
-    /// repeated. `None` if there are no such parts, or only one vertex, which is no line.
-    pub fn line_through(parts: &[Geometry]) -> Option<Self> {
+    /// repeated. `None` if there are no such parts. A single point gives a line of one vertex.
+    ///
+    /// A point gets 0 for a Z or M that only other parts have. A line that lacks one is an error.
+    pub fn line_through(parts: &[Geometry]) -> Result<Option<Self>> {
         let usable = || {
             parts
                 .iter()
                 .filter(|part| matches!(part.body.kind(), Kind::Point | Kind::MultiPoint | Kind::LineString))
         };
+        let dims = common_dims(usable());
         let mut line: Vec<Vertex> = Vec::new();
         for part in usable() {
-            let continues = matches!(&part.body, Body::Line(next) if !line.is_empty() && next.first().map(Vertex::xy) == line.last().map(Vertex::xy));
-            line.extend(part.body.paths().into_iter().flatten().skip(continues.into()));
+            match &part.body {
+                Body::Line(next) if next.is_empty() => {}
+                Body::Line(_) if part.dims != dims => return mixed_dims(),
+                Body::Line(next) => {
+                    let continues = line.last().is_some_and(|last| last.xy() == next[0].xy());
+                    line.extend(&next[usize::from(continues)..]);
+                }
+                points => line.extend(points.paths().into_iter().flatten()),
+            }
         }
-        (usable().next().is_some() && line.len() != 1)
-            .then(|| Self { dims: common_dims(parts), body: Body::Line(line) })
+        Ok(usable().next().map(|_| Self { dims, body: Body::Line(line) }))
+    }
+
+    /// The box around it as a polygon, with each side moved out by `distance`, in Z and M too. The left corners
+    /// have the least Z and M, and the right corners the greatest.
+    pub fn expanded(&self, distance: f64) -> Self {
+        let vertices = || self.body.paths().into_iter().flatten().copied();
+        let extreme = |pick: fn(f64, f64) -> f64, step: f64| {
+            let Vertex { x, y, z, m } = vertices().reduce(|a, b| Vertex {
+                x: pick(a.x, b.x),
+                y: pick(a.y, b.y),
+                z: pick(a.z, b.z),
+                m: pick(a.m, b.m),
+            })?;
+            let moved = |value: f64, is_present: bool| if is_present { value + step } else { 0.0 };
+            Some(Vertex { x: x + step, y: y + step, z: moved(z, self.dims.z), m: moved(m, self.dims.m) })
+        };
+        let (Some(min), Some(max)) = (extreme(f64::min, -distance), extreme(f64::max, distance)) else {
+            return self.clone();
+        };
+        let ring = vec![min, Vertex { y: max.y, ..min }, max, Vertex { y: min.y, ..max }, min];
+        self.with_body(Body::Polygon(vec![ring]))
     }
 
     /// The box around it as a polygon; for a point or an empty geometry, itself.

@@ -9,6 +9,7 @@ impl Geometry {
             return self.clone();
         }
         let mut vertices: Vec<Vertex> = self.body.paths().into_iter().flatten().copied().collect();
+        let first = vertices[0].xy();
         vertices
             .sort_by(|a, b| (a.y + 0.0).total_cmp(&(b.y + 0.0)).then((a.x + 0.0).total_cmp(&(b.x + 0.0))));
         vertices.dedup_by_key(|vertex| vertex.xy());
@@ -27,6 +28,8 @@ impl Geometry {
         ring.extend(side(&mut vertices.iter().rev()).into_iter().skip(1));
         let body = match ring[..] {
             [only] => Body::Point(Some(only)),
+            // Two points keep their order.
+            [low, high, _] if vertices.len() == 2 && high.xy() == first => Body::Line(vec![high, low]),
             [low, high, _] => Body::Line(vec![low, high]),
             _ => Body::Polygon(vec![ring]),
         };

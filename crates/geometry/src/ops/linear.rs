@@ -22,6 +22,9 @@ impl Body {
             )));
         }
         let (line, mut left) = (self.as_line()?, share * self.length());
+        if share == 0.0 {
+            return Ok(Body::Point(line.first().copied()));
+        }
         for ends in line.windows(2).filter(|_| share < 1.0) {
             let (a, b, length) = (ends[0], ends[1], ends[0].xy().distance(ends[1].xy()));
             if left < length {
@@ -40,6 +43,9 @@ impl Body {
 
     /// The share of a line's length at which it first comes nearest to `point`; `None` if it is empty.
     pub fn locate_along(&self, point: Xy) -> Result<Option<f64>> {
+        if self.as_line()?.len() == 1 {
+            return Ok(Some(0.0));
+        }
         let (mut best, mut travelled): (Option<(f64, f64)>, f64) = (None, 0.0);
         for ends in self.as_line()?.windows(2) {
             let segment = Segment { a: ends[0].xy(), b: ends[1].xy() };

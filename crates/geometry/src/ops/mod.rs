@@ -8,4 +8,5 @@ mod measure;
 mod simplify;
 mod transform;
 
+pub(crate) use self::edit::mixed_dims;
 pub use self::transform::Transformer;

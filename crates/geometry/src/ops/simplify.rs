@@ -3,24 +3,33 @@ use crate::{Body, Vertex};
 
 impl Body {
     /// Douglas and Peucker's simplification. A ring or line that collapses is dropped, and the
-    /// result is `None` if nothing is left.
+    /// result is `None` if nothing is left. As in PostGIS, a geometry with no vertex to remove stays whole.
     pub fn simplified(&self, tolerance: f64) -> Option<Body> {
+        let mut has_changed = false;
+        let simplified = self.simplified_with(&mut |path| {
+            let kept = thinned(path, tolerance);
+            has_changed |= kept.len() < path.len();
+            kept
+        });
+        if has_changed { simplified } else { Some(self.clone()) }
+    }
+
+    fn simplified_with(&self, thin: &mut impl FnMut(&[Vertex]) -> Vec<Vertex>) -> Option<Body> {
         match self {
             _ if self.is_empty() => Some(self.clone()),
             Body::Point(_) => Some(self.clone()),
-            Body::Line(line) => Some(thinned(line, tolerance))
-                .filter(|kept| kept.len() > 2 || kept[0].xy() != kept[1].xy())
+            Body::Line(line) => Some(thin(line))
+                .filter(|kept| kept.len() > 2 || kept[0].xy() != kept[kept.len() - 1].xy())
                 .map(Body::Line),
             Body::Polygon(rings) => {
-                let mut rings =
-                    rings.iter().map(|ring| Some(thinned(ring, tolerance)).filter(|kept| kept.len() >= 4));
+                let mut rings = rings.iter().map(|ring| Some(thin(ring)).filter(|kept| kept.len() >= 4));
                 let shell = rings.next()??;
                 Some(Body::Polygon(std::iter::once(shell).chain(rings.flatten()).collect()))
             }
             Body::Multi(kind, members) => {
                 let kept: Vec<_> = members
                     .iter()
-                    .filter_map(|member| member.simplified(tolerance))
+                    .filter_map(|member| member.simplified_with(thin))
                     .filter(|member| !member.is_empty())
                     .collect();
                 (!kept.is_empty()).then_some(Body::Multi(*kind, kept))

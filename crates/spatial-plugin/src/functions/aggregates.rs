@@ -12,7 +12,7 @@ use kelir_core::plugin::logical::function::{AccumulatorArgs, StateFieldsArgs};
 use kelir_core::plugin::logical::utils::AggregateOrderSensitivity;
 use kelir_core::plugin::logical::{Accumulator, AggregateUDFImpl, Signature, Volatility};
 use kelir_geometry::encoding::wkb;
-use kelir_geometry::{Body, Bounds, Geometry, GeometryError, geos};
+use kelir_geometry::{Bounds, Geometry, GeometryError, geos};
 
 use crate::data_error;
 
@@ -50,8 +50,6 @@ impl SpatialAggregate {
                 signature,
             }
         };
-        // The server's ST_Extent is a box, whose cast to geometry makes a point of one with no area.
-        let extent = "ST_MakeEnvelope(ST_XMin(ST_Extent({0}){1}), ST_YMin(ST_Extent({0}){1}), ST_XMax(ST_Extent({0}){1}), ST_YMax(ST_Extent({0}){1}))";
         [
             declare(
                 Combine::Collect,
@@ -68,14 +66,14 @@ impl SpatialAggregate {
             declare(
                 Combine::Extent,
                 "ST_Extent",
-                Some(extent),
-                "The box around all geometries, as a polygon.",
+                Some("(ST_Extent({0}){1})::geometry"),
+                "The box around all geometries: a polygon, or a line or a point where that has no area.",
             ),
             declare(
                 Combine::MakeLine,
                 "ST_MakeLine",
                 None,
-                "A line through all points and lines, in the order of `ORDER BY`; NULL for one point.",
+                "A line through all points and lines, in the order of `ORDER BY`. One point gives a line of one vertex.",
             ),
         ]
     }
@@ -235,16 +233,9 @@ impl Accumulator for Gathered {
         let combined = match self.combine {
             _ if parts.is_empty() => Ok(None),
             Combine::Collect => Geometry::collect(parts).map(Some),
-            Combine::Extent => Ok(parts.into_iter().next()),
-            Combine::MakeLine => Ok(Geometry::line_through(&parts)),
-            Combine::Union => {
-                let dims = kelir_geometry::Dims { z: parts.iter().any(|part| part.dims.z), m: false };
-                let body = Body::Multi(
-                    kelir_geometry::Kind::GeometryCollection,
-                    parts.into_iter().map(|part| part.body).collect(),
-                );
-                geos::unary_union(&Geometry { dims, body }).map(Some)
-            }
+            Combine::Extent => Ok(parts.first().map(Geometry::envelope)),
+            Combine::MakeLine => Geometry::line_through(&parts),
+            Combine::Union => geos::union_all(parts),
         };
         Ok(ScalarValue::BinaryView(combined.map_err(data_error)?.as_ref().map(Geometry::to_wkb)))
     }

@@ -28,6 +28,10 @@ impl Arguments<'_> {
         self.row.min(self.columns[i].len() - 1)
     }
 
+    pub fn is_null(&self, i: usize) -> bool {
+        self.columns[i].is_null(self.at(i))
+    }
+
     pub fn bytes(&self, i: usize) -> &[u8] {
         self.columns[i].as_binary_view().value(self.at(i))
     }
@@ -189,11 +193,12 @@ impl Function {
         rows: usize,
         mut kernel: impl FnMut(&Arguments<'_>) -> kelir_geometry::Result<Output>,
     ) -> Result<ArrayRef> {
-        let with_nulls: Vec<usize> = (0..columns.len()).filter(|&i| columns[i].null_count() > 0).collect();
+        let with_nulls: Vec<usize> =
+            (0..columns.len()).filter(|&i| self.is_strict && columns[i].null_count() > 0).collect();
         let mut result = Column::new(self.returns, rows);
         for row in 0..rows {
             let arguments = Arguments { columns, row };
-            let has_null = with_nulls.iter().any(|&i| columns[i].is_null(arguments.at(i)));
+            let has_null = with_nulls.iter().any(|&i| arguments.is_null(i));
             let output = if has_null { Ok(Output::Null) } else { kernel(&arguments) };
             result.push(output.map_err(|error| Error::Data(format!("{}: {error}", self.name)))?)?;
         }

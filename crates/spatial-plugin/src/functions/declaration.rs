@@ -111,7 +111,7 @@ pub(crate) enum Role {
 
 type Outcome = kelir_geometry::Result<Output>;
 
-/// Kernels see no NULL: a NULL argument gives NULL.
+/// The kernel of a strict function sees no NULL.
 #[derive(Clone, Copy)]
 pub(crate) enum Kernel {
     Row(fn(&Arguments<'_>) -> Outcome),
@@ -140,6 +140,8 @@ pub(crate) struct Function {
     pub on_geography: OnGeography,
     pub role: Role,
     pub needs_geos: bool,
+    /// Whether a NULL argument gives NULL.
+    pub is_strict: bool,
 }
 
 impl Function {
@@ -162,6 +164,7 @@ impl Function {
             on_geography: OnGeography::Refused,
             role: Role::Plain,
             needs_geos: false,
+            is_strict: true,
         }
     }
 
@@ -182,6 +185,10 @@ impl Function {
 
     pub const fn relabel(self, unchanged: fn(&[u8]) -> bool, each: fn(&Arguments<'_>) -> Outcome) -> Self {
         Self { kernel: Kernel::Relabel { unchanged, each }, ..self }
+    }
+
+    pub const fn called_on_null(self) -> Self {
+        Self { is_strict: false, ..self }
     }
 
     pub const fn also(self, aliases: &'static [&'static str]) -> Self {

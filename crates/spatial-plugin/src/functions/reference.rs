@@ -6,9 +6,12 @@ use super::{Function, OnGeography, Role, SpatialAggregate, table};
 const INTRODUCTION: &str = "\
 # Functions
 
-Names and argument order are PostGIS's, in any letter case. A NULL argument gives NULL. Text where a
-geometry belongs is read as WKT, and bytes as WKB. An `srid` must be a constant, because the CRS
-belongs to the column. A function takes `geography` only where its row says so.
+Names and argument order are PostGIS's, in any letter case. A NULL argument gives NULL, except in
+`ST_Collect`. Text where a geometry belongs is read as WKT, and bytes as WKB. An `srid` must be a
+constant, because the CRS belongs to the column. A function takes `geography` only where its row says so.
+
+Z and M are carried as in PostGIS. `ST_ConvexHull` and the functions that need GEOS drop M, and keep Z
+where GEOS does. `ST_Centroid`, `ST_Envelope` and `ST_Extent` drop both.
 
 This page is generated from the declarations in `crates/spatial-plugin/src/functions/table`.
 ";

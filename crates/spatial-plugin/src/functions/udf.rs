@@ -137,7 +137,7 @@ impl ScalarUDFImpl for SpatialFunction {
     }
 
     fn is_strict(&self) -> bool {
-        true
+        self.function.is_strict
     }
 
     fn invoke_with_args(&self, call: ScalarFunctionArgs) -> Result<ColumnarValue> {

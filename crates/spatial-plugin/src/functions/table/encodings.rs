@@ -39,12 +39,16 @@ fn polygon(shell: Geometry) -> Outcome {
 fn line(ends: [Geometry; 2]) -> Outcome {
     match ends.iter().find(|end| !matches!(end.body, Body::Point(_) | Body::Line(_))) {
         Some(other) => refuse(format!("it needs points or lines, but got a {}", other.body.kind().name())),
-        None if ends[0].dims != ends[1].dims
-            && ends.iter().all(|end| matches!(&end.body, Body::Line(line) if !line.is_empty())) =>
-        {
-            refuse("it cannot join a line with Z or M to one without".to_owned())
-        }
-        None => ok(Geometry::line_through(&ends)),
+        None => ok(Geometry::line_through(&ends)?),
+    }
+}
+
+fn collect(arguments: &Arguments<'_>) -> Outcome {
+    match (arguments.is_null(0), arguments.is_null(1)) {
+        (true, true) => Ok(Output::Null),
+        (true, false) => ok(arguments.geometry(1)?),
+        (false, true) => ok(arguments.geometry(0)?),
+        (false, false) => ok(Geometry::collect(vec![arguments.geometry(0)?, arguments.geometry(1)?])?),
     }
 }
 
@@ -81,8 +85,7 @@ pub(super) static CONSTRUCTORS: &[Function] = &[
     .row(|a| ok(Geometry::rectangle(&Bounds::new(a.float(0), a.float(1), a.float(2), a.float(3)))))
     .postgis("ST_MakeEnvelope({0}, {1}, {2}, {3})"),
     Function::new("ST_MakeLine", &[A, B], Kind::Geometry, "A line from one point or line to another.")
-        .row(|a| line([a.geometry(0)?, a.geometry(1)?]))
-        .postgis("CASE WHEN ST_NPoints(ST_MakeLine({0}, {1})) <> 1 THEN ST_MakeLine({0}, {1}) END"),
+        .row(|a| line([a.geometry(0)?, a.geometry(1)?])),
     Function::new(
         "ST_MakePolygon",
         &[parameter("shell", Kind::Geometry)],
@@ -94,10 +97,10 @@ pub(super) static CONSTRUCTORS: &[Function] = &[
         "ST_Collect",
         &[A, B],
         Kind::Geometry,
-        "Both as one multi-geometry or collection. Unlike in PostGIS, NULL if either is.",
+        "Both as one multi-geometry or collection. If one is NULL, the other as it is.",
     )
-    .row(|a| ok(Geometry::collect(vec![a.geometry(0)?, a.geometry(1)?])?))
-    .postgis("CASE WHEN {0} IS NOT NULL AND {1} IS NOT NULL THEN ST_Collect({0}, {1}) END"),
+    .row(collect)
+    .called_on_null(),
     Function::new(
         "ST_GeomFromText",
         &[parameter("wkt", Kind::Text), SRID.or(0.0)],

@@ -32,9 +32,31 @@ fn transform(arguments: &Arguments<'_>) -> Outcome {
     })
 }
 
-fn expand(geometry: Geometry, distance: f64) -> Geometry {
-    let bounds = geometry.body.bounds();
-    if bounds.is_empty() { geometry } else { Geometry::rectangle(&bounds.expanded(distance, distance)) }
+/// The point that `compute` finds in the first argument; for an empty one, an empty point with its ordinates.
+fn point_of(
+    arguments: &Arguments<'_>,
+    compute: fn(&Geometry) -> kelir_geometry::Result<Geometry>,
+) -> Outcome {
+    let geometry = arguments.geometry(0)?;
+    ok(if geometry.body.is_empty() { geometry.with_body(Body::Point(None)) } else { compute(&geometry)? })
+}
+
+/// What `compute` makes of the first argument; an empty one stays as it is.
+fn unless_empty(
+    arguments: &Arguments<'_>,
+    compute: impl FnOnce(&Geometry) -> kelir_geometry::Result<Geometry>,
+) -> Outcome {
+    let geometry = arguments.geometry(0)?;
+    ok(if geometry.body.is_empty() { geometry } else { compute(&geometry)? })
+}
+
+fn make_valid(arguments: &Arguments<'_>) -> Outcome {
+    let geometry = arguments.geometry(0)?;
+    let Geometry { dims, body } = geos::make_valid(&geometry)?;
+    // A multi-geometry stays one, even if a single part is left.
+    let has_lost_members = matches!(geometry.body, Body::Multi(..)) && !matches!(body, Body::Multi(..));
+    let body = if has_lost_members { Body::Multi(body.kind().multi(), vec![body]) } else { body };
+    ok(Geometry { dims, body })
 }
 
 fn extract(geometry: Geometry, dimension: i32) -> Outcome {
@@ -54,17 +76,20 @@ fn extract(geometry: Geometry, dimension: i32) -> Outcome {
 }
 
 /// An overlay. As in PostGIS, an empty argument settles it without GEOS: `if_empty` picks the result
-/// for an empty first and for an empty second argument.
+/// if the first argument is empty, if the second is, and if both are.
 fn overlay(
     arguments: &Arguments<'_>,
-    if_empty: [usize; 2],
+    if_empty: [usize; 3],
     compute: fn(&Geometry, &Geometry) -> kelir_geometry::Result<Geometry>,
 ) -> Outcome {
     let both = [arguments.geometry(0)?, arguments.geometry(1)?];
-    match [1, 0].into_iter().find(|&i| both[i].body.is_empty()) {
-        Some(empty) => ok(both[if_empty[empty]].clone()),
-        None => ok(compute(&both[0], &both[1])?),
-    }
+    let result = match (both[0].body.is_empty(), both[1].body.is_empty()) {
+        (false, false) => return ok(compute(&both[0], &both[1])?),
+        (true, false) => if_empty[0],
+        (false, true) => if_empty[1],
+        (true, true) => if_empty[2],
+    };
+    ok(both[result].clone())
 }
 
 pub(super) static ALL: &[Function] = &[
@@ -78,11 +103,9 @@ pub(super) static ALL: &[Function] = &[
     .row(transform)
     .never_on_postgis(),
     Function::new("ST_Centroid", &[GEOM], Kind::Geometry, "The centre of mass.")
-        .row(|a| of(a, |g| g.body.centroid()))
-        .postgis("ST_Force2D(ST_Centroid({0}))"),
+        .row(|a| point_of(a, |g| Ok(g.body.centroid()))),
     Function::new("ST_PointOnSurface", &[GEOM], Kind::Geometry, "A point that lies in it.")
-        .geos(|a| ok(Geometry::flat(geos::point_on_surface(&a.geometry(0)?)?.body)))
-        .postgis("ST_Force2D(ST_PointOnSurface({0}))"),
+        .geos(|a| point_of(a, geos::point_on_surface)),
     Function::new(
         "ST_Envelope",
         &[GEOM],
@@ -94,10 +117,9 @@ pub(super) static ALL: &[Function] = &[
         "ST_Expand",
         &[GEOM, float("distance")],
         Kind::Geometry,
-        "The box around it, with each side moved out.",
+        "The box around it, with each side moved out, in Z and M too.",
     )
-    .row(|a| of(a, |g| expand(Geometry::flat(g.body), a.float(1))))
-    .postgis("ST_Expand(ST_Force2D({0}), {1})"),
+    .row(|a| of(a, |g| g.expanded(a.float(1)))),
     Function::new("ST_ConvexHull", &[GEOM], Kind::Geometry, "The smallest convex geometry around it.")
         .row(|a| of(a, |g| g.convex_hull())),
     Function::new(
@@ -113,7 +135,7 @@ pub(super) static ALL: &[Function] = &[
         Kind::Geometry,
         "Fewer vertices, keeping it valid.",
     )
-    .geos(|a| ok(geos::simplify_keeping_topology(&a.geometry(0)?, a.float(1))?)),
+    .geos(|a| unless_empty(a, |g| geos::simplify_keeping_topology(g, a.float(1)))),
     Function::new("ST_Translate", &[GEOM, float("dx"), float("dy")], Kind::Geometry, "Moved.")
         .row(|a| affine(a, [1.0, 0.0, 0.0, 1.0, a.float(1), a.float(2)])),
     Function::new(
@@ -149,9 +171,9 @@ pub(super) static ALL: &[Function] = &[
         })
     }),
     Function::new("ST_Force2D", &[GEOM], Kind::Geometry, "Without Z and M.")
-        .row(|a| of(a, |g| Geometry::flat(g.body))),
+        .row(|a| of(a, |g| g.with_dims(Dims::default()))),
     Function::new("ST_Force3D", &[GEOM], Kind::Geometry, "With Z, 0 where it had none, and without M.")
-        .row(|a| of(a, |g| Geometry { dims: Dims { z: true, m: false }, ..g }))
+        .row(|a| of(a, |g| g.with_dims(Dims { z: true, m: false })))
         .also(&["ST_Force3DZ"]),
     Function::new("ST_Multi", &[GEOM], Kind::Geometry, "As a multi-geometry.").row(|a| {
         of(a, |g| match &g.body {
@@ -179,17 +201,15 @@ pub(super) static ALL: &[Function] = &[
         let line = a.geometry(0)?;
         ok(line.with_body(line.body.interpolate(a.float(1))?))
     }),
-    Function::new("ST_MakeValid", &[GEOM], Kind::Geometry, "Repaired, keeping all vertices.").geos(|a| {
-        let geometry = a.geometry(0)?;
-        ok(if geos::is_valid(&geometry)? { geometry } else { geos::make_valid(&geometry)? })
-    }),
+    Function::new("ST_MakeValid", &[GEOM], Kind::Geometry, "Repaired, keeping all vertices.")
+        .geos(make_valid),
     Function::new(
         "ST_Buffer",
         &[GEOM, RADIUS, integer("quarter_segments").or(8.0)],
         Kind::Geometry,
         "All points within a radius.",
     )
-    .geos(|a| ok(Geometry::flat(geos::buffer(&a.geometry(0)?, a.float(1), a.integer(2))?.body)))
+    .geos(|a| ok(geos::buffer(&a.geometry(0)?, a.float(1), a.integer(2))?))
     .geography(Becomes("ST_Buffer(geography)")),
     Function::new(
         "ST_Buffer(geography)",
@@ -200,17 +220,13 @@ pub(super) static ALL: &[Function] = &[
     .postgis("ST_SetSRID(ST_Buffer({0}, {1}, {2})::geometry, 0)")
     .geography(Native),
     Function::new("ST_Intersection", &[A, B], Kind::Geometry, "The points in both.")
-        .geos(|a| overlay(a, [0, 1], geos::intersection)),
+        .geos(|a| overlay(a, [0, 1, 1], geos::intersection)),
     Function::new("ST_Union", &[A, B], Kind::Geometry, "The points in either.")
-        .geos(|a| overlay(a, [1, 0], geos::union)),
+        .geos(|a| overlay(a, [1, 0, 1], geos::union)),
     Function::new("ST_Difference", &[A, B], Kind::Geometry, "The points in `a` and not in `b`.")
-        .geos(|a| overlay(a, [0, 0], geos::difference)),
+        .geos(|a| overlay(a, [0, 0, 0], geos::difference)),
     Function::new("ST_SymDifference", &[A, B], Kind::Geometry, "The points in exactly one.")
-        .geos(|a| overlay(a, [1, 0], geos::symmetric_difference)),
-    Function::new("ST_UnaryUnion", &[GEOM], Kind::Geometry, "The union of its own parts.").geos(|a| match a
-        .geometry(0)?
-    {
-        empty if empty.body.is_empty() => ok(empty),
-        filled => ok(geos::unary_union(&filled)?),
-    }),
+        .geos(|a| overlay(a, [1, 0, 0], geos::symmetric_difference)),
+    Function::new("ST_UnaryUnion", &[GEOM], Kind::Geometry, "The union of its own parts.")
+        .geos(|a| unless_empty(a, geos::unary_union)),
 ];
