@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch};
-use datafusion_common::DFSchema;
 use datafusion_common::config::ConfigOptions;
+use datafusion_common::{DFSchema, ScalarValue};
 use datafusion_expr::Expr;
 use datafusion_expr::execution_props::ExecutionProps;
+use datafusion_expr::simplify::SimplifyContext;
+use datafusion_optimizer::simplify_expressions::ExprSimplifier;
 use datafusion_physical_expr::aggregate::{AggregateFunctionExpr, LoweredAggregateBuilder};
 use datafusion_physical_expr::{PhysicalExprRef, create_physical_expr};
 
@@ -54,6 +56,21 @@ impl Evaluator {
             LoweredAggregateBuilder::new(&expr, schema, schema.as_arrow(), &self.0, &context).build()?;
         Ok((lowered.aggregate, lowered.filter))
     }
+}
+
+/// The value of `expr`, if that is the same for all rows and can be computed while planning.
+///
+/// An expression that fails has no such value. Its error is reported when the query runs.
+pub fn fold_constant(expr: &Expr) -> Option<ScalarValue> {
+    if let Expr::Literal(value, _) = expr {
+        return Some(value.clone());
+    }
+    if expr.any_column_refs() {
+        return None;
+    }
+    let simplifier = ExprSimplifier::new(SimplifyContext::default());
+    let coerced = simplifier.coerce(expr.clone().unalias(), &DFSchema::empty()).ok()?;
+    simplifier.simplify(coerced).ok()?.as_literal().cloned()
 }
 
 /// The value of a compiled expression for each row of a batch.

@@ -55,7 +55,7 @@ pub mod plugin {
     pub use crate::cost::Cost;
     pub use crate::estimate::{ColumnEstimate, Estimate, Estimator, Outliers, Range, SAMPLE_ROWS, Sample};
     pub use crate::execute::Hold;
-    pub use crate::expression::{Evaluator, evaluate, evaluate_all};
+    pub use crate::expression::{Evaluator, evaluate, evaluate_all, fold_constant};
     pub use crate::keys::KeyNumbers;
     pub use crate::mapping::{Alternative, Mapping};
     pub use crate::meaning::{comparable, exact_operator};
@@ -68,6 +68,7 @@ pub mod plugin {
     pub use crate::source::{
         BATCH_ROWS, Batches, Catalog, Recipe, Source, lazily, sample_of_starts, sampled_parts, scanned_source,
     };
+    pub use crate::sql::is_built_in;
     pub use crate::suggest::did_you_mean;
     pub use crate::task::{Counter, Metrics, Task};
     pub use crate::workers::{Cancellation, Workers};

@@ -116,10 +116,13 @@ pub(crate) fn geometry_columns(schema: &Schema) -> Vec<usize> {
 
 /// A column's type, with the CRS of geometry, for messages and for comparing two.
 pub(crate) fn type_name(field: &Field) -> String {
-    match GeometryType::from_metadata(field.metadata()) {
-        Some(GeometryType { crs: Some(crs), .. }) => format!("geometry in {crs}"),
-        Some(_) => "geometry with no CRS".into(),
-        None => field.data_type().to_string(),
+    let Some(geometry) = GeometryType::from_metadata(field.metadata()) else {
+        return field.data_type().to_string();
+    };
+    let name = if geometry.is_geography { "geography" } else { "geometry" };
+    match geometry.crs {
+        Some(crs) => format!("{name} in {crs}"),
+        None => format!("{name} with no CRS"),
     }
 }
 
@@ -158,7 +161,19 @@ pub(crate) fn geometry_column(schema: &Schema, name: Option<&str>) -> Result<usi
 
 /// The box of each row of a column of WKB; an empty one for NULL.
 pub(crate) fn boxes_of(column: &ArrayRef) -> Result<Vec<Bounds>> {
+    boxes_by(column, wkb::bounds)
+}
+
+/// The same with edges as great circles, which leave the box of their ends.
+pub(crate) fn geography_boxes_of(column: &ArrayRef) -> Result<Vec<Bounds>> {
+    boxes_by(column, Bounds::of_geography)
+}
+
+fn boxes_by(
+    column: &ArrayRef,
+    box_of: impl Fn(&[u8]) -> kelir_geometry::Result<Bounds>,
+) -> Result<Vec<Bounds>> {
     let views = cast(column, &DataType::BinaryView)?;
-    let each = views.as_binary_view().iter().map(|value| value.map_or(Ok(Bounds::EMPTY), wkb::bounds));
+    let each = views.as_binary_view().iter().map(|value| value.map_or(Ok(Bounds::EMPTY), &box_of));
     each.collect::<Result<_, _>>().map_err(|error| Error::Data(error.to_string()))
 }

@@ -51,9 +51,13 @@ impl Opening {
         self.options.bad_geometry != BadGeometry::Error
     }
 
-    /// A column of geometry, in the CRS that the file states unless the user has named another.
+    /// Geometry in the CRS that the file states, unless the user has named another.
+    pub fn geometry_type(&self, stated: Option<Crs>) -> GeometryType {
+        GeometryType::planar(self.options.crs.clone().unwrap_or(stated))
+    }
+
+    /// A column of the [type](Self::geometry_type) for what the file states.
     pub fn geometry_field(&self, name: &str, stated: Option<Crs>) -> Field {
-        let crs = self.options.crs.clone().unwrap_or(stated);
-        Field::new(name, DataType::BinaryView, true).with_metadata(GeometryType::planar(crs).to_metadata())
+        Field::new(name, DataType::BinaryView, true).with_metadata(self.geometry_type(stated).to_metadata())
     }
 }

@@ -27,7 +27,8 @@ pub(crate) struct StoredGeometry {
     /// The paths of the columns that hold each row's least x and y, then its greatest. The metadata's `bbox`
     /// for the whole file is never read: tools copy it from file to file, so it may not hold the rows.
     pub covering: Option<[Vec<String>; 4]>,
-    has_curved_edges: bool,
+    /// Whether its edges follow the globe.
+    pub is_geography: bool,
 }
 
 /// The value of GeoParquet's key `geo`, which GeoPandas also writes into Arrow files.
@@ -50,8 +51,15 @@ fn has_curved_edges(described: &Value) -> bool {
 }
 
 impl StoredGeometry {
-    pub fn new(encoding: Encoding, crs: Option<Crs>, has_curved_edges: bool) -> Self {
-        Self { encoding, crs, covering: None, has_curved_edges }
+    pub fn new(encoding: Encoding, crs: Option<Crs>, is_geography: bool) -> Self {
+        Self { encoding, crs, covering: None, is_geography }
+    }
+
+    /// The column as a table has it.
+    pub fn field(&self, name: &str, opening: &Opening) -> Field {
+        let mut geometry = opening.geometry_type(self.crs.clone());
+        geometry.is_geography = self.is_geography;
+        Field::new(name, DataType::BinaryView, true).with_metadata(geometry.to_metadata())
     }
 
     /// By the `geo` metadata, else by the format's `own` type, GeoArrow's tag or the options.
@@ -59,18 +67,19 @@ impl StoredGeometry {
         field: &Field,
         geo: &Value,
         own: Option<Self>,
-        file: &str,
         opening: &Opening,
     ) -> Result<Option<Self>, String> {
         let (name, is_said) = (field.name(), opening.options.says_geometry(field.name()));
         let found = match geo["columns"].get(name) {
             _ if is_said == Some(false) => None,
-            Some(described) => Some(Self::described(described, name)?),
+            Some(described) => {
+                let mut geometry = Self::described(described, name)?;
+                geometry.is_geography |=
+                    own.or_else(|| Self::tagged(field)).is_some_and(|own| own.is_geography);
+                Some(geometry)
+            }
             None => own.or_else(|| Self::tagged(field)),
         };
-        if found.as_ref().is_some_and(|geometry| geometry.has_curved_edges) {
-            opening.warn(file, format_args!("the column {name} is geography; its edges are taken as straight in longitude and latitude"));
-        }
         let encoding = if field.data_type().is_string() { Encoding::Text } else { Encoding::Wkb };
         Ok(found.or_else(|| (is_said == Some(true)).then(|| Self::new(encoding, None, false))))
     }
@@ -96,7 +105,7 @@ impl StoredGeometry {
                 .ok_or_else(|| format!("the column {column} has the unknown encoding {name}"))?,
             crs: described.get("crs").map_or(Some(Crs::LON_LAT), crs_of),
             covering: paths.and_then(|paths| paths.try_into().ok()),
-            has_curved_edges: has_curved_edges(described),
+            is_geography: has_curved_edges(described),
         })
     }
 }

@@ -26,7 +26,12 @@ impl GeometryType {
 
     /// Longitude and latitude on WGS 84.
     pub fn geography() -> Self {
-        Self { crs: Some(Crs::LON_LAT), is_geography: true }
+        Self::geography_in(Crs::LON_LAT)
+    }
+
+    /// Longitude and latitude in `crs`, as PostGIS's `geography(Point, 4269)` is.
+    pub fn geography_in(crs: Crs) -> Self {
+        Self { crs: Some(crs), is_geography: true }
     }
 
     /// `None` unless the field is tagged `geoarrow.wkb`.

@@ -1,11 +1,11 @@
 //! The functions and types that SQL can name.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use arrow::datatypes::FieldRef;
 use datafusion_expr::planner::{ExprPlanner, TypePlanner};
-use datafusion_expr::{AggregateUDF, HigherOrderUDF, ScalarUDF, WindowUDF};
+use datafusion_expr::{AggregateUDF, Expr, HigherOrderUDF, ScalarUDF, WindowUDF};
 use sqlparser::ast;
 use {
     datafusion_functions as scalar, datafusion_functions_aggregate as aggregate,
@@ -33,6 +33,21 @@ pub(crate) struct Functions {
     pub higher_order: HashMap<String, Arc<HigherOrderUDF>>,
     pub syntax: Vec<Arc<dyn ExprPlanner>>,
     pub types: Types,
+}
+
+/// Whether `call` is of one of DataFusion's own functions, and not of a closure or a plugin's.
+pub fn is_built_in(call: &Expr) -> bool {
+    static BUILT_IN: LazyLock<Functions> = LazyLock::new(Functions::built_in);
+    match call {
+        Expr::ScalarFunction(call) => BUILT_IN.scalars.contains_key(call.name()),
+        Expr::AggregateFunction(call) => BUILT_IN.aggregates.contains_key(call.func.name()),
+        Expr::WindowFunction(call) => {
+            BUILT_IN.windows.contains_key(call.fun.name())
+                || BUILT_IN.aggregates.contains_key(call.fun.name())
+        }
+        Expr::HigherOrderFunction(call) => BUILT_IN.higher_order.contains_key(call.func.name()),
+        _ => false,
+    }
 }
 
 fn insert<T>(map: &mut HashMap<String, Arc<T>>, function: &Arc<T>, name: &str, aliases: &[String]) {

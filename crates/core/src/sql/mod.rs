@@ -28,6 +28,7 @@ use self::depth::{
     MAX_NESTING, STACK_PER_LEVEL, STACK_PER_TOKEN, check_chains, check_plan, check_tree, too_deep,
 };
 pub(crate) use self::functions::Functions;
+pub use self::functions::is_built_in;
 use self::merged_keys::MergedKeys;
 pub use self::parameters::Parameter;
 use self::provider::Provider;

@@ -49,6 +49,7 @@ fn position(wanted: &str, own: &Schema, all: &[Field]) -> Option<usize> {
 fn widened(known: &Field, other: &Field) -> Option<Field> {
     use DataType::*;
     match (GeometryType::from_metadata(known.metadata()), GeometryType::from_metadata(other.metadata())) {
+        (Some(a), Some(b)) if a.is_geography != b.is_geography => return None,
         (Some(a), Some(b)) if a == b || b.crs.is_none() => return Some(known.clone()),
         (Some(a), Some(_)) if a.crs.is_none() => return Some(other.clone().with_name(known.name())),
         (None, None) => {}

@@ -37,11 +37,10 @@ pub(crate) fn open(input: Input, opening: &Opening) -> Result<Table<IpcReader>> 
     opening.options.check_columns(&names).map_err(|cause| input.fault(cause))?;
     let (mut fields, mut columns) = (Vec::new(), Vec::new());
     for field in stored.fields() {
-        let geometry = StoredGeometry::of(field, &geo, None, input.name(), opening)
-            .map_err(|cause| input.fault(cause))?;
+        let geometry = StoredGeometry::of(field, &geo, None, opening).map_err(|cause| input.fault(cause))?;
         columns.push((field.name().clone(), geometry.as_ref().map(|geometry| geometry.encoding)));
         fields.push(match geometry {
-            Some(geometry) => opening.geometry_field(field.name(), geometry.crs),
+            Some(geometry) => geometry.field(field.name(), opening),
             None => Field::new(field.name(), field.data_type().clone(), true),
         });
     }

@@ -48,8 +48,7 @@ impl ParquetFile {
                 .map_err(|cause| footer::unreadable(&input, cause))
         };
         let stored = described(ArrowReaderOptions::new())?;
-        let geometries =
-            metadata::geometry_columns(&stored, input.name(), opening).map_err(|cause| input.fault(cause))?;
+        let geometries = metadata::geometry_columns(&stored, opening).map_err(|cause| input.fault(cause))?;
 
         // Views point into the decompressed pages, which saves a copy of every geometry.
         let as_view = |field: &Arc<Field>| match field.data_type() {
@@ -60,7 +59,7 @@ impl ParquetFile {
         };
         let read_as = Schema::new(stored.schema().fields().iter().map(as_view).collect::<Vec<_>>());
         let fields = read_as.fields().iter().zip(&geometries).map(|(field, geometry)| match geometry {
-            Some(geometry) => opening.geometry_field(field.name(), geometry.crs.clone()),
+            Some(geometry) => geometry.field(field.name(), opening),
             None => Field::new(field.name(), field.data_type().clone(), true),
         });
         let schema = Arc::new(Schema::new(fields.take(metadata::own_columns(&stored)).collect::<Vec<_>>()));

@@ -21,7 +21,6 @@ fn key_value<'a>(file: &'a ArrowReaderMetadata, key: &str) -> Option<&'a str> {
 /// For each column, its geometry if it has any.
 pub(super) fn geometry_columns(
     file: &ArrowReaderMetadata,
-    name: &str,
     opening: &Opening,
 ) -> Result<Vec<Option<StoredGeometry>>, String> {
     let (geo, fields) = (geo_metadata(key_value(file, "geo"))?, file.schema().fields());
@@ -32,6 +31,7 @@ pub(super) fn geometry_columns(
             .map(|text| text.strip_prefix("projjson:").and_then(|key| key_value(file, key)).unwrap_or(text));
         text.map_or(Some(Crs::LON_LAT), |text| (text != "srid:0").then(|| Crs::parse(text)))
     };
+    let has_own_boxes = own_columns(file) < fields.len();
     let each = fields.iter().zip(file.parquet_schema().root_schema().get_fields()).map(|(field, stored)| {
         let own = match stored.get_basic_info().logical_type_ref() {
             Some(LogicalType::Geometry(own)) => {
@@ -42,7 +42,17 @@ pub(super) fn geometry_columns(
             }
             _ => None,
         };
-        StoredGeometry::of(field, &geo, own, name, opening)
+        let mut found = StoredGeometry::of(field, &geo, own, opening)?;
+        // Only a test in the plane skips by boxes, as after `::geometry`. Another writer's box on the sphere
+        // need not hold the shape in the plane: it may leave out the longitude of a vertex at a pole.
+        if let Some(geometry) = &mut found
+            && geometry.is_geography
+            && !has_own_boxes
+        {
+            geometry.extent = None;
+            geometry.covering = None;
+        }
+        Ok(found)
     });
     each.collect()
 }

@@ -58,6 +58,10 @@ fn extent(group: &RowGroupMetaData, field: &Field, geometry: &StoredGeometry) ->
         ])
     };
     let native = || {
+        // These are boxes on the sphere, and row groups are skipped by boxes in the plane.
+        if geometry.is_geography {
+            return None;
+        }
         let sides = chunk(std::slice::from_ref(field.name()))?.geo_statistics()?.bounding_box()?;
         Some([sides.get_xmin(), sides.get_ymin(), sides.get_xmax(), sides.get_ymax()])
     };

@@ -16,7 +16,7 @@ use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use serde_json::{Map, Value, json};
 
 use super::Sink;
-use crate::columns::{Names, boxes_of};
+use crate::columns::{Names, boxes_of, geography_boxes_of};
 use crate::parquet::{ADDED_BOXES, OWN_METADATA};
 
 const ROW_GROUP_ROWS: usize = 1 << 17;
@@ -31,6 +31,8 @@ pub struct ParquetWriter<W: Write + Send> {
     stored: SchemaRef,
     /// The first geometry column, and the box around what has been written of it.
     primary: Option<(usize, Bounds)>,
+    /// Whether that column has spherical edges.
+    is_geography: bool,
     geo: Value,
 }
 
@@ -107,14 +109,17 @@ impl<W: Write + Send> ParquetWriter<W> {
         let stored = Arc::new(Schema::new(fields));
         let writer =
             ArrowWriter::try_new(out, stored.clone(), Some(properties.build())).map_err(unwritable)?;
-        Ok(Self { writer, own, stored, primary, geo })
+        let first = schema.fields().iter().find_map(|field| GeometryType::from_metadata(field.metadata()));
+        let is_geography = first.is_some_and(|geometry| geometry.is_geography);
+        Ok(Self { writer, own, stored, primary, is_geography, geo })
     }
 
     /// Adds rows.
     pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
         let mut columns = conform(batch.clone(), &self.own)?.columns().to_vec();
         if let Some((i, extent)) = &mut self.primary {
-            let boxes = boxes_of(batch.column(*i))?;
+            let column = batch.column(*i);
+            let boxes = if self.is_geography { geography_boxes_of(column)? } else { boxes_of(column)? };
             *extent = boxes.iter().fold(*extent, |all, one| all.union(one));
             columns.push(box_column(&boxes));
         }

@@ -5,12 +5,26 @@ use std::borrow::Cow;
 use rayon::prelude::*;
 
 use super::{check_lon_lat, planar};
+use crate::encoding::wkb;
 use crate::layer::Tag;
 use crate::{Bounds, Layer, Metric, Result, Shape, Xy};
 
 #[inline]
 pub(crate) fn wrap_longitude(degrees: f64) -> f64 {
     if degrees.abs() <= 180.0 { degrees } else { (degrees + 180.0).rem_euclid(360.0) - 180.0 }
+}
+
+impl Bounds {
+    /// Holds the vertices of `wkb`, and its edges as great circles.
+    #[doc(hidden)]
+    pub fn of_geography(wkb: &[u8]) -> Result<Self> {
+        let of_vertices = wkb::bounds(wkb)?;
+        let is_on_globe = check_lon_lat(of_vertices.min).is_ok() && check_lon_lat(of_vertices.max).is_ok();
+        if !is_on_globe || of_vertices.min == of_vertices.max {
+            return Ok(of_vertices);
+        }
+        Ok(Shape::from_wkb(wkb)?.globe()?.bounds.union(&of_vertices))
+    }
 }
 
 impl Metric {

@@ -4,12 +4,12 @@ use kelir_core::arrow::datatypes::DataType;
 use kelir_core::plugin::common::{DFSchema, ScalarValue};
 use kelir_core::plugin::logical::{Expr, ExprSchemable, lit};
 use kelir_core::{Error, Result};
-use kelir_geometry::encoding::{wkb, wkt};
 use kelir_geometry::ops::Transformer;
 use kelir_geometry::{Crs, GeometryType, Metric};
 
-use super::{Bound, Typed, common_type};
-use crate::functions::{CrsRule, Function, Kind, OnGeography, Role, SpatialFunction, bound_call, overloads};
+use super::contents::{Contents, common_type};
+use super::{Bound, readers};
+use crate::functions::{ANY_SRID, Function, Kind, OnGeography, Role, SpatialFunction, bound_call, overloads};
 
 /// Hardly anyone means a distance of more degrees than this.
 const SUSPICIOUS_DEGREES: f64 = 10.0;
@@ -40,22 +40,6 @@ pub(super) fn not_for_geography(name: &str) -> Error {
     ))
 }
 
-/// The CRS that a constant's EWKT, EWKB or GeoJSON names.
-fn embedded_crs(expr: &Expr) -> Option<Crs> {
-    match constant(expr)? {
-        ScalarValue::Binary(bytes) | ScalarValue::BinaryView(bytes) | ScalarValue::LargeBinary(bytes) => {
-            Crs::from_srid(wkb::check(&bytes?).ok()?.srid?)
-        }
-        text => {
-            let text = text.try_as_str()??.trim();
-            wkt::recognize(text.as_bytes())
-                .flatten()
-                .and_then(Crs::from_srid)
-                .or_else(|| Crs::of_geojson(text))
-        }
-    }
-}
-
 pub(super) struct Calls<'a> {
     pub schema: &'a DFSchema,
     pub warn: &'a dyn Fn(&str),
@@ -63,7 +47,7 @@ pub(super) struct Calls<'a> {
 
 impl Calls<'_> {
     /// Turns text or bytes into geometry in place, and returns its type.
-    pub fn make_geometry(&self, expr: &mut Expr, typed: Typed) -> Result<Typed> {
+    pub fn make_geometry(&self, expr: &mut Expr, contents: &Contents) -> Result<GeometryType> {
         let data_type = expr.get_type(self.schema)?;
         if !Kind::Geometry.accepts(&data_type) {
             return Err(Error::Query(format!(
@@ -71,34 +55,38 @@ impl Calls<'_> {
                 expr.human_display()
             )));
         }
-        if typed.is_some() || data_type.is_null() {
+        if contents.geometry().is_some() || data_type.is_null() {
             if data_type != DataType::BinaryView {
                 *expr = expr.clone().cast_to(&DataType::BinaryView, self.schema)?;
             }
-            return Ok(typed.or(Some(GeometryType::default())));
+            return Ok(contents.geometry().cloned().unwrap_or_default());
         }
         let reader =
             named(if Kind::Text.accepts(&data_type) { "ST_GeomFromText" } else { "ST_GeomFromWKB" })?;
-        let typed;
-        (*expr, typed) = self.complete(reader, vec![(expr.clone(), None)])?;
-        Ok(typed)
+        let (call, read) = self.complete(reader, vec![(expr.clone(), contents.clone())])?;
+        *expr = call;
+        let mut geometry = read.geometry().cloned().unwrap_or_default();
+        geometry.is_geography = is_geography(contents);
+        Ok(geometry)
     }
 
-    pub fn cast(&self, (mut operand, typed): Bound, target: GeometryType) -> Result<Bound> {
-        let mut own = self.make_geometry(&mut operand, typed)?.unwrap_or_default();
+    pub fn cast(&self, (mut operand, contents): Bound, mut target: GeometryType) -> Result<Bound> {
+        let mut own = self.make_geometry(&mut operand, &contents)?;
         if target.is_geography {
             require_lon_lat(&own, "::geography")?;
-            own.crs = own.crs.or(target.crs);
-        } else {
-            own = common_type([&Some(own), &Some(target.clone())], "a cast")?.unwrap_or_default();
+            require_lon_lat(&target, "::geography")?;
+            target.crs = target.crs.or_else(|| own.crs.clone()).or(Some(Crs::LON_LAT));
         }
-        own.is_geography = target.is_geography;
-        Ok((operand, Some(own)))
+        if readers::accept_crs(&mut operand, target.crs.as_ref()) {
+            own.crs = None;
+        }
+        target.crs = common_type([&own, &target], "a cast")?.and_then(|common| common.crs);
+        Ok((operand, Contents::Geometry(target)))
     }
 
     pub fn function(&self, called: &SpatialFunction, mut arguments: Vec<Bound>) -> Result<Bound> {
-        let is_geography =
-            arguments.iter().any(|(_, typed)| typed.as_ref().is_some_and(|typed| typed.is_geography));
+        let is_geography = !readers::is_reader(called.function)
+            && arguments.iter().any(|(_, contents)| is_geography(contents));
         // PostGIS's last argument `use_spheroid` chooses between two of our functions.
         let takes_spheroid = is_geography
             && matches!(
@@ -125,27 +113,42 @@ impl Calls<'_> {
             OnGeography::Refused if is_geography => return Err(not_for_geography(function.name)),
             _ => function,
         };
+        // Only what intersects can cover, and an index can find that.
+        if matches!(function.name, "ST_Covers(geography)" | "ST_CoveredBy(geography)")
+            && !arguments.iter().any(|(argument, _)| argument.is_volatile())
+        {
+            let (covers, _) = self.complete(function, arguments.clone())?;
+            let (intersects, _) = self.complete(named("ST_Intersects(geography)")?, arguments)?;
+            return Ok((intersects.and(covers), Contents::Plain));
+        }
         self.complete(function, arguments)
     }
 
     fn complete(&self, function: &'static Function, written: Vec<Bound>) -> Result<Bound> {
-        let (mut written, mut arguments) = (written.into_iter(), Vec::new());
-        let (mut input, mut declared): (Typed, Option<Option<Crs>>) = (None, None);
+        let first_crs = written.first().and_then(|(_, contents)| contents.types().first()?.crs.clone());
+        let mut written = written.into_iter();
+        let mut arguments = Vec::new();
+        let mut input = GeometryType::default();
+        let mut declared: Option<Option<Crs>> = None;
         for parameter in function.parameters {
             let wrong =
                 |problem: String| Error::Query(format!("{}: {} {problem}", function.name, parameter.name));
-            let (mut argument, typed) = match parameter.kind {
+            let (mut argument, contents) = match parameter.kind {
                 Kind::SridOfInput => {
-                    (lit(input.as_ref().and_then(|input| input.crs.as_ref()?.srid()).unwrap_or(0)), None)
+                    (lit(input.crs.as_ref().and_then(Crs::srid).unwrap_or(0)), Contents::Plain)
                 }
                 kind => match written.next() {
                     Some(argument) => argument,
-                    None => (lit(ScalarValue::Float64(parameter.default).cast_to(&kind.data_type())?), None),
+                    None => (
+                        lit(ScalarValue::Float64(parameter.default).cast_to(&kind.data_type())?),
+                        Contents::Plain,
+                    ),
                 },
             };
             match (parameter.kind, number(&argument)) {
                 (Kind::Geometry, _) => {
-                    input = common_type([&input, &self.make_geometry(&mut argument, typed)?], function.name)?
+                    let own = self.make_geometry(&mut argument, &contents)?;
+                    input = common_type([&input, &own], function.name)?.unwrap_or_default();
                 }
                 (Kind::Srid, given) => {
                     let name = constant(&argument).and_then(|value| Crs::parse(value.try_as_str()??).srid());
@@ -169,15 +172,27 @@ impl Calls<'_> {
             }
             arguments.push(argument);
         }
-        let input = input.unwrap_or_default();
         self.check(function, &mut arguments, &input)?;
+        let drops_crs = function.returns != Kind::Geometry && readers::ignores_crs(function);
+        for (argument, parameter) in arguments.iter_mut().zip(function.parameters) {
+            if parameter.kind != Kind::Geometry {
+                continue;
+            }
+            if drops_crs || function.name == "ST_SetSRID" {
+                readers::accept(argument, ANY_SRID);
+            } else {
+                readers::accept_crs(argument, input.crs.as_ref());
+            }
+        }
         let mut result = input;
-        match (declared, function.crs) {
-            (Some(Some(crs)), _) => result.crs = Some(crs),
-            (_, CrsRule::Embedded) => result.crs = embedded_crs(&arguments[0]),
-            (_, CrsRule::LonLat) => result.crs = embedded_crs(&arguments[0]).or(Some(Crs::LON_LAT)),
-            (Some(None), CrsRule::Inherited) => result.crs = None,
-            (None, CrsRule::Inherited) => {}
+        if readers::is_reader(function) {
+            result.crs = readers::bind(function, &mut arguments, declared.flatten(), first_crs);
+        } else if let Some(crs) = declared {
+            result.crs = crs;
+            if result.is_geography {
+                require_lon_lat(&result, "geography")?;
+                result.crs.get_or_insert(Crs::LON_LAT);
+            }
         }
         // The CRS is part of the type, so there is nothing left for ST_SetSRID to do.
         let call = if function.name == "ST_SetSRID" {
@@ -185,20 +200,32 @@ impl Calls<'_> {
         } else {
             SpatialFunction::bound(function, arguments)
         };
-        Ok((call, (function.returns == Kind::Geometry).then_some(result)))
+        Ok((
+            call,
+            if function.returns == Kind::Geometry { Contents::Geometry(result) } else { Contents::Plain },
+        ))
     }
 
     /// What some functions ask of the CRS of their input.
     fn check(&self, function: &Function, arguments: &mut [Expr], input: &GeometryType) -> Result<()> {
         match (function.role, function.name) {
-            _ if function.on_geography == OnGeography::Native => require_lon_lat(input, function.name)?,
+            // What meets on one ellipsoid meets on every other.
+            (_, name @ ("ST_Intersects(geography)" | "ST_Covers(geography)" | "ST_CoveredBy(geography)")) => {
+                require_lon_lat(input, name)?
+            }
+            _ if function.on_geography == OnGeography::Native => require_metres(input, function.name)?,
             (Role::Nearest, name) => {
                 let on_sphere = constant(&arguments[3]).zip(number(&arguments[4]));
                 let (on_sphere, limit) = on_sphere.ok_or_else(|| {
                     Error::Query(format!("{name}: on_sphere and max_distance must be constants"))
                 })?;
                 let on_sphere = input.is_geography || on_sphere == true.into();
-                on_sphere.then(|| require_lon_lat(input, "ST_KNN on the sphere")).transpose()?;
+                if on_sphere {
+                    require_lon_lat(input, "ST_KNN on the sphere")?;
+                }
+                if on_sphere && limit.is_finite() {
+                    require_metres(input, "ST_KNN with a max_distance")?;
+                }
                 (arguments[3], arguments[4]) = (lit(on_sphere), lit(limit));
             }
             (Role::WithinDistance(_), name) => {
@@ -237,11 +264,11 @@ impl Calls<'_> {
     }
 
     /// Checks the arguments of DBSCAN, and returns its metric.
-    pub fn dbscan(&self, metric: Metric, arguments: &mut [Expr], typed: Typed) -> Result<Metric> {
+    pub fn dbscan(&self, metric: Metric, arguments: &mut [Expr], contents: &Contents) -> Result<Metric> {
         let [geometry, eps, min_points] = arguments else {
             return Err(Error::Query("write ST_ClusterDBSCAN(geom, eps, minpoints) OVER ()".into()));
         };
-        let input = self.make_geometry(geometry, typed)?.unwrap_or_default();
+        let input = self.make_geometry(geometry, contents)?;
         let not_negative = |name: &str, argument: &Expr| {
             let wrong = || {
                 Error::Query(format!(
@@ -258,7 +285,7 @@ impl Calls<'_> {
             Metric::Planar => {
                 self.warn_of_metres("ST_ClusterDBSCAN", eps, &input, "cast the geometry ::geography")
             }
-            _ => require_lon_lat(&input, "ST_ClusterDBSCAN in metres")?,
+            _ => require_metres(&input, "ST_ClusterDBSCAN in metres")?,
         }
         Ok(metric)
     }
@@ -266,6 +293,24 @@ impl Calls<'_> {
 
 fn named(name: &str) -> Result<&'static Function> {
     overloads(name).next().ok_or_else(|| Error::internal(format!("{name} is not declared")))
+}
+
+fn is_geography(contents: &Contents) -> bool {
+    contents.types().iter().any(|geometry| geometry.is_geography)
+}
+
+/// PostGIS measures on the ellipsoid of the CRS, or on a sphere of its mean radius.
+fn require_metres(input: &GeometryType, user: &str) -> Result<()> {
+    require_lon_lat(input, user)?;
+    if let Some(crs) = &input.crs
+        && let Some(ellipsoid) = crs.other_ellipsoid()
+    {
+        return Err(Error::Query(format!(
+            "{user}: Kelir measures metres only on the ellipsoids WGS 84 and GRS 80, but {crs} is on {ellipsoid}: \
+             convert it with ST_Transform(geom::geometry, 4326)"
+        )));
+    }
+    Ok(())
 }
 
 fn require_lon_lat(input: &GeometryType, user: &str) -> Result<()> {

@@ -1,176 +1,254 @@
 //! Binding one expression, from its leaves up.
 
+use std::mem::take;
 use std::sync::Arc;
 
-use kelir_core::plugin::common::DFSchema;
-use kelir_core::plugin::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
-use kelir_core::plugin::logical::expr::{Case, Cast, Exists, InSubquery, SetComparison, TryCast};
+use kelir_core::arrow::datatypes::DataType;
+use kelir_core::plugin::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion, TreeNodeRewriter};
+use kelir_core::plugin::common::{self, DFSchema};
+use kelir_core::plugin::is_built_in;
+use kelir_core::plugin::logical::expr::{
+    BinaryExpr, Case, Cast, Exists, InSubquery, SetComparison, TryCast, WindowFunction,
+};
 use kelir_core::plugin::logical::{Expr, ExprSchemable, Subquery, WindowFunctionDefinition};
 use kelir_core::{Error, Result};
 use kelir_geometry::{GeometryType, Metric};
 
-use super::calls::Calls;
-use super::{Bound, CAST_KEY, Scope, Typed, bind_plan, common_type};
+use super::calls::{Calls, not_for_geography};
+use super::contents::Contents;
+use super::{Bound, CAST_KEY, Scope, bind_plan};
 use crate::functions::{ClusterDbscan, Role, SpatialAggregate, SpatialFunction, bound_call};
 
-/// Functions whose result is one of their arguments, or a list of them or an item of that.
-const CHOOSING: [&str; 8] =
-    ["coalesce", "nvl", "nvl2", "nullif", "greatest", "least", "make_array", "array_element"];
-const PICKING: [&str; 9] =
-    ["first_value", "last_value", "nth_value", "lag", "lead", "min", "max", "any_value", "array_agg"];
+const COMPARISON: &str = "a comparison";
 
 pub(super) fn bind(expr: Expr, scope: &Scope<'_>, schema: &DFSchema) -> Result<Bound> {
-    let (binding, mut types) = (Binding { scope, calls: Calls { schema, warn: scope.warn } }, Vec::new());
-    let bound = expr.transform_up(|expr| {
-        let mut operands = 0;
-        expr.apply_children(|_| {
-            operands += 1;
-            Ok(TreeNodeRecursion::Continue)
-        })?;
-        let (expr, typed) = binding.node(expr, types.split_off(types.len() - operands))?;
-        types.push(typed);
-        Ok(Transformed::yes(expr))
-    });
-    Ok((bound?.data, types.pop().flatten()))
+    let calls = Calls { schema, warn: scope.warn };
+    let mut binding = Binding { scope, calls, operands: Vec::new(), lambdas: Vec::new() };
+    let expr = expr.rewrite(&mut binding)?.data;
+    Ok((expr, binding.operands.pop().unwrap_or_default()))
 }
 
 struct Binding<'a> {
     scope: &'a Scope<'a>,
     calls: Calls<'a>,
+    /// The contents of the expressions that are bound, and whose parents are not yet.
+    operands: Vec<Contents>,
+    /// The parameters of each enclosing lambda, and the contents of the first of them.
+    lambdas: Vec<(Vec<String>, Contents)>,
+}
+
+impl TreeNodeRewriter for Binding<'_> {
+    type Node = Expr;
+
+    fn f_down(&mut self, expr: Expr) -> common::Result<Transformed<Expr>> {
+        if let Expr::Lambda(lambda) = &expr {
+            // A lambda follows the list whose items it takes.
+            self.lambdas.push((lambda.params.clone(), self.operands.last().cloned().unwrap_or_default()));
+        }
+        Ok(Transformed::no(expr))
+    }
+
+    fn f_up(&mut self, expr: Expr) -> common::Result<Transformed<Expr>> {
+        if matches!(expr, Expr::Lambda(_)) {
+            self.lambdas.pop();
+        }
+        let mut children = 0;
+        expr.apply_children(|_| {
+            children += 1;
+            Ok(TreeNodeRecursion::Continue)
+        })?;
+        let operands = self.operands.split_off(self.operands.len() - children);
+        let (expr, contents) = self.node(expr, operands)?;
+        self.operands.push(contents);
+        Ok(Transformed::yes(expr))
+    }
 }
 
 impl Binding<'_> {
-    /// `operands` has the type of each child of `expr`, which are bound already.
-    fn node(&self, mut expr: Expr, operands: Vec<Typed>) -> Result<Bound> {
-        let first = operands.first().cloned().flatten();
-        let typed = match &mut expr {
-            Expr::Column(column) => self.scope.find(column).flatten(),
-            Expr::OuterReferenceColumn(_, column) => self.scope.find_outside(column).flatten(),
-            Expr::Literal(_, Some(metadata)) => GeometryType::from_metadata(&metadata.to_hashmap()),
-            Expr::Alias(_) => first,
+    /// `operands` has the contents of each child of `expr`, which are bound already.
+    fn node(&self, mut expr: Expr, operands: Vec<Contents>) -> Result<Bound> {
+        let first = operands.first().cloned().unwrap_or_default();
+        let contents = match &mut expr {
+            Expr::Column(column) => self.scope.find(column).unwrap_or_default(),
+            Expr::OuterReferenceColumn(_, column) => self.scope.find_outside(column).unwrap_or_default(),
+            Expr::Literal(_, Some(metadata)) => GeometryType::from_metadata(&metadata.to_hashmap())
+                .map_or(Contents::Plain, Contents::Geometry),
+            Expr::LambdaVariable(variable) => self.lambda_variable(&variable.name),
+            Expr::Alias(_) | Expr::Lambda(_) => first,
             Expr::Cast(Cast { expr: operand, field }) | Expr::TryCast(TryCast { expr: operand, field }) => {
-                if let Some(target) = GeometryType::from_metadata(field.metadata())
-                    .filter(|_| field.metadata().contains_key(CAST_KEY))
+                let data_type = field.data_type();
+                if field.metadata().contains_key(CAST_KEY)
+                    && let Some(target) = GeometryType::from_metadata(field.metadata())
                 {
-                    return self.calls.cast((*operand.clone(), first), target);
+                    return self.calls.cast((take(operand.as_mut()), first), target);
                 }
-                if first.is_some() && !field.data_type().is_binary() && !field.data_type().is_nested() {
+                if first.geometry().is_some() && !data_type.is_binary() && !data_type.is_nested() {
                     return Err(Error::Query(format!(
-                        "geometry cannot be cast to {}: use ST_AsText or ST_AsBinary",
-                        field.data_type()
+                        "geometry cannot be cast to {data_type}: use ST_AsText or ST_AsBinary"
                     )));
                 }
-                first
+                first.fitted_to(data_type)
             }
             Expr::BinaryExpr(comparison) if comparison.op.swap().is_some() => {
-                for (distance, limit) in
-                    [(&comparison.left, &comparison.right), (&comparison.right, &comparison.left)]
-                {
-                    if let Some((function, [a, b])) = bound_call(distance)
-                        .filter(|(function, _)| function.role == Role::Distance(Metric::Planar))
-                    {
-                        let column_type = |operand: &Expr| self.scope.find(operand.try_as_col()?).flatten();
-                        let input = column_type(a).or_else(|| column_type(b)).unwrap_or_default();
-                        self.calls.warn_of_metres(function.name, limit, &input, "use ST_DistanceSphere");
-                    }
-                }
-                None
+                self.warn_of_metres(comparison);
+                self.compare(vec![comparison.left.as_mut(), comparison.right.as_mut()], &operands)?
+            }
+            Expr::Between(test) => {
+                self.compare(vec![test.expr.as_mut(), test.low.as_mut(), test.high.as_mut()], &operands)?
+            }
+            Expr::InList(test) => {
+                self.compare([test.expr.as_mut()].into_iter().chain(&mut test.list).collect(), &operands)?
             }
             Expr::Case(case) => self.case(case, &operands)?,
             Expr::ScalarSubquery(subquery) => self.subquery(subquery)?,
-            Expr::Exists(Exists { subquery, .. })
-            | Expr::InSubquery(InSubquery { subquery, .. })
-            | Expr::SetComparison(SetComparison { subquery, .. }) => self.subquery(subquery).map(|_| None)?,
-            Expr::ScalarFunction(call) => match SpatialFunction::of(&call.func) {
-                Some(function) => {
-                    return self.calls.function(
-                        function,
-                        std::mem::take(&mut call.args).into_iter().zip(operands).collect(),
-                    );
-                }
-                None if call.name() == "array_element" => first,
-                None if CHOOSING.contains(&call.name()) => {
-                    let (name, skipped) = (call.name().to_owned(), usize::from(call.name() == "nvl2"));
-                    self.alternatives(call.args.iter_mut().zip(&operands).skip(skipped).collect(), &name)?
-                }
-                // A closure, or another plugin's function, says itself whether it gives geometry.
-                None => expr
-                    .to_field(self.calls.schema)
-                    .ok()
-                    .and_then(|(_, field)| GeometryType::from_metadata(field.metadata())),
-            },
-            Expr::AggregateFunction(call) => self.aggregate(&call.func, &mut call.params.args, first)?,
-            Expr::WindowFunction(call) => match &mut call.fun {
-                WindowFunctionDefinition::AggregateUDF(function) => {
-                    self.aggregate(function, &mut call.params.args, first)?
-                }
-                WindowFunctionDefinition::WindowUDF(function)
-                    if let Some(dbscan) = function.inner().downcast_ref::<ClusterDbscan>() =>
-                {
-                    *function = Arc::new(
-                        ClusterDbscan::in_metric(self.calls.dbscan(
-                            dbscan.metric,
-                            &mut call.params.args,
-                            first,
-                        )?)
-                        .into(),
-                    );
-                    None
-                }
-                WindowFunctionDefinition::WindowUDF(function) => {
-                    first.filter(|_| PICKING.contains(&function.name()))
-                }
-            },
-            _ => None,
-        };
-        Ok((expr, typed))
-    }
-
-    fn subquery(&self, subquery: &mut Subquery) -> Result<Typed> {
-        let (plan, types) = bind_plan(subquery.subquery.as_ref().clone(), Some(self.scope), self.scope.warn)?;
-        subquery.subquery = Arc::new(plan);
-        Ok(types.into_iter().next().flatten())
-    }
-
-    fn case(&self, case: &mut Case, operands: &[Typed]) -> Result<Typed> {
-        let operands = &operands[usize::from(case.expr.is_some())..];
-        let results = case
-            .when_then_expr
-            .iter_mut()
-            .map(|(_, then)| &mut **then)
-            .zip(operands.iter().skip(1).step_by(2));
-        self.alternatives(results.chain(case.else_expr.as_deref_mut().zip(operands.last())).collect(), "CASE")
-    }
-
-    /// Values of which one becomes the result. If any is geometry, text among them is read as WKT.
-    fn alternatives(&self, values: Vec<(&mut Expr, &Typed)>, user: &str) -> Result<Typed> {
-        if values.iter().all(|(_, typed)| typed.is_none()) {
-            return Ok(None);
-        }
-        let mut types = Vec::new();
-        for (value, typed) in values {
-            let typed = if value.get_type(self.calls.schema)?.is_nested() {
-                typed.clone()
-            } else {
-                self.calls.make_geometry(value, typed.clone())?
-            };
-            types.push(typed);
-        }
-        common_type(&types, user)
-    }
-
-    fn aggregate(
-        &self,
-        function: &kelir_core::plugin::logical::AggregateUDF,
-        arguments: &mut [Expr],
-        first: Typed,
-    ) -> Result<Typed> {
-        match (function.inner().downcast_ref::<SpatialAggregate>(), arguments) {
-            (Some(spatial), [_]) if first.as_ref().is_some_and(|typed| typed.is_geography) => {
-                Err(super::calls::not_for_geography(spatial.title))
+            Expr::Exists(Exists { subquery, .. }) => {
+                self.subquery(subquery)?;
+                Contents::Plain
             }
-            (Some(_), [geometry]) => self.calls.make_geometry(geometry, first),
-            _ => Ok(first.filter(|_| PICKING.contains(&function.name()))),
+            Expr::InSubquery(InSubquery { subquery, .. })
+            | Expr::SetComparison(SetComparison { subquery, .. }) => {
+                first.merge(&self.subquery(subquery)?, COMPARISON)?;
+                Contents::Plain
+            }
+            Expr::ScalarFunction(call) => {
+                let Some(function) = SpatialFunction::of(&call.func) else {
+                    return self.other_call(expr, &operands);
+                };
+                return self
+                    .calls
+                    .function(function, take(&mut call.args).into_iter().zip(operands).collect());
+            }
+            Expr::AggregateFunction(call) => match call.func.inner().downcast_ref::<SpatialAggregate>() {
+                Some(spatial) => self.spatial_aggregate(spatial, &mut call.params.args, &first)?,
+                None => return self.other_call(expr, &operands),
+            },
+            Expr::WindowFunction(call) if is_spatial(&call.fun) => self.spatial_window(call, &first)?,
+            Expr::WindowFunction(_) | Expr::HigherOrderFunction(_) => {
+                return self.other_call(expr, &operands);
+            }
+            _ => Contents::Plain,
+        };
+        Ok((expr, contents))
+    }
+
+    /// A call of a function that is not this plugin's.
+    fn other_call(&self, mut expr: Expr, operands: &[Contents]) -> Result<Bound> {
+        if !is_built_in(&expr) {
+            let contents = self.calls.plugin_function(&mut expr, operands)?;
+            return Ok((expr, contents));
         }
+        if operands.iter().all(Contents::is_plain) {
+            return Ok((expr, Contents::Plain));
+        }
+        let passed_on = match &mut expr {
+            Expr::ScalarFunction(call) => self.calls.built_in(call, operands)?,
+            Expr::WindowFunction(call) if matches!(call.fun, WindowFunctionDefinition::WindowUDF(_)) => {
+                // The arguments are the value, an offset, and the default of lag and lead.
+                let values = call.params.args.iter_mut().zip(operands).step_by(2).collect();
+                self.calls.alike(values, "the default of lag or lead")?
+            }
+            // A lambda that gives a boolean picks items, and any other replaces them.
+            Expr::HigherOrderFunction(call) => match call.args.last() {
+                Some(Expr::Lambda(lambda))
+                    if lambda.body.get_type(self.calls.schema)? != DataType::Boolean =>
+                {
+                    operands[call.args.len() - 1].clone()
+                }
+                _ => operands[0].clone(),
+            },
+            // An aggregate that gives bytes picks or gathers the values of its first argument.
+            _ => operands[0].clone(),
+        };
+        let contents = passed_on.fitted_to(&expr.get_type(self.calls.schema)?);
+        Ok((expr, contents))
+    }
+
+    fn lambda_variable(&self, name: &str) -> Contents {
+        let lambda = self.lambdas.iter().rfind(|(parameters, _)| parameters.iter().any(|own| own == name));
+        match lambda {
+            Some((parameters, items)) if parameters[0] == name => items.clone(),
+            _ => Contents::Plain,
+        }
+    }
+
+    fn compare(&self, values: Vec<&mut Expr>, operands: &[Contents]) -> Result<Contents> {
+        self.calls.alike(values.into_iter().zip(operands).collect(), COMPARISON)?;
+        Ok(Contents::Plain)
+    }
+
+    fn warn_of_metres(&self, comparison: &BinaryExpr) {
+        let column_type = |operand: &Expr| self.scope.find(operand.try_as_col()?)?.geometry().cloned();
+        for (distance, limit) in
+            [(&comparison.left, &comparison.right), (&comparison.right, &comparison.left)]
+        {
+            if let Some((function, [a, b])) = bound_call(distance)
+                && function.role == Role::Distance(Metric::Planar)
+            {
+                let input = column_type(a).or_else(|| column_type(b)).unwrap_or_default();
+                self.calls.warn_of_metres(function.name, limit, &input, "use ST_DistanceSphere");
+            }
+        }
+    }
+
+    fn subquery(&self, subquery: &mut Subquery) -> Result<Contents> {
+        let (plan, columns) =
+            bind_plan(subquery.subquery.as_ref().clone(), Some(self.scope), self.scope.warn)?;
+        subquery.subquery = Arc::new(plan);
+        Ok(columns.into_iter().next().unwrap_or_default())
+    }
+
+    fn case(&self, case: &mut Case, operands: &[Contents]) -> Result<Contents> {
+        let mut operands = operands.iter();
+        let mut tests: Vec<_> = case.expr.as_deref_mut().into_iter().zip(&mut operands).collect();
+        let mut results = Vec::new();
+        for (when, then) in &mut case.when_then_expr {
+            tests.extend(Some(when.as_mut()).zip(operands.next()));
+            results.extend(Some(then.as_mut()).zip(operands.next()));
+        }
+        results.extend(case.else_expr.as_deref_mut().zip(operands.next()));
+        self.calls.alike(tests, "CASE")?;
+        self.calls.alike(results, "CASE")
+    }
+
+    fn spatial_window(&self, call: &mut WindowFunction, first: &Contents) -> Result<Contents> {
+        let arguments = &mut call.params.args;
+        match &mut call.fun {
+            WindowFunctionDefinition::AggregateUDF(function) => {
+                match function.inner().downcast_ref::<SpatialAggregate>() {
+                    Some(spatial) => self.spatial_aggregate(spatial, arguments, first),
+                    None => Ok(Contents::Plain),
+                }
+            }
+            WindowFunctionDefinition::WindowUDF(function) => {
+                if let Some(dbscan) = function.inner().downcast_ref::<ClusterDbscan>() {
+                    let metric = self.calls.dbscan(dbscan.metric, arguments, first)?;
+                    *function = Arc::new(ClusterDbscan::in_metric(metric).into());
+                }
+                Ok(Contents::Plain)
+            }
+        }
+    }
+
+    fn spatial_aggregate(
+        &self,
+        function: &SpatialAggregate,
+        arguments: &mut [Expr],
+        first: &Contents,
+    ) -> Result<Contents> {
+        let [geometry] = arguments else {
+            return Ok(Contents::Plain);
+        };
+        let input = self.calls.make_geometry(geometry, first)?;
+        if input.is_geography {
+            return Err(not_for_geography(function.title));
+        }
+        Ok(Contents::Geometry(input))
+    }
+}
+
+fn is_spatial(function: &WindowFunctionDefinition) -> bool {
+    match function {
+        WindowFunctionDefinition::AggregateUDF(function) => function.inner().is::<SpatialAggregate>(),
+        WindowFunctionDefinition::WindowUDF(function) => function.inner().is::<ClusterDbscan>(),
     }
 }

@@ -2,7 +2,11 @@
 //! picks the functions. Nothing after it needs a field's metadata.
 
 mod calls;
+mod containers;
+mod contents;
 mod expression;
+mod plugins;
+mod readers;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -13,15 +17,13 @@ use kelir_core::plugin::common::{Column, DFSchema, DFSchemaRef};
 use kelir_core::plugin::logical::expr_rewriter::NamePreserver;
 use kelir_core::plugin::logical::planner::TypePlanner;
 use kelir_core::plugin::logical::sqlparser::ast;
-use kelir_core::plugin::logical::{Expr, LogicalPlan};
+use kelir_core::plugin::logical::{Distinct, Expr, Join, LogicalPlan, Unnest};
 use kelir_core::plugin::{Binder, Planner};
 use kelir_core::{Error, Result};
 use kelir_geometry::{Crs, GeometryType};
 
 pub(crate) use self::calls::number;
-
-/// What an expression is, if it is geometry or a list of geometry.
-type Typed = Option<GeometryType>;
+use self::contents::{Contents, item_type};
 
 /// Marks the target of `::geometry` and `::geography`.
 const CAST_KEY: &str = "kelir.spatial.cast";
@@ -37,11 +39,11 @@ impl TypePlanner for SpatialTypes {
         let ast::DataType::Custom(name, modifiers) = sql_type else {
             return Ok(None);
         };
-        let target = match name.to_string().to_lowercase().as_str() {
-            "geometry" => {
-                GeometryType::planar(modifiers.get(1).and_then(|srid| Crs::from_srid(srid.parse().ok()?)))
-            }
-            "geography" => GeometryType::geography(),
+        let crs = modifiers.get(1).and_then(|srid| Crs::from_srid(srid.parse().ok()?));
+        let mut target = GeometryType::planar(crs);
+        target.is_geography = match name.to_string().to_lowercase().as_str() {
+            "geometry" => false,
+            "geography" => true,
             _ => return Ok(None),
         };
         let mut metadata = target.to_metadata();
@@ -59,12 +61,12 @@ impl Binder for GeometryBinder {
         output: &mut [HashMap<String, String>],
         planner: &Planner<'_>,
     ) -> Result<LogicalPlan> {
-        let (plan, types) = bind_plan(plan, None, &|warning| planner.warn(warning))?;
-        for ((metadata, typed), field) in output.iter_mut().zip(types).zip(plan.schema().fields()) {
-            match typed.filter(|_| !field.data_type().is_nested()) {
-                Some(geometry) => *metadata = geometry.to_metadata(),
-                None if GeometryType::from_metadata(metadata).is_some() => metadata.clear(),
-                None => {}
+        let (plan, columns) = bind_plan(plan, None, &|warning| planner.warn(warning))?;
+        for ((metadata, contents), field) in output.iter_mut().zip(columns).zip(plan.schema().fields()) {
+            match contents.geometry() {
+                Some(geometry) if !field.data_type().is_nested() => *metadata = geometry.to_metadata(),
+                _ if GeometryType::from_metadata(metadata).is_some() => metadata.clear(),
+                _ => {}
             }
         }
         Ok(plan)
@@ -73,29 +75,32 @@ impl Binder for GeometryBinder {
 
 /// The geometry columns of a plan that is not bound yet.
 pub(crate) fn geometry_columns(plan: &LogicalPlan) -> Result<Vec<Column>> {
-    let (_, types) = bind_plan(plan.clone(), None, &|_| ())?;
-    let columns = plan.schema().columns().into_iter().zip(plan.schema().fields()).zip(types);
+    let (_, contents) = bind_plan(plan.clone(), None, &|_| ())?;
+    let columns = plan.schema().columns().into_iter().zip(plan.schema().fields()).zip(contents);
     Ok(columns
-        .filter(|((_, field), typed)| typed.is_some() && !field.data_type().is_nested())
+        .filter(|((_, field), contents)| contents.geometry().is_some() && !field.data_type().is_nested())
         .map(|((column, _), _)| column)
         .collect())
 }
 
 /// The columns that an operator's expressions can name.
 struct Scope<'a> {
-    inputs: Vec<(DFSchemaRef, Vec<Typed>)>,
+    inputs: Vec<(DFSchemaRef, Vec<Contents>)>,
     outer: Option<&'a Scope<'a>>,
     warn: &'a dyn Fn(&str),
 }
 
 impl Scope<'_> {
-    fn find(&self, column: &Column) -> Option<Typed> {
-        self.inputs
-            .iter()
-            .find_map(|(schema, types)| Some(types[schema.maybe_index_of_column(column)?].clone()))
+    fn find(&self, column: &Column) -> Option<Contents> {
+        (0..self.inputs.len()).find_map(|input| self.find_in(input, column))
     }
 
-    fn find_outside(&self, column: &Column) -> Option<Typed> {
+    fn find_in(&self, input: usize, column: &Column) -> Option<Contents> {
+        let (schema, columns) = &self.inputs[input];
+        Some(columns[schema.maybe_index_of_column(column)?].clone())
+    }
+
+    fn find_outside(&self, column: &Column) -> Option<Contents> {
         self.outer.and_then(|outer| outer.find(column).or_else(|| outer.find_outside(column)))
     }
 
@@ -106,78 +111,108 @@ impl Scope<'_> {
     }
 }
 
+/// The name and the contents of one of an operator's expressions.
+type Computed = (Column, Contents);
+
+/// Also returns the contents of each column.
 fn bind_plan(
     plan: LogicalPlan,
     outer: Option<&Scope<'_>>,
     warn: &dyn Fn(&str),
-) -> Result<(LogicalPlan, Vec<Typed>)> {
+) -> Result<(LogicalPlan, Vec<Contents>)> {
     let mut scope = Scope { inputs: Vec::new(), outer, warn };
     let bound = plan.map_children(|input| {
         // A lateral subquery can name the columns of the inputs before it.
-        let (input, types) = bind_plan(input, Some(&scope), warn)?;
-        scope.inputs.push((input.schema().clone(), types));
+        let (input, columns) = bind_plan(input, Some(&scope), warn)?;
+        scope.inputs.push((input.schema().clone(), columns));
         Ok(Transformed::yes(input))
     });
     let plan = bound?.data;
-    let (names, schema, mut computed) = (NamePreserver::new(&plan), scope.schema(), Vec::new());
-    let bound = plan.map_expressions(|expr| {
-        let (saved, name) = (names.save(&expr), expr.qualified_name());
-        let (expr, typed) = expression::bind(expr, &scope, &schema)?;
-        computed.push((Column::new(name.0, name.1), typed));
+    let names = NamePreserver::new(&plan);
+    let schema = scope.schema();
+    let mut computed = Vec::new();
+    let mut bind = |expr: Expr| -> kelir_core::plugin::common::Result<Transformed<Expr>> {
+        let saved = names.save(&expr);
+        let (table, name) = expr.qualified_name();
+        let (expr, contents) = expression::bind(expr, &scope, &schema)?;
+        computed.push((Column::new(table, name), contents));
         Ok(Transformed::yes(saved.restore(expr)))
+    };
+    // Each key of a grouping set is a column of its own.
+    let bound = plan.map_expressions(|expr| {
+        if matches!(expr, Expr::GroupingSet(_)) { expr.map_children(&mut bind) } else { bind(expr) }
     });
     let plan = bound?.data;
-    let types = output_types(&plan, &scope, &computed)?;
-    Ok((plan, types))
+    if let LogicalPlan::Join(join) = &plan {
+        check_join_keys(join, &scope, &computed)?;
+    }
+    let columns = output_contents(&plan, &scope, &computed)?;
+    Ok((plan, columns))
 }
 
-fn output_types(plan: &LogicalPlan, scope: &Scope<'_>, computed: &[(Column, Typed)]) -> Result<Vec<Typed>> {
+/// The keys of `USING`, `INTERSECT` and `EXCEPT` are compared without an expression that says so.
+fn check_join_keys(join: &Join, scope: &Scope<'_>, computed: &[Computed]) -> Result<()> {
+    for (i, (left, right)) in join.on.iter().enumerate() {
+        // Both sides of a set operation can have a column of the same name.
+        let of_side = |side: usize, key: &Expr| {
+            let column = key.try_as_col().and_then(|column| scope.find_in(side, column));
+            column.unwrap_or_else(|| computed[2 * i + side].1.clone())
+        };
+        of_side(0, left).merge(&of_side(1, right), "a comparison")?;
+    }
+    Ok(())
+}
+
+fn output_contents(plan: &LogicalPlan, scope: &Scope<'_>, computed: &[Computed]) -> Result<Vec<Contents>> {
     let width = plan.schema().fields().len();
-    let of_column = |(i, (column, field)): (usize, (Column, &FieldRef))| match plan {
-        LogicalPlan::Projection(_) => Ok(computed[i].1.clone()),
-        LogicalPlan::SubqueryAlias(_) => Ok(scope.inputs[0].1[i].clone()),
-        LogicalPlan::Unnest(unnest) => Ok(scope.inputs[0].1[unnest.dependency_indices[i]].clone()),
-        LogicalPlan::Values(_) => {
-            common_type(computed[i..].iter().step_by(width).map(|(_, typed)| typed), "VALUES")
-        }
-        LogicalPlan::Union(_) => {
-            let is_plain = |(schema, types): &(DFSchemaRef, Vec<Typed>)| {
-                types[i].is_none() && !schema.field(i).data_type().is_null()
-            };
-            match common_type(scope.inputs.iter().map(|(_, types)| &types[i]), "UNION")? {
-                Some(_) if scope.inputs.iter().any(is_plain) => Err(Error::Query(format!(
-                    "the column {} of a UNION is geometry in only some of its parts: cast the others ::geometry",
-                    column.name
-                ))),
-                common => Ok(common),
+    let of_column = |(i, (column, field)): (usize, (Column, &FieldRef))| -> Result<Contents> {
+        let own = || computed.iter().find(|(name, _)| *name == column).map(|(_, contents)| contents.clone());
+        let found = match plan {
+            LogicalPlan::Projection(_) => Some(computed[i].1.clone()),
+            LogicalPlan::Distinct(Distinct::On(distinct)) => {
+                Some(computed[distinct.on_expr.len() + i].1.clone())
             }
-        }
-        _ => {
-            let own = computed.iter().find(|(name, _)| *name == column).map(|(_, typed)| typed.clone());
-            Ok(scope.find(&column).or(own).unwrap_or_else(|| GeometryType::from_metadata(field.metadata())))
-        }
+            // A result can take the name of the column that it is computed from.
+            LogicalPlan::Aggregate(_) => own().or_else(|| scope.find(&column)),
+            LogicalPlan::SubqueryAlias(_) => Some(scope.inputs[0].1[i].clone()),
+            LogicalPlan::Unnest(unnest) => Some(unnested(unnest, i, scope)),
+            LogicalPlan::Values(_) => {
+                let cells = computed.iter().skip(i).step_by(width).map(|(_, contents)| contents);
+                Some(Contents::merge_all(cells, "VALUES")?)
+            }
+            LogicalPlan::Union(_) => Some(united(i, &column, scope)?),
+            _ => scope.find(&column).or_else(own),
+        };
+        Ok(found.unwrap_or_else(|| Contents::of_field(field, None)))
     };
     plan.schema().columns().into_iter().zip(plan.schema().fields()).enumerate().map(of_column).collect()
 }
 
-/// The type that geometries have together. One with no CRS goes with any.
-fn common_type<'a>(types: impl IntoIterator<Item = &'a Typed>, user: &str) -> Result<Typed> {
-    types.into_iter().flatten().try_fold(None, |common: Typed, next| {
-        let mut common = common.unwrap_or_default();
-        if let Some((own, other)) =
-            common.crs.as_ref().zip(next.crs.as_ref()).filter(|(own, other)| own != other)
-        {
-            let target = other.srid().or(own.srid()).unwrap_or(4326);
-            return Err(Error::Query(format!(
-                "{user} is given geometry in two coordinate reference systems (CRS), {own} and {other}: \
-                 convert one with ST_Transform(geom, {target}), or correct its label with ST_SetSRID"
-            )));
-        }
-        common.crs = common.crs.or_else(|| next.crs.clone());
-        common.is_geography |= next.is_geography;
-        Ok(Some(common))
-    })
+/// The contents of column `i` of `unnest`, which makes rows of a list and columns of a struct.
+fn unnested(unnest: &Unnest, i: usize, scope: &Scope<'_>) -> Contents {
+    let (schema, columns) = &scope.inputs[0];
+    let source = unnest.dependency_indices[i];
+    if !unnest.struct_type_columns.contains(&source) {
+        return columns[source].clone();
+    }
+    let position = unnest.dependency_indices[..i].iter().filter(|other| **other == source).count();
+    columns[source].fitted_to(schema.field(source).data_type()).field(position)
 }
 
-/// An expression with its type.
-type Bound = (Expr, Typed);
+/// The contents of column `i` of a union.
+fn united(i: usize, column: &Column, scope: &Scope<'_>) -> Result<Contents> {
+    let parts = || scope.inputs.iter().map(|(schema, columns)| (schema.field(i).data_type(), &columns[i]));
+    let has_geometry = parts().any(|(_, contents)| contents.geometry().is_some());
+    let has_other =
+        parts().any(|(data_type, contents)| contents.geometry().is_none() && !item_type(data_type).is_null());
+    if has_geometry && has_other {
+        return Err(Error::Query(format!(
+            "the column {} of a UNION is geometry in only some of its parts: cast the others ::geometry",
+            column.name
+        )));
+    }
+    Contents::merge_all(parts().map(|(_, contents)| contents), "UNION")
+}
+
+/// An expression with its contents.
+type Bound = (Expr, Contents);

@@ -5,6 +5,9 @@ use kelir_geometry::{Metric, PairTester, Predicate, Row};
 
 use super::call::{Arguments, Output};
 
+/// As a [`Kind::SridOfInput`] of text or bytes: a value may name any SRID.
+pub(crate) const ANY_SRID: i32 = -1;
+
 /// The type of a parameter or a result.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -20,7 +23,8 @@ pub(crate) enum Kind {
     Bytes,
     /// A constant number, or a name such as `'EPSG:3857'`.
     Srid,
-    /// Not written by the caller: binding fills in the SRID of the first argument.
+    /// Not written by the caller: binding fills in the SRID of the first argument. For text or bytes,
+    /// that is the SRID which a value may name.
     SridOfInput,
 }
 
@@ -82,8 +86,9 @@ impl Parameter {
 pub(crate) enum CrsRule {
     /// That of the geometry arguments.
     Inherited,
+    /// What the first argument names within itself, as GeoJSON can, and else longitude and latitude.
     LonLat,
-    /// What a constant first argument names within itself, as EWKT does.
+    /// What the first argument names within itself, as EWKT does.
     Embedded,
 }
 

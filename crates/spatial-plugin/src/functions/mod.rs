@@ -17,7 +17,7 @@ use kelir_core::plugin::Registry;
 pub(crate) use self::aggregates::SpatialAggregate;
 pub(crate) use self::covering::{covering_of, covering_test, meets_covering};
 pub(crate) use self::dbscan::ClusterDbscan;
-pub(crate) use self::declaration::{CrsRule, Function, Kind, OnGeography, Role};
+pub(crate) use self::declaration::{ANY_SRID, CrsRule, Function, Kind, OnGeography, Role};
 pub use self::reference::function_reference;
 pub(crate) use self::table::{find, overloads};
 pub(crate) use self::udf::{SpatialFunction, bound_call};

@@ -72,10 +72,18 @@ pub(super) static ALL: &[Function] = &[
         .row(|a| ordinate(a, |whole, point| whole.dims.z.then_some(point.z))),
     Function::new("ST_M", &[GEOM], Kind::Float, "The measure of a point, if it has one.")
         .row(|a| ordinate(a, |whole, point| whole.dims.m.then_some(point.m))),
-    Function::new("ST_XMin", &[GEOM], Kind::Float, "The least x.").row(|a| side(a, |bounds| bounds.min.x)),
-    Function::new("ST_XMax", &[GEOM], Kind::Float, "The greatest x.").row(|a| side(a, |bounds| bounds.max.x)),
-    Function::new("ST_YMin", &[GEOM], Kind::Float, "The least y.").row(|a| side(a, |bounds| bounds.min.y)),
-    Function::new("ST_YMax", &[GEOM], Kind::Float, "The greatest y.").row(|a| side(a, |bounds| bounds.max.y)),
+    Function::new("ST_XMin", &[GEOM], Kind::Float, "The least x.")
+        .row(|a| side(a, |bounds| bounds.min.x))
+        .geography(Same),
+    Function::new("ST_XMax", &[GEOM], Kind::Float, "The greatest x.")
+        .row(|a| side(a, |bounds| bounds.max.x))
+        .geography(Same),
+    Function::new("ST_YMin", &[GEOM], Kind::Float, "The least y.")
+        .row(|a| side(a, |bounds| bounds.min.y))
+        .geography(Same),
+    Function::new("ST_YMax", &[GEOM], Kind::Float, "The greatest y.")
+        .row(|a| side(a, |bounds| bounds.max.y))
+        .geography(Same),
     Function::new("ST_ZMin", &[GEOM], Kind::Float, "The least height; 0 without heights.")
         .row(|a| of(a, |g| heights(&g).reduce(f64::min))),
     Function::new("ST_ZMax", &[GEOM], Kind::Float, "The greatest height; 0 without heights.")
@@ -96,7 +104,8 @@ pub(super) static ALL: &[Function] = &[
         "The same coordinates, declared to be in another CRS.",
     )
     .relabel(|_| true, |a| ok(a.geometry(0)?))
-    .postgis("{0}"),
+    .postgis("{0}")
+    .geography(Same),
     Function::new("ST_GeometryType", &[GEOM], Kind::Text, "Its type, such as `ST_Point`.")
         .row(|a| of(a, |g| format!("ST_{}", g.body.kind().name())))
         .geography(Same),

@@ -2,9 +2,10 @@
 
 use kelir_geometry::encoding::{Precision, geojson, wkb, wkt};
 use kelir_geometry::ops::geohash;
-use kelir_geometry::{Body, Bounds, Dims, Geometry, Vertex};
+use kelir_geometry::{Body, Bounds, Crs, Dims, Geometry, Vertex};
 
 use super::*;
+use crate::functions::ANY_SRID;
 use crate::functions::CrsRule::{Embedded, LonLat};
 use crate::functions::OnGeography::Same;
 
@@ -50,6 +51,37 @@ fn collect(arguments: &Arguments<'_>) -> Outcome {
         (false, true) => ok(arguments.geometry(0)?),
         (false, false) => ok(Geometry::collect(vec![arguments.geometry(0)?, arguments.geometry(1)?])?),
     }
+}
+
+/// `geometry`, unless its `own` CRS is another than binding has given to its column by the SRID `accepted`.
+fn in_column(geometry: Geometry, own: Option<Crs>, accepted: i32) -> Outcome {
+    match own {
+        Some(own) if accepted != ANY_SRID && own.srid() != Some(accepted) => {
+            let column = Crs::from_srid(accepted).map_or("has no CRS".into(), |crs| format!("is in {crs}"));
+            let srid = own.srid().map_or("srid".into(), |srid| srid.to_string());
+            refuse(format!(
+                "a value is in {own}, but its column {column}; if all values are in that CRS, declare it with \
+                 ST_SetSRID(…, {srid}) or ::geometry(Geometry, {srid}), and else read those of each CRS apart"
+            ))
+        }
+        _ => ok(geometry),
+    }
+}
+
+fn from_text(arguments: &Arguments<'_>) -> Outcome {
+    let (geometry, srid) = wkt::read_any(arguments.text(0).as_bytes())?;
+    in_column(geometry, srid.and_then(Crs::from_srid), arguments.integer(2))
+}
+
+fn from_wkb(arguments: &Arguments<'_>) -> Outcome {
+    let (geometry, srid) = wkb::read(arguments.bytes(0))?;
+    in_column(geometry, srid.and_then(Crs::from_srid), arguments.integer(2))
+}
+
+fn from_geojson(arguments: &Arguments<'_>) -> Outcome {
+    let text = arguments.text(0);
+    let named = if text.contains("crs") { Crs::of_geojson(text) } else { None };
+    in_column(geojson::read(text)?, Some(named.unwrap_or(Crs::LON_LAT)), arguments.integer(1))
 }
 
 pub(super) static CONSTRUCTORS: &[Function] = &[
@@ -103,32 +135,51 @@ pub(super) static CONSTRUCTORS: &[Function] = &[
     .called_on_null(),
     Function::new(
         "ST_GeomFromText",
-        &[parameter("wkt", Kind::Text), SRID.or(0.0)],
+        &[parameter("wkt", Kind::Text), SRID.or(0.0), SRID_OF_INPUT],
         Kind::Geometry,
-        "Reads WKT, EWKT or hex WKB. An SRID in the text counts if the text is a constant.",
+        "Reads WKT, EWKT or hex WKB. An SRID in the text must be [that of the column](sql.md#crs).",
     )
-    .row(|a| ok(wkt::read_any(a.text(0).as_bytes())?.0))
-    .postgis("ST_SetSRID({0}::geometry, 0)")
+    .row(from_text)
+    // A failing cast is the only way for the server to refuse a value.
+    .postgis(
+        "ST_SetSRID({0}::geometry, CASE WHEN {2} < 0 OR ST_SRID({0}::geometry) IN (0, {2}) THEN 0 ELSE \
+         ('a value is not in the CRS of its column: declare that with ST_SetSRID; its SRID is ' || \
+         ST_SRID({0}::geometry))::int4 END)",
+    )
     .crs(Embedded)
     .also(&["ST_GeomFromEWKT", "ST_GeometryFromText"]),
     Function::new(
         "ST_GeomFromWKB",
-        &[parameter("wkb", Kind::Bytes), SRID.or(0.0)],
+        &[parameter("wkb", Kind::Bytes), SRID.or(0.0), SRID_OF_INPUT],
         Kind::Geometry,
-        "Reads WKB or EWKB. An SRID in the bytes counts if they are a constant.",
+        "Reads WKB or EWKB. An SRID in the bytes must be [that of the column](sql.md#crs).",
     )
-    .relabel(wkb::is_canonical, |a| ok(a.geometry(0)?))
-    .postgis("ST_SetSRID(ST_GeomFromEWKB({0}), 0)")
+    .relabel(wkb::is_canonical, from_wkb)
+    .postgis(
+        "ST_SetSRID(ST_GeomFromEWKB({0}), CASE WHEN {2} < 0 OR \
+         ST_SRID(ST_GeomFromEWKB({0})) IN (0, {2}) THEN 0 ELSE \
+         ('a value is not in the CRS of its column: declare that with ST_SetSRID; its SRID is ' || \
+         ST_SRID(ST_GeomFromEWKB({0})))::int4 END)",
+    )
     .crs(Embedded)
     .also(&["ST_GeomFromEWKB"]),
     Function::new(
         "ST_GeomFromGeoJSON",
-        &[parameter("json", Kind::Text)],
+        &[parameter("json", Kind::Text), SRID_OF_INPUT],
         Kind::Geometry,
-        "Reads a GeoJSON geometry, in longitude and latitude unless a constant names another CRS.",
+        "Reads a GeoJSON geometry, in longitude and latitude unless a `crs` member names [another CRS](sql.md#crs).",
     )
-    .row(|a| ok(geojson::read(a.text(0))?))
-    .postgis("ST_SetSRID(ST_GeomFromGeoJSON({0}), 0)")
+    .row(from_geojson)
+    // The server gives the SRID 0 both to CRS84 and to a name that it does not know, so the name is matched.
+    .postgis(
+        "ST_SetSRID(ST_GeomFromGeoJSON({0}), CASE WHEN {1} < 0 OR \
+         btrim(coalesce({0}::json->'crs'->'properties'->>'name', \
+         'EPSG:' || ({0}::json->'crs'->'properties'->>'code'), 'CRS84')) ~* \
+         ('(^|[:/])(EPSG|ESRI|SRID)([:/].*)?[:/]' || {1} || '$' || \
+         CASE WHEN {1} = 4326 THEN '|(^|[:/])CRS84$|^CRS:84$' ELSE '' END) THEN 0 ELSE \
+         ('a value is not in the CRS of its column: declare that with ST_SetSRID; it is ' || \
+         left({0}, 200))::int4 END)",
+    )
     .crs(LonLat),
     Function::new("ST_GeomFromGeoHash", &[HASH], Kind::Geometry, "The rectangle of a geohash.")
         .row(|a| ok(Geometry::rectangle(&geohash::decode(a.text(0))?)))

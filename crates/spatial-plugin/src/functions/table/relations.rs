@@ -1,12 +1,15 @@
 //! How two geometries lie to each other.
 
-use kelir_geometry::{Metric, Predicate, Shape};
+use kelir_geometry::{Body, Metric, Predicate, Shape};
 
 use super::*;
 use crate::functions::OnGeography::{Becomes, Native};
 use crate::functions::Role;
 
 const METRES: Parameter = parameter("metres", Kind::Distance);
+
+/// PostGIS takes positions on the sphere for the same up to 5e-14 radians apart.
+const TOUCHING_METRES: f64 = 3.1855e-7;
 
 macro_rules! predicate {
     ($name:literal, $predicate:ident, $description:literal) => {
@@ -24,6 +27,42 @@ macro_rules! within {
     };
 }
 
+/// Covering on the sphere, where the argument at `$covered` is covered by that at `$covering`.
+macro_rules! covers_point {
+    ($name:literal, $covering:literal, $covered:literal, $description:literal) => {
+        Function::new($name, &[A, B], Kind::Boolean, $description)
+            .pair(|tester, a, b, all| {
+                is_covered(tester.within(Metric::Sphere, a, b, TOUCHING_METRES)?, all, $covered)
+            })
+            // The server's own ST_Covers leaves out the boundary of a hole. The SRID keeps the failing cast
+            // from being a constant, which would fail at planning.
+            .postgis(concat!(
+                "CASE ST_DWithin({0}, {1}, 0, false) WHEN false THEN false WHEN true THEN \
+                 (CASE WHEN ST_GeometryType({",
+                $covered,
+                "}::geometry) = 'ST_Point' THEN '1' ELSE \
+                 'Kelir can only tell whether a Point is covered in SRID ' || ST_SRID({",
+                $covering,
+                "}) END)::int4::bool END"
+            ))
+            .geography(Native)
+    };
+}
+
+/// Nothing is covered by what it does not intersect, and a point is covered by all that it does.
+fn is_covered(intersects: bool, arguments: &Arguments<'_>, covered: usize) -> Outcome {
+    if !intersects {
+        return ok(false);
+    }
+    match arguments.geometry(covered)?.body {
+        Body::Point(_) => ok(true),
+        other => refuse(format!(
+            "Kelir can only tell whether a Point is covered, but got a {}; for straight edges, cast both ::geometry",
+            other.kind().name()
+        )),
+    }
+}
+
 fn matrix(arguments: &Arguments<'_>) -> kelir_geometry::Result<kelir_geometry::Matrix> {
     Ok(Shape::from_wkb(arguments.bytes(0))?.relate(&Shape::from_wkb(arguments.bytes(1))?))
 }
@@ -34,8 +73,10 @@ pub(super) static ALL: &[Function] = &[
     predicate!("ST_Disjoint", Disjoint, "They share no point."),
     predicate!("ST_Contains", Contains, "`b` lies in `a`, and not only on its boundary."),
     predicate!("ST_Within", Within, "`a` lies in `b`, and not only on its boundary."),
-    predicate!("ST_Covers", Covers, "No point of `b` lies outside `a`."),
-    predicate!("ST_CoveredBy", CoveredBy, "No point of `a` lies outside `b`."),
+    predicate!("ST_Covers", Covers, "No point of `b` lies outside `a`.")
+        .geography(Becomes("ST_Covers(geography)")),
+    predicate!("ST_CoveredBy", CoveredBy, "No point of `a` lies outside `b`.")
+        .geography(Becomes("ST_CoveredBy(geography)")),
     predicate!("ST_Touches", Touches, "They share a point, but their interiors do not."),
     predicate!(
         "ST_Crosses",
@@ -75,9 +116,11 @@ pub(super) static ALL: &[Function] = &[
     within!("ST_DWithinSpheroid", Spheroid, METRES, "They are at most so many metres apart on WGS 84.")
         .postgis("(ST_DWithin({0}, {1}, abs({2}), true) AND {2} >= 0 AND {2} <> 'NaN')")
         .geography(Native),
-    within!("ST_Intersects(geography)", Sphere, METRES.or(0.0), "With edges as great circles.")
+    within!("ST_Intersects(geography)", Sphere, METRES.or(TOUCHING_METRES), "With edges as great circles.")
         .postgis("ST_DWithin({0}, {1}, {2}, false)")
         .geography(Native),
+    covers_point!("ST_Covers(geography)", 0, 1, "With edges as great circles; `b` must be a point."),
+    covers_point!("ST_CoveredBy(geography)", 1, 0, "With edges as great circles; `a` must be a point."),
     Function::new(
         "ST_KNN",
         &[

@@ -1,0 +1,186 @@
+//! The geometry that a value holds, at any depth of lists, structs and maps.
+
+use kelir_core::arrow::datatypes::{DataType, Field};
+use kelir_core::{Error, Result};
+use kelir_geometry::GeometryType;
+
+/// What binding knows of an expression beyond its Arrow type.
+///
+/// A list has the contents of its items, and a map those of a struct of a key and a value.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(super) enum Contents {
+    /// No geometry.
+    #[default]
+    Plain,
+    Geometry(GeometryType),
+    /// Bytes that are not known to be valid WKB, and have this type once they are read as geometry.
+    Bytes(GeometryType),
+    /// Each field of a struct, by name.
+    Fields(Vec<(String, Contents)>),
+}
+
+/// The field of the items of a list, or of the entries of a map.
+fn item_field(data_type: &DataType) -> Option<&Field> {
+    match data_type {
+        DataType::List(item)
+        | DataType::LargeList(item)
+        | DataType::ListView(item)
+        | DataType::LargeListView(item)
+        | DataType::FixedSizeList(item, _)
+        | DataType::Map(item, _) => Some(item.as_ref()),
+        _ => None,
+    }
+}
+
+/// The type that is left without all lists, maps and dictionaries around it.
+pub(super) fn item_type(data_type: &DataType) -> &DataType {
+    match data_type {
+        DataType::Dictionary(_, values) => item_type(values),
+        other => item_field(other).map_or(other, |item| item_type(item.data_type())),
+    }
+}
+
+/// The type that a field's metadata declares. If that names no CRS, it is completed from `input`.
+fn declared_type(field: &Field, input: Option<&GeometryType>) -> Option<GeometryType> {
+    let mut declared = GeometryType::from_metadata(field.metadata())?;
+    if let (None, Some(input)) = (&declared.crs, input) {
+        declared.crs = input.crs.clone();
+        declared.is_geography |= input.is_geography;
+    }
+    Some(declared)
+}
+
+/// The contents of `fields` in the order of `names`. As in DataFusion, two structs are matched by
+/// name if one has all the names of the other, and else by position.
+fn arranged(fields: &[(String, Contents)], names: &[&str]) -> Vec<Contents> {
+    let named = |name: &str| fields.iter().find(|(own, _)| own == name);
+    let by_name = names.iter().all(|name| named(name).is_some())
+        || fields.iter().all(|(own, _)| names.contains(&own.as_str()));
+    let found = names.iter().enumerate().map(|(i, name)| if by_name { named(name) } else { fields.get(i) });
+    found.map(|field| field.map(|(_, contents)| contents.clone()).unwrap_or_default()).collect()
+}
+
+impl Contents {
+    /// By the metadata of a table's column, or of the result of a function of the geometry `input`.
+    pub fn of_field(field: &Field, input: Option<&GeometryType>) -> Self {
+        declared_type(field, input).map_or_else(|| Self::of_unchecked(field, input), Self::Geometry)
+    }
+
+    /// A source checks only the geometry that is a column of its own.
+    fn of_unchecked(field: &Field, input: Option<&GeometryType>) -> Self {
+        match field.data_type() {
+            DataType::Struct(fields) => Self::of_fields(
+                fields.iter().map(|field| (field.name().clone(), Self::of_unchecked(field, input))),
+            ),
+            bytes if bytes.is_binary() => {
+                declared_type(field, input).or_else(|| input.cloned()).map_or(Self::Plain, Self::Bytes)
+            }
+            other => item_field(other).map_or(Self::Plain, |item| Self::of_unchecked(item, input)),
+        }
+    }
+
+    fn of_fields(fields: impl IntoIterator<Item = (String, Contents)>) -> Self {
+        let fields: Vec<_> = fields.into_iter().collect();
+        if fields.iter().all(|(_, contents)| contents.is_plain()) {
+            Self::Plain
+        } else {
+            Self::Fields(fields)
+        }
+    }
+
+    /// A struct whose fields get their names from [`Self::fitted_to`].
+    pub fn of_unnamed_fields<'a>(fields: impl IntoIterator<Item = &'a Contents>) -> Self {
+        Self::of_fields(fields.into_iter().map(|contents| (String::new(), contents.clone())))
+    }
+
+    pub fn is_plain(&self) -> bool {
+        matches!(self, Self::Plain)
+    }
+
+    /// Its type, if it is geometry or a list of geometry.
+    pub fn geometry(&self) -> Option<&GeometryType> {
+        if let Self::Geometry(geometry) = self { Some(geometry) } else { None }
+    }
+
+    /// The type of each geometry in it.
+    pub fn types(&self) -> Vec<&GeometryType> {
+        match self {
+            Self::Plain => Vec::new(),
+            Self::Geometry(geometry) | Self::Bytes(geometry) => vec![geometry],
+            Self::Fields(fields) => fields.iter().flat_map(|(_, contents)| contents.types()).collect(),
+        }
+    }
+
+    pub fn field(&self, position: usize) -> Self {
+        match self {
+            Self::Fields(fields) if position < fields.len() => fields[position].1.clone(),
+            _ => Self::Plain,
+        }
+    }
+
+    /// As much of it as a value of `data_type` can hold.
+    pub fn fitted_to(&self, data_type: &DataType) -> Self {
+        match (self, item_type(data_type)) {
+            (Self::Fields(own), DataType::Struct(fields)) => {
+                let names: Vec<_> = fields.iter().map(|field| field.name().as_str()).collect();
+                let pairs = fields.iter().zip(arranged(own, &names));
+                Self::of_fields(
+                    pairs.map(|(field, own)| (field.name().clone(), own.fitted_to(field.data_type()))),
+                )
+            }
+            (Self::Geometry(_) | Self::Bytes(_), item) if item.is_binary() => self.clone(),
+            _ => Self::Plain,
+        }
+    }
+
+    /// The contents of a value that may be either. It is an error, which names `user`, if they differ in CRS.
+    pub fn merge(&self, other: &Self, user: &str) -> Result<Self> {
+        Ok(match (self, other) {
+            (Self::Geometry(a), Self::Geometry(b)) => {
+                Self::Geometry(common_type([a, b], user)?.unwrap_or_default())
+            }
+            (Self::Geometry(a) | Self::Bytes(a), Self::Geometry(b) | Self::Bytes(b)) => {
+                Self::Bytes(common_type([a, b], user)?.unwrap_or_default())
+            }
+            (Self::Fields(own), Self::Fields(others)) => {
+                let names: Vec<_> = own.iter().map(|(name, _)| name.as_str()).collect();
+                let mut merged = Vec::new();
+                for ((name, own), other) in own.iter().zip(arranged(others, &names)) {
+                    merged.push((name.clone(), own.merge(&other, user)?));
+                }
+                Self::Fields(merged)
+            }
+            (Self::Plain, _) => other.clone(),
+            _ => self.clone(),
+        })
+    }
+
+    pub fn merge_all<'a>(all: impl IntoIterator<Item = &'a Contents>, user: &str) -> Result<Self> {
+        all.into_iter().try_fold(Self::Plain, |merged, next| merged.merge(next, user))
+    }
+}
+
+/// The type that geometries have together, if there are any. One with no CRS goes with any.
+pub(super) fn common_type<'a>(
+    types: impl IntoIterator<Item = &'a GeometryType>,
+    user: &str,
+) -> Result<Option<GeometryType>> {
+    let mut found: Option<GeometryType> = None;
+    for next in types {
+        let common = found.get_or_insert_default();
+        if let (Some(own), Some(other)) = (&common.crs, &next.crs)
+            && own != other
+        {
+            let target = other.srid().or(own.srid()).unwrap_or(4326);
+            return Err(Error::Query(format!(
+                "{user} is given geometry in two coordinate reference systems (CRS), {own} and {other}: \
+                 convert one with ST_Transform(geom, {target}), or correct its label with ST_SetSRID"
+            )));
+        }
+        if common.crs.is_none() {
+            common.crs = next.crs.clone();
+        }
+        common.is_geography |= next.is_geography;
+    }
+    Ok(found)
+}
