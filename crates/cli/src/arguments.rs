@@ -260,7 +260,7 @@ pub struct Session {
     /// Take the names of tables and servers from this file [default: kelir.toml, if it is here]
     #[arg(long, value_name = "FILE", env = "KELIR_CONFIG")]
     pub config: Option<PathBuf>,
-    /// Attach a PostGIS server, by libpq's URL form
+    /// Attach a PostGIS server, by libpq's URL or keyword=value form
     #[arg(long, value_name = "[SERVER=]URL", env = "KELIR_POSTGIS", hide_env_values = true)]
     pub postgis: Vec<String>,
     /// Hold at most this many connections to each server

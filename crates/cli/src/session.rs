@@ -28,13 +28,19 @@ pub fn read_options<'a>(given: impl IntoIterator<Item = &'a ReadOption>) -> keli
         .try_fold(ReadOptions::default(), |options, ReadOption { name, value, .. }| options.with(name, value))
 }
 
-/// The name of a server, if it has one, and its URL.
+/// The name of a server, if it has one, and its connection string.
+///
+/// `other=postgres://…` and `other=host=db` have a name, and `host=db user=me` has none.
 pub fn named_server(server: &str) -> (Option<&str>, &str) {
+    let Some((name, rest)) = server.split_once('=') else {
+        return (None, server);
+    };
+    let after_word = rest.trim_start_matches(|c: char| c.is_ascii_alphabetic() || c == '_');
+    let is_url = after_word.starts_with("://");
+    // A password can look like a setting, and an error would then show its start as an unknown keyword.
+    let is_pairs = after_word.trim_start().starts_with('=') && !name.trim().ends_with("password");
     // A URL can hold `=` too, but only after its `:`.
-    server
-        .split_once('=')
-        .filter(|(name, _)| !name.contains(':'))
-        .map_or((None, server), |(name, url)| (Some(name), url))
+    if !name.contains(':') && (is_url || is_pairs) { (Some(name), rest) } else { (None, server) }
 }
 
 /// The server and the table in what follows `pg:`.

@@ -41,8 +41,8 @@ impl PostGis {
     /// The platform's name, for pins. It stands for any server.
     pub const ID: PlatformId = PlatformId::new("postgis");
 
-    /// Connects to a server by libpq's URL form. What the URL leaves out comes from the `PG*`
-    /// variables and the password file.
+    /// Connects to a server by libpq's URL or `keyword=value` form. What that leaves out comes from the
+    /// service file, the `PG*` variables and the password file.
     pub async fn connect(url: &str) -> Result<Self> {
         Self::connect_with(url, PostGisOptions::default()).await
     }

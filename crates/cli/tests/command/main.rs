@@ -2,6 +2,7 @@
 
 #[cfg(feature = "cluster")]
 mod cluster;
+mod connections;
 #[cfg(target_os = "linux")]
 mod damaged;
 mod faults;

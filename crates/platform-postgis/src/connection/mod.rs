@@ -3,10 +3,13 @@
 mod errors;
 mod facts;
 mod link;
+mod login;
 mod pool;
 mod settings;
+mod socket;
 mod tls;
 mod transaction;
+mod transport;
 
 use std::fmt;
 use std::sync::Arc;
