@@ -1,5 +1,7 @@
 //! Writing to PostGIS.
 
+use std::time::Duration;
+
 use kelir::WriteMode;
 use kelir::prelude::*;
 
@@ -25,6 +27,56 @@ impl Writing {
     async fn answer(&self, sql: &str) -> String {
         self.database.answer(sql).await.iter().map(|row| row.join("|")).collect::<Vec<_>>().join(" ")
     }
+
+    /// From here on Kelir writes as a new role with these grants, such as `ALL ON t`. Returns its name.
+    async fn log_in_with(&mut self, grants: &[&str]) -> String {
+        let role = self.answer("SELECT current_database() || '_writer'").await;
+        self.answer(&format!("CREATE ROLE {role} LOGIN")).await;
+        for grant in grants {
+            self.answer(&format!("GRANT {grant} TO {role}")).await;
+        }
+        self.connect(&self.database.url.replace("postgres@", &format!("{role}@"))).await;
+        role
+    }
+
+    /// From here on Kelir's sessions start with these settings, such as `timezone = 'UTC'`.
+    async fn set_defaults(&mut self, settings: &[&str]) {
+        let name = self.answer("SELECT current_database()").await;
+        for setting in settings {
+            self.answer(&format!("ALTER DATABASE {name} SET {setting}")).await;
+        }
+        let url = self.database.url.clone();
+        self.connect(&url).await;
+    }
+
+    async fn connect(&mut self, url: &str) {
+        self.postgis = PostGis::connect(url).await.unwrap();
+        self.context = kelir::context().with_plugin(self.postgis.clone());
+    }
+
+    /// Writes while another client runs `statements`, which commits once the write waits for it.
+    async fn write_behind(
+        &self,
+        statements: &str,
+        sql: &str,
+        table: &str,
+        mode: WriteMode,
+    ) -> kelir::Result<u64> {
+        self.answer(&format!("BEGIN; {statements}")).await;
+        let commit = async {
+            let waiting = "SELECT pid FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY (pg_blocking_pids(pid))";
+            while self.answer(waiting).await.is_empty() {
+                tokio::time::sleep(Duration::from_millis(20)).await;
+            }
+            self.answer("COMMIT").await;
+        };
+        let both = async { tokio::join!(self.write(sql, table, mode), commit) };
+        tokio::time::timeout(Duration::from_secs(120), both).await.expect("the write did not wait").0
+    }
+}
+
+fn upsert(key: &str) -> WriteMode {
+    WriteMode::Upsert(vec![key.into()])
 }
 
 fn parks(values: &str) -> String {
@@ -113,8 +165,9 @@ async fn a_table_that_is_there_is_filled_by_name_or_refuses() {
         r#"CREATE TABLE "Lots" (id serial, code varchar(3), tags jsonb, geom geometry(MultiPolygon, 2056))"#,
     )
     .await;
-    let append =
-        async |columns: &str| writing.write(&format!("SELECT {columns}"), "lots", WriteMode::Append).await;
+    let append = async |columns: &str| {
+        writing.write(&format!("SELECT {columns}"), r#""Lots""#, WriteMode::Append).await
+    };
     append(r#"ST_MakeEnvelope(0, 0, 1, 1) AS geom, '{"a": 1}' AS "TAGS""#).await.unwrap();
     assert_fails(append("'abcd' AS code").await, &["too long"]);
     assert_fails(append("'a' AS coed").await, &["no column coed", "did you mean code?"]);
@@ -177,9 +230,307 @@ async fn no_value_is_guessed_and_no_other_table_changes() {
         )
     };
     writing.write(&mixed(2056), "mixed", WriteMode::Create).await.unwrap();
-    assert_fails(writing.write(&mixed(4326), "mixed", WriteMode::Append).await, &["check constraint"]);
+    assert_fails(
+        writing.write(&mixed(4326), "mixed", WriteMode::Append).await,
+        &["EPSG:2056", "ST_Transform"],
+    );
     assert_eq!(
         writing.answer("SELECT srid FROM geometry_columns WHERE f_table_name = 'mixed'").await,
         "2056"
     );
+}
+
+#[tokio::test]
+async fn a_replace_keeps_all_rows_of_a_table_that_refers_to_itself() {
+    let mut writing = Writing::new("").await;
+    for action in ["CASCADE", "SET NULL", "SET DEFAULT", "RESTRICT", "NO ACTION"] {
+        for layout in ["", "PARTITION BY RANGE (id); CREATE TABLE part PARTITION OF t DEFAULT"] {
+            let setup = format!(
+                "DROP TABLE IF EXISTS t; CREATE TABLE t (id int PRIMARY KEY, up int REFERENCES t ON DELETE {action}) {layout};
+                 INSERT INTO t VALUES (1, NULL), (2, 1), (3, 2), (4, 3)"
+            );
+            writing.answer(&setup).await;
+            for platform in PLATFORMS {
+                writing.context = writing.context.with_platform(platform);
+                let written = writing.write("SELECT * FROM pg.t WHERE id < 4", "t", WriteMode::Replace).await;
+                assert_eq!(written, Ok(3), "{action} {layout}");
+                assert_eq!(
+                    writing.answer("TABLE t ORDER BY id").await,
+                    "1|NULL 2|1 3|2",
+                    "{action} {layout}"
+                );
+            }
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_replace_lets_other_tables_refer_to_the_keys_that_come_back() {
+    let writing = Writing::new(
+        "CREATE TABLE t (id int PRIMARY KEY, up int); CREATE TABLE fan (id int REFERENCES t DEFERRABLE);
+         INSERT INTO t VALUES (1, NULL), (2, 1); INSERT INTO fan VALUES (1)",
+    )
+    .await;
+    for change in ["SELECT", "ALTER TABLE t ADD FOREIGN KEY (up) REFERENCES t ON DELETE CASCADE"] {
+        writing.answer(change).await;
+        assert_eq!(writing.write("SELECT * FROM pg.t", "t", WriteMode::Replace).await, Ok(2));
+        assert_fails(writing.write("SELECT 2 AS id", "t", WriteMode::Replace).await, &["fan"]);
+        assert_eq!(writing.answer("TABLE t ORDER BY id; TABLE fan").await, "1|NULL 2|1 1");
+    }
+}
+
+#[tokio::test]
+async fn a_replace_reaches_no_other_table() {
+    let writing = Writing::new(
+        "CREATE TABLE whole (id int PRIMARY KEY) PARTITION BY RANGE (id); CREATE TABLE part PARTITION OF whole DEFAULT;
+         CREATE TABLE split (id int PRIMARY KEY) PARTITION BY RANGE (id); CREATE TABLE piece PARTITION OF split DEFAULT;
+         CREATE TABLE child (a int REFERENCES whole ON DELETE CASCADE, b int REFERENCES piece ON DELETE SET NULL);
+         CREATE VIEW seen AS TABLE whole;
+         CREATE TABLE ruled (id int); CREATE RULE pass AS ON DELETE TO ruled DO INSTEAD DELETE FROM child RETURNING a;
+         CREATE FOREIGN DATA WRAPPER nothing; CREATE SERVER nowhere FOREIGN DATA WRAPPER nothing;
+         CREATE TABLE elder (id int); CREATE TABLE heir () INHERITS (elder);
+         INSERT INTO whole VALUES (1); INSERT INTO split VALUES (1); INSERT INTO child VALUES (1, 1);
+         INSERT INTO elder VALUES (5); INSERT INTO heir VALUES (6)",
+    )
+    .await;
+    writing.answer("CREATE FOREIGN TABLE remote (id int) SERVER nowhere").await;
+    for (table, cause) in [
+        ("whole", "would change child"),
+        ("part", "would change child"),
+        ("split", "would change child"),
+        ("seen", "is a view"),
+        ("ruled", "a rule"),
+        ("remote", "foreign table"),
+    ] {
+        assert_fails(writing.write("SELECT 1 AS id", table, WriteMode::Replace).await, &[cause]);
+    }
+    assert_eq!(writing.answer("TABLE child").await, "1|1");
+    assert_eq!(writing.write("SELECT 7 AS id", "elder", WriteMode::Replace).await, Ok(1));
+    assert_eq!(
+        writing.answer("SELECT tableoid::regclass, id FROM elder ORDER BY id").await,
+        "heir|6 elder|7"
+    );
+}
+
+#[tokio::test]
+async fn no_old_row_outlives_a_replace() {
+    let mut writing = Writing::new(
+        "CREATE TABLE busy (id int); CREATE TABLE kept AS SELECT 1 AS id; CREATE TABLE hidden AS SELECT 1 AS id;
+         CREATE FUNCTION skip() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
+         CREATE TRIGGER skip BEFORE DELETE ON kept FOR EACH ROW EXECUTE FUNCTION skip();
+         ALTER TABLE hidden ENABLE ROW LEVEL SECURITY; CREATE POLICY high ON hidden USING (id > 1)",
+    )
+    .await;
+    writing.set_defaults(&["default_transaction_isolation = 'repeatable read'"]).await;
+    let sql = "SELECT 2 AS id";
+    assert_eq!(
+        writing.write_behind("INSERT INTO busy VALUES (1)", sql, "busy", WriteMode::Replace).await,
+        Ok(1)
+    );
+    assert_fails(writing.write(sql, "kept", WriteMode::Replace).await, &["triggers", "2 rows"]);
+    writing.log_in_with(&["ALL ON hidden"]).await;
+    assert_fails(writing.write(sql, "hidden", WriteMode::Replace).await, &["row-level security"]);
+    assert_eq!(writing.answer("TABLE busy; TABLE kept; TABLE hidden").await, "2 1 1");
+}
+
+#[tokio::test]
+async fn an_upsert_reaches_no_other_table() {
+    let writing = Writing::new(
+        "CREATE TABLE t (id int PRIMARY KEY, code text UNIQUE, n int, twice int GENERATED ALWAYS AS (2 * n) STORED UNIQUE, note text);
+         CREATE TABLE child (code text REFERENCES t (code) ON UPDATE CASCADE, twice int REFERENCES t (twice) ON UPDATE SET NULL);
+         CREATE VIEW seen AS TABLE t; INSERT INTO t (id, code, n) VALUES (1, 'a', 1); INSERT INTO child VALUES ('a', 2)",
+    )
+    .await;
+    assert_fails(
+        writing.write("SELECT 1 AS id, 'b' AS code", "t", upsert("id")).await,
+        &["column code", "child"],
+    );
+    assert_fails(writing.write("SELECT 1 AS id, 5 AS n", "t", upsert("id")).await, &["column n", "child"]);
+    assert_fails(writing.write("SELECT 1 AS id, 'b' AS code", "seen", upsert("id")).await, &["is a view"]);
+    let sql = "SELECT * FROM (VALUES (1, 'a', 'old'), (2, 'b', 'new')) v(id, code, note)";
+    assert_eq!(writing.write(sql, "t", upsert("id")).await, Ok(2));
+    assert_eq!(writing.answer("SELECT note FROM t ORDER BY id; TABLE child").await, "old new a|2");
+}
+
+#[tokio::test]
+async fn a_name_of_a_table_means_what_it_does_to_postgresql() {
+    let mut writing = Writing::new(
+        r#"CREATE TABLE roads AS SELECT 1 AS id; CREATE TABLE "Parks" AS SELECT 1 AS id; CREATE SCHEMA "City"; CREATE SCHEMA work"#,
+    )
+    .await;
+    let replace = async |table: &str| writing.write("SELECT 2 AS id", table, WriteMode::Replace).await;
+    replace(r#""Roads""#).await.unwrap();
+    assert_fails(replace("Roads").await, &[r#"table "Roads""#, "double quotes"]);
+    for table in ["Parks", "parks", "public.PARKS"] {
+        assert_fails(replace(table).await, &[r#"table "Parks""#, "double quotes"]);
+    }
+    assert_fails(replace("City.t").await, &[r#"schema "City""#]);
+    assert_fails(replace(r#""PUBLIC".roads"#).await, &["no schema"]);
+    assert_fails(replace(&format!("{}.t", "s".repeat(64))).await, &["at most 63 bytes"]);
+    for table in ["", "a.b.c", "a.", r#""a"#, r#"a"b"#, r#""""#] {
+        assert_fails(replace(table).await, &["no name of a table"]);
+    }
+    for table in [r#""City"."a.""b""#, "Work.Bus-Stops"] {
+        replace(table).await.unwrap();
+    }
+    let all = r#"TABLE roads; TABLE "Parks"; TABLE "Roads"; TABLE "City"."a.""b"; TABLE work."bus-stops""#;
+    assert_eq!(writing.answer(all).await, "1 1 2 2 2");
+
+    // PostGIS is in `public`, which Kelir adds to its own search path.
+    writing.set_defaults(&["search_path = work"]).await;
+    writing.write("SELECT 3 AS id", "roads", WriteMode::Replace).await.unwrap();
+    assert_eq!(writing.answer("TABLE public.roads; TABLE work.roads").await, "1 3");
+}
+
+#[tokio::test]
+async fn a_column_or_a_key_is_never_taken_for_another() {
+    let writing =
+        Writing::new(r#"CREATE TABLE t (id int UNIQUE, "ID" int UNIQUE, "Name" text, note text)"#).await;
+    let both = r#"SELECT 1 AS "ID", 2 AS id, 'x' AS "NOTE""#;
+    writing.write(both, "t", upsert(r#""ID""#)).await.unwrap();
+    assert_fails(writing.write(both, "t", upsert("Id")).await, &["could be"]);
+    assert_fails(writing.write(both, "t", upsert(r#""note""#)).await, &["no column of the result"]);
+    let append =
+        async |columns: &str| writing.write(&format!("SELECT {columns}"), "t", WriteMode::Append).await;
+    assert_fails(append("'a' AS name").await, &[r#"AS "Name""#]);
+    assert_fails(append(r#"3 AS "Id""#).await, &["no column Id"]);
+    assert_fails(append(r#"'a' AS "NOTE", 'b' AS note"#).await, &["no column NOTE"]);
+    assert_eq!(writing.answer("TABLE t").await, "2|1|NULL|x");
+}
+
+#[tokio::test]
+async fn a_column_that_declares_no_srid_keeps_that_of_its_rows() {
+    let writing = Writing::new(
+        "CREATE TABLE t (id int UNIQUE, geom geometry, place geography, bare geometry); CREATE TABLE fresh (geom geometry);
+         INSERT INTO t VALUES (0, NULL, NULL, NULL), (1, 'SRID=4326;POINT(8 47)', 'SRID=4269;POINT(8 47)', 'POINT(1 2)')",
+    )
+    .await;
+    for mode in [WriteMode::Append, upsert("id")] {
+        for (column, cause) in [
+            ("ST_Point(1, 2, 3857) AS geom", "ST_Transform(geom, 4326)"),
+            ("'SRID=3857;POINT(1 2)' AS geom", "a new one has 3857"),
+            ("ST_Point(1, 2, 4326)::geography AS place", "EPSG:4269"),
+            ("ST_Point(1, 2, 4326) AS bare", "no SRID"),
+        ] {
+            assert_fails(
+                writing.write(&format!("SELECT 2 AS id, {column}"), "t", mode.clone()).await,
+                &[cause],
+            );
+        }
+    }
+    writing.write("SELECT ST_Point(1, 2) AS geom", "t", WriteMode::Append).await.unwrap();
+    let srids = "SELECT ST_SRID(geom) FROM t WHERE geom IS NOT NULL";
+    assert_eq!(writing.answer(srids).await, "4326 4326");
+    let mercator = "SELECT ST_Point(1, 2, 3857) AS geom";
+    writing.write(mercator, "t", WriteMode::Replace).await.unwrap();
+    assert_eq!(writing.answer(srids).await, "3857");
+
+    let (first, second) = tokio::join!(
+        writing.write(mercator, "fresh", WriteMode::Append),
+        writing.write("SELECT ST_Point(1, 2, 4326) AS geom", "fresh", WriteMode::Append)
+    );
+    assert_fails(first.and(second), &["ST_Transform"]);
+    assert_eq!(writing.answer("SELECT count(*) FROM fresh").await, "1");
+}
+
+#[tokio::test]
+async fn defaults_and_triggers_have_the_databases_settings_and_the_query_has_utc() {
+    let mut writing = Writing::new(
+        "CREATE TABLE source AS SELECT timestamptz '2024-01-31 20:00Z' AS at, timestamp '2024-01-31 20:00' AS naive;
+         CREATE TABLE t (day date, assigned date, at timestamptz, naive timestamp, local timestamp DEFAULT timestamptz '2024-01-31 20:00Z');
+         CREATE TABLE log (settings text);
+         CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN
+           INSERT INTO public.log VALUES (concat_ws('|', current_setting('TimeZone'), current_setting('DateStyle'), current_setting('search_path')));
+           RETURN NULL; END$$;
+         CREATE TRIGGER note BEFORE INSERT OR DELETE ON t EXECUTE FUNCTION note()",
+    )
+    .await;
+    writing
+        .set_defaults(&["timezone = 'Asia/Tokyo'", "datestyle = 'German, DMY'", "search_path = work"])
+        .await;
+    let sql = "SELECT CAST(s.at AS date) AS day, s.at AS assigned, s.naive AS at, s.at AS naive FROM pg.public.source s";
+    for platform in PLATFORMS {
+        writing.context = writing.context.with_platform(platform);
+        for mode in [WriteMode::Replace, WriteMode::Append] {
+            writing.write(sql, "public.t", mode).await.unwrap();
+            assert_eq!(
+                writing.answer("SELECT DISTINCT * FROM t").await,
+                "2024-01-31|2024-01-31|2024-01-31 20:00:00+00|2024-01-31 20:00:00|2024-02-01 05:00:00"
+            );
+        }
+    }
+    assert_eq!(writing.answer("SELECT DISTINCT * FROM log").await, "Asia/Tokyo|German, DMY|work");
+}
+
+#[tokio::test]
+async fn identity_and_generated_columns_are_written_in_each_mode() {
+    let writing = Writing::new(
+        "CREATE TABLE t (id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY, n int UNIQUE, twice int GENERATED ALWAYS AS (2 * n) STORED);
+         INSERT INTO t (n) VALUES (1)",
+    )
+    .await;
+    assert_eq!(writing.write("SELECT 1 AS id, 2 AS n", "t", upsert("id")).await, Ok(1));
+    assert_eq!(writing.write("SELECT 7 AS id", "t", upsert("id")).await, Ok(1));
+    assert_eq!(writing.write("SELECT * FROM pg.t WHERE id = 1", "t", upsert("n")).await, Ok(1));
+    assert_fails(writing.write("SELECT 9 AS id, 2 AS n", "t", upsert("n")).await, &["column id", "IDENTITY"]);
+    assert_eq!(writing.write("SELECT id, n + 1 AS n, twice FROM pg.t", "t", WriteMode::Replace).await, Ok(2));
+    writing.answer("INSERT INTO t (n) VALUES (4)").await;
+    assert_eq!(writing.answer("TABLE t ORDER BY id").await, "1|3|6 7|NULL|NULL 8|4|8");
+}
+
+#[tokio::test]
+async fn sequences_move_past_the_written_keys_and_never_back() {
+    let writing = Writing::new(
+        "CREATE SEQUENCE down INCREMENT -10; CREATE TABLE t (id serial UNIQUE DEFERRABLE INITIALLY DEFERRED, low int DEFAULT nextval('down'));
+         CREATE VIEW seen AS TABLE t",
+    )
+    .await;
+    let next = "SELECT nextval('t_id_seq'), nextval('down')";
+    for (values, table, mode, expected) in [
+        ("1 AS id, -1 AS low", "t", WriteMode::Append, "2|-11"),
+        ("50 AS id, -35 AS low", "t", WriteMode::Replace, "51|-41"),
+        ("3 AS id, 5 AS low", "t", WriteMode::Replace, "52|-51"),
+        ("70 AS id, -2 AS low", "seen", WriteMode::Append, "71|-61"),
+    ] {
+        writing.write(&format!("SELECT {values}"), table, mode).await.unwrap();
+        assert_eq!(writing.answer(next).await, expected);
+    }
+    let twice = "SELECT * FROM (VALUES (900, -900), (900, -900)) v(id, low)";
+    assert_fails(writing.write(twice, "t", WriteMode::Append).await, &["duplicate key"]);
+    assert_eq!(writing.answer(next).await, "72|-71");
+}
+
+#[tokio::test]
+async fn a_role_that_cannot_move_a_sequence_does_not_leave_it_behind() {
+    let mut writing = Writing::new(
+        "CREATE TABLE t (id int GENERATED BY DEFAULT AS IDENTITY PRIMARY KEY, n int); INSERT INTO t (n) VALUES (1), (2)",
+    )
+    .await;
+    let role = writing.log_in_with(&["ALL ON t"]).await;
+    assert_eq!(writing.write("SELECT 2 AS id, 5 AS n", "t", upsert("id")).await, Ok(1));
+    assert_fails(writing.write("SELECT 40 AS id", "t", WriteMode::Append).await, &["t_id_seq", "GRANT"]);
+    writing.answer(&format!("GRANT USAGE ON t_id_seq TO {role}")).await;
+    assert_eq!(writing.write("SELECT 40 AS id", "t", WriteMode::Append).await, Ok(1));
+    assert_fails(
+        writing.write("SELECT 2000000000 AS id", "t", WriteMode::Append).await,
+        &["t_id_seq", "GRANT"],
+    );
+    writing.answer("INSERT INTO t (n) VALUES (6)").await;
+    assert_eq!(writing.answer("TABLE t ORDER BY id").await, "1|1 2|5 40|NULL 41|6");
+}
+
+#[tokio::test]
+async fn of_two_first_writes_one_comes_second() {
+    let writing = Writing::new("").await;
+    let sql = "SELECT 2 AS id";
+    let first = |table: &str| format!("CREATE TABLE {table} AS SELECT 1 AS id");
+    assert_eq!(writing.write_behind(&first("a"), sql, "a", WriteMode::Append).await, Ok(1));
+    assert_fails(
+        writing.write_behind(&first("b"), sql, "b", WriteMode::Create).await,
+        &["there is a table b"],
+    );
+    let both =
+        tokio::join!(writing.write(sql, "c", WriteMode::Append), writing.write(sql, "c", WriteMode::Append));
+    assert_eq!(both, (Ok(1), Ok(1)));
+    assert_eq!(writing.answer("TABLE a ORDER BY id; TABLE b; TABLE c").await, "1 2 1 2 2");
 }

@@ -225,14 +225,8 @@ pub struct Destination {
     /// What to do with a PostGIS table that is there already [default: create, which fails]
     #[arg(long, requires = "output")]
     pub mode: Option<Mode>,
-    /// The columns by which an upsert finds rows
-    #[arg(
-        long,
-        value_name = "COLUMNS",
-        value_delimiter = ',',
-        requires = "mode",
-        required_if_eq("mode", "upsert")
-    )]
+    /// The columns by which an upsert finds rows, with commas between them
+    #[arg(long, value_name = "COLUMNS", requires = "mode", required_if_eq("mode", "upsert"))]
     pub key: Vec<String>,
     /// The name of the layer in a GeoPackage or FlatGeobuf file [default: that of the file]
     #[arg(long, value_name = "NAME", requires = "output")]

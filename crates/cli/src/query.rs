@@ -32,6 +32,16 @@ pub enum Target {
     Server(String, WriteMode),
 }
 
+/// The names in a list with commas. A name in double quotes may hold one.
+fn key_columns(list: &str) -> Vec<String> {
+    let mut in_quotes = false;
+    let is_separator = |character: char| {
+        in_quotes ^= character == '"';
+        character == ',' && !in_quotes
+    };
+    list.split(is_separator).map(str::to_owned).collect()
+}
+
 impl Destination {
     pub fn target(self) -> Result<Target, Failure> {
         let usage = |message: &str| Err(Failure::Usage(message.to_owned()));
@@ -44,7 +54,9 @@ impl Destination {
                 match self.mode {
                     None | Some(Mode::Create) => WriteMode::Create,
                     Some(Mode::Append) => WriteMode::Append,
-                    Some(Mode::Upsert) => WriteMode::Upsert(self.key),
+                    Some(Mode::Upsert) => {
+                        WriteMode::Upsert(self.key.iter().flat_map(|list| key_columns(list)).collect())
+                    }
                     Some(Mode::Replace) => WriteMode::Replace,
                 },
             ));

@@ -305,6 +305,23 @@ fn a_table_is_written_in_each_mode() {
 }
 
 #[test]
+fn a_key_in_quotes_may_hold_a_comma() {
+    let folder = folder();
+    let table = format!("pg:keyed_{}", std::process::id());
+    let url = server();
+    for n in [1, 2] {
+        let sql = format!(r#"SELECT 1 AS "a,b", 1 AS c, {n} AS n"#);
+        let arguments =
+            ["query", "--postgis", &url, &sql, "-o", &table, "--mode", "upsert", "--key", r#""a,b",C"#];
+        let (status, _, error) = kelir(folder.path(), &arguments);
+        assert_eq!(status, 0, "{error}");
+    }
+    let source = format!("t={table}");
+    let arguments = ["query", "--postgis", &url, "-t", &source, "--format", "csv", "SELECT n FROM t"];
+    assert_eq!(kelir(folder.path(), &arguments).1, "n\n2\n");
+}
+
+#[test]
 fn standard_input_read_options_and_parameters() {
     let folder = folder();
     let sql = "SELECT day, $n * 2 - $x AS n, $code AS code, $text AS text FROM t WHERE day > $from AND ST_Intersects(geom, $area)";

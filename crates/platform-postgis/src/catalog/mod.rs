@@ -15,7 +15,6 @@ use tokio_postgres::types::Type;
 pub(crate) use self::collation::CollationCheck;
 pub(crate) use self::columns::Column;
 pub use self::columns::IndexKind;
-pub(crate) use self::describe::FIND_TABLE;
 pub(crate) use self::sample::Samples;
 use crate::PostGis;
 use crate::generate::{Relation, Spatial, Sql, Value, quoted};

@@ -3,27 +3,31 @@
 //! The write is an operator on top of the query, so the optimizer counts the way of the rows to the
 //! server, and a query that runs there becomes one `INSERT … SELECT`.
 
+mod effects;
+mod existing_table;
+mod location;
+mod names;
+mod new_table;
 mod operator;
+mod sequences;
 mod statements;
 mod target;
+mod transaction;
 
 use std::collections::HashSet;
 
 use kelir_core::arrow::array::AsArray;
 use kelir_core::arrow::datatypes::{DataType, Field, Int64Type, IntervalUnit, TimeUnit};
-use kelir_core::plugin::common::TableReference;
+use kelir_core::plugin::Platform;
 use kelir_core::plugin::logical::cast;
-use kelir_core::plugin::{Platform, did_you_mean};
 use kelir_core::{Error, Expr, Frame, Result};
 use kelir_geometry::GeometryType;
 
+use self::names::{TableName, check_length, key_column};
 use self::operator::Write;
 pub(crate) use self::operator::Writing;
 use crate::PostGis;
 use crate::wire::WireType;
-
-/// The server would cut a longer name short.
-const MOST_NAME_BYTES: usize = 63;
 
 /// What a write does with a table that is there already. One that is not is created in every mode.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Hash)]
@@ -37,7 +41,8 @@ pub enum WriteMode {
     /// Updates the rows that have the same values in these columns, and adds the others. The table
     /// needs a primary key or a unique index on them.
     Upsert(Vec<String>),
-    /// Replaces all rows. The table stays, and so do its indexes, grants and views.
+    /// Replaces all rows. The table stays, and so do its indexes, grants and views. Fails where that
+    /// would change another table.
     Replace,
 }
 
@@ -63,16 +68,11 @@ fn stored_type(data_type: &DataType) -> Option<DataType> {
     })
 }
 
-fn check(fields: &[Field], table: &str) -> Result<()> {
-    let mut names = fields.iter().map(|field| field.name().as_str()).chain([table]);
-    if let Some(long) = names.find(|name| name.len() > MOST_NAME_BYTES) {
-        return Err(Error::Query(format!(
-            "a name in PostGIS has at most {MOST_NAME_BYTES} bytes: shorten {long}"
-        )));
-    }
+fn check(fields: &[Field]) -> Result<()> {
     let mut seen = HashSet::new();
     for field in fields {
         let name = field.name();
+        check_length(name)?;
         if !seen.insert(name) {
             return Err(Error::Query(format!("a table cannot have two columns {name}: rename one with AS")));
         }
@@ -86,29 +86,15 @@ fn check(fields: &[Field], table: &str) -> Result<()> {
     Ok(())
 }
 
-/// The one of `known` that is spelt like `name`, or else differs only in case.
-fn position_of<'a>(name: &str, known: impl Iterator<Item = &'a str> + Clone) -> Option<usize> {
-    known
-        .clone()
-        .position(|own| own == name)
-        .or_else(|| known.into_iter().position(|own| own.eq_ignore_ascii_case(name)))
-}
-
 fn with_exact_keys(mode: WriteMode, fields: &[Field]) -> Result<WriteMode> {
-    let names = fields.iter().map(|field| field.name().as_str());
-    let exact = |key: &String| {
-        position_of(key, names.clone()).map(|i| fields[i].name().clone()).ok_or_else(|| {
-            Error::Query(format!(
-                "the key {key} is no column of the result{}",
-                did_you_mean(key, names.clone())
-            ))
-        })
-    };
+    let names: Vec<_> = fields.iter().map(|field| field.name().as_str()).collect();
     match mode {
         WriteMode::Upsert(keys) if keys.is_empty() => {
             Err(Error::Query("an upsert needs the columns of its key".into()))
         }
-        WriteMode::Upsert(keys) => keys.iter().map(exact).collect::<Result<_>>().map(WriteMode::Upsert),
+        WriteMode::Upsert(keys) => {
+            keys.iter().map(|key| key_column(key, &names)).collect::<Result<_>>().map(WriteMode::Upsert)
+        }
         other => Ok(other),
     }
 }
@@ -117,16 +103,16 @@ impl PostGis {
     /// Writes the rows of `frame` to `table`, such as `parks` or `city."Parks"`, in one transaction,
     /// and returns their number. The frame's context must have this plugin.
     ///
+    /// As in PostgreSQL, a name without double quotes is folded to lower case.
+    ///
     /// A new table gets a GiST index on each geometry column. One that is there is filled by the names
     /// of its columns.
     pub async fn write(&self, frame: &Frame, table: &str, mode: WriteMode) -> Result<u64> {
-        let (context, name) = (frame.context(), TableReference::parse_str(table));
+        let context = frame.context();
         if !context.registry().extensions::<PostGis>().any(|known| known.id() == self.id()) {
             return Err(Error::missing_plugin(self.id().to_string(), format!("writing {table}")));
         }
-        if name.catalog().is_some() {
-            return Err(Error::Query(format!("{table} is no name of a table: write TABLE or SCHEMA.TABLE")));
-        }
+        let name = TableName::parse(table)?;
         let (mut fields, mut columns) = (Vec::new(), Vec::new());
         for (i, (field, column)) in
             frame.schema()?.fields().iter().zip(frame.plan().schema().columns()).enumerate()
@@ -139,7 +125,7 @@ impl PostGis {
                 context.warn(&format!("the CRS {crs} has no SRID, so {} is written with none", field.name()));
             }
         }
-        check(&fields, name.table())?;
+        check(&fields)?;
         let write = Write::new(self.id(), name, with_exact_keys(mode, &fields)?, fields);
         let batches =
             Frame::new(context, write.over(frame.clone().select(columns)?.plan().clone())?).collect().await?;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use kelir_core::arrow::array::Int64Array;
 use kelir_core::arrow::datatypes::{DataType, Field, Schema};
-use kelir_core::plugin::common::{self, DFSchema, DFSchemaRef, TableReference};
+use kelir_core::plugin::common::{self, DFSchema, DFSchemaRef};
 use kelir_core::plugin::logical::{Extension, LogicalPlan, UserDefinedLogicalNodeCore};
 use kelir_core::plugin::{
     Alternative, Channel, Cost, Data, Estimate, Estimator, Mapping, Node, Planner, Platform, Stored, Task,
@@ -15,20 +15,21 @@ use kelir_core::plugin::{
 use kelir_core::{Expr, PlatformId, Result};
 
 use super::WriteMode;
+use super::names::TableName;
 use crate::transfer::{Fetch, Session, scratch_cost, scratch_table};
 use crate::{PostGis, Relation};
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub(super) struct Write {
     server: PlatformId,
-    pub table: TableReference,
+    pub table: TableName,
     pub mode: WriteMode,
     /// The columns of the input, under their own names and with their CRS.
     pub fields: Vec<Field>,
 }
 
 impl Write {
-    pub fn new(server: PlatformId, table: TableReference, mode: WriteMode, fields: Vec<Field>) -> Self {
+    pub fn new(server: PlatformId, table: TableName, mode: WriteMode, fields: Vec<Field>) -> Self {
         Self { server, table, mode, fields }
     }
 

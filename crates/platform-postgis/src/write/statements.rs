@@ -1,143 +1,159 @@
-//! The transaction that writes a table.
+//! The SQL that moves a query's rows into a table.
 
 use kelir_core::{Error, Result};
 
 use super::WriteMode;
+use super::effects::Effects;
+use super::location::Location;
 use super::operator::Write;
-use super::target::{Column, Found, Target};
+use super::sequences::Sequence;
+use super::target::Column;
 use crate::generate::quoted;
-use crate::transfer::Session;
 use crate::{Relation, Sql, Value};
 
-/// The other tables whose rows would change if those of this one were deleted.
-const DEPENDANTS: &str = "
-    SELECT DISTINCT conrelid::regclass::text FROM pg_constraint
-    WHERE confrelid = $1::text::regclass AND conrelid <> confrelid AND conparentid = 0 AND confdeltype IN ('c', 'n', 'd')";
+/// An expression that gives the rest of the transaction the settings that any other client would have.
+pub(super) const USE_OWN_SETTINGS: &str = "concat(set_config('TimeZone', current_setting('kelir.own_timezone'), true), \
+    set_config('DateStyle', current_setting('kelir.own_datestyle'), true), \
+    set_config('search_path', current_setting('kelir.own_search_path'), true))";
 
-fn listed<T>(items: impl IntoIterator<Item = T>, spell: impl Fn(T) -> String) -> String {
-    items.into_iter().map(spell).collect::<Vec<_>>().join(", ")
+pub(super) fn column_list<'a>(columns: impl IntoIterator<Item = &'a Column>) -> String {
+    columns.into_iter().map(|column| quoted(&column.name)).collect::<Vec<_>>().join(", ")
 }
 
-/// The statement that fills `target` from `rows` and gives their number.
-fn insert(write: &Write, target: &Target, rows: Relation, is_new: bool) -> Result<Sql> {
-    let values = target.columns.iter().zip(rows.columns()).zip(&write.fields);
-    let values = values.map(|((column, value), field)| column.filled_with(value, field).map(Value::plain));
-    let values = values.collect::<Result<_>>()?;
-    let (select, table) = (rows.project(values).select(), Sql::text(&target.name));
-    let columns = Sql::text(listed(&target.columns, |column| quoted(&column.name)));
-    let (before, after) = match &write.mode {
-        _ if is_new => (Sql::default(), String::new()),
-        // In one statement, so that the query can read the table that it replaces. The condition has the
-        // old rows go before the new ones meet their keys.
-        WriteMode::Replace => (
-            Sql::fill("gone AS (DELETE FROM {0} RETURNING 1), ", &[&table]),
-            " WHERE (SELECT count(*) FROM gone) >= 0".to_owned(),
-        ),
-        WriteMode::Upsert(keys) => {
-            let key = key_of(write, target, keys);
-            let set = listed(&target.columns, |column| format!("{0} = excluded.{0}", quoted(&column.name)));
-            (Sql::default(), format!(" ON CONFLICT ({key}) DO UPDATE SET {set}"))
+pub(super) fn key_of(columns: &[Column], write: &Write, keys: &[String]) -> String {
+    let in_key = write.fields.iter().zip(columns).filter(|(field, _)| keys.contains(field.name()));
+    column_list(in_key.map(|(_, column)| column))
+}
+
+/// The query, with each value as its column holds it. They are named `c0`, `c1` and so on.
+pub(super) fn select_for(columns: &[Column], write: &Write, rows: Relation) -> Result<Sql> {
+    let mut values = Vec::new();
+    for ((column, value), field) in columns.iter().zip(rows.columns()).zip(&write.fields) {
+        let sql = if column.is_generated { Sql::text("NULL") } else { column.filled_with(value, field)? };
+        values.push(Value::plain(sql));
+    }
+    Ok(rows.project(values).select())
+}
+
+/// Stands in the error by which an upsert refuses to change the result's column at `position`.
+fn marker(position: usize) -> String {
+    format!("<fixed column {position}>")
+}
+
+/// The statement that fills a table that is there.
+pub(super) struct Insert<'a> {
+    pub write: &'a Write,
+    pub location: &'a Location,
+    pub columns: &'a [Column],
+    pub effects: &'a Effects,
+    pub sequences: &'a [Sequence],
+    /// Whether it also deletes the old rows. In one statement, the query can read them, and other
+    /// tables can go on referring to the keys that come back.
+    pub deletes: bool,
+}
+
+impl Insert<'_> {
+    /// Its one row has the number of rows written, and then the last key for each sequence.
+    ///
+    /// The server runs a part of `WITH` when it is first read, so the `CASE` sets their order: the whole
+    /// query under Kelir's settings, the return to the session's own, the deletion, and the insert with
+    /// its defaults and triggers.
+    pub fn statement(&self, select: &Sql) -> Sql {
+        let mut parts = vec![format!(
+            "settings AS MATERIALIZED (SELECT {USE_OWN_SETTINGS} AS own FROM (SELECT count(*) FROM given) counted(n) WHERE n >= 0)"
+        )];
+        let mut steps = "WHEN (SELECT own FROM settings) IS NULL THEN NULL".to_owned();
+        if self.deletes {
+            parts.push(format!("gone AS (DELETE FROM {} RETURNING 1)", self.location.only()));
+            steps.push_str(" WHEN (SELECT count(*) FROM gone) < 0 THEN NULL");
         }
-        _ => (Sql::default(), String::new()),
-    };
-    Ok(Sql::fill(
-        "WITH {0}written AS (INSERT INTO {1} ({2}) OVERRIDING SYSTEM VALUE SELECT * FROM ({3}) given{4} RETURNING 1) \
-         SELECT count(*) FROM written",
-        &[&before, &table, &columns, &select, &Sql::text(after)],
-    ))
-}
+        parts.push(format!("written AS ({} RETURNING 1)", self.insert()));
+        let mut outputs = vec![format!("CASE {steps} ELSE (SELECT count(*) FROM written) END")];
+        outputs.extend(self.sequences.iter().map(|sequence| format!("({})", sequence.last_key_in("given"))));
+        let rest = Sql::text(format!("{} SELECT {}", parts.join(", "), outputs.join(", ")));
+        Sql::fill("WITH given AS MATERIALIZED ({0}), {1}", &[select, &rest])
+    }
 
-fn key_of(write: &Write, target: &Target, keys: &[String]) -> String {
-    let in_key = write.fields.iter().zip(&target.columns).filter(|(field, _)| keys.contains(field.name()));
-    listed(in_key, |(_, column)| quoted(&column.name))
-}
+    /// The columns that get a value, with their positions in the result.
+    fn filled(&self) -> Vec<(usize, &Column)> {
+        self.columns.iter().enumerate().filter(|(_, column)| !column.is_generated).collect()
+    }
 
-impl Session {
-    /// Any failure drops the connection, and with it all that was done.
-    pub(super) async fn write(mut self, write: &Write, rows: Relation) -> Result<i64> {
-        self.begin("").await?;
-        // So that the server refuses the text 01/02/2024 for a date, and does not guess.
-        self.execute(&Sql::text("SET LOCAL DateStyle = 'ISO, YMD'"), false).await?;
-        let found = Found::named(&write.table, &self).await?;
-        let is_new = found.is_none();
-        let target = match found {
-            None => Target::new(&write.table, &write.fields),
-            Some(_) if write.mode == WriteMode::Create => {
-                return Err(Error::Query(format!(
-                    "there is a table {} at {} already: write in the mode append, upsert or replace",
-                    write.table, self.fetch.server.address
-                )));
-            }
-            Some(found) => found.with_columns_for(&write.fields)?,
+    fn insert(&self) -> String {
+        let filled = self.filled();
+        let names = column_list(filled.iter().map(|(_, column)| *column));
+        let names = if filled.is_empty() { names } else { format!("({names})") };
+        let values: Vec<_> = filled.iter().map(|(i, _)| format!("c{i}")).collect();
+        let conflict = match &self.write.mode {
+            WriteMode::Upsert(keys) => self.on_conflict(keys),
+            _ => String::new(),
         };
-        let insert = insert(write, &target, rows.clone(), is_new)?;
-        if is_new {
-            let columns =
-                listed(&target.columns, |column| format!("{} {}", quoted(&column.name), column.type_name));
-            self.run(format!("CREATE TABLE {} ({columns})", target.name)).await?;
-        }
-        self.prepare_all(&rows).await?;
-        if write.mode == WriteMode::Replace {
-            // Readers go on, but rows that others add meanwhile must not outlive the replacement.
-            self.run(format!("LOCK TABLE {} IN SHARE ROW EXCLUSIVE MODE", target.name)).await?;
-            if let Some(other) =
-                self.checked(self.connection.client()?.query(DEPENDANTS, &[&target.name]).await)?.first()
-            {
-                let (table, other): (_, &str) = (&write.table, self.checked(other.try_get(0))?);
-                return Err(Error::Query(format!(
-                    "replacing the rows of {table} would change {other} too, by its foreign key: write in the mode upsert"
-                )));
+        format!(
+            "INSERT INTO {} AS existing {names} OVERRIDING SYSTEM VALUE SELECT {} FROM given{conflict}",
+            self.location.name,
+            values.join(", ")
+        )
+    }
+
+    fn on_conflict(&self, keys: &[String]) -> String {
+        let mut assignments = Vec::new();
+        let mut refusals = String::new();
+        for (i, column) in self.filled() {
+            let name = quoted(&column.name);
+            if !column.is_identity {
+                assignments.push(format!("{name} = excluded.{name}"));
+            }
+            if self.why_fixed(column).is_some() {
+                // A failing cast is the only way to raise an error, and one of a constant would fail at planning.
+                refusals += &format!(
+                    "WHEN existing.{name}::text COLLATE \"C\" IS DISTINCT FROM excluded.{name}::text \
+                     THEN ('{}' || (existing.{name} IS NULL))::bool ",
+                    marker(i)
+                );
             }
         }
-        let counts = self.execute(&insert, true).await.map_err(|error| match error {
+        let updates = !assignments.is_empty();
+        if !updates {
+            // `DO NOTHING` would skip the refusals. This is never carried out.
+            assignments
+                .extend(self.columns.first().map(|column| format!("{} = DEFAULT", quoted(&column.name))));
+        }
+        let condition = if refusals.is_empty() {
+            updates.to_string()
+        } else {
+            format!("CASE {refusals}ELSE {updates} END")
+        };
+        let key = key_of(self.columns, self.write, keys);
+        format!(" ON CONFLICT ({key}) DO UPDATE SET {} WHERE {condition}", assignments.join(", "))
+    }
+
+    /// Why an upsert must leave the values of `column` as they are, if it must.
+    fn why_fixed(&self, column: &Column) -> Option<String> {
+        match self.effects.follower_of(&column.name) {
+            Some(other) => Some(format!("and so other rows in {other}, by its foreign key")),
+            None if column.is_identity => Some("which is GENERATED ALWAYS AS IDENTITY".to_owned()),
+            None => None,
+        }
+    }
+
+    /// The server's `error` about this statement, in the terms of the write.
+    pub fn explain(&self, error: Error) -> Error {
+        let message = error.to_string();
+        for (i, column) in self.filled() {
+            if message.contains(&marker(i))
+                && let Some(reason) = self.why_fixed(column)
+            {
+                return Error::Query(format!(
+                    "the upsert would change the column {} of {}, {reason}: keep its values, or leave it out of the result",
+                    column.name, self.write.table
+                ));
+            }
+        }
+        match error {
             Error::Engine(cause) if cause.contains("ON CONFLICT") => Error::Engine(format!(
                 "{cause}; an upsert needs a unique index on its key, and each key once in the result"
             )),
             other => other,
-        })?;
-        let written = self.checked(counts.first().ok_or(Error::Cancelled)?.try_get(0))?;
-        if is_new {
-            self.complete(write, &target).await?;
         }
-        self.run("COMMIT".into()).await?;
-        self.connection.release();
-        Ok(written)
-    }
-
-    async fn run(&self, statement: String) -> Result<()> {
-        self.execute(&Sql::text(statement), true).await.map(drop)
-    }
-
-    /// What is quicker to do, or can only be known, once a new table has its rows.
-    async fn complete(&self, write: &Write, target: &Target) -> Result<()> {
-        let (table, geometries) =
-            (&target.name, || target.columns.iter().filter(|column| column.srid.is_some()));
-        for column in geometries() {
-            self.declare_shape(table, column).await?;
-        }
-        for column in geometries() {
-            self.run(format!("CREATE INDEX ON {table} USING gist ({})", quoted(&column.name))).await?;
-        }
-        if let WriteMode::Upsert(keys) = &write.mode {
-            self.run(format!("ALTER TABLE {table} ADD PRIMARY KEY ({})", key_of(write, target, keys)))
-                .await?;
-        }
-        self.run(format!("ANALYZE {table}")).await
-    }
-
-    /// No declared type holds geometry both with and without Z, so there a check keeps the SRID.
-    async fn declare_shape(&self, table: &str, column: &Column) -> Result<()> {
-        let name = quoted(&column.name);
-        let shapes = format!(
-            "SELECT CASE count(DISTINCT shape) WHEN 1 THEN min(shape) ELSE 'Geometry' END || (ARRAY['', 'M', 'Z', 'ZM'])[coalesce(min(dims), 0) + 1] \
-             FROM (SELECT DISTINCT substr(ST_GeometryType({name}::geometry), 4), ST_Zmflag({name}::geometry) FROM {table}) found(shape, dims) \
-             HAVING count(DISTINCT dims) < 2"
-        );
-        let (found, srid) = (self.execute(&Sql::text(shapes), false).await?, column.srid.unwrap_or(0));
-        let change = match self.checked(found.first().map(|row| row.try_get::<_, &str>(0)).transpose())? {
-            Some(shape) => format!("ALTER {name} TYPE {}({shape}, {srid})", column.type_name),
-            None => format!("ADD CHECK (ST_SRID({name}) = {srid})"),
-        };
-        self.run(format!("ALTER TABLE {table} {change}")).await
     }
 }

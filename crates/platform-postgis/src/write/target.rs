@@ -1,31 +1,50 @@
-//! The table that is written, and the values that go into its columns.
+//! The columns of the table that is written, and the values that go into them.
 
 use kelir_core::arrow::datatypes::{DataType, Field};
-use kelir_core::plugin::common::TableReference;
-use kelir_core::plugin::did_you_mean;
 use kelir_core::{Error, Result};
 use kelir_geometry::GeometryType;
 
-use super::position_of;
-use crate::catalog::FIND_TABLE;
+use super::location::Location;
+use super::names::table_column;
 use crate::generate::quoted;
 use crate::transfer::Session;
 use crate::wire::WireType;
 use crate::{Sql, Value};
 
-/// A type without its length, since a cast to `varchar(5)` would cut a text short and an insert refuses it.
-const COLUMNS: &str = "
-    SELECT attname::text, format_type(atttypid, -1),
-      CASE WHEN typname IN ('geometry', 'geography') THEN postgis_typmod_srid(atttypmod) END,
-      CASE WHEN typname IN ('geometry', 'geography') THEN postgis_typmod_type(atttypmod) LIKE 'Multi%' ELSE false END
-    FROM pg_attribute JOIN pg_type t ON t.oid = atttypid WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped";
+/// So many of its geometries stand for a column that declares no SRID.
+const MAX_SAMPLED_ROWS: usize = 1000;
 
+/// Each type without its domains and its length, since a cast to `varchar(5)` would cut a text short
+/// and an insert refuses it.
+const COLUMNS: &str = "
+    WITH RECURSIVE peeled AS (
+      SELECT attnum, attname, attidentity, attgenerated, atttypid AS type, atttypmod AS modifier, '' AS brackets, 0 AS depth
+      FROM pg_attribute WHERE attrelid = $1::regclass AND attnum > 0 AND NOT attisdropped
+      UNION ALL
+      SELECT attnum, attname, attidentity, attgenerated, coalesce(item.oid, t.typbasetype), greatest(modifier, t.typtypmod),
+        CASE WHEN item.oid IS NULL THEN brackets ELSE '[]' END, depth + 1
+      FROM peeled JOIN pg_type t ON t.oid = type LEFT JOIN pg_type item ON item.oid = t.typelem AND item.typarray = t.oid
+      WHERE 'd' IN (t.typtype, item.typtype))
+    SELECT DISTINCT ON (attnum) attname::text, format_type(type, -1) || brackets,
+      CASE WHEN typname || brackets IN ('geometry', 'geography') THEN postgis_typmod_srid(modifier) END,
+      CASE WHEN typname || brackets IN ('geometry', 'geography') THEN postgis_typmod_type(modifier) LIKE 'Multi%' ELSE false END,
+      attidentity = 'a', attgenerated <> '', $1::regclass::oid
+    FROM peeled JOIN pg_type t ON t.oid = type ORDER BY attnum, depth DESC";
+
+#[derive(Clone, Default)]
 pub(super) struct Column {
     pub name: String,
     pub type_name: String,
-    /// For geometry; zero where any goes.
+    /// For geometry; zero where it declares none.
     pub srid: Option<i32>,
+    /// Where it declares none, the one SRID of its rows.
+    srid_of_rows: Option<i32>,
     is_multi: bool,
+    /// `GENERATED ALWAYS AS IDENTITY`, which an insert can override and an update cannot.
+    pub is_identity: bool,
+    /// Computed from the other columns.
+    pub is_generated: bool,
+    table_oid: u32,
 }
 
 impl Column {
@@ -41,100 +60,145 @@ impl Column {
             name: field.name().clone(),
             type_name,
             srid: geometry.map(|_| srid_of(field)),
-            is_multi: false,
+            ..Self::default()
         }
+    }
+
+    /// For each of `fields`, its column in a table that is there.
+    pub async fn all_for(fields: &[Field], location: &Location, session: &Session) -> Result<Vec<Self>> {
+        let mut all = Vec::new();
+        for row in session.catalog_rows(COLUMNS, &location.name).await? {
+            all.push(Self {
+                name: session.cell(&row, 0)?,
+                type_name: session.cell(&row, 1)?,
+                srid: session.cell(&row, 2)?,
+                srid_of_rows: None,
+                is_multi: session.cell(&row, 3)?,
+                is_identity: session.cell(&row, 4)?,
+                is_generated: session.cell(&row, 5)?,
+                table_oid: session.cell(&row, 6)?,
+            });
+        }
+        let in_result: Vec<&str> = fields.iter().map(|field| field.name().as_str()).collect();
+        let in_table: Vec<&str> = all.iter().map(|column| column.name.as_str()).collect();
+        let mut columns = Vec::new();
+        for name in &in_result {
+            let name = table_column(name, &in_result, &location.name, &in_table)?;
+            columns.extend(all.iter().find(|column| column.name == name).cloned());
+        }
+        Ok(columns)
+    }
+
+    fn is_integer(&self) -> bool {
+        matches!(self.type_name.as_str(), "smallint" | "integer" | "bigint")
+    }
+
+    pub fn is_numeric(&self) -> bool {
+        self.is_integer() || self.type_name == "numeric"
+    }
+
+    /// If it declares no SRID, takes that of the rows which `table` holds.
+    pub async fn adopt_srid_of_rows(&mut self, table: &str, session: &Session) -> Result<()> {
+        if self.srid != Some(0) || self.is_generated {
+            return Ok(());
+        }
+        let mut srids = self.sample_srids(table, session).await?;
+        if srids.is_empty() {
+            // Another write may be about to commit the first rows.
+            session.take_turn(self.table_oid).await?;
+            srids = self.sample_srids(table, session).await?;
+        }
+        // Geometry with no SRID goes with any. A column that already mixes others takes them all.
+        self.srid_of_rows = match srids.as_slice() {
+            [srid] | [0, srid] => Some(*srid),
+            _ => None,
+        };
+        Ok(())
+    }
+
+    async fn sample_srids(&self, table: &str, session: &Session) -> Result<Vec<i32>> {
+        let name = quoted(&self.name);
+        let sample = Sql::text(format!(
+            "SELECT DISTINCT ST_SRID({name}::{}) FROM (SELECT {name} FROM {table} WHERE {name} IS NOT NULL LIMIT {MAX_SAMPLED_ROWS}) sample ORDER BY 1",
+            self.type_name
+        ));
+        let rows = session.execute(&sample, false).await.map_err(|error| match error {
+            Error::Engine(cause) => Error::Engine(format!(
+                "{cause}; the column {name} declares no SRID, so a write reads that of its rows"
+            )),
+            other => other,
+        })?;
+        rows.iter().map(|row| session.cell::<i32>(row, 0)).collect()
+    }
+
+    fn cast(&self, sql: &Sql) -> Sql {
+        Sql::joined([Sql::fill("({0})", &[sql]), Sql::text(&self.type_name)], "::")
     }
 
     /// `value`, which is of `field`, as this column holds it.
     pub fn filled_with(&self, value: &Value, field: &Field) -> Result<Sql> {
-        let cast = |sql: &Sql| Sql::joined([Sql::fill("({0})", &[sql]), Sql::text(&self.type_name)], "::");
-        let Some(wanted) = self.srid.filter(|_| GeometryType::from_metadata(field.metadata()).is_some())
-        else {
-            let has_fractions = field.data_type().is_floating()
-                || matches!(field.data_type(), DataType::Decimal128(_, 1..) | DataType::Decimal256(_, 1..));
-            if has_fractions && matches!(self.type_name.as_str(), "smallint" | "integer" | "bigint") {
-                return Err(Error::Query(format!(
-                    "the table's column {} holds integers, and would round the result's: cast {} to bigint",
-                    self.name,
-                    field.name()
-                )));
-            }
-            // Text can stand for a value of any type. The rest is converted only as far as an insert does by itself.
-            let values = if let DataType::List(item) = field.data_type() {
-                item.data_type()
-            } else {
-                field.data_type()
-            };
-            let is_text = WireType::of(values).is_some_and(|wire| wire.name() == "text");
-            return Ok(if is_text { cast(&value.to_plain()) } else { value.to_plain() });
-        };
-        let own = GeometryType::from_metadata(field.metadata()).and_then(|geometry| geometry.crs);
-        if let Some(own) = own.filter(|own| wanted != 0 && own.srid() != Some(wanted)) {
+        if let (Some(declared), Some(geometry)) = (self.srid, GeometryType::from_metadata(field.metadata())) {
+            return self.filled_with_geometry(value, field, geometry, self.srid_of_rows.unwrap_or(declared));
+        }
+        if let Some(srid) = self.srid_of_rows {
+            // Text and bytes bring an SRID of their own, row by row. A failing cast is the only way to refuse one.
+            let checked = format!(
+                "ST_SetSRID({{0}}, CASE WHEN ST_SRID({{0}}) NOT IN (0, {srid}) \
+                 THEN ('the rows of the table have the SRID {srid}, but a new one has ' || ST_SRID({{0}}))::int4 ELSE {srid} END)"
+            );
+            return Ok(Sql::fill(&checked, &[&self.cast(&value.to_plain())]));
+        }
+        let has_fractions = field.data_type().is_floating()
+            || matches!(field.data_type(), DataType::Decimal128(_, 1..) | DataType::Decimal256(_, 1..));
+        if has_fractions && self.is_integer() {
             return Err(Error::Query(format!(
-                "the table's column {} is in EPSG:{wanted} and the result's in {own}: convert it with ST_Transform({}, {wanted})",
+                "the table's column {} holds integers, and would round the result's: cast {} to bigint",
                 self.name,
                 field.name()
             )));
         }
+        // Text can stand for a value of any type, and a time must be converted while the zone is still UTC.
+        // The rest is converted only as far as an insert does by itself.
+        let is_cast = WireType::of(field.data_type()).is_some_and(|wire| {
+            matches!(
+                wire.name().trim_end_matches("[]"),
+                "text" | "date" | "time" | "timestamp" | "timestamptz"
+            )
+        });
+        Ok(if is_cast { self.cast(&value.to_plain()) } else { value.to_plain() })
+    }
+
+    fn filled_with_geometry(
+        &self,
+        value: &Value,
+        field: &Field,
+        geometry: GeometryType,
+        wanted: i32,
+    ) -> Result<Sql> {
+        let column = &self.name;
+        if let Some(own) = geometry.crs {
+            if wanted != 0 && own.srid() != Some(wanted) {
+                return Err(Error::Query(format!(
+                    "the table's column {column} is in EPSG:{wanted} and the result's in {own}: convert it with ST_Transform({}, {wanted})",
+                    field.name()
+                )));
+            }
+            if self.srid_of_rows == Some(0) && srid_of(field) != 0 {
+                return Err(Error::Query(format!(
+                    "the rows in the table's column {column} have no SRID and the result's are in {own}, and PostGIS \
+                     cannot compare the two: give the table its SRID first, with UpdateGeometrySRID"
+                )));
+            }
+        }
         let srid = srid_of(field).max(wanted);
         Ok(match self.type_name.as_str() {
-            _ if self.is_multi => cast(&Sql::fill("ST_Multi({0})", &[&value.to_geometry(srid)])),
+            _ if self.is_multi => self.cast(&Sql::fill("ST_Multi({0})", &[&value.to_geometry(srid)])),
             "geography" if matches!(srid, 0 | 4326) => value.to_geography(),
-            _ => cast(&value.to_geometry(srid)),
+            _ => self.cast(&value.to_geometry(srid)),
         })
     }
 }
 
 fn srid_of(field: &Field) -> i32 {
     GeometryType::from_metadata(field.metadata()).and_then(|geometry| geometry.crs?.srid()).unwrap_or(0)
-}
-
-pub(super) struct Target {
-    /// Quoted and qualified.
-    pub name: String,
-    /// One for each column of the result.
-    pub columns: Vec<Column>,
-}
-
-impl Target {
-    pub fn new(table: &TableReference, fields: &[Field]) -> Self {
-        let names: Vec<_> = table.to_vec().iter().map(|name| quoted(name)).collect();
-        Self { name: names.join("."), columns: fields.iter().map(Column::new).collect() }
-    }
-}
-
-/// A table that is there, with all its columns.
-pub(super) struct Found(Target);
-
-impl Found {
-    pub async fn named(table: &TableReference, session: &Session) -> Result<Option<Self>> {
-        let client = session.connection.client()?;
-        let looked_up = async {
-            let Some(row) = client.query_opt(FIND_TABLE, &[&table.schema(), &table.table()]).await? else {
-                return Ok(None);
-            };
-            let (name, mut columns) =
-                (format!("{}.{}", quoted(row.try_get(1)?), quoted(row.try_get(2)?)), Vec::new());
-            for row in client.query(COLUMNS, &[&row.try_get::<_, u32>(0)?]).await? {
-                let (name, type_name, srid) = (row.try_get(0)?, row.try_get(1)?, row.try_get(2)?);
-                columns.push(Column { name, type_name, srid, is_multi: row.try_get(3)? });
-            }
-            Ok(Some(Self(Target { name, columns })))
-        };
-        session.checked(looked_up.await)
-    }
-
-    pub fn with_columns_for(self, fields: &[Field]) -> Result<Target> {
-        let (Target { name: table, columns: mut unused }, mut columns) = (self.0, Vec::new());
-        for name in fields.iter().map(Field::name) {
-            let known = unused.iter().map(|column| column.name.as_str());
-            let at = position_of(name, known.clone()).ok_or_else(|| {
-                let help = Some(did_you_mean(name, known)).filter(|help| !help.is_empty());
-                let help = help.unwrap_or_else(|| ": leave it out, or rename it with AS".into());
-                Error::Query(format!("the table {table} has no column {name}{help}"))
-            })?;
-            columns.push(unused.swap_remove(at));
-        }
-        Ok(Target { name: table, columns })
-    }
 }
