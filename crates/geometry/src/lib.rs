@@ -36,7 +36,7 @@ mod topology;
 pub use bounds::{Bounds, Xy};
 pub use cluster::Dbscan;
 pub use covering::Covering;
-pub use crs::Crs;
+pub use crs::{Crs, Transformer};
 pub use distance::Metric;
 pub use error::{GeometryError, Result};
 pub use geo;

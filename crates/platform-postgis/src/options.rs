@@ -12,7 +12,12 @@ pub struct PostGisOptions {
 
 impl Default for PostGisOptions {
     fn default() -> Self {
-        Self { max_connections: 8, statement_timeout: None, session_sql: String::new(), temporary_tables: None }
+        Self {
+            max_connections: 8,
+            statement_timeout: None,
+            session_sql: String::new(),
+            temporary_tables: None,
+        }
     }
 }
 

@@ -6,8 +6,7 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::{DataType, SchemaRef};
 use kelir_core::{Context, Error, Result};
 use kelir_geometry::encoding::{Precision, geojson};
-use kelir_geometry::ops::Transformer;
-use kelir_geometry::{Crs, GeometryType};
+use kelir_geometry::{Crs, GeometryType, Transformer};
 use serde_json::{Value, json};
 
 use super::CellFormatter;
@@ -23,7 +22,7 @@ pub(super) struct TextWriter {
     /// The column that is a feature's geometry.
     geometry: Option<usize>,
     /// The code of its CRS, where it is transformed to lon/lat.
-    transformed_from: Option<i32>,
+    transformer: Option<Transformer>,
     /// Its CRS, where that is not possible.
     kept_crs: Option<Crs>,
     has_dropped_m: AtomicBool,
@@ -53,21 +52,19 @@ impl TextWriter {
         let crs = geometry
             .and_then(|i| GeometryType::from_metadata(schema.field(i).metadata())?.crs)
             .filter(|crs| *crs != Crs::LON_LAT);
-        let obstacle = crs.as_ref().and_then(|crs| match crs.srid() {
-            Some(srid) => Transformer::new(srid, 4326).err().map(|cause| cause.to_string()),
-            None => Some(format!("{crs} has no EPSG code")),
-        });
-        match (&obstacle, format) {
-            (None, _) => {}
-            (Some(cause), Format::GeoJson) => context.warn(&format!(
-                "the GeoJSON keeps its CRS, in a crs member that some readers ignore: {cause}"
-            )),
-            (Some(cause), _) => {
+        let transformer = crs.as_ref().map(|crs| Transformer::new(crs, &Crs::LON_LAT)).transpose();
+        let (transformer, kept_crs) = match (transformer, format) {
+            (Ok(transformer), _) => (transformer, None),
+            (Err(cause), Format::GeoJson) => {
+                context.warn(&format!(
+                    "the GeoJSON keeps its CRS, in a crs member that some readers ignore: {cause}"
+                ));
+                (None, crs)
+            }
+            (Err(cause), _) => {
                 return Err(Error::Query(format!("GeoJSONSeq is always in lon/lat, but {cause}")));
             }
-        }
-        let (transformed_from, kept_crs) =
-            if obstacle.is_some() { (None, crs) } else { (crs.and_then(|crs| crs.srid()), None) };
+        };
         let (has_dropped_m, context) = (AtomicBool::new(false), context.clone());
         Ok(Self {
             format,
@@ -75,7 +72,7 @@ impl TextWriter {
             is_for_spreadsheet,
             keys,
             geometry,
-            transformed_from,
+            transformer,
             kept_crs,
             has_dropped_m,
             context,
@@ -125,17 +122,12 @@ impl TextWriter {
             .zip(batch.columns())
             .map(|(field, column)| CellFormatter::new(field, column));
         let (columns, mut out) = (columns.collect::<Result<Vec<_>>>()?, String::new());
-        let transformer = self
-            .transformed_from
-            .map(|srid| Transformer::new(srid, 4326))
-            .transpose()
-            .map_err(Error::internal)?;
         for row in 0..batch.num_rows() {
             out.push_str(if matches!(self.format, Format::Json | Format::GeoJson) { ",\n" } else { "" });
             match self.format {
                 Format::Csv | Format::Tsv => self.csv_row(&columns, row, &mut out)?,
                 Format::Json => self.json_object(&columns, row, &mut out)?,
-                _ => self.feature(&columns, row, transformer.as_ref(), &mut out)?,
+                _ => self.feature(&columns, row, &mut out)?,
             }
             out.push_str(if matches!(self.format, Format::Json | Format::GeoJson) { "" } else { "\n" });
         }
@@ -158,19 +150,13 @@ impl TextWriter {
         }
     }
 
-    fn feature(
-        &self,
-        columns: &[CellFormatter<'_>],
-        row: usize,
-        transformer: Option<&Transformer>,
-        out: &mut String,
-    ) -> Result<()> {
+    fn feature(&self, columns: &[CellFormatter<'_>], row: usize, out: &mut String) -> Result<()> {
         out.push_str(r#"{"type":"Feature","properties":"#);
         self.json_object(columns, row, out)?;
         out.push_str(r#","geometry":"#);
         match self.geometry.map(|i| columns[i].geometry(row)).transpose()?.flatten() {
             Some(mut geometry) => {
-                if let Some(transformer) = transformer {
+                if let Some(transformer) = &self.transformer {
                     geometry = transformer
                         .apply(geometry)
                         .map_err(|cause| Error::Data(format!("GeoJSON is in lon/lat, but {cause}")))?;

@@ -4,8 +4,7 @@ use arrow::datatypes::Field;
 use kelir_core::{Error, Result};
 use kelir_geometry::encoding::{Precision, geojson};
 use kelir_geometry::geo::Rect;
-use kelir_geometry::ops::Transformer;
-use kelir_geometry::{Bounds, Crs, Geometry, GeometryType};
+use kelir_geometry::{Bounds, Crs, Geometry, GeometryType, Transformer};
 
 /// About a centimetre.
 const PRECISION: Precision = Precision::Decimals(7);
@@ -24,13 +23,11 @@ impl WebGeometry {
         let Some(GeometryType { crs, .. }) = GeometryType::from_metadata(field.metadata()) else {
             return Ok(None);
         };
-        let transformer = crs.filter(|crs| *crs != Crs::LON_LAT).map(|crs| {
-            let srid = crs
-                .srid()
-                .ok_or_else(|| Error::Query(format!("the map cannot show {crs}, which has no EPSG code")))?;
-            Transformer::new(srid, 4326).map_err(|error| Error::Data(error.to_string()))
-        });
-        Ok(Some(Self { transformer: transformer.transpose()? }))
+        let transformer =
+            crs.filter(|crs| *crs != Crs::LON_LAT).map(|crs| Transformer::new(&crs, &Crs::LON_LAT));
+        Ok(Some(Self {
+            transformer: transformer.transpose().map_err(|error| Error::Data(error.to_string()))?,
+        }))
     }
 
     /// The box of a value in degrees. `None` if it is empty or does not lie on the globe.

@@ -6,7 +6,5 @@ mod hull;
 mod linear;
 mod measure;
 mod simplify;
-mod transform;
 
 pub(crate) use self::edit::mixed_dims;
-pub use self::transform::Transformer;

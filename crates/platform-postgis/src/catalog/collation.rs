@@ -5,8 +5,8 @@
 
 use std::collections::HashMap;
 
-use kelir_core::plugin::common::tree_node::{TreeNode, TreeNodeRecursion};
 use kelir_core::plugin::common::DFSchema;
+use kelir_core::plugin::common::tree_node::{TreeNode, TreeNodeRecursion};
 use kelir_core::plugin::logical::{Distinct, LogicalPlan};
 use kelir_core::plugin::{Binder, Planner};
 use kelir_core::{Error, Expr, Result};
@@ -77,7 +77,9 @@ fn check_operator(operator: &LogicalPlan) -> Result<()> {
                     return Ok(TreeNodeRecursion::Jump);
                 }
                 Expr::Column(column) => {
-                    for field in inputs.iter().filter_map(|input| input.schema().field_from_column(column).ok()) {
+                    for (_, field) in
+                        inputs.iter().filter_map(|input| input.schema().qualified_field_from_column(column).ok())
+                    {
                         refuse(field.name(), field.metadata())?;
                     }
                 }

@@ -176,9 +176,9 @@ impl PostGis {
                     && row.try_get("may_read")?
                     && !matches!(storage, Storage::Pages { is_partitioned: false, .. })
                 {
-                    column
-                        .indexes
-                        .extend(hidden_index(client, &from, field.name(), geometry.spatial.is_geography).await?);
+                    column.indexes.extend(
+                        hidden_index(client, &from, field.name(), geometry.spatial.is_geography).await?,
+                    );
                 }
             }
             fields.push(field);

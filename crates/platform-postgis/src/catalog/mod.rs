@@ -141,7 +141,8 @@ impl Catalog for PostGis {
             return Ok(Arc::new(table));
         }
         let wanted = names.join(".");
-        let others = client.query_typed(TABLE_NAMES, &[(&(names.len() > 1), Type::BOOL)]).await.map_err(failed)?;
+        let others =
+            client.query_typed(TABLE_NAMES, &[(&(names.len() > 1), Type::BOOL)]).await.map_err(failed)?;
         connection.release().await;
         let suggestion = did_you_mean(&wanted, others.iter().filter_map(|row| row.try_get(0).ok()));
         Err(Error::Query(format!(

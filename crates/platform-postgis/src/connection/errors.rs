@@ -37,7 +37,8 @@ impl Server {
             return Error::Data(format!("PostGIS at {address}: {reason}"));
         }
         let parts = [Some(refusal.message()), refusal.detail(), refusal.hint()];
-        let message = format!("PostGIS at {address}: {}", Vec::from_iter(parts.into_iter().flatten()).join("; "));
+        let message =
+            format!("PostGIS at {address}: {}", Vec::from_iter(parts.into_iter().flatten()).join("; "));
         if refusal.code().code().starts_with("22") { Error::Data(message) } else { Error::Engine(message) }
     }
 }
@@ -59,7 +60,9 @@ fn reason_to_decline(refusal: &DbError) -> Option<String> {
         SqlState::CHARACTER_NOT_IN_REPERTOIRE if message.ends_with("0x00") => {
             Some("cannot hold a zero byte in its text".into())
         }
-        SqlState::UNTRANSLATABLE_CHARACTER => Some(format!("cannot hold some text in its encoding ({message})")),
+        SqlState::UNTRANSLATABLE_CHARACTER => {
+            Some(format!("cannot hold some text in its encoding ({message})"))
+        }
         _ if GEOMETRY_FAULTS.iter().any(|fault| message.contains(fault)) => {
             Some(format!("cannot take a geometry ({message})"))
         }

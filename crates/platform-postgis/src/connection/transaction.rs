@@ -5,11 +5,11 @@
 
 use kelir_core::{Error, Result};
 use tokio_postgres::error::SqlState;
-use tokio_postgres::{Client, SimpleQueryMessage, Statement};
+use tokio_postgres::{Client, Statement};
 
-use super::Server;
 use super::link::Link;
 use super::pool::Lease;
+use super::{OwnSettings, Server};
 
 /// Times in UTC, as here. No JIT, which PostGIS's high function costs would start for every query.
 /// A check for a vanished client, unless the server's own is more frequent, so that no query outlives a
@@ -23,22 +23,12 @@ WHERE current_setting(name, true)::interval NOT BETWEEN '1ms' AND '100ms' AND ve
 SELECT set_config('search_path', concat_ws(',', nullif(current_setting('search_path'), ''), extnamespace::regnamespace), true)
 FROM pg_extension WHERE extname = 'postgis'";
 
-const OWN_SETTINGS: &str =
-    "SELECT current_setting('TimeZone') AS kelir_own_zone, current_setting('DateStyle') AS kelir_own_style";
-
 /// Undoes what a plain `SET` in the user's own statements would leave behind after a commit.
 const RESET: &str = "RESET ALL; RESET SESSION AUTHORIZATION; RESET ROLE; SET client_encoding = 'UTF8'";
 
 /// The statements that the client library has prepared in this transaction and kept.
 const KEPT_STATEMENTS: &str =
     "SELECT name FROM pg_prepared_statements WHERE prepare_time >= now() AND name ~ '^s[0-9]+$'";
-
-/// The settings that the session had before Kelir's own, and that other clients get.
-#[derive(Debug, Default)]
-pub(crate) struct OwnSettings {
-    pub time_zone: String,
-    pub date_style: String,
-}
 
 /// Unless it is released or committed, dropping it cancels its query and closes it, which rolls back.
 pub(crate) struct Connection {
@@ -61,7 +51,8 @@ impl Connection {
             has_session_sql: !options.session_sql.is_empty(),
         };
         // The line breaks end any comment.
-        let mut script = format!("BEGIN {mode};\n{}\n;{OWN_SETTINGS};{SETTINGS};", options.session_sql);
+        let mut script =
+            format!("BEGIN {mode};\n{}\n;{};{SETTINGS};", options.session_sql, OwnSettings::QUERY);
         if let Some(timeout) = options.statement_timeout {
             // The server takes 0 for no limit.
             let milliseconds = timeout.as_millis().clamp(1, i32::MAX as u128);
@@ -73,15 +64,9 @@ impl Connection {
             }
             script += &format!("{tables}\n;SAVEPOINT kelir");
         }
-        let messages = connection.client()?.simple_query(&script).await.map_err(|error| server.failed(&error))?;
-        for message in messages {
-            if let SimpleQueryMessage::Row(row) = message
-                && let (Ok(Some(zone)), Ok(Some(style))) =
-                    (row.try_get("kelir_own_zone"), row.try_get("kelir_own_style"))
-            {
-                connection.own_settings = OwnSettings { time_zone: zone.into(), date_style: style.into() };
-            }
-        }
+        let messages =
+            connection.client()?.simple_query(&script).await.map_err(|error| server.failed(&error))?;
+        connection.own_settings = OwnSettings::among(&messages).ok_or(Error::Cancelled)?;
         Ok(connection)
     }
 

@@ -100,7 +100,7 @@ pub(super) fn is_native_integer(data_type: &DataType) -> bool {
     matches!(data_type, DataType::Int16 | DataType::Int32 | DataType::Int64)
 }
 
-pub(super) fn literal(value: &ScalarValue) -> Option<Sql> {
+pub(crate) fn literal(value: &ScalarValue) -> Option<Sql> {
     let wire = WireType::of(&value.data_type())?;
     match value {
         _ if value.is_null() => Some(Sql::text(format!("NULL::{}", wire.name()))),
@@ -323,7 +323,8 @@ impl Scope<'_> {
         let from_zero = if name == "sum" && input == DataType::Float64 { " + 0" } else { "" };
         let (distinct, wire) =
             (if parameters.distinct { "DISTINCT " } else { "" }, WireType::of(result)?.name());
-        let sql = Sql::fill(&format!("({name}({distinct}{{0}}){{1}}{from_zero})::{wire}"), &[&operand, &filter]);
+        let sql =
+            Sql::fill(&format!("({name}({distinct}{{0}}){{1}}{from_zero})::{wire}"), &[&operand, &filter]);
         let may_overflow = matches!(name, "sum" | "avg") && input.is_floating();
         Some(Value::plain(if may_overflow { sql.declinable() } else { sql }))
     }

@@ -8,6 +8,7 @@ mod shapes;
 mod sql;
 mod value;
 
+pub(crate) use self::expr::literal;
 pub use self::expr::{Dialect, Generator, Spelling};
 pub use self::relation::Relation;
 pub(crate) use self::relation::{Preparation, Upload};

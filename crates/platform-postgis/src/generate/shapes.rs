@@ -21,7 +21,8 @@ impl Shapes {
     pub const ANY: Self = Self { edges: true, several_rings: true, empty_members: true, collections: true };
 
     /// Single points.
-    pub const POINT: Self = Self { edges: false, several_rings: false, empty_members: false, collections: false };
+    pub const POINT: Self =
+        Self { edges: false, several_rings: false, empty_members: false, collections: false };
 
     /// A single point, line or polygon with no hole.
     pub const SIMPLE: Self = Self { edges: true, ..Self::POINT };

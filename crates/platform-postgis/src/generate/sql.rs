@@ -69,7 +69,10 @@ impl Sql {
             return body;
         }
         // Without the offset the server would copy the operands back into each use.
-        Self::fill("(SELECT {0} FROM (SELECT {1} OFFSET 0) {2})", &[&body, &Self::joined(named, ", "), &alias])
+        Self::fill(
+            "(SELECT {0} FROM (SELECT {1} OFFSET 0) {2})",
+            &[&body, &Self::joined(named, ", "), &alias],
+        )
     }
 
     /// The parts with `separator` between them.

@@ -139,7 +139,8 @@ impl Value {
             return self.checked();
         }
         // The server would fold a latitude beyond 90 back.
-        let failure = raising(REFUSED, "'a measure in metres needs a latitude from -90 to 90, but got ' || Box2D({0})");
+        let failure =
+            raising(REFUSED, "'a measure in metres needs a latitude from -90 to 90, but got ' || Box2D({0})");
         let template = format!(
             "ST_SetSRID({{0}}, CASE WHEN ST_YMax({{0}}) > 90 OR ST_YMin({{0}}) < -90 THEN {failure} ELSE {srid} END)::geography"
         );
@@ -150,7 +151,10 @@ impl Value {
     /// [`Error::Declined`](kelir_core::Error::Declined), whose message ends with `reason`. It reads a
     /// geometry as `{0}`, belongs in a branch of a `CASE`, and makes that [`Sql::declinable`].
     pub fn declining(reason: &'static str) -> String {
-        format!("ST_SetSRID({{0}}, {})", raising(DECLINED, &format!("'{reason}' || left(ST_GeometryType({{0}}), 0)")))
+        format!(
+            "ST_SetSRID({{0}}, {})",
+            raising(DECLINED, &format!("'{reason}' || left(ST_GeometryType({{0}}), 0)"))
+        )
     }
 
     /// The SRID to give all of `values`: that of the last indexed one, since a function around a

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures::{StreamExt, TryStreamExt, stream};
 use kelir_core::arrow::datatypes::SchemaRef;
 use kelir_core::plugin::{BatchStream, Metrics, Spill, Task, Workers};
-use kelir_core::{Error, Result};
+use kelir_core::Error;
 use tokio::sync::watch;
 
 use super::cursor::read_ahead;
@@ -41,7 +41,7 @@ impl Fetch {
         let pending = self.server.pool.pending_fetch();
         let fetch = self.clone();
         let started = async move {
-            let session = Session::for_relation(fetch, &relation, Some(pending)).await?;
+            let session = Session::for_relation(fetch, &relation, "", Some(pending)).await?;
             let mut relation = Some(relation);
             Ok::<_, Error>(session.rows(move || relation.take()))
         };

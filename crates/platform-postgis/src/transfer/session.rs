@@ -20,8 +20,13 @@ pub(crate) struct Session {
 }
 
 impl Session {
-    /// A session in which `relation` can run. `own` is its own count among the pending fetches.
-    pub async fn for_relation(fetch: Fetch, relation: &Relation, own: Option<PendingFetch>) -> Result<Self> {
+    /// A session in which `relation` can run, with `mode` as the rest of `BEGIN`. `own` is its own count among the pending fetches.
+    pub async fn for_relation(
+        fetch: Fetch,
+        relation: &Relation,
+        mode: &str,
+        own: Option<PendingFetch>,
+    ) -> Result<Self> {
         // An upload would hold its connection while the fetch that feeds it waits for one.
         if let Some(spill) = &fetch.spill
             && fetch.server.pool.pending_fetches() > usize::from(own.is_some())
@@ -30,7 +35,7 @@ impl Session {
                 upload.read_input(spill).await?;
             }
         }
-        Ok(Self { connection: fetch.server.connection().await?, fetch })
+        Ok(Self { connection: fetch.server.connection_in_mode(mode).await?, fetch })
     }
 
     pub fn checked<T>(&self, outcome: Result<T, tokio_postgres::Error>) -> Result<T> {

@@ -7,7 +7,7 @@ use super::effects::Effects;
 use super::location::{Kind, Location};
 use super::operator::Write;
 use super::sequences::{Sequence, move_past};
-use super::statements::{Insert, USE_OWN_SETTINGS, select_for};
+use super::statements::{Insert, select_for};
 use super::target::Column;
 use crate::transfer::Session;
 use crate::{Relation, Sql};
@@ -53,7 +53,7 @@ pub(super) async fn fill(
     let deletes = replaces && !deletes_first;
     let insert =
         Insert { write, location, columns: &columns, effects: &effects, sequences: &sequences, deletes };
-    let statement = insert.statement(&select);
+    let statement = insert.statement(&select, &session.connection.own_settings)?;
     let outcome = session.execute(&statement, true).await.map_err(|error| insert.explain(error))?;
     let row = outcome.first().ok_or(Error::Cancelled)?;
     let written: i64 = session.cell(row, 0)?;
@@ -105,7 +105,10 @@ async fn store_and_delete(
     let scratch = Sql::text(Sql::scratch_table_name());
     let store = Sql::fill("CREATE TEMP TABLE {0} ON COMMIT DROP AS {1}", &[&scratch, select]);
     session.execute(&store, true).await?;
-    session.run_unseen(&format!("SELECT {USE_OWN_SETTINGS}; SET CONSTRAINTS ALL DEFERRED")).await?;
+    session
+        .execute(&Sql::fill("SELECT {0}", &[&session.connection.own_settings.restoring_all()?]), false)
+        .await?;
+    session.run_unseen("SET CONSTRAINTS ALL DEFERRED").await?;
     session.run(format!("DELETE FROM {}", location.only())).await.map_err(|error| match error {
         Error::Engine(cause) if cause.contains("foreign key") => Error::Engine(format!(
             "{cause}; {table} has a foreign key to itself, so its rows must go before the new ones come: make the \

@@ -3,12 +3,9 @@
 use kelir_core::{Error, Result};
 
 use super::names::TableName;
+use crate::Sql;
 use crate::generate::quoted;
 use crate::transfer::Session;
-
-/// Kelir's search path ends with PostGIS's schema, whose tables a bare name must not reach.
-const USE_OWN_SEARCH_PATH: &str =
-    "SELECT set_config('search_path', current_setting('kelir.own_search_path'), true)";
 
 /// The schemas with the name `$1` in any case. For an empty name, those of the search path, in its order.
 const SCHEMAS: &str = "
@@ -92,7 +89,9 @@ impl Location {
 async fn schemas_to_search(name: &TableName, session: &Session) -> Result<Vec<String>> {
     let wanted = name.schema.as_ref().map_or("", |schema| schema.name.as_str());
     session.run_unseen("SAVEPOINT own_search_path").await?;
-    session.run_unseen(USE_OWN_SEARCH_PATH).await?;
+    // Kelir's search path ends with PostGIS's schema, whose tables a bare name must not reach.
+    let own_path = session.connection.own_settings.restoring_search_path()?;
+    session.execute(&Sql::fill("SELECT {0}", &[&own_path]), false).await?;
     let rows = session.catalog_rows(SCHEMAS, wanted).await?;
     session.run_unseen("ROLLBACK TO own_search_path; RELEASE own_search_path").await?;
     let mut schemas: Vec<String> = Vec::new();

@@ -97,8 +97,8 @@ impl Writing {
             let server = server.clone();
             async move {
                 let (rows, write) = (rows(&mut task)?, task.operator::<WriteNode>()?.write.clone());
-                let (fetch, schema) = (Fetch::for_task(server.clone(), &task), task.schema().clone());
-                let written = Session::new(fetch, server.ticket().await?).await?.write(&write, rows).await?;
+                let (fetch, schema) = (Fetch::for_task(server, &task), task.schema().clone());
+                let written = Session::write(fetch, &write, rows).await?;
                 let count = batch_of(&schema, vec![Arc::new(Int64Array::from(vec![written]))], 1)?;
                 Ok(Data::new(Stored::from(vec![count])))
             }

@@ -8,13 +8,9 @@ use super::location::Location;
 use super::operator::Write;
 use super::sequences::Sequence;
 use super::target::Column;
+use crate::connection::OwnSettings;
 use crate::generate::quoted;
 use crate::{Relation, Sql, Value};
-
-/// An expression that gives the rest of the transaction the settings that any other client would have.
-pub(super) const USE_OWN_SETTINGS: &str = "concat(set_config('TimeZone', current_setting('kelir.own_timezone'), true), \
-    set_config('DateStyle', current_setting('kelir.own_datestyle'), true), \
-    set_config('search_path', current_setting('kelir.own_search_path'), true))";
 
 pub(super) fn column_list<'a>(columns: impl IntoIterator<Item = &'a Column>) -> String {
     columns.into_iter().map(|column| quoted(&column.name)).collect::<Vec<_>>().join(", ")
@@ -58,10 +54,8 @@ impl Insert<'_> {
     /// The server runs a part of `WITH` when it is first read, so the `CASE` sets their order: the whole
     /// query under Kelir's settings, the return to the session's own, the deletion, and the insert with
     /// its defaults and triggers.
-    pub fn statement(&self, select: &Sql) -> Sql {
-        let mut parts = vec![format!(
-            "settings AS MATERIALIZED (SELECT {USE_OWN_SETTINGS} AS own FROM (SELECT count(*) FROM given) counted(n) WHERE n >= 0)"
-        )];
+    pub fn statement(&self, select: &Sql, own: &OwnSettings) -> Result<Sql> {
+        let mut parts = Vec::new();
         let mut steps = "WHEN (SELECT own FROM settings) IS NULL THEN NULL".to_owned();
         if self.deletes {
             parts.push(format!("gone AS (DELETE FROM {} RETURNING 1)", self.location.only()));
@@ -71,7 +65,9 @@ impl Insert<'_> {
         let mut outputs = vec![format!("CASE {steps} ELSE (SELECT count(*) FROM written) END")];
         outputs.extend(self.sequences.iter().map(|sequence| format!("({})", sequence.last_key_in("given"))));
         let rest = Sql::text(format!("{} SELECT {}", parts.join(", "), outputs.join(", ")));
-        Sql::fill("WITH given AS MATERIALIZED ({0}), {1}", &[select, &rest])
+        let template = "WITH given AS MATERIALIZED ({0}), settings AS MATERIALIZED \
+            (SELECT {1} AS own FROM (SELECT count(*) FROM given) counted(n) WHERE n >= 0), {2}";
+        Ok(Sql::fill(template, &[select, &own.restoring_all()?, &rest]))
     }
 
     /// The columns that get a value, with their positions in the result.

@@ -193,7 +193,7 @@ impl Column {
         let srid = srid_of(field).max(wanted);
         Ok(match self.type_name.as_str() {
             _ if self.is_multi => self.cast(&Sql::fill("ST_Multi({0})", &[&value.to_geometry(srid)])),
-            "geography" if matches!(srid, 0 | 4326) => value.to_geography(),
+            "geography" if matches!(srid, 0 | 4326) => value.to_geography(4326),
             _ => self.cast(&value.to_geometry(srid)),
         })
     }

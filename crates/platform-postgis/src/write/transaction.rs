@@ -9,7 +9,7 @@ use super::operator::Write;
 use super::target::Column;
 use super::{existing_table, new_table};
 use crate::generate::quoted;
-use crate::transfer::Session;
+use crate::transfer::{Fetch, Session};
 use crate::{Relation, Sql};
 
 /// The first half of the key of Kelir's advisory locks: "kelr" in ASCII.
@@ -17,28 +17,31 @@ const LOCK_SPACE: i32 = 0x6b65_6c72;
 
 impl Session {
     /// Any failure drops the connection, and with it all that was done.
-    pub(super) async fn write(mut self, write: &Write, rows: Relation) -> Result<i64> {
+    pub(super) async fn write(fetch: Fetch, write: &Write, rows: Relation) -> Result<i64> {
         // Whatever the database's default, a statement that waited for another writer must see its rows.
-        self.begin("ISOLATION LEVEL READ COMMITTED").await?;
+        let session = Self::for_relation(fetch, &rows, "ISOLATION LEVEL READ COMMITTED", None).await?;
+        let written = session.fill_table(write, rows).await?;
+        session.connection.commit(&session.fetch.server).await?;
+        Ok(written)
+    }
+
+    async fn fill_table(&self, write: &Write, rows: Relation) -> Result<i64> {
         // So that the server refuses the text 01/02/2024 for a date, and does not guess.
         self.run_unseen("SET LOCAL DateStyle = 'ISO, YMD'").await?;
-        let mut location = Location::of(&write.table, &self).await?;
+        let mut location = Location::of(&write.table, self).await?;
         if !rows.preparations.is_empty() {
             // An upload can take long: a refusal comes before it, and the locks after.
             if location.kind.is_some() {
-                existing_table::inspect(&location, write, &self).await?;
+                existing_table::inspect(&location, write, self).await?;
             }
             self.prepare_all(&rows).await?;
-            location = Location::of(&write.table, &self).await?;
+            location = Location::of(&write.table, self).await?;
         }
-        let written = if location.kind.is_some() {
-            existing_table::fill(&location, write, rows, &self).await?
+        if location.kind.is_some() {
+            existing_table::fill(&location, write, rows, self).await
         } else {
-            self.create_and_fill(&location.name, write, rows).await?
-        };
-        self.run("COMMIT".into()).await?;
-        self.connection.release();
-        Ok(written)
+            self.create_and_fill(&location.name, write, rows).await
+        }
     }
 
     /// If another client is creating the same table, the server waits for it and then fails. The write

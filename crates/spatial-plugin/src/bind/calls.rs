@@ -4,8 +4,7 @@ use kelir_core::arrow::datatypes::DataType;
 use kelir_core::plugin::common::{DFSchema, ScalarValue};
 use kelir_core::plugin::logical::{Expr, ExprSchemable, lit};
 use kelir_core::{Error, Result};
-use kelir_geometry::ops::Transformer;
-use kelir_geometry::{Crs, GeometryType, Metric};
+use kelir_geometry::{Crs, GeometryType, Metric, Transformer};
 
 use super::contents::{Contents, common_type};
 use super::{Bound, readers};
@@ -137,6 +136,9 @@ impl Calls<'_> {
                 Kind::SridOfInput => {
                     (lit(input.crs.as_ref().and_then(Crs::srid).unwrap_or(0)), Contents::Plain)
                 }
+                Kind::CrsOfInput => {
+                    (lit(input.crs.as_ref().map(Crs::definition).unwrap_or_default()), Contents::Plain)
+                }
                 kind => match written.next() {
                     Some(argument) => argument,
                     None => (
@@ -235,17 +237,14 @@ impl Calls<'_> {
                 self.warn_of_metres(name, &arguments[1], input, "ST_Transform it to a CRS in metres first")
             }
             (_, "ST_Transform") => {
-                let (from, to) = (
-                    input.crs.as_ref().and_then(Crs::srid),
-                    number(&arguments[1]).unwrap_or_default() as i32,
-                );
-                let from = from.ok_or_else(|| {
+                let from = input.crs.as_ref().ok_or_else(|| {
                     Error::Query(
-                        "ST_Transform does not know the EPSG code of its input: declare it with ST_SetSRID"
-                            .into(),
+                        "ST_Transform does not know the CRS of its input: declare it with ST_SetSRID".into(),
                     )
                 })?;
-                Transformer::new(from, to).map_err(|error| Error::Query(format!("ST_Transform: {error}")))?;
+                let to = Crs::Srid(number(&arguments[1]).unwrap_or_default() as i32);
+                Transformer::new(from, &to)
+                    .map_err(|error| Error::Query(format!("ST_Transform: {error}")))?;
             }
             _ => {}
         }

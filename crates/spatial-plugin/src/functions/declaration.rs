@@ -26,6 +26,8 @@ pub(crate) enum Kind {
     /// Not written by the caller: binding fills in the SRID of the first argument. For text or bytes,
     /// that is the SRID which a value may name.
     SridOfInput,
+    /// As `SridOfInput`, but the definition of its CRS, which need not have a number.
+    CrsOfInput,
 }
 
 impl Kind {
@@ -35,7 +37,7 @@ impl Kind {
             Kind::Float | Kind::Distance => DataType::Float64,
             Kind::Integer | Kind::Count | Kind::Srid | Kind::SridOfInput => DataType::Int32,
             Kind::Boolean => DataType::Boolean,
-            Kind::Text => DataType::Utf8,
+            Kind::Text | Kind::CrsOfInput => DataType::Utf8,
         }
     }
 
@@ -51,7 +53,7 @@ impl Kind {
                 Kind::Integer | Kind::Count | Kind::SridOfInput => given.is_integer(),
                 Kind::Srid => given.is_integer() || given.is_string(),
                 Kind::Boolean => *given == DataType::Boolean,
-                Kind::Text => given.is_string(),
+                Kind::Text | Kind::CrsOfInput => given.is_string(),
             }
     }
 
@@ -61,7 +63,7 @@ impl Kind {
             Kind::Float | Kind::Distance => "float",
             Kind::Integer | Kind::Count | Kind::Srid | Kind::SridOfInput => "integer",
             Kind::Boolean => "boolean",
-            Kind::Text => "text",
+            Kind::Text | Kind::CrsOfInput => "text",
             Kind::Bytes => "bytes",
         }
     }
@@ -227,7 +229,9 @@ impl Function {
 
     /// The parameters that a caller writes.
     pub fn written(&self) -> impl Iterator<Item = &Parameter> {
-        self.parameters.iter().filter(|parameter| parameter.kind != Kind::SridOfInput)
+        self.parameters
+            .iter()
+            .filter(|parameter| !matches!(parameter.kind, Kind::SridOfInput | Kind::CrsOfInput))
     }
 
     pub fn takes(&self, arguments: usize) -> bool {

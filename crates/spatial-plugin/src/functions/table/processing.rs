@@ -2,8 +2,7 @@
 
 use std::cell::RefCell;
 
-use kelir_geometry::ops::Transformer;
-use kelir_geometry::{Body, Dims, Geometry, Vertex, geos};
+use kelir_geometry::{Body, Crs, Dims, Geometry, Transformer, Vertex, geos};
 
 use super::*;
 use crate::functions::OnGeography::{Becomes, Native};
@@ -20,15 +19,22 @@ fn affine(arguments: &Arguments<'_>, [a, b, d, e, dx, dy]: [f64; 6]) -> Outcome 
 
 fn transform(arguments: &Arguments<'_>) -> Outcome {
     thread_local! {
-        static LAST: RefCell<Option<((i32, i32), Transformer)>> = const { RefCell::new(None) };
+        /// With the definition that each converts from, and the SRID that it converts to.
+        static KEPT: RefCell<Vec<(String, i32, Transformer)>> = const { RefCell::new(Vec::new()) };
     }
-    let srids = (arguments.integer(2), arguments.integer(1));
-    LAST.with_borrow_mut(|last| {
-        let transformer = last
-            .take()
-            .filter(|(known, _)| *known == srids)
-            .map_or_else(|| Transformer::new(srids.0, srids.1), |(_, kept)| Ok(kept))?;
-        ok(last.insert((srids, transformer)).1.apply(arguments.geometry(0)?)?)
+    const MAX_KEPT: usize = 8;
+    let from = arguments.text(2);
+    let to = arguments.integer(1);
+    KEPT.with_borrow_mut(|kept| {
+        let position = match kept.iter().position(|known| known.1 == to && known.0 == from) {
+            Some(position) => position,
+            None => {
+                kept.truncate(MAX_KEPT - 1);
+                kept.insert(0, (from.to_owned(), to, Transformer::new(&Crs::parse(from), &Crs::Srid(to))?));
+                0
+            }
+        };
+        ok(kept[position].2.apply(arguments.geometry(0)?)?)
     })
 }
 
@@ -96,7 +102,7 @@ pub(super) static ALL: &[Function] = &[
     // The server's PROJ may choose another way between two datums, so it is not asked.
     Function::new(
         "ST_Transform",
-        &[GEOM, SRID, SRID_OF_INPUT],
+        &[GEOM, SRID, parameter("", Kind::CrsOfInput)],
         Kind::Geometry,
         "The same places in another CRS.",
     )

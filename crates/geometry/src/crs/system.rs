@@ -1,0 +1,166 @@
+//! A CRS as a datum, and a projection between its own coordinates and degrees on that datum.
+
+use proj_core::{CrsDef, GeographicCrsDef, SelectionOptions, Transform};
+use proj4rs::Proj;
+
+use super::catalog::{self, Entry};
+use super::{Crs, nzmg, wkt};
+use crate::Xy;
+
+pub(super) struct System {
+    /// The geographic system that it is based on.
+    pub base: CrsDef,
+    projection: Projection,
+}
+
+enum Projection {
+    /// Longitude and latitude, in a unit of so many degrees.
+    Angles(f64),
+    Registry {
+        forward: Box<Transform>,
+        inverse: Box<Transform>,
+    },
+    Proj4 {
+        degrees: Box<Proj>,
+        projected: Box<Proj>,
+    },
+    NewZealandMapGrid,
+}
+
+/// Why there is no way.
+type Attempt<T> = Result<T, String>;
+
+fn text(error: impl ToString) -> String {
+    error.to_string()
+}
+
+/// The registry's geographic system on the datum of `definition`, or else one with no code.
+fn base_of(definition: &CrsDef) -> CrsDef {
+    let own = definition.base_geographic_crs_epsg().and_then(proj_core::lookup_epsg);
+    own.and_then(|base| base.horizontal_crs())
+        .unwrap_or_else(|| CrsDef::Geographic(GeographicCrsDef::new(0, definition.datum().clone(), "")))
+}
+
+impl System {
+    pub fn of(crs: &Crs) -> Attempt<Self> {
+        let code = match crs {
+            Crs::Srid(code) => *code,
+            Crs::Defined(text) => return Self::of_text(text),
+        };
+        let known = u32::try_from(code).ok().and_then(proj_core::lookup_epsg);
+        let known = known.and_then(|definition| definition.horizontal_crs());
+        match known {
+            Some(definition) if definition.is_projected() || *crs == Crs::LON_LAT => {
+                Self::of_definition(&definition)
+            }
+            // The registry has each geographic system in degrees, also those that are in grads.
+            Some(definition) => {
+                let unit = catalog::by_code(code).and_then(|entry| wkt::degrees_per_unit(&entry.esri_wkt));
+                Ok(Self { base: definition, projection: Projection::Angles(unit.unwrap_or(1.0)) })
+            }
+            None => {
+                Self::of_entry(&catalog::by_code(code).ok_or("it is no system of EPSG or Esri in the plane")?)
+            }
+        }
+    }
+
+    fn of_text(definition: &str) -> Attempt<Self> {
+        let parsed = wkt::interpret(definition)?;
+        if !parsed.datum().declares_shift() {
+            return Self::of_definition(&parsed);
+        }
+        // Its own shift to WGS 84, such as TOWGS84, counts as a part of the projection.
+        let own = proj_wkt::to_wkt2(&parsed).map_err(text)?;
+        let options = SelectionOptions::default();
+        let inverse = proj_wkt::transform_from_crs_strings_horizontal_with_selection_options(
+            &own,
+            "EPSG:4326",
+            options,
+        )
+        .map_err(text)?;
+        let forward = inverse.inverse().map_err(text)?;
+        Ok(Self {
+            base: inverse.target_crs().clone(),
+            projection: Projection::Registry { forward: forward.into(), inverse: inverse.into() },
+        })
+    }
+
+    fn of_definition(definition: &CrsDef) -> Attempt<Self> {
+        let base = base_of(definition);
+        if definition.is_geographic() {
+            return Ok(Self { base, projection: Projection::Angles(1.0) });
+        }
+        let forward = Transform::from_crs_defs(&base, definition).map_err(text)?;
+        let inverse = forward.inverse().map_err(text)?;
+        Ok(Self {
+            base,
+            projection: Projection::Registry { forward: forward.into(), inverse: inverse.into() },
+        })
+    }
+
+    fn of_entry(entry: &Entry) -> Attempt<Self> {
+        let base = match proj_core::lookup_epsg(entry.base).and_then(|base| base.horizontal_crs()) {
+            Some(base) => base,
+            None => base_of(&wkt::interpret(wkt::geographic_part(&entry.esri_wkt))?),
+        };
+        let projection = match entry.projection.split(' ').next() {
+            Some("+proj=longlat") => {
+                Projection::Angles(wkt::degrees_per_unit(&entry.esri_wkt).unwrap_or(1.0))
+            }
+            Some("+proj=nzmg") => Projection::NewZealandMapGrid,
+            _ => match Self::by_proj4(&entry.projection) {
+                Ok(projection) => projection,
+                Err(cause) => Self::of_text(&entry.esri_wkt).map_err(|_| cause)?.projection,
+            },
+        };
+        Ok(Self { base, projection })
+    }
+
+    fn by_proj4(definition: &str) -> Attempt<Projection> {
+        let ellipsoid = &definition[definition.rfind("+a=").ok_or("it has no ellipsoid")?..];
+        let lacking = |error| format!("Kelir lacks its projection, {definition} ({error})");
+        Ok(Projection::Proj4 {
+            projected: Proj::from_proj_string(definition).map_err(lacking)?.into(),
+            degrees: Proj::from_proj_string(&format!("+proj=longlat {ellipsoid}")).map_err(lacking)?.into(),
+        })
+    }
+
+    pub fn is_lon_lat(&self) -> bool {
+        match &self.projection {
+            Projection::Angles(_) => true,
+            Projection::Registry { inverse, .. } => inverse.source_crs().is_geographic(),
+            Projection::Proj4 { .. } | Projection::NewZealandMapGrid => false,
+        }
+    }
+
+    pub fn project(&self, degrees: Xy) -> Attempt<Xy> {
+        let (x, y) = match &self.projection {
+            Projection::Angles(unit) => (degrees.x / unit, degrees.y / unit),
+            Projection::Registry { forward, .. } => forward.convert((degrees.x, degrees.y)).map_err(text)?,
+            Projection::Proj4 { degrees: from, projected } => proj4rs::adaptors::transform_xy(
+                from,
+                projected,
+                degrees.x.to_radians(),
+                degrees.y.to_radians(),
+            )
+            .map_err(text)?,
+            Projection::NewZealandMapGrid => return Ok(nzmg::project(degrees)),
+        };
+        Ok(Xy::new(x, y))
+    }
+
+    pub fn unproject(&self, at: Xy) -> Attempt<Xy> {
+        let (x, y) = match &self.projection {
+            Projection::Angles(unit) => (at.x * unit, at.y * unit),
+            Projection::Registry { inverse, .. } => inverse.convert((at.x, at.y)).map_err(text)?,
+            Projection::Proj4 { degrees, projected } => {
+                let (x, y) = proj4rs::adaptors::transform_xy(projected, degrees, at.x, at.y).map_err(text)?;
+                (x.to_degrees(), y.to_degrees())
+            }
+            Projection::NewZealandMapGrid => {
+                return nzmg::unproject(at).ok_or_else(|| "it lies outside the projection".into());
+            }
+        };
+        Ok(Xy::new(x, y))
+    }
+}
