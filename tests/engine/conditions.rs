@@ -58,6 +58,14 @@ async fn a_simplified_condition_is_true_false_or_null_as_in_postgresql() {
         "NOT (x IN (1, 2) AND x IN (3, 4))",
         "NOT (s ~ '.*')",
         "NOT regexp_like(s, '.*')",
+        // These lists and patterns appear only once another column has been folded away.
+        "(x = coalesce(1, y) OR x = 2) AND (x = coalesce(3, y) OR x = 4)",
+        "NOT ((x = 1 OR x = 2 OR (false AND y = 1)) AND (x = 3 OR x = 4 OR (false AND y = 2)))",
+        "NOT (x <> coalesce(1, y) AND x <> 2) AND x NOT IN (5, 6, 7, NULL)",
+        "(x = coalesce(coalesce(coalesce(1, y), y), y) OR x = 2) AND x IN (3, 4, 5, 6)",
+        "NOT (s ~ coalesce('.*', s))",
+        "NOT (s ~ CASE WHEN true THEN coalesce('.', s) || '*' ELSE s END)",
+        "NOT regexp_like(s, coalesce('.*', s))",
     ];
     let generated = (0..300).map(|i| condition(random, 1 + i % 3));
     for condition in known.map(str::to_owned).into_iter().chain(generated) {

@@ -5,6 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use futures::TryStreamExt;
 use kelir::geo::Point;
+use kelir::plugin::logical::{LogicalPlan, placeholder};
+use kelir::plugin::{Phase, Planner, Plugin, Registry, Rewrite, Variant};
 use kelir::prelude::*;
 use kelir::{Error, Profile};
 
@@ -186,4 +188,37 @@ async fn metres_on_longitude_and_latitude_get_a_warning() {
             expected
         );
     }
+}
+
+/// Offers one variant of every plan.
+struct Varying(fn(Frame) -> kelir::Result<Frame>);
+
+impl Plugin for Varying {
+    fn register(self, registry: &mut Registry) {
+        registry.add_rewrite(self);
+    }
+}
+
+impl Rewrite for Varying {
+    fn phase(&self) -> Phase {
+        Phase::After
+    }
+
+    fn rewrite(&self, plan: LogicalPlan, _: &Planner<'_>) -> kelir::Result<LogicalPlan> {
+        Ok(plan)
+    }
+
+    fn variants(&self, plan: &LogicalPlan, _: &Planner<'_>) -> kelir::Result<Vec<Variant>> {
+        let varied = (self.0)(Frame::new(&Context::new(), plan.clone()))?;
+        Ok(vec![Variant::new("varied", varied.plan().clone())])
+    }
+}
+
+#[tokio::test]
+async fn a_faulty_variant_fails_the_query_and_one_without_a_platform_does_not() {
+    let on_missing_server = kelir::context().with_plugin(Varying(|frame| frame.on(PostGis::ID)));
+    assert_eq!(points(&on_missing_server, 3).count().await, Ok(3));
+
+    let faulty = kelir::context().with_plugin(Varying(|frame| frame.with_column("n", placeholder("$lost"))));
+    assert_fails(points(&faulty, 3).count().await, &["the parameter $lost has no value"]);
 }

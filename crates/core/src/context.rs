@@ -8,6 +8,7 @@ use datafusion_common::config::ConfigOptions;
 use datafusion_expr::LogicalPlan;
 use parking_lot::RwLock;
 
+use crate::meaning::new_reference;
 use crate::memory::Memory;
 use crate::registry::{Plugin, Registry};
 use crate::source::{MemorySource, Source, scan};
@@ -42,6 +43,8 @@ impl Context {
     pub fn new() -> Self {
         let mut options = ConfigOptions::new();
         options.sql_parser.map_string_types_to_utf8view = false;
+        // The optimizer drops a sort itself, once it knows that nothing depends on it.
+        options.sql_parser.enable_subquery_sort_elimination = false;
         options.execution.time_zone = Some("+00:00".into());
         Self {
             registry: Arc::new(Registry::new()),
@@ -175,7 +178,7 @@ impl Context {
     /// A registered table, or one of a catalog such as `pg.parks` or `pg.public."Parks"`.
     pub async fn table(&self, name: &str) -> Result<Frame> {
         let reference = TableReference::parse_str(name);
-        Frame::new(self, self.resolve(&reference).await?).alias(reference.table())
+        Frame::new(self, new_reference(self.resolve(&reference).await?)?).alias(reference.table())
     }
 
     pub(crate) async fn resolve(&self, reference: &TableReference) -> Result<LogicalPlan> {

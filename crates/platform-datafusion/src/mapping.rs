@@ -94,11 +94,21 @@ fn stoppable(mut operator: LogicalPlan, cancellation: Cancellation) -> LogicalPl
 }
 
 fn extend(mut task: Task, sorts_to_join: bool) -> Result<Plan> {
-    let inputs = task.inputs()?;
+    let inputs: Vec<Plan> = task.inputs()?;
+    let input_computes = inputs.iter().any(|input| input.computes_in_order);
+    let computes = match task.plan() {
+        LogicalPlan::Filter(_) => true,
+        LogicalPlan::Projection(projection) => {
+            input_computes || projection.expr.iter().any(|expr| expr.clone().unalias().try_as_col().is_none())
+        }
+        LogicalPlan::Limit(_) => input_computes,
+        _ => false,
+    };
     let mut plan = match scanned_source(task.plan()) {
         Some(_) => Plan::from_parts(task.scan()?, &task),
         None => Plan::operator(stoppable(task.plan().clone(), task.cancellation().clone()), inputs)?,
     };
     plan.sorts_to_join |= sorts_to_join;
+    plan.computes_in_order = computes && task.is_ordered();
     Ok(plan)
 }

@@ -29,6 +29,8 @@ pub struct Plan {
     sorted_input: bool,
     /// Whether its joins sort, which can spill, rather than hash, which cannot.
     pub(crate) sorts_to_join: bool,
+    /// Whether it ends in filters or computed columns above a sort, which DataFusion would spread over partitions.
+    pub(crate) computes_in_order: bool,
 }
 
 impl Plan {
@@ -41,7 +43,12 @@ impl Plan {
             let input = inputs.next().ok_or_else(|| Error::internal("an operator lacks an input"))?;
             Ok(Transformed::yes(renamed(input.logical, expected.schema())?))
         });
-        Ok(Self { logical: crate::window::with_plain_keys(logical?.data)?, sorted_input, sorts_to_join })
+        Ok(Self {
+            logical: crate::window::with_plain_keys(logical?.data)?,
+            sorted_input,
+            sorts_to_join,
+            computes_in_order: false,
+        })
     }
 
     /// The task's operator as an `ExecutionPlan`, which `build` makes from those of `inputs`.
@@ -57,6 +64,7 @@ impl Plan {
             logical: Physical::node(task.plan().schema().clone(), inputs, build),
             sorted_input,
             sorts_to_join,
+            computes_in_order: false,
         }
     }
 
@@ -99,7 +107,7 @@ impl Plan {
         let threads = spill.workers().threads().max(if self.sorts_to_join { 2 } else { 1 });
         let mut config = SessionConfig::new()
             .with_target_partitions(threads)
-            .with_round_robin_repartition(!self.sorted_input);
+            .with_round_robin_repartition(!self.sorted_input && !self.computes_in_order);
         // Batches from other stages carry other metadata and are always nullable.
         config.options_mut().execution.skip_physical_aggregate_schema_check = true;
         config.options_mut().execution.time_zone = Some("+00:00".into());

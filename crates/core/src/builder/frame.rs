@@ -5,6 +5,7 @@ use datafusion_common::{Column, DFSchema, TableReference};
 use datafusion_expr::{Expr, JoinType, LogicalPlan, LogicalPlanBuilder, SortExpr};
 
 use super::{RowFn, closure};
+use crate::meaning::with_new_calls;
 use crate::optimize::pin;
 use crate::{Context, PlatformId, Result};
 
@@ -168,5 +169,5 @@ fn resolve(expr: Expr, schema: &DFSchema) -> Result<Expr> {
         };
         Ok(Transformed::yes(Expr::Column(column)))
     });
-    Ok(resolved?.data)
+    Ok(with_new_calls(resolved?.data)?)
 }

@@ -4,7 +4,7 @@ use datafusion_common::DFSchema;
 use datafusion_expr::{Expr, ExprSchemable, FetchType, Join, JoinType, LogicalPlan, SkipType};
 
 use super::{ColumnEstimate, Estimate, Sample};
-use crate::optimize::Planner;
+use crate::optimize::{Planner, is_shared, pin_of};
 use crate::source::source_table;
 
 /// Rows for each input row where a list is spread out.
@@ -105,7 +105,7 @@ impl Planner<'_> {
                 Estimate { exact: inputs.iter().all(|input| input.exact), ..all }
             }
             (LogicalPlan::Unnest(_), [input]) => Estimate::new(input.rows * UNNESTED, Vec::new()),
-            (LogicalPlan::Extension(_), [input]) if crate::optimize::pin_of(plan).is_none() => {
+            (LogicalPlan::Extension(_), [input]) if pin_of(plan).is_none() && !is_shared(plan) => {
                 input.with_rows(input.rows)
             }
             (_, [input]) => (*input).clone(),

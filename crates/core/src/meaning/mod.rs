@@ -1,9 +1,10 @@
 //! What an expression means on every platform, where DataFusion would compute something else.
 //!
-//! Except for that of intervals, these rewrites come last, so that estimates and other platforms see the plain expressions.
+//! Except for those of intervals and call sites, these rewrites come last, so that estimates and other platforms see the plain expressions.
 
 mod aggregates;
 mod arithmetic;
+mod call_sites;
 mod floats;
 mod intervals;
 mod sliding;
@@ -21,6 +22,9 @@ use datafusion_expr::{BinaryExpr, Expr, ExprSchemable, LogicalPlan, Operator, Wi
 pub(crate) use self::aggregates::aggregate_named;
 use self::aggregates::stand_in;
 use self::arithmetic::{Checked, as_duration};
+pub(crate) use self::call_sites::{
+    any_expression, any_operator, confirm_calls, is_volatile, new_reference, pending_call, with_new_calls,
+};
 pub use self::floats::comparable;
 pub(crate) use self::floats::{CANONICAL, canonical};
 pub(crate) use self::intervals::{LENGTH, compare_intervals_by_length, needs_timestamp};

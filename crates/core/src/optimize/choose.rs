@@ -23,6 +23,27 @@ const BEAM: usize = 512;
 /// rest can be planned again once its size is known.
 const CHECKED_BYTES: f64 = 64e6;
 
+/// Why a logical plan got no price.
+pub(super) enum NoPlan {
+    /// The platforms of this context cannot run it. They may still run another variant.
+    NoPlatform(Error),
+    /// Any other fault, which fails the query.
+    Failed(Error),
+}
+
+impl From<Error> for NoPlan {
+    fn from(error: Error) -> Self {
+        NoPlan::Failed(error)
+    }
+}
+
+impl From<NoPlan> for Error {
+    fn from(reason: NoPlan) -> Self {
+        let (NoPlan::NoPlatform(error) | NoPlan::Failed(error)) = reason;
+        error
+    }
+}
+
 /// A step with all that it reads.
 pub(super) struct Tree {
     pub node: NodeIndex,
@@ -146,7 +167,7 @@ pub(super) struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(graph: &'a PlanGraph, planner: &'a Planner<'a>, offers: &'a [Offers]) -> Result<Self> {
+    pub fn new(graph: &'a PlanGraph, planner: &'a Planner<'a>, offers: &'a [Offers]) -> Result<Self, NoPlan> {
         let mut search = Self { graph, planner, offers, tables: Vec::new() };
         for id in graph.operators.node_indices() {
             search.tables.push(search.plans_for(id, &|_| true)?);
@@ -160,7 +181,7 @@ impl<'a> Search<'a> {
     }
 
     /// The same search with only the `allowed` ways to run one operator.
-    pub fn restricted(&self, node: NodeIndex, allowed: &dyn Fn(&Offer) -> bool) -> Result<Self> {
+    pub fn restricted(&self, node: NodeIndex, allowed: &dyn Fn(&Offer) -> bool) -> Result<Self, NoPlan> {
         let mut search = self.clone();
         search.tables[node.index()] = search.plans_for(node, allowed)?;
         for id in self.graph.operators.node_indices().skip(node.index() + 1) {
@@ -173,7 +194,7 @@ impl<'a> Search<'a> {
         Ok(search)
     }
 
-    pub fn cheapest(&self) -> Result<Choice> {
+    pub fn cheapest(&self) -> Result<Choice, NoPlan> {
         let mut best: Option<Choice> = None;
         for (state, tree) in self.tables[self.graph.root.index()].ending_in(&Channel::STREAM) {
             let startup = self.planner.registry.profile.milliseconds(&self.planner.startup(state.started))?;
@@ -183,20 +204,22 @@ impl<'a> Search<'a> {
             }
         }
         best.ok_or_else(|| {
-            Error::Query("the result cannot be fetched from the platform that makes it".into())
+            NoPlan::NoPlatform(Error::Query(
+                "the result cannot be fetched from the platform that makes it".into(),
+            ))
         })
     }
 
-    fn plans_for(&self, node: NodeIndex, allowed: &dyn Fn(&Offer) -> bool) -> Result<Rc<Plans>> {
+    fn plans_for(&self, node: NodeIndex, allowed: &dyn Fn(&Offer) -> bool) -> Result<Rc<Plans>, NoPlan> {
         let mut plans = Table(Vec::new());
         for offer in self.offers[node.index()].operators.iter().filter(|offer| allowed(offer)) {
             self.extend(node, offer, &mut plans)?;
         }
         if plans.0.is_empty() {
             let name = operator_name(&self.graph.operators[node].plan);
-            return Err(Error::Query(format!(
+            return Err(NoPlan::NoPlatform(Error::Query(format!(
                 "the input of this {name} cannot be moved to a platform that may run it"
-            )));
+            ))));
         }
         self.convert(node, &mut plans);
         if self.graph.readers(node) > 1 {

@@ -12,10 +12,9 @@ use petgraph::Direction;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::EdgeRef;
 
-use super::{Planner, pin_of};
+use super::{Planner, is_shared, pin_of};
 use crate::estimate::Estimate;
 use crate::registry::Registry;
-use crate::source::scanned_source;
 use crate::task::output_schema;
 use crate::{Error, PlatformId, Result};
 
@@ -97,6 +96,7 @@ impl Builder<'_> {
             (LogicalPlan::Projection(projection), _) if only_renames(projection) => {
                 return self.add(&projection.input, pin);
             }
+            _ if is_shared(plan) => return self.add(plan.inputs()[0], pin),
             _ => {}
         }
         let key = (plan.clone(), pin.cloned());
@@ -128,9 +128,7 @@ impl Builder<'_> {
                 }
                 _ => false,
             },
-            repeatable: !is_free_to_differ(plan)
-                && self.planner.registry.estimators.iter().all(|plugin| plugin.is_repeatable(plan))
-                && !own.expressions().iter().any(Expr::is_volatile)
+            repeatable: self.planner.is_repeatable(plan)
                 && inputs.iter().chain(&scalars).all(|&read| self.operators[read].repeatable),
             plan: own,
             expected,
@@ -142,24 +140,6 @@ impl Builder<'_> {
         }
         self.known.insert(key, id);
         Ok(id)
-    }
-}
-
-/// Whether ties, or the order in which rows happen to come, can change its output.
-fn is_free_to_differ(plan: &LogicalPlan) -> bool {
-    const BY_ORDER: [&str; 6] =
-        ["first_value", "last_value", "nth_value", "any_value", "array_agg", "string_agg"];
-    let takes_by_order = |call: &Expr| {
-        call.exists(|part| {
-            Ok(matches!(part, Expr::AggregateFunction(call) if BY_ORDER.contains(&call.func.name())))
-        })
-        .unwrap_or(true)
-    };
-    match plan {
-        LogicalPlan::Limit(_) | LogicalPlan::Window(_) => true,
-        LogicalPlan::Sort(sort) => sort.fetch.is_some(),
-        LogicalPlan::Aggregate(aggregate) => aggregate.aggr_expr.iter().any(takes_by_order),
-        _ => scanned_source(plan).is_some_and(|(source, _)| !source.is_repeatable()),
     }
 }
 

@@ -3,9 +3,15 @@
 mod choose;
 mod graph;
 mod offers;
+mod order;
+mod overwritten;
 mod pin;
 mod planner;
+mod pushdown;
 mod rejected;
+mod repeatable;
+mod rules;
+mod shared;
 mod simplify;
 mod stack;
 mod steps;
@@ -16,13 +22,14 @@ use std::time::{Duration, Instant};
 use arrow::datatypes::SchemaRef;
 use datafusion_expr::LogicalPlan;
 
-use self::choose::{Price, Search};
+use self::choose::{NoPlan, Price, Search};
 pub use self::graph::Node;
 use self::graph::PlanGraph;
 pub(crate) use self::graph::scalar_name;
 use self::offers::Offers;
 pub(crate) use self::pin::{pin, pin_of};
 pub use self::planner::{Binder, Phase, Planner, Rewrite, Variant};
+pub(crate) use self::shared::is_shared;
 pub(crate) use self::steps::{Step, Work};
 use crate::cost::Cost;
 use crate::explain::Rejected;
@@ -74,8 +81,9 @@ impl<'a> Query<'a> {
         let (mut phases, mut since) = (Vec::new(), Instant::now());
         let mut finished =
             |phase| phases.push((phase, std::mem::replace(&mut since, Instant::now()).elapsed()));
-        let (plan, schema) = planner.bind(with_snapshots(plan)?)?;
+        let (plan, schema) = planner.bind(planner.mark_shared(with_snapshots(plan)?)?)?;
         finished("bind");
+        let plan = order::make_explicit(plan)?;
         let plan = planner.tell_scans_of_filters(planner.simplify(planner.rewrite(Phase::Before, plan)?)?)?;
         finished("rewrite");
         planner.gather_samples(&plan).await?;
@@ -85,7 +93,7 @@ impl<'a> Query<'a> {
         Ok(Self { planner, plan, schema, phases, gives_reasons, choosing: Duration::ZERO })
     }
 
-    fn priced(&self, variant: Variant) -> Result<Priced> {
+    fn priced(&self, variant: Variant) -> Result<Priced, NoPlan> {
         let graph = PlanGraph::new(&variant.plan, &self.planner)?;
         let offers = self.planner.offers(&graph)?;
         let choice = Search::new(&graph, &self.planner, &offers)?.cheapest()?;
@@ -108,8 +116,10 @@ impl<'a> Query<'a> {
         let (mut untried, mut rejected) = (self.variants_of(&self.plan)?, Vec::new());
         for _ in 0..MOST_VARIANTS {
             let Some(variant) = untried.pop() else { break };
-            // A variant may need a platform that this context lacks.
-            let Ok(mut other) = self.priced(variant) else { continue };
+            let mut other = match self.priced(variant) {
+                Err(NoPlan::NoPlatform(_)) => continue,
+                outcome => outcome?,
+            };
             if other.price() < best.price() {
                 std::mem::swap(&mut best, &mut other);
                 untried = self.variants_of(&best.variant.plan)?;
@@ -127,7 +137,7 @@ impl<'a> Query<'a> {
             let search = Search::new(&best.graph, &self.planner, &best.offers)?;
             for step in steps.iter_mut().filter(|step| matches!(step.offer.work, Work::Operator(_))) {
                 step.rejected =
-                    rejected::rejected(&search, &best.offers[step.node.index()], step.node, &step.offer);
+                    rejected::rejected(&search, &best.offers[step.node.index()], step.node, &step.offer)?;
             }
         }
         self.choosing += start.elapsed();

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use datafusion_expr::LogicalPlan;
 
+use super::choose::NoPlan;
 use super::graph::{Node, PlanGraph};
 use super::{Planner, Work};
 use crate::cost::Cost;
@@ -29,7 +30,7 @@ pub(super) struct Offers {
 
 impl Planner<'_> {
     /// The offers for each node of `graph`.
-    pub(super) fn offers(&self, graph: &PlanGraph) -> Result<Vec<Offers>> {
+    pub(super) fn offers(&self, graph: &PlanGraph) -> Result<Vec<Offers>, NoPlan> {
         if let Some(platform) = &self.context.preferred {
             self.require(platform, "the chosen platform")?;
         }
@@ -46,7 +47,7 @@ impl Planner<'_> {
         self.started(bits).fold(Cost::default(), |all, platform| all.plus(platform.startup()))
     }
 
-    fn offers_for(&self, node: &Node<'_>) -> Result<Offers> {
+    fn offers_for(&self, node: &Node<'_>) -> Result<Offers, NoPlan> {
         let offer = |work: Work, cost: Cost, platform, is_astray| {
             Ok(Arc::new(Offer {
                 ms: self.registry.profile.milliseconds(&cost)?,
@@ -56,7 +57,7 @@ impl Planner<'_> {
                 is_astray,
             }))
         };
-        let operators = self.alternatives(node)?.into_iter().map(|alternative| {
+        let operators = self.alternatives(node).map_err(NoPlan::NoPlatform)?.into_iter().map(|alternative| {
             let is_astray = self
                 .context
                 .preferred
@@ -91,6 +92,7 @@ impl Planner<'_> {
         }
     }
 
+    /// Fails only if no platform here can run `node`.
     fn alternatives(&self, node: &Node<'_>) -> Result<Vec<Alternative>> {
         let (name, mappings) = (|| operator_name(node.plan()), &self.registry.mappings);
         let mut offered: Vec<_> = mappings.iter().flat_map(|mapping| mapping.alternatives(node)).collect();

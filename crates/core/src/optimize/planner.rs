@@ -14,13 +14,14 @@ use datafusion_optimizer::{Analyzer, Optimizer, OptimizerContext, OptimizerRule}
 
 use parking_lot::Mutex;
 
-use super::{simplify, stack};
+use super::shared::optimize_in_parts;
+use super::{rules, stack};
 use crate::estimate::Estimate;
 use crate::meaning::compare_intervals_by_length;
 use crate::registry::Registry;
 use crate::{Context, Result};
 
-static OPTIMIZER: LazyLock<Optimizer> = LazyLock::new(simplify::optimizer);
+static OPTIMIZER: LazyLock<Optimizer> = LazyLock::new(rules::optimizer);
 
 /// Works out and checks what Arrow's types do not say, before types are coerced.
 ///
@@ -177,6 +178,7 @@ impl<'a> Planner<'a> {
     /// DataFusion's own logical rules.
     pub(crate) fn simplify(&self, plan: LogicalPlan) -> Result<LogicalPlan> {
         let config = OptimizerContext::new_with_config_options(self.context.options.clone());
-        Ok(stack::with(stack::needed_for(&plan), || OPTIMIZER.optimize(plan, &config, |_, _| ()))?)
+        let optimize = |part: LogicalPlan| OPTIMIZER.optimize(part, &config, |_, _| ());
+        Ok(stack::with(stack::needed_for(&plan), || optimize_in_parts(plan, optimize))?)
     }
 }

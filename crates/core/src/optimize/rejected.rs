@@ -3,8 +3,9 @@
 use petgraph::graph::NodeIndex;
 
 use super::Work;
-use super::choose::{Search, Tree};
+use super::choose::{NoPlan, Search, Tree};
 use super::offers::{Offer, Offers};
+use crate::Result;
 use crate::explain::Rejected;
 use crate::mapping::Alternative;
 
@@ -30,26 +31,30 @@ pub(super) fn rejected(
     offers: &Offers,
     node: NodeIndex,
     chosen: &Offer,
-) -> Vec<Rejected> {
+) -> Result<Vec<Rejected>> {
+    if search.size() > MOST_PARTIAL_PLANS {
+        return Ok(Vec::new());
+    }
     let mut platforms: Vec<u64> = offers.operators.iter().map(|offer| offer.platform).collect();
     platforms.sort_unstable();
     platforms.dedup();
     let algorithm = |offer: &Offer| alternative(offer).and_then(|way| way.algorithm);
-    let best_on = |platform: u64| {
+    let mut all = Vec::new();
+    for platform in platforms {
         let allowed = |offer: &Offer| {
             offer.platform == platform
                 && (platform != chosen.platform || algorithm(offer) != algorithm(chosen))
         };
-        let other = search.restricted(node, &allowed).and_then(|search| search.cheapest()).ok()?;
-        let way = way_of(&other.tree, node)?;
-        Some(Rejected {
+        let other = match search.restricted(node, &allowed).and_then(|search| search.cheapest()) {
+            Err(NoPlan::NoPlatform(_)) => continue,
+            outcome => outcome?,
+        };
+        all.extend(way_of(&other.tree, node).map(|way| Rejected {
             platform: Some(way.platform.to_string()),
             algorithm: way.algorithm,
             estimated_ms: other.price.1,
-        })
-    };
-    let mut all: Vec<_> =
-        platforms.into_iter().filter(|_| search.size() <= MOST_PARTIAL_PLANS).filter_map(best_on).collect();
+        }));
+    }
     all.sort_by(|a, b| a.estimated_ms.total_cmp(&b.estimated_ms));
-    all
+    Ok(all)
 }

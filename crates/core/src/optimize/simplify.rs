@@ -1,35 +1,35 @@
-//! DataFusion's logical rules, without two of its shortcuts that change answers.
+//! DataFusion's simplifier, without the shortcuts that change answers.
 //!
-//! It merges `x IN (…)` with another list for `x` as if the items were distinct constants and nothing were NULL.
-//! That rule does not look through an alias, so lists wear one while expressions are simplified. And it takes
-//! `x ~ '.*'` for false if `x` is NULL, so that pattern is spelt another way.
+//! - It merges two lists for one `x`, as in `x IN (…) AND x IN (…)`, as if the items were distinct constants and
+//!   nothing were NULL. It also makes such lists from `x = 1 OR x = 2`, at any stage of folding. Neither rule looks
+//!   through an alias, so lists and columns are covered by one while an expression is simplified.
+//! - It takes `x ~ '.*'` for false if `x` is NULL. So a pattern that may fold to `.*` ends in an empty group.
+//! - It copies operands, such as the conditions of a `CASE`. So it is given only the parts that are not volatile.
 
 use std::sync::Arc;
 
-use arrow::datatypes::DataType;
 use datafusion_common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
-use datafusion_common::{DFSchema, Result, ScalarValue};
+use datafusion_common::{Column, DFSchema, Result, ScalarValue};
+use datafusion_expr::expr::ScalarFunction;
 use datafusion_expr::expr_rewriter::NamePreserver;
-use datafusion_expr::{BinaryExpr, Expr, ExprSchemable, LogicalPlan, Operator, binary_expr, lit};
-use datafusion_optimizer::simplify_expressions::SimplifyExpressions;
-use datafusion_optimizer::{ApplyOrder, Optimizer, OptimizerConfig, OptimizerRule};
+use datafusion_expr::simplify::{ExprSimplifyResult, SimplifyContext};
+use datafusion_expr::utils::split_binary;
+use datafusion_expr::{BinaryExpr, Expr, LogicalPlan, Operator, binary_expr, lit};
+use datafusion_optimizer::simplify_expressions::{ExprSimplifier, SimplifyExpressions};
+use datafusion_optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
 
-use crate::meaning::each_key;
+use crate::meaning::{any_expression, each_key, input_columns};
 
-const COVER: &str = "kept apart";
+const COVER: &str = "covered operand";
+const PATTERN_COVER: &str = "covered pattern";
 
-pub(super) fn optimizer() -> Optimizer {
-    let mut optimizer = Optimizer::new();
-    for rule in optimizer.rules.iter_mut().filter(|rule| rule.name() == Careful.name()) {
-        *rule = Arc::new(Careful);
-    }
-    optimizer
-}
+/// DataFusion spells a shorter list as equalities.
+const MIN_LIST_ITEMS: usize = 4;
 
 #[derive(Debug)]
-struct Careful;
+pub(super) struct GuardedSimplify;
 
-impl OptimizerRule for Careful {
+impl OptimizerRule for GuardedSimplify {
     fn name(&self) -> &str {
         SimplifyExpressions {}.name()
     }
@@ -39,47 +39,88 @@ impl OptimizerRule for Careful {
     }
 
     fn rewrite(&self, plan: LogicalPlan, config: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
-        let found = plan.apply_expressions(|whole| {
-            let mut lists = 0;
-            whole.apply(|expr| {
-                lists += usize::from(may_become_list(expr));
-                let needs_cover = lists > 1 || empty_ending(expr).is_some();
-                Ok(if needs_cover { TreeNodeRecursion::Stop } else { TreeNodeRecursion::Continue })
-            })
-        })?;
-        if found != TreeNodeRecursion::Stop {
+        if !any_expression(&plan, |expr| expr.is_volatile() || needs_cover(expr)) {
             return SimplifyExpressions::new().rewrite(plan, config);
         }
-        let simplified = SimplifyExpressions::new().rewrite(keeping_names(plan, cover)?, config)?;
-        simplified.map_data(|plan| keeping_names(plan, uncover))
+        let context = SimplifyContext::builder()
+            .with_schema(Arc::new(DFSchema::clone(&input_columns(&plan))))
+            .with_config_options(config.options())
+            .with_query_execution_start_time(config.query_execution_start_time())
+            .build();
+        // The keys of a join must stay on their sides.
+        let simplifier =
+            ExprSimplifier::new(context.clone()).with_canonicalize(!matches!(plan, LogicalPlan::Join(_)));
+        let names = NamePreserver::new(&plan);
+        let simplify = |whole: Expr| -> Result<Transformed<Expr>> {
+            let name = names.save(&whole);
+            let whole = whole.transform_down(|part| simplify_stable_part(part, &simplifier, &context))?.data;
+            let whole = whole.transform_up(|part| simplify_volatile_call(part, &context))?.data;
+            Ok(Transformed::yes(name.restore(whole)))
+        };
+        plan.map_expressions(|expr| each_key(expr, simplify))
     }
 }
 
-fn keeping_names(plan: LogicalPlan, change: fn(Expr) -> Result<Transformed<Expr>>) -> Result<LogicalPlan> {
-    let names = NamePreserver::new(&plan);
-    let named = |whole: Expr| {
-        let name = names.save(&whole);
-        Ok(whole.transform_up(change)?.update_data(|whole| name.restore(whole)))
+/// Simplifies `expr` as a whole, or leaves it to the walk to try its operands.
+fn simplify_stable_part(
+    expr: Expr,
+    simplifier: &ExprSimplifier,
+    context: &SimplifyContext,
+) -> Result<Transformed<Expr>> {
+    let is_split = match &expr {
+        // The operator needs these to stay what they are.
+        Expr::Alias(_) | Expr::AggregateFunction(_) | Expr::WindowFunction(_) => true,
+        // A lambda means nothing without its function.
+        Expr::HigherOrderFunction(_) => false,
+        other => other.is_volatile(),
     };
-    Ok(plan.map_expressions(|expr| each_key(expr, named))?.data)
+    if is_split {
+        return Ok(Transformed::no(expr));
+    }
+    let simplified = if needs_cover(&expr) {
+        let covered = expr.transform_up(|part| cover(part, context))?.data;
+        simplifier.simplify(covered)?.transform_up(|part| Ok(Transformed::yes(uncover(part))))?.data
+    } else {
+        simplifier.simplify(expr)?
+    };
+    Ok(Transformed::new(simplified, true, TreeNodeRecursion::Jump))
 }
 
-fn cover(expr: Expr) -> Result<Transformed<Expr>> {
-    let (extends_list, mut endings) = (extends_list(&expr), [None, empty_ending(&expr)].into_iter());
-    expr.map_children(|child| {
-        Ok(match endings.next().flatten() {
-            Some(ending) => Transformed::yes(binary_expr(child, Operator::StringConcat, ending)),
-            None if !extends_list && may_become_list(&child) => Transformed::yes(child.alias(COVER)),
-            None => Transformed::no(child),
-        })
-    })
+/// Some functions, such as `arrow_cast`, can run only in their simplified form.
+fn simplify_volatile_call(expr: Expr, context: &SimplifyContext) -> Result<Transformed<Expr>> {
+    let is_volatile_call = matches!(expr, Expr::ScalarFunction(_)) && expr.is_volatile();
+    match expr {
+        Expr::ScalarFunction(ScalarFunction { func, args }) if is_volatile_call => {
+            Ok(match func.simplify(args, context)? {
+                ExprSimplifyResult::Simplified(simplified) => Transformed::yes(simplified),
+                ExprSimplifyResult::Original(args) => {
+                    Transformed::no(Expr::ScalarFunction(ScalarFunction { func, args }))
+                }
+            })
+        }
+        other => Ok(Transformed::no(other)),
+    }
 }
 
-fn uncover(expr: Expr) -> Result<Transformed<Expr>> {
-    Ok(match expr {
-        Expr::Alias(alias) if alias.name == COVER => Transformed::yes(*alias.expr),
-        other => Transformed::no(other),
-    })
+/// Whether any amount of folding could lead to the pattern `.*`, or to two lists for one column.
+fn needs_cover(expr: &Expr) -> bool {
+    let mut lists = 0;
+    let is_found = expr.exists(|part| {
+        // A pattern with alternatives becomes equalities.
+        lists += usize::from(is_list(part) || pattern(part).is_some());
+        Ok(lists > 1 || pattern(part).is_some_and(may_match_all))
+    });
+    // A list that is made from equalities mentions its column twice, and one that is written does so once.
+    let mentions = expr.column_refs_counts().into_values().max().unwrap_or(0);
+    is_found.unwrap_or(true) || lists + mentions >= 4
+}
+
+fn is_list(expr: &Expr) -> bool {
+    match expr {
+        Expr::InList(_) => true,
+        Expr::ScalarFunction(call) => call.name().starts_with("array_has"),
+        _ => false,
+    }
 }
 
 /// The second operand of a test by a regular expression.
@@ -96,30 +137,75 @@ fn pattern(expr: &Expr) -> Option<&Expr> {
     }
 }
 
-/// An empty group to end the pattern of `expr` with, if that is `.*` or may fold to it.
-fn empty_ending(expr: &Expr) -> Option<Expr> {
-    let may_match_all = |pattern: &&Expr| match pattern.as_literal() {
-        Some(text) => text.try_as_str() == Some(Some(".*")),
-        None => !pattern.any_column_refs(),
-    };
-    let text_type = pattern(expr).filter(may_match_all)?.get_type(&DFSchema::empty()).ok();
-    ScalarValue::from("(?:)").cast_to(&text_type.filter(DataType::is_string)?).ok().map(lit)
+fn may_match_all(pattern: &Expr) -> bool {
+    pattern.as_literal().is_none_or(|text| text.try_as_str() == Some(Some(".*")))
 }
 
-fn may_become_list(expr: &Expr) -> bool {
+fn cover(expr: Expr, context: &SimplifyContext) -> Result<Transformed<Expr>> {
+    if is_list(&expr) || matches!(expr, Expr::Column(_)) {
+        return Ok(Transformed::yes(expr.alias(COVER)));
+    }
+    let text_type = match pattern(&expr) {
+        Some(pattern) if may_match_all(pattern) => context.get_data_type(pattern)?,
+        _ => return Ok(Transformed::no(expr)),
+    };
+    if !text_type.is_string() {
+        return Ok(Transformed::no(expr));
+    }
+    let empty_group = lit(ScalarValue::from("(?:)").cast_to(&text_type)?);
+    let mut endings = [None, Some(empty_group)].into_iter();
+    expr.map_children(|operand| {
+        Ok(match endings.next().flatten() {
+            Some(ending) => {
+                Transformed::yes(binary_expr(operand, Operator::StringConcat, ending).alias(PATTERN_COVER))
+            }
+            None => Transformed::no(operand),
+        })
+    })
+}
+
+/// Also makes up for the exact rules that the covers kept from firing.
+fn uncover(expr: Expr) -> Expr {
     match expr {
-        Expr::InList(_) => true,
-        Expr::ScalarFunction(call) => call.name().starts_with("array_has"),
-        Expr::BinaryExpr(BinaryExpr { op: Operator::And | Operator::Or, .. }) => {
-            expr.column_refs().len() == 1
+        Expr::Alias(alias) if alias.name == COVER => *alias.expr,
+        // A pattern that has not been folded loses its ending again.
+        Expr::Alias(alias) if alias.name == PATTERN_COVER => match *alias.expr {
+            Expr::BinaryExpr(BinaryExpr { left, op: Operator::StringConcat, .. }) => *left,
+            folded => folded,
+        },
+        Expr::BinaryExpr(BinaryExpr { left, op, right })
+            if left.as_literal().is_some()
+                && right.try_as_col().is_some()
+                && let Some(swapped) = op.swap() =>
+        {
+            binary_expr(*right, swapped, *left)
         }
-        _ => pattern(expr).is_some(),
+        other => as_one_list(&other).unwrap_or(other),
     }
 }
 
-/// `… OR x = 3`, which is merged exactly, and is worth it.
-fn extends_list(expr: &Expr) -> bool {
-    let is_equality = |expr: &Expr| matches!(expr, Expr::BinaryExpr(BinaryExpr { op: Operator::Eq, .. }));
-    matches!(expr, Expr::BinaryExpr(BinaryExpr { op: Operator::Or, right, .. }) if is_equality(right))
-        && may_become_list(expr)
+/// `x = 1 OR x IN (2, 3) OR …` as `x IN (1, 2, 3, …)`.
+fn as_one_list(expr: &Expr) -> Option<Expr> {
+    let terms = split_binary(expr, Operator::Or);
+    let [first, _, ..] = terms[..] else { return None };
+    let (column, _) = allowed_values(first)?;
+    let mut items = Vec::new();
+    for term in terms {
+        let (own, values) = allowed_values(term)?;
+        if own != column {
+            return None;
+        }
+        items.extend_from_slice(values);
+    }
+    (items.len() >= MIN_LIST_ITEMS).then(|| Expr::Column(column.clone()).in_list(items, false))
+}
+
+fn allowed_values(term: &Expr) -> Option<(&Column, &[Expr])> {
+    match term {
+        Expr::InList(list) if !list.negated => Some((list.expr.try_as_col()?, list.list.as_slice())),
+        Expr::BinaryExpr(BinaryExpr { left, op: Operator::Eq, right }) if right.as_literal().is_some() => {
+            Some((left.try_as_col()?, std::slice::from_ref(&**right)))
+        }
+        _ => None,
+    }
 }

@@ -1,7 +1,11 @@
 //! DataFusion's `coalesce`, which also takes binary values. Its own finds no common type for those.
+//! It also evaluates a volatile argument once, where its own becomes a `CASE` that names the argument twice.
 
 use std::sync::Arc;
 
+use arrow::array::new_null_array;
+use arrow::compute::is_not_null;
+use arrow::compute::kernels::zip::zip;
 use arrow::datatypes::{DataType, FieldRef};
 use datafusion_common::Result;
 use datafusion_expr::simplify::{ExprSimplifyResult, SimplifyContext};
@@ -38,6 +42,9 @@ impl ScalarUDFImpl for Coalesce {
     }
 
     fn simplify(&self, arguments: Vec<Expr>, context: &SimplifyContext) -> Result<ExprSimplifyResult> {
+        if arguments.iter().rev().skip(1).any(Expr::is_volatile) {
+            return Ok(ExprSimplifyResult::Original(arguments));
+        }
         self.0.simplify(arguments, context)
     }
 
@@ -46,6 +53,10 @@ impl ScalarUDFImpl for Coalesce {
     }
 
     fn invoke_with_args(&self, call: ScalarFunctionArgs) -> Result<ColumnarValue> {
-        self.0.invoke_with_args(call)
+        let mut chosen = new_null_array(call.return_type(), call.number_rows);
+        for argument in &call.args {
+            chosen = zip(&is_not_null(&chosen)?, &chosen, &argument.to_array(call.number_rows)?)?;
+        }
+        Ok(ColumnarValue::Array(chosen))
     }
 }

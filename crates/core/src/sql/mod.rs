@@ -10,6 +10,7 @@ mod provider;
 mod selects;
 mod spelling;
 mod subqueries;
+mod volatile;
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -108,6 +109,7 @@ impl Context {
         let (spellings, tables) = Spellings::fold(tables, tokens)?;
         let mut statement = spellings.respelt(tokens).map_or(Ok(statement), parse)?;
         self.registry.functions.mark_aggregate_calls(&mut statement);
+        volatile::separate_repeated_calls(&mut statement, &self.registry.functions)?;
         dialect::correct(&mut statement, &self.registry.functions)?;
         let keys = Arc::new(MergedKeys::of(&mut statement)?);
         let provider = Provider::new(self, tables, keys.clone());
@@ -117,7 +119,7 @@ impl Context {
         })?;
         check_plan(&plan)?;
         subqueries::check(&plan)?;
-        match plan {
+        match volatile::identify_calls(plan)? {
             LogicalPlan::Ddl(DdlStatement::CreateView(view)) => {
                 let name = view.name.to_string();
                 if !view.or_replace && self.tables.read().contains_key(&name.to_lowercase()) {

@@ -12,6 +12,7 @@ use datafusion_expr::planner::{ContextProvider, ExprPlanner, RelationPlanner, Ty
 use datafusion_expr::{AggregateUDF, HigherOrderUDF, LogicalPlan, ScalarUDF, TableSource, WindowUDF};
 
 use super::{Functions, MergedKeys};
+use crate::meaning::{new_reference, pending_call};
 use crate::suggest::did_you_mean;
 use crate::{Context, Error};
 
@@ -82,7 +83,7 @@ impl ContextProvider for Provider<'_> {
                 .map(|(_, plan)| plan)
         };
         let plan = found.or_else(folded).ok_or_else(|| Error::Query(format!("there is no table {name}")))?;
-        Ok(Arc::new(View(plan.clone())))
+        Ok(Arc::new(View(new_reference(plan.clone())?)))
     }
 
     fn get_expr_planners(&self) -> &[Arc<dyn ExprPlanner>] {
@@ -102,7 +103,7 @@ impl ContextProvider for Provider<'_> {
         if found.is_none() {
             self.unknown_function.replace(name.to_owned());
         }
-        found
+        found.map(pending_call)
     }
 
     fn get_higher_order_meta(&self, name: &str) -> Option<Arc<HigherOrderUDF>> {

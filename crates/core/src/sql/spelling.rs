@@ -16,8 +16,8 @@ use crate::Result;
 pub(super) struct Spellings {
     /// The original names of the columns that were lowered.
     lowered: HashSet<String>,
-    /// The projections that lower them.
-    lowering: Vec<LogicalPlan>,
+    /// The expressions of each projection that lowers them.
+    lowering: Vec<Vec<Expr>>,
     /// Aliases that the query itself spells like one of them.
     aliases: Vec<String>,
 }
@@ -62,7 +62,7 @@ impl Spellings {
                 table = renamed(table, |_, name| {
                     spellings.lowered.contains(name).then(|| name.to_ascii_lowercase())
                 })?;
-                spellings.lowering.push(table.clone());
+                spellings.lowering.push(table.expressions());
             }
             folded.insert(key, table);
         }
@@ -115,7 +115,7 @@ impl Spellings {
             return None;
         }
         let column = match plan {
-            LogicalPlan::Projection(lowering) if self.lowering.contains(plan) => {
+            LogicalPlan::Projection(lowering) if self.lowering.contains(&lowering.expr) => {
                 return names(&lowering.input).nth(i).cloned();
             }
             LogicalPlan::Projection(projection) => match &projection.expr[i] {

@@ -50,7 +50,7 @@ impl Failure {
             {
                 return Self::new(cause.to_string(), Retry::Never);
             }
-            let causes = std::iter::successors(Some(error as &dyn Error), |cause| cause.source());
+            let causes = std::iter::successors(Some(error as &dyn Error), |&cause| cause.source());
             return Self::new(causes.map(ToString::to_string).collect::<Vec<_>>().join(": "), Retry::Never);
         };
         let too_many_connections = *refusal.code() == SqlState::TOO_MANY_CONNECTIONS

@@ -4,6 +4,7 @@ mod extents;
 mod region;
 mod strata;
 
+use kelir_core::plugin::common::tree_node::TreeNode;
 use kelir_core::plugin::common::{DFSchema, ScalarValue};
 use kelir_core::plugin::logical::LogicalPlan;
 use kelir_core::plugin::logical::utils::conjunction;
@@ -15,7 +16,7 @@ use kelir_geometry::{GeometryType, Metric, Predicate};
 
 use self::strata::strata;
 use crate::bind::number;
-use crate::functions::{Kind, bound_call, covering_test};
+use crate::functions::{Kind, Role, SpatialFunction, bound_call, covering_test};
 use crate::operators::{
     Cluster, Hand, NearestSearch, Relation, SpatialFilter, SpatialJoin, SpatialTest, operator,
 };
@@ -184,9 +185,15 @@ impl Estimator for SpatialEstimator {
     }
 
     fn is_repeatable(&self, plan: &LogicalPlan) -> bool {
-        let is_nearest_join = operator::<SpatialJoin>(plan)
-            .and_then(|join| SpatialTest::of(&join.terms[0]))
-            .is_some_and(|test| test.is_nearest());
+        // By its function, since this is also asked before the plan is bound.
+        let is_knn = |part: &Expr| match part {
+            Expr::ScalarFunction(call) => {
+                SpatialFunction::of(&call.func).is_some_and(|udf| udf.function.role == Role::Nearest)
+            }
+            _ => false,
+        };
+        let is_nearest_join =
+            plan.expressions().iter().any(|expr| expr.exists(|part| Ok(is_knn(part))).unwrap_or(true));
         !(is_nearest_join || operator::<NearestSearch>(plan).is_some() || operator::<Cluster>(plan).is_some())
     }
 

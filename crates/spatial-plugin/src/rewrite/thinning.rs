@@ -64,10 +64,11 @@ fn is_thinning(predicate: &Expr) -> bool {
     covering_test(predicate).is_some()
 }
 
-/// `expr`, which is over the output of `plan`, as an expression over the scan under it.
-fn at_scan(expr: &Expr, plan: &LogicalPlan) -> Option<Expr> {
+/// `expr`, which is over the output of `plan`, as an expression over the scan under it. There is none if it
+/// reads a computed column.
+fn at_scan(expr: &Expr, plan: &LogicalPlan) -> Result<Option<Expr>> {
     let Some(&input) = plan.inputs().first() else {
-        return Some(expr.clone());
+        return Ok(Some(expr.clone()));
     };
     let mut is_computed = false;
     let below = expr.clone().transform_up(|part| {
@@ -79,8 +80,8 @@ fn at_scan(expr: &Expr, plan: &LogicalPlan) -> Option<Expr> {
         };
         is_computed |= origin.try_as_col().is_none();
         Ok(Transformed::yes(origin))
-    });
-    at_scan(&below.ok().filter(|_| !is_computed)?.data, input)
+    })?;
+    if is_computed { Ok(None) } else { at_scan(&below.data, input) }
 }
 
 /// The small side of a join, as subqueries with their expected values.
@@ -91,24 +92,28 @@ struct Summary<'a> {
 }
 
 impl Summary<'_> {
-    fn subquery(&self, aggregate: Expr, expected: ScalarValue) -> Option<Expr> {
-        let plan = LogicalPlanBuilder::from(self.plan.clone()).aggregate(Vec::<Expr>::new(), [aggregate]);
-        Some(self.planner.subquery(plan.and_then(LogicalPlanBuilder::build).ok()?, expected))
+    fn subquery(&self, aggregate: Expr, expected: ScalarValue) -> Result<Expr> {
+        let plan = LogicalPlanBuilder::from(self.plan.clone()).aggregate(Vec::<Expr>::new(), [aggregate])?;
+        Ok(self.planner.subquery(plan.build()?, expected))
     }
 
-    fn covering(&self, geometry: &Expr, reach: Expr) -> Option<Expr> {
+    fn covering(&self, geometry: &Expr, reach: Expr) -> Result<Option<Expr>> {
+        let Some(expected) = self.expected_covering(geometry, &reach) else { return Ok(None) };
+        self.subquery(covering_of(geometry.clone(), logical::cast(reach, DataType::Float64)), expected)
+            .map(Some)
+    }
+
+    fn expected_covering(&self, geometry: &Expr, reach: &Expr) -> Option<ScalarValue> {
         let schema = self.plan.schema();
         let sample = self.planner.estimate_column(geometry, schema, &self.estimate).sample?;
-        let usual = number(&reach).or_else(|| number(&lit(self.end_of(&reach, true)?)))?;
+        let usual = number(reach).or_else(|| number(&lit(self.end_of(reach, true)?)))?;
         let rows = if sample.is_complete() {
             self.estimate.rows.min(sample.values().len() as f64)
         } else {
             self.estimate.rows
         };
-        let expected = ScalarValue::BinaryView(Some(
-            Covering::expected(layer(sample.values()).ok()?.bounds(), usual, rows).to_wkb(),
-        ));
-        self.subquery(covering_of(geometry.clone(), logical::cast(reach, DataType::Float64)), expected)
+        let covering = Covering::expected(layer(sample.values()).ok()?.bounds(), usual, rows);
+        Some(ScalarValue::BinaryView(Some(covering.to_wkb())))
     }
 
     fn end_of(&self, value: &Expr, is_greatest: bool) -> Option<ScalarValue> {
@@ -120,13 +125,13 @@ impl Summary<'_> {
     }
 
     /// From `own op other`, a limit on `own` that holds for every row that has a match.
-    fn limit(&self, own: Expr, op: Operator, other: &Expr) -> Option<Expr> {
+    fn limit(&self, own: Expr, op: Operator, other: &Expr) -> Result<Option<Expr>> {
         let is_upper = match op {
             Operator::Lt | Operator::LtEq => true,
             Operator::Gt | Operator::GtEq => false,
-            _ => return None,
+            _ => return Ok(None),
         };
-        let other = &match other.get_type(self.plan.schema()).ok()? {
+        let other = &match other.get_type(self.plan.schema())? {
             // A server has no nanoseconds, so the limit is rounded outwards.
             time @ DataType::Timestamp(TimeUnit::Nanosecond, _) => {
                 let microseconds = logical::cast(other.clone(), DataType::Int64) / lit(1000i64);
@@ -135,7 +140,8 @@ impl Summary<'_> {
             _ => other.clone(),
         };
         let end = if is_upper { max(other.clone()) } else { min(other.clone()) };
-        Some(binary_expr(own, op, self.subquery(end, self.end_of(other, is_upper)?)?))
+        let Some(expected) = self.end_of(other, is_upper) else { return Ok(None) };
+        Ok(Some(binary_expr(own, op, self.subquery(end, expected)?)))
     }
 }
 
@@ -160,14 +166,22 @@ fn thinned(join: &SpatialJoin, large: Hand, planner: &Planner<'_>) -> Result<Opt
         return Ok(None);
     }
 
-    let time_limit = |term: &Expr| {
-        let Expr::BinaryExpr(BinaryExpr { left, op, right }) = term else { return None };
-        let (own, op, other) =
-            if join.side_of(left) == Some(large) { (left, *op, right) } else { (right, op.swap()?, left) };
-        join.across(own, other)
-            .filter(|_| own.get_type(side.schema()).is_ok_and(|time| time.is_temporal()))?;
-        summary.limit(at_scan(own, side)?, op, other)
-    };
+    let mut times = Vec::new();
+    for term in &join.terms[1..] {
+        let Expr::BinaryExpr(BinaryExpr { left, op, right }) = term else { continue };
+        let (own, op, other) = if join.side_of(left) == Some(large) {
+            (left, Some(*op), right)
+        } else {
+            (right, op.swap(), left)
+        };
+        if let Some(op) = op
+            && join.across(own, other).is_some()
+            && own.get_type(side.schema())?.is_temporal()
+            && let Some(own) = at_scan(own, side)?
+        {
+            times.extend(summary.limit(own, op, other)?);
+        }
+    }
     let reach = match &test.relation {
         _ if !test.needs_boxes_to_meet() => None,
         Relation::Holds(_) => Some(lit(0.0)),
@@ -175,17 +189,19 @@ fn thinned(join: &SpatialJoin, large: Hand, planner: &Planner<'_>) -> Result<Opt
             .filter(|limit| limit.as_literal().is_some() || join.side_of(limit) == Some(large.other())),
         _ => None,
     };
-    let column = at_scan(&test.b, side).filter(|geometry| geometry.try_as_col().is_some());
+    let column = at_scan(&test.b, side)?.filter(|geometry| geometry.try_as_col().is_some());
     let can_be_searched = |geometry: &Expr| {
         let (source, _) = scanned_source(scan)?;
         let i = source.schema().index_of(&geometry.try_as_col()?.name).ok()?;
         Some(source.has_index(i) || source.parts().iter().any(|part| !part.ranges[i].is_empty()))
     };
     let column = column.filter(|geometry| can_be_searched(geometry) == Some(true));
-    let place = column
-        .zip(reach)
-        .and_then(|(geometry, reach)| Some(meets_covering(geometry, summary.covering(&test.a, reach)?)));
-    let times: Vec<Expr> = join.terms[1..].iter().filter_map(time_limit).collect();
+    let place = match column.zip(reach) {
+        Some((geometry, reach)) => {
+            summary.covering(&test.a, reach)?.map(|boxes| meets_covering(geometry, boxes))
+        }
+        None => None,
+    };
 
     let skipping = times.iter().chain(&place).fold(scan.clone(), |scan, term| planner.skipping(scan, term));
     let source = filtered(filtered(skipping.clone(), times)?, Vec::from_iter(place))?;

@@ -1,0 +1,248 @@
+//! The order of a sorted subquery, for the operators that read it directly.
+//!
+//! No platform keeps rows in order on their way into an aggregate or a window. So the keys of the sort become
+//! hidden columns, which pass through projections, filters, limits and windows, and the reader sorts by those:
+//!
+//! ```text
+//! Aggregate van, ST_MakeLine(geom)        Aggregate van, ST_MakeLine(geom ORDER BY __sort_key_1)
+//!   Projection van, geom                    Projection van, geom, __sort_key_1
+//!     Sort seen                               Projection van, geom, seen, seen AS __sort_key_1
+//! ```
+//!
+//! A sort stays as it is if only the result, or a limit right above it, depends on it. It is dropped if nothing
+//! does, as under a join or under `sum`.
+
+use std::sync::Arc;
+
+use datafusion_common::tree_node::{Transformed, TreeNode};
+use datafusion_common::{Column, Result};
+use datafusion_expr::expr::{AggregateFunction, WindowFunction};
+use datafusion_expr::expr_rewriter::NamePreserver;
+use datafusion_expr::{
+    Aggregate, Expr, Limit, LogicalPlan, Projection, Sort, SortExpr, Window, WindowFrame, WindowFrameUnits,
+    WindowFunctionDefinition,
+};
+
+use super::repeatable::depends_on_order;
+use super::{is_shared, pin_of, stack};
+use crate::meaning::any_operator;
+
+/// Window functions that go by the position of a row in its partition, whatever the frame.
+const BY_POSITION: [&str; 4] = ["row_number", "lag", "lead", "ntile"];
+
+/// Window functions that take the value at a position in the frame.
+const BY_FRAME: [&str; 3] = ["first_value", "last_value", "nth_value"];
+
+/// For a plan with coerced types, before any operator has been moved.
+pub(super) fn make_explicit(plan: LogicalPlan) -> Result<LogicalPlan> {
+    if !any_operator(&plan, |operator| matches!(operator, LogicalPlan::Sort(_))) {
+        return Ok(plan);
+    }
+    stack::with(stack::needed_for(&plan), || rewrite(plan, true))
+}
+
+/// The keys of the sort whose order the rows of `plan` have.
+fn order_of(mut plan: &LogicalPlan) -> Option<&[SortExpr]> {
+    loop {
+        plan = match plan {
+            LogicalPlan::Sort(sort) => return Some(&sort.expr),
+            LogicalPlan::Projection(_)
+            | LogicalPlan::Filter(_)
+            | LogicalPlan::SubqueryAlias(_)
+            | LogicalPlan::Limit(_)
+            | LogicalPlan::Window(_) => plan.inputs()[0],
+            _ if is_shared(plan) || pin_of(plan).is_some() => plan.inputs()[0],
+            _ => return None,
+        };
+    }
+}
+
+/// `plan` with the same columns. Its rows come in their order only if it `must_sort`.
+fn rewrite(plan: LogicalPlan, must_sort: bool) -> Result<LogicalPlan> {
+    let needs_keys = match &plan {
+        LogicalPlan::Limit(limit) => !is_merged_with_sort(limit),
+        LogicalPlan::Window(window) => must_sort || window.window_expr.iter().any(lacks_order),
+        // All copies must come out equal, whatever their readers need.
+        other => is_shared(other),
+    };
+    if needs_keys && let Some(order) = order_of(&plan).map(<[SortExpr]>::to_vec) {
+        let columns = columns_of(&plan);
+        return project(with_keys(plan, &order, must_sort)?, columns);
+    }
+    let plan = rewrite_subqueries(plan)?;
+    let must_sort_inputs = match &plan {
+        LogicalPlan::Sort(sort) if !must_sort && sort.fetch.is_none() => {
+            return rewrite(sort.input.as_ref().clone(), false);
+        }
+        LogicalPlan::Aggregate(aggregate)
+            if aggregate.aggr_expr.iter().any(lacks_order)
+                && let Some(order) = order_of(&aggregate.input) =>
+        {
+            return ordered_aggregate(aggregate, order);
+        }
+        LogicalPlan::Limit(_) => true,
+        LogicalPlan::Projection(_) | LogicalPlan::Filter(_) | LogicalPlan::SubqueryAlias(_) => must_sort,
+        _ if pin_of(&plan).is_some() => must_sort || is_pinned_sort(&plan),
+        // A plugin's operator may rely on the order of its input.
+        LogicalPlan::Extension(_) => !is_shared(&plan),
+        _ => false,
+    };
+    Ok(plan.map_children(|input| rewrite(input, must_sort_inputs).map(Transformed::yes))?.data)
+}
+
+fn rewrite_subqueries(plan: LogicalPlan) -> Result<LogicalPlan> {
+    Ok(plan.map_subqueries(|subquery| rewrite(subquery, false).map(Transformed::yes))?.data)
+}
+
+/// Whether nothing stays between `limit` and its sort. DataFusion moves a limit through projections, unless it
+/// has only an offset.
+fn is_merged_with_sort(limit: &Limit) -> bool {
+    let mut below = limit.input.as_ref();
+    while limit.fetch.is_some() && matches!(below, LogicalPlan::Projection(_) | LogicalPlan::SubqueryAlias(_))
+    {
+        below = below.inputs()[0];
+    }
+    matches!(below, LogicalPlan::Sort(_) | LogicalPlan::Limit(_))
+}
+
+/// A pin has a projection between itself and its operator.
+fn is_pinned_sort(plan: &LogicalPlan) -> bool {
+    matches!(pin_of(plan), Some(Some(_))) && matches!(plan.inputs()[0].inputs()[..], [LogicalPlan::Sort(_)])
+}
+
+/// `plan`, whose rows have `order`, with a hidden column for each key. They come in that order only if it
+/// `must_sort`.
+fn with_keys(plan: LogicalPlan, order: &[SortExpr], must_sort: bool) -> Result<LogicalPlan> {
+    let plan = rewrite_subqueries(plan)?;
+    let input = plan.inputs()[0].clone();
+    let over = |input: LogicalPlan| plan.with_new_exprs(plan.expressions(), vec![input]);
+    let unsorted = match &plan {
+        LogicalPlan::Sort(sort) => {
+            let keys =
+                sort.expr.iter().enumerate().map(|(i, key)| key.expr.clone().unalias().alias(key_name(i)));
+            let columns = columns_of(&input).into_iter().chain(keys).collect();
+            let keyed = project(rewrite(input, false)?, columns)?;
+            if sort.fetch.is_some() {
+                return sorted(keyed, order, sort.fetch);
+            }
+            keyed
+        }
+        LogicalPlan::Projection(projection) => {
+            let input = with_keys(input, order, must_sort)?;
+            let keys = hidden_keys(&input, order)?.into_iter().map(|key| key.expr);
+            return project(input, projection.expr.iter().cloned().chain(keys).collect());
+        }
+        LogicalPlan::SubqueryAlias(_) => return over(with_keys(input, order, must_sort)?),
+        LogicalPlan::Limit(limit) if limit.fetch.is_some() => return over(with_keys(input, order, true)?),
+        LogicalPlan::Limit(_) => return over(sorted(with_keys(input, order, false)?, order, None)?),
+        LogicalPlan::Window(window) => ordered_window(window, with_keys(input, order, false)?, order)?,
+        _ if is_pinned_sort(&plan) => return over(with_keys(input, order, true)?),
+        // A new sort must not come under the pin of the operator above.
+        _ if matches!(pin_of(&plan), Some(None)) => return over(with_keys(input, order, must_sort)?),
+        _ => over(with_keys(input, order, false)?)?,
+    };
+    if must_sort { sorted(unsorted, order, None) } else { Ok(unsorted) }
+}
+
+fn key_name(position: usize) -> String {
+    format!("__sort_key_{}", position + 1)
+}
+
+/// `order` in terms of the hidden columns of `plan`.
+fn hidden_keys(plan: &LogicalPlan, order: &[SortExpr]) -> Result<Vec<SortExpr>> {
+    let mut keys = Vec::with_capacity(order.len());
+    for (position, key) in order.iter().enumerate() {
+        let column = Column::from(plan.schema().qualified_field_with_unqualified_name(&key_name(position))?);
+        keys.push(SortExpr::new(Expr::Column(column), key.asc, key.nulls_first));
+    }
+    Ok(keys)
+}
+
+fn columns_of(plan: &LogicalPlan) -> Vec<Expr> {
+    plan.schema().columns().into_iter().map(Expr::Column).collect()
+}
+
+fn project(input: LogicalPlan, columns: Vec<Expr>) -> Result<LogicalPlan> {
+    Projection::try_new(columns, Arc::new(input)).map(LogicalPlan::Projection)
+}
+
+fn sorted(input: LogicalPlan, order: &[SortExpr], fetch: Option<usize>) -> Result<LogicalPlan> {
+    Ok(LogicalPlan::Sort(Sort { expr: hidden_keys(&input, order)?, input: Arc::new(input), fetch }))
+}
+
+fn ordered_aggregate(aggregate: &Aggregate, order: &[SortExpr]) -> Result<LogicalPlan> {
+    let input = with_keys(aggregate.input.as_ref().clone(), order, false)?;
+    let calls = with_order(aggregate.aggr_expr.clone(), &hidden_keys(&input, order)?)?;
+    Aggregate::try_new(Arc::new(input), aggregate.group_expr.clone(), calls).map(LogicalPlan::Aggregate)
+}
+
+/// The calls of one operator must all sort alike, so those that take no notice of the order get their own.
+fn ordered_window(window: &Window, mut input: LogicalPlan, order: &[SortExpr]) -> Result<LogicalPlan> {
+    let (ordered, others): (Vec<_>, Vec<_>) = window.window_expr.iter().cloned().partition(lacks_order);
+    let ordered = with_order(ordered, &hidden_keys(&input, order)?)?;
+    for calls in [ordered, others] {
+        if !calls.is_empty() {
+            input = LogicalPlan::Window(Window::try_new(calls, Arc::new(input))?);
+        }
+    }
+    Ok(input)
+}
+
+/// Whether the result of a call of an aggregate or a window function can depend on the order of the input.
+fn lacks_order(call: &Expr) -> bool {
+    match call {
+        Expr::Alias(alias) => lacks_order(&alias.expr),
+        Expr::AggregateFunction(AggregateFunction { func, params }) => {
+            depends_on_order(func) && params.order_by.is_empty() && !params.distinct
+        }
+        Expr::WindowFunction(call) => {
+            let is_whole = spans_partition(call);
+            let counts_rows = call.params.window_frame.units == WindowFrameUnits::Rows;
+            match &call.fun {
+                WindowFunctionDefinition::AggregateUDF(function) if is_whole => depends_on_order(function),
+                WindowFunctionDefinition::AggregateUDF(_) => counts_rows,
+                WindowFunctionDefinition::WindowUDF(function) => {
+                    BY_POSITION.contains(&function.name())
+                        || (BY_FRAME.contains(&function.name()) && (is_whole || counts_rows))
+                }
+            }
+        }
+        _ => false,
+    }
+}
+
+/// Whether the frame is the whole partition for every row.
+fn spans_partition(call: &WindowFunction) -> bool {
+    let frame = &call.params.window_frame;
+    let are_all_peers = frame.units == WindowFrameUnits::Range
+        && frame.can_accept_multi_orderby()
+        && call.params.order_by.iter().all(|key| key.expr.as_literal().is_some());
+    are_all_peers || (frame.start_bound.is_unbounded() && frame.end_bound.is_unbounded())
+}
+
+/// Adds `keys` to each call that [lacks an order](lacks_order). The names of the results stay.
+fn with_order(calls: Vec<Expr>, keys: &[SortExpr]) -> Result<Vec<Expr>> {
+    let add_keys = |mut part: Expr| {
+        match &mut part {
+            Expr::AggregateFunction(call) => call.params.order_by.extend_from_slice(keys),
+            Expr::WindowFunction(call) => {
+                // Further keys would change which rows are peers, which only a frame of rows ignores.
+                if call.params.window_frame.units != WindowFrameUnits::Rows {
+                    call.params.window_frame = WindowFrame::new((!spans_partition(call)).then_some(true));
+                }
+                call.params.order_by.extend_from_slice(keys);
+            }
+            _ => return Ok(Transformed::no(part)),
+        }
+        Ok(Transformed::yes(part))
+    };
+    let mut ordered = Vec::with_capacity(calls.len());
+    for mut call in calls {
+        if lacks_order(&call) {
+            let name = NamePreserver::new_for_projection().save(&call);
+            call = name.restore(call.transform_up(add_keys)?.data);
+        }
+        ordered.push(call);
+    }
+    Ok(ordered)
+}

@@ -1,0 +1,44 @@
+//! Which operators are sure to give the same rows whenever they get the same input.
+
+use datafusion_common::tree_node::TreeNode;
+use datafusion_expr::utils::AggregateOrderSensitivity::{Beneficial, SoftRequirement};
+use datafusion_expr::{Aggregate, AggregateUDF, Expr, LogicalPlan};
+
+use super::Planner;
+use crate::meaning::is_volatile;
+
+impl Planner<'_> {
+    /// False if chance, ties or the order in which rows arrive can change the output of the topmost operator.
+    pub(super) fn is_repeatable(&self, plan: &LogicalPlan) -> bool {
+        let varies = match plan {
+            LogicalPlan::Limit(_) | LogicalPlan::Window(_) => true,
+            LogicalPlan::Sort(sort) => sort.fetch.is_some(),
+            LogicalPlan::Aggregate(aggregate) => varies_with_order(aggregate),
+            _ => false,
+        };
+        !varies
+            && !is_volatile(plan)
+            && self.registry.estimators.iter().all(|plugin| plugin.is_repeatable(plan))
+    }
+}
+
+/// Whether `ORDER BY` in a call of `function` decides its result. A hard requirement does not tell, since that
+/// is also the default, which `count` has.
+pub(super) fn depends_on_order(function: &AggregateUDF) -> bool {
+    matches!(function.name(), "string_agg" | "nth_value")
+        || matches!(function.order_sensitivity(), SoftRequirement | Beneficial)
+}
+
+fn varies_with_order(aggregate: &Aggregate) -> bool {
+    let fields = aggregate.schema.fields().iter().rev();
+    aggregate.aggr_expr.iter().rev().zip(fields).any(|(expr, field)| {
+        let varies = |function: &AggregateUDF| match function.name() {
+            "any_value" => true,
+            "min" | "max" => false,
+            // The last digits of a sum of floats depend on the order of its terms.
+            _ => depends_on_order(function) || field.data_type().is_floating(),
+        };
+        expr.exists(|part| Ok(matches!(part, Expr::AggregateFunction(call) if varies(&call.func))))
+            .unwrap_or(true)
+    })
+}
