@@ -7,7 +7,6 @@ use std::sync::Arc;
 use kelir::arrow::array::{Array, RecordBatch};
 use kelir::arrow::datatypes::{Field, Schema};
 use kelir::arrow::ipc::writer::FileWriter;
-use kelir::prelude::*;
 use kelir::{GeometryType, ParquetWriter};
 use parquet::arrow::ArrowWriter;
 use parquet::file::metadata::KeyValue;

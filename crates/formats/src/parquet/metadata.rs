@@ -49,7 +49,6 @@ pub(super) fn geometry_columns(
             && geometry.is_geography
             && !has_own_boxes
         {
-            geometry.extent = None;
             geometry.covering = None;
         }
         Ok(found)

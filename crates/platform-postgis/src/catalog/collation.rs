@@ -77,8 +77,9 @@ fn check_operator(operator: &LogicalPlan) -> Result<()> {
                     return Ok(TreeNodeRecursion::Jump);
                 }
                 Expr::Column(column) => {
-                    for (_, field) in
-                        inputs.iter().filter_map(|input| input.schema().qualified_field_from_column(column).ok())
+                    for (_, field) in inputs
+                        .iter()
+                        .filter_map(|input| input.schema().qualified_field_from_column(column).ok())
                     {
                         refuse(field.name(), field.metadata())?;
                     }

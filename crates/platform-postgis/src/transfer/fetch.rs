@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt, stream};
+use kelir_core::Error;
 use kelir_core::arrow::datatypes::SchemaRef;
 use kelir_core::plugin::{BatchStream, Metrics, Spill, Task, Workers};
-use kelir_core::Error;
 use tokio::sync::watch;
 
 use super::cursor::read_ahead;
