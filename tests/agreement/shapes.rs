@@ -40,12 +40,24 @@ fn square(centre: Xy, size: i32) -> String {
     ring(centre, size, [(-1, -1), (1, -1), (1, 1), (-1, 1)])
 }
 
-/// With a vertex where another ring may touch it. Without one, some servers err, as `docs/postgis.md` says.
-fn touched_square((x, y): Xy, size: i32) -> String {
+/// Perhaps with a vertex where another ring may touch it.
+fn touched_square(dice: &mut Dice, (x, y): Xy, size: i32) -> String {
+    if dice.one_in(2) {
+        return square((x, y), size);
+    }
     listed(
         &[(-1, -1), (1, -1), (1, 0), (1, 1), (-1, 1), (-1, -1)]
             .map(|(dx, dy)| (x + dx * size, y + dy * size)),
     )
+}
+
+/// The members of a multi-geometry, at times with an empty one among them.
+fn members(dice: &mut Dice, mut members: Vec<String>) -> String {
+    if dice.one_in(4) {
+        let position = dice.number(0..members.len() as i32 + 1);
+        members.insert(position as usize, "EMPTY".into());
+    }
+    members.join(",")
 }
 
 fn diamond(centre: Xy, size: i32) -> String {
@@ -63,7 +75,7 @@ pub fn polygon(dice: &mut Dice) -> String {
         2 => format!("POLYGON({})", diamond(at, size)),
         _ => format!(
             "POLYGON({},{})",
-            touched_square(at, size + 2),
+            touched_square(dice, at, size + 2),
             diamond((at.0 + 2 * dice.number(0..2), at.1), size)
         ),
     }
@@ -74,11 +86,18 @@ pub fn simple(dice: &mut Dice) -> String {
         0..=2 => point(dice),
         3 | 4 => format!("LINESTRING{}", line(dice)),
         5..=7 => polygon(dice),
-        8 => format!("MULTIPOINT({})", dice.several(1..4, |dice| listed(&[corner(dice)])).join(",")),
-        9 => format!("MULTILINESTRING({})", dice.several(1..3, line).join(",")),
+        8 => {
+            let points = dice.several(1..4, |dice| listed(&[corner(dice)]));
+            format!("MULTIPOINT({})", members(dice, points))
+        }
+        9 => {
+            let lines = dice.several(1..3, line);
+            format!("MULTILINESTRING({})", members(dice, lines))
+        }
         10 => {
             let at = corner(dice);
-            format!("MULTIPOLYGON(({}),({}))", touched_square(at, 2), diamond((at.0 + 4, at.1), 2))
+            let rings = [touched_square(dice, at, 2), diamond((at.0 + 4, at.1), 2)];
+            format!("MULTIPOLYGON({})", members(dice, rings.map(|ring| format!("({ring})")).into()))
         }
         _ => dice.pick(&EMPTIES).to_owned(),
     }

@@ -113,7 +113,7 @@ async fn only_what_could_differ_loses_its_pushdowns() {
         ("SELECT id, x FROM points", "Scan", 2),
         ("SELECT id, x, y FROM points ORDER BY x LIMIT 50", "Sort", 1),
         ("SELECT id, x, ST_ClusterDBSCAN(geom, 1, 2) OVER () AS c FROM points", "Dbscan", 1),
-        ("SELECT p.id, q.x FROM points p JOIN points q ON ST_KNN(p.geom, q.geom, 2)", "SpatialJoin", 1),
+        ("SELECT p.id, q.x FROM points p JOIN points q ON ST_KNN(p.geom, q.geom, 2)", "NearestJoin", 1),
     ] {
         let plan =
             context.sql(&format!("WITH t AS ({cte}) {readers}")).await.unwrap().explain().await.unwrap();

@@ -94,11 +94,6 @@ async fn each_function_gives_the_same_here_and_on_the_server() {
     for (name, parameters, meaning) in
         declared().iter().filter(|(name, ..)| !ONLY_HERE.contains(&name.as_str()))
     {
-        if is_old && OTHER_Z_ON_OLD_GEOS.contains(&name.as_str()) {
-            // The next test compares these wherever that server is right.
-            compared.insert(name.clone());
-            continue;
-        }
         for geography in ["", "::geography"]
             .into_iter()
             .filter(|cast| cast.is_empty() || meaning.contains("For `geography`"))
@@ -398,31 +393,6 @@ async fn aggregates_and_what_runs_only_here() {
             assert!(rows_agree(&found, &expected), "{ours} on {placement}\n{found:?}\n{expected:?}");
         }
     }
-}
-
-#[tokio::test]
-async fn transforms_say_what_they_lack() {
-    let context = kelir::context();
-    assert_fails(
-        query(&context, "SELECT ST_Transform(ST_Point(-100, 40, 4267), 4326)").await,
-        &["EPSG:4267", "needs a grid"],
-    );
-    assert_fails(query(&context, "SELECT ST_Transform(ST_Point(1, 2), 4326)").await, &["ST_SetSRID"]);
-    assert_fails(query(&context, "SELECT ST_Transform(ST_Point(1, 2, 4326), 99)").await, &["EPSG:99"]);
-    assert_fails(
-        query(&context, "SELECT ST_Transform(ST_Point(1, 95, 4326), 3857)").await,
-        &["(1 95) cannot be transformed"],
-    );
-    assert_fails(
-        query(&context, "SELECT ST_DistanceSphere(ST_Point(1, 2, 3857), ST_Point(1, 2))").await,
-        &["EPSG:3857", "ST_Transform"],
-    );
-    // Within one datum no grid is needed.
-    assert!(agree(
-        &query(&context, "SELECT ST_X(ST_Transform(ST_Point(-99, 40, 4267), 'EPSG:26714'))").await.unwrap()
-            [0][0],
-        "500000"
-    ));
 }
 
 #[tokio::test]

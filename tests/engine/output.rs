@@ -89,9 +89,9 @@ async fn a_spreadsheet_gets_no_formula_and_geojson_no_unmarked_crs() {
         "\u{feff}'@a,n,b\n'=1+1,-5,\"' -x;=y\"\n"
     );
 
-    let needs_grid = context.sql("SELECT ST_Point(-80, 35, 4267) AS geom").await.unwrap();
+    let needs_grid = context.sql("SELECT ST_Point(-63, 18, 4600) AS geom").await.unwrap();
     let as_format = |format| WriteOptions::default().with_format(format);
-    assert!(text(&needs_grid, as_format(Format::GeoJson)).await.unwrap().contains("EPSG:4267"));
+    assert!(text(&needs_grid, as_format(Format::GeoJson)).await.unwrap().contains("EPSG:4600"));
     assert!(warnings.try_recv().unwrap().contains("crs member"));
     assert_fails(text(&needs_grid, as_format(Format::GeoJsonSeq)).await, &["lon/lat", "grid"]);
 }

@@ -1,65 +1,107 @@
 """Writes systems.tsv.gz from the database of the PROJ that pyproj bundles.
 
-Each line is one two-dimensional system of EPSG or Esri, and has four cells:
+Each line is one two-dimensional system of EPSG or Esri, and has five cells:
 
 1. its code;
-2. the EPSG code of the geographic system that it is based on, or 0 if that is Esri's own;
-3. its projection and ellipsoid in PROJ's notation, without the datum;
-4. its definition as a .prj file has it.
+2. the code of the geographic system that it is based on; for a geographic one with another prime
+   meridian than Greenwich, that of its twin on Greenwich;
+3. its area of use: west, south, east and north;
+4. its projection and ellipsoid in PROJ's notation, and for a geographic one also the meridian that
+   sets it apart from its twin, and its likeliest shift to WGS 84, which may be "unknown";
+5. its definition as a .prj file has it.
 
 A reader takes the first line that fits, so current systems come before deprecated ones.
 """
 
 import gzip
+import itertools
+import math
 import warnings
 from pathlib import Path
 
-from pyproj import CRS, get_codes
+from pyproj import CRS, Transformer, get_codes
 from pyproj.enums import PJType, WktVersion
 from pyproj.exceptions import CRSError
+from pyproj.transformer import TransformerGroup
 
-# Longitudes stay relative to the datum's own prime meridian, as in the registry of datum shifts.
-DATUM_KEYS = {"datum", "ellps", "a", "b", "rf", "f", "R", "towgs84", "nadgrids", "pm"}
-OTHER_KEYS = {"no_defs", "type", "wktext"}
+LEFT_OUT = {"datum", "ellps", "a", "b", "rf", "f", "R", "towgs84", "nadgrids", "pm"}
+LEFT_OUT |= {"no_defs", "type", "wktext"}
+
+# About two metres.
+NEGLIGIBLE_DEGREES = 2e-5
+
+
+def systems(kind: PJType) -> dict[int, CRS]:
+    found = {}
+    for authority in ("ESRI", "EPSG"):
+        for code in filter(str.isdigit, get_codes(authority, kind, allow_deprecated=True)):
+            crs = CRS.from_authority(authority, code)
+            # Esri has taken a few numbers that are EPSG's too.
+            if len(crs.axis_info) == 2 and (authority == "EPSG" or int(code) >= 37000):
+                found[int(code)] = crs
+    return found
 
 
 def projection(crs: CRS) -> str:
-    settings = [one for one in crs.to_proj4().split() if one[1:].split("=")[0] not in OTHER_KEYS]
-    ellipsoid = crs.ellipsoid
-    if ellipsoid is None:
+    settings = crs.to_proj4().split()
+    if crs.ellipsoid is None:
         raise CRSError("no ellipsoid")
+    major, minor = crs.ellipsoid.semi_major_metre, crs.ellipsoid.semi_minor_metre
     # Some projections take a sphere whatever the datum's ellipsoid is.
-    radii = [one for one in settings if one.startswith(("+R=", "+a=", "+b=", "+f=0"))]
-    is_spherical = "+f=0" in radii or len({one[3:] for one in radii}) == 1 < len(radii)
-    is_spherical |= any(one.startswith("+R=") for one in radii)
-    major = ellipsoid.semi_major_metre
-    minor = major if is_spherical else ellipsoid.semi_minor_metre
-    kept = [one for one in settings if one[1:].split("=")[0] not in DATUM_KEYS]
+    if any(one.startswith("+R=") or one in ("+f=0", f"+b={major:.0f}") for one in settings):
+        minor = major
+    kept = [one for one in settings if one[1:].split("=")[0] not in LEFT_OUT]
     return " ".join([*kept, f"+a={major!r}", f"+b={minor!r}"])
 
 
-def line(code: str, crs: CRS) -> str:
-    base = crs.geodetic_crs.to_json_dict().get("id", {}) if crs.geodetic_crs else {}
-    base_code = base["code"] if base.get("authority") == "EPSG" else 0
-    return f"{code}\t{base_code}\t{projection(crs)}\t{crs.to_wkt(WktVersion.WKT1_ESRI)}\n"
+def shift(crs: CRS, definition: str) -> str:
+    """PROJ's first choice if that is one Helmert transformation, or a mark if it is another shift."""
+    for way in TransformerGroup(crs, 4326, always_xy=True).transformers[:1]:
+        corner = way.area_of_use.bounds[:2] if way.area_of_use else (0.0, 0.0)
+        reached = way.transform(*corner)
+        # An operation that is used backwards still shows its own parameters.
+        for step, sign in itertools.product(way.operations or (), (1, -1)):
+            if step.towgs84:
+                values = ",".join(f"{sign * value + 0.0:.10g}" for value in step.towgs84)
+                own = Transformer.from_crs(f"{definition} +towgs84={values}", 4326, always_xy=True)
+                if math.dist(own.transform(*corner), reached) < NEGLIGIBLE_DEGREES / 100:
+                    return f" +towgs84={values}"
+        if math.dist(reached, corner) > NEGLIGIBLE_DEGREES:
+            return " +towgs84=unknown"
+    return ""
+
+
+def line(code: int, crs: CRS, codes_by_name: dict[str, int]) -> str:
+    definition = projection(crs)
+    base = codes_by_name.get(crs.geodetic_crs.name, 0) if crs.geodetic_crs else 0
+    if crs.is_geographic and crs.prime_meridian:
+        meridian = crs.prime_meridian
+        twin = codes_by_name.get(crs.name.removesuffix(f" ({meridian.name})"), code)
+        base = twin if meridian.longitude else code
+        if base != code:
+            degrees = math.degrees(meridian.longitude * meridian.unit_conversion_factor)
+            definition += f" +pm={degrees:.12f}"
+        elif not meridian.longitude:
+            definition += shift(crs, definition)
+    bounds = crs.area_of_use.bounds if crs.area_of_use else (-180, -90, 180, 90)
+    area = " ".join(f"{side:g}" for side in bounds)
+    return f"{code}\t{base}\t{area}\t{definition}\t{crs.to_wkt(WktVersion.WKT1_ESRI)}\n"
 
 
 def main() -> None:
     warnings.simplefilter("ignore")
-    lines: list[tuple[tuple[bool, bool, int], str]] = []
-    for kind in (PJType.GEOGRAPHIC_2D_CRS, PJType.PROJECTED_CRS):
-        for authority in ("EPSG", "ESRI"):
-            for code in filter(str.isdigit, get_codes(authority, kind, allow_deprecated=True)):
-                crs = CRS.from_authority(authority, code)
-                # Esri has taken a few numbers that are EPSG's too.
-                if len(crs.axis_info) != 2 or (authority == "ESRI" and int(code) < 37000):
-                    continue
-                try:
-                    rank = (crs.is_projected, crs.is_deprecated, int(code))
-                    lines.append((rank, line(code, crs)))
-                except CRSError:
-                    print(f"left out, as PROJ cannot spell it: {authority}:{code}")
-    text = "".join(text for _, text in sorted(lines))
+    geographic = systems(PJType.GEOGRAPHIC_2D_CRS)
+    ranked = sorted(
+        (geographic | systems(PJType.PROJECTED_CRS)).items(),
+        key=lambda one: (one[1].is_projected, one[1].is_deprecated, one[0]),
+    )
+    codes_by_name = {crs.name: code for code, crs in reversed(ranked) if code in geographic}
+    text = ""
+    for code, crs in ranked:
+        try:
+            text += line(code, crs, codes_by_name)
+        except CRSError:
+            print(f"left out, as PROJ cannot spell it: {code}")
     Path(__file__).with_name("systems.tsv.gz").write_bytes(gzip.compress(text.encode(), mtime=0))
 
 

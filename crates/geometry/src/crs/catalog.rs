@@ -1,19 +1,23 @@
 //! The systems of EPSG and Esri as PROJ spells them, from `data/systems.tsv.gz`.
 //!
 //! `proj-core` has EPSG's current systems and datum shifts. This table adds Esri's codes, deprecated ones,
-//! projections that it lacks, and the text that a `.prj` file has for each. `data/generate.py` writes it.
+//! projections and shifts that it lacks, and the text that a `.prj` file has for each.
+//! `data/generate.py` writes it.
 
 use std::io::{BufRead, BufReader};
 
 use flate2::bufread::GzDecoder;
 
+use super::datum_shift::Area;
+
 static SYSTEMS: &[u8] = include_bytes!("../../data/systems.tsv.gz");
 
 pub(super) struct Entry {
     pub code: i32,
-    /// The EPSG code of its geographic system, or 0.
-    pub base: u32,
-    /// In PROJ's notation, with an ellipsoid and no datum.
+    /// The code of its geographic system, or of the twin on Greenwich of a geographic one.
+    pub base: i32,
+    pub area: Area,
+    /// In PROJ's notation.
     pub projection: String,
     pub esri_wkt: String,
 }
@@ -24,6 +28,7 @@ impl Entry {
         Some(Self {
             code: cells.next()?.parse().ok()?,
             base: cells.next()?.parse().ok()?,
+            area: Vec::from_iter(cells.next()?.split(' ').flat_map(str::parse)).try_into().ok()?,
             projection: cells.next()?.to_owned(),
             esri_wkt: cells.next()?.to_owned(),
         })

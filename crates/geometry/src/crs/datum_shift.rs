@@ -4,14 +4,19 @@
 //! point takes the most accurate one whose area holds it, and a chain through a third datum where none does.
 //! Operations that need a grid file are left out, as they are by a PROJ that has no grids installed.
 
+use std::cmp::Ordering;
 use std::sync::{LazyLock, OnceLock};
 
-use proj_core::{AreaOfUse, Coord, CrsDef, SelectionOptions, Transform};
+use proj_core::{AreaOfUse, Coord, CoordinateOperation, CrsDef, SelectionOptions, Transform};
 
+use super::datum::Datum;
 use crate::Xy;
 
 /// The accuracy in metres that ranks an operation which states none.
 const UNKNOWN_ACCURACY: f64 = 1e3;
+
+/// The accuracy of taking one Earth-centred datum for another.
+const ACCURACY_OF_NO_SHIFT: f64 = 2.0;
 
 /// Where EPSG's own codes lie.
 pub(super) const EPSG_CODES: std::ops::Range<u32> = 1024..32768;
@@ -23,44 +28,51 @@ static GEOGRAPHIC_SYSTEMS: LazyLock<Vec<CrsDef>> = LazyLock::new(|| {
         .collect()
 });
 
+/// West, south, east and north in degrees. The west is greater than the east across the antimeridian.
+pub(super) type Area = [f64; 4];
+
+pub(super) const WORLD: Area = [-180.0, -90.0, 180.0, 90.0];
+
+/// The size of what two areas share, on the unit sphere.
+fn overlap(a: Area, b: Area) -> f64 {
+    let east = |area: Area| if area[2] >= area[0] { area[2] } else { area[2] + 360.0 };
+    let shared = |turn: f64| (east(a).min(east(b) + turn) - a[0].max(b[0] + turn)).max(0.0);
+    let height = a[3].min(b[3]).to_radians().sin() - a[1].max(b[1]).to_radians().sin();
+    (shared(-360.0) + shared(0.0) + shared(360.0)).to_radians() * height.max(0.0)
+}
+
 #[derive(Clone)]
 struct Step {
     transform: Transform,
+    /// With none, it holds everywhere.
     areas: Vec<AreaOfUse>,
     accuracy: f64,
     is_superseded: bool,
 }
 
 impl Step {
-    /// In degrees; zero inside one of its areas.
-    fn distance(&self, at: Xy) -> f64 {
-        let distance = |area: &AreaOfUse| {
-            if area.contains_point(Coord::new(at.x, at.y)) {
-                return 0.0;
-            }
-            let north = (area.south - at.y).max(at.y - area.north).max(0.0);
-            let past_west = (at.x - area.west).rem_euclid(360.0);
-            let east = (past_west - width(area)).min(360.0 - past_west).max(0.0);
-            east.hypot(north)
-        };
-        self.areas.iter().map(distance).reduce(f64::min).unwrap_or(0.0)
+    fn holds(&self, at: Xy) -> bool {
+        self.areas.is_empty() || self.areas.iter().any(|area| area.contains_point(Coord::new(at.x, at.y)))
     }
 
-    fn extent(&self) -> f64 {
-        self.areas.iter().map(|area| width(area) * (area.north - area.south)).sum()
+    fn overlap(&self, other: Area) -> f64 {
+        if self.areas.is_empty() {
+            return overlap(WORLD, other);
+        }
+        self.areas.iter().map(|area| overlap([area.west, area.south, area.east, area.north], other)).sum()
     }
 }
 
-fn width(area: &AreaOfUse) -> f64 {
-    if area.east >= area.west { area.east - area.west } else { area.east - area.west + 360.0 }
+fn operations(from: &CrsDef, to: &CrsDef) -> Vec<CoordinateOperation> {
+    let mut both_ways = proj_core::operations_between(from, to);
+    both_ways.extend(proj_core::operations_between(to, from));
+    both_ways.retain(|operation| !operation.deprecated && !operation.uses_grids());
+    both_ways
 }
 
 /// The operations that lead straight from one system to the other.
 fn steps(from: &CrsDef, to: &CrsDef) -> Vec<Step> {
-    let mut operations = proj_core::operations_between(from, to);
-    operations.extend(proj_core::operations_between(to, from));
-    let usable = operations.into_iter().filter(|operation| !operation.deprecated && !operation.uses_grids());
-    let step = |operation: proj_core::CoordinateOperation| {
+    let step = |operation: CoordinateOperation| {
         let options = SelectionOptions::new().with_operation(operation.id?);
         Some(Step {
             transform: Transform::from_crs_defs_with_selection_options(from, to, options).ok()?,
@@ -69,108 +81,144 @@ fn steps(from: &CrsDef, to: &CrsDef) -> Vec<Step> {
             is_superseded: operation.superseded,
         })
     };
-    usable.filter_map(step).collect()
+    operations(from, to).into_iter().filter_map(step).collect()
 }
 
 /// Steps that run one after the other.
-struct Route(Vec<Step>);
+struct Route {
+    steps: Vec<Step>,
+    accuracy: f64,
+    size: f64,
+    /// How much of the area of the two systems it is meant for.
+    relevance: f64,
+    is_superseded: bool,
+    /// The box around a stretch of sea also holds land, for which the operation is not meant.
+    is_offshore: bool,
+}
 
 impl Route {
-    fn distance(&self, at: Xy) -> f64 {
-        self.0.iter().map(|step| step.distance(at)).fold(0.0, f64::max)
+    fn new(steps: Vec<Step>, wanted: [Area; 2]) -> Self {
+        let overlap =
+            |area: Area| steps.iter().map(|step| step.overlap(area)).fold(overlap(WORLD, area), f64::min);
+        Self {
+            accuracy: if steps.is_empty() {
+                ACCURACY_OF_NO_SHIFT
+            } else {
+                steps.iter().map(|step| step.accuracy).sum()
+            },
+            size: overlap(WORLD),
+            relevance: overlap(wanted[0]).min(overlap(wanted[1])),
+            is_superseded: steps.iter().any(|step| step.is_superseded),
+            is_offshore: steps
+                .iter()
+                .flat_map(|step| &step.areas)
+                .any(|area| area.name.contains("- offshore")),
+            steps,
+        }
     }
 
     fn apply(&self, at: Xy) -> Result<Xy, String> {
-        let moved = self.0.iter().try_fold((at.x, at.y), |at, step| step.transform.convert(at));
+        let moved = self.steps.iter().try_fold((at.x, at.y), |at, step| step.transform.convert(at));
         moved.map(|(x, y)| Xy::new(x, y)).map_err(|error| error.to_string())
     }
 }
 
-/// The best first: the more accurate, and then the one for the smaller area.
+/// The most general first.
 fn ranked(mut routes: Vec<Route>) -> Vec<Route> {
-    let rank = |Route(steps): &Route| {
-        let extent = steps.iter().map(Step::extent).fold(f64::INFINITY, f64::min);
-        (
-            steps.iter().any(|step| step.is_superseded),
-            steps.iter().map(|step| step.accuracy).sum::<f64>(),
-            extent,
-        )
+    let rank = |route: &Route| {
+        (route.is_superseded, route.accuracy >= UNKNOWN_ACCURACY, -route.relevance, route.accuracy)
     };
-    routes.sort_by(|a, b| rank(a).partial_cmp(&rank(b)).unwrap_or(std::cmp::Ordering::Equal));
+    routes.sort_by(|a, b| rank(a).partial_cmp(&rank(b)).unwrap_or(Ordering::Equal));
     routes
 }
 
-fn routes_through_one_datum(from: &CrsDef, to: &CrsDef) -> Vec<Route> {
-    let mut routes = Vec::new();
-    for between in
-        GEOGRAPHIC_SYSTEMS.iter().filter(|system| ![from.epsg(), to.epsg()].contains(&system.epsg()))
-    {
-        let is_linked = |end: &CrsDef| {
-            !proj_core::operations_between(end, between).is_empty()
-                || !proj_core::operations_between(between, end).is_empty()
-        };
-        if is_linked(from) && is_linked(to) {
-            let seconds = steps(between, to);
-            for first in steps(from, between) {
-                routes.extend(seconds.iter().map(|second| Route(vec![first.clone(), second.clone()])));
-            }
-        }
-    }
-    ranked(routes)
-}
-
-/// A datum on GRS 80 or WGS 84 has the Earth's centre as its own, and so lies within about two metres of
-/// WGS 84. A sphere is a mere convention for world maps, whose degrees are those of WGS 84.
-fn stands_for_wgs84(system: &CrsDef) -> bool {
-    let ellipsoid = system.datum().ellipsoid();
-    let is_modern =
-        ellipsoid.semi_major_axis() == 6_378_137.0 && (ellipsoid.inverse_flattening() - 298.257).abs() < 1e-3;
-    is_modern || (ellipsoid.flattening() == 0.0 && (ellipsoid.semi_major_axis() - 6_375_000.0).abs() < 5000.0)
+/// Of the `ranked` routes that hold at a place, the most accurate, and then the most local.
+fn best_at(ranked: &[Route], at: Xy) -> Option<&Route> {
+    let holding = ranked.iter().filter(|route| route.steps.iter().all(|step| step.holds(at)));
+    holding.reduce(|best, next| {
+        let is_better = (next.accuracy, next.size) < (best.accuracy, best.size);
+        if is_better && !next.is_offshore && !next.is_superseded { next } else { best }
+    })
 }
 
 pub(super) struct DatumShift {
     from: CrsDef,
     to: CrsDef,
+    areas: [Area; 2],
     direct: Vec<Route>,
     /// Found when a point first needs them.
     indirect: OnceLock<Vec<Route>>,
+    may_stay: bool,
 }
 
 impl DatumShift {
-    /// The shifts that lead from one geographic system to another, in turn. `None` if no way is known.
-    pub fn between(from: &CrsDef, to: &CrsDef) -> Option<Vec<Self>> {
-        let (own, other) = (from.datum(), to.datum());
-        if own.epsg() != 0 && own.epsg() == other.epsg() {
+    /// The shifts that lead from one datum to another in turn, between two systems with these `areas` of
+    /// use. `None` if no way is known.
+    pub fn between(from: &Datum, to: &Datum, areas: impl Fn() -> [Area; 2]) -> Option<Vec<Self>> {
+        if from.is_same(to) {
             return Some(Vec::new());
         }
-        if let Some(shift) = Self::listed(from, to) {
+        let areas = areas();
+        let wgs84 = Datum::of_code(4326)?;
+        if from.is_same(&wgs84) || to.is_same(&wgs84) {
+            return Some(vec![Self::new(from, to, areas)?]);
+        }
+        let shift = Self::new(from, to, areas);
+        if let Some(shift) = shift.filter(|shift| !shift.may_stay) {
             return Some(vec![shift]);
         }
-        let wgs84 = proj_core::lookup_epsg(4326)?;
-        let leg = |from: &CrsDef, to: &CrsDef, end: &CrsDef| {
-            let listed = if end.epsg() == 4326 { None } else { Self::listed(from, to) };
-            (listed.is_some() || stands_for_wgs84(end)).then_some(listed)
-        };
-        Some([leg(from, &wgs84, from)?, leg(&wgs84, to, to)?].into_iter().flatten().collect())
+        Some(vec![Self::new(from, &wgs84, areas)?, Self::new(&wgs84, to, areas)?])
     }
 
-    fn listed(from: &CrsDef, to: &CrsDef) -> Option<Self> {
-        let direct = ranked(steps(from, to).into_iter().map(|step| Route(vec![step])).collect());
-        let shift = Self { from: from.clone(), to: to.clone(), direct, indirect: OnceLock::new() };
+    fn new(from: &Datum, to: &Datum, areas: [Area; 2]) -> Option<Self> {
+        let mut direct = steps(&from.geographic, &to.geographic);
+        if direct.is_empty() {
+            let own = match (from.code, to.code) {
+                (_, 4326) => from.own_shift_to_wgs84(),
+                (4326, _) => to.own_shift_to_wgs84().and_then(|shift| shift.inverse().ok()),
+                _ => None,
+            };
+            let step = |transform| Step {
+                transform,
+                areas: Vec::new(),
+                accuracy: UNKNOWN_ACCURACY,
+                is_superseded: false,
+            };
+            direct.extend(own.map(step));
+        }
+        let shift = Self {
+            from: from.geographic.clone(),
+            to: to.geographic.clone(),
+            areas,
+            may_stay: direct.is_empty() && from.stands_for_wgs84() && to.stands_for_wgs84(),
+            direct: ranked(direct.into_iter().map(|step| Route::new(vec![step], areas)).collect()),
+            indirect: OnceLock::new(),
+        };
         (!shift.direct.is_empty() || !shift.indirect().is_empty()).then_some(shift)
     }
 
+    /// The routes through one other datum.
     fn indirect(&self) -> &[Route] {
-        self.indirect.get_or_init(|| routes_through_one_datum(&self.from, &self.to))
+        self.indirect.get_or_init(|| {
+            let mut routes = Vec::from_iter(self.may_stay.then(|| Route::new(Vec::new(), self.areas)));
+            for between in GEOGRAPHIC_SYSTEMS.iter() {
+                if operations(&self.from, between).is_empty() || operations(between, &self.to).is_empty() {
+                    continue;
+                }
+                let seconds = steps(between, &self.to);
+                for first in steps(&self.from, between) {
+                    let through = |second: &Step| Route::new(vec![first.clone(), second.clone()], self.areas);
+                    routes.extend(seconds.iter().map(through));
+                }
+            }
+            ranked(routes)
+        })
     }
 
-    /// A point outside all areas takes the nearest operation, so that no shift is left out.
+    /// A point outside all areas takes the most general operation, so that no shift is left out.
     pub fn apply(&self, at: Xy) -> Result<Xy, String> {
-        if let Some(route) = self.direct.iter().find(|route| route.distance(at) == 0.0) {
-            return route.apply(at);
-        }
-        let all = self.direct.iter().chain(self.indirect());
-        let nearest = all.min_by(|a, b| a.distance(at).total_cmp(&b.distance(at)));
-        nearest.ok_or("no datum shift is known")?.apply(at)
+        let route = best_at(&self.direct, at).or_else(|| best_at(self.indirect(), at));
+        let route = route.or(self.direct.first()).or_else(|| self.indirect().first());
+        route.ok_or("no datum shift is known")?.apply(at)
     }
 }

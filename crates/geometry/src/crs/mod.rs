@@ -1,7 +1,9 @@
 //! Coordinate reference systems: their identity, and the way from one to another.
 
 mod catalog;
+mod datum;
 mod datum_shift;
+mod ellipsoid;
 mod nzmg;
 mod system;
 mod transformer;

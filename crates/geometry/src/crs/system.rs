@@ -1,15 +1,15 @@
 //! A CRS as a datum, and a projection between its own coordinates and degrees on that datum.
 
-use proj_core::{CrsDef, GeographicCrsDef, SelectionOptions, Transform};
+use proj_core::{CrsDef, SelectionOptions, Transform};
 use proj4rs::Proj;
 
 use super::catalog::{self, Entry};
+use super::datum::{Datum, registered, unprojected};
 use super::{Crs, nzmg, wkt};
 use crate::Xy;
 
 pub(super) struct System {
-    /// The geographic system that it is based on.
-    pub base: CrsDef,
+    pub datum: Datum,
     projection: Projection,
 }
 
@@ -34,33 +34,22 @@ fn text(error: impl ToString) -> String {
     error.to_string()
 }
 
-/// The registry's geographic system on the datum of `definition`, or else one with no code.
-fn base_of(definition: &CrsDef) -> CrsDef {
-    let own = definition.base_geographic_crs_epsg().and_then(proj_core::lookup_epsg);
-    own.and_then(|base| base.horizontal_crs())
-        .unwrap_or_else(|| CrsDef::Geographic(GeographicCrsDef::new(0, definition.datum().clone(), "")))
-}
-
 impl System {
     pub fn of(crs: &Crs) -> Attempt<Self> {
         let code = match crs {
             Crs::Srid(code) => *code,
             Crs::Defined(text) => return Self::of_text(text),
         };
-        let known = u32::try_from(code).ok().and_then(proj_core::lookup_epsg);
-        let known = known.and_then(|definition| definition.horizontal_crs());
-        match known {
+        match registered(code) {
+            // The registry has each geographic system in degrees, also those that are in grads.
             Some(definition) if definition.is_projected() || *crs == Crs::LON_LAT => {
                 Self::of_definition(&definition)
             }
-            // The registry has each geographic system in degrees, also those that are in grads.
-            Some(definition) => {
-                let unit = catalog::by_code(code).and_then(|entry| wkt::degrees_per_unit(&entry.esri_wkt));
-                Ok(Self { base: definition, projection: Projection::Angles(unit.unwrap_or(1.0)) })
-            }
-            None => {
-                Self::of_entry(&catalog::by_code(code).ok_or("it is no system of EPSG or Esri in the plane")?)
-            }
+            known => match (catalog::by_code(code), known) {
+                (Some(entry), _) => Self::of_entry(&entry),
+                (None, Some(definition)) => Self::of_definition(&definition),
+                (None, None) => Err("it is no system of EPSG or Esri in the plane".into()),
+            },
         }
     }
 
@@ -80,29 +69,28 @@ impl System {
         .map_err(text)?;
         let forward = inverse.inverse().map_err(text)?;
         Ok(Self {
-            base: inverse.target_crs().clone(),
+            datum: Datum::of_definition(inverse.target_crs()),
             projection: Projection::Registry { forward: forward.into(), inverse: inverse.into() },
         })
     }
 
     fn of_definition(definition: &CrsDef) -> Attempt<Self> {
-        let base = base_of(definition);
+        let datum = Datum::of_definition(definition);
         if definition.is_geographic() {
-            return Ok(Self { base, projection: Projection::Angles(1.0) });
+            return Ok(Self { datum, projection: Projection::Angles(1.0) });
         }
-        let forward = Transform::from_crs_defs(&base, definition).map_err(text)?;
+        let forward = Transform::from_crs_defs(&unprojected(definition), definition).map_err(text)?;
         let inverse = forward.inverse().map_err(text)?;
         Ok(Self {
-            base,
+            datum,
             projection: Projection::Registry { forward: forward.into(), inverse: inverse.into() },
         })
     }
 
     fn of_entry(entry: &Entry) -> Attempt<Self> {
-        let base = match proj_core::lookup_epsg(entry.base).and_then(|base| base.horizontal_crs()) {
-            Some(base) => base,
-            None => base_of(&wkt::interpret(wkt::geographic_part(&entry.esri_wkt))?),
-        };
+        let is_geographic = entry.projection.starts_with("+proj=longlat");
+        let datum = Datum::of_code(if is_geographic { entry.code } else { entry.base });
+        let datum = datum.ok_or("its datum is not known")?;
         let projection = match entry.projection.split(' ').next() {
             Some("+proj=longlat") => {
                 Projection::Angles(wkt::degrees_per_unit(&entry.esri_wkt).unwrap_or(1.0))
@@ -113,7 +101,7 @@ impl System {
                 Err(cause) => Self::of_text(&entry.esri_wkt).map_err(|_| cause)?.projection,
             },
         };
-        Ok(Self { base, projection })
+        Ok(Self { datum, projection })
     }
 
     fn by_proj4(definition: &str) -> Attempt<Projection> {
@@ -134,6 +122,7 @@ impl System {
     }
 
     pub fn project(&self, degrees: Xy) -> Attempt<Xy> {
+        let degrees = Xy::new(degrees.x - self.datum.meridian, degrees.y);
         let (x, y) = match &self.projection {
             Projection::Angles(unit) => (degrees.x / unit, degrees.y / unit),
             Projection::Registry { forward, .. } => forward.convert((degrees.x, degrees.y)).map_err(text)?,
@@ -161,6 +150,6 @@ impl System {
                 return nzmg::unproject(at).ok_or_else(|| "it lies outside the projection".into());
             }
         };
-        Ok(Xy::new(x, y))
+        Ok(Xy::new(x + self.datum.meridian, y))
     }
 }

@@ -1,6 +1,7 @@
 //! Converting coordinates from one CRS to another.
 
-use super::datum_shift::DatumShift;
+use super::catalog;
+use super::datum_shift::{Area, DatumShift, WORLD};
 use super::system::System;
 use crate::{Crs, Geometry, GeometryError, Result, Vertex, Xy};
 
@@ -42,6 +43,10 @@ impl Way {
     }
 }
 
+fn area_of_use(crs: &Crs) -> Area {
+    crs.srid().and_then(catalog::by_code).map_or(WORLD, |entry| entry.area)
+}
+
 impl Transformer {
     /// Fails for a system that is not known, and for two datums between which no shift is.
     pub fn new(from: &Crs, to: &Crs) -> Result<Self> {
@@ -56,12 +61,14 @@ impl Transformer {
         };
         let source = system(from)?;
         let target = system(to)?;
-        let shifts = DatumShift::between(&source.base, &target.base).ok_or_else(|| {
-            GeometryError::Argument(format!(
-                "no datum shift between {from} and {to} is known that needs no grid file; \
+        let shifts =
+            DatumShift::between(&source.datum, &target.datum, || [area_of_use(from), area_of_use(to)])
+                .ok_or_else(|| {
+                    GeometryError::Argument(format!(
+                        "no datum shift between {from} and {to} is known that needs no grid file; \
                  transform the data with PROJ, or in a view on PostGIS"
-            ))
-        })?;
+                    ))
+                })?;
         Ok(Way { from: source, shifts, to: target })
     }
 

@@ -91,12 +91,6 @@ pub(super) fn interpret(text: &str) -> Result<CrsDef, String> {
     Ok(parsed.horizontal_crs().ok_or("it is no system in the plane")?.with_axis_order(AxisOrder::EastNorth))
 }
 
-/// The `GEOGCS` within one of the catalog's definitions.
-pub(super) fn geographic_part(esri_wkt: &str) -> &str {
-    let start = esri_wkt.find("GEOGCS[").unwrap_or(0);
-    &esri_wkt[start..esri_wkt.find(",PROJECTION[").unwrap_or(esri_wkt.len())]
-}
-
 /// The size of a geographic system's unit, if that is not the degree.
 pub(super) fn degrees_per_unit(esri_wkt: &str) -> Option<f64> {
     let degrees = Node::parse(esri_wkt)?.child("UNIT")?.number(1)?.to_degrees();

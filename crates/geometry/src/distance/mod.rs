@@ -1,6 +1,5 @@
 //! Distances in the plane, on the sphere and on the spheroid.
 
-mod ellipsoid;
 mod globe;
 pub(crate) mod planar;
 mod vector;

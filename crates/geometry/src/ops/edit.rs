@@ -118,7 +118,10 @@ impl Geometry {
     /// The box around it as a polygon, with each side moved out by `distance`, in Z and M too. The left corners
     /// have the least Z and M, and the right corners the greatest.
     pub fn expanded(&self, distance: f64) -> Self {
-        let vertices = || self.body.paths().into_iter().flatten().copied();
+        // As in PostGIS, the Z and M of a hole do not count.
+        let outlines = self.body.primitives().into_iter().filter_map(|part| part.paths().first().copied());
+        let outlines = Vec::from_iter(outlines);
+        let vertices = || outlines.iter().copied().flatten().copied();
         let extreme = |pick: fn(f64, f64) -> f64, step: f64| {
             let Vertex { x, y, z, m } = vertices().reduce(|a, b| Vertex {
                 x: pick(a.x, b.x),

@@ -30,7 +30,7 @@ SELECT DISTINCT ON (attnum) p.attname::text AS name, typname::text AS type, modi
   (SELECT collname::text FROM pg_attribute a JOIN pg_collation c ON c.oid = attcollation
     WHERE attrelid = $1 AND a.attnum = p.attnum AND NOT collisdeterministic) AS loose_collation,
   CASE WHEN typname IN ('geometry', 'geography') THEN postgis_typmod_srid(modifier) END AS srid,
-  CASE WHEN typname IN ('geometry', 'geography') THEN postgis_typmod_type(modifier) END AS shape,
+  CASE WHEN typname IN ('geometry', 'geography') AND modifier >= 0 THEN postgis_typmod_type(modifier) END AS shape,
   avg_width::float8, n_distinct::float8, correlation::float8, most_common_freqs::float8[] AS shares,
         CASE WHEN typcategory IN ('N', 'S', 'E') AND NOT is_array THEN most_common_vals::text::text[] END AS common,
   (SELECT ARRAY[min(at), max(at)] FROM (

@@ -12,13 +12,12 @@ pub(crate) const DECLINED: &str = "<declined>";
 pub(crate) const REFUSED: &str = "<refused>";
 
 /// How PostGIS and GEOS fail on geometry that Kelir's kernels take. They give these no SQLSTATE.
-const GEOMETRY_FAULTS: [&str; 7] = [
+const GEOMETRY_FAULTS: [&str; 6] = [
     "TopologyException",
     "IllegalArgumentException",
     "must have at least",
     "requires more points",
     "must have closed rings",
-    "Antipodal (180 degrees long) edge",
     "index returned tuples in wrong order",
 ];
 

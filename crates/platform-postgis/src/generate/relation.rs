@@ -257,7 +257,7 @@ impl Relation {
         for i in 0..all[0].columns.len() {
             let column: Vec<Value> = all.iter().map(|part| part.columns[i].clone()).collect();
             let srid = column.iter().all(|value| value.srid().is_some()).then(|| Value::common_srid(&column));
-            let shapes = column.iter().map(Value::shapes).fold(Shapes::POINT, Shapes::or);
+            let shapes = column.iter().map(Value::shapes).reduce(Shapes::or).unwrap_or(Shapes::ANY);
             for (part, value) in all.iter_mut().zip(&column) {
                 part.columns[i] = srid.map_or_else(
                     || Value::plain(value.to_plain()),

@@ -14,15 +14,18 @@ pub struct Shapes {
     pub empty_members: bool,
     /// A `GEOMETRYCOLLECTION`.
     pub collections: bool,
+    /// Vertices with Z.
+    pub heights: bool,
 }
 
 impl Shapes {
     /// Anything.
-    pub const ANY: Self = Self { edges: true, several_rings: true, empty_members: true, collections: true };
+    pub const ANY: Self =
+        Self { edges: true, several_rings: true, empty_members: true, collections: true, heights: true };
 
     /// Single points.
     pub const POINT: Self =
-        Self { edges: false, several_rings: false, empty_members: false, collections: false };
+        Self { edges: false, several_rings: false, empty_members: false, collections: false, heights: true };
 
     /// A single point, line or polygon with no hole.
     pub const SIMPLE: Self = Self { edges: true, ..Self::POINT };
@@ -32,7 +35,7 @@ impl Shapes {
 
     /// Those of a column whose declared type is `name`, such as `MultiPolygonZ`.
     pub(crate) fn of_declared_type(name: &str) -> Self {
-        match name.trim_end_matches(['Z', 'M']) {
+        let shapes = match name.trim_end_matches(['Z', 'M']) {
             "Point" => Self::POINT,
             "LineString" => Self::SIMPLE,
             "Polygon" => Self::AREA,
@@ -40,7 +43,8 @@ impl Shapes {
             "MultiLineString" => Self { empty_members: true, ..Self::SIMPLE },
             "MultiPolygon" => Self { empty_members: true, ..Self::AREA },
             _ => Self::ANY,
-        }
+        };
+        Self { heights: name.contains('Z'), ..shapes }
     }
 
     /// Those of one value.
@@ -56,7 +60,13 @@ impl Shapes {
             several_rings: is_polygonal && body.paths().len() > 1,
             empty_members: matches!(body, Body::Multi(_, members) if members.iter().any(Body::is_empty)),
             collections: false,
+            heights: geometry.dims.z,
         }
+    }
+
+    /// Those that are left once a guard has passed it.
+    pub fn trusted(self) -> Self {
+        Self { edges: self.edges, heights: false, ..Self::POINT }
     }
 
     /// Those of a value that may be either.
@@ -66,6 +76,7 @@ impl Shapes {
             several_rings: self.several_rings || other.several_rings,
             empty_members: self.empty_members || other.empty_members,
             collections: self.collections || other.collections,
+            heights: self.heights || other.heights,
         }
     }
 }

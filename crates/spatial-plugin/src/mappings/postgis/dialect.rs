@@ -26,7 +26,9 @@ impl Dialect for SpatialDialect {
         let aggregate = function.inner().downcast_ref::<SpatialAggregate>()?;
         let value = arguments.first()?;
         let geometry = match aggregate.needs_geos() {
-            true => Guard::FOR_GEOS.apply(value, 0, generator)?.to_geometry(0),
+            true => Guard::for_geos(aggregate.title, generator.postgis())
+                .apply(value, 0, generator)?
+                .to_geometry(0),
             false => value.to_geometry(0),
         };
         Some(Value::geometry(Sql::fill(aggregate.postgis?, &[&geometry, filter]), 0, Shapes::ANY))

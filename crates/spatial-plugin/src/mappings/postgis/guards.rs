@@ -6,6 +6,7 @@
 //! | a collection with an `EMPTY` member | the same | declines |
 //! | any other collection | each GEOS misjudges some; before PostGIS 3.5, wrong distances | predicates decline, and distances take its union |
 //! | a polygon with a ring that touches another between two vertices | from GEOS 3.13 on, wrong predicates with what runs along that edge | declines |
+//! | geometry with Z | before GEOS 3.12, overlays and some others give another Z | declines |
 //!
 //! A statement that declines fails, and the query is planned again with the exact test in this process.
 
@@ -25,6 +26,17 @@ const POSTGIS_EXTRACTS_ANY_TYPE: (u32, u32) = (3, 1);
 
 /// From here on predicates use RelateNG, which does not node a polygon's rings with each other.
 const GEOS_HAS_RELATE_NG: (u32, u32) = (3, 13);
+
+/// Earlier versions give these functions another Z, or print one.
+const GEOS_KEEPS_HEIGHTS: (u32, u32) = (3, 12);
+const CHANGED_IN_HEIGHTS: [&str; 6] = [
+    "ST_PointOnSurface",
+    "ST_Intersection",
+    "ST_Union",
+    "ST_Difference",
+    "ST_SymDifference",
+    "ST_IsValidReason",
+];
 
 const IS_COLLECTION: &str = "ST_GeometryType({0}) = 'ST_GeometryCollection'";
 
@@ -50,22 +62,34 @@ pub(super) struct Guard {
     /// Whether an empty member of a multi-geometry cannot change the result. If it can, it is declined.
     drops_empty_members: bool,
     declines_touching_rings: bool,
+    declines_heights: bool,
 }
 
 impl Guard {
     /// For a function that GEOS computes and that is no test, such as an overlay.
-    pub const FOR_GEOS: Self =
-        Self { collections: Collections::Keep, drops_empty_members: false, declines_touching_rings: false };
+    pub const FOR_GEOS: Self = Self {
+        collections: Collections::Keep,
+        drops_empty_members: false,
+        declines_touching_rings: false,
+        declines_heights: false,
+    };
 
     /// For the operator `<->`.
     pub const FOR_ORDERING: Self = Self { collections: Collections::Decline, ..Self::FOR_GEOS };
+
+    /// For the function or the aggregate `name`, which GEOS computes.
+    pub fn for_geos(name: &str, server: &PostGis) -> Self {
+        let declines_heights =
+            server.geos_version() < GEOS_KEEPS_HEIGHTS && CHANGED_IN_HEIGHTS.contains(&name);
+        Self { declines_heights, ..Self::FOR_GEOS }
+    }
 
     /// `None` if the server can take any geometry there. `operands` are the call's geometries.
     pub fn of(function: &Function, operands: &[Shapes], server: &PostGis) -> Option<Self> {
         let is_old = server.version() < POSTGIS_HANDLES_COLLECTIONS;
         let test = |collections| Self { collections, drops_empty_members: true, ..Self::FOR_GEOS };
         Some(match function.role {
-            Role::Plain if function.needs_geos => Self::FOR_GEOS,
+            Role::Plain if function.needs_geos => Self::for_geos(function.name, server),
             Role::Plain => return None,
             // An old GEOS overlooks the points of a collection once it has prepared the other geometry.
             Role::Predicate(Predicate::Intersects | Predicate::Disjoint) => {
@@ -82,7 +106,10 @@ impl Guard {
     }
 
     pub fn is_needed_for(self, shapes: Shapes) -> bool {
-        shapes.collections || shapes.empty_members || (shapes.several_rings && self.declines_touching_rings)
+        shapes.collections
+            || shapes.empty_members
+            || (shapes.several_rings && self.declines_touching_rings)
+            || (shapes.heights && self.declines_heights)
     }
 
     /// `value` as geometry with this SRID that needs no further guard. `None` if the guard could decline,
@@ -106,6 +133,10 @@ impl Guard {
             let failure = Value::declining("cannot reliably relate a polygon whose rings touch");
             cases.push(format!("WHEN {HAS_TOUCHING_RINGS} THEN {failure}"));
         }
+        if shapes.heights && self.declines_heights {
+            let failure = Value::declining("has a GEOS that is too old to carry Z along");
+            cases.push(format!("WHEN ST_Zmflag({{0}}) >= 2 THEN {failure}"));
+        }
         // This reads only the geometry's header.
         cases.push("WHEN NOT ST_IsCollection({0}) THEN {0}".to_owned());
         if shapes.collections {
@@ -115,8 +146,7 @@ impl Guard {
             &format!("CASE {} ELSE {} END", cases.join(" "), self.for_multi()),
             &[&geometry],
         );
-        let trusted = if shapes.edges { Shapes::SIMPLE } else { Shapes::POINT };
-        Some(Value::geometry(if may_decline { sql.declinable() } else { sql }, srid, trusted))
+        Some(Value::geometry(if may_decline { sql.declinable() } else { sql }, srid, shapes.trusted()))
     }
 
     fn for_collection(self) -> String {

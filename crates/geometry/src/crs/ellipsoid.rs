@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use crate::Crs;
+use super::Crs;
+use super::system::System;
 
 const SEMI_MAJOR_METRES: f64 = 6_378_137.0;
 const SEMI_MINOR_METRES: f64 = 6_356_752.314_245;
@@ -18,16 +19,6 @@ fn ellipsoid_of(crs: &Value) -> Option<&Value> {
     ellipsoid_of(crs.get("source_crs").or_else(|| crs.get("base_crs")).or_else(|| crs["components"].get(0))?)
 }
 
-fn is_wgs84(ellipsoid: &Value) -> bool {
-    // A length in another unit than metres is an object, and belongs to another ellipsoid.
-    let Some(major) = ellipsoid["semi_major_axis"].as_f64() else {
-        return false;
-    };
-    let by_flattening = ellipsoid["inverse_flattening"].as_f64().map(|inverse| major - major / inverse);
-    let minor = ellipsoid["semi_minor_axis"].as_f64().or(by_flattening).unwrap_or(major);
-    (major - SEMI_MAJOR_METRES).abs().max((minor - SEMI_MINOR_METRES).abs()) < MAX_DIFFERENCE_METRES
-}
-
 impl Crs {
     /// The name of its ellipsoid, if that is known and is neither WGS 84 nor GRS 80.
     #[doc(hidden)]
@@ -35,9 +26,16 @@ impl Crs {
         if *self == Crs::LON_LAT {
             return None;
         }
-        let definition = self.to_projjson()?;
-        let ellipsoid = ellipsoid_of(&definition)?;
-        (!is_wgs84(ellipsoid)).then(|| ellipsoid["name"].as_str().unwrap_or("another").to_owned())
+        let ellipsoid = System::of(self).ok()?.datum.geographic.datum().ellipsoid();
+        let difference = (ellipsoid.semi_major_axis() - SEMI_MAJOR_METRES)
+            .abs()
+            .max((ellipsoid.b() - SEMI_MINOR_METRES).abs());
+        if difference < MAX_DIFFERENCE_METRES {
+            return None;
+        }
+        let definition = self.to_projjson().unwrap_or_default();
+        let name = ellipsoid_of(&definition).and_then(|ellipsoid| ellipsoid["name"].as_str());
+        Some(name.unwrap_or("another").to_owned())
     }
 }
 
