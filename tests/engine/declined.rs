@@ -210,7 +210,7 @@ async fn nested_functions_give_a_statement_that_grows_only_with_the_query() {
         let frame = context.sql(&format!("SELECT ST_Area({call}) FROM pg.t")).await.unwrap();
         assert_eq!(lines(&frame).await, ["8"]);
         let plan = frame.analyze().await.unwrap();
-        assert_eq!(platforms_of(&plan, "Projection"), ["postgis"], "{plan}");
+        assert!(plan.operators.iter().all(|operator| operator.platform == "postgis"), "{plan}");
         lengths.push(
             plan.transfers.iter().flat_map(|transfer| &transfer.statements).map(String::len).sum::<usize>(),
         );

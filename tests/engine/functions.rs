@@ -90,7 +90,6 @@ async fn each_function_gives_the_same_here_and_on_the_server() {
     let [here, there] = [Local::ID, PostGis::ID].map(|platform| context.clone().with_platform(platform));
     let pairs = database.answer("SELECT id, ST_AsText(a), ST_AsText(b) FROM pairs ORDER BY id").await;
     let (mut failures, mut compared) = (Vec::new(), std::collections::HashSet::new());
-    let is_old = has_old_geos(&database).await;
     for (name, parameters, meaning) in
         declared().iter().filter(|(name, ..)| !ONLY_HERE.contains(&name.as_str()))
     {

@@ -17,7 +17,7 @@ const SYSTEMS: [(i32, f64, f64, f64); 24] = [
     (5513, 15.0, 50.0, 1.0),
     (5514, 15.0, 50.0, 1.0),
     (6933, 30.0, 20.0, 0.01),
-    (22275, 15.2, -23.0, 9.0),
+    (22279, 19.2, -33.0, 9.0),
     (24047, 100.5, 14.0, 3.0),
     (27200, 174.0, -41.0, 4.0),
     (27391, 5.7, 60.7, 3.0),
@@ -26,7 +26,7 @@ const SYSTEMS: [(i32, f64, f64, f64); 24] = [
     (28992, 5.0, 52.0, 1.0),
     (31467, 9.0, 50.0, 3.0),
     (54009, 30.0, 20.0, 0.01),
-    (54030, 30.0, 20.0, 0.01),
+    (54030, 30.0, 23.0, 0.01),
     (102003, -96.0, 38.0, 2.0),
 ];
 
@@ -89,6 +89,7 @@ async fn a_prj_file_with_no_code_is_transformed_by_what_it_says() {
     for (shapes, prj, srid, longitude) in [
         ("own", String::from_utf8(read("own.prj")).unwrap(), 0, 11),
         ("utm", utm.replace("ETRS_1989_UTM_Zone_32N", "Our grid"), 25832, 11),
+        ("own", String::from_utf8(read("own.prj")).unwrap().replace("D_WGS_1984", "D_Unknown"), 0, 11),
         // The name is that of zone 32, but the meridian is not.
         ("utm", utm.replace(r#""Central_Meridian",9.0"#, r#""Central_Meridian",10.0"#), 0, 12),
     ] {
@@ -118,4 +119,17 @@ async fn transforms_say_what_they_lack() {
     ] {
         assert_fails(query(&context, &format!("SELECT {call}")).await, &parts);
     }
+}
+
+#[test]
+fn a_prj_file_with_a_former_name_and_datum_keeps_its_code() {
+    let poland = r#"PROJCS["ETRS_1989_Poland_CS92",GEOGCS["GCS_ETRS_1989",DATUM["D_ETRS_1989",
+        SPHEROID["GRS_1980",6378137.0,298.257222101]],PRIMEM["Greenwich",0.0],UNIT["Degree",0.0174532925199433]],
+        PROJECTION["Transverse_Mercator"],PARAMETER["False_Easting",500000.0],PARAMETER["False_Northing",-5300000.0],
+        PARAMETER["Central_Meridian",19.0],PARAMETER["Scale_Factor",0.9993],PARAMETER["Latitude_Of_Origin",0.0],
+        UNIT["Meter",1.0]]"#;
+    assert_eq!(kelir::Crs::from_wkt(poland).unwrap().srid(), Some(2180));
+    // The Greek Grid has these numbers and this ellipsoid, on a datum that lies 300 m away.
+    let not_greek = poland.replace("-5300000.0", "0.0").replace("19.0]", "24.0]").replace("0.9993", "0.9996");
+    assert_ne!(kelir::Crs::from_wkt(&not_greek).unwrap().srid(), Some(2100));
 }

@@ -10,16 +10,19 @@ Each line is one two-dimensional system of EPSG or Esri, and has five cells:
    sets it apart from its twin, and its likeliest shift to WGS 84, which may be "unknown";
 5. its definition as a .prj file has it.
 
-A reader takes the first line that fits, so current systems come before deprecated ones.
+A reader takes the first line that fits, so current systems come before deprecated ones. A system
+has a further line for each other name that Esri has given it.
 """
 
 import gzip
 import itertools
 import math
+import sqlite3
 import warnings
 from pathlib import Path
 
 from pyproj import CRS, Transformer, get_codes
+from pyproj.datadir import get_data_dir
 from pyproj.enums import PJType, WktVersion
 from pyproj.exceptions import CRSError
 from pyproj.transformer import TransformerGroup
@@ -59,10 +62,13 @@ def shift(crs: CRS, definition: str) -> str:
     for way in TransformerGroup(crs, 4326, always_xy=True).transformers[:1]:
         corner = way.area_of_use.bounds[:2] if way.area_of_use else (0.0, 0.0)
         reached = way.transform(*corner)
-        # An operation that is used backwards still shows its own parameters.
-        for step, sign in itertools.product(way.operations or (), (1, -1)):
+        # An operation that is used backwards still shows its own parameters, and rotations
+        # have two conventions.
+        for step, sign, turn in itertools.product(way.operations or (), (1, -1), (1, -1)):
             if step.towgs84:
-                values = ",".join(f"{sign * value + 0.0:.10g}" for value in step.towgs84)
+                signs = [sign] * 3 + [sign * turn] * 3 + [sign]
+                signed = (a * b + 0.0 for a, b in zip(signs, step.towgs84, strict=False))
+                values = ",".join(f"{value:.10g}" for value in signed)
                 own = Transformer.from_crs(f"{definition} +towgs84={values}", 4326, always_xy=True)
                 if math.dist(own.transform(*corner), reached) < NEGLIGIBLE_DEGREES / 100:
                     return f" +towgs84={values}"
@@ -88,6 +94,12 @@ def line(code: int, crs: CRS, codes_by_name: dict[str, int]) -> str:
     return f"{code}\t{base}\t{area}\t{definition}\t{crs.to_wkt(WktVersion.WKT1_ESRI)}\n"
 
 
+def esri_names(code: int, database: sqlite3.Connection) -> set[str]:
+    query = """SELECT alt_name FROM alias_name WHERE code = ? AND source LIKE 'ESRI%'
+        AND auth_name IN ('EPSG', 'ESRI') AND table_name IN ('geodetic_crs', 'projected_crs')"""
+    return {name for (name,) in database.execute(query, [code])}
+
+
 def main() -> None:
     warnings.simplefilter("ignore")
     geographic = systems(PJType.GEOGRAPHIC_2D_CRS)
@@ -96,12 +108,17 @@ def main() -> None:
         key=lambda one: (one[1].is_projected, one[1].is_deprecated, one[0]),
     )
     codes_by_name = {crs.name: code for code, crs in reversed(ranked) if code in geographic}
+    database = sqlite3.connect(Path(get_data_dir(), "proj.db"))
     text = ""
     for code, crs in ranked:
         try:
-            text += line(code, crs, codes_by_name)
+            own = line(code, crs, codes_by_name)
         except CRSError:
             print(f"left out, as PROJ cannot spell it: {code}")
+            continue
+        name = own.split('"')[1]
+        for alias in [name, *sorted(esri_names(code, database) - {name})]:
+            text += own.replace(f'"{name}"', f'"{alias}"', 1)
     Path(__file__).with_name("systems.tsv.gz").write_bytes(gzip.compress(text.encode(), mtime=0))
 
 

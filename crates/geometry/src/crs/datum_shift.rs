@@ -63,7 +63,8 @@ impl Step {
     }
 }
 
-fn operations(from: &CrsDef, to: &CrsDef) -> Vec<CoordinateOperation> {
+/// The current operations between two systems, in either direction, that need no grid.
+pub(super) fn operations(from: &CrsDef, to: &CrsDef) -> Vec<CoordinateOperation> {
     let mut both_ways = proj_core::operations_between(from, to);
     both_ways.extend(proj_core::operations_between(to, from));
     both_ways.retain(|operation| !operation.deprecated && !operation.uses_grids());

@@ -1,6 +1,6 @@
 //! A CRS as a datum, and a projection between its own coordinates and degrees on that datum.
 
-use proj_core::{CrsDef, SelectionOptions, Transform};
+use proj_core::{CrsDef, DatumToWgs84, SelectionOptions, Transform};
 use proj4rs::Proj;
 
 use super::catalog::{self, Entry};
@@ -79,7 +79,11 @@ impl System {
         if definition.is_geographic() {
             return Ok(Self { datum, projection: Projection::Angles(1.0) });
         }
-        let forward = Transform::from_crs_defs(&unprojected(definition), definition).map_err(text)?;
+        // The library projects only within a datum that it knows, and here only the ellipsoid matters.
+        let neutral =
+            proj_core::Datum::new(definition.datum().ellipsoid(), DatumToWgs84::Identity).map_err(text)?;
+        let definition = definition.clone().with_datum(neutral);
+        let forward = Transform::from_crs_defs(&unprojected(&definition), &definition).map_err(text)?;
         let inverse = forward.inverse().map_err(text)?;
         Ok(Self {
             datum,

@@ -3,12 +3,14 @@
 //! A Shapefile's `.prj` states no code, and has Esri's own names for everything. It is the system of
 //! that name if all its numbers agree. Any other text is compared by its meaning, which `proj-wkt` reads.
 
-use proj_core::{AxisOrder, CrsDef};
+use proj_core::{AxisOrder, CoordinateOperation, CrsDef, SelectionOptions, Transform};
 
-use super::datum_shift::EPSG_CODES;
+use super::datum::unprojected;
+use super::datum_shift::{EPSG_CODES, operations};
 use super::{Crs, catalog};
 
 const MAX_DEPTH: usize = 16;
+const ETRS89: u32 = 4258;
 
 /// `KEYWORD["text", 1.5, CHILD[…], …]`
 #[derive(Debug, Default)]
@@ -87,7 +89,13 @@ pub(super) fn interpret(text: &str) -> Result<CrsDef, String> {
     }
     // Esri has two names for this projection, and the library knows one.
     let text = text.replace("PROJECTION[\"Gauss_Kruger\"]", "PROJECTION[\"Transverse_Mercator\"]");
-    let parsed = proj_wkt::parse_crs(&text).map_err(|error| error.to_string())?;
+    let mut parsed = proj_wkt::parse_crs(&text).map_err(|error| error.to_string())?;
+    // Writers put Esri's prefix also before the names of datums that Esri spells without.
+    if parsed.datum().epsg() == 0
+        && let Ok(known) = proj_wkt::parse_crs(&text.replace("DATUM[\"D_", "DATUM[\""))
+    {
+        parsed = known;
+    }
     Ok(parsed.horizontal_crs().ok_or("it is no system in the plane")?.with_axis_order(AxisOrder::EastNorth))
 }
 
@@ -107,16 +115,36 @@ fn identify_by_name(system: &Node<'_>) -> Option<i32> {
     catalog::by_esri_name(system.name()).find(agrees).map(|entry| entry.code)
 }
 
+/// Whether `known` is on a national realization of ETRS89 with the same coordinates. EPSG has moved
+/// systems from ETRS89 to those, and files still name the former.
+fn is_on_etrs89(known: &CrsDef) -> bool {
+    let Some(etrs89) = proj_core::lookup_epsg(ETRS89) else {
+        return false;
+    };
+    let place = (10.0, 50.0);
+    let stays = |operation: &CoordinateOperation| {
+        let options = SelectionOptions::new().with_operation(operation.id?);
+        let shift =
+            Transform::from_crs_defs_with_selection_options(&unprojected(known), &etrs89, options).ok()?;
+        shift.convert(place).ok().map(|(x, y)| (x - place.0).hypot(y - place.1) < 1e-9)
+    };
+    operations(known, &etrs89).iter().any(|operation| stays(operation) == Some(true))
+}
+
 fn identify_by_meaning(text: &str, name: &str) -> Option<i32> {
     let wanted = interpret(text).ok()?;
     // With a shift of its own, it is still on the datum that it names.
-    let wanted = wanted.clone().with_datum(proj_core::lookup_datum_epsg(wanted.datum().epsg())?);
+    let datum = proj_core::lookup_datum_epsg(wanted.datum().epsg())?;
+    let wanted = wanted.with_datum(datum.clone());
+    let is_etrs89 = proj_core::lookup_datum_code_for_crs(ETRS89) == Some(datum.epsg());
+    let has_datum = |known: &CrsDef| known.datum().epsg() == datum.epsg();
     let is_same = |known: &CrsDef| {
-        known.datum().epsg() == wanted.datum().epsg() && known.semantically_equivalent(&wanted)
+        known.clone().with_datum(datum.clone()).semantically_equivalent(&wanted)
+            && (has_datum(known) || (is_etrs89 && is_on_etrs89(known)))
     };
     let same = EPSG_CODES.filter_map(proj_core::lookup_epsg).filter(is_same);
     // Systems that differ only in the order of their axes say so at the end of their names.
-    let best = same.min_by_key(|known| (known.name() != name, known.name().len()))?;
+    let best = same.min_by_key(|known| (!has_datum(known), known.name() != name, known.name().len()))?;
     i32::try_from(best.epsg()).ok()
 }
 

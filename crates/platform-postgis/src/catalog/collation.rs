@@ -14,8 +14,8 @@ use kelir_core::{Error, Expr, Result};
 /// The key of a field's metadata that holds the name of such a collation.
 const KEY: &str = "kelir.postgis.collation";
 
-pub(super) fn metadata(collation: Option<&str>) -> HashMap<String, String> {
-    HashMap::from_iter(collation.map(|name| (KEY.to_owned(), name.to_owned())))
+pub(super) fn metadata(collation: Option<String>) -> HashMap<String, String> {
+    HashMap::from_iter(collation.map(|name| (KEY.to_owned(), name)))
 }
 
 pub(crate) struct CollationCheck;

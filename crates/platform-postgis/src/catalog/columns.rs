@@ -29,6 +29,7 @@ SELECT DISTINCT ON (attnum) p.attname::text AS name, typname::text AS type, modi
   $1 = 0 OR has_column_privilege($1, attnum::int2, 'SELECT') AS may_read,
   (SELECT collname::text FROM pg_attribute a JOIN pg_collation c ON c.oid = attcollation
     WHERE attrelid = $1 AND a.attnum = p.attnum AND NOT collisdeterministic) AS loose_collation,
+  $1 = 0 AND typcollation <> 0 AND EXISTS (SELECT FROM pg_collation WHERE NOT collisdeterministic) AS may_be_loose,
   CASE WHEN typname IN ('geometry', 'geography') THEN postgis_typmod_srid(modifier) END AS srid,
   CASE WHEN typname IN ('geometry', 'geography') AND modifier >= 0 THEN postgis_typmod_type(modifier) END AS shape,
   avg_width::float8, n_distinct::float8, correlation::float8, most_common_freqs::float8[] AS shares,
@@ -140,7 +141,16 @@ pub(super) async fn describe_column(client: &Client, table: &str, row: &Row) -> 
         // A cast hides the column from its indexes.
         column.indexes.retain(|_| type_name == "varchar" || wire.name() == type_name);
     }
-    let collation: Option<&str> = row.try_get("loose_collation")?;
+    let mut collation: Option<String> = row.try_get("loose_collation")?;
+    if row.try_get("may_be_loose")? {
+        // The catalog does not hold a query's collations, but a NULL of each column has them.
+        let asked = format!(
+            "SELECT collname::text FROM (SELECT) one LEFT JOIN (SELECT * FROM {table} AS given LIMIT 0) nulls_of ON true \
+             JOIN pg_collation c ON c.oid = pg_collation_for(nulls_of.{})::regcollation WHERE NOT collisdeterministic",
+            quoted(name)
+        );
+        collation = client.query_typed_opt(&asked, &[]).await?.map(|row| row.try_get(0)).transpose()?;
+    }
     Ok((Field::new(name, data_type, true).with_metadata(collation::metadata(collation)), column))
 }
 

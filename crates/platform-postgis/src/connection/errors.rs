@@ -59,6 +59,9 @@ fn reason_to_decline(refusal: &DbError) -> Option<String> {
         SqlState::CHARACTER_NOT_IN_REPERTOIRE if message.ends_with("0x00") => {
             Some("cannot hold a zero byte in its text".into())
         }
+        SqlState::INDETERMINATE_COLLATION | SqlState::COLLATION_MISMATCH => {
+            Some("cannot compare text of two collations".into())
+        }
         SqlState::UNTRANSLATABLE_CHARACTER => {
             Some(format!("cannot hold some text in its encoding ({message})"))
         }

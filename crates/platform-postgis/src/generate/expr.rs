@@ -138,6 +138,10 @@ impl Scope<'_> {
                 .facts
                 .is_utf8
                 .then_some(Sql::fill("({0} COLLATE \"C\")", &[&self.plain(expr)?])),
+            // This hides an index, so it is kept for after the server has met two collations.
+            text if is_text(&text) && self.generator.is_cautious() && expr.as_literal().is_none() => {
+                Some(Sql::fill("({0} COLLATE \"C\")", &[&self.plain(expr)?]))
+            }
             DataType::Interval(_) => None,
             other if other.is_nested() => None,
             _ => self.plain(expr),
