@@ -10,7 +10,7 @@ const SWEEPS: usize = 300;
 
 /// How much a factor's distance from 1 counts, beside a relative error of the same size.
 const RESTRAINT: f64 = 0.05;
-const LEAST_FACTOR: f64 = 0.5;
+const MIN_FACTOR: f64 = 0.5;
 
 /// One query: the amount of each quantity in its plan, and its time.
 pub(super) struct Observation {
@@ -47,7 +47,7 @@ fn factors(columns: &[Vec<f64>], rows: usize) -> Vec<f64> {
     for _ in 0..SWEEPS {
         for (factor, column) in factors.iter_mut().zip(columns) {
             let slope = dot(column, &errors) + RESTRAINT * (*factor - 1.0);
-            let step = (*factor - slope / (dot(column, column) + RESTRAINT)).max(LEAST_FACTOR) - *factor;
+            let step = (*factor - slope / (dot(column, column) + RESTRAINT)).max(MIN_FACTOR) - *factor;
             errors.iter_mut().zip(column).for_each(|(error, share)| *error += step * share);
             *factor += step;
         }

@@ -6,7 +6,7 @@ use crate::{Context, Frame, PostGis, Profile, Result};
 
 /// The payload doubles until it takes this long, so that latency hardly counts.
 const LONG_ENOUGH_MS: f64 = 200.0;
-const MOST_PAYLOAD_ROWS: usize = 1 << 14;
+const MAX_PAYLOAD_ROWS: usize = 1 << 14;
 const ROW_BYTES: usize = 4000;
 
 pub(super) struct Link {
@@ -21,7 +21,8 @@ fn since(start: Instant) -> f64 {
 }
 
 async fn best_ms(frame: &Frame, runs: usize) -> Result<f64> {
-    let (mut planning, mut best) = (f64::INFINITY, f64::INFINITY);
+    let mut planning = f64::INFINITY;
+    let mut best = f64::INFINITY;
     for _ in 0..runs {
         planning = planning.min(frame.explain().await?.planning_ms);
         let start = Instant::now();
@@ -37,7 +38,8 @@ impl Link {
         let postgis = PostGis::connect(url).await?;
         // A new connection also has to load PostGIS.
         postgis.query("SELECT 'POINT(0 0)'::geometry::text AS loaded").await?;
-        let (connect_ms, context) = (since(start), Context::new().with_plugin(postgis.clone()));
+        let connect_ms = since(start);
+        let context = Context::new().with_plugin(postgis.clone());
         let fetching = async |rows: usize| {
             let sql = format!("SELECT repeat('x', {ROW_BYTES}) AS payload FROM generate_series(1, {rows})");
             context.source("link", postgis.query(&sql).await?)
@@ -46,7 +48,7 @@ impl Link {
         let mut rows = 16;
         let payload_ms = loop {
             let ms = best_ms(&fetching(rows).await?, 2).await? - round_trip_ms;
-            if ms >= LONG_ENOUGH_MS || rows >= MOST_PAYLOAD_ROWS {
+            if ms >= LONG_ENOUGH_MS || rows >= MAX_PAYLOAD_ROWS {
                 break ms.max(1.0);
             }
             rows *= 4;

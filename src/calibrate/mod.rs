@@ -111,7 +111,9 @@ async fn observe(context: &Context, platform: PlatformId, sql: &str) -> Result<O
     let frame = context.clone().with_platform(platform).sql(sql).await?;
     // The first plan draws the samples, which later ones find in the cache.
     frame.explain().await?;
-    let (plan, begun, mut best) = (frame.explain().await?, Instant::now(), f64::INFINITY);
+    let plan = frame.explain().await?;
+    let begun = Instant::now();
+    let mut best = f64::INFINITY;
     for _ in (0..RUNS).take_while(|&run| run == 0 || begun.elapsed() < ENOUGH) {
         let start = Instant::now();
         frame.stream().await?.try_for_each(|_| async { Ok(()) }).await?;

@@ -104,7 +104,9 @@ pub(super) fn spilling() -> [String; 2] {
 }
 
 pub(super) fn with_server(rows: usize) -> Vec<(PlatformId, String)> {
-    let (plain, indexed, discs) = ("pg.kelir_plain", "pg.kelir_indexed", "pg.kelir_discs");
+    let plain = "pg.kelir_plain";
+    let indexed = "pg.kelir_indexed";
+    let discs = "pg.kelir_discs";
     let mut there = relational(plain);
     there
         .extend(["ten", "thousandth", "thousandth_wide", "hundredth", discs].map(|left| join(left, indexed)));

@@ -91,7 +91,8 @@ async fn until_terminated(work: impl Future<Output = Result<(), Failure>>) -> Re
         signal(SignalKind::terminate())
             .map_err(|error| Failure::Query(format!("cannot handle signals: {error}")))
     };
-    let (mut first, mut second) = (listen()?, listen()?);
+    let mut first = listen()?;
+    let mut second = listen()?;
     tokio::spawn(async move {
         if second.recv().await.is_some() {
             tokio::time::sleep(std::time::Duration::from_secs(1)).await;
@@ -137,11 +138,14 @@ fn main() -> ExitCode {
 async fn run(command: Command) -> Result<(), Failure> {
     match command {
         Command::Query { script, destination, session } => {
-            let (sql, target, _bar) = (script.text()?, destination.target()?, progress::show());
+            let sql = script.text()?;
+            let target = destination.target()?;
+            let _bar = progress::show();
             query::rows(&mut Workspace::open(session).await?, &sql, &target).await
         }
         Command::Explain { script, format, analyze, output, session } => {
-            let (sql, _bar) = (script.text()?, progress::show());
+            let sql = script.text()?;
+            let _bar = progress::show();
             query::plans(&mut Workspace::open(session).await?, &sql, format, analyze, output).await
         }
         Command::Describe { source, format, session } => {
@@ -155,7 +159,8 @@ async fn run(command: Command) -> Result<(), Failure> {
             print(&format!("Wrote {}\n", written.display()))
         }
         Command::Partition { source, read_options, output, by, files, smallest_side, time } => {
-            let (layout, _bar) = (Partitioning::by(by.partitioner(smallest_side)), progress::show());
+            let layout = Partitioning::by(by.partitioner(smallest_side));
+            let _bar = progress::show();
             let layout = files.into_iter().fold(layout, |layout, files| layout.with_files(files.get()));
             let layout = time.as_deref().into_iter().fold(layout, Partitioning::with_time);
             let layer = session::context().read_with(source, session::read_options(&read_options)?).await?;

@@ -41,7 +41,8 @@ pub async fn calibrate(
         std::fs::create_dir_all(folder)
             .map_err(|error| Failure::Query(format!("cannot create {}: {error}", folder.display())))?;
     }
-    let (draft, mut calibration) = (Draft::of(&file)?, Calibration::default().with_rows(rows));
+    let draft = Draft::of(&file)?;
+    let mut calibration = Calibration::default().with_rows(rows);
     if let Some(server) = server.filter(|server| !server.is_empty()) {
         calibration = calibration.with_postgis(named_server(&server).1);
     }

@@ -69,7 +69,9 @@ pub fn show() -> Shown {
         return Shown(None);
     }
     *state() = State::Waiting;
-    let (start, read, expected) = (Instant::now(), SCANS.rows_read(), SCANS.rows_expected());
+    let start = Instant::now();
+    let read = SCANS.rows_read();
+    let expected = SCANS.rows_expected();
     let ticking = tokio::spawn(async move {
         tokio::time::sleep(QUIET).await;
         loop {

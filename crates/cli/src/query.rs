@@ -65,9 +65,10 @@ impl Destination {
         if let Some(address) = self.output.as_ref().map(|output| output.to_string_lossy())
             && address.contains("://")
         {
-            return usage(match is_topic(&address) {
-                true => "--output takes a file or pg:TABLE; kelir stream produce writes to a topic",
-                false => "--output takes a file or pg:TABLE, not an address; write a file and upload it",
+            return usage(if is_topic(&address) {
+                "--output takes a file or pg:TABLE; kelir stream produce writes to a topic"
+            } else {
+                "--output takes a file or pg:TABLE, not an address; write a file and upload it"
             });
         }
         let file = self.output.filter(|file| file.as_os_str() != "-");

@@ -49,12 +49,11 @@ pub async fn run(
 ) -> Result<(), Failure> {
     let mut workspace = Workspace::open(session).await?;
     workspace.open_all().await?;
-    let workbench = match workspace.context.table_names().is_empty() {
-        true => {
-            let samples = Workbench::new(demo::with_samples(workspace.context).await?);
-            EXAMPLES.iter().fold(samples, |workbench, (title, sql)| workbench.with_example(title, sql))
-        }
-        false => Workbench::new(workspace.context),
+    let workbench = if workspace.context.table_names().is_empty() {
+        let samples = Workbench::new(demo::with_samples(workspace.context).await?);
+        EXAMPLES.iter().fold(samples, |workbench, (title, sql)| workbench.with_example(title, sql))
+    } else {
+        Workbench::new(workspace.context)
     };
     let workbench = workspace
         .layers

@@ -292,7 +292,8 @@ impl Workspace {
         if self.config.tables.is_empty() && self.config.servers.len() == self.servers.len() {
             return self.context.script(sql).await;
         }
-        let (mut servers, mut tables) = (Vec::new(), BTreeMap::new());
+        let mut servers = Vec::new();
+        let mut tables = BTreeMap::new();
         for name in self.context.tables_named_in(sql)? {
             match &name[..] {
                 [server, _, ..] => servers.push(server.to_lowercase()),

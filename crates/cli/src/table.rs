@@ -4,7 +4,7 @@ use console::{Alignment, Term, measure_text_width, pad_str};
 use futures::TryStreamExt;
 use kelir::{CellFormatter, Frame};
 
-const MOST_ROWS: usize = 1000;
+const MAX_ROWS: usize = 1000;
 const WIDEST: usize = 60;
 const NARROWEST: usize = 10;
 const GAP: &str = "  ";
@@ -40,7 +40,8 @@ fn fitted(mut widths: Vec<usize>, room: usize) -> Vec<usize> {
 impl Table {
     pub async fn of(frame: &Frame) -> kelir::Result<Self> {
         let mut batches = frame.stream().await?;
-        let (schema, mut rows) = (batches.schema().clone(), 0);
+        let schema = batches.schema().clone();
+        let mut rows = 0;
         let columns = schema.fields().iter().map(|field| Column {
             cells: vec![one_line(field.name(), 2 * WIDEST)],
             is_numeric: field.data_type().is_numeric(),
@@ -49,7 +50,7 @@ impl Table {
         while let Some(batch) = batches.try_next().await? {
             for ((column, field), values) in columns.iter_mut().zip(schema.fields()).zip(batch.columns()) {
                 let formatter = CellFormatter::new(field, values)?;
-                for row in 0..batch.num_rows().min(MOST_ROWS.saturating_sub(rows)) {
+                for row in 0..batch.num_rows().min(MAX_ROWS.saturating_sub(rows)) {
                     let mut text = if formatter.is_null(row) { "NULL".to_owned() } else { String::new() };
                     formatter.write(row, &mut text)?;
                     column.cells.push(one_line(&text, 2 * WIDEST));
@@ -72,11 +73,12 @@ impl Table {
             .columns
             .iter()
             .map(|column| column.cells.iter().map(|cell| measure_text_width(cell)).max().unwrap_or(0));
-        let (widths, shown) = (fitted(natural.collect(), room), self.rows.min(MOST_ROWS));
+        let widths = fitted(natural.collect(), room);
+        let shown = self.rows.min(MAX_ROWS);
         let line = |row: usize| {
             let cells = self.columns.iter().zip(&widths).map(|(column, &width)| {
-                let (cell, side) =
-                    (&column.cells[row], if column.is_numeric { Alignment::Right } else { Alignment::Left });
+                let cell = &column.cells[row];
+                let side = if column.is_numeric { Alignment::Right } else { Alignment::Left };
                 pad_str(cell, width, side, (measure_text_width(cell) > width).then_some("…"))
             });
             cells.collect::<Vec<_>>().join(GAP).trim_end().to_owned() + "\n"

@@ -20,8 +20,8 @@ impl Mapping for Relational {
         let Some(cost) = cost(node) else {
             return Vec::new();
         };
-        let (channels, sorts) =
-            ((vec![DataFusion::PLAN; node.inputs().len()], DataFusion::PLAN), sorts_to_join(node));
+        let channels = (vec![DataFusion::PLAN; node.inputs().len()], DataFusion::PLAN);
+        let sorts = sorts_to_join(node);
         let way = Alternative::new(
             DataFusion::ID,
             channels,
@@ -41,7 +41,8 @@ fn sorts_to_join(node: &Node<'_>) -> bool {
 
 /// The work on one thread.
 pub(crate) fn cost(node: &Node<'_>) -> Option<Cost> {
-    let (rows, output) = (node.input_rows(), node.estimate().rows);
+    let rows = node.input_rows();
+    let output = node.estimate().rows;
     let expressions = Cost::of("datafusion.expression.row", rows * (1.0 + node.operations()));
     let spilling = |bytes: f64| if node.fits(bytes) { Cost::default() } else { Cost::of("disk.byte", bytes) };
     Some(match node.plan() {

@@ -44,21 +44,25 @@ pub(crate) fn with_windows_counted(
     plan: Arc<dyn ExecutionPlan>,
     memory: &Memory,
 ) -> Result<Arc<dyn ExecutionPlan>> {
-    let counted = plan.transform_up(|plan| match plan.is::<WindowAggExec>() {
-        false => Ok(Transformed::no(plan)),
-        true => plan.map_children(|input| {
-            let reserved = Arc::new(Mutex::new(memory.reservation()));
-            Ok(Transformed::yes(WatchExec::on(input, move |batches| {
-                let reserved = reserved.clone();
-                let count = move |batch: Result<_>| {
-                    let (batch, mut reserved) = (batch?, reserved.lock());
-                    let all = reserved.bytes() + 2 * bytes_of(&batch);
-                    reserved.grow_to(all, "the input of a window function")?;
-                    Ok(batch)
-                };
-                batches.map(count).boxed()
-            })))
-        }),
+    let counted = plan.transform_up(|plan| {
+        if plan.is::<WindowAggExec>() {
+            plan.map_children(|input| {
+                let reserved = Arc::new(Mutex::new(memory.reservation()));
+                Ok(Transformed::yes(WatchExec::on(input, move |batches| {
+                    let reserved = reserved.clone();
+                    let count = move |batch: Result<_>| {
+                        let batch = batch?;
+                        let mut reserved = reserved.lock();
+                        let all = reserved.bytes() + 2 * bytes_of(&batch);
+                        reserved.grow_to(all, "the input of a window function")?;
+                        Ok(batch)
+                    };
+                    batches.map(count).boxed()
+                })))
+            })
+        } else {
+            Ok(Transformed::no(plan))
+        }
     });
     Ok(counted?.data)
 }
@@ -75,7 +79,8 @@ struct Pool {
 impl Pool {
     fn count(&self) {
         let mut counted = self.counted.lock();
-        let (old, new) = (counted.bytes(), self.shares.reserved().min(self.most));
+        let old = counted.bytes();
+        let new = self.shares.reserved().min(self.most);
         if new > old { counted.add(new - old) } else { counted.release(old - new) }
     }
 }
@@ -154,7 +159,8 @@ impl SpillFile for File {
 
     /// The file may grow while it is read.
     fn read_stream(&self) -> Result<Pin<Box<dyn Stream<Item = Result<Bytes>> + Send>>> {
-        let (Self { file, len }, mut start) = (self.clone(), 0);
+        let Self { file, len } = self.clone();
+        let mut start = 0;
         let next = move || {
             let range = start..len.load(Relaxed).min(start + READ_BYTES);
             start = range.end;

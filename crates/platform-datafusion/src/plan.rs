@@ -93,7 +93,8 @@ impl Plan {
         let build = move |mut inputs: Vec<_>| {
             let metrics = metrics.clone();
             Ok(WatchExec::on(inputs.remove(0), move |mut batches| {
-                let (timed, counted) = (metrics.clone(), metrics.clone());
+                let timed = metrics.clone();
+                let counted = metrics.clone();
                 stream::poll_fn(move |context| timed.time(|| batches.poll_next_unpin(context)))
                     .inspect_ok(move |batch| counted.rows().add(batch.num_rows()))
                     .boxed()
@@ -159,7 +160,8 @@ fn yielding(plan: Arc<dyn ExecutionPlan>) -> Arc<dyn ExecutionPlan> {
 
 /// `input` under the column names that its reader expects.
 fn renamed(input: LogicalPlan, expected: &DFSchemaRef) -> datafusion::common::Result<LogicalPlan> {
-    let (actual, wanted) = (input.schema().columns(), expected.columns());
+    let actual = input.schema().columns();
+    let wanted = expected.columns();
     if actual == wanted {
         return Ok(input);
     }

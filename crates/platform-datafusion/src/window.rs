@@ -12,8 +12,10 @@ fn key_name(position: usize) -> String {
 
 pub(crate) fn with_plain_keys(plan: LogicalPlan) -> Result<LogicalPlan> {
     let LogicalPlan::Window(window) = &plan else { return Ok(plan) };
-    let (inputs, outputs) = (window.input.schema().columns(), window.schema.columns());
-    let (mut computed, mut calls) = (Vec::new(), Vec::new());
+    let inputs = window.input.schema().columns();
+    let outputs = window.schema.columns();
+    let mut computed = Vec::new();
+    let mut calls = Vec::new();
     for (call, output) in window.window_expr.iter().zip(&outputs[inputs.len()..]) {
         let mut call = call.clone().unalias_nested().data;
         if let Expr::WindowFunction(call) = &mut call {

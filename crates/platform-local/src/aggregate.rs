@@ -111,14 +111,15 @@ impl Aggregation {
             return Ok(partial);
         }
         let key_types = self.schema.fields()[..self.keys.len()].iter().map(|key| key.data_type().clone());
-        let partial = match self.keys.is_empty() {
-            true => Partial::Whole(
+        let partial = if self.keys.is_empty() {
+            Partial::Whole(
                 self.calls.iter().map(|call| call.function.create_accumulator()).collect::<Result<_, _>>()?,
-            ),
-            false => Partial::Grouped(
+            )
+        } else {
+            Partial::Grouped(
                 KeyNumbers::new(key_types)?,
                 self.calls.iter().map(Call::groups_accumulator).collect::<Result<_>>()?,
-            ),
+            )
         };
         Ok((partial, self.memory.reservation()))
     }

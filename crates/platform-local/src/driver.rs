@@ -144,7 +144,8 @@ impl<T: Send + 'static> Driver<T> {
 }
 
 fn quantum<T>(mut morsel: Morsel<T>, size: fn(&T) -> usize) -> Result<Quantum<T>> {
-    let (mut items, mut total) = (Vec::new(), 0);
+    let mut items = Vec::new();
+    let mut total = 0;
     while total < QUANTUM_BYTES {
         let Some(item) = morsel.next().transpose()? else {
             return Ok((items, None));

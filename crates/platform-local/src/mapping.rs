@@ -58,7 +58,8 @@ impl Mapping for Relational {
 }
 
 fn extend(mut task: Task) -> Result<Pipeline> {
-    let (plan, schema) = (task.plan().clone(), task.schema().clone());
+    let plan = task.plan().clone();
+    let schema = task.schema().clone();
     Ok(match plan {
         LogicalPlan::TableScan(_) => Pipeline::from_parts(task.scan()?, &task),
         LogicalPlan::Filter(filter) => {

@@ -43,7 +43,8 @@ impl Pipeline {
     }
 
     fn of(work: WorkStream<RecordBatch>, task: &Task) -> Self {
-        let (workers, cancellation) = (task.workers().clone(), task.cancellation().clone());
+        let workers = task.workers().clone();
+        let cancellation = task.cancellation().clone();
         Self {
             work,
             parts: None,
@@ -126,7 +127,8 @@ impl Pipeline {
     pub fn spread(self) -> Self {
         match self.parts {
             Some(parts) if parts < 4 * self.workers.threads() && self.workers.threads() > 1 => {
-                let (workers, cancellation) = (self.workers.clone(), self.cancellation.clone());
+                let workers = self.workers.clone();
+                let cancellation = self.cancellation.clone();
                 let memory_limit = self.memory_limit;
                 let work = one_by_one(self.unordered().into_stream());
                 Self { work, parts: None, may_interleave: false, workers, memory_limit, cancellation }

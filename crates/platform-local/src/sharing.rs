@@ -31,7 +31,8 @@ pub(crate) struct SharedParts {
 impl SharedParts {
     /// The batches of `part` that no helper takes.
     pub fn share(self: &Arc<Self>, part: Batches) -> Batches {
-        let (shared, mut parts) = (self.clone(), self.parts.lock());
+        let shared = self.clone();
+        let mut parts = self.parts.lock();
         let own = parts.len();
         parts.push(Part::Unstarted(part));
         Box::new(std::iter::from_fn(move || shared.next(Some(own))))

@@ -41,7 +41,8 @@ impl PostGis {
 
 impl Mapping for PostGis {
     fn alternatives(&self, node: &Node<'_>) -> Vec<Alternative> {
-        let (rows, output) = (node.input_rows(), node.estimate().rows);
+        let rows = node.input_rows();
+        let output = node.estimate().rows;
         let expressions = Cost::of("postgis.expression.row", rows * node.operations());
         let over = |channel: Channel, cost| {
             self.alternative(node, (vec![channel.clone(); node.inputs().len()], channel), cost, write)
@@ -89,7 +90,8 @@ fn write(plan: &LogicalPlan, inputs: Vec<Relation>, generator: Generator<'_>) ->
         return Some(Relation::union(inputs));
     }
     let mut inputs = inputs.into_iter();
-    let (input, schema) = (inputs.next()?.open(), plan.inputs()[0].schema());
+    let input = inputs.next()?.open();
+    let schema = plan.inputs()[0].schema();
     let value = |expr: &Expr| generator.value(expr, schema, input.columns());
     Some(match plan {
         LogicalPlan::Projection(projection) => {
@@ -122,7 +124,8 @@ fn write(plan: &LogicalPlan, inputs: Vec<Relation>, generator: Generator<'_>) ->
             input.sort(Vec::new()).project(columns).grouped(aggregate.group_expr.len())
         }
         LogicalPlan::Join(join) if !join.null_aware => {
-            let (schema, terms) = (join.left.schema().join(join.right.schema()).ok()?, join_terms(join));
+            let schema = join.left.schema().join(join.right.schema()).ok()?;
+            let terms = join_terms(join);
             input.join(inputs.next()?, join.join_type, &|left, right| {
                 generator.all_of(&terms, &schema, &[left, right].concat())
             })?

@@ -17,7 +17,7 @@ use crate::{Feature, Value};
 const UTC: &str = "+00:00";
 
 /// A stream that names a new property in each message must not make a table without end.
-const MOST_PROPERTIES: usize = 1000;
+const MAX_PROPERTIES: usize = 1000;
 
 /// The type of a column.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -129,11 +129,11 @@ impl Columns {
     /// Makes room for the properties of `feature`, which then shares their names.
     pub(crate) fn learn(&mut self, feature: &mut Feature) -> Result<()> {
         let new = || feature.properties.iter().filter(|(name, _)| self.position(0, name).is_none()).count();
-        if self.properties.len() + feature.properties.len() > MOST_PROPERTIES
-            && self.properties.len() + new() > MOST_PROPERTIES
+        if self.properties.len() + feature.properties.len() > MAX_PROPERTIES
+            && self.properties.len() + new() > MAX_PROPERTIES
         {
             return Err(Error::Data(format!(
-                "its properties would give the stream more than {MOST_PROPERTIES} columns"
+                "its properties would give the stream more than {MAX_PROPERTIES} columns"
             )));
         }
         for (likely, (name, value)) in feature.properties.iter_mut().enumerate() {

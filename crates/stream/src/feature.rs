@@ -162,7 +162,8 @@ impl Feature {
 
     /// Sets a property.
     pub fn with(mut self, name: impl Into<Arc<str>>, value: impl Into<Value>) -> Self {
-        let (name, value) = (name.into(), value.into());
+        let name = name.into();
+        let value = value.into();
         match self.properties.iter_mut().find(|(own, _)| *own == name) {
             Some((_, own)) => *own = value,
             None => self.properties.push((name, value)),

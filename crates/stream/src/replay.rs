@@ -60,7 +60,8 @@ impl Replay {
 
     /// Sends each feature to `sink`, and returns how many there were.
     pub async fn send(&self, mut sink: impl Sink) -> Result<u64> {
-        let ((columns, mut batches), mut count) = (self.features().await?, 0);
+        let (columns, mut batches) = self.features().await?;
+        let mut count = 0;
         sink.write(&columns, &[])?;
         while let Some(features) = batches.try_next().await? {
             if let Some(row) = features.iter().position(|feature| feature.id.is_empty()) {
@@ -104,7 +105,9 @@ impl Replay {
 
     pub(crate) async fn features(&self) -> Result<(Columns, BoxStream<'static, Result<Vec<Feature>>>)> {
         let reader = self.reader()?;
-        let (columns, rows, mut next) = (reader.columns(), self.in_order(&reader).await?.stream().await?, 1);
+        let columns = reader.columns();
+        let rows = self.in_order(&reader).await?.stream().await?;
+        let mut next = 1;
         let features = rows.map(move |batch| {
             let features = reader.features(&batch?, next)?;
             next += features.len() as u64;
@@ -148,7 +151,8 @@ impl Replay {
 }
 
 async fn is_sorted(times: &Frame) -> Result<bool> {
-    let (mut batches, mut last) = (times.stream().await?, None);
+    let mut batches = times.stream().await?;
+    let mut last = None;
     while let Some(batch) = batches.try_next().await? {
         let times = values(batch.column(0), batch.schema_ref().field(0))?;
         if !times.iter().map(Value::as_time).all(|time| std::mem::replace(&mut last, time) <= time) {
@@ -162,7 +166,8 @@ fn paced(
     batches: BoxStream<'static, Result<Vec<Feature>>>,
     speed: f64,
 ) -> BoxStream<'static, Result<Vec<Feature>>> {
-    let (start, mut first) = (tokio::time::Instant::now(), None);
+    let start = tokio::time::Instant::now();
+    let mut first = None;
     let mut tick_of = move |feature: &Feature| {
         let since = feature.time.map_or(0, |time| time.saturating_sub(*first.get_or_insert(time)));
         (since as f64 / speed / TICK.as_micros() as f64) as u32

@@ -88,7 +88,8 @@ fn csv_row(columns: &Columns, feature: &Feature) -> Result<String> {
 
 impl<W: Write + Send + 'static> Sink for TextSink<W> {
     fn write(&mut self, columns: &Columns, messages: &[Message]) -> Result<()> {
-        let (mut text, first) = (String::new(), self.columns.get_or_insert_with(|| columns.clone()));
+        let mut text = String::new();
+        let first = self.columns.get_or_insert_with(|| columns.clone());
         if std::mem::take(&mut self.wants_header) {
             let properties = first.properties().map(|(name, _)| name.to_owned());
             let last = [first.own_name("visibility"), first.own_name(&first.geometry)];

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-const MOST_NESTING: usize = 64;
+const MAX_NESTING: usize = 64;
 
 /// What a reader is cleared for.
 ///
@@ -35,7 +35,8 @@ impl Authorizations {
 
     /// `None` if it is malformed.
     fn expression(&self, rest: &mut &str, depth: usize) -> Option<bool> {
-        let (mut holds, mut joined_by) = (self.term(rest, depth)?, None);
+        let mut holds = self.term(rest, depth)?;
+        let mut joined_by = None;
         while let Some(operator) = rest.chars().next().filter(|next| matches!(next, '&' | '|')) {
             (*joined_by.get_or_insert(operator) == operator).then_some(())?;
             *rest = &rest[1..];
@@ -46,7 +47,7 @@ impl Authorizations {
     }
 
     fn term(&self, rest: &mut &str, depth: usize) -> Option<bool> {
-        if let Some(inner) = rest.strip_prefix('(').filter(|_| depth < MOST_NESTING) {
+        if let Some(inner) = rest.strip_prefix('(').filter(|_| depth < MAX_NESTING) {
             *rest = inner;
             let holds = self.expression(rest, depth + 1)?;
             *rest = rest.strip_prefix(')')?;
@@ -65,7 +66,8 @@ fn bare(rest: &mut &str) -> String {
 }
 
 fn quoted(rest: &mut &str) -> Option<String> {
-    let (mut characters, mut name) = (rest[1..].chars(), String::new());
+    let mut characters = rest[1..].chars();
+    let mut name = String::new();
     loop {
         match characters.next()? {
             '"' => break,

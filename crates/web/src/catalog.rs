@@ -43,10 +43,8 @@ impl Kind {
 
 pub(crate) fn columns(schema: &Schema) -> Vec<Value> {
     let column = |field: &Field| {
-        let (kind, crs) = (
-            Kind::of(field),
-            GeometryType::from_metadata(field.metadata()).and_then(|geometry| geometry.crs),
-        );
+        let kind = Kind::of(field);
+        let crs = GeometryType::from_metadata(field.metadata()).and_then(|geometry| geometry.crs);
         let type_name = match field.data_type() {
             _ if kind == Kind::Geometry => "geometry".to_owned(),
             DataType::Timestamp(..) => "timestamp".to_owned(),
@@ -66,20 +64,19 @@ pub(crate) fn platforms(context: &Context) -> Vec<(String, PlatformId)> {
 }
 
 pub(crate) async fn workspace(state: State) -> Answer<Json<Value>> {
-    let (workbench, mut tables) = (&state.workbench, Vec::new());
+    let workbench = &state.workbench;
+    let mut tables = Vec::new();
     let context = workbench.tables()?;
     for name in context.table_names() {
-        let (table, mut sources) =
-            (context.table(&format!("\"{}\"", name.replace('"', "\"\""))).await?, Vec::new());
+        let table = context.table(&format!("\"{}\"", name.replace('"', "\"\""))).await?;
+        let mut sources = Vec::new();
         let found = table.plan().apply(|plan| {
             sources.extend(scanned_source(plan).map(|(source, _)| source.clone()));
             Ok(TreeNodeRecursion::Continue)
         });
         found.map_err(kelir::Error::from)?;
-        let (is_live, estimate) = (
-            workbench.layers.contains_key(&name),
-            sources.first().map(|source| source.estimate()).unwrap_or_default(),
-        );
+        let is_live = workbench.layers.contains_key(&name);
+        let estimate = sources.first().map(|source| source.estimate()).unwrap_or_default();
         let location = if is_live {
             "in memory".to_owned()
         } else {
@@ -101,7 +98,7 @@ pub(crate) async fn workspace(state: State) -> Answer<Json<Value>> {
         "tables": tables,
         "functions": function_names(&context),
         "examples": Vec::from_iter(workbench.examples.iter().map(|(title, sql)| json!({ "title": title, "sql": sql }))),
-        "limits": { "features": map::MOST_FEATURES, "rows": results::MOST_ROWS, "seconds": workbench.time_limit.as_secs_f64() },
+        "limits": { "features": map::MAX_FEATURES, "rows": results::MAX_ROWS, "seconds": workbench.time_limit.as_secs_f64() },
     })))
 }
 
@@ -127,7 +124,8 @@ pub(crate) async fn changes(
     state: State,
     since: Result<Query<Since>, QueryRejection>,
 ) -> Answer<Json<Value>> {
-    let (known, start) = (since?.after, Instant::now());
+    let known = since?.after;
+    let start = Instant::now();
     while state.workbench.changes() == known && start.elapsed() < LONGEST_WAIT {
         sleep(LOOK_EVERY).await;
     }

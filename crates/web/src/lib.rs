@@ -32,8 +32,8 @@ use tokio::sync::Semaphore;
 use self::guard::Guard;
 use self::results::Results;
 
-const MOST_REQUEST_BYTES: usize = 1 << 20;
-const MOST_QUERIES: usize = 4;
+const MAX_REQUEST_BYTES: usize = 1 << 20;
+const MAX_QUERIES: usize = 4;
 
 /// The workbench for the tables that a context has now. Requests can read those, and nothing else.
 pub struct Workbench {
@@ -105,7 +105,7 @@ impl Workbench {
         let guard =
             Arc::new(Guard::new(address.port(), self.tiles.as_ref().map(|(_, origin)| origin.as_str()))?);
         let shared =
-            Shared { workbench: self, results: Results::default(), queries: Semaphore::new(MOST_QUERIES) };
+            Shared { workbench: self, results: Results::default(), queries: Semaphore::new(MAX_QUERIES) };
         let router = Router::new()
             .route("/{token}/", get(page::index))
             .route("/{token}/api/workspace", get(catalog::workspace))
@@ -117,7 +117,7 @@ impl Workbench {
             .route("/{token}/api/results/{id}/map", get(results::map))
             .route("/{token}/api/results/{id}/download", get(results::download))
             .route("/{token}/{*file}", get(page::file))
-            .layer(DefaultBodyLimit::max(MOST_REQUEST_BYTES))
+            .layer(DefaultBodyLimit::max(MAX_REQUEST_BYTES))
             .layer(axum::middleware::from_fn_with_state(guard.clone(), guard::check))
             .with_state(Arc::new(shared));
         Ok(Server { url: format!("http://{address}/{}/", guard.token), listener, router })

@@ -13,9 +13,9 @@ use serde_json::{Map, Value, json};
 use crate::catalog::Kind;
 use crate::results::{Kept, cell};
 
-pub(crate) const MOST_FEATURES: usize = 100_000;
-const MOST_TEXT_BYTES: usize = 128 << 20;
-const MOST_CHARACTERS: usize = 80;
+pub(crate) const MAX_FEATURES: usize = 100_000;
+const MAX_TEXT_BYTES: usize = 128 << 20;
+const MAX_CHARACTERS: usize = 80;
 const CELLS_ACROSS: f64 = 200.0;
 
 /// The text of the features, their extent and the number of rows that they stand for.
@@ -23,7 +23,8 @@ type Drawn = (String, Option<Rect>, usize);
 
 fn union(extent: Option<Rect>, more: Rect) -> Option<Rect> {
     let extent = extent.unwrap_or(more);
-    let (min, max) = ([extent.min(), more.min()], [extent.max(), more.max()]);
+    let min = [extent.min(), more.min()];
+    let max = [extent.max(), more.max()];
     Some(Rect::new(
         (min[0].x.min(min[1].x), min[0].y.min(min[1].y)),
         (max[0].x.max(max[1].x), max[0].y.max(max[1].y)),
@@ -52,7 +53,10 @@ impl<'a> Shown<'a> {
 
     /// `None` if they are too many or too large.
     fn features(&self) -> Result<Option<Drawn>> {
-        let (mut text, mut extent, mut count, mut first) = (String::new(), None, 0, 0);
+        let mut text = String::new();
+        let mut extent = None;
+        let mut count = 0;
+        let mut first = 0;
         for batch in &self.kept.batches {
             let columns = batch
                 .columns()
@@ -77,7 +81,7 @@ impl<'a> Shown<'a> {
                     first + row
                 );
                 (extent, count) = (union(extent, bounds), count + 1);
-                if count > MOST_FEATURES || text.len() > MOST_TEXT_BYTES {
+                if count > MAX_FEATURES || text.len() > MAX_TEXT_BYTES {
                     return Ok(None);
                 }
             }
@@ -97,14 +101,17 @@ impl<'a> Shown<'a> {
         let extent = middles.iter().map(|&middle| Rect::new(middle, middle)).fold(None, union);
         let (corner, size) =
             extent.map_or((Coord::zero(), 0.0), |all| (all.min(), all.width().max(all.height())));
-        let (side, mut counts) = ((size / CELLS_ACROSS).max(1e-6), BTreeMap::new());
+        let side = (size / CELLS_ACROSS).max(1e-6);
+        let mut counts = BTreeMap::new();
         for middle in &middles {
             let Coord { x, y } = (*middle - corner) / side;
             *counts.entry((x as u32, y as u32)).or_insert(0u64) += 1;
         }
         let feature = |(id, ((column, row), count)): (usize, ((u32, u32), u64))| {
-            let (x, y) = (corner.x + f64::from(column) * side, corner.y + f64::from(row) * side);
-            let (right, top) = (x + side, (y + side).min(90.0));
+            let x = corner.x + f64::from(column) * side;
+            let y = corner.y + f64::from(row) * side;
+            let right = x + side;
+            let top = (y + side).min(90.0);
             let ring = [[x, y], [right, y], [right, top], [x, top], [x, y]];
             let geometry = json!({"type": "Polygon", "coordinates": [ring]});
             json!({"type": "Feature", "id": id, "properties": {"count": count}, "geometry": geometry})
@@ -134,7 +141,7 @@ fn properties(column: &ArrayRef, field: &Field) -> Result<Vec<Value>> {
         Kind::Text => {
             let formatter = CellFormatter::new(field, column)?;
             (0..column.len())
-                .map(|row| cell(&formatter, row, MOST_CHARACTERS).map(Value::from))
+                .map(|row| cell(&formatter, row, MAX_CHARACTERS).map(Value::from))
                 .collect::<Result<_>>()?
         }
     })

@@ -17,8 +17,8 @@ use tokio::sync::SemaphorePermit;
 
 use crate::catalog::{Kind, columns, platforms};
 use crate::refusal::{Answer, Refusal};
-use crate::results::{Kept, MOST_BYTES, MOST_ROWS};
-use crate::{MOST_QUERIES, Shared, State};
+use crate::results::{Kept, MAX_BYTES, MAX_ROWS};
+use crate::{MAX_QUERIES, Shared, State};
 
 #[derive(Deserialize)]
 pub(crate) struct Request {
@@ -32,7 +32,7 @@ type Body = Result<Json<Request>, JsonRejection>;
 
 impl Shared {
     pub(crate) fn admit(&self) -> Answer<SemaphorePermit<'_>> {
-        let busy = format!("{MOST_QUERIES} queries are running already; cancel one, or try again");
+        let busy = format!("{MAX_QUERIES} queries are running already; cancel one, or try again");
         self.queries.try_acquire().map_err(|_| Refusal::new(StatusCode::TOO_MANY_REQUESTS, busy))
     }
 
@@ -80,12 +80,16 @@ impl Request {
 }
 
 pub(crate) async fn status(state: State) -> Json<Value> {
-    Json(json!({ "running": MOST_QUERIES - state.queries.available_permits() }))
+    Json(json!({ "running": MAX_QUERIES - state.queries.available_permits() }))
 }
 
 pub(crate) async fn run(state: State, request: Body) -> Answer<Json<Value>> {
-    let (Json(request), _permit, workbench) = (request?, state.admit()?, &state.workbench);
-    let (changes, warnings, start) = (workbench.changes(), Arc::new(Mutex::new(Vec::new())), Instant::now());
+    let Json(request) = request?;
+    let _permit = state.admit()?;
+    let workbench = &state.workbench;
+    let changes = workbench.changes();
+    let warnings = Arc::new(Mutex::new(Vec::new()));
+    let start = Instant::now();
     let noting = warnings.clone();
     let context = workbench.tables()?.with_warnings(move |warning| noting.lock().push(warning.to_owned()));
     let platform = match request.platform.as_deref() {
@@ -95,7 +99,7 @@ pub(crate) async fn run(state: State, request: Body) -> Answer<Json<Value>> {
             Some(found.ok_or_else(|| Error::Query(format!("there is no platform {wanted}")))?.1)
         }
     };
-    let most_bytes = MOST_BYTES.min(context.memory().limit() / 4);
+    let most_bytes = MAX_BYTES.min(context.memory().limit() / 4);
     let work = async {
         let (frame, tables) = request.frame(context, platform).await?;
         let mut kept = Kept::new(frame.schema()?);
@@ -106,12 +110,13 @@ pub(crate) async fn run(state: State, request: Body) -> Answer<Json<Value>> {
                 kept.bytes + bytes_of(&batch).min(batch.get_array_memory_size()),
             );
             kept.batches.push(batch);
-            match kept.rows <= MOST_ROWS && kept.bytes <= most_bytes {
-                true => Ok(()),
-                false => Err(Error::Query(format!(
-                    "the workbench keeps at most {MOST_ROWS} rows and {} MB of a result; aggregate it, add a LIMIT, or use `kelir query -o FILE`",
+            if kept.rows <= MAX_ROWS && kept.bytes <= most_bytes {
+                Ok(())
+            } else {
+                Err(Error::Query(format!(
+                    "the workbench keeps at most {MAX_ROWS} rows and {} MB of a result; aggregate it, add a LIMIT, or use `kelir query -o FILE`",
                     most_bytes >> 20
-                ))),
+                )))
             }
         };
         let plan = frame.analyze_with(keep).await?;
@@ -136,17 +141,19 @@ pub(crate) async fn run(state: State, request: Body) -> Answer<Json<Value>> {
 }
 
 pub(crate) async fn compare(state: State, request: Body) -> Answer<Json<Value>> {
-    let (Json(request), _permit, context) = (request?, state.admit()?, state.workbench.tables()?);
+    let Json(request) = request?;
+    let _permit = state.admit()?;
+    let context = state.workbench.tables()?;
     // Planning once first reports a fault of the SQL as such, and draws the samples that all runs then share.
     let planned = state.in_time(async { request.frame(context.fork(), None).await?.0.explain().await });
     planned.await.map_err(|refusal| refusal.placed_in(&request.sql))?;
-    let (pinned, mut runs) =
-        (platforms(&context).into_iter().map(|(name, platform)| (name, Some(platform))), Vec::new());
+    let pinned = platforms(&context).into_iter().map(|(name, platform)| (name, Some(platform)));
+    let mut runs = Vec::new();
     for (name, platform) in [("auto".to_owned(), None)].into_iter().chain(pinned) {
         let start = Instant::now();
         let count = async {
-            let (mut batches, mut rows) =
-                (request.frame(context.fork(), platform).await?.0.stream().await?, 0);
+            let mut batches = request.frame(context.fork(), platform).await?.0.stream().await?;
+            let mut rows = 0;
             while let Some(batch) = batches.try_next().await? {
                 rows += batch.num_rows();
             }

@@ -47,7 +47,8 @@ fn stated_place(message: &str) -> Option<Place> {
 
 fn place_of_unknown(message: &str, sql: &str) -> Option<Place> {
     let name = message.strip_prefix("there is no ")?.split([' ', ';', ':']).nth(1)?.to_ascii_lowercase();
-    let (text, is_part) = (sql.to_ascii_lowercase(), |next: char| next.is_alphanumeric() || next == '_');
+    let text = sql.to_ascii_lowercase();
+    let is_part = |next: char| next.is_alphanumeric() || next == '_';
     let stands_alone = |&(at, _): &(usize, &str)| {
         !text[..at].ends_with(is_part) && !text[at + name.len()..].starts_with(is_part)
     };
@@ -71,7 +72,7 @@ impl From<JsonRejection> for Refusal {
         match rejection.status() {
             StatusCode::PAYLOAD_TOO_LARGE => Self::new(
                 rejection.status(),
-                format!("a request may have at most {} MB", crate::MOST_REQUEST_BYTES >> 20),
+                format!("a request may have at most {} MB", crate::MAX_REQUEST_BYTES >> 20),
             ),
             status => Self::new(status, rejection.body_text()),
         }

@@ -19,12 +19,12 @@ use serde_json::{Value, json};
 use crate::State;
 use crate::refusal::{Answer, Refusal};
 
-pub(crate) const MOST_ROWS: usize = 10_000_000;
+pub(crate) const MAX_ROWS: usize = 10_000_000;
 /// For one result, and for all but the newest together.
-pub(crate) const MOST_BYTES: usize = 512 << 20;
-const MOST_RESULTS: usize = 8;
-const MOST_PAGE_ROWS: usize = 1000;
-const MOST_CELL_CHARACTERS: usize = 500;
+pub(crate) const MAX_BYTES: usize = 512 << 20;
+const MAX_RESULTS: usize = 8;
+const MAX_PAGE_ROWS: usize = 1000;
+const MAX_CELL_CHARACTERS: usize = 500;
 
 pub(crate) struct Kept {
     pub schema: SchemaRef,
@@ -61,12 +61,13 @@ pub(crate) struct Results(Mutex<VecDeque<(u64, Arc<Kept>)>>);
 
 impl Results {
     pub fn keep(&self, result: Kept) -> u64 {
-        let (mut all, mut bytes) = (self.0.lock(), 0);
+        let mut all = self.0.lock();
+        let mut bytes = 0;
         let id = all.front().map_or(1, |(newest, _)| newest + 1);
-        all.truncate(MOST_RESULTS - 1);
+        all.truncate(MAX_RESULTS - 1);
         all.retain(|(_, older)| {
             bytes += older.bytes;
-            bytes <= MOST_BYTES
+            bytes <= MAX_BYTES
         });
         all.push_front((id, Arc::new(result)));
         id
@@ -104,10 +105,11 @@ pub(crate) async fn rows(
     id: Id,
     page: Result<Query<Page>, QueryRejection>,
 ) -> Answer<Json<Value>> {
-    let (kept, Query(Page { mut offset, limit })) = (state.results.get(id)?, page?);
+    let kept = state.results.get(id)?;
+    let Query(Page { mut offset, limit }) = page?;
     let too_many =
-        || Refusal::new(StatusCode::BAD_REQUEST, format!("a page has at most {MOST_PAGE_ROWS} rows"));
-    let limit = Some(limit.unwrap_or(100)).filter(|limit| *limit <= MOST_PAGE_ROWS).ok_or_else(too_many)?;
+        || Refusal::new(StatusCode::BAD_REQUEST, format!("a page has at most {MAX_PAGE_ROWS} rows"));
+    let limit = Some(limit.unwrap_or(100)).filter(|limit| *limit <= MAX_PAGE_ROWS).ok_or_else(too_many)?;
     let page = move || {
         let mut rows = Vec::new();
         for batch in &kept.batches {
@@ -121,7 +123,7 @@ pub(crate) async fn rows(
                 rows.push(
                     formatters
                         .iter()
-                        .map(|formatter| cell(formatter, row, MOST_CELL_CHARACTERS))
+                        .map(|formatter| cell(formatter, row, MAX_CELL_CHARACTERS))
                         .collect::<kelir::Result<Vec<_>>>()?,
                 );
             }
@@ -133,7 +135,8 @@ pub(crate) async fn rows(
 }
 
 pub(crate) async fn map(state: State, id: Id) -> Answer<Response> {
-    let (kept, _permit) = (state.results.get(id)?, state.admit()?);
+    let kept = state.results.get(id)?;
+    let _permit = state.admit()?;
     let text = state.workbench.context.workers().run(move || crate::map::geojson(&kept)).await?;
     Ok(([(header::CONTENT_TYPE, "application/geo+json")], text).into_response())
 }
@@ -148,7 +151,9 @@ pub(crate) async fn download(
     id: Id,
     wanted: Result<Query<Download>, QueryRejection>,
 ) -> Answer<Response> {
-    let (kept, extension, _permit) = (state.results.get(id)?, wanted?.0.format, state.admit()?);
+    let kept = state.results.get(id)?;
+    let extension = wanted?.0.format;
+    let _permit = state.admit()?;
     let (media_type, options) = match extension.as_str() {
         "parquet" => ("application/vnd.apache.parquet", WriteOptions::default()),
         "geojson" => ("application/geo+json", WriteOptions::default()),
@@ -161,7 +166,8 @@ pub(crate) async fn download(
         }
     };
     let failed = |error: std::io::Error| Error::Engine(format!("cannot prepare the download: {error}"));
-    let (folder, name) = (tempfile::tempdir().map_err(failed)?, format!("result.{extension}"));
+    let folder = tempfile::tempdir().map_err(failed)?;
+    let name = format!("result.{extension}");
     // The local platform keeps the rows in their order.
     let rows =
         state.workbench.context.clone().with_platform(Local::ID).batches("result", kept.uniquely_named()?)?;

@@ -35,9 +35,8 @@ impl Names {
     }
 
     fn starting_with(&self, typed: &str) -> Vec<String> {
-        let (lower, is_plain) = (typed.to_lowercase(), |name: &str| {
-            name.chars().all(|letter| letter.is_alphanumeric() || letter == '_')
-        });
+        let lower = typed.to_lowercase();
+        let is_plain = |name: &str| name.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
         let fits = |name: &&str| name.to_lowercase().starts_with(&lower);
         let own = self.own.iter().map(String::as_str).filter(fits);
         let mut found: Vec<_> =

@@ -108,7 +108,9 @@ impl Shell {
     }
 
     async fn carry_out(&mut self, entry: &str) -> Result<(), Failure> {
-        let (start, is_command, bar) = (Instant::now(), entry.starts_with('\\'), progress::show());
+        let start = Instant::now();
+        let is_command = entry.starts_with('\\');
+        let bar = progress::show();
         until_interrupted(async {
             if is_command { self.command(entry).await } else { self.statement(entry).await }
         })
@@ -155,8 +157,8 @@ pub async fn run(workspace: Workspace) -> Result<(), Failure> {
         .max_history_size(10_000)
         .map_err(unusable)?
         .build();
-    let (mut editor, mut history) =
-        (Editor::with_config(config).map_err(unusable)?, History(history_file().filter(|_| is_typed)));
+    let mut editor = Editor::with_config(config).map_err(unusable)?;
+    let mut history = History(history_file().filter(|_| is_typed));
     if let Some(Err(error)) =
         history.0.as_ref().filter(|file| file.exists()).map(|file| editor.load_history(file))
     {
@@ -165,8 +167,8 @@ pub async fn run(workspace: Workspace) -> Result<(), Failure> {
     if is_typed {
         progress::tell(&format!(r"Kelir {}. \? gives help, and \q leaves.", env!("CARGO_PKG_VERSION")));
     }
-    let (mut shell, mut typed) =
-        (Shell { workspace, target: Target::Drawn(None), last_query: None, is_timing: false }, String::new());
+    let mut shell = Shell { workspace, target: Target::Drawn(None), last_query: None, is_timing: false };
+    let mut typed = String::new();
     loop {
         if is_typed {
             editor.set_helper(Some(Names::of(&shell.workspace).await));

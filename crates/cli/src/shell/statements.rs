@@ -5,7 +5,9 @@ pub(super) fn complete_in(typed: &str) -> Option<Vec<String>> {
     if typed.trim_start().starts_with('\\') {
         return Some(vec![typed.trim().to_owned()]);
     }
-    let (mut all, mut current, mut rest) = (Vec::new(), String::new(), typed);
+    let mut all = Vec::new();
+    let mut current = String::new();
+    let mut rest = typed;
     while let Some(first) = rest.chars().next() {
         let enclosed = [("'", "'"), ("\"", "\""), ("$$", "$$"), ("--", "\n"), ("/*", "*/")]
             .into_iter()

@@ -76,9 +76,12 @@ pub async fn schema(registry: &str, action: SchemaAction) -> Result<(), Failure>
                 columns.properties().map(|(name, kind)| format!("{name:20} {kind:?}\n")).collect();
             print(&format!("schema {id}\n\n{lines}\n{schema}\n"))
         }
-        SchemaAction::Remove { topic } => match schemas.remove(&topic).await? {
-            true => print(&format!("Removed the schemas of {topic}\n")),
-            false => Err(none(&topic).into()),
-        },
+        SchemaAction::Remove { topic } => {
+            if schemas.remove(&topic).await? {
+                print(&format!("Removed the schemas of {topic}\n"))
+            } else {
+                Err(none(&topic).into())
+            }
+        }
     }
 }

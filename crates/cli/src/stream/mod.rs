@@ -129,7 +129,8 @@ impl Flow {
         self,
         query: impl AsyncFnOnce(&mut Workspace) -> kelir::Result<Continuous>,
     ) -> Result<(), Failure> {
-        let (is_live, out) = (is_topic(&self.from), StandardOutput::default());
+        let is_live = is_topic(&self.from);
+        let out = StandardOutput::default();
         match (is_live, &self.columns) {
             (false, Roles { id: None, .. } | Roles { time: None, .. }) => {
                 return Err(Failure::Usage("a table needs --id and --time".into()));
@@ -141,7 +142,8 @@ impl Flow {
             }
             _ => {}
         }
-        let ((sink, draft), mut workspace) = (self.sink(&out).await?, Workspace::open(self.session).await?);
+        let (sink, draft) = self.sink(&out).await?;
+        let mut workspace = Workspace::open(self.session).await?;
         let query = query(&mut workspace)
             .await?
             .with_lateness(self.lateness)

@@ -64,7 +64,8 @@ pub(super) async fn run(
     spill: &Spill,
     metrics: &Metrics,
 ) -> Result<Stored> {
-    let (start, mut cause) = (Instant::now(), String::new());
+    let start = Instant::now();
+    let mut cause = String::new();
     for _ in 0..ATTEMPTS {
         metrics.counter("jobs").add(1);
         let attempt = async {
@@ -145,7 +146,8 @@ impl<'a> Job<'a> {
     }
 
     async fn outcome(&mut self) -> Result<Vec<PartitionLocation>, Failure> {
-        let (mut asked, mut staffed) = (Instant::now(), Instant::now());
+        let mut asked = Instant::now();
+        let mut staffed = Instant::now();
         loop {
             let answer = self.scheduler.get_job_status(GetJobStatusParams { job_id: self.id.clone() }).await;
             match answer
@@ -233,7 +235,9 @@ impl<'a> Job<'a> {
 
 impl Drop for Job<'_> {
     fn drop(&mut self) {
-        let (mut scheduler, job_id, has_ended) = (self.scheduler.clone(), self.id.clone(), self.has_ended);
+        let mut scheduler = self.scheduler.clone();
+        let job_id = self.id.clone();
+        let has_ended = self.has_ended;
         // If this does not get through, the scheduler frees the files by itself after a while.
         let tidy = async move {
             if !has_ended {

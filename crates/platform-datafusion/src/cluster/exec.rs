@@ -84,7 +84,8 @@ impl StepExec {
     ) -> Result<BatchStream> {
         let mut inputs = Vec::new();
         for (input, is_whole) in self.inputs.iter().zip(&self.message.whole_inputs) {
-            let (upstream, session) = (upstream.clone(), session.clone());
+            let upstream = upstream.clone();
+            let session = session.clone();
             let rows = if *is_whole {
                 execute_stream(input.clone(), session)
             } else {
@@ -96,7 +97,9 @@ impl StepExec {
             };
             inputs.push((input.schema(), rows?.map_err(put_aside).boxed()));
         }
-        let (message, schema, context) = (self.message.clone(), self.schema(), self.context.clone());
+        let message = self.message.clone();
+        let schema = self.schema();
+        let context = self.context.clone();
         Ok(later(async move {
             let context = context.ok_or_else(|| Error::internal("a step was started off the executors"))?;
             let body =
@@ -161,15 +164,19 @@ impl ExecutionPlan for StepExec {
     }
 
     fn execute(&self, partition: usize, session: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
-        let (own, upstream, start) = (Arc::new(Metrics::default()), Arc::default(), Instant::now());
-        let (schema, rows) = (self.schema(), own.counter(ROWS));
+        let own = Arc::new(Metrics::default());
+        let upstream = Arc::default();
+        let start = Instant::now();
+        let schema = self.schema();
+        let rows = own.counter(ROWS);
         // Views would take whole pages along into a shuffle's file.
         let batches = self.start(partition, session, own.clone(), &upstream)?.map(move |batch| {
             let batch = batch.and_then(|batch| compacted(&conform(batch, &schema)?));
             let batch = batch.inspect(|batch| rows.add(batch.num_rows()));
             batch.map_err(|error| upstream.lock().take().unwrap_or_else(|| fault::packed(error)))
         });
-        let (all, message) = (self.metrics.clone(), self.message.clone());
+        let all = self.metrics.clone();
+        let message = self.message.clone();
         let report = std::iter::from_fn(move || {
             own.counter(NANOSECONDS).add(start.elapsed().as_nanos() as usize);
             for (name, count) in own.counts() {

@@ -58,7 +58,8 @@ impl Executor {
 
     /// Serves until the process is told to end, and then finishes its tasks.
     pub async fn run(self) -> Result<()> {
-        let (memory, ip) = (self.context.memory(), self.address.ip());
+        let memory = self.context.memory();
+        let ip = self.address.ip();
         let folder = tempfile::Builder::new().prefix("kelir-shuffle-").tempdir_in(memory.folder());
         let folder = folder.map_err(|error| {
             Error::Engine(format!("cannot write in {}: {}", memory.folder().display(), error.kind()))

@@ -67,9 +67,12 @@ impl Fragment {
         if divided.next().is_some_and(|first| divided.any(|other| other != first)) {
             return Err(Error::internal("the inputs of a step are divided differently"));
         }
-        let plan = |(input, is_whole): &(Fragment, bool)| match is_whole {
-            true => Arc::new(CoalescePartitionsExec::new(input.plan.clone())) as _,
-            false => input.plan.clone(),
+        let plan = |(input, is_whole): &(Fragment, bool)| {
+            if is_whole {
+                Arc::new(CoalescePartitionsExec::new(input.plan.clone())) as _
+            } else {
+                input.plan.clone()
+            }
         };
         let plan = StepExec::of(Arc::new(message), inputs.iter().map(plan).collect(), None)?;
         Ok(Self::made_of(plan, inputs.into_iter().map(|(input, _)| input)))
@@ -117,7 +120,9 @@ impl Fragment {
 
     /// Runs it as one job, and fetches all its rows.
     pub fn run(self, task: &Task) -> impl Future<Output = Result<Stored>> + Send + use<> {
-        let (cluster, spill, metrics) = (cluster_of(task).cloned(), task.spill(), task.metrics().clone());
+        let cluster = cluster_of(task).cloned();
+        let spill = task.spill();
+        let metrics = task.metrics().clone();
         async move { client::run(&cluster?, &self, &spill, &metrics).await }
     }
 

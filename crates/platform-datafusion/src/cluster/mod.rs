@@ -158,7 +158,8 @@ impl Plugin for Cluster {
                     Some(Cost::of("cluster.fetch.byte", node.estimate().bytes()).and("cluster.stage", 1.0))
                 },
                 |mut task| async move {
-                    let (rows, workers) = (task.input::<Fragment>()?.run(&task), task.workers().clone());
+                    let rows = task.input::<Fragment>()?.run(&task);
+                    let workers = task.workers().clone();
                     Ok(Data::new(later(async move { Ok(rows.await?.into_stream(&workers)) })))
                 },
             )

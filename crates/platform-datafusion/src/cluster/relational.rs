@@ -45,8 +45,8 @@ impl Mapping for Relational {
         };
         let cost = moving
             .and_then(|moving| Some(crate::mapping::cost(node)?.shared_by(cluster.threads()).plus(moving)));
-        let (channels, is_repeatable) =
-            ((vec![Cluster::channel(); node.inputs().len()], Cluster::channel()), node.is_repeatable());
+        let channels = (vec![Cluster::channel(); node.inputs().len()], Cluster::channel());
+        let is_repeatable = node.is_repeatable();
         let run = move |task| async move { extend(task, is_repeatable).map(Data::new) };
         Vec::from_iter(cost.map(|cost| Alternative::new(Cluster::platform(), channels, cost, run)))
     }
@@ -75,8 +75,8 @@ fn filter(mut call: Call) -> Result<BatchStream> {
 
 fn project(mut call: Call) -> Result<BatchStream> {
     let (task, rows) = call.only_input()?;
-    let (columns, schema) =
-        (task.evaluator().compile_all(&call.exprs, task.plan().schema())?, call.output.clone());
+    let columns = task.evaluator().compile_all(&call.exprs, task.plan().schema())?;
+    let schema = call.output.clone();
     Ok(call.map(rows, move |batch| batch_of(&schema, evaluate_all(&columns, &batch)?, batch.num_rows())))
 }
 
@@ -105,14 +105,16 @@ fn aggregate(input: Fragment, all: &Aggregate, is_repeatable: bool, task: &Task)
         operands.iter().map(|operand| operand.get_type(all.input.schema())).collect::<Result<Vec<_>, _>>()?;
     let step = PROJECT.step(&types).with_exprs(operands.clone(), &[all.input.schema()])?;
     let input = input.then(step, task)?;
-    let (schema, columns) = (input.schema(), DFSchema::try_from(input.schema())?);
+    let schema = input.schema();
+    let columns = DFSchema::try_from(input.schema())?;
 
     let as_column = |operand: Expr| {
         let position =
             operands.iter().position(|known| *known == operand).filter(|_| operand.as_literal().is_none());
         Ok(position.map_or(Transformed::no(operand), |i| Transformed::yes(col(format!("c{i}")))))
     };
-    let (mut calls, mut filters) = (Vec::new(), Vec::new());
+    let mut calls = Vec::new();
+    let mut filters = Vec::new();
     for (i, call) in all.aggr_expr.iter().enumerate() {
         let call = call.clone().unalias_nested().data.map_children(as_column)?.data.alias(format!("a{i}"));
         let (call, filter) = task.evaluator().compile_aggregate(&call, &columns)?;
@@ -129,12 +131,11 @@ fn aggregate(input: Fragment, all: &Aggregate, is_repeatable: bool, task: &Task)
         input.plan.clone(),
         schema.clone(),
     )?);
-    let (mode, merged): (_, Arc<dyn ExecutionPlan>) = match !all.group_expr.is_empty() {
-        true => {
-            let by_key = Partitioning::Hash(partial.output_group_expr(), cluster_of(task)?.tasks());
-            (AggregateMode::FinalPartitioned, Arc::new(RepartitionExec::try_new(partial.clone(), by_key)?))
-        }
-        false => (AggregateMode::Final, Arc::new(CoalescePartitionsExec::new(partial.clone()))),
+    let (mode, merged): (_, Arc<dyn ExecutionPlan>) = if !all.group_expr.is_empty() {
+        let by_key = Partitioning::Hash(partial.output_group_expr(), cluster_of(task)?.tasks());
+        (AggregateMode::FinalPartitioned, Arc::new(RepartitionExec::try_new(partial.clone(), by_key)?))
+    } else {
+        (AggregateMode::Final, Arc::new(CoalescePartitionsExec::new(partial.clone())))
     };
     let plan =
         AggregateExec::try_new(mode, keys.as_final(), partial.aggr_expr().to_vec(), filters, merged, schema)?;

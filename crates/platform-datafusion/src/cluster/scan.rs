@@ -82,7 +82,8 @@ pub(super) fn dealt(parts: impl ExactSizeIterator<Item = usize>, tasks: usize) -
 }
 
 pub(super) fn fragment(task: &Task) -> Result<Fragment> {
-    let (cluster, scanned) = (cluster_of(task)?, scanned_source(task.plan()));
+    let cluster = cluster_of(task)?;
+    let scanned = scanned_source(task.plan());
     let found = scanned.and_then(|(source, columns)| Some((cluster.recipe(&**source)?, source, columns)));
     let (recipe, source, columns) =
         found.ok_or_else(|| Error::internal("a cluster was given a scan that it cannot run"))?;
@@ -95,7 +96,8 @@ pub(super) fn fragment(task: &Task) -> Result<Fragment> {
 }
 
 async fn scan(mut call: Call) -> Result<BatchStream> {
-    let (context, sources) = (call.context.clone(), call.context.clone());
+    let context = call.context.clone();
+    let sources = call.context.clone();
     let ([location, expected, options @ ..], Some(sources)) =
         (&call.words[..], sources.registry().extensions::<Sources>().next())
     else {
@@ -103,8 +105,10 @@ async fn scan(mut call: Call) -> Result<BatchStream> {
     };
     let options =
         options.as_chunks().0.iter().map(|[name, value]: &[String; 2]| (name.clone(), value.clone()));
-    let (recipe, opening) = (Recipe::new(location.clone(), options.collect()), sources.of_step(call.id));
-    let (location, expected) = (location.clone(), expected.clone());
+    let recipe = Recipe::new(location.clone(), options.collect());
+    let opening = sources.of_step(call.id);
+    let location = location.clone();
+    let expected = expected.clone();
     let unseen = |cause: &dyn std::fmt::Display| {
         Error::Data(format!(
             "an executor does not see {location} as the client does: {cause}; name the folder that all nodes share, and other inputs are staged there"
@@ -131,10 +135,12 @@ pub(super) fn read_parts(
     call: &mut Call,
     part: impl Fn(usize) -> Result<Batches> + Send + Sync + 'static,
 ) -> Result<BatchStream> {
-    let ((_, numbers), workers, part) = (call.only_input()?, call.context.workers().clone(), Arc::new(part));
+    let (_, numbers) = call.only_input()?;
+    let workers = call.context.workers().clone();
+    let part = Arc::new(part);
     let of_numbers = move |numbers: RecordBatch| {
-        let (numbers, part) =
-            (numbers.column(0).as_primitive::<UInt64Type>().values().to_vec(), part.clone());
+        let numbers = numbers.column(0).as_primitive::<UInt64Type>().values().to_vec();
+        let part = part.clone();
         let each = numbers.into_iter().flat_map(move |number| {
             let part = part.clone();
             lazily(move || part(number as usize))

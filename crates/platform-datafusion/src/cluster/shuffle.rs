@@ -49,7 +49,8 @@ impl Fragment {
     /// Sends each row to the task `tasks[i]`, where `i` is its last column, a `UInt64`. That column then
     /// holds a number that is the same within a task, and in no two. Tasks start in their order.
     pub fn shuffled(self, tasks: &[usize], task: &Task) -> Result<Self> {
-        let (keys, schema) = (keys(tasks.len())?, self.schema());
+        let keys = keys(tasks.len())?;
+        let schema = self.schema();
         let step = KEY.giving(&schema).with_numbers(tasks.iter().map(|&to| keys[to] as f64));
         let keyed = self.then(step, task)?;
         let by_key = Partitioning::Hash(vec![column(schema.fields().len().saturating_sub(1))], tasks.len());
@@ -59,7 +60,8 @@ impl Fragment {
 }
 
 fn keyed(mut call: Call) -> Result<BatchStream> {
-    let ((_, rows), keys) = (call.only_input()?, call.numbers);
+    let (_, rows) = call.only_input()?;
+    let keys = call.numbers;
     let with_keys = move |batch: RecordBatch| {
         let own = last_numbers(&batch).iter().map(|&i| keys.get(i as usize).map(|key| *key as u64));
         let own = own.collect::<Option<Vec<_>>>().ok_or_else(|| Error::internal("a row names no task"))?;
@@ -74,13 +76,14 @@ fn keyed(mut call: Call) -> Result<BatchStream> {
 /// If an executor hashed in another way than the client, two keys could meet, and rows be given twice.
 fn checked(mut call: Call) -> Result<BatchStream> {
     let mut own = None;
-    let mut check =
-        move |batch: RecordBatch| match last_numbers(&batch).iter().all(|key| own.get_or_insert(*key) == key)
-        {
-            true => Ok(batch),
-            false => Err(Error::Engine(
+    let mut check = move |batch: RecordBatch| {
+        if last_numbers(&batch).iter().all(|key| own.get_or_insert(*key) == key) {
+            Ok(batch)
+        } else {
+            Err(Error::Engine(
                 "the nodes of this cluster hash in different ways; run one build on all".into(),
-            )),
-        };
+            ))
+        }
+    };
     Ok(call.only_input()?.1.map(move |batch| check(batch?)).boxed())
 }

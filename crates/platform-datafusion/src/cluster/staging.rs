@@ -31,8 +31,8 @@ fn unwritable(folder: &Path, cause: impl std::fmt::Display) -> Error {
 }
 
 fn new_folder(shared: Option<&Path>) -> Result<TempDir> {
-    let (mut builder, parent) =
-        (tempfile::Builder::new(), shared.map_or_else(std::env::temp_dir, Path::to_owned));
+    let mut builder = tempfile::Builder::new();
+    let parent = shared.map_or_else(std::env::temp_dir, Path::to_owned);
     // In a folder that was named for sharing, the umask decides. Elsewhere the rows are private.
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(if shared.is_some() {
@@ -54,10 +54,13 @@ fn write(file: File, batches: &[RecordBatch], schema: &SchemaRef) -> Result<()> 
 impl Fragment {
     pub(super) async fn staged(mut rows: BatchStream, schema: SchemaRef, task: &Task) -> Result<Self> {
         let cluster = cluster_of(task)?;
-        let (folder, step) = (new_folder(cluster.shared_folder.as_deref())?, READ.giving(&schema));
-        let (mut files, mut is_done) = (0, false);
+        let folder = new_folder(cluster.shared_folder.as_deref())?;
+        let step = READ.giving(&schema);
+        let mut files = 0;
+        let mut is_done = false;
         while !is_done {
-            let (mut batches, mut bytes) = (Vec::new(), 0);
+            let mut batches = Vec::new();
+            let mut bytes = 0;
             while !is_done && bytes < FILE_BYTES {
                 let next = rows.try_next().await?;
                 (is_done, bytes) = (next.is_none(), bytes + next.as_ref().map_or(0, bytes_of));

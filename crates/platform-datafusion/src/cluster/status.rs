@@ -37,11 +37,12 @@ pub(super) fn unreachable(address: &str, cause: &dyn std::error::Error) -> Error
 }
 
 pub(super) fn check_version(other: &str, whose: &str) -> Result<()> {
-    match other == VERSION {
-        true => Ok(()),
-        false => Err(Error::Engine(format!(
+    if other == VERSION {
+        Ok(())
+    } else {
+        Err(Error::Engine(format!(
             "{whose} is Kelir {other}, and this is Kelir {VERSION}; all nodes of a cluster and its clients need one version"
-        ))),
+        )))
     }
 }
 

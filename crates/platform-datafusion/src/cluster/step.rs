@@ -207,7 +207,8 @@ impl Call {
         rows: BatchStream,
         change: impl Fn(RecordBatch) -> Result<RecordBatch> + Send + Sync + 'static,
     ) -> BatchStream {
-        let (workers, change) = (self.context.workers().clone(), Arc::new(change));
+        let workers = self.context.workers().clone();
+        let change = Arc::new(change);
         let start = move |batch| {
             let change = change.clone();
             workers.run(move || change(batch))

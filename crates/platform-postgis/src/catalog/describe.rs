@@ -72,12 +72,12 @@ async fn hidden_index(
     column: &str,
     is_geography: bool,
 ) -> Queried<Option<IndexKind>> {
-    let (column, kind) = (quoted(column), if is_geography { "geography" } else { "geometry" });
-    let (rows, point) = (format!("SELECT FROM {from} AS given"), format!("'POINT(0 0)'::{kind}"));
-    let (window, nearest) = (
-        format!("{rows} WHERE {column} && {point}"),
-        format!("{rows} ORDER BY {column} <-> {point} LIMIT 1"),
-    );
+    let column = quoted(column);
+    let kind = if is_geography { "geography" } else { "geometry" };
+    let rows = format!("SELECT FROM {from} AS given");
+    let point = format!("'POINT(0 0)'::{kind}");
+    let window = format!("{rows} WHERE {column} && {point}");
+    let nearest = format!("{rows} ORDER BY {column} <-> {point} LIMIT 1");
     let (window, nearest) = futures::try_join!(Planned::of(client, &window), Planned::of(client, &nearest))?;
     let kind = if nearest.has_line_with(["Order By:", "<->"]) { IndexKind::Gist } else { IndexKind::SpGist };
     Ok(window.has_line_with(["Index Cond:", "&&"]).then_some(kind))
@@ -85,14 +85,17 @@ async fn hidden_index(
 
 impl PostGis {
     pub(super) async fn describe_table(&self, client: &Client, names: &[&str]) -> Queried<Option<Table>> {
-        let (schema, table) = (names.len().checked_sub(2).map(|i| names[i]), names.last());
+        let schema = names.len().checked_sub(2).map(|i| names[i]);
+        let table = names.last();
         let Some(found) =
             client.query_typed_opt(FIND_TABLE, &[(&schema, Type::TEXT), (&table, Type::TEXT)]).await?
         else {
             return Ok(None);
         };
-        let (schema, table, is_partitioned, is_analysed) =
-            (found.try_get(1)?, found.try_get(2)?, found.try_get(3)?, found.try_get(5)?);
+        let schema = found.try_get(1)?;
+        let table = found.try_get(2)?;
+        let is_partitioned = found.try_get(3)?;
+        let is_analysed = found.try_get(5)?;
         let storage = found.try_get::<_, Option<i64>>(4)?.map(|pages| Storage::Pages {
             pages: pages.unsigned_abs(),
             is_analysed,
@@ -119,7 +122,8 @@ impl PostGis {
     pub(super) async fn describe_query(&self, connection: &Connection, sql: &str) -> Result<Table> {
         // That it stands on its own also shows that it cannot break out of its brackets.
         let statement = connection.prepare(sql, &self.server).await?;
-        let (columns, mut seen) = (statement.columns(), HashSet::new());
+        let columns = statement.columns();
+        let mut seen = HashSet::new();
         let refused = |cause: String| {
             Err(Error::Query(format!("the query for PostGIS at {} {cause}", self.server.address)))
         };
@@ -165,7 +169,9 @@ impl PostGis {
             Storage::Computed { cost_of_start, cost_of_row: (cost - cost_of_start) / rows.max(1.0) };
         let storage = subject.storage.unwrap_or(computed);
 
-        let (mut fields, mut columns, mut estimates) = (Vec::new(), Vec::new(), Vec::new());
+        let mut fields = Vec::new();
+        let mut columns = Vec::new();
+        let mut estimates = Vec::new();
         for row in &described {
             let (field, mut column) = describe_column(client, &from, row).await?;
             let mut estimate = estimate_column(row, &field, rows)?;

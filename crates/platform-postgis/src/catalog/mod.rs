@@ -135,7 +135,8 @@ impl Source for Table {
 impl Catalog for PostGis {
     async fn open(&self, names: &[&str]) -> Result<Arc<dyn Source>> {
         let connection = self.server.connection().await?;
-        let (client, failed) = (connection.client()?, |error| self.server.failed(&error));
+        let client = connection.client()?;
+        let failed = |error| self.server.failed(&error);
         if let Some(table) = self.describe_table(client, names).await.map_err(failed)? {
             connection.release().await;
             return Ok(Arc::new(table));

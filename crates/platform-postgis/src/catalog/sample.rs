@@ -19,12 +19,12 @@ const BYTES: f64 = 256e3;
 
 /// `TABLESAMPLE` would go through the numbers of all pages, so rows are asked for by position.
 const PAGES: u64 = 128;
-const MOST_ROWS_ON_A_PAGE: u64 = 291;
+const MAX_ROWS_ON_A_PAGE: u64 = 291;
 
 /// In the server's units, about the price of reading a thousand pages.
-const MOST_COST: f64 = 1000.0;
+const MAX_COST: f64 = 1000.0;
 
-const MOST_KEPT: usize = 64;
+const MAX_KEPT: usize = 64;
 
 /// A table's text and its sampled columns.
 type Key = (String, SchemaRef);
@@ -41,7 +41,7 @@ impl Samples {
         }
         let sampled = draw(table, columns, key.1.clone(), workers).await?;
         let mut kept = self.0.lock();
-        if kept.len() >= MOST_KEPT {
+        if kept.len() >= MAX_KEPT {
             kept.clear();
         }
         kept.insert(key, (table.estimate.clone(), sampled.clone()));
@@ -53,7 +53,8 @@ impl Samples {
 fn positions(pages: u64, slots: u64, step: u64, chosen: u64) -> Sql {
     let scatter = |i: u64| i.wrapping_mul(0x9e37_79b9) >> 8;
     let on_page = |i: u64| {
-        let (first, end) = (i * pages / chosen, (i + 1) * pages / chosen);
+        let first = i * pages / chosen;
+        let end = (i + 1) * pages / chosen;
         let page = first + scatter(i) % (end - first);
         (1 + scatter(i + PAGES) % step..=slots)
             .step_by(step as usize)
@@ -65,22 +66,24 @@ fn positions(pages: u64, slots: u64, step: u64, chosen: u64) -> Sql {
 async fn draw(table: &Table, columns: &[usize], schema: SchemaRef, workers: &Workers) -> Result<Estimate> {
     let mut estimate = table.estimate.clone();
     let width: f64 = columns.iter().map(|&i| estimate.columns[i].width).sum();
-    let (wanted, mut rows) = (ROWS.min(BYTES / width.max(1.0)).ceil(), table.scan(columns));
+    let wanted = ROWS.min(BYTES / width.max(1.0)).ceil();
+    let mut rows = table.scan(columns);
     // How many rows each that is drawn stands for, where the server's own count is a mere guess.
     let mut scale = None;
     match (table.storage, rows.position.clone()) {
         (Storage::Pages { pages: 1.., is_analysed, is_partitioned }, Some((position, pages)))
             if estimate.rows > wanted || pages > PAGES =>
         {
-            let (chosen, per_page) = (pages.min(PAGES).min(wanted as u64), estimate.rows / pages as f64);
+            let chosen = pages.min(PAGES).min(wanted as u64);
+            let per_page = estimate.rows / pages as f64;
             let slots = if is_analysed && !is_partitioned { 2 * per_page as u64 + 8 } else { u64::MAX };
             let step = ((chosen as f64 * per_page / wanted) as u64).max(1);
-            let positions = positions(pages, slots.min(MOST_ROWS_ON_A_PAGE), step, chosen);
+            let positions = positions(pages, slots.min(MAX_ROWS_ON_A_PAGE), step, chosen);
             rows = rows.filter(Sql::fill("{0} = ANY ({1})", &[&position, &positions]));
             scale = (!is_analysed).then_some((step * pages) as f64 / chosen as f64);
         }
         (Storage::Computed { cost_of_start, cost_of_row, .. }, _)
-            if cost_of_start + cost_of_row * wanted.min(estimate.rows) > MOST_COST =>
+            if cost_of_start + cost_of_row * wanted.min(estimate.rows) > MAX_COST =>
         {
             return Ok(estimate);
         }

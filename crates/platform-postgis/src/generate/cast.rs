@@ -27,7 +27,8 @@ fn unit(data_type: &DataType) -> Option<TimeUnit> {
 
 impl Scope<'_> {
     pub fn cast(&self, operand: &Expr, to: &DataType) -> Option<Value> {
-        let (from, value) = (self.type_of(operand)?, self.value(operand)?);
+        let from = self.type_of(operand)?;
+        let value = self.value(operand)?;
         let is_bytes = |data_type: &DataType| {
             matches!(data_type, DataType::Binary | DataType::LargeBinary | DataType::BinaryView)
         };

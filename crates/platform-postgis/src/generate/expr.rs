@@ -205,7 +205,8 @@ impl Scope<'_> {
     fn binary(&self, BinaryExpr { left, op, right }: &BinaryExpr, result: &DataType) -> Option<Sql> {
         use Operator::*;
         let infix = |left: Sql, right: Sql| Some(Sql::fill(&format!("({{0}} {op} {{1}})"), &[&left, &right]));
-        let (left_type, right_type) = (self.type_of(left)?, self.type_of(right)?);
+        let left_type = self.type_of(left)?;
+        let right_type = self.type_of(right)?;
         let same_meaning = match op {
             Eq | NotEq | IsDistinctFrom | IsNotDistinctFrom | Lt | LtEq | Gt | GtEq => {
                 let by_order = matches!(op, Lt | LtEq | Gt | GtEq);
@@ -306,7 +307,8 @@ impl Scope<'_> {
         let [operand] = &parameters.args[..] else {
             return None;
         };
-        let (name, input) = (call.func.name(), self.type_of(operand)?);
+        let name = call.func.name();
+        let input = self.type_of(operand)?;
         let operand = match name {
             "count" if !parameters.distinct && operand.as_literal().is_some_and(|value| !value.is_null()) => {
                 Sql::text("*")
@@ -325,8 +327,8 @@ impl Scope<'_> {
         };
         // A sum starts from zero here, so it is never -0.
         let from_zero = if name == "sum" && input == DataType::Float64 { " + 0" } else { "" };
-        let (distinct, wire) =
-            (if parameters.distinct { "DISTINCT " } else { "" }, WireType::of(result)?.name());
+        let distinct = if parameters.distinct { "DISTINCT " } else { "" };
+        let wire = WireType::of(result)?.name();
         let sql =
             Sql::fill(&format!("({name}({distinct}{{0}}){{1}}{from_zero})::{wire}"), &[&operand, &filter]);
         let may_overflow = matches!(name, "sum" | "avg") && input.is_floating();

@@ -15,7 +15,8 @@ impl Relation {
         join_type: JoinType,
         condition: &impl Fn(&[Value], &[Value]) -> Option<Sql>,
     ) -> Option<Relation> {
-        let (left, right) = (self.unordered(), right.unordered());
+        let left = self.unordered();
+        let right = right.unordered();
         Some(match join_type {
             JoinType::Inner => {
                 let on = condition(&left.columns, &right.columns)?;

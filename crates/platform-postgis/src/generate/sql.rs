@@ -118,7 +118,9 @@ impl Sql {
                 seen.len()
             })
         }
-        let (mut text, mut parameters, mut aliases) = (String::new(), Vec::new(), Vec::new());
+        let mut text = String::new();
+        let mut parameters = Vec::new();
+        let mut aliases = Vec::new();
         for piece in &self.0 {
             match piece {
                 Piece::Text(plain) => text.push_str(plain),

@@ -60,7 +60,8 @@ fn fetch_with(
 }
 
 fn fetching(postgis: &PostGis) -> Vec<Conversion> {
-    let (server, servers) = (postgis.server.clone(), postgis.server.clone());
+    let server = postgis.server.clone();
+    let servers = postgis.server.clone();
     let most = MAX_PARALLEL_CONNECTIONS.min(server.options.connections() - 1);
     let serial = Conversion::new(
         "fetch from PostGIS",

@@ -46,7 +46,8 @@ pub(crate) fn scratch_table(batches: BatchStream, schema: &SchemaRef) -> Relatio
 /// One array for each column, which needs no right to write.
 pub(super) fn parameters(batches: Vec<RecordBatch>, schema: &SchemaRef) -> Result<Relation> {
     let batches = batches.into_iter().map(|batch| conform(batch, schema)).collect::<Result<Vec<_>>>()?;
-    let (all, alias) = (concat_batches(schema, &batches)?, Sql::alias());
+    let all = concat_batches(schema, &batches)?;
+    let alias = Sql::alias();
     if all.num_columns() == 0 {
         return Ok(Relation::new(
             Sql::fill(&format!("generate_series(1, {}) {{0}}", all.num_rows()), &[&alias]),
@@ -106,7 +107,8 @@ impl Session {
         let copy = self.connection.prepare(&copy, &self.fetch.server).await?;
         let mut sink = pin!(self.checked(self.connection.client()?.copy_in::<_, Bytes>(&copy).await)?);
         self.checked(sink.feed(Bytes::from_static(COPY_HEADER)).await)?;
-        let (workers, schema) = (self.fetch.workers.clone(), schema.clone());
+        let workers = self.fetch.workers.clone();
+        let schema = schema.clone();
         let encode = move |batch| {
             let schema = schema.clone();
             workers.run(move || copy_rows(&conform(batch, &schema)?))

@@ -170,10 +170,9 @@ fn lists(values: &Values, item: &FieldRef) -> Decoded<ArrayRef> {
 
 fn geometries(values: &Values, expected: i32) -> Decoded<ArrayRef> {
     let bytes: usize = values.iter().flatten().map(|value| value.len()).sum();
-    let (mut column, mut buffer) = (
-        BinaryViewBuilder::with_capacity(values.len()).with_fixed_block_size(bytes.clamp(1, 1 << 30) as u32),
-        Vec::new(),
-    );
+    let mut column =
+        BinaryViewBuilder::with_capacity(values.len()).with_fixed_block_size(bytes.clamp(1, 1 << 30) as u32);
+    let mut buffer = Vec::new();
     for (row, value) in values.iter().enumerate() {
         buffer.clear();
         let srid = value

@@ -80,7 +80,9 @@ impl Encoder {
     }
 
     fn write_array(&self, out: &mut BytesMut) -> Result<()> {
-        let (dimensions, has_nulls, lower_bound) = (1, 1, 1);
+        let dimensions = 1;
+        let has_nulls = 1;
+        let lower_bound = 1;
         for word in [dimensions, has_nulls, self.wire.postgres.oid(), self.column.len() as u32, lower_bound] {
             out.put_u32(word);
         }

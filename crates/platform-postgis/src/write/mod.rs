@@ -113,11 +113,13 @@ impl PostGis {
             return Err(Error::missing_plugin(self.id().to_string(), format!("writing {table}")));
         }
         let name = TableName::parse(table)?;
-        let (mut fields, mut columns) = (Vec::new(), Vec::new());
+        let mut fields = Vec::new();
+        let mut columns = Vec::new();
         for (i, (field, column)) in
             frame.schema()?.fields().iter().zip(frame.plan().schema().columns()).enumerate()
         {
-            let (stored, value) = (stored_type(field.data_type()), Expr::Column(column));
+            let stored = stored_type(field.data_type());
+            let value = Expr::Column(column);
             columns.push(stored.iter().cloned().fold(value, cast).alias(format!("c{i}")));
             fields.push(stored.into_iter().fold(field.as_ref().clone(), Field::with_data_type));
             let crs = GeometryType::from_metadata(field.metadata()).and_then(|geometry| geometry.crs);

@@ -263,7 +263,8 @@ pub(super) async fn on_thread<T: Send + 'static>(
 ) -> Result<T> {
     let runtime = Handle::try_current()
         .map_err(|_| Error::Query("Kafka needs a tokio runtime; use `.wait()`".into()))?;
-    let (presence, (sender, outcome)) = (Presence(Arc::default()), futures::channel::oneshot::channel());
+    let presence = Presence(Arc::default());
+    let (sender, outcome) = futures::channel::oneshot::channel();
     let caller = Caller { runtime, has_gone: presence.0.clone() };
     let thread = std::thread::Builder::new()
         .name("kelir-kafka".into())

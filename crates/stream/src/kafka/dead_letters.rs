@@ -66,7 +66,8 @@ impl DeadLetterBox {
     }
 
     pub fn put(&mut self, message: &impl Message, reason: &Error) -> Result<()> {
-        let (partition, offset) = (message.partition(), message.offset());
+        let partition = message.partition();
+        let offset = message.offset();
         self.count += 1;
         // A stream of nothing but faults must not drown the terminal.
         if self.count <= 10 || self.count.is_power_of_two() {
@@ -79,7 +80,8 @@ impl DeadLetterBox {
         match &mut self.outlet {
             Outlet::Warnings => Ok(()),
             Outlet::File(file, path) => {
-                let (key, value) = (text_or_hex(message.key()), text_or_hex(message.payload()));
+                let key = text_or_hex(message.key());
+                let value = text_or_hex(message.payload());
                 let line = json!({ "version": 1, "topic": self.source.name, "partition": partition, "offset": offset, "reason": reason.to_string(), "key": key, "value": value });
                 file.write_all(format!("{line}\n").as_bytes()).map_err(|error| unwritable(path, error))
             }

@@ -20,7 +20,7 @@ use crate::{Columns, Feature, Message, Value, geojson};
 pub(super) const TIME_HEADER: &str = "event-time";
 
 /// Damaged messages can name any number of schemas.
-const MOST_SCHEMAS: usize = 1024;
+const MAX_SCHEMAS: usize = 1024;
 
 pub(super) struct Decoder {
     topic: Topic,
@@ -73,7 +73,7 @@ impl Decoder {
                 self.runtime.block_on(self.topic.registry.as_ref().ok_or_else(unnamed)?.by_id(id))?;
             let schema = schema.ok_or_else(|| Error::Data(format!("the registry has no schema {id}")));
             self.refresh()?;
-            if self.layouts.len() >= MOST_SCHEMAS {
+            if self.layouts.len() >= MAX_SCHEMAS {
                 self.layouts.clear();
             }
             self.layouts.insert(id, schema.and_then(|schema| Layout::parse(&schema)).map(Arc::new));

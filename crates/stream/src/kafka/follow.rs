@@ -20,7 +20,7 @@ use super::topic::Start;
 use crate::units::{micros, now};
 use crate::{LiveLayer, Message, Sink};
 
-const MOST_AT_ONCE: usize = 4096;
+const MAX_AT_ONCE: usize = 4096;
 
 struct Follower {
     topic: Topic,
@@ -42,11 +42,13 @@ struct Follower {
 
 impl Follower {
     fn new(topic: &Topic, context: &Context, runtime: &Handle, is_by_event_time: bool) -> Result<Self> {
-        let (consumer, failed) = (topic.consumer("kelir-follower")?, |error| topic.fault(error));
+        let consumer = topic.consumer("kelir-follower")?;
+        let failed = |error| topic.fault(error);
         let partitions = topic.partitions(consumer.client(), || drop(consumer.poll(Duration::ZERO)))?;
         let since =
             if let Start::Ago(age) = topic.start { (now() - micros(age)).max(0) / 1000 } else { i64::MIN };
-        let (mut starts, mut behind) = (TopicPartitionList::new(), BTreeMap::new());
+        let mut starts = TopicPartitionList::new();
+        let mut behind = BTreeMap::new();
         for partition in 0..partitions {
             let (first, end) = consumer.fetch_watermarks(&topic.name, partition, PATIENCE).map_err(failed)?;
             let start = match topic.start {
@@ -59,7 +61,8 @@ impl Follower {
             behind.extend((start < end).then_some((partition, end)));
         }
         consumer.assign(&starts).map_err(failed)?;
-        let (decoder, dead_letters) = (Decoder::new(topic, runtime)?, DeadLetterBox::open(topic, context)?);
+        let decoder = Decoder::new(topic, runtime)?;
+        let dead_letters = DeadLetterBox::open(topic, context)?;
         let authorizations = topic.layer.authorizations.clone();
         let owners = topic.id.is_some().then(|| Owners::new(authorizations, is_by_event_time));
         Ok(Self {
@@ -109,7 +112,7 @@ impl Follower {
     fn poll(&mut self, mut take: impl FnMut(Message) -> Result<()>) -> Result<()> {
         self.add_partitions()?;
         let dead_before = self.dead_letters.count;
-        for wait in std::iter::once(POLL).chain([Duration::ZERO; MOST_AT_ONCE]) {
+        for wait in std::iter::once(POLL).chain([Duration::ZERO; MAX_AT_ONCE]) {
             let (partition, next) = match self.consumer.poll(wait) {
                 None => break,
                 Some(Err(KafkaError::PartitionEOF(partition))) => (partition, i64::MAX),
@@ -159,7 +162,8 @@ fn offset_at(consumer: &Consumer, topic: &Topic, partition: i32, milliseconds: i
 impl Topic {
     /// A layer that has all its messages so far, and takes each later one until the last clone is dropped.
     pub async fn layer(&self, context: &Context) -> Result<LiveLayer> {
-        let (topic, context) = (self.clone(), context.clone());
+        let topic = self.clone();
+        let context = context.clone();
         on_thread(move |caller| {
             let mut follower =
                 Follower::new(&topic, &context, &caller.runtime, topic.layer.is_by_event_time)?;
@@ -188,7 +192,8 @@ impl Topic {
     /// Writes to `sink` each message that its authorizations allow. Unless it `follows`, it ends once it has
     /// read those that were there at the start.
     pub async fn listen(&self, context: &Context, mut sink: impl Sink, follows: bool) -> Result<()> {
-        let (topic, context) = (self.clone(), context.clone());
+        let topic = self.clone();
+        let context = context.clone();
         on_thread(move |caller| {
             let mut follower = Follower::new(&topic, &context, &caller.runtime, false)?;
             let mut columns = follower.decoder.columns();

@@ -89,7 +89,8 @@ impl FromStr for Topic {
             layer: LayerOptions::default(),
             dead_letters: DeadLetters::Warnings,
         };
-        let (options, mut follows_secret) = (options.replace('+', "%2B"), false);
+        let options = options.replace('+', "%2B");
+        let mut follows_secret = false;
         url::form_urlencoded::parse(options.as_bytes()).try_fold(topic, |topic, (name, value)| {
             let is_secret = name.contains("password") || name.contains("secret");
             match std::mem::replace(&mut follows_secret, is_secret) {
@@ -121,7 +122,8 @@ impl fmt::Debug for Topic {
 impl Topic {
     /// Sets an option, as its address can. A name with a dot in it is a setting of librdkafka.
     pub fn with(mut self, option: &str, value: &str) -> Result<Self> {
-        let (list, layer) = (value.split(',').filter(|item| !item.is_empty()), self.layer.clone());
+        let list = value.split(',').filter(|item| !item.is_empty());
+        let layer = self.layer.clone();
         let takes = |what: &str| {
             Error::Query(format!("the option {option} of a topic takes {what}, not \"{value}\""))
         };

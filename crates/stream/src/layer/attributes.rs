@@ -59,8 +59,8 @@ impl AttributeIndex {
 
     /// In a column that has become text, a number or a time shows as text too. So those are all found.
     pub fn with_text(&self, text: &str) -> impl Iterator<Item = u32> {
-        let (own, numbers) =
-            (Key::Text(text.into()), self.slots(Key::Number(i64::MIN), Key::Number(i64::MAX)));
+        let own = Key::Text(text.into());
+        let numbers = self.slots(Key::Number(i64::MIN), Key::Number(i64::MAX));
         self.slots(own.clone(), own).chain(numbers)
     }
 }

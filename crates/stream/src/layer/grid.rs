@@ -23,12 +23,14 @@ impl Grid {
     }
 
     fn cell_of(&self, bounds: &Bounds) -> Cell {
-        let (low, high) = (self.cell_at(bounds.min), self.cell_at(bounds.max));
+        let low = self.cell_at(bounds.min);
+        let high = self.cell_at(bounds.max);
         (high.0 <= low.0.saturating_add(1) && high.1 <= low.1.saturating_add(1)).then_some(low)
     }
 
     pub fn replace(&mut self, slot: u32, old: Option<&Bounds>, new: Option<&Bounds>) {
-        let (from, to) = (old.map(|old| self.cell_of(old)), new.map(|new| self.cell_of(new)));
+        let from = old.map(|old| self.cell_of(old));
+        let to = new.map(|new| self.cell_of(new));
         self.positions.resize(self.positions.len().max(slot as usize + 1), 0);
         let position = self.positions[slot as usize] as usize;
         if let Some((cell, bucket)) = from.and_then(|cell| Some((cell, self.buckets.get_mut(&cell)?))) {
@@ -60,8 +62,10 @@ impl Grid {
     }
 
     pub fn search(&self, window: &Bounds, mut found: impl FnMut(u32)) {
-        let (low, high) = (self.cell_at(window.min), self.cell_at(window.max));
-        let (columns, rows) = (low.0.saturating_sub(1)..=high.0, low.1.saturating_sub(1)..=high.1);
+        let low = self.cell_at(window.min);
+        let high = self.cell_at(window.max);
+        let columns = low.0.saturating_sub(1)..=high.0;
+        let rows = low.1.saturating_sub(1)..=high.1;
         let mut scan = |bucket: &Vec<(Bounds, u32)>| {
             bucket.iter().filter(|(bounds, _)| bounds.intersects(window)).for_each(|(_, slot)| found(*slot))
         };

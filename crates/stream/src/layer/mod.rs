@@ -132,14 +132,16 @@ pub struct LiveLayer(pub(crate) Arc<Shared>);
 impl LiveLayer {
     /// An empty layer.
     pub fn new(options: LayerOptions) -> Result<Self> {
-        let (state, (listeners, changes, fault)) = (RwLock::new(State::new(options)?), Default::default());
+        let state = RwLock::new(State::new(options)?);
+        let (listeners, changes, fault) = Default::default();
         Ok(Self(Arc::new(Shared { state, listeners, changes, fault })))
     }
 
     /// Applies messages in order, and stops at one that it cannot take: a feature with no event time in a
     /// layer that goes by it, or one that would bring the columns to more than 1,000.
     pub fn apply(&self, messages: impl IntoIterator<Item = Message>) -> Result<()> {
-        let (mut messages, mut some) = (messages.into_iter(), Vec::new());
+        let mut messages = messages.into_iter();
+        let mut some = Vec::new();
         loop {
             some.extend(messages.by_ref().take(MESSAGES_AT_ONCE));
             if some.is_empty() {
@@ -153,7 +155,8 @@ impl LiveLayer {
     }
 
     fn update<T>(&self, change: impl FnOnce(&mut State, &mut Vec<Change>) -> T) -> T {
-        let (mut state, mut changes) = (self.0.state.write(), Vec::new());
+        let mut state = self.0.state.write();
+        let mut changes = Vec::new();
         let outcome = change(&mut state, &mut changes);
         state.expire(&mut changes);
         parking_lot::RwLockWriteGuard::unlock_fair(state);

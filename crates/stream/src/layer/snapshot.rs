@@ -95,7 +95,8 @@ impl LayerTable {
                 Rows::Live => {}
                 Rows::Found(found) => features.extend(some.iter().map(|&i| found[i].clone())),
                 Rows::Moment { undo, .. } => {
-                    let (state, undo) = (self.layer.0.state.read(), undo.lock());
+                    let state = self.layer.0.state.read();
+                    let undo = undo.lock();
                     let then =
                         |slot: u32| undo.get(&slot).map_or(state.feature(slot), Option::as_ref).cloned();
                     features.extend(some.iter().filter_map(|&slot| then(slot as u32)));
@@ -108,7 +109,8 @@ impl LayerTable {
     /// The features in the slots that `search` gives now, and all that have changed since the moment.
     fn found(&self, search: impl FnOnce(&State) -> Option<Vec<u32>>) -> Option<Arc<dyn Source>> {
         let Rows::Moment { undo, .. } = &self.rows else { return None };
-        let (state, undo) = (self.layer.0.state.read(), undo.lock());
+        let state = self.layer.0.state.read();
+        let undo = undo.lock();
         let mut slots = search(&state).filter(|slots| slots.len() <= self.count.div_ceil(2))?;
         slots.sort_unstable();
         slots.dedup();
@@ -155,9 +157,12 @@ impl Source for LayerTable {
     }
 
     fn read(&self, columns: &[usize]) -> Result<Vec<Batches>> {
-        let (table, schema) = (Arc::new(self.frozen()?), Arc::new(self.schema.project(columns)?));
+        let table = Arc::new(self.frozen()?);
+        let schema = Arc::new(self.schema.project(columns)?);
         let part = |start: usize| {
-            let (table, schema, columns) = (table.clone(), schema.clone(), columns.to_vec());
+            let table = table.clone();
+            let schema = schema.clone();
+            let columns = columns.to_vec();
             Box::new(std::iter::once_with(move || {
                 let positions = Vec::from_iter(start..table.positions().min(start + BATCH_ROWS));
                 table.columns.batch(&table.features(&positions), &columns, &schema)

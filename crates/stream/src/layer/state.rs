@@ -115,7 +115,8 @@ impl State {
                 let untimed =
                     || Error::Data(format!("the feature {} has no event time to be ordered by", feature.id));
                 let stamp = stamp.ok_or_else(untimed)?;
-                let (id, known) = (feature.id.clone(), self.slot_of(&feature.id));
+                let id = feature.id.clone();
+                let known = self.slot_of(&feature.id);
                 let is_visible = self.options.authorizations.allow_any(feature.visibility());
                 if is_visible {
                     self.options.columns.learn(&mut feature)?;
@@ -195,8 +196,8 @@ impl State {
 
     /// Returns the old feature, unless the new one has taken over its memory.
     fn replace(&mut self, slot: u32, new: Option<Feature>) -> Option<Arc<Feature>> {
-        let (own, bounds) =
-            (&mut self.slots[slot as usize], new.as_ref().map(|new| new.bounds()).unwrap_or_default());
+        let own = &mut self.slots[slot as usize];
+        let bounds = new.as_ref().map(|new| new.bounds()).unwrap_or_default();
         self.spatial.replace(slot, &std::mem::replace(&mut own.bounds, bounds), &bounds);
         self.extent = self.extent.union(&bounds);
         self.attributes
@@ -219,7 +220,8 @@ impl State {
 
     /// Features with a stamp below this are too old. A time in the future must not age all others.
     fn horizon(&self) -> Option<i64> {
-        let (age, now) = (micros(self.options.expiry?), now());
+        let age = micros(self.options.expiry?);
+        let now = now();
         let by_events = self.newest.0.saturating_add(now - self.newest.1).min(now);
         Some(if self.options.is_by_event_time { by_events } else { now }.saturating_sub(age))
     }

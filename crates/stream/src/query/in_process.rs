@@ -36,7 +36,8 @@ impl InProcess {
         features: Vec<Feature>,
         sink: &mut impl Sink,
     ) -> Result<()> {
-        let (first, all) = (self.counts.records as i64 + 1, features.len());
+        let first = self.counts.records as i64 + 1;
+        let all = features.len();
         let numbered = features.into_iter().zip((first..).map(|offset| Origin { partition: 0, offset }));
         let visible: Vec<_> = numbered
             .filter(|(feature, _)| self.query.authorizations.allow_any(feature.visibility()))

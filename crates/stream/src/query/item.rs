@@ -45,7 +45,8 @@ pub(crate) struct Item {
 
 impl Item {
     pub fn of(feature: &Feature, origin: Origin) -> Result<Self> {
-        let (lacks, bounds) = (|what: &str| Error::Data(format!("it has no {what}")), feature.bounds());
+        let lacks = |what: &str| Error::Data(format!("it has no {what}"));
+        let bounds = feature.bounds();
         let at = Some([bounds.centre().x, bounds.centre().y])
             .filter(|at| !bounds.is_empty() && at.iter().all(|value| value.is_finite()));
         Ok(Self {

@@ -91,9 +91,10 @@ impl Continuous {
     /// Each pair of points of different ids that are at most `metres` apart on the sphere, and at most `window`
     /// apart in time.
     pub fn proximity(metres: f64, window: Duration) -> Result<Self> {
-        match metres >= 0.0 && metres.is_finite() {
-            true => Ok(Self::of(Operator::Keyed(Arc::new(Proximity::new(metres, micros(window)))))),
-            false => Err(Error::Query(format!("a distance must be zero or more, but is {metres}"))),
+        if metres >= 0.0 && metres.is_finite() {
+            Ok(Self::of(Operator::Keyed(Arc::new(Proximity::new(metres, micros(window))))))
+        } else {
+            Err(Error::Query(format!("a distance must be zero or more, but is {metres}")))
         }
     }
 
@@ -106,10 +107,12 @@ impl Continuous {
     /// For each zone and each `length` of time since 1970, the number of records in it and the `sums` of
     /// some properties.
     pub fn windows(zones: Zones, length: Duration, sums: &[&str]) -> Result<Self> {
-        let (length, sums) = (micros(length), sums.iter().map(|name| (*name).to_owned()).collect());
-        match length > 0 {
-            true => Ok(Self::of(Operator::Keyed(Arc::new(Windows { zones, length, sums })))),
-            false => Err(Error::Query("a window must be longer than zero".into())),
+        let length = micros(length);
+        let sums = sums.iter().map(|name| (*name).to_owned()).collect();
+        if length > 0 {
+            Ok(Self::of(Operator::Keyed(Arc::new(Windows { zones, length, sums }))))
+        } else {
+            Err(Error::Query("a window must be longer than zero".into()))
         }
     }
 
@@ -127,7 +130,8 @@ impl Continuous {
     /// Runs over a table to its end. A row that it cannot use is an error.
     pub async fn replay(&self, replay: &Replay, mut sink: impl Sink) -> Result<Counts> {
         let (columns, mut batches) = replay.features().await?;
-        let (mut run, context) = (InProcess::new(self, &columns)?, replay.context());
+        let mut run = InProcess::new(self, &columns)?;
+        let context = replay.context();
         while let Some(features) = batches.try_next().await? {
             run.add(context, features, &mut sink).await?;
         }

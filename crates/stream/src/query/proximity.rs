@@ -103,9 +103,11 @@ struct Recent {
 
 impl State for Recent {
     fn add(&mut self, item: Item, position: i64, results: &mut Vec<Feature>) {
-        let (mut cells, order) = (self.query.keys(&item), (item.time, item.origin));
+        let mut cells = self.query.keys(&item);
+        let order = (item.time, item.origin);
         cells.retain(|cell| (self.owns)(*cell));
-        let (since, until) = (item.time - self.query.window, item.time + self.query.window);
+        let since = item.time - self.query.window;
+        let until = item.time + self.query.window;
         let new = Arc::new(Held { home: self.query.cells.home(item.at), item, position });
         for cell in &cells {
             let held = self.cells.entry(*cell).or_default();
@@ -165,7 +167,8 @@ fn line(a: Xy, b: Xy) -> Body {
     if (a.x - b.x).abs() <= 180.0 {
         return between(a, b);
     }
-    let (near, far) = (180.0 - a.x.abs(), 180.0 - b.x.abs());
+    let near = 180.0 - a.x.abs();
+    let far = 180.0 - b.x.abs();
     let y = a.y + (b.y - a.y) * if near > 0.0 { near / (near + far) } else { 0.0 };
     let halves =
         vec![between(a, Xy::new(180f64.copysign(a.x), y)), between(Xy::new(180f64.copysign(b.x), y), b)];

@@ -29,7 +29,9 @@ impl Transform {
             features.push(Arc::new(feature));
             origins.push(origin.to_string());
         }
-        let (schema, mut columns, mut results) = (input.schema(), Columns::default(), Vec::new());
+        let schema = input.schema();
+        let mut columns = Columns::default();
+        let mut results = Vec::new();
         let origin = Arc::new(Field::new(input.own_name("origin"), DataType::Utf8, true));
         let with_origin =
             Arc::new(Schema::new(schema.fields().iter().cloned().chain([origin]).collect::<Vec<_>>()));

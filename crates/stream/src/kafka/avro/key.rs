@@ -4,7 +4,7 @@ use apache_avro::Schema;
 use apache_avro::reader::datum::GenericDatumReader;
 use serde_json::Value as Json;
 
-use super::read::MOST_BYTES;
+use super::read::MAX_BYTES;
 use super::unless_null;
 
 pub struct KeySchema(Schema);
@@ -22,7 +22,7 @@ impl KeySchema {
 
     /// `None` unless `bytes` are exactly one value of this schema.
     pub fn read(&self, mut bytes: &[u8]) -> Option<String> {
-        apache_avro::util::max_allocation_bytes(MOST_BYTES);
+        apache_avro::util::max_allocation_bytes(MAX_BYTES);
         let reader = GenericDatumReader::builder(&self.0).build().ok()?;
         let mut json = Json::try_from(reader.read_value(&mut bytes).ok()?).ok()?;
         if !bytes.is_empty() {

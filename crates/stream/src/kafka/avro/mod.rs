@@ -25,7 +25,7 @@ const IS_EXCLUDED: &str = "geomesa.exclude.field";
 const EVENT_TIME: &str = "geomesa.index.dtg";
 
 /// As in PostgreSQL. A decimal is read as text with all the places of its scale.
-const MOST_DECIMAL_PLACES: usize = 1000;
+const MAX_DECIMAL_PLACES: usize = 1000;
 
 struct Field {
     name: Arc<str>,
@@ -65,15 +65,16 @@ fn is_set(field: &RecordField, key: &str) -> bool {
 }
 
 fn kind_of(field: &RecordField) -> Result<Kind> {
-    let (geometry, date) = (annotation(field, GEOMETRY_FORMAT), annotation(field, DATE_FORMAT));
+    let geometry = annotation(field, GEOMETRY_FORMAT);
+    let date = annotation(field, DATE_FORMAT);
     Ok(match (geometry.as_deref(), date.as_deref(), unless_null(&field.schema)) {
         (Some("wkt"), None, Schema::String) | (Some("wkb"), None, Schema::Bytes) => Kind::Geometry,
         (None, Some("epoch-millis"), Schema::Long | Schema::TimestampMillis) => Kind::Time,
         (None, Some("iso-date" | "iso-datetime"), Schema::String) => Kind::Time,
         (None, None, plain) => match plain {
-            Schema::Decimal(decimal) if decimal.scale > MOST_DECIMAL_PLACES => {
+            Schema::Decimal(decimal) if decimal.scale > MAX_DECIMAL_PLACES => {
                 return Err(Error::Data(format!(
-                    "the Avro field {} has more than {MOST_DECIMAL_PLACES} decimal places; give it a smaller scale",
+                    "the Avro field {} has more than {MAX_DECIMAL_PLACES} decimal places; give it a smaller scale",
                     field.name
                 )));
             }
@@ -130,10 +131,8 @@ impl Layout {
             is_date_text: annotation(field, DATE_FORMAT).is_some_and(|format| format == "iso-date"),
             is_property: geometry != Some(i) && !is_set(field, IS_EXCLUDED),
         };
-        let (fields, crs) = (
-            record.fields.iter().enumerate().map(field).collect(),
-            Crs::from_srid(srid.unwrap_or(Ok(4326))?),
-        );
+        let fields = record.fields.iter().enumerate().map(field).collect();
+        let crs = Crs::from_srid(srid.unwrap_or(Ok(4326))?);
         Ok(Self { schema, fields, geometry, time, label, crs })
     }
 

@@ -10,7 +10,7 @@ use super::{Field, Layout, unless_null};
 use crate::{Feature, Kind, Value, data_error, geojson, visibility};
 
 /// No length in a message may ask for more, whatever the message's own size.
-pub(super) const MOST_BYTES: usize = 64 << 20;
+pub(super) const MAX_BYTES: usize = 64 << 20;
 
 const MICROS_PER_DAY: i64 = 86_400_000_000;
 
@@ -75,7 +75,7 @@ impl Layout {
     }
 
     fn read_keeping(&self, mut bytes: &[u8], is_kept: fn(&Field) -> bool) -> Result<Feature> {
-        apache_avro::util::max_allocation_bytes(MOST_BYTES);
+        apache_avro::util::max_allocation_bytes(MAX_BYTES);
         let record = GenericDatumReader::builder(&self.schema)
             .build()
             .and_then(|reader| reader.read_value(&mut bytes));

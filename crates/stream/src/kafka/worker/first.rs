@@ -21,7 +21,7 @@ use crate::{Feature, Message, Sink};
 /// Each watermark goes to every partition of the keyed topic, so they are sent no more often than this.
 const WATERMARK_EVERY: Duration = Duration::from_millis(100);
 
-const MOST_AHEAD: i64 = 3_600_000_000;
+const MAX_AHEAD: i64 = 3_600_000_000;
 
 struct Source<'a> {
     worker: &'a Worker,
@@ -31,8 +31,8 @@ struct Source<'a> {
 
 impl<'a> Source<'a> {
     fn new(worker: &'a Worker, context: &Context, caller: &Caller) -> Result<Self> {
-        let (decoder, dead_letters) =
-            (Decoder::new(&worker.source, &caller.runtime)?, DeadLetterBox::open(&worker.source, context)?);
+        let decoder = Decoder::new(&worker.source, &caller.runtime)?;
+        let dead_letters = DeadLetterBox::open(&worker.source, context)?;
         Ok(Self { worker, decoder, dead_letters })
     }
 
@@ -72,10 +72,8 @@ pub(super) fn transform(
     query: &Transform,
     mut sink: impl Sink,
 ) -> Result<()> {
-    let (mut source, mut member) = (
-        Source::new(worker, context, caller)?,
-        Member::join(&worker.source, &worker.group, &worker.fingerprint)?,
-    );
+    let mut source = Source::new(worker, context, caller)?;
+    let mut member = Member::join(&worker.source, &worker.group, &worker.fingerprint)?;
     let mut columns = source.decoder.columns();
     loop {
         let mut features = Vec::new();
@@ -104,7 +102,7 @@ pub(super) fn transform(
 /// A wrong clock on one device would make all the rest of its partition late.
 fn check_clock(feature: &Feature) -> Result<()> {
     match feature.time.zip(feature.sent) {
-        Some((time, sent)) if time.saturating_sub(sent) > MOST_AHEAD => {
+        Some((time, sent)) if time.saturating_sub(sent) > MAX_AHEAD => {
             Err(Error::Data(format!("its time, {}, is over an hour after it was sent", time_text(time))))
         }
         _ => Ok(()),
@@ -125,8 +123,9 @@ pub(super) fn send(
     query: &dyn Keyed,
     keyed: &Topic,
 ) -> Result<()> {
-    let (mut source, producer, lateness) =
-        (Source::new(worker, context, caller)?, Producer::new(keyed)?, worker.query.lateness);
+    let mut source = Source::new(worker, context, caller)?;
+    let producer = Producer::new(keyed)?;
+    let lateness = worker.query.lateness;
     query.check(&source.decoder.columns())?;
     let mut member = Member::join(&worker.source, &worker.group, &worker.fingerprint)?;
     // It never joins the group. On the member's connections a request would wait behind a fetch.

@@ -14,7 +14,7 @@ use super::note::{self, Commit, Mark};
 use crate::kafka::Topic;
 use crate::kafka::client::{Consumer, PATIENCE, POLL};
 
-const MOST_AT_ONCE: usize = 4096;
+const MAX_AT_ONCE: usize = 4096;
 const COMMIT_EVERY: Duration = Duration::from_secs(1);
 
 pub(super) struct Partition<T> {
@@ -55,7 +55,7 @@ impl<T> Member<T> {
     /// of the mark there.
     pub fn poll(&mut self, resume: impl Fn(i32, Mark) -> T) -> Result<Vec<OwnedMessage>> {
         let mut records = Vec::new();
-        for wait in std::iter::once(POLL).chain([Duration::ZERO; MOST_AT_ONCE]) {
+        for wait in std::iter::once(POLL).chain([Duration::ZERO; MAX_AT_ONCE]) {
             let polled = self.consumer.poll(wait).map(|record| record.map(|record| record.detach()));
             let rebalances = self.consumer.context().rebalances.load(Relaxed);
             if std::mem::replace(&mut self.rebalances, rebalances) != rebalances {
@@ -127,7 +127,8 @@ impl<T> Member<T> {
     /// Commits what `place` gives for each partition that has been read from, given its next offset. All results
     /// up to there must be safe.
     pub fn commit(&mut self, place: impl Fn(&T, i64) -> (i64, Mark)) -> Result<()> {
-        let (mut offsets, mut places) = (TopicPartitionList::new(), Vec::new());
+        let mut offsets = TopicPartitionList::new();
+        let mut places = Vec::new();
         for (number, partition) in &self.partitions {
             let Some((offset, mark)) = partition
                 .next

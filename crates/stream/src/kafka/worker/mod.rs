@@ -100,7 +100,9 @@ impl Worker {
     pub async fn run(&self, context: &Context, sink: impl Sink) -> Result<()> {
         let counts = self.counts();
         *self.progress.lock() = Progress { counts, ..Progress::default() };
-        let (first, second, context) = (self.clone(), self.clone(), context.clone());
+        let first = self.clone();
+        let second = self.clone();
+        let context = context.clone();
         match self.query.operator.clone() {
             Operator::Transform(transform) => {
                 on_thread(move |caller| first::transform(&first, &context, &caller, &transform, sink)).await
@@ -109,7 +111,9 @@ impl Worker {
                 let topic = self
                     .source
                     .sibling(&self.keyed_topic.clone().unwrap_or_else(|| format!("{}-keyed", self.group)))?;
-                let (to, query, same) = (topic.clone(), keyed.clone(), context.clone());
+                let to = topic.clone();
+                let query = keyed.clone();
+                let same = context.clone();
                 let sending = on_thread(move |caller| first::send(&first, &context, &caller, &*query, &to));
                 let holding =
                     on_thread(move |caller| second::run(&second, &same, &caller, keyed, &topic, sink));

@@ -138,11 +138,12 @@ pub(super) fn run(
 ) -> Result<()> {
     // A producer, unlike a consumer, has a broker create a topic on first use.
     Producer::new(topic)?;
-    let (mut member, columns) =
-        (Member::join(topic, &format!("{}-keyed", worker.group), &worker.fingerprint)?, query.columns());
+    let mut member = Member::join(topic, &format!("{}-keyed", worker.group), &worker.fingerprint)?;
+    let columns = query.columns();
     sink.write(&columns, &[])?;
     loop {
-        let (mut results, mut has_items) = (Vec::new(), false);
+        let mut results = Vec::new();
+        let mut has_items = false;
         for record in member.poll(Holder::resume)? {
             let Some(partition) = member.partitions.get_mut(&record.partition()) else { continue };
             let taken = note::read(record.payload().unwrap_or_default()).and_then(|note| {
