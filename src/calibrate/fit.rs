@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 const ROUNDS: usize = 12;
 const SWEEPS: usize = 300;
 
-/// How much a factor's distance from 1 counts, beside a relative error of the same size.
-const RESTRAINT: f64 = 0.05;
+/// The weight of the ridge penalty on a factor's distance from 1, relative to the squared errors.
+const REGULARIZATION: f64 = 0.05;
 const MIN_FACTOR: f64 = 0.5;
 
 /// One query: the amount of each quantity in its plan, and its time.
@@ -18,12 +18,12 @@ pub(super) struct Observation {
     pub ms: f64,
 }
 
-/// The weights that explain `observations` best, starting from the `usual` ones.
+/// The weights that explain `observations` best, starting from the `initial` ones.
 pub(super) fn fit<'a>(
-    usual: &BTreeMap<&'a str, f64>,
+    initial: &BTreeMap<&'a str, f64>,
     observations: &[Observation],
 ) -> BTreeMap<&'a str, f64> {
-    let mut weights = usual.clone();
+    let mut weights = initial.clone();
     for _ in 0..ROUNDS {
         // For each quantity, the share of each query's time that it explains.
         let shares = |(quantity, weight): (&&str, &f64)| -> Vec<f64> {
@@ -46,8 +46,8 @@ fn factors(columns: &[Vec<f64>], rows: usize) -> Vec<f64> {
     let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
     for _ in 0..SWEEPS {
         for (factor, column) in factors.iter_mut().zip(columns) {
-            let slope = dot(column, &errors) + RESTRAINT * (*factor - 1.0);
-            let step = (*factor - slope / (dot(column, column) + RESTRAINT)).max(MIN_FACTOR) - *factor;
+            let slope = dot(column, &errors) + REGULARIZATION * (*factor - 1.0);
+            let step = (*factor - slope / (dot(column, column) + REGULARIZATION)).max(MIN_FACTOR) - *factor;
             errors.iter_mut().zip(column).for_each(|(error, share)| *error += step * share);
             *factor += step;
         }
@@ -61,7 +61,7 @@ mod tests {
 
     #[test]
     fn it_finds_the_weights_behind_the_times_and_leaves_unseen_ones() {
-        let usual = BTreeMap::from([("row", 1e-3), ("byte", 1e-6), ("trip", 0.3), ("unseen", 7.0)]);
+        let initial = BTreeMap::from([("row", 1e-3), ("byte", 1e-6), ("trip", 0.3), ("unseen", 7.0)]);
         let observe = |(rows, bytes, trips): (f64, f64, f64)| Observation {
             amounts: BTreeMap::from([("row", rows), ("byte", bytes), ("trip", trips)]),
             ms: rows * 2e-4 + bytes * 3e-5 + trips * 20.0,
@@ -69,7 +69,7 @@ mod tests {
         let observations =
             [(1.0, 8.0, 1.0), (1e6, 8e6, 1.0), (1e6, 1e5, 2.0), (1e3, 1e7, 8.0), (1e5, 1e6, 1.0)]
                 .map(observe);
-        let fitted = fit(&usual, &observations);
+        let fitted = fit(&initial, &observations);
         for (quantity, expected) in [("row", 2e-4), ("byte", 3e-5), ("trip", 20.0), ("unseen", 7.0)] {
             assert!((fitted[quantity] / expected - 1.0).abs() < 0.02, "{fitted:?}");
         }

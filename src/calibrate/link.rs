@@ -4,8 +4,8 @@ use std::time::Instant;
 
 use crate::{Context, Frame, PostGis, Profile, Result};
 
-/// The payload doubles until it takes this long, so that latency hardly counts.
-const LONG_ENOUGH_MS: f64 = 200.0;
+/// The payload grows until it takes this long, so that latency is negligible.
+const MIN_PAYLOAD_MS: f64 = 200.0;
 const MAX_PAYLOAD_ROWS: usize = 1 << 14;
 const ROW_BYTES: usize = 4000;
 
@@ -48,7 +48,7 @@ impl Link {
         let mut rows = 16;
         let payload_ms = loop {
             let ms = best_ms(&fetching(rows).await?, 2).await? - round_trip_ms;
-            if ms >= LONG_ENOUGH_MS || rows >= MAX_PAYLOAD_ROWS {
+            if ms >= MIN_PAYLOAD_MS || rows >= MAX_PAYLOAD_ROWS {
                 break ms.max(1.0);
             }
             rows *= 4;

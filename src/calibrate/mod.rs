@@ -17,16 +17,16 @@ use self::link::Link;
 use crate::{Context, DataFusion, Local, PlatformId, PostGis, PostGisOptions, Profile, Result};
 
 /// A query is repeated until it has run so often or so long, and its best time counts.
-const RUNS: usize = 5;
-const ENOUGH: Duration = Duration::from_millis(600);
+const MAX_RUNS: usize = 5;
+const TIME_PER_QUERY: Duration = Duration::from_millis(600);
 
 /// The server's tables are kept so small that fetching one takes at most this long.
-const FETCH_MS: f64 = 1500.0;
+const MAX_FETCH_MS: f64 = 1500.0;
 
-/// Under a memory limit of so much for each row, the large tables spill.
-const BYTES_A_ROW_WHEN_CRAMPED: usize = 48;
+/// A memory limit of this many bytes for each row makes the large tables spill.
+const SPILLING_BYTES_PER_ROW: usize = 48;
 
-/// Measures the weights of a [`Profile`]. It takes about a minute with a server.
+/// Measures the weights of a [`Profile`], which takes about a minute with a server.
 ///
 /// ```no_run
 /// # async fn example() -> kelir::Result<()> {
@@ -72,7 +72,7 @@ impl Calibration {
         let mut link_weights = Profile::default();
         if let Some(url) = &self.url {
             let link = Link::measure(url).await?;
-            let rows = (self.rows / 5).min((FETCH_MS / link.ms_per_byte / 50.0) as usize).max(500);
+            let rows = (self.rows / 5).min((MAX_FETCH_MS / link.ms_per_byte / 50.0) as usize).max(500);
             link_weights = link.weights();
             if link.allows_scratch_tables {
                 let options = PostGisOptions::default().with_temporary_tables(workloads::server_tables(rows));
@@ -87,13 +87,13 @@ impl Calibration {
         for (platform, sql) in queries {
             observations.push(observe(&context, platform, &sql).await?);
         }
-        let cramped =
-            context.clone().with_memory_limit((self.rows * BYTES_A_ROW_WHEN_CRAMPED).max(1 << 20))?;
+        let spilling =
+            context.clone().with_memory_limit((self.rows * SPILLING_BYTES_PER_ROW).max(1 << 20))?;
         for sql in workloads::spilling() {
-            observations.push(observe(&cramped, Local::ID, &sql).await?);
+            observations.push(observe(&spilling, Local::ID, &sql).await?);
         }
-        let usual = context.profile().weights().chain(link_weights.weights());
-        let weights: BTreeMap<&str, f64> = usual.collect();
+        let initial = context.profile().weights().chain(link_weights.weights());
+        let weights: BTreeMap<&str, f64> = initial.collect();
         let fitted = fit::fit(&weights, &observations).into_iter();
         let is_measured = |quantity: &str| {
             link_weights.weight(quantity).is_some()
@@ -114,7 +114,7 @@ async fn observe(context: &Context, platform: PlatformId, sql: &str) -> Result<O
     let plan = frame.explain().await?;
     let begun = Instant::now();
     let mut best = f64::INFINITY;
-    for _ in (0..RUNS).take_while(|&run| run == 0 || begun.elapsed() < ENOUGH) {
+    for _ in (0..MAX_RUNS).take_while(|&run| run == 0 || begun.elapsed() < TIME_PER_QUERY) {
         let start = Instant::now();
         frame.stream().await?.try_for_each(|_| async { Ok(()) }).await?;
         best = best.min(start.elapsed().as_secs_f64() * 1e3);

@@ -14,7 +14,8 @@ fn point() -> String {
     format!("ST_Point({X}, {Y})")
 }
 
-/// A square in which about `points` of `rows` lie. It is turned over, to be independent of them.
+/// A square that holds about `points` of `rows` points. X and Y are swapped, so that its position is
+/// independent of theirs.
 fn square(points: f64, rows: usize) -> String {
     let side = (points / rows as f64).sqrt();
     format!("ST_MakeEnvelope({Y}, {X}, {Y} + {side}, {X} + {side})")
@@ -107,10 +108,10 @@ pub(super) fn with_server(rows: usize) -> Vec<(PlatformId, String)> {
     let plain = "pg.kelir_plain";
     let indexed = "pg.kelir_indexed";
     let discs = "pg.kelir_discs";
-    let mut there = relational(plain);
-    there
+    let mut on_server = relational(plain);
+    on_server
         .extend(["ten", "thousandth", "thousandth_wide", "hundredth", discs].map(|left| join(left, indexed)));
-    there.extend([
+    on_server.extend([
         join("ten", plain),
         join("thousandth", plain),
         join("hundredth", discs),
@@ -132,5 +133,5 @@ pub(super) fn with_server(rows: usize) -> Vec<(PlatformId, String)> {
         format!("SELECT max(id), max(key), count(geom) FROM {plain}"),
         format!("SELECT count(geom) FROM {discs}"),
     ];
-    there.into_iter().map(|sql| (PostGis::ID, sql)).chain(fetched.map(|sql| (Local::ID, sql))).collect()
+    on_server.into_iter().map(|sql| (PostGis::ID, sql)).chain(fetched.map(|sql| (Local::ID, sql))).collect()
 }

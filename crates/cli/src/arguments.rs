@@ -284,7 +284,7 @@ pub struct Session {
     pub resources: Resources,
 }
 
-/// As for memory everywhere, a kilobyte is 1,024 bytes.
+/// Parses a memory size. A kilobyte is 1,024 bytes.
 fn size(text: &str) -> Result<usize, String> {
     let unit = text.trim_start_matches(|character: char| character.is_ascii_digit() || character == '.');
     let power = ["", "k", "m", "g", "t"].into_iter().position(|prefix| {
@@ -331,7 +331,7 @@ pub fn read_option(text: &str) -> Result<ReadOption, String> {
     Ok(ReadOption { table, name: name.to_owned(), value: value.to_owned() })
 }
 
-/// As in a file, digits with a leading zero are text.
+/// Parses `NAME=VALUE`. Digits with a leading zero stay text, as they do in a CSV file.
 pub fn parameter(text: &str) -> Result<(String, Parameter), String> {
     let (name, value) = text
         .split_once('=')
@@ -395,7 +395,7 @@ pub enum RowFormat {
 
 impl RowFormat {
     /// `None` for the table, which only this command draws.
-    pub fn of_library(self) -> Option<Format> {
+    pub fn library_format(self) -> Option<Format> {
         self.to_possible_value()?.get_name().parse().ok()
     }
 }

@@ -11,13 +11,16 @@ use crate::{Failure, progress, session};
 
 static ATTACHED: OnceLock<Cluster> = OnceLock::new();
 
-/// The context with the cluster if there is one, and the platform that `--platform datafusion` then means.
+/// Adds the cluster to `context` if the options name one. Also returns the platform that `--platform
+/// datafusion` then means.
 pub async fn attach(context: Context, options: &OnCluster) -> Result<(Context, PlatformId), Failure> {
     let Some(address) = options.scheduler.as_deref().filter(|address| !address.is_empty()) else {
         return Ok((context, DataFusion::ID));
     };
-    let cluster = Cluster::connect(address).await?.with_timeout(options.cluster_timeout);
-    let cluster = options.shared_folder.iter().fold(cluster, Cluster::with_shared_folder);
+    let mut cluster = Cluster::connect(address).await?.with_timeout(options.cluster_timeout);
+    if let Some(folder) = &options.shared_folder {
+        cluster = cluster.with_shared_folder(folder);
+    }
     Ok((context.with_plugin(ATTACHED.get_or_init(|| cluster).clone()), Cluster::platform()))
 }
 
@@ -44,11 +47,14 @@ pub async fn run(node: Node) -> Result<(), Failure> {
             crate::until_interrupted(async { Ok(scheduler.run().await?) }).await
         }
         Node::Executor { scheduler, bind, host, resources } => {
-            let executor =
+            let mut executor =
                 kelir::cluster::executor(resources.applied_to(session::context())?, &scheduler, &bind)
                     .await?;
             announce("executor", executor.address())?;
-            Ok(host.iter().fold(executor, |executor, host| executor.with_host(host)).run().await?)
+            if let Some(host) = &host {
+                executor = executor.with_host(host);
+            }
+            Ok(executor.run().await?)
         }
     }
 }

@@ -10,11 +10,11 @@ use crate::Failure;
 use crate::arguments::ReadOption;
 
 const VERSION: i64 = 1;
-const USUAL_NAME: &str = "kelir.toml";
+const DEFAULT_FILE: &str = "kelir.toml";
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Written {
+struct ConfigFile {
     #[serde(rename = "version")]
     _version: Option<i64>,
     #[serde(default)]
@@ -29,7 +29,7 @@ pub struct TableEntry {
     pub options: Vec<ReadOption>,
 }
 
-/// Each by its name in lower case.
+/// The configured servers and tables, keyed by their names in lower case.
 #[derive(Default)]
 pub struct Config {
     pub servers: BTreeMap<String, String>,
@@ -45,7 +45,7 @@ fn plain(value: &toml::Value) -> Option<String> {
     }
 }
 
-/// A path counts from the `folder` of the file that gives it.
+/// Parses one table's entry. A relative path is resolved against `folder`, which holds the config file.
 fn entry(written: &toml::Value, folder: &Path) -> Result<TableEntry, String> {
     let source = written.get("source").unwrap_or(written).as_str().ok_or("it needs a source, as text")?;
     let mut options = Vec::new();
@@ -62,9 +62,10 @@ fn entry(written: &toml::Value, folder: &Path) -> Result<TableEntry, String> {
 }
 
 impl Config {
-    /// That in `file`, or else any in the working folder.
+    /// Loads `file`, or else `kelir.toml` in the working folder if it exists.
     pub fn load(file: Option<PathBuf>) -> Result<Self, Failure> {
-        let Some(file) = file.or_else(|| Some(PathBuf::from(USUAL_NAME)).filter(|usual| usual.exists()))
+        let Some(file) =
+            file.or_else(|| Some(PathBuf::from(DEFAULT_FILE)).filter(|default| default.exists()))
         else {
             return Ok(Self::default());
         };
@@ -76,7 +77,7 @@ impl Config {
     }
 
     fn parse(text: &str, folder: &Path) -> Result<Self, String> {
-        // The library's own message quotes the line, which may hold a password.
+        // The `toml` crate's message quotes the line, which may hold a password.
         let invalid = |error: toml::de::Error| {
             let line = error
                 .span()
@@ -91,7 +92,7 @@ impl Config {
         if let Some(later) = version.filter(|version| *version != VERSION) {
             return Err(format!("it is of version {later}, and this Kelir reads version {VERSION}"));
         }
-        let Written { servers, tables, .. } = toml::from_str(text).map_err(invalid)?;
+        let ConfigFile { servers, tables, .. } = toml::from_str(text).map_err(invalid)?;
         let table = |(name, written): (&String, _)| {
             entry(written, folder)
                 .map(|entry| (name.to_lowercase(), entry))

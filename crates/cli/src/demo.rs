@@ -33,30 +33,53 @@ const SCRATCH_TABLES: &str = "
 
 const NEAR: &str = "ST_DWithin(cities.geom, r.geom, 0.5)";
 
-/// A story, a table of readings, a condition and a filter.
-const SITUATIONS: [(&str, &str, &str, &str); 4] = [
-    (
-        "The nearest readings for a few cities",
-        "readings",
-        "ST_KNN(cities.geom, r.geom, 5)",
-        "population > 10000000",
-    ),
-    ("Many cities in one region", "readings", NEAR, "ST_Within(cities.geom, ST_MakeEnvelope(0, 40, 30, 55))"),
-    ("All cities against a table with no index", "readings_with_no_index", NEAR, "population >= 0"),
-    ("All cities against the readings of one hour", "readings", NEAR, "hour = 7"),
+/// A join whose plan the demo shows.
+struct Scenario {
+    title: &'static str,
+    table: &'static str,
+    condition: &'static str,
+    filter: &'static str,
+}
+
+const SCENARIOS: [Scenario; 4] = [
+    Scenario {
+        title: "The nearest readings for a few cities",
+        table: "readings",
+        condition: "ST_KNN(cities.geom, r.geom, 5)",
+        filter: "population > 10000000",
+    },
+    Scenario {
+        title: "Many cities in one region",
+        table: "readings",
+        condition: NEAR,
+        filter: "ST_Within(cities.geom, ST_MakeEnvelope(0, 40, 30, 55))",
+    },
+    Scenario {
+        title: "All cities against a table with no index",
+        table: "readings_with_no_index",
+        condition: NEAR,
+        filter: "population >= 0",
+    },
+    Scenario {
+        title: "All cities against the readings of one hour",
+        table: "readings",
+        condition: NEAR,
+        filter: "hour = 7",
+    },
 ];
 
 /// What the server is asked to do.
 fn summary(plan: &Explanation) -> &'static str {
-    let mut there =
+    let mut on_server =
         plan.operators.iter().filter(|operator| operator.platform == "postgis" && operator.name != "Scan");
-    match there.clone().any(|operator| operator.name.ends_with("Join")) {
-        true => "PostGIS runs the join",
-        false if there.clone().any(|operator| operator.detail.contains("covering")) => {
-            "PostGIS sends the rows in a covering of the cities"
-        }
-        false if there.next().is_some() => "PostGIS filters, and the join runs here",
-        false => "the whole table is fetched",
+    if on_server.clone().any(|operator| operator.name.ends_with("Join")) {
+        "PostGIS runs the join"
+    } else if on_server.clone().any(|operator| operator.detail.contains("covering")) {
+        "PostGIS sends the rows in a covering of the cities"
+    } else if on_server.next().is_some() {
+        "PostGIS filters, and the join runs here"
+    } else {
+        "the whole table is fetched"
     }
 }
 
@@ -74,10 +97,10 @@ pub async fn run_with_server(url: &str) -> Result<(), Failure> {
     print(
         "A file of cities is joined to 200,000 readings in temporary tables. The plan follows the data.\n",
     )?;
-    for (story, table, condition, filter) in SITUATIONS {
+    for Scenario { title, table, condition, filter } in SCENARIOS {
         let sql = format!("SELECT count(*) FROM cities JOIN pg.{table} r ON {condition}\nWHERE {filter}");
         let plan = kelir.sql(&sql).await?.analyze().await?;
-        print(&format!("\n== {story}: {}\n\n{sql}\n\n{plan}\n", summary(&plan)))?;
+        print(&format!("\n== {title}: {}\n\n{sql}\n\n{plan}\n", summary(&plan)))?;
     }
     Ok(())
 }

@@ -15,7 +15,7 @@ use crate::output::print;
 use crate::session::Workspace;
 use crate::table::one_line;
 
-/// No table of a user has this name.
+/// The name under which the source is registered, chosen not to collide with a user's table.
 const DESCRIBED: &str = "the described table";
 
 #[derive(Serialize)]
@@ -71,7 +71,7 @@ fn type_name(field: &Field) -> String {
     }
 }
 
-async fn answer(context: &Context, sql: &str) -> kelir::Result<Vec<Vec<String>>> {
+async fn query_as_text(context: &Context, sql: &str) -> kelir::Result<Vec<Vec<String>>> {
     let mut rows = Vec::new();
     for batch in context.sql(sql).await?.collect().await? {
         let columns = batch
@@ -92,20 +92,20 @@ async fn answer(context: &Context, sql: &str) -> kelir::Result<Vec<Vec<String>>>
 
 async fn geometries(context: &Context, field: &Field, kind: GeometryType) -> kelir::Result<Geometries> {
     let column = format!("\"{}\"::geometry", field.name().replace('"', "\"\""));
-    let census = |is_invalid: &str| {
+    let summary_sql = |is_invalid: &str| {
         format!(
             "SELECT ST_GeometryType(g), ST_NDims(g), count(*), count({is_invalid}), min(ST_XMin(g)), min(ST_YMin(g)), max(ST_XMax(g)), max(ST_YMax(g))
              FROM (SELECT {column} AS g FROM \"{DESCRIBED}\") GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2"
         )
     };
-    let with_validity = census("CASE WHEN NOT ST_IsValid(g) THEN 1 END");
+    let with_validity = summary_sql("CASE WHEN NOT ST_IsValid(g) THEN 1 END");
     let can_validate = context.sql(&with_validity).await?.explain().await.is_ok();
     let mut all = Geometries {
         crs: kind.crs.map(|crs| crs.to_string()),
         invalid: can_validate.then_some(0),
         ..Geometries::default()
     };
-    for row in answer(context, &if can_validate { with_validity } else { census("1") }).await? {
+    for row in query_as_text(context, &if can_validate { with_validity } else { summary_sql("1") }).await? {
         let count = |i: usize| row[i].parse().unwrap_or(0);
         all.invalid = all.invalid.map(|invalid| invalid + count(3));
         let ordinates = match row[1].as_str() {
@@ -227,8 +227,10 @@ pub async fn run(workspace: &mut Workspace, source: &str, format: ReportFormat) 
         workspace.add_tables(vec![(DESCRIBED.into(), entry)]).await?;
     }
     // The options of a topic or a URL may hold a password.
-    let shown =
-        source.split_once('?').filter(|_| source.contains("://")).map_or(source, |(address, _)| address);
+    let shown = match source.split_once('?') {
+        Some((address, _)) if source.contains("://") => address,
+        _ => source,
+    };
     let description = Description::of(shown, &workspace.context).await;
     workspace.layers.remove(DESCRIBED);
     workspace.context.script(&format!("DROP VIEW \"{DESCRIBED}\"")).await?;

@@ -38,7 +38,7 @@ enum Failure {
     Interrupted,
     #[cfg_attr(not(unix), allow(dead_code, reason = "there is no such signal"))]
     Terminated,
-    /// Whoever read the output has had enough, as `head` does.
+    /// The reader of standard output has closed it, as `head` does.
     PipeClosed,
 }
 
@@ -159,10 +159,14 @@ async fn run(command: Command) -> Result<(), Failure> {
             print(&format!("Wrote {}\n", written.display()))
         }
         Command::Partition { source, read_options, output, by, files, smallest_side, time } => {
-            let layout = Partitioning::by(by.partitioner(smallest_side));
+            let mut layout = Partitioning::by(by.partitioner(smallest_side));
             let _bar = progress::show();
-            let layout = files.into_iter().fold(layout, |layout, files| layout.with_files(files.get()));
-            let layout = time.as_deref().into_iter().fold(layout, Partitioning::with_time);
+            if let Some(files) = files {
+                layout = layout.with_files(files.get());
+            }
+            if let Some(time) = time.as_deref() {
+                layout = layout.with_time(time);
+            }
             let layer = session::context().read_with(source, session::read_options(&read_options)?).await?;
             let files = layout.write(&layer, &output).await?;
             let plural = if files == 1 { "" } else { "s" };

@@ -9,7 +9,7 @@ use kelir::Draft;
 
 use crate::{Failure, progress};
 
-/// Remembers whether its reader has gone, which is no fault.
+/// Standard output. Records a broken pipe, so that it is not reported as an error.
 #[derive(Clone, Default)]
 pub struct StandardOutput {
     is_closed: Arc<AtomicBool>,

@@ -9,7 +9,7 @@ use crate::Failure;
 use crate::output::{print, save};
 use crate::session::named_server;
 
-fn usual_place() -> Option<PathBuf> {
+fn default_path() -> Option<PathBuf> {
     let set = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     let settings =
         set("XDG_CONFIG_HOME").or_else(|| set("APPDATA")).or_else(|| Some(set("HOME")?.join(".config")))?;
@@ -18,7 +18,8 @@ fn usual_place() -> Option<PathBuf> {
 
 /// The weights in `file`, or else any that have been saved in the usual place.
 pub fn load(file: Option<&Path>) -> Result<Profile, Failure> {
-    let Some(file) = file.map(Path::to_owned).or_else(|| usual_place().filter(|usual| usual.exists())) else {
+    let Some(file) = file.map(Path::to_owned).or_else(|| default_path().filter(|default| default.exists()))
+    else {
         return Ok(Profile::default());
     };
     let fault = |cause: &dyn std::fmt::Display| {
@@ -35,7 +36,7 @@ pub async fn calibrate(
     threads: Option<NonZeroUsize>,
 ) -> Result<(), Failure> {
     let file = file
-        .or_else(usual_place)
+        .or_else(default_path)
         .ok_or_else(|| Failure::Usage("there is no home folder: give --output FILE".into()))?;
     if let Some(folder) = file.parent() {
         std::fs::create_dir_all(folder)

@@ -25,10 +25,10 @@ impl Script {
 
 pub enum Target {
     /// A table for people to read.
-    Drawn(Option<PathBuf>),
+    Table(Option<PathBuf>),
     Printed(WriteOptions),
     File(PathBuf, WriteOptions),
-    /// What follows `pg:`.
+    /// A PostGIS table, named by the text after `pg:`.
     Server(String, WriteMode),
 }
 
@@ -78,17 +78,24 @@ impl Destination {
             }
             (None, None) if self.spreadsheet => Some(Format::Csv),
             (None, Some(file)) => Format::of_path(file),
-            (chosen, _) => chosen.and_then(RowFormat::of_library),
+            (chosen, _) => chosen.and_then(RowFormat::library_format),
         };
-        let options = format.into_iter().fold(WriteOptions::default(), WriteOptions::with_format);
-        let options = self.layer.as_deref().into_iter().fold(options, WriteOptions::with_layer);
-        let options = if self.spreadsheet { options.for_spreadsheet() } else { options };
+        let mut options = WriteOptions::default();
+        if let Some(format) = format {
+            options = options.with_format(format);
+        }
+        if let Some(layer) = self.layer.as_deref() {
+            options = options.with_layer(layer);
+        }
+        if self.spreadsheet {
+            options = options.for_spreadsheet();
+        }
         match (format, file) {
             (None, Some(file)) if self.format.is_none() => usage(&format!(
                 "{} must end in .parquet, .geojson, .geojsonl, .json, .csv, .tsv, .fgb, .gpkg, .png or .svg, or come with --format",
                 file.display()
             )),
-            (None, file) => Ok(Target::Drawn(file)),
+            (None, file) => Ok(Target::Table(file)),
             (Some(_), Some(file)) => Ok(Target::File(file, options)),
             (Some(format), None) if format.is_text() => Ok(Target::Printed(options)),
             (Some(_), None) => usage("that format is not printed: give --output FILE"),
@@ -99,7 +106,7 @@ impl Destination {
 impl Target {
     pub async fn write(&self, frame: &Frame, workspace: &Workspace) -> Result<(), Failure> {
         match self {
-            Target::Drawn(file) => {
+            Target::Table(file) => {
                 print_or_save(file.as_deref(), &Table::of(frame).await?.fitted_to_terminal(file.is_none()))
             }
             Target::Printed(options) => {
@@ -126,7 +133,7 @@ pub async fn rows(workspace: &mut Workspace, sql: &str, target: &Target) -> Resu
         workspace.attach_server_of(name).await?;
     }
     let frames = frames(workspace, sql).await?;
-    if frames.len() > 1 && !matches!(target, Target::Drawn(None) | Target::Printed(_)) {
+    if frames.len() > 1 && !matches!(target, Target::Table(None) | Target::Printed(_)) {
         return Err(Failure::Usage(format!(
             "--output takes the result of one query, but the SQL holds {}",
             frames.len()

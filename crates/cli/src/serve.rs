@@ -55,11 +55,13 @@ pub async fn run(
     } else {
         Workbench::new(workspace.context)
     };
-    let workbench = workspace
+    let mut workbench = workspace
         .layers
         .into_iter()
         .fold(workbench, |workbench, (name, layer)| workbench.with_layer(&name, layer));
-    let workbench = tiles.iter().try_fold(workbench, |workbench, url| workbench.with_tiles(url))?;
+    if let Some(url) = &tiles {
+        workbench = workbench.with_tiles(url)?;
+    }
     let server = workbench.with_time_limit(time_limit).bind(port).await?;
     print(&format!("The workbench is at {}\n", server.url()))?;
     Ok(server.run().await?)

@@ -13,7 +13,7 @@ use crate::config::{Config, TableEntry};
 use crate::stream::{is_topic, kafka};
 use crate::{Failure, progress};
 
-const USUAL_SERVER: &str = "pg";
+const DEFAULT_SERVER: &str = "pg";
 
 pub fn context() -> Context {
     kelir::context()
@@ -48,15 +48,22 @@ fn server_and_table(name: &str) -> (String, &str) {
     let (server, table) = name
         .split_once('/')
         .filter(|(server, _)| !server.contains(['"', '(']))
-        .unwrap_or((USUAL_SERVER, name));
+        .unwrap_or((DEFAULT_SERVER, name));
     (server.to_lowercase(), table)
 }
 
 impl Resources {
     pub fn applied_to(&self, mut context: Context) -> kelir::Result<Context> {
-        context = self.spill_folder.iter().fold(context, Context::with_spill_folder);
-        context = self.memory_limit.into_iter().try_fold(context, Context::with_memory_limit)?;
-        self.threads.into_iter().try_fold(context, |context, threads| context.with_threads(threads.get()))
+        if let Some(folder) = &self.spill_folder {
+            context = context.with_spill_folder(folder);
+        }
+        if let Some(limit) = self.memory_limit {
+            context = context.with_memory_limit(limit)?;
+        }
+        if let Some(threads) = self.threads {
+            context = context.with_threads(threads.get())?;
+        }
+        Ok(context)
     }
 }
 
@@ -113,7 +120,8 @@ impl Session {
     }
 }
 
-/// What the command line names is opened at once, and what the config names when SQL first needs it.
+/// A context with its servers and tables. Those on the command line are opened at once, and those in the
+/// config file when SQL first names them.
 pub struct Workspace {
     pub context: Context,
     /// The tables that are live, by name in lower case.
@@ -128,16 +136,16 @@ impl Workspace {
     pub async fn open(session: Session) -> Result<Self, Failure> {
         let mut config = Config::load(session.config.clone())?;
         session.check_names(&config)?;
-        // Any --postgis hides the variable from clap, also one that names another server.
+        // clap ignores the variable once `--postgis` is given, even if that names another server.
         if let Some(server) = std::env::var("KELIR_POSTGIS").ok().filter(|server| !server.is_empty()) {
             let (name, url) = named_server(&server);
-            config.servers.insert(name.unwrap_or(USUAL_SERVER).to_lowercase(), url.to_owned());
+            config.servers.insert(name.unwrap_or(DEFAULT_SERVER).to_lowercase(), url.to_owned());
         }
         let mut wanted = Vec::new();
         for (name, url) in
             session.postgis.iter().filter(|server| !server.is_empty()).map(|server| named_server(server))
         {
-            let name = name.unwrap_or(USUAL_SERVER).to_lowercase();
+            let name = name.unwrap_or(DEFAULT_SERVER).to_lowercase();
             if wanted.contains(&name) {
                 return Err(Failure::Usage(format!(
                     "two servers are named {name}: write --postgis NAME=URL"
@@ -150,9 +158,10 @@ impl Workspace {
             wanted = config.servers.keys().cloned().collect();
             wanted.first().ok_or_else(|| kelir::Error::missing_plugin("postgis", "--platform postgis"))?;
         }
-        let options = PostGisOptions::default().with_max_connections(session.max_connections);
-        let server_options =
-            session.statement_timeout.into_iter().fold(options, PostGisOptions::with_statement_timeout);
+        let mut server_options = PostGisOptions::default().with_max_connections(session.max_connections);
+        if let Some(timeout) = session.statement_timeout {
+            server_options = server_options.with_statement_timeout(timeout);
+        }
         let context = session.context().await?.with_suggested_tables(config.tables.keys());
         let mut workspace = Self {
             context,
@@ -176,7 +185,7 @@ impl Workspace {
         let connect =
             |name: &String| PostGis::connect_with(&self.config.servers[name], self.server_options.clone());
         for (postgis, name) in try_join_all(names.iter().map(connect)).await?.into_iter().zip(names) {
-            let postgis = if name == USUAL_SERVER { postgis } else { postgis.named(&name) };
+            let postgis = if name == DEFAULT_SERVER { postgis } else { postgis.named(&name) };
             self.context = self.context.clone().with_plugin(postgis.clone());
             self.servers.insert(name, postgis);
         }
@@ -192,7 +201,7 @@ impl Workspace {
     pub fn server_of<'a>(&self, name: &'a str) -> kelir::Result<(&PostGis, &'a str)> {
         let (server, table) = server_and_table(name);
         let missing = || match server.as_str() {
-            USUAL_SERVER => kelir::Error::missing_plugin("postgis", format!("the table pg:{name}")),
+            DEFAULT_SERVER => kelir::Error::missing_plugin("postgis", format!("the table pg:{name}")),
             _ => kelir::Error::Query(format!(
                 "no server is named {server}{}",
                 did_you_mean(&server, self.config.servers.keys().map(String::as_str))
@@ -214,11 +223,11 @@ impl Workspace {
         for (name, entry) in topics {
             self.layers.insert(name.to_lowercase(), kafka::layer(&self.context, &entry.source).await?);
         }
-        self.renew_layers()
+        self.refresh_layers()
     }
 
-    /// Names each live layer again, with the columns that it has gained.
-    fn renew_layers(&self) -> kelir::Result<()> {
+    /// Registers each live layer again, to pick up the columns that it has gained.
+    fn refresh_layers(&self) -> kelir::Result<()> {
         for (name, layer) in &self.layers {
             self.context.register(name, layer.frame(&self.context, name)?);
         }
@@ -267,14 +276,14 @@ impl Workspace {
     /// How a table that is not open yet would be read.
     pub fn unopened(&self, name: &str) -> Option<&TableEntry> {
         let name = name.to_lowercase();
-        self.config.tables.get(&name).filter(|_| !self.context.table_names().contains(&name))
+        if self.context.table_names().contains(&name) { None } else { self.config.tables.get(&name) }
     }
 
     pub fn sets_read_option(&self, wanted: &str) -> bool {
         self.read_options.iter().any(|option| option.name.replace('_', "-") == wanted)
     }
 
-    /// Open or not.
+    /// The names of all tables, including configured ones that are not open yet.
     pub fn table_names(&self) -> Vec<String> {
         let mut names = self.context.table_names();
         names.extend(self.config.tables.keys().filter(|name| self.unopened(name).is_some()).cloned());
@@ -288,7 +297,7 @@ impl Workspace {
 
     /// A frame for each query in `sql`.
     pub async fn frames(&mut self, sql: &str) -> kelir::Result<Vec<Frame>> {
-        self.renew_layers()?;
+        self.refresh_layers()?;
         if self.config.tables.is_empty() && self.config.servers.len() == self.servers.len() {
             return self.context.script(sql).await;
         }

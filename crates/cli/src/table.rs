@@ -5,8 +5,8 @@ use futures::TryStreamExt;
 use kelir::{CellFormatter, Frame};
 
 const MAX_ROWS: usize = 1000;
-const WIDEST: usize = 60;
-const NARROWEST: usize = 10;
+const MAX_WIDTH: usize = 60;
+const MIN_WIDTH: usize = 10;
 const GAP: &str = "  ";
 
 struct Column {
@@ -21,8 +21,11 @@ pub struct Table {
 }
 
 /// One short line, with nothing in it that a terminal would act on.
-pub fn one_line(text: &str, most: usize) -> String {
-    text.chars().take(most).map(|character| if character.is_control() { ' ' } else { character }).collect()
+pub fn one_line(text: &str, max_characters: usize) -> String {
+    text.chars()
+        .take(max_characters)
+        .map(|character| if character.is_control() { ' ' } else { character })
+        .collect()
 }
 
 /// Narrows the widest columns first, and leaves out the last ones only if that is not enough.
@@ -30,10 +33,10 @@ fn fitted(mut widths: Vec<usize>, room: usize) -> Vec<usize> {
     let total = |widths: &[usize], cap: usize| {
         widths.iter().map(|width| cap.min(*width) + GAP.len()).sum::<usize>().saturating_sub(GAP.len())
     };
-    while widths.len() > 1 && total(&widths, NARROWEST) > room {
+    while widths.len() > 1 && total(&widths, MIN_WIDTH) > room {
         widths.pop();
     }
-    let cap = (NARROWEST..=WIDEST).rfind(|cap| total(&widths, *cap) <= room).unwrap_or(NARROWEST);
+    let cap = (MIN_WIDTH..=MAX_WIDTH).rfind(|cap| total(&widths, *cap) <= room).unwrap_or(MIN_WIDTH);
     widths.into_iter().map(|width| width.min(cap)).collect()
 }
 
@@ -43,7 +46,7 @@ impl Table {
         let schema = batches.schema().clone();
         let mut rows = 0;
         let columns = schema.fields().iter().map(|field| Column {
-            cells: vec![one_line(field.name(), 2 * WIDEST)],
+            cells: vec![one_line(field.name(), 2 * MAX_WIDTH)],
             is_numeric: field.data_type().is_numeric(),
         });
         let mut columns: Vec<_> = columns.collect();
@@ -53,7 +56,7 @@ impl Table {
                 for row in 0..batch.num_rows().min(MAX_ROWS.saturating_sub(rows)) {
                     let mut text = if formatter.is_null(row) { "NULL".to_owned() } else { String::new() };
                     formatter.write(row, &mut text)?;
-                    column.cells.push(one_line(&text, 2 * WIDEST));
+                    column.cells.push(one_line(&text, 2 * MAX_WIDTH));
                 }
             }
             rows += batch.num_rows();
@@ -61,14 +64,14 @@ impl Table {
         Ok(Self { columns, rows })
     }
 
-    /// As wide as `COLUMNS` or the terminal allows, if it `is_printed`.
+    /// Renders the table. If `is_printed`, it is fitted to `COLUMNS` or to the terminal's width.
     pub fn fitted_to_terminal(&self, is_printed: bool) -> String {
         let stated = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
         let room = stated.or_else(|| Term::stdout().size_checked().map(|(_, columns)| columns.into()));
-        self.drawn(room.filter(|room| is_printed && *room > 0).unwrap_or(usize::MAX))
+        self.render(room.filter(|room| is_printed && *room > 0).unwrap_or(usize::MAX))
     }
 
-    fn drawn(&self, room: usize) -> String {
+    fn render(&self, room: usize) -> String {
         let natural = self
             .columns
             .iter()

@@ -1,4 +1,4 @@
-//! Looks at the batches that pass, to count or time them.
+//! A pass-through operator that counts or times batches.
 
 use std::fmt;
 use std::sync::Arc;
@@ -15,36 +15,36 @@ use kelir_core::arrow::array::RecordBatch;
 
 type Batches = BoxStream<'static, Result<RecordBatch>>;
 
-pub(crate) struct WatchExec {
+pub(crate) struct InspectExec {
     input: Arc<dyn ExecutionPlan>,
-    watch: Arc<dyn Fn(Batches) -> Batches + Send + Sync>,
+    inspect: Arc<dyn Fn(Batches) -> Batches + Send + Sync>,
 }
 
-impl WatchExec {
-    /// `watch` is given each partition, and must hand on the same batches.
+impl InspectExec {
+    /// `inspect` is given each partition, and must hand on the same batches.
     pub fn on(
         input: Arc<dyn ExecutionPlan>,
-        watch: impl Fn(Batches) -> Batches + Send + Sync + 'static,
+        inspect: impl Fn(Batches) -> Batches + Send + Sync + 'static,
     ) -> Arc<dyn ExecutionPlan> {
-        Arc::new(Self { input, watch: Arc::new(watch) })
+        Arc::new(Self { input, inspect: Arc::new(inspect) })
     }
 }
 
-impl fmt::Debug for WatchExec {
+impl fmt::Debug for InspectExec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name())
     }
 }
 
-impl DisplayAs for WatchExec {
+impl DisplayAs for InspectExec {
     fn fmt_as(&self, _: DisplayFormatType, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name())
     }
 }
 
-impl ExecutionPlan for WatchExec {
+impl ExecutionPlan for InspectExec {
     fn name(&self) -> &str {
-        "WatchExec"
+        "InspectExec"
     }
 
     fn properties(&self) -> &Arc<PlanProperties> {
@@ -74,11 +74,11 @@ impl ExecutionPlan for WatchExec {
         self: Arc<Self>,
         mut children: Vec<Arc<dyn ExecutionPlan>>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
-        Ok(Arc::new(Self { input: children.remove(0), watch: self.watch.clone() }))
+        Ok(Arc::new(Self { input: children.remove(0), inspect: self.inspect.clone() }))
     }
 
     fn execute(&self, partition: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
-        let batches = (self.watch)(self.input.execute(partition, context)?.boxed());
+        let batches = (self.inspect)(self.input.execute(partition, context)?.boxed());
         Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), batches)))
     }
 }

@@ -86,7 +86,7 @@ impl ExecutionPlan for LeafExec {
             .lock()
             .take()
             .ok_or_else(|| Error::internal("a stream was read twice"))?;
-        // Caught here, it reaches every partition above as an error, whichever of DataFusion's tasks reads this.
+        // A panic caught here reaches every partition above as an error, whichever task polls this stream.
         let batches = catch_stream_panic("a scan", batches);
         let schema = self.schema();
         Ok(Box::pin(RecordBatchStreamAdapter::new(

@@ -2,13 +2,13 @@
 
 #[cfg(feature = "cluster")]
 pub mod cluster;
+mod inspect;
 mod leaf;
 mod mapping;
 mod memory;
 mod physical;
 mod plan;
 mod start;
-mod watch;
 mod window;
 
 use std::sync::Arc;
@@ -27,7 +27,7 @@ pub struct DataFusion;
 impl DataFusion {
     /// The platform's name, for pins.
     pub const ID: PlatformId = PlatformId::new("datafusion");
-    /// Its channel, whose data is a [`Plan`].
+    /// The platform's channel, whose data is a [`Plan`].
     pub const PLAN: Channel = Channel::new(Self::ID, "plan");
 }
 

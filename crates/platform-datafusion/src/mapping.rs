@@ -1,4 +1,4 @@
-//! Every operator of SQL, as itself.
+//! Maps each relational operator to DataFusion's own implementation.
 
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ use crate::{DataFusion, Plan};
 pub(crate) struct Relational;
 
 /// A hash table takes this for each row, beside two copies of the row.
-const HASHED_BYTES: f64 = 32.0;
+const HASH_ENTRY_BYTES: f64 = 32.0;
 
 impl Mapping for Relational {
     fn alternatives(&self, node: &Node<'_>) -> Vec<Alternative> {
@@ -21,21 +21,23 @@ impl Mapping for Relational {
             return Vec::new();
         };
         let channels = (vec![DataFusion::PLAN; node.inputs().len()], DataFusion::PLAN);
-        let sorts = sorts_to_join(node);
-        let way = Alternative::new(
+        let sorts = uses_merge_join(node);
+        let alternative = Alternative::new(
             DataFusion::ID,
             channels,
             cost.shared_by(node.threads()),
             move |task| async move { extend(task, sorts).map(Data::new) },
         );
-        vec![if sorts { way.named("sort and merge") } else { way }]
+        vec![if sorts { alternative.named("sort and merge") } else { alternative }]
     }
 }
 
-/// Whether it is a join on keys, neither of whose sides fits in a hash table.
-fn sorts_to_join(node: &Node<'_>) -> bool {
-    let fits =
-        |input: &Node<'_>| node.fits(2.0 * input.estimate().bytes() + HASHED_BYTES * input.estimate().rows);
+/// Whether `node` is an equi-join that needs a sort-merge join, because neither input fits in memory as the
+/// build side.
+fn uses_merge_join(node: &Node<'_>) -> bool {
+    let fits = |input: &Node<'_>| {
+        node.fits(2.0 * input.estimate().bytes() + HASH_ENTRY_BYTES * input.estimate().rows)
+    };
     matches!(node.plan(), LogicalPlan::Join(join) if !join.on.is_empty()) && !node.inputs().iter().any(fits)
 }
 
@@ -66,7 +68,7 @@ pub(crate) fn cost(node: &Node<'_>) -> Option<Cost> {
             let pairs: f64 = node.inputs().iter().map(|input| input.estimate().rows).product();
             Cost::of("datafusion.loop.pair", pairs * (1.0 + node.operations()))
         }
-        LogicalPlan::Join(_) if sorts_to_join(node) => expressions
+        LogicalPlan::Join(_) if uses_merge_join(node) => expressions
             .and("datafusion.sort.comparison", rows * rows.max(2.0).log2())
             .and("disk.byte", node.inputs().iter().map(|input| input.estimate().bytes()).sum()),
         LogicalPlan::Join(_) => expressions.and("datafusion.hash.row", rows + output),
@@ -74,9 +76,9 @@ pub(crate) fn cost(node: &Node<'_>) -> Option<Cost> {
     })
 }
 
-/// A join tests one batch against all of its other side without a pause, so its condition has to notice
-/// that the query was dropped.
-fn stoppable(mut operator: LogicalPlan, cancellation: Cancellation) -> LogicalPlan {
+/// Adds a cancellation check to a join's residual filter. DataFusion tests a probe batch against the whole
+/// build side without yielding, so only the filter can notice that the query was dropped.
+fn with_cancellation_check(mut operator: LogicalPlan, cancellation: Cancellation) -> LogicalPlan {
     if let LogicalPlan::Join(join) = &mut operator {
         let check = move |_: &[ColumnarValue]| -> datafusion::common::Result<ColumnarValue> {
             cancellation.check()?;
@@ -94,7 +96,7 @@ fn stoppable(mut operator: LogicalPlan, cancellation: Cancellation) -> LogicalPl
     operator
 }
 
-fn extend(mut task: Task, sorts_to_join: bool) -> Result<Plan> {
+fn extend(mut task: Task, uses_merge_join: bool) -> Result<Plan> {
     let inputs: Vec<Plan> = task.inputs()?;
     let input_computes = inputs.iter().any(|input| input.computes_in_order);
     let computes = match task.plan() {
@@ -107,9 +109,11 @@ fn extend(mut task: Task, sorts_to_join: bool) -> Result<Plan> {
     };
     let mut plan = match scanned_source(task.plan()) {
         Some(_) => Plan::from_parts(task.scan()?, &task),
-        None => Plan::operator(stoppable(task.plan().clone(), task.cancellation().clone()), inputs)?,
+        None => {
+            Plan::operator(with_cancellation_check(task.plan().clone(), task.cancellation().clone()), inputs)?
+        }
     };
-    plan.sorts_to_join |= sorts_to_join;
+    plan.uses_merge_join |= uses_merge_join;
     plan.computes_in_order = computes && task.is_ordered();
     Ok(plan)
 }

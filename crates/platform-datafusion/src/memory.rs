@@ -1,4 +1,4 @@
-//! DataFusion's memory and spill files, out of the context's own.
+//! Backs DataFusion's memory pool and spill files with the context's budget and spill folder.
 
 use std::fmt;
 use std::io;
@@ -21,17 +21,17 @@ use futures::{Stream, StreamExt, stream};
 use kelir_core::plugin::{Memory, Reservation, ScratchFile, Spill, bytes_of};
 use parking_lot::Mutex;
 
-use crate::watch::WatchExec;
+use crate::inspect::InspectExec;
 
 const READ_BYTES: u64 = 128 << 10;
-const FIRST_BYTES: usize = 4 << 20;
+const MAX_FIRST_RESERVATION_BYTES: usize = 4 << 20;
 
 pub(crate) fn runtime(spill: &Spill) -> Result<Arc<RuntimeEnv>> {
     let memory = spill.memory();
-    let room = memory.claim().bytes();
+    let budget = memory.claim().bytes();
     let pool = Pool {
-        shares: FairSpillPool::new(room),
-        most: room + room / 2,
+        fair_pool: FairSpillPool::new(budget),
+        hard_limit: budget + budget / 2,
         counted: Mutex::new(memory.reservation()),
     };
     let disk =
@@ -39,7 +39,8 @@ pub(crate) fn runtime(spill: &Spill) -> Result<Arc<RuntimeEnv>> {
     RuntimeEnvBuilder::new().with_memory_pool(Arc::new(pool)).with_disk_manager_builder(disk).build_arc()
 }
 
-/// A window over whole partitions holds its input twice, and tells no pool of it.
+/// Charges window functions to `memory`. DataFusion's `WindowAggExec` holds its input twice, and reserves
+/// none of it from the pool.
 pub(crate) fn with_windows_counted(
     plan: Arc<dyn ExecutionPlan>,
     memory: &Memory,
@@ -48,7 +49,7 @@ pub(crate) fn with_windows_counted(
         if plan.is::<WindowAggExec>() {
             plan.map_children(|input| {
                 let reserved = Arc::new(Mutex::new(memory.reservation()));
-                Ok(Transformed::yes(WatchExec::on(input, move |batches| {
+                Ok(Transformed::yes(InspectExec::on(input, move |batches| {
                     let reserved = reserved.clone();
                     let count = move |batch: Result<_>| {
                         let batch = batch?;
@@ -67,12 +68,12 @@ pub(crate) fn with_windows_counted(
     Ok(counted?.data)
 }
 
-/// Shares one stage's room among its operators, and shows the context what they hold.
+/// Divides one stage's budget among its operators, and reports their reservations to the context.
 #[derive(Debug)]
 struct Pool {
-    shares: FairSpillPool,
-    /// Halfway between its room and all that was free, so that the operators after it can still run.
-    most: usize,
+    fair_pool: FairSpillPool,
+    /// Halfway between the budget and all free memory, so that later operators can still run.
+    hard_limit: usize,
     counted: Mutex<Reservation>,
 }
 
@@ -80,14 +81,14 @@ impl Pool {
     fn count(&self) {
         let mut counted = self.counted.lock();
         let old = counted.bytes();
-        let new = self.shares.reserved().min(self.most);
+        let new = self.fair_pool.reserved().min(self.hard_limit);
         if new > old { counted.add(new - old) } else { counted.release(old - new) }
     }
 }
 
 impl fmt::Display for Pool {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.shares.fmt(f)
+        self.fair_pool.fmt(f)
     }
 }
 
@@ -97,31 +98,31 @@ impl MemoryPool for Pool {
     }
 
     fn register(&self, consumer: &MemoryConsumer) {
-        self.shares.register(consumer);
+        self.fair_pool.register(consumer);
     }
 
     fn unregister(&self, consumer: &MemoryConsumer) {
-        self.shares.unregister(consumer);
+        self.fair_pool.unregister(consumer);
     }
 
     fn grow(&self, reservation: &MemoryReservation, bytes: usize) {
-        self.shares.grow(reservation, bytes);
+        self.fair_pool.grow(reservation, bytes);
         self.count();
     }
 
     fn shrink(&self, reservation: &MemoryReservation, bytes: usize) {
-        self.shares.shrink(reservation, bytes);
+        self.fair_pool.shrink(reservation, bytes);
         self.count();
     }
 
-    /// An operator that has nothing to spill gets more than its share. One that holds nothing yet gets a batch in
-    /// any case, since a merge beside it takes all that it can get.
+    /// An operator that cannot spill may exceed its fair share, up to the hard limit. A small first
+    /// reservation always succeeds, since a concurrent merge may have taken the whole pool.
     fn try_grow(&self, reservation: &MemoryReservation, bytes: usize) -> Result<()> {
-        let is_first = reservation.size() == 0 && bytes <= FIRST_BYTES;
+        let is_first = reservation.size() == 0 && bytes <= MAX_FIRST_RESERVATION_BYTES;
         let can_spill = reservation.consumer().can_spill() && reservation.size() > 0;
-        match self.shares.try_grow(reservation, bytes) {
-            Err(_) if is_first || (!can_spill && self.reserved() + bytes <= self.most) => {
-                self.shares.grow(reservation, bytes)
+        match self.fair_pool.try_grow(reservation, bytes) {
+            Err(_) if is_first || (!can_spill && self.reserved() + bytes <= self.hard_limit) => {
+                self.fair_pool.grow(reservation, bytes)
             }
             other => other?,
         }
@@ -130,11 +131,11 @@ impl MemoryPool for Pool {
     }
 
     fn reserved(&self) -> usize {
-        self.shares.reserved()
+        self.fair_pool.reserved()
     }
 
     fn memory_limit(&self) -> MemoryLimit {
-        self.shares.memory_limit()
+        self.fair_pool.memory_limit()
     }
 }
 

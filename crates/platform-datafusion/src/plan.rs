@@ -16,19 +16,19 @@ use kelir_core::plugin::{
 use kelir_core::{Error, Result};
 use parking_lot::Mutex;
 
+use crate::inspect::InspectExec;
 use crate::leaf::LeafExec;
 use crate::memory;
 use crate::physical::{Physical, PhysicalPlanning};
 use crate::start::start;
-use crate::watch::WatchExec;
 
 /// One stage on DataFusion. Kelir has optimized it logically, so only physical planning is left.
 pub struct Plan {
     logical: LogicalPlan,
     /// Whether rows come in already sorted, which DataFusion must then not deal out to partitions.
     sorted_input: bool,
-    /// Whether its joins sort, which can spill, rather than hash, which cannot.
-    pub(crate) sorts_to_join: bool,
+    /// Whether joins are sort-merge joins, which can spill, instead of hash joins, which cannot.
+    pub(crate) uses_merge_join: bool,
     /// Whether it ends in filters or computed columns above a sort, which DataFusion would spread over partitions.
     pub(crate) computes_in_order: bool,
 }
@@ -37,7 +37,7 @@ impl Plan {
     /// A logical operator of DataFusion's own, with `inputs` in place of those that it has.
     pub fn operator(operator: LogicalPlan, inputs: Vec<Plan>) -> Result<Self> {
         let sorted_input = inputs.iter().any(|input| input.sorted_input);
-        let sorts_to_join = inputs.iter().any(|input| input.sorts_to_join);
+        let uses_merge_join = inputs.iter().any(|input| input.uses_merge_join);
         let mut inputs = inputs.into_iter();
         let logical = exact_operator(operator)?.map_children(|expected| {
             let input = inputs.next().ok_or_else(|| Error::internal("an operator lacks an input"))?;
@@ -46,7 +46,7 @@ impl Plan {
         Ok(Self {
             logical: crate::window::with_plain_keys(logical?.data)?,
             sorted_input,
-            sorts_to_join,
+            uses_merge_join,
             computes_in_order: false,
         })
     }
@@ -58,12 +58,12 @@ impl Plan {
         build: impl Fn(Vec<Arc<dyn ExecutionPlan>>) -> Result<Arc<dyn ExecutionPlan>> + Send + Sync + 'static,
     ) -> Self {
         let sorted_input = inputs.iter().any(|input| input.sorted_input);
-        let sorts_to_join = inputs.iter().any(|input| input.sorts_to_join);
+        let uses_merge_join = inputs.iter().any(|input| input.uses_merge_join);
         let inputs = inputs.into_iter().map(|input| input.logical).collect();
         Self {
             logical: Physical::node(task.plan().schema().clone(), inputs, build),
             sorted_input,
-            sorts_to_join,
+            uses_merge_join,
             computes_in_order: false,
         }
     }
@@ -92,7 +92,7 @@ impl Plan {
         metrics.rows().add(0);
         let build = move |mut inputs: Vec<_>| {
             let metrics = metrics.clone();
-            Ok(WatchExec::on(inputs.remove(0), move |mut batches| {
+            Ok(InspectExec::on(inputs.remove(0), move |mut batches| {
                 let timed = metrics.clone();
                 let counted = metrics.clone();
                 stream::poll_fn(move |context| timed.time(|| batches.poll_next_unpin(context)))
@@ -105,19 +105,20 @@ impl Plan {
 
     pub(crate) async fn into_stream(self, spill: Spill) -> Result<BatchStream> {
         // With one partition DataFusion always hashes.
-        let threads = spill.workers().threads().max(if self.sorts_to_join { 2 } else { 1 });
+        let threads = spill.workers().threads().max(if self.uses_merge_join { 2 } else { 1 });
         let mut config = SessionConfig::new()
             .with_target_partitions(threads)
             .with_round_robin_repartition(!self.sorted_input && !self.computes_in_order);
         // Batches from other stages carry other metadata and are always nullable.
         config.options_mut().execution.skip_physical_aggregate_schema_check = true;
         config.options_mut().execution.time_zone = Some("+00:00".into());
-        config.options_mut().optimizer.prefer_hash_join = !self.sorts_to_join;
+        config.options_mut().optimizer.prefer_hash_join = !self.uses_merge_join;
         // A sort sets this aside for its merge, which under a small limit would leave it nothing.
         let merging = &mut config.options_mut().execution.sort_spill_reservation_bytes;
         *merging = (spill.memory().limit() / (16 * threads)).min(*merging);
-        // It matches columns by their bare names, and so can filter the wrong side of a join. The logical plan has
-        // its filters in place already, and no leaf here takes one.
+        // DataFusion's physical `FilterPushdown` matches columns by unqualified name, and so can filter the
+        // wrong side of a join. Nothing is lost without it: the logical plan has its filters pushed down
+        // already.
         let mut rules = PhysicalOptimizer::new().rules;
         rules.retain(|rule| !rule.name().starts_with("FilterPushdown"));
         let state = SessionStateBuilder::new()
@@ -134,8 +135,8 @@ impl Plan {
     }
 }
 
-/// A join of all pairs, or on a key that many rows share, can go on for hours without reading its inputs,
-/// which is where DataFusion lets a query be stopped.
+/// Makes joins yield to the runtime. DataFusion can be cancelled only where it reads an input, and a cross
+/// join or a join on a skewed key may not read one for hours.
 fn with_loops_yielding(plan: Arc<dyn ExecutionPlan>) -> datafusion::common::Result<Arc<dyn ExecutionPlan>> {
     let is_join = |plan: &Arc<dyn ExecutionPlan>| {
         plan.is::<CrossJoinExec>()
@@ -147,7 +148,7 @@ fn with_loops_yielding(plan: Arc<dyn ExecutionPlan>) -> datafusion::common::Resu
         if !is_join(&plan) {
             return Ok(Transformed::no(plan));
         }
-        // Its inputs too, since a condition that no pair meets leaves it no output to stop at.
+        // The inputs yield too, since a join that matches no pair has no output to yield at.
         let join = plan.map_children(|input| Ok(Transformed::yes(yielding(input))))?.data;
         Ok(Transformed::yes(yielding(join)))
     });
@@ -155,7 +156,7 @@ fn with_loops_yielding(plan: Arc<dyn ExecutionPlan>) -> datafusion::common::Resu
 }
 
 fn yielding(plan: Arc<dyn ExecutionPlan>) -> Arc<dyn ExecutionPlan> {
-    WatchExec::on(plan, |batches| batches.then(|batch| tokio::task::yield_now().map(|()| batch)).boxed())
+    InspectExec::on(plan, |batches| batches.then(|batch| tokio::task::yield_now().map(|()| batch)).boxed())
 }
 
 /// `input` under the column names that its reader expects.

@@ -1,5 +1,6 @@
-//! The keys of window functions as columns. DataFusion cannot always tell that rows which it has sorted by
-//! an expression, such as `abs(a - b)`, are in that order, and then refuses its own plan.
+//! Projects the keys of window functions into columns. This works around a fault in DataFusion: it cannot
+//! always tell that rows which it has sorted by an expression, such as `abs(a - b)`, are in that order, and
+//! then rejects its own plan.
 
 use std::mem::replace;
 
@@ -24,7 +25,9 @@ pub(crate) fn with_plain_keys(plan: LogicalPlan) -> Result<LogicalPlan> {
             for key in keys.filter(|key| !matches!(key, Expr::Column(_) | Expr::Literal(..))) {
                 let position = computed.iter().position(|known| known == key).unwrap_or(computed.len());
                 let expr = replace(key, Expr::Column(Column::from_name(key_name(position))));
-                computed.extend((position == computed.len()).then_some(expr));
+                if position == computed.len() {
+                    computed.push(expr);
+                }
             }
         }
         calls.push(call.alias(&output.name));

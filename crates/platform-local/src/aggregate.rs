@@ -18,7 +18,8 @@ use parking_lot::Mutex;
 
 use crate::Pipeline;
 
-/// All but grouping sets, and functions that need their input sorted.
+/// Whether the local platform supports `aggregate`. Grouping sets and functions with `ORDER BY` are not
+/// supported.
 pub(crate) fn can_run(aggregate: &Aggregate) -> bool {
     let unsorted = |call: &Expr| matches!(call.clone().unalias_nested().data, Expr::AggregateFunction(call) if call.params.order_by.is_empty());
     let keys = aggregate.schema.fields().iter().take(aggregate.group_expr.len());
@@ -38,7 +39,7 @@ pub(crate) fn extend(input: Pipeline, aggregate: &Aggregate, task: &Task) -> Res
     let shared = Arc::new(Aggregation {
         keys: task.evaluator().compile_all(&aggregate.group_expr, columns)?,
         calls: calls
-            .map(|call| call.map(|(function, filter)| Call { function, filter }))
+            .map(|call| call.map(|(function, filter)| AggregateCall { function, filter }))
             .collect::<Result<_>>()?,
         schema: task.schema().clone(),
         memory: task.memory().clone(),
@@ -58,13 +59,13 @@ pub(crate) fn extend(input: Pipeline, aggregate: &Aggregate, task: &Task) -> Res
     }))
 }
 
-struct Call {
+struct AggregateCall {
     function: Arc<AggregateFunctionExpr>,
     filter: Option<PhysicalExprRef>,
 }
 
-impl Call {
-    fn passing(&self, batch: &RecordBatch) -> Result<Option<BooleanArray>> {
+impl AggregateCall {
+    fn filter_mask(&self, batch: &RecordBatch) -> Result<Option<BooleanArray>> {
         let Some(filter) = &self.filter else {
             return Ok(None);
         };
@@ -81,14 +82,14 @@ impl Call {
 }
 
 enum Partial {
-    Whole(Vec<Box<dyn Accumulator>>),
+    Ungrouped(Vec<Box<dyn Accumulator>>),
     Grouped(KeyNumbers, Vec<Box<dyn GroupsAccumulator>>),
 }
 
 impl Partial {
     fn bytes(&self) -> usize {
         match self {
-            Partial::Whole(accumulators) => accumulators.iter().map(|one| one.size()).sum(),
+            Partial::Ungrouped(accumulators) => accumulators.iter().map(|one| one.size()).sum(),
             Partial::Grouped(groups, accumulators) => {
                 groups.bytes() + accumulators.iter().map(|one| one.size()).sum::<usize>()
             }
@@ -98,7 +99,7 @@ impl Partial {
 
 struct Aggregation {
     keys: Vec<PhysicalExprRef>,
-    calls: Vec<Call>,
+    calls: Vec<AggregateCall>,
     schema: SchemaRef,
     memory: Memory,
     /// The partial results that no worker is adding to.
@@ -112,13 +113,13 @@ impl Aggregation {
         }
         let key_types = self.schema.fields()[..self.keys.len()].iter().map(|key| key.data_type().clone());
         let partial = if self.keys.is_empty() {
-            Partial::Whole(
+            Partial::Ungrouped(
                 self.calls.iter().map(|call| call.function.create_accumulator()).collect::<Result<_, _>>()?,
             )
         } else {
             Partial::Grouped(
                 KeyNumbers::new(key_types)?,
-                self.calls.iter().map(Call::groups_accumulator).collect::<Result<_>>()?,
+                self.calls.iter().map(AggregateCall::groups_accumulator).collect::<Result<_>>()?,
             )
         };
         Ok((partial, self.memory.reservation()))
@@ -130,11 +131,11 @@ impl Aggregation {
             let batch = batch?;
             match &mut partial {
                 _ if batch.num_rows() == 0 => {}
-                Partial::Whole(accumulators) => {
+                Partial::Ungrouped(accumulators) => {
                     for (call, accumulator) in self.calls.iter().zip(accumulators) {
                         let batch = call
-                            .passing(&batch)?
-                            .map_or(Ok(batch.clone()), |passing| filter_record_batch(&batch, &passing))?;
+                            .filter_mask(&batch)?
+                            .map_or(Ok(batch.clone()), |mask| filter_record_batch(&batch, &mask))?;
                         accumulator.update_batch(&evaluate_all(&call.function.expressions(), &batch)?)?;
                     }
                 }
@@ -145,7 +146,7 @@ impl Aggregation {
                         accumulator.update_batch(
                             &values,
                             &numbers,
-                            call.passing(&batch)?.as_ref(),
+                            call.filter_mask(&batch)?.as_ref(),
                             groups.count(),
                         )?;
                     }
@@ -164,7 +165,7 @@ impl Aggregation {
             merge(&mut total, other)?;
         }
         let columns = match total {
-            Partial::Whole(mut accumulators) => {
+            Partial::Ungrouped(mut accumulators) => {
                 accumulators.iter_mut().map(|one| one.evaluate()?.to_array()).collect::<Result<_, _>>()?
             }
             Partial::Grouped(groups, _) if groups.count() == 0 => {
@@ -184,7 +185,7 @@ impl Aggregation {
 
 fn merge(total: &mut Partial, other: Partial) -> Result<()> {
     match (total, other) {
-        (Partial::Whole(totals), Partial::Whole(others)) => {
+        (Partial::Ungrouped(totals), Partial::Ungrouped(others)) => {
             for (total, mut other) in totals.iter_mut().zip(others) {
                 total.merge_batch(&other.state()?.iter().map(|value| value.to_array()).collect::<Result<
                     Vec<_>,

@@ -1,7 +1,9 @@
 //! Runs morsels on the workers and hands their output on in order.
 //!
-//! A worker never waits for the reader. It advances a morsel until it has a quantum of output, and gives
-//! the rest back. The driver resumes that only while its output is being taken, which is the back-pressure.
+//! A *morsel* is a unit of work that one thread takes from the source through all fused operators. A worker
+//! advances a morsel until it has produced a *quantum* of output, and then returns it to the driver instead
+//! of blocking on the reader. The driver resumes the morsel only while its output is being consumed, which
+//! gives back-pressure.
 
 use std::collections::VecDeque;
 use std::pin::Pin;
@@ -15,7 +17,7 @@ use kelir_core::plugin::Workers;
 
 const QUANTUM_BYTES: usize = 1 << 20;
 /// How far one morsel may run ahead of the reader, if the memory limit allows.
-const AHEAD_BYTES: usize = 16 << 20;
+const MAX_READ_AHEAD_BYTES: usize = 16 << 20;
 const SLOTS_PER_THREAD: usize = 8;
 
 /// A share of a pipeline's work, from its source through all its operators.
@@ -48,9 +50,9 @@ pub(crate) struct Driver<T> {
     at_barrier: bool,
     workers: Workers,
     size: fn(&T) -> usize,
-    ahead_bytes: usize,
+    read_ahead_bytes: usize,
     /// Whether a morsel that is too far ahead may be read out of turn, rather than wait.
-    may_interleave: bool,
+    may_reorder: bool,
 }
 
 impl<T> Unpin for Driver<T> {}
@@ -60,17 +62,18 @@ impl<T: Send + 'static> Driver<T> {
         work: BoxStream<'static, Result<Work<T>>>,
         (workers, memory_limit): (Workers, usize),
         size: fn(&T) -> usize,
-        may_interleave: bool,
+        may_reorder: bool,
     ) -> Self {
-        let ahead_bytes = AHEAD_BYTES.min(memory_limit / (8 * SLOTS_PER_THREAD * workers.threads())).max(1);
+        let read_ahead_bytes =
+            MAX_READ_AHEAD_BYTES.min(memory_limit / (8 * SLOTS_PER_THREAD * workers.threads())).max(1);
         Self {
             work: work.fuse(),
             slots: VecDeque::new(),
             at_barrier: false,
             workers,
             size,
-            ahead_bytes,
-            may_interleave,
+            read_ahead_bytes,
+            may_reorder,
         }
     }
 
@@ -78,7 +81,7 @@ impl<T: Send + 'static> Driver<T> {
         self.slots.iter().filter(|slot| !matches!(slot.state, State::Done)).count()
     }
 
-    /// Takes on new work, so that a worker finds its next morsel queued. Returns whether it did.
+    /// Queues the next morsel if there is room, so that no worker runs idle. Returns whether work was taken.
     fn admit(&mut self, context: &mut Context<'_>) -> Result<bool> {
         self.at_barrier &= self.unfinished() > 0;
         let threads = self.workers.threads();
@@ -106,7 +109,7 @@ impl<T: Send + 'static> Driver<T> {
         for slot in &mut self.slots {
             loop {
                 slot.state = match std::mem::replace(&mut slot.state, State::Done) {
-                    State::Waiting(morsel) if slot.bytes < self.ahead_bytes => {
+                    State::Waiting(morsel) if slot.bytes < self.read_ahead_bytes => {
                         let size = self.size;
                         State::Running(self.workers.run(move || quantum(morsel, size)).boxed())
                     }
@@ -116,9 +119,15 @@ impl<T: Send + 'static> Driver<T> {
                             slot.output.extend(items);
                             rest.map_or(State::Done, State::Waiting)
                         }
-                        Poll::Pending => break slot.state = State::Running(job),
+                        Poll::Pending => {
+                            slot.state = State::Running(job);
+                            break;
+                        }
                     },
-                    idle => break slot.state = idle,
+                    idle => {
+                        slot.state = idle;
+                        break;
+                    }
                 };
             }
         }
@@ -132,7 +141,7 @@ impl<T: Send + 'static> Driver<T> {
             self.advance(context)?;
         }
         let out_of_turn =
-            self.slots.iter().position(|slot| self.may_interleave && slot.bytes >= self.ahead_bytes);
+            self.slots.iter().position(|slot| self.may_reorder && slot.bytes >= self.read_ahead_bytes);
         let Some(slot) = self.slots.get_mut(out_of_turn.unwrap_or(0)) else {
             return if self.work.is_done() { Poll::Ready(Ok(None)) } else { Poll::Pending };
         };

@@ -1,13 +1,13 @@
 //! Kelir's in-process platform: fused pipelines of Arrow batches on rayon.
 //!
-//! It wins by having no start-up and by keeping a batch on one core from the file to the aggregate.
-//! It has no sort, window or hash join: batches pass to DataFusion for those without a copy.
+//! This platform has no start-up cost, and keeps a batch on one core from the file to the aggregate. Sorts,
+//! windows and hash joins are left to DataFusion, which takes the batches without a copy.
 
 mod aggregate;
 mod driver;
 mod mapping;
 mod pipeline;
-mod sharing;
+mod stealing;
 
 use std::sync::Arc;
 
@@ -24,7 +24,7 @@ pub struct Local;
 impl Local {
     /// The platform's name, for pins.
     pub const ID: PlatformId = PlatformId::new("local");
-    /// Its channel, whose data is a [`Pipeline`].
+    /// The platform's channel, whose data is a [`Pipeline`].
     pub const PIPELINE: Channel = Channel::new(Self::ID, "pipeline");
 }
 

@@ -28,12 +28,12 @@ impl Mapping for Relational {
             }
             LogicalPlan::Filter(_) | LogicalPlan::Projection(_) => expressions,
             LogicalPlan::EmptyRelation(_) | LogicalPlan::Values(_) | LogicalPlan::Union(_) => Cost::default(),
-            LogicalPlan::Limit(limit) if window(limit).is_some() => {
+            LogicalPlan::Limit(limit) if skip_and_fetch(limit).is_some() => {
                 return vec![Alternative::new(
                     Local::ID,
                     (vec![Local::PIPELINE], Channel::STREAM),
                     Cost::default(),
-                    take_window,
+                    run_limit,
                 )];
             }
             LogicalPlan::Aggregate(all) if aggregate::can_run(all) => {
@@ -98,15 +98,15 @@ fn constant_rows(rows: &[Vec<Expr>], task: &Task) -> Result<Pipeline> {
 }
 
 /// The rows to skip and to take, if they are constants.
-fn window(limit: &Limit) -> Option<(usize, usize)> {
+fn skip_and_fetch(limit: &Limit) -> Option<(usize, usize)> {
     match (limit.get_skip_type().ok()?, limit.get_fetch_type().ok()?) {
         (SkipType::Literal(skip), FetchType::Literal(fetch)) => Some((skip, fetch.unwrap_or(usize::MAX))),
         _ => None,
     }
 }
 
-async fn take_window(mut task: Task) -> Result<Data> {
-    let wanted = if let LogicalPlan::Limit(limit) = task.plan() { window(limit) } else { None };
+async fn run_limit(mut task: Task) -> Result<Data> {
+    let wanted = if let LogicalPlan::Limit(limit) = task.plan() { skip_and_fetch(limit) } else { None };
     let wanted = wanted.ok_or_else(|| Error::internal("a limit lost its bounds"))?;
     let input = task.input::<Pipeline>()?.into_stream();
     let taken = futures::stream::try_unfold((input, wanted), |(mut input, (skip, fetch))| async move {

@@ -10,17 +10,17 @@ use kelir_core::plugin::physical::PhysicalExprRef;
 use kelir_core::plugin::{BatchStream, Batches, Cancellation, Task, Workers, evaluate, lazily};
 
 use crate::driver::{Driver, Morsel, Work};
-use crate::sharing::SharedParts;
+use crate::stealing::SharedParts;
 
 /// A source with operators fused onto it. Nothing runs until it is turned into a stream or collected.
 ///
-/// It is a sequence of morsels: iterators that one worker at a time advances, each from the
-/// source through all the operators.
+/// A pipeline is a sequence of *morsels*: iterators that one worker at a time advances, each from the source
+/// through all the operators.
 pub struct Pipeline {
     work: BoxStream<'static, Result<Work<RecordBatch>>>,
     /// How many parts the source has, if each may hold many batches.
     parts: Option<usize>,
-    may_interleave: bool,
+    may_reorder: bool,
     workers: Workers,
     memory_limit: usize,
     cancellation: Cancellation,
@@ -48,7 +48,7 @@ impl Pipeline {
         Self {
             work,
             parts: None,
-            may_interleave: false,
+            may_reorder: false,
             workers,
             memory_limit: task.memory().limit(),
             cancellation,
@@ -83,7 +83,7 @@ impl Pipeline {
                 lazily(|| expanded)
             }))
         });
-        Self { may_interleave: true, ..expanded }.checking_for_cancellation()
+        Self { may_reorder: true, ..expanded }.checking_for_cancellation()
     }
 
     /// Adds morsels at the end in which idle workers take batches from the last parts.
@@ -100,7 +100,7 @@ impl Pipeline {
 
     /// Lets the batches of its parts come in any order, so that no worker waits for an earlier part.
     pub fn unordered(self) -> Self {
-        Self { may_interleave: true, ..self }
+        Self { may_reorder: true, ..self }
     }
 
     pub(crate) fn map_morsels(self, change: impl Fn(Batches) -> Batches + Send + 'static) -> Self {
@@ -117,7 +117,7 @@ impl Pipeline {
         Self {
             work: self.work.chain(next.work).boxed(),
             parts: self.parts.into_iter().chain(next.parts).min(),
-            may_interleave: self.may_interleave || next.may_interleave,
+            may_reorder: self.may_reorder || next.may_reorder,
             ..self
         }
     }
@@ -131,13 +131,13 @@ impl Pipeline {
                 let cancellation = self.cancellation.clone();
                 let memory_limit = self.memory_limit;
                 let work = one_by_one(self.unordered().into_stream());
-                Self { work, parts: None, may_interleave: false, workers, memory_limit, cancellation }
+                Self { work, parts: None, may_reorder: false, workers, memory_limit, cancellation }
             }
             _ => self,
         }
     }
 
-    /// Runs it as its batches are read.
+    /// Returns a stream that runs the pipeline as its batches are read.
     pub fn into_stream(self) -> BatchStream {
         let filled = map_morsels(self.work, |morsel| {
             Box::new(morsel.filter(|batch| !batch.as_ref().is_ok_and(|batch| batch.num_rows() == 0)))
@@ -146,17 +146,18 @@ impl Pipeline {
             filled,
             (self.workers, self.memory_limit),
             RecordBatch::get_array_memory_size,
-            self.may_interleave,
+            self.may_reorder,
         )
         .boxed()
     }
 
-    /// Runs it to the end, and returns what `digest` makes of each batch on the workers.
+    /// Runs the pipeline to its end, and returns the result of `process` for each batch. `process` runs on
+    /// the workers.
     pub async fn collect<T: Send + 'static>(
         self,
-        digest: impl Fn(RecordBatch) -> Result<T> + Send + Sync + 'static,
+        process: impl Fn(RecordBatch) -> Result<T> + Send + Sync + 'static,
     ) -> Result<Vec<T>> {
-        Driver::new(map_batches(self.work, digest), (self.workers, self.memory_limit), |_| 0, false)
+        Driver::new(map_batches(self.work, process), (self.workers, self.memory_limit), |_| 0, false)
             .try_collect()
             .await
     }

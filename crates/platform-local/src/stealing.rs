@@ -1,4 +1,4 @@
-//! Lets a worker that has run out of parts take batches from the parts of the others.
+//! Work stealing: a worker that has run out of parts takes batches from the parts of the others.
 //!
 //! Without this a pipeline ends with one worker alone on its last part.
 
@@ -12,12 +12,12 @@ use parking_lot::{Condvar, Mutex};
 
 /// About the time to decode a batch. The wait has to be bounded, since whoever holds the part may be
 /// further down the same thread's stack.
-const PATIENCE: Duration = Duration::from_millis(3);
+const MAX_WAIT: Duration = Duration::from_millis(3);
 
 enum Part {
     Unstarted(Batches),
     Free(Batches),
-    /// Its holder gets a batch from it, and so will come back for more.
+    /// A worker is reading a batch from this part, and will return it afterwards.
     Held,
     Ended,
 }
@@ -69,7 +69,7 @@ impl SharedParts {
                     other => parts[at] = other,
                 }
             }
-            if !is_any_held || self.returned.wait_for(&mut parts, PATIENCE).timed_out() {
+            if !is_any_held || self.returned.wait_for(&mut parts, MAX_WAIT).timed_out() {
                 return None;
             }
         }
@@ -87,7 +87,7 @@ mod tests {
     fn each_batch_is_given_once_even_if_its_owner_gives_up() {
         let batch = |number: i32| {
             if number % 25 == 7 {
-                std::thread::sleep(2 * PATIENCE);
+                std::thread::sleep(2 * MAX_WAIT);
             }
             Ok(RecordBatch::try_from_iter([("n", Arc::new(Int32Array::from(vec![number])) as _)])?)
         };

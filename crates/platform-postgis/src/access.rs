@@ -18,12 +18,12 @@ pub(crate) fn scanned_table(plan: &LogicalPlan) -> Option<(&Table, Vec<usize>)> 
 /// The table under an operator that only filters it and computes columns from it.
 pub struct TableAccess<'a> {
     table: &'a Table,
-    /// For each column of the operator, the table's column that it still is.
+    /// For each output column, the table's column if it passes through unchanged.
     columns: Vec<Option<&'a Column>>,
     /// Operations for each row of the table.
     operations: f64,
     rows: f64,
-    /// Each index that a filter can search, and the share of the rows that it leads to.
+    /// Each index that a filter can use, with the selectivity of that search.
     searches: Vec<(IndexKind, f64)>,
     node: Node<'a>,
 }
@@ -51,19 +51,21 @@ impl<'a> TableAccess<'a> {
             LogicalPlan::Filter(filter) => {
                 let terms = split_conjunction(&filter.predicate);
                 for column in access.columns.iter().flatten().filter(|column| !column.indexes.is_empty()) {
-                    let is_on_it = |term: &&&Expr| {
+                    let searches_column = |term: &&&Expr| {
                         searched_column(term)
                             .and_then(|it| access.column(it, node))
                             .is_some_and(|it| std::ptr::eq(it, *column))
                     };
-                    let Some(all) = conjunction(terms.iter().filter(is_on_it).map(|term| (*term).clone()))
+                    let Some(all) =
+                        conjunction(terms.iter().filter(searches_column).map(|term| (*term).clone()))
                     else {
                         continue;
                     };
-                    let share = node.planner().selectivity(&all, filter.input.schema(), input.estimate());
+                    let selectivity =
+                        node.planner().selectivity(&all, filter.input.schema(), input.estimate());
                     access.searches.extend(column.indexes.iter().filter_map(|kind| match kind {
-                        IndexKind::BTree => Some((*kind, share)),
-                        IndexKind::Brin => Some((*kind, share.max(1.0 - column.sortedness.powi(2)))),
+                        IndexKind::BTree => Some((*kind, selectivity)),
+                        IndexKind::Brin => Some((*kind, selectivity.max(1.0 - column.sortedness.powi(2)))),
                         _ => None,
                     }));
                 }
@@ -74,7 +76,7 @@ impl<'a> TableAccess<'a> {
         Some(Self { node: *node, ..access })
     }
 
-    /// The table's column that `expr`, an expression of `reader`, is.
+    /// Resolves `expr`, an expression of the operator `reader`, to a column of the table.
     fn column(&self, expr: &Expr, reader: &Node<'_>) -> Option<&'a Column> {
         match expr {
             Expr::Alias(alias) => self.column(&alias.expr, reader),
@@ -91,7 +93,8 @@ impl<'a> TableAccess<'a> {
         self.rows
     }
 
-    /// The indexes on a column of the operator, if it is the table's and is `geography` or not.
+    /// The indexes on an output column. Empty if the column is computed, or if `for_geography` does not match
+    /// its type.
     pub fn spatial_indexes(&self, column: usize, for_geography: bool) -> &[IndexKind] {
         self.columns[column]
             .filter(|column| column.is_geography() == for_geography)
@@ -121,14 +124,14 @@ impl<'a> TableAccess<'a> {
     }
 
     pub(crate) fn search_cost(&self, index: IndexKind) -> Option<Cost> {
-        let share = self
+        let selectivity = self
             .searches
             .iter()
             .filter(|(kind, _)| *kind == index)
-            .map(|(_, share)| *share)
+            .map(|(_, selectivity)| *selectivity)
             .reduce(f64::min)?;
         let per_row = if index == IndexKind::Brin { "postgis.scan.row" } else { "postgis.index.row" };
-        Some(self.reading(per_row, (share * self.rows).max(self.node.estimate().rows)))
+        Some(self.reading(per_row, (selectivity * self.rows).max(self.node.estimate().rows)))
     }
 
     pub(crate) fn can_be_split(&self) -> bool {

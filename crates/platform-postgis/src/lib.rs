@@ -24,12 +24,13 @@ use self::catalog::{CollationCheck, Samples};
 use self::connection::Server;
 pub use self::generate::{Dialect, Generator, Relation, Shapes, Spelling, Sql, Value};
 pub use self::options::PostGisOptions;
+use self::write::WriteMapping;
 pub use self::write::WriteMode;
-use self::write::Writing;
 
 /// The plugin of one PostGIS server, whose tables are `pg.TABLE` and `pg.SCHEMA.TABLE`.
 ///
-/// It also leaves a clone of itself in the registry, for plugins that map their operators to it.
+/// The plugin also registers a clone of itself as an extension, for plugins that map their operators to this
+/// server.
 #[derive(Debug, Clone)]
 pub struct PostGis {
     server: Arc<Server>,
@@ -38,7 +39,7 @@ pub struct PostGis {
 }
 
 impl PostGis {
-    /// The platform's name, for pins. It stands for any server.
+    /// The platform's name, for pins. Matches any server.
     pub const ID: PlatformId = PlatformId::new("postgis");
 
     /// Connects to a server by libpq's URL or `keyword=value` form. What that leaves out comes from the
@@ -74,17 +75,17 @@ impl PostGis {
 
     /// Whether this role may create temporary tables here.
     pub fn allows_scratch_tables(&self) -> bool {
-        self.server.facts.allows_scratch_tables
+        self.server.capabilities.allows_scratch_tables
     }
 
     /// The major and minor version of PostGIS.
     pub fn version(&self) -> (u32, u32) {
-        self.server.facts.postgis_version
+        self.server.capabilities.postgis_version
     }
 
     /// The major and minor version of its GEOS.
     pub fn geos_version(&self) -> (u32, u32) {
-        self.server.facts.geos_version
+        self.server.capabilities.geos_version
     }
 
     /// The generator of this server's expressions.
@@ -114,8 +115,8 @@ impl Plugin for PostGis {
         registry.add_catalog(self.name.as_deref().unwrap_or("pg"), self.clone());
         registry.add_binder(CollationCheck);
         registry.add_mapping(self.clone());
-        registry.add_mapping(Writing(self.clone()));
-        registry.add_estimator(Writing(self.clone()));
+        registry.add_mapping(WriteMapping(self.clone()));
+        registry.add_estimator(WriteMapping(self.clone()));
         transfer::conversions(&self).into_iter().for_each(|conversion| registry.add_conversion(conversion));
         registry.add_extension(self);
     }

@@ -20,11 +20,13 @@ impl PostGis {
         cost: Cost,
         write: impl Fn(&LogicalPlan, Vec<Relation>, Generator<'_>) -> Option<Relation> + Send + Sync + 'static,
     ) -> Option<Alternative> {
-        let stand_in = |input: &Node<'_>| {
+        let placeholder = |input: &Node<'_>| {
             Relation::new(Sql::default(), vec![Value::plain(Sql::default()); input.schema().fields().len()])
         };
-        node.schema().fields().iter().all(|field| WireType::of(field.data_type()).is_some()).then_some(())?;
-        write(node.plan(), node.inputs().iter().map(stand_in).collect(), self.generator(node.registry()))?;
+        if node.schema().fields().iter().any(|field| WireType::of(field.data_type()).is_none()) {
+            return None;
+        }
+        write(node.plan(), node.inputs().iter().map(placeholder).collect(), self.generator(node.registry()))?;
         let postgis = self.clone();
         Some(Alternative::new(self.id(), channels, cost, move |mut task: Task| {
             let relation =

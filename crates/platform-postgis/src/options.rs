@@ -1,7 +1,17 @@
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-/// How Kelir behaves as a guest on a server.
+/// Limits and session settings for the connections to one server.
+///
+/// ```
+/// use std::time::Duration;
+///
+/// use kelir_platform_postgis::PostGisOptions;
+///
+/// let options = PostGisOptions::default()
+///     .with_statement_timeout(Duration::from_secs(30))
+///     .with_session_sql("SET LOCAL ROLE analyst");
+/// ```
 #[derive(Debug, Clone)]
 pub struct PostGisOptions {
     max_connections: usize,

@@ -16,7 +16,7 @@ use crate::{Feature, Value};
 
 const UTC: &str = "+00:00";
 
-/// A stream that names a new property in each message must not make a table without end.
+/// Bounds the table of a stream that names a new property in each message.
 const MAX_PROPERTIES: usize = 1000;
 
 /// The type of a column.
@@ -65,8 +65,15 @@ impl Kind {
 
 /// The properties and the geometry of a stream's features.
 ///
-/// As a table they are `id`, the properties, `event_time`, and the geometry. Where a property has one
-/// of those names, ours gets `feature_` before it.
+/// As a table, the columns are `id`, the properties, `event_time`, and the geometry. If a property has one of
+/// those names, the built-in column gets the prefix `feature_`.
+///
+/// ```
+/// use kelir_stream::{Columns, Kind};
+///
+/// let columns = Columns::default().with("knots", Kind::Integer).with("knots", Kind::Float);
+/// assert!(columns.properties().eq([("knots", Kind::Float)]));
+/// ```
 #[derive(Debug, Clone, PartialEq)]
 pub struct Columns {
     /// A property that has only been NULL has no kind yet, and is shown as text.
@@ -92,7 +99,7 @@ impl Default for Columns {
 impl Columns {
     /// Declares a property, or widens it.
     pub fn with(mut self, name: &str, kind: Kind) -> Self {
-        self.note(self.properties.len(), &name.into(), Some(kind));
+        self.record_kind(self.properties.len(), &name.into(), Some(kind));
         self
     }
 
@@ -106,14 +113,15 @@ impl Columns {
         self.properties.iter().map(|(name, kind)| (&**name, kind.unwrap_or(Kind::Text)))
     }
 
-    /// `likely` is where it is if features list their properties alike, as they nearly always do.
+    /// Finds a property, trying the position `likely` first, since features nearly always list theirs in the
+    /// same order.
     fn position(&self, likely: usize, name: &Arc<str>) -> Option<usize> {
-        let is_it =
+        let is_match =
             |i: &usize| self.properties.get(*i).is_some_and(|(own, _)| Arc::ptr_eq(own, name) || own == name);
-        std::iter::once(likely).chain(0..self.properties.len()).find(is_it)
+        std::iter::once(likely).chain(0..self.properties.len()).find(is_match)
     }
 
-    fn note(&mut self, likely: usize, name: &Arc<str>, kind: Option<Kind>) -> usize {
+    fn record_kind(&mut self, likely: usize, name: &Arc<str>, kind: Option<Kind>) -> usize {
         let i = self.position(likely, name).unwrap_or_else(|| {
             self.properties.push((name.clone(), None));
             self.properties.len() - 1
@@ -137,10 +145,10 @@ impl Columns {
             )));
         }
         for (likely, (name, value)) in feature.properties.iter_mut().enumerate() {
-            let i = self.note(likely, name, Kind::of(value));
+            let i = self.record_kind(likely, name, Kind::of(value));
             if value.is_too_large_for_float() && self.with_large_integers.insert(i) {
                 // A column that is already of floats becomes text now.
-                self.note(i, name, None);
+                self.record_kind(i, name, None);
             }
             if !Arc::ptr_eq(name, &self.properties[i].0) {
                 *name = self.properties[i].0.clone();
@@ -158,8 +166,8 @@ impl Columns {
         }
     }
 
-    /// A name for a column of ours that no property has.
-    pub(crate) fn own_name(&self, wanted: &str) -> String {
+    /// Prefixes `wanted`, the name of a built-in column, until no property has that name.
+    pub(crate) fn unique_name(&self, wanted: &str) -> String {
         let is_taken = |name: &String| self.properties.iter().any(|(own, _)| own.eq_ignore_ascii_case(name));
         let mut name = wanted.to_owned();
         while is_taken(&name) {
@@ -170,9 +178,11 @@ impl Columns {
 
     fn table(&self) -> impl Iterator<Item = (String, Kind)> {
         let properties = self.properties().map(|(name, kind)| (name.to_owned(), kind));
-        let last =
-            [(self.own_name("event_time"), Kind::Time), (self.own_name(&self.geometry), Kind::Geometry)];
-        std::iter::once((self.own_name("id"), Kind::Text)).chain(properties).chain(last)
+        let last = [
+            (self.unique_name("event_time"), Kind::Time),
+            (self.unique_name(&self.geometry), Kind::Geometry),
+        ];
+        std::iter::once((self.unique_name("id"), Kind::Text)).chain(properties).chain(last)
     }
 
     pub(crate) fn schema(&self) -> SchemaRef {

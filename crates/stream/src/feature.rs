@@ -99,6 +99,14 @@ enum Shape {
 }
 
 /// The state of one thing at one time.
+///
+/// ```
+/// use kelir_stream::{Feature, Value};
+///
+/// let ship = Feature::new("ever-given").at(32.58, 30.02).with("knots", 0);
+/// assert_eq!(*ship.get("knots"), Value::Integer(0));
+/// assert_eq!(*ship.get("heading"), Value::Null);
+/// ```
 #[derive(Debug, Clone, PartialEq)]
 pub struct Feature {
     pub(crate) id: Arc<str>,
@@ -111,7 +119,7 @@ pub struct Feature {
 }
 
 impl Feature {
-    /// One with nothing but its id.
+    /// Creates a feature that has only an id.
     pub fn new(id: impl Into<Arc<str>>) -> Self {
         Self {
             id: id.into(),
@@ -123,25 +131,28 @@ impl Feature {
         }
     }
 
-    /// Puts it at a point.
+    /// Sets the geometry to a point.
     pub fn at(self, x: f64, y: f64) -> Self {
         Self { shape: Shape::Point(wkb::point(Xy::new(x, y))), ..self }
     }
 
-    /// Gives it a geometry, unless the WKB is not valid.
+    /// Sets the geometry. Fails if the WKB is malformed.
     pub fn with_wkb(self, bytes: &[u8]) -> Result<Self> {
         let mut canonical = Vec::new();
         wkb::canonicalize(bytes, &mut canonical).map_err(data_error)?;
-        let shape =
-            canonical[..].try_into().ok().filter(|_| wkb::as_point(&canonical).is_some()).map(Shape::Point);
-        Ok(Self { shape: shape.unwrap_or_else(|| Shape::Other(canonical.into())), ..self })
+        let shape = match <[u8; 21]>::try_from(&canonical[..]) {
+            Ok(point) if wkb::as_point(&canonical).is_some() => Shape::Point(point),
+            _ => Shape::Other(canonical.into()),
+        };
+        Ok(Self { shape, ..self })
     }
 
     pub(crate) fn with_geometry(self, geometry: &Geometry) -> Self {
         Self { shape: Shape::Other(geometry.to_wkb().into()), ..self }
     }
 
-    /// Becomes a later state of itself. Freeing the new memory, which is in the cache, is much cheaper than the old.
+    /// Replaces this feature by `later`, keeping the old allocations. Those of `later` are still in the CPU
+    /// cache, and much cheaper to free.
     pub(crate) fn overwrite(&mut self, mut later: Self) {
         self.properties.clear();
         self.properties.append(&mut later.properties);
@@ -171,12 +182,12 @@ impl Feature {
         self
     }
 
-    /// Its id.
+    /// The feature's id.
     pub fn id(&self) -> &str {
         &self.id
     }
 
-    /// Its geometry.
+    /// The geometry, as WKB.
     pub fn wkb(&self) -> Option<&[u8]> {
         match &self.shape {
             Shape::None => None,
@@ -185,12 +196,12 @@ impl Feature {
         }
     }
 
-    /// Its event time, in microseconds since 1970.
+    /// The event time, in microseconds since 1970.
     pub fn time(&self) -> Option<i64> {
         self.time
     }
 
-    /// Its label.
+    /// The visibility label.
     pub fn visibility(&self) -> Option<&str> {
         self.visibility.as_deref()
     }
@@ -206,7 +217,7 @@ impl Feature {
     }
 }
 
-/// What a stream says. Times are microseconds since 1970.
+/// One change in a stream. Times are microseconds since 1970.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub enum Message {

@@ -68,7 +68,8 @@ fn raw_members(object: &[u8]) -> std::collections::HashMap<String, &serde_json::
     serde_json::from_slice(object).unwrap_or_default()
 }
 
-/// Its id is empty if it has none. It may name no other CRS than the stream's `own`.
+/// Parses a feature, whose id is empty if the message has none. Fails if it names a CRS other than the
+/// stream's `own`.
 #[cfg(feature = "kafka")]
 pub(crate) fn read(bytes: &[u8], own: impl Fn() -> Option<kelir_geometry::Crs>) -> Result<Feature> {
     use kelir_core::Error;

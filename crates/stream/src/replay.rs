@@ -29,7 +29,7 @@ pub struct Replay {
 }
 
 impl Replay {
-    /// Its rows are numbered, and have no time.
+    /// Replays `table`. By default a feature's id is its row number, and it has no time.
     pub fn of(table: Frame) -> Self {
         Self { table, id: None, time: None, visibility: None, speed: None }
     }
@@ -49,7 +49,7 @@ impl Replay {
         Self { visibility: Some(column.to_owned()), ..self }
     }
 
-    /// Gives each when it is due at this multiple of real time, and not at once.
+    /// Paces the replay at this multiple of real time. By default all rows are sent at once.
     pub fn with_speed(self, multiple: f64) -> Self {
         Self { speed: Some(multiple), ..self }
     }
@@ -86,8 +86,9 @@ impl Replay {
         let position =
             |name: &Option<String>| name.as_deref().map(|name| column_named(&schema, name)).transpose();
         let mut reader = RowReader::new(&schema);
-        (reader.id, reader.time, reader.visibility) =
-            (position(&self.id)?, position(&self.time)?, position(&self.visibility)?);
+        reader.id = position(&self.id)?;
+        reader.time = position(&self.time)?;
+        reader.visibility = position(&self.visibility)?;
         reader.hidden.extend(reader.id.filter(|&i| schema.field(i).name() == "id"));
         if let Some(field) = reader
             .time

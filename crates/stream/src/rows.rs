@@ -60,7 +60,8 @@ pub(crate) fn values(column: &ArrayRef, field: &Field) -> Result<Vec<Value>> {
     })
 }
 
-/// Which column is what. The first geometry is the feature's, and all that has no other use is a property.
+/// Converts rows to features. The first geometry column is the feature's geometry, and each column with no
+/// other role is a property.
 #[derive(Clone)]
 pub(crate) struct RowReader {
     pub id: Option<usize>,
@@ -89,12 +90,10 @@ impl RowReader {
         let columns = self
             .properties()
             .fold(Columns::default(), |all, (_, field)| all.with(field.name(), kind_of(field)));
-        self.geometry.map(|i| self.schema.field(i)).into_iter().fold(columns, |all, field| {
-            all.with_geometry(
-                field.name(),
-                GeometryType::from_metadata(field.metadata()).and_then(|geometry| geometry.crs),
-            )
-        })
+        let Some(geometry) = self.geometry else { return columns };
+        let field = self.schema.field(geometry);
+        let crs = GeometryType::from_metadata(field.metadata()).and_then(|geometry| geometry.crs);
+        columns.with_geometry(field.name(), crs)
     }
 
     /// With no column of ids, the rows are numbered from `first`. A NULL id is an empty one.

@@ -9,7 +9,8 @@ use crate::{Columns, Feature, Message, Value, geojson};
 
 /// Takes the messages of a stream, or the results of a query.
 pub trait Sink: Send + 'static {
-    /// Takes some, whose features have `columns`. It may be called with none, to show the columns.
+    /// Writes `messages`, whose features have `columns`. May be called with no messages, to announce the
+    /// columns.
     fn write(&mut self, columns: &Columns, messages: &[Message]) -> Result<()>;
 
     /// Returns once all that it has taken is safe. Only then are the offsets of their inputs committed.
@@ -92,8 +93,9 @@ impl<W: Write + Send + 'static> Sink for TextSink<W> {
         let first = self.columns.get_or_insert_with(|| columns.clone());
         if std::mem::take(&mut self.wants_header) {
             let properties = first.properties().map(|(name, _)| name.to_owned());
-            let last = [first.own_name("visibility"), first.own_name(&first.geometry)];
-            text += &csv_line(std::iter::once(first.own_name("id")).chain(properties).chain(last).map(Some));
+            let last = [first.unique_name("visibility"), first.unique_name(&first.geometry)];
+            text +=
+                &csv_line(std::iter::once(first.unique_name("id")).chain(properties).chain(last).map(Some));
         }
         if !self.is_csv {
             columns.check_lon_lat("GeoJSON")?;

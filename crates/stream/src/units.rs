@@ -37,9 +37,10 @@ pub(crate) fn now() -> i64 {
 
 /// RFC 3339 and nothing else, so that no other text is taken for a time.
 pub(crate) fn strict_time(text: &str) -> Option<i64> {
-    (text.as_bytes().get(4) == Some(&b'-'))
-        .then(|| DateTime::parse_from_rfc3339(text).ok())?
-        .map(|time| time.timestamp_micros())
+    if text.as_bytes().get(4) != Some(&b'-') {
+        return None;
+    }
+    DateTime::parse_from_rfc3339(text).ok().map(|time| time.timestamp_micros())
 }
 
 /// Also a date, or a time with no zone, in UTC.

@@ -38,7 +38,9 @@ impl Authorizations {
         let mut holds = self.term(rest, depth)?;
         let mut joined_by = None;
         while let Some(operator) = rest.chars().next().filter(|next| matches!(next, '&' | '|')) {
-            (*joined_by.get_or_insert(operator) == operator).then_some(())?;
+            if *joined_by.get_or_insert(operator) != operator {
+                return None;
+            }
             *rest = &rest[1..];
             let next = self.term(rest, depth)?;
             holds = if operator == '&' { holds && next } else { holds || next };
@@ -47,7 +49,9 @@ impl Authorizations {
     }
 
     fn term(&self, rest: &mut &str, depth: usize) -> Option<bool> {
-        if let Some(inner) = rest.strip_prefix('(').filter(|_| depth < MAX_NESTING) {
+        if depth < MAX_NESTING
+            && let Some(inner) = rest.strip_prefix('(')
+        {
             *rest = inner;
             let holds = self.expression(rest, depth + 1)?;
             *rest = rest.strip_prefix(')')?;
@@ -60,8 +64,8 @@ impl Authorizations {
 
 fn bare(rest: &mut &str) -> String {
     let end = rest.find(|character: char| !character.is_ascii_alphanumeric() && !"_-.:/".contains(character));
-    let name;
-    (name, *rest) = rest.split_at(end.unwrap_or(rest.len()));
+    let (name, after) = rest.split_at(end.unwrap_or(rest.len()));
+    *rest = after;
     name.to_owned()
 }
 

@@ -13,11 +13,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
-use crate::refusal::Answer;
+use crate::error::ApiResult;
 use crate::{State, map, results};
 
-const LONGEST_WAIT: Duration = Duration::from_secs(20);
-const LOOK_EVERY: Duration = Duration::from_millis(50);
+const MAX_WAIT: Duration = Duration::from_secs(20);
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -63,7 +63,7 @@ pub(crate) fn platforms(context: &Context) -> Vec<(String, PlatformId)> {
     context.registry().platforms().map(named).collect()
 }
 
-pub(crate) async fn workspace(state: State) -> Answer<Json<Value>> {
+pub(crate) async fn workspace(state: State) -> ApiResult<Json<Value>> {
     let workbench = &state.workbench;
     let mut tables = Vec::new();
     let context = workbench.tables()?;
@@ -123,11 +123,11 @@ pub(crate) struct Since {
 pub(crate) async fn changes(
     state: State,
     since: Result<Query<Since>, QueryRejection>,
-) -> Answer<Json<Value>> {
+) -> ApiResult<Json<Value>> {
     let known = since?.after;
     let start = Instant::now();
-    while state.workbench.changes() == known && start.elapsed() < LONGEST_WAIT {
-        sleep(LOOK_EVERY).await;
+    while state.workbench.changes() == known && start.elapsed() < MAX_WAIT {
+        sleep(POLL_INTERVAL).await;
     }
     Ok(Json(json!({ "changes": state.workbench.changes() })))
 }

@@ -8,44 +8,47 @@ use kelir::Error;
 use serde::Serialize;
 use serde_json::json;
 
-pub(crate) type Answer<T> = Result<T, Refusal>;
+pub(crate) type ApiResult<T> = Result<T, ApiError>;
 
 #[derive(Serialize)]
-pub(crate) struct Refusal {
+pub(crate) struct ApiError {
     #[serde(skip)]
     status: StatusCode,
     pub message: String,
     #[serde(flatten)]
-    place: Option<Place>,
+    position: Option<Position>,
 }
 
 /// Counted from 1.
 #[derive(Serialize)]
-struct Place {
+struct Position {
     line: usize,
     column: usize,
 }
 
-impl Refusal {
+impl ApiError {
     pub fn new(status: StatusCode, message: impl Into<String>) -> Self {
-        Self { status, message: message.into(), place: None }
+        Self { status, message: message.into(), position: None }
     }
 
     /// With the place in `sql` that the message states, or else that of the name which it says is unknown.
-    pub fn placed_in(self, sql: &str) -> Self {
-        Self { place: stated_place(&self.message).or_else(|| place_of_unknown(&self.message, sql)), ..self }
+    pub fn with_position_in(self, sql: &str) -> Self {
+        Self {
+            position: stated_position(&self.message).or_else(|| position_of_unknown(&self.message, sql)),
+            ..self
+        }
     }
 }
 
-fn stated_place(message: &str) -> Option<Place> {
+fn stated_position(message: &str) -> Option<Position> {
     let (line, rest) = message.rsplit_once("Line: ")?.1.split_once(", Column: ")?;
-    Some(Place {
+    Some(Position {
         line: line.parse().ok()?,
         column: rest.split(|next: char| !next.is_ascii_digit()).next()?.parse().ok()?,
     })
 }
 
-fn place_of_unknown(message: &str, sql: &str) -> Option<Place> {
+fn position_of_unknown(message: &str, sql: &str) -> Option<Position> {
     let name = message.strip_prefix("there is no ")?.split([' ', ';', ':']).nth(1)?.to_ascii_lowercase();
     let text = sql.to_ascii_lowercase();
     let is_part = |next: char| next.is_alphanumeric() || next == '_';
@@ -53,10 +56,13 @@ fn place_of_unknown(message: &str, sql: &str) -> Option<Place> {
         !text[..at].ends_with(is_part) && !text[at + name.len()..].starts_with(is_part)
     };
     let before = &sql[..text.match_indices(&name).find(stands_alone)?.0];
-    Some(Place { line: before.split('\n').count(), column: before.rsplit('\n').next()?.chars().count() + 1 })
+    Some(Position {
+        line: before.split('\n').count(),
+        column: before.rsplit('\n').next()?.chars().count() + 1,
+    })
 }
 
-impl From<Error> for Refusal {
+impl From<Error> for ApiError {
     fn from(error: Error) -> Self {
         let status = if matches!(error, Error::Engine(_)) {
             StatusCode::INTERNAL_SERVER_ERROR
@@ -67,7 +73,7 @@ impl From<Error> for Refusal {
     }
 }
 
-impl From<JsonRejection> for Refusal {
+impl From<JsonRejection> for ApiError {
     fn from(rejection: JsonRejection) -> Self {
         match rejection.status() {
             StatusCode::PAYLOAD_TOO_LARGE => Self::new(
@@ -79,13 +85,13 @@ impl From<JsonRejection> for Refusal {
     }
 }
 
-impl From<QueryRejection> for Refusal {
+impl From<QueryRejection> for ApiError {
     fn from(rejection: QueryRejection) -> Self {
         Self::new(rejection.status(), rejection.body_text())
     }
 }
 
-impl IntoResponse for Refusal {
+impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         (self.status, Json(json!({ "error": self }))).into_response()
     }

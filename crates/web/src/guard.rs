@@ -1,4 +1,5 @@
-//! Who may ask. Loopback alone keeps out neither the machine's other users nor other sites in the same browser.
+//! Access control. Listening on loopback keeps out neither the machine's other users nor other sites in the
+//! same browser.
 
 use std::sync::Arc;
 
@@ -9,7 +10,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
 use kelir::{Error, Result};
 
-use crate::refusal::Refusal;
+use crate::error::ApiError;
 
 pub(crate) struct Guard {
     pub token: String,
@@ -36,13 +37,13 @@ impl Guard {
         Ok(Self { token: format!("{:032x}", rand::random::<u128>()), hosts, headers })
     }
 
-    /// Takes the same time wherever the two differ.
+    /// Compares in constant time.
     fn is_token(&self, given: &str) -> bool {
         given.len() == self.token.len()
             && given.bytes().zip(self.token.bytes()).fold(0, |all, (a, b)| all | (a ^ b)) == 0
     }
 
-    fn objection(&self, request: &Request) -> Option<&'static str> {
+    fn rejection_reason(&self, request: &Request) -> Option<&'static str> {
         let header = |name| request.headers().get(name).map(|value| value.to_str().unwrap_or_default());
         let is_own = |host: &str| self.hosts.iter().any(|own| own.eq_ignore_ascii_case(host));
         if !header(header::HOST).is_some_and(is_own) {
@@ -60,8 +61,8 @@ impl Guard {
 }
 
 pub(crate) async fn check(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
-    let mut response = match guard.objection(&request) {
-        Some(objection) => Refusal::new(StatusCode::FORBIDDEN, objection).into_response(),
+    let mut response = match guard.rejection_reason(&request) {
+        Some(reason) => ApiError::new(StatusCode::FORBIDDEN, reason).into_response(),
         None if request.uri().path().len() == 1 + guard.token.len() => {
             Redirect::to(&format!("/{}/", guard.token)).into_response()
         }

@@ -9,11 +9,11 @@
 //! ```
 
 mod catalog;
+mod error;
 mod guard;
 mod map;
 mod page;
 mod query;
-mod refusal;
 mod results;
 
 use std::collections::BTreeMap;
@@ -55,10 +55,15 @@ struct Shared {
 type State = axum::extract::State<Arc<Shared>>;
 
 impl Workbench {
-    /// With no examples, no tiles, and two minutes for a query.
+    /// Creates a workbench with no examples, no tiles, and a time limit of two minutes for each query.
     pub fn new(context: Context) -> Self {
-        let (layers, examples, tiles) = Default::default();
-        Self { context: context.fork(), layers, examples, tiles, time_limit: Duration::from_secs(120) }
+        Self {
+            context: context.fork(),
+            layers: BTreeMap::new(),
+            examples: Vec::new(),
+            tiles: None,
+            time_limit: Duration::from_secs(120),
+        }
     }
 
     /// Adds a table that moves on the map as it changes.
@@ -145,7 +150,7 @@ pub struct Server {
 }
 
 impl Server {
-    /// The address of the page. It holds the token, so whoever has it can read the tables.
+    /// The URL of the page, including the token. Anyone who has the URL can read the tables.
     pub fn url(&self) -> &str {
         &self.url
     }

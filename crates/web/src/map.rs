@@ -11,15 +11,21 @@ use kelir::{CellFormatter, Error, Result, WebGeometry};
 use serde_json::{Map, Value, json};
 
 use crate::catalog::Kind;
-use crate::results::{Kept, cell};
+use crate::results::{CachedResult, cell};
 
 pub(crate) const MAX_FEATURES: usize = 100_000;
 const MAX_TEXT_BYTES: usize = 128 << 20;
 const MAX_CHARACTERS: usize = 80;
 const CELLS_ACROSS: f64 = 200.0;
 
-/// The text of the features, their extent and the number of rows that they stand for.
-type Drawn = (String, Option<Rect>, usize);
+/// GeoJSON features, without the enclosing collection.
+struct Rendered {
+    /// The features, separated by commas.
+    text: String,
+    extent: Option<Rect>,
+    /// The number of rows that the features represent.
+    rows: usize,
+}
 
 fn union(extent: Option<Rect>, more: Rect) -> Option<Rect> {
     let extent = extent.unwrap_or(more);
@@ -31,17 +37,17 @@ fn union(extent: Option<Rect>, more: Rect) -> Option<Rect> {
     ))
 }
 
-struct Shown<'a> {
-    kept: &'a Kept,
+struct Mapper<'a> {
+    cached: &'a CachedResult,
     column: usize,
     geometry: WebGeometry,
 }
 
-impl<'a> Shown<'a> {
-    fn of(kept: &'a Kept) -> Result<Self> {
-        for (column, field) in kept.schema.fields().iter().enumerate() {
+impl<'a> Mapper<'a> {
+    fn of(cached: &'a CachedResult) -> Result<Self> {
+        for (column, field) in cached.schema.fields().iter().enumerate() {
             if let Some(geometry) = WebGeometry::of(field)? {
-                return Ok(Self { kept, column, geometry });
+                return Ok(Self { cached, column, geometry });
             }
         }
         Err(Error::Query("the result has no geometry to map".into()))
@@ -52,16 +58,16 @@ impl<'a> Shown<'a> {
     }
 
     /// `None` if they are too many or too large.
-    fn features(&self) -> Result<Option<Drawn>> {
+    fn features(&self) -> Result<Option<Rendered>> {
         let mut text = String::new();
         let mut extent = None;
         let mut count = 0;
         let mut first = 0;
-        for batch in &self.kept.batches {
+        for batch in &self.cached.batches {
             let columns = batch
                 .columns()
                 .iter()
-                .zip(self.kept.schema.fields())
+                .zip(self.cached.schema.fields())
                 .map(|(column, field)| properties(column, field));
             let mut columns = columns.collect::<Result<Vec<_>>>()?;
             for (row, wkb) in self.values(batch)?.iter().enumerate() {
@@ -80,31 +86,32 @@ impl<'a> Shown<'a> {
                     r#"{separator}{{"type":"Feature","id":{},"properties":{values},"geometry":{geometry}}}"#,
                     first + row
                 );
-                (extent, count) = (union(extent, bounds), count + 1);
+                extent = union(extent, bounds);
+                count += 1;
                 if count > MAX_FEATURES || text.len() > MAX_TEXT_BYTES {
                     return Ok(None);
                 }
             }
             first += batch.num_rows();
         }
-        Ok(Some((text, extent, count)))
+        Ok(Some(Rendered { text, extent, rows: count }))
     }
 
-    /// A row counts in the cell of the middle of its box.
-    fn cells(&self) -> Result<Drawn> {
-        let mut middles = Vec::new();
-        for batch in &self.kept.batches {
-            middles.extend(
+    /// Counts rows by grid cell, assigning each by the centre of its bounding box.
+    fn cells(&self) -> Result<Rendered> {
+        let mut centres = Vec::new();
+        for batch in &self.cached.batches {
+            centres.extend(
                 self.values(batch)?.iter().filter_map(|wkb| Some(self.geometry.bounds(wkb?)?.center())),
             );
         }
-        let extent = middles.iter().map(|&middle| Rect::new(middle, middle)).fold(None, union);
+        let extent = centres.iter().map(|&centre| Rect::new(centre, centre)).fold(None, union);
         let (corner, size) =
             extent.map_or((Coord::zero(), 0.0), |all| (all.min(), all.width().max(all.height())));
         let side = (size / CELLS_ACROSS).max(1e-6);
         let mut counts = BTreeMap::new();
-        for middle in &middles {
-            let Coord { x, y } = (*middle - corner) / side;
+        for centre in &centres {
+            let Coord { x, y } = (*centre - corner) / side;
             *counts.entry((x as u32, y as u32)).or_insert(0u64) += 1;
         }
         let feature = |(id, ((column, row), count)): (usize, ((u32, u32), u64))| {
@@ -117,7 +124,8 @@ impl<'a> Shown<'a> {
             json!({"type": "Feature", "id": id, "properties": {"count": count}, "geometry": geometry})
                 .to_string()
         };
-        Ok((counts.into_iter().enumerate().map(feature).collect::<Vec<_>>().join(","), extent, middles.len()))
+        let text = counts.into_iter().enumerate().map(feature).collect::<Vec<_>>().join(",");
+        Ok(Rendered { text, extent, rows: centres.len() })
     }
 }
 
@@ -147,13 +155,13 @@ fn properties(column: &ArrayRef, field: &Field) -> Result<Vec<Value>> {
     })
 }
 
-pub(crate) fn geojson(kept: &Kept) -> Result<String> {
-    let shown = Shown::of(kept)?;
-    let features = shown.features()?;
+pub(crate) fn geojson(cached: &CachedResult) -> Result<String> {
+    let mapper = Mapper::of(cached)?;
+    let features = mapper.features()?;
     let is_aggregated = features.is_none();
-    let (features, extent, count) = features.map_or_else(|| shown.cells(), Ok)?;
+    let Rendered { text: features, extent, rows: count } = features.map_or_else(|| mapper.cells(), Ok)?;
     let bbox = json!(extent.map(|all| [all.min().x, all.min().y, all.max().x, all.max().y]));
-    let unmapped = kept.rows - count;
+    let unmapped = cached.rows - count;
     Ok(format!(
         r#"{{"type":"FeatureCollection","bbox":{bbox},"is_aggregated":{is_aggregated},"unmapped":{unmapped},"features":[{features}]}}"#
     ))

@@ -5,14 +5,14 @@ use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use include_dir::{Dir, include_dir};
 
-use crate::refusal::{Answer, Refusal};
+use crate::error::{ApiError, ApiResult};
 
 static PAGE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/page");
 
-fn named(name: &str) -> Answer<Response> {
+fn named(name: &str) -> ApiResult<Response> {
     let file = PAGE
         .get_file(name)
-        .ok_or_else(|| Refusal::new(StatusCode::NOT_FOUND, "there is nothing at this address"))?;
+        .ok_or_else(|| ApiError::new(StatusCode::NOT_FOUND, "there is nothing at this address"))?;
     let media_type = match name.rsplit('.').next() {
         Some("html") => "text/html; charset=utf-8",
         Some("css") => "text/css; charset=utf-8",
@@ -24,10 +24,10 @@ fn named(name: &str) -> Answer<Response> {
     Ok(([(header::CONTENT_TYPE, media_type)], file.contents()).into_response())
 }
 
-pub(crate) async fn index() -> Answer<Response> {
+pub(crate) async fn index() -> ApiResult<Response> {
     named("index.html")
 }
 
-pub(crate) async fn file(Path((_, name)): Path<(String, String)>) -> Answer<Response> {
+pub(crate) async fn file(Path((_, name)): Path<(String, String)>) -> ApiResult<Response> {
     named(&name)
 }

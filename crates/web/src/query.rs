@@ -16,8 +16,8 @@ use serde_json::{Value, json};
 use tokio::sync::SemaphorePermit;
 
 use crate::catalog::{Kind, columns, platforms};
-use crate::refusal::{Answer, Refusal};
-use crate::results::{Kept, MAX_BYTES, MAX_ROWS};
+use crate::error::{ApiError, ApiResult};
+use crate::results::{CachedResult, MAX_BYTES, MAX_ROWS};
 use crate::{MAX_QUERIES, Shared, State};
 
 #[derive(Deserialize)]
@@ -31,19 +31,19 @@ pub(crate) struct Request {
 type Body = Result<Json<Request>, JsonRejection>;
 
 impl Shared {
-    pub(crate) fn admit(&self) -> Answer<SemaphorePermit<'_>> {
+    pub(crate) fn admit(&self) -> ApiResult<SemaphorePermit<'_>> {
         let busy = format!("{MAX_QUERIES} queries are running already; cancel one, or try again");
-        self.queries.try_acquire().map_err(|_| Refusal::new(StatusCode::TOO_MANY_REQUESTS, busy))
+        self.queries.try_acquire().map_err(|_| ApiError::new(StatusCode::TOO_MANY_REQUESTS, busy))
     }
 
-    async fn in_time<T>(&self, work: impl Future<Output = kelir::Result<T>>) -> Answer<T> {
+    async fn with_time_limit<T>(&self, work: impl Future<Output = kelir::Result<T>>) -> ApiResult<T> {
         let limit = self.workbench.time_limit;
         let late = format!(
             "the query was stopped after {limit:?}; narrow it, or start the workbench with a higher time limit"
         );
         Ok(tokio::time::timeout(limit, work)
             .await
-            .map_err(|_| Refusal::new(StatusCode::GATEWAY_TIMEOUT, late))??)
+            .map_err(|_| ApiError::new(StatusCode::GATEWAY_TIMEOUT, late))??)
     }
 }
 
@@ -54,7 +54,10 @@ impl Request {
         context: Context,
         platform: Option<PlatformId>,
     ) -> kelir::Result<(Frame, Vec<String>)> {
-        let mut context = platform.into_iter().fold(context, Context::with_platform);
+        let mut context = match platform {
+            Some(platform) => context.with_platform(platform),
+            None => context,
+        };
         for (name, value) in &self.parameters {
             context = match value {
                 Value::String(text) => context.with_parameter(name, text.as_str()),
@@ -83,7 +86,7 @@ pub(crate) async fn status(state: State) -> Json<Value> {
     Json(json!({ "running": MAX_QUERIES - state.queries.available_permits() }))
 }
 
-pub(crate) async fn run(state: State, request: Body) -> Answer<Json<Value>> {
+pub(crate) async fn run(state: State, request: Body) -> ApiResult<Json<Value>> {
     let Json(request) = request?;
     let _permit = state.admit()?;
     let workbench = &state.workbench;
@@ -99,54 +102,53 @@ pub(crate) async fn run(state: State, request: Body) -> Answer<Json<Value>> {
             Some(found.ok_or_else(|| Error::Query(format!("there is no platform {wanted}")))?.1)
         }
     };
-    let most_bytes = MAX_BYTES.min(context.memory().limit() / 4);
+    let max_bytes = MAX_BYTES.min(context.memory().limit() / 4);
     let work = async {
         let (frame, tables) = request.frame(context, platform).await?;
-        let mut kept = Kept::new(frame.schema()?);
+        let mut cached = CachedResult::new(frame.schema()?);
         let keep = |batch| {
             let batch = compacted(&batch)?;
-            (kept.rows, kept.bytes) = (
-                kept.rows + batch.num_rows(),
-                kept.bytes + bytes_of(&batch).min(batch.get_array_memory_size()),
-            );
-            kept.batches.push(batch);
-            if kept.rows <= MAX_ROWS && kept.bytes <= most_bytes {
+            cached.rows += batch.num_rows();
+            cached.bytes += bytes_of(&batch).min(batch.get_array_memory_size());
+            cached.batches.push(batch);
+            if cached.rows <= MAX_ROWS && cached.bytes <= max_bytes {
                 Ok(())
             } else {
                 Err(Error::Query(format!(
                     "the workbench keeps at most {MAX_ROWS} rows and {} MB of a result; aggregate it, add a LIMIT, or use `kelir query -o FILE`",
-                    most_bytes >> 20
+                    max_bytes >> 20
                 )))
             }
         };
         let plan = frame.analyze_with(keep).await?;
-        Ok((kept, plan, tables))
+        Ok((cached, plan, tables))
     };
-    let (kept, plan, tables) =
-        state.in_time(work).await.map_err(|refusal| refusal.placed_in(&request.sql))?;
+    let (cached, plan, tables) =
+        state.with_time_limit(work).await.map_err(|error| error.with_position_in(&request.sql))?;
     let mut warnings = std::mem::take(&mut *warnings.lock());
     warnings.sort();
     warnings.dedup();
     Ok(Json(json!({
-        "rows": kept.rows,
-        "columns": columns(&kept.schema),
-        "geometry": kept.schema.fields().iter().position(|field| Kind::of(field) == Kind::Geometry),
+        "rows": cached.rows,
+        "columns": columns(&cached.schema),
+        "geometry": cached.schema.fields().iter().position(|field| Kind::of(field) == Kind::Geometry),
         "elapsed_ms": start.elapsed().as_secs_f64() * 1e3,
         "warnings": warnings,
         "is_live": tables.iter().any(|table| workbench.layers.contains_key(&table.to_lowercase())),
         "changes": changes,
         "plan": plan,
-        "id": state.results.keep(kept),
+        "id": state.results.keep(cached),
     })))
 }
 
-pub(crate) async fn compare(state: State, request: Body) -> Answer<Json<Value>> {
+pub(crate) async fn compare(state: State, request: Body) -> ApiResult<Json<Value>> {
     let Json(request) = request?;
     let _permit = state.admit()?;
     let context = state.workbench.tables()?;
     // Planning once first reports a fault of the SQL as such, and draws the samples that all runs then share.
-    let planned = state.in_time(async { request.frame(context.fork(), None).await?.0.explain().await });
-    planned.await.map_err(|refusal| refusal.placed_in(&request.sql))?;
+    let planned =
+        state.with_time_limit(async { request.frame(context.fork(), None).await?.0.explain().await });
+    planned.await.map_err(|error| error.with_position_in(&request.sql))?;
     let pinned = platforms(&context).into_iter().map(|(name, platform)| (name, Some(platform)));
     let mut runs = Vec::new();
     for (name, platform) in [("auto".to_owned(), None)].into_iter().chain(pinned) {
@@ -159,9 +161,9 @@ pub(crate) async fn compare(state: State, request: Body) -> Answer<Json<Value>> 
             }
             Ok(rows)
         };
-        runs.push(match state.in_time(count).await {
+        runs.push(match state.with_time_limit(count).await {
             Ok(rows) => json!({ "platform": name, "elapsed_ms": start.elapsed().as_secs_f64() * 1e3, "rows": rows, "error": null }),
-            Err(refusal) => json!({ "platform": name, "elapsed_ms": null, "rows": null, "error": refusal.message }),
+            Err(error) => json!({ "platform": name, "elapsed_ms": null, "rows": null, "error": error.message }),
         });
     }
     Ok(Json(json!({ "runs": runs })))

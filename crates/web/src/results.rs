@@ -17,7 +17,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::State;
-use crate::refusal::{Answer, Refusal};
+use crate::error::{ApiError, ApiResult};
 
 pub(crate) const MAX_ROWS: usize = 10_000_000;
 /// For one result, and for all but the newest together.
@@ -26,14 +26,14 @@ const MAX_RESULTS: usize = 8;
 const MAX_PAGE_ROWS: usize = 1000;
 const MAX_CELL_CHARACTERS: usize = 500;
 
-pub(crate) struct Kept {
+pub(crate) struct CachedResult {
     pub schema: SchemaRef,
     pub batches: Vec<RecordBatch>,
     pub rows: usize,
     pub bytes: usize,
 }
 
-impl Kept {
+impl CachedResult {
     pub fn new(schema: SchemaRef) -> Self {
         Self { schema, batches: Vec::new(), rows: 0, bytes: 0 }
     }
@@ -57,10 +57,10 @@ impl Kept {
 
 /// The newest first, each with its id.
 #[derive(Default)]
-pub(crate) struct Results(Mutex<VecDeque<(u64, Arc<Kept>)>>);
+pub(crate) struct Results(Mutex<VecDeque<(u64, Arc<CachedResult>)>>);
 
 impl Results {
-    pub fn keep(&self, result: Kept) -> u64 {
+    pub fn keep(&self, result: CachedResult) -> u64 {
         let mut all = self.0.lock();
         let mut bytes = 0;
         let id = all.front().map_or(1, |(newest, _)| newest + 1);
@@ -73,10 +73,11 @@ impl Results {
         id
     }
 
-    fn get(&self, Path((_, id)): Id) -> Answer<Arc<Kept>> {
-        let found = self.0.lock().iter().find(|(own, _)| own.to_string() == id).map(|(_, kept)| kept.clone());
+    fn get(&self, Path((_, id)): Id) -> ApiResult<Arc<CachedResult>> {
+        let found =
+            self.0.lock().iter().find(|(own, _)| own.to_string() == id).map(|(_, cached)| cached.clone());
         found.ok_or_else(|| {
-            Refusal::new(StatusCode::NOT_FOUND, "this result is no longer kept; run the query again")
+            ApiError::new(StatusCode::NOT_FOUND, "this result is no longer kept; run the query again")
         })
     }
 }
@@ -84,10 +85,14 @@ impl Results {
 type Id = Path<(String, String)>;
 
 /// A cell as text, cut short if it is long.
-pub(crate) fn cell(formatter: &CellFormatter<'_>, row: usize, most: usize) -> kelir::Result<Option<String>> {
+pub(crate) fn cell(
+    formatter: &CellFormatter<'_>,
+    row: usize,
+    max_characters: usize,
+) -> kelir::Result<Option<String>> {
     let mut text = String::new();
     formatter.write(row, &mut text)?;
-    if let Some((end, _)) = text.char_indices().nth(most) {
+    if let Some((end, _)) = text.char_indices().nth(max_characters) {
         text.replace_range(end.., "…");
     }
     Ok((!formatter.is_null(row)).then_some(text))
@@ -104,19 +109,19 @@ pub(crate) async fn rows(
     state: State,
     id: Id,
     page: Result<Query<Page>, QueryRejection>,
-) -> Answer<Json<Value>> {
-    let kept = state.results.get(id)?;
+) -> ApiResult<Json<Value>> {
+    let cached = state.results.get(id)?;
     let Query(Page { mut offset, limit }) = page?;
     let too_many =
-        || Refusal::new(StatusCode::BAD_REQUEST, format!("a page has at most {MAX_PAGE_ROWS} rows"));
+        || ApiError::new(StatusCode::BAD_REQUEST, format!("a page has at most {MAX_PAGE_ROWS} rows"));
     let limit = Some(limit.unwrap_or(100)).filter(|limit| *limit <= MAX_PAGE_ROWS).ok_or_else(too_many)?;
     let page = move || {
         let mut rows = Vec::new();
-        for batch in &kept.batches {
+        for batch in &cached.batches {
             let formatters = batch
                 .columns()
                 .iter()
-                .zip(kept.schema.fields())
+                .zip(cached.schema.fields())
                 .map(|(column, field)| CellFormatter::new(field, column));
             let formatters = formatters.collect::<kelir::Result<Vec<_>>>()?;
             for row in (offset..batch.num_rows()).take(limit - rows.len()) {
@@ -134,10 +139,10 @@ pub(crate) async fn rows(
     Ok(Json(json!({ "rows": state.workbench.context.workers().run(page).await? })))
 }
 
-pub(crate) async fn map(state: State, id: Id) -> Answer<Response> {
-    let kept = state.results.get(id)?;
+pub(crate) async fn map(state: State, id: Id) -> ApiResult<Response> {
+    let cached = state.results.get(id)?;
     let _permit = state.admit()?;
-    let text = state.workbench.context.workers().run(move || crate::map::geojson(&kept)).await?;
+    let text = state.workbench.context.workers().run(move || crate::map::geojson(&cached)).await?;
     Ok(([(header::CONTENT_TYPE, "application/geo+json")], text).into_response())
 }
 
@@ -150,8 +155,8 @@ pub(crate) async fn download(
     state: State,
     id: Id,
     wanted: Result<Query<Download>, QueryRejection>,
-) -> Answer<Response> {
-    let kept = state.results.get(id)?;
+) -> ApiResult<Response> {
+    let cached = state.results.get(id)?;
     let extension = wanted?.0.format;
     let _permit = state.admit()?;
     let (media_type, options) = match extension.as_str() {
@@ -159,7 +164,7 @@ pub(crate) async fn download(
         "geojson" => ("application/geo+json", WriteOptions::default()),
         "csv" => ("text/csv; charset=utf-8", WriteOptions::default().for_spreadsheet()),
         _ => {
-            return Err(Refusal::new(
+            return Err(ApiError::new(
                 StatusCode::BAD_REQUEST,
                 "the format of a download is parquet, geojson or csv",
             ));
@@ -169,8 +174,12 @@ pub(crate) async fn download(
     let folder = tempfile::tempdir().map_err(failed)?;
     let name = format!("result.{extension}");
     // The local platform keeps the rows in their order.
-    let rows =
-        state.workbench.context.clone().with_platform(Local::ID).batches("result", kept.uniquely_named()?)?;
+    let rows = state
+        .workbench
+        .context
+        .clone()
+        .with_platform(Local::ID)
+        .batches("result", cached.uniquely_named()?)?;
     rows.write_with(folder.path().join(&name), options).await?;
     let headers = [
         (header::CONTENT_TYPE, media_type.to_owned()),

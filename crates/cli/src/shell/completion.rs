@@ -1,4 +1,4 @@
-//! What Tab offers.
+//! Tab completion of tables, columns, keywords and functions.
 
 use rustyline::completion::{Completer, FilenameCompleter, Pair};
 use rustyline::highlight::Highlighter;

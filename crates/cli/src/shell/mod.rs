@@ -107,7 +107,7 @@ impl Shell {
         Ok(())
     }
 
-    async fn carry_out(&mut self, entry: &str) -> Result<(), Failure> {
+    async fn execute(&mut self, entry: &str) -> Result<(), Failure> {
         let start = Instant::now();
         let is_command = entry.starts_with('\\');
         let bar = progress::show();
@@ -131,7 +131,7 @@ fn history_file() -> Option<PathBuf> {
     Some(state.join("kelir").join("history"))
 }
 
-/// The history, which a session can do without.
+/// The history file. `None` if there is none or it cannot be written, and the shell then runs without.
 struct History(Option<PathBuf>);
 
 impl History {
@@ -148,32 +148,32 @@ impl History {
     }
 }
 
-/// Without a terminal it runs a script, and stops at the first error.
+/// Runs the shell. Without a terminal, standard input is run as a script that stops at the first error.
 pub async fn run(workspace: Workspace) -> Result<(), Failure> {
     let unusable = |error: ReadlineError| Failure::Query(format!("cannot read standard input: {error}"));
-    let is_typed = std::io::stdin().is_terminal();
+    let is_interactive = std::io::stdin().is_terminal();
     let config = Config::builder()
         .completion_type(CompletionType::List)
         .max_history_size(10_000)
         .map_err(unusable)?
         .build();
     let mut editor = Editor::with_config(config).map_err(unusable)?;
-    let mut history = History(history_file().filter(|_| is_typed));
+    let mut history = History(if is_interactive { history_file() } else { None });
     if let Some(Err(error)) =
         history.0.as_ref().filter(|file| file.exists()).map(|file| editor.load_history(file))
     {
         progress::tell(&format!("warning: the history cannot be read: {error}"));
     }
-    if is_typed {
+    if is_interactive {
         progress::tell(&format!(r"Kelir {}. \? gives help, and \q leaves.", env!("CARGO_PKG_VERSION")));
     }
-    let mut shell = Shell { workspace, target: Target::Drawn(None), last_query: None, is_timing: false };
+    let mut shell = Shell { workspace, target: Target::Table(None), last_query: None, is_timing: false };
     let mut typed = String::new();
     loop {
-        if is_typed {
+        if is_interactive {
             editor.set_helper(Some(Names::of(&shell.workspace).await));
         }
-        let prompt = if !is_typed {
+        let prompt = if !is_interactive {
             ""
         } else if typed.is_empty() {
             "kelir> "
@@ -186,8 +186,8 @@ pub async fn run(workspace: Workspace) -> Result<(), Failure> {
                 typed.clear();
                 continue;
             }
-            Err(ReadlineError::Eof) if is_typed || typed.is_empty() => return Ok(()),
-            Err(ReadlineError::Eof) => return shell.carry_out(&typed).await,
+            Err(ReadlineError::Eof) if is_interactive || typed.is_empty() => return Ok(()),
+            Err(ReadlineError::Eof) => return shell.execute(&typed).await,
             Err(error) => return Err(unusable(error)),
         };
         if typed.is_empty() && matches!(line.trim().trim_end_matches(';'), r"\q" | "quit" | "exit") {
@@ -197,8 +197,8 @@ pub async fn run(workspace: Workspace) -> Result<(), Failure> {
         let Some(entries) = statements::complete_in(&typed) else { continue };
         history.keep(std::mem::take(&mut typed).trim(), &mut editor);
         for entry in entries {
-            match shell.carry_out(&entry).await {
-                Err(failure) if is_typed => {
+            match shell.execute(&entry).await {
+                Err(failure) if is_interactive => {
                     failure.report();
                     break;
                 }

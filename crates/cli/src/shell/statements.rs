@@ -1,4 +1,4 @@
-//! When what has been typed is complete.
+//! Splits the input into statements, once it is complete.
 
 /// The statements in `typed` without their comments, or its one command. `None` while more has to come.
 pub(super) fn complete_in(typed: &str) -> Option<Vec<String>> {

@@ -24,10 +24,10 @@ pub async fn listen(address: &str, sink: Box<dyn Sink>, follows: bool) -> Result
     address.parse::<Topic>()?.listen(&session::context(), sink, follows).await
 }
 
-/// Tells the counts however the worker ends, also by Ctrl-C.
-struct Reporting(Worker);
+/// Prints the worker's counts when dropped, so that they also appear after Ctrl-C.
+struct ReportOnDrop(Worker);
 
-impl Drop for Reporting {
+impl Drop for ReportOnDrop {
     fn drop(&mut self) {
         progress::tell(&self.0.counts().to_string());
     }
@@ -41,10 +41,18 @@ pub async fn work(
     sink: Box<dyn Sink>,
 ) -> Result<()> {
     let source = topic(address, [("id", columns.id.as_deref()), ("time", columns.time.as_deref())])?;
-    let worker = Worker::new(query, source).with_idle_time(group.idle);
-    let worker = group.name.as_deref().into_iter().fold(worker, Worker::with_group);
-    let worker = group.keyed_topic.as_deref().into_iter().fold(worker, Worker::with_keyed_topic);
-    Reporting(group.until_quiet.into_iter().fold(worker, Worker::until_quiet_for)).0.run(context, sink).await
+    let mut worker = Worker::new(query, source).with_idle_time(group.idle);
+    if let Some(name) = &group.name {
+        worker = worker.with_group(name);
+    }
+    if let Some(name) = &group.keyed_topic {
+        worker = worker.with_keyed_topic(name);
+    }
+    if let Some(time) = group.until_quiet {
+        worker = worker.until_quiet_for(time);
+    }
+    let reporting = ReportOnDrop(worker);
+    reporting.0.run(context, sink).await
 }
 
 pub async fn schema(registry: &str, action: SchemaAction) -> Result<(), Failure> {

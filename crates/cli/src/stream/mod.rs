@@ -24,13 +24,20 @@ pub fn is_topic(source: &str) -> bool {
 
 impl Roles {
     async fn replay(&self, workspace: &mut Workspace, source: &str) -> kelir::Result<Replay> {
-        let replay = self
-            .speed
-            .into_iter()
-            .fold(Replay::of(workspace.table(source, "the stream").await?), Replay::with_speed);
-        let replay = self.id.as_deref().into_iter().fold(replay, Replay::with_id);
-        let replay = self.time.as_deref().into_iter().fold(replay, Replay::with_time);
-        Ok(self.visibility.as_deref().into_iter().fold(replay, Replay::with_visibility))
+        let mut replay = Replay::of(workspace.table(source, "the stream").await?);
+        if let Some(speed) = self.speed {
+            replay = replay.with_speed(speed);
+        }
+        if let Some(column) = &self.id {
+            replay = replay.with_id(column);
+        }
+        if let Some(column) = &self.time {
+            replay = replay.with_time(column);
+        }
+        if let Some(column) = &self.visibility {
+            replay = replay.with_visibility(column);
+        }
+        Ok(replay)
     }
 }
 
@@ -46,7 +53,7 @@ impl Lines {
     }
 }
 
-/// A worker's results count as safe only once they are on the disk.
+/// A file whose `flush` syncs it, since a worker commits its offsets right after flushing.
 struct Durable(File);
 
 impl Write for Durable {
@@ -90,14 +97,15 @@ pub async fn run(task: Task) -> Result<(), Failure> {
 }
 
 impl Flow {
-    /// The sink, and for a file that is to appear whole, its draft. A worker adds to its file instead.
+    /// Opens the sink. A replay into a file also gets the draft to publish at the end; a Kafka worker appends
+    /// to the file instead.
     async fn sink(&self, out: &StandardOutput) -> Result<(Box<dyn Sink>, Option<Draft>), Failure> {
         let path = match self.to.as_deref() {
             None | Some("-") => {
                 return Ok((self.format.unwrap_or(Lines::Geojson).sink(out.clone(), true), None));
             }
             Some(topic) if is_topic(topic) => return Ok((kafka::sink(topic, None).await?, None)),
-            // It is not shown, since it may hold a password.
+            // The address is left out of the message, since it may hold a password.
             Some(address) if address.contains("://") => {
                 return Err(Failure::Usage("--to takes a file or a kafka:// topic".into()));
             }

@@ -1,7 +1,7 @@
 //! Running one job: submitting it, watching it, and fetching its rows.
 //!
-//! A job during which an executor is lost runs again as a whole. Ballista would run only some stages again, but it
-//! then keeps what their first tasks gave as well, and so repeats rows, or it hangs.
+//! If an executor is lost, the whole job is retried. Ballista's own retry reruns single stages but keeps the
+//! output of their first attempt too, which duplicates rows or hangs.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -25,13 +25,13 @@ use tokio::time::{sleep, timeout};
 use tonic::transport::{Channel, Endpoint};
 
 use super::exec::{NANOSECONDS, ROWS, StepCodec};
-use super::status::{self, PATIENCE};
-use super::{Cluster, Fragment, fault};
+use super::status::{self, NODE_TIMEOUT};
+use super::{Cluster, Fragment, remote_error};
 
-pub(super) const MESSAGE_BYTES: usize = 256 << 20;
-const ATTEMPTS: usize = 6;
-const POLL: Duration = Duration::from_millis(10);
-const STATUS_EVERY: Duration = Duration::from_secs(1);
+pub(super) const MAX_MESSAGE_BYTES: usize = 256 << 20;
+const MAX_ATTEMPTS: usize = 6;
+const POLL_INTERVAL: Duration = Duration::from_millis(10);
+const STATUS_INTERVAL: Duration = Duration::from_secs(1);
 
 /// The plan is final, and must not be rearranged.
 const SETTINGS: [(&str, &str); 7] = [
@@ -45,7 +45,7 @@ const SETTINGS: [(&str, &str); 7] = [
 ];
 
 enum Failure {
-    /// Another attempt may do.
+    /// The job may succeed if it is retried.
     ExecutorLost(String),
     Final(Error),
 }
@@ -56,8 +56,8 @@ impl From<Error> for Failure {
     }
 }
 
-/// All rows are fetched before any is given. They lie on the executors, and if one is lost meanwhile,
-/// the job can then simply run again.
+/// Runs `fragment` and materializes its result. No row is returned before all are fetched, so the job can
+/// still be retried if an executor is lost during the fetch.
 pub(super) async fn run(
     cluster: &Cluster,
     fragment: &Fragment,
@@ -66,7 +66,7 @@ pub(super) async fn run(
 ) -> Result<Stored> {
     let start = Instant::now();
     let mut cause = String::new();
-    for _ in 0..ATTEMPTS {
+    for _ in 0..MAX_ATTEMPTS {
         metrics.counter("jobs").add(1);
         let attempt = async {
             let mut job = Job::submit(cluster, fragment).await?;
@@ -90,12 +90,12 @@ pub(super) async fn run(
         }
     }
     Err(Error::Engine(format!(
-        "a job failed {ATTEMPTS} times on the cluster at {}: {cause}",
+        "a job failed {MAX_ATTEMPTS} times on the cluster at {}: {cause}",
         cluster.address
     )))
 }
 
-/// Dropping it cancels the job, and frees its files on the executors.
+/// A submitted job. Dropping it cancels the job, and deletes its files on the executors.
 struct Job<'a> {
     cluster: &'a Cluster,
     scheduler: SchedulerGrpcClient<Channel>,
@@ -109,10 +109,11 @@ impl<'a> Job<'a> {
     async fn submit(cluster: &'a Cluster, fragment: &Fragment) -> Result<Self> {
         let lost = |error: tonic::transport::Error| status::unreachable(&cluster.address, &error);
         let endpoint = Endpoint::from_shared(format!("http://{}", cluster.address)).map_err(lost)?;
-        let channel = endpoint.connect_timeout(PATIENCE).timeout(PATIENCE).connect().await.map_err(lost)?;
+        let channel =
+            endpoint.connect_timeout(NODE_TIMEOUT).timeout(NODE_TIMEOUT).connect().await.map_err(lost)?;
         let mut scheduler = SchedulerGrpcClient::new(channel)
-            .max_encoding_message_size(MESSAGE_BYTES)
-            .max_decoding_message_size(MESSAGE_BYTES);
+            .max_encoding_message_size(MAX_MESSAGE_BYTES)
+            .max_decoding_message_size(MAX_MESSAGE_BYTES);
 
         let losses = status::of_scheduler(&cluster.address).await?.losses;
         let plan = PhysicalPlanNode::try_from_physical_plan(fragment.plan.clone(), &StepCodec::default())?;
@@ -131,7 +132,7 @@ impl<'a> Job<'a> {
         match scheduler
             .execute_query(request)
             .await
-            .map_err(|error| silent(cluster, &error))?
+            .map_err(|error| scheduler_lost(cluster, &error))?
             .into_inner()
             .result
         {
@@ -140,18 +141,18 @@ impl<'a> Job<'a> {
             }
             other => {
                 let refusal = format!("the scheduler at {} refused a job: {other:?}", cluster.address);
-                Err(fault::unpacked(&refusal).unwrap_or(Error::Engine(refusal)))
+                Err(remote_error::decode(&refusal).unwrap_or(Error::Engine(refusal)))
             }
         }
     }
 
     async fn outcome(&mut self) -> Result<Vec<PartitionLocation>, Failure> {
-        let mut asked = Instant::now();
-        let mut staffed = Instant::now();
+        let mut last_status_check = Instant::now();
+        let mut last_seen_executor = Instant::now();
         loop {
             let answer = self.scheduler.get_job_status(GetJobStatusParams { job_id: self.id.clone() }).await;
             match answer
-                .map_err(|error| silent(self.cluster, &error))?
+                .map_err(|error| scheduler_lost(self.cluster, &error))?
                 .into_inner()
                 .status
                 .and_then(|job| job.status)
@@ -162,15 +163,15 @@ impl<'a> Job<'a> {
                 }
                 Some(job_status::Status::Failed(job)) => {
                     self.has_ended = true;
-                    return Err(match fault::unpacked(&job.error) {
+                    return Err(match remote_error::decode(&job.error) {
                         Some(own) => Failure::Final(own),
-                        None if fault::would_recur(&job.error) => {
+                        None if remote_error::is_permanent(&job.error) => {
                             Failure::Final(Error::Engine(format!("on the cluster: {}", job.error)))
                         }
                         None => Failure::ExecutorLost(job.error),
                     });
                 }
-                None if staffed.elapsed() > PATIENCE => {
+                None if last_seen_executor.elapsed() > NODE_TIMEOUT => {
                     let address = &self.cluster.address;
                     return Err(Error::Engine(format!(
                         "the scheduler at {address} has forgotten a job; was it restarted?"
@@ -178,18 +179,18 @@ impl<'a> Job<'a> {
                     .into());
                 }
                 None => {}
-                Some(_) if asked.elapsed() > STATUS_EVERY => {
+                Some(_) if last_status_check.elapsed() > STATUS_INTERVAL => {
                     // An executor that is being restarted is worth a short wait.
                     if self.threads_left().await? > 0 {
-                        staffed = Instant::now();
-                    } else if staffed.elapsed() > PATIENCE {
+                        last_seen_executor = Instant::now();
+                    } else if last_seen_executor.elapsed() > NODE_TIMEOUT {
                         return Err(status::no_executor(&self.cluster.address).into());
                     }
-                    asked = Instant::now();
+                    last_status_check = Instant::now();
                 }
                 Some(_) => {}
             }
-            sleep(POLL).await;
+            sleep(POLL_INTERVAL).await;
         }
     }
 
@@ -208,7 +209,7 @@ impl<'a> Job<'a> {
             return Ok(());
         }
         let answer = self.scheduler.get_job_metrics(GetJobMetricsParams { job_id: self.id.clone() }).await;
-        let stages = answer.map_err(|error| silent(self.cluster, &error))?.into_inner().stages;
+        let stages = answer.map_err(|error| scheduler_lost(self.cluster, &error))?.into_inner().stages;
         // A part of a plan that is read twice runs in two stages, and counts once.
         let mut unreported = fragment.reports.clone();
         for operator in stages.into_iter().flat_map(|stage| stage.operators) {
@@ -239,21 +240,21 @@ impl Drop for Job<'_> {
         let job_id = self.id.clone();
         let has_ended = self.has_ended;
         // If this does not get through, the scheduler frees the files by itself after a while.
-        let tidy = async move {
+        let clean_up = async move {
             if !has_ended {
                 _ = scheduler.cancel_job(CancelJobParams { job_id: job_id.clone() }).await;
             }
             _ = scheduler.clean_job_data(CleanJobDataParams { job_id, remove_stage_ids: Vec::new() }).await;
         };
         if let Ok(runtime) = tokio::runtime::Handle::try_current() {
-            let mut all = self.cluster.tidying.lock();
+            let mut all = self.cluster.cleanup_tasks.lock();
             all.retain(|earlier| !earlier.is_finished());
-            all.push(runtime.spawn(tidy));
+            all.push(runtime.spawn(clean_up));
         }
     }
 }
 
-fn silent(cluster: &Cluster, error: &tonic::Status) -> Error {
+fn scheduler_lost(cluster: &Cluster, error: &tonic::Status) -> Error {
     Error::Engine(format!("lost the cluster's scheduler at {}: {}", cluster.address, error.message()))
 }
 
@@ -281,16 +282,18 @@ fn rows_at(location: PartitionLocation) -> BatchStream {
         let opening = async {
             let port = executor.port as u16;
             let mut client =
-                BallistaClient::try_new(&executor.host, port, MESSAGE_BYTES, false, None, 1, 200, 0, 0)
+                BallistaClient::try_new(&executor.host, port, MAX_MESSAGE_BYTES, false, None, 1, 200, 0, 0)
                     .await?;
             client.fetch_partition(&executor.id, &partition.into(), location.file_id, layout, false).await
         };
-        let rows =
-            timeout(PATIENCE, opening).await.map_err(|error| lost(&error))?.map_err(|error| lost(&error))?;
+        let rows = timeout(NODE_TIMEOUT, opening)
+            .await
+            .map_err(|error| lost(&error))?
+            .map_err(|error| lost(&error))?;
         let next = move |mut rows: datafusion::execution::SendableRecordBatchStream| {
             let lost = lost.clone();
             async move {
-                let batch = timeout(PATIENCE, rows.try_next()).await.map_err(|error| lost(&error))?;
+                let batch = timeout(NODE_TIMEOUT, rows.try_next()).await.map_err(|error| lost(&error))?;
                 Ok(batch.map_err(|error| lost(&error))?.map(|batch| (batch, rows)))
             }
         };

@@ -25,15 +25,15 @@ use kelir_core::{Context, Error};
 use parking_lot::Mutex;
 use prost::Message as _;
 
-use super::fault;
 use super::functions::BUILT_IN;
+use super::remote_error;
 use super::status::check_version;
 use super::step::{Call, Message, StepBody};
 
 type Exec = Arc<dyn ExecutionPlan>;
 
 /// No message of Ballista's own starts with a zero byte.
-const MARK: &[u8] = b"\0kelir";
+const PREFIX: &[u8] = b"\0kelir";
 
 /// The names of what each step counts. In Ballista's metrics, the step's id comes first.
 pub(super) const ROWS: &str = "rows";
@@ -55,11 +55,12 @@ impl StepExec {
         context: Option<Context>,
     ) -> kelir_core::Result<Exec> {
         let output = message.output.as_ref().ok_or_else(|| Error::internal("a step has no columns"))?;
-        let divided = inputs.iter().zip(&message.whole_inputs).find(|(_, is_whole)| !**is_whole);
+        let partitioned =
+            inputs.iter().zip(&message.broadcast_inputs).find(|(_, is_broadcast)| !**is_broadcast);
         let properties = PlanProperties::new(
             EquivalenceProperties::new(Arc::new(Schema::try_from(output).map_err(Error::internal)?)),
             Partitioning::UnknownPartitioning(
-                divided.map_or(1, |(input, _)| input.output_partitioning().partition_count()),
+                partitioned.map_or(1, |(input, _)| input.output_partitioning().partition_count()),
             ),
             EmissionType::Incremental,
             Boundedness::Bounded,
@@ -73,8 +74,8 @@ impl StepExec {
         }))
     }
 
-    /// A lost executor is told from a fault only if Ballista gets its own error back. So the first error of an input
-    /// is put aside in `upstream`, and given in place of whatever the step makes of it.
+    /// Starts the step. Ballista recognizes a lost executor only if it gets its own error back, so the first
+    /// error of an input is saved in `upstream` and returned instead of the step's error.
     fn start(
         &self,
         partition: usize,
@@ -83,10 +84,10 @@ impl StepExec {
         upstream: &Arc<Mutex<Option<DataFusionError>>>,
     ) -> Result<BatchStream> {
         let mut inputs = Vec::new();
-        for (input, is_whole) in self.inputs.iter().zip(&self.message.whole_inputs) {
+        for (input, is_broadcast) in self.inputs.iter().zip(&self.message.broadcast_inputs) {
             let upstream = upstream.clone();
             let session = session.clone();
-            let rows = if *is_whole {
+            let rows = if *is_broadcast {
                 execute_stream(input.clone(), session)
             } else {
                 input.execute(partition, session)
@@ -138,10 +139,10 @@ impl ExecutionPlan for StepExec {
 
     /// This is also how Ballista knows not to divide an input among the tasks.
     fn input_distribution_requirements(&self) -> InputDistributionRequirements {
-        let of_input = |is_whole: &bool| {
-            if *is_whole { Distribution::SinglePartition } else { Distribution::UnspecifiedDistribution }
+        let of_input = |is_broadcast: &bool| {
+            if *is_broadcast { Distribution::SinglePartition } else { Distribution::UnspecifiedDistribution }
         };
-        InputDistributionRequirements::new(self.message.whole_inputs.iter().map(of_input).collect())
+        InputDistributionRequirements::new(self.message.broadcast_inputs.iter().map(of_input).collect())
     }
 
     fn benefits_from_input_partitioning(&self) -> Vec<bool> {
@@ -169,11 +170,11 @@ impl ExecutionPlan for StepExec {
         let start = Instant::now();
         let schema = self.schema();
         let rows = own.counter(ROWS);
-        // Views would take whole pages along into a shuffle's file.
+        // Compacted, because view arrays would carry whole Parquet pages into the shuffle file.
         let batches = self.start(partition, session, own.clone(), &upstream)?.map(move |batch| {
             let batch = batch.and_then(|batch| compacted(&conform(batch, &schema)?));
             let batch = batch.inspect(|batch| rows.add(batch.num_rows()));
-            batch.map_err(|error| upstream.lock().take().unwrap_or_else(|| fault::packed(error)))
+            batch.map_err(|error| upstream.lock().take().unwrap_or_else(|| remote_error::encode(error)))
         });
         let all = self.metrics.clone();
         let message = self.message.clone();
@@ -223,7 +224,7 @@ impl PhysicalExtensionCodec for StepCodec {
         session: &TaskContext,
         converter: &dyn PhysicalProtoConverterExtension,
     ) -> Result<Exec> {
-        let Some(own) = bytes.strip_prefix(MARK) else {
+        let Some(own) = bytes.strip_prefix(PREFIX) else {
             return self.ballista.try_decode(bytes, inputs, session, converter);
         };
         let decoded = || {
@@ -234,7 +235,7 @@ impl PhysicalExtensionCodec for StepCodec {
                 self.context.clone(),
             )
         };
-        decoded().map_err(fault::packed)
+        decoded().map_err(remote_error::encode)
     }
 
     fn try_encode(
@@ -246,7 +247,7 @@ impl PhysicalExtensionCodec for StepCodec {
         let Some(step) = node.downcast_ref::<StepExec>() else {
             return self.ballista.try_encode(node, out, converter);
         };
-        out.extend_from_slice(MARK);
+        out.extend_from_slice(PREFIX);
         Ok(step.message.encode(out).map_err(Error::internal)?)
     }
 

@@ -1,3 +1,5 @@
+//! The executor process of a cluster.
+
 use std::net::SocketAddr;
 use std::sync::Arc;
 
@@ -6,7 +8,7 @@ use ballista_executor::executor_process::{ExecutorProcessConfig, start_executor_
 use kelir_core::plugin::{Plugin, Registry};
 use kelir_core::{Context, Error, Result};
 
-use super::client::MESSAGE_BYTES;
+use super::client::MAX_MESSAGE_BYTES;
 use super::exec::StepCodec;
 use super::scan::{Open, Sources};
 use super::{relational, scan, scheduler, shuffle, staging, status};
@@ -20,15 +22,15 @@ pub struct Executor {
     host: Option<String>,
 }
 
-struct OwnSteps(Open);
+struct BuiltInSteps(Open);
 
-impl Plugin for OwnSteps {
+impl Plugin for BuiltInSteps {
     fn register(self, registry: &mut Registry) {
         let relational = [relational::FILTER, relational::PROJECT, relational::PASS];
         for body in relational.into_iter().chain([scan::SCAN, staging::READ, shuffle::KEY, shuffle::CHECK]) {
             registry.add_extension(body);
         }
-        registry.add_extension(Sources { open: self.0, kept: Default::default() });
+        registry.add_extension(Sources { open: self.0, cache: Default::default() });
     }
 }
 
@@ -39,7 +41,7 @@ impl Executor {
         status::of_scheduler(scheduler).await?;
         let (_, address) = scheduler::listen(address).await?;
         Ok(Self {
-            context: context.with_plugin(OwnSteps(open)),
+            context: context.with_plugin(BuiltInSteps(open)),
             scheduler: scheduler.to_owned(),
             address,
             host: None,
@@ -51,7 +53,7 @@ impl Executor {
         Self { host: Some(host.to_owned()), ..self }
     }
 
-    /// Where it listens.
+    /// The address that the executor listens on.
     pub fn address(&self) -> SocketAddr {
         self.address
     }
@@ -78,8 +80,8 @@ impl Executor {
             work_dir: Some(folder.path().display().to_string()),
             // Shuffles and aggregates get this much, beside what the steps hold.
             memory_pool_size: Some(memory.limit() as u64 / 2),
-            grpc_max_decoding_message_size: MESSAGE_BYTES as u32,
-            grpc_max_encoding_message_size: MESSAGE_BYTES as u32,
+            grpc_max_decoding_message_size: MAX_MESSAGE_BYTES as u32,
+            grpc_max_encoding_message_size: MAX_MESSAGE_BYTES as u32,
             override_physical_codec: Some(Arc::new(StepCodec::for_executor(self.context.clone()))),
             ..ExecutorProcessConfig::default()
         };

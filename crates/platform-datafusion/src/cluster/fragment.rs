@@ -1,3 +1,5 @@
+//! A distributed plan under construction.
+
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
@@ -20,11 +22,11 @@ use super::{Cluster, Step, client};
 #[derive(Clone)]
 pub struct Fragment {
     pub(super) plan: Arc<dyn ExecutionPlan>,
-    /// The folders that it reads, which go with the last fragment that does.
+    /// The staging folders that the plan reads. Each is deleted with the last fragment that refers to it.
     pub(super) staged: Vec<Arc<TempDir>>,
     /// Where the counts of each step go, by its id.
     pub(super) reports: HashMap<u64, Arc<Metrics>>,
-    /// Whether it gives the same rows each time that it runs.
+    /// Whether every run gives the same rows.
     pub(super) is_repeatable: bool,
 }
 
@@ -33,9 +35,10 @@ pub(super) fn cluster_of(task: &Task) -> Result<&Cluster> {
 }
 
 impl Fragment {
-    /// One task for each list, which gets those numbers as its rows. Ballista knows how to divide this
-    /// leaf among tasks. One of our own would be read whole by each, and silently repeat its rows.
-    pub(super) fn of_numbers(mut tasks: Vec<Vec<usize>>) -> Result<Self> {
+    /// A source with one task for each list, whose rows are those numbers. This uses DataFusion's memory
+    /// source, which Ballista knows how to partition. Every task would read all of a custom leaf, and
+    /// duplicate its rows.
+    pub(super) fn from_numbers(mut tasks: Vec<Vec<usize>>) -> Result<Self> {
         tasks.resize(tasks.len().max(1), Vec::new());
         let schema = by_position([&DataType::UInt64]);
         let batch = |numbers: Vec<usize>| {
@@ -47,7 +50,7 @@ impl Fragment {
         Ok(Self { plan, staged: Vec::new(), reports: HashMap::new(), is_repeatable: true })
     }
 
-    /// Its columns, which have only types and positions.
+    /// The fragment's columns, which have only types and positions.
     pub fn schema(&self) -> SchemaRef {
         self.plan.schema()
     }
@@ -57,34 +60,38 @@ impl Fragment {
         Self::combine(step, vec![(self, false)], task)
     }
 
-    /// Applies `step` to several inputs, each with a flag. Where that is set, every task gets all rows of
-    /// that input. The others must be divided alike.
+    /// Applies `step` to several inputs. An input whose flag is true is broadcast: every task gets all its
+    /// rows. The others must be partitioned alike.
     pub fn combine(step: Step, inputs: Vec<(Fragment, bool)>, task: &Task) -> Result<Self> {
         let id = RandomState::new().hash_one(std::process::id());
-        let message =
-            step.into_message(id, inputs.iter().map(|(_, is_whole)| *is_whole).collect(), task.registry())?;
-        let mut divided = inputs.iter().filter(|(_, is_whole)| !is_whole).map(|(input, _)| input.tasks());
-        if divided.next().is_some_and(|first| divided.any(|other| other != first)) {
+        let message = step.into_message(
+            id,
+            inputs.iter().map(|(_, is_broadcast)| *is_broadcast).collect(),
+            task.registry(),
+        )?;
+        let mut partitioned =
+            inputs.iter().filter(|(_, is_broadcast)| !is_broadcast).map(|(input, _)| input.tasks());
+        if partitioned.next().is_some_and(|first| partitioned.any(|other| other != first)) {
             return Err(Error::internal("the inputs of a step are divided differently"));
         }
-        let plan = |(input, is_whole): &(Fragment, bool)| {
-            if is_whole {
-                Arc::new(CoalescePartitionsExec::new(input.plan.clone())) as _
+        let plan = |(input, is_broadcast): &(Fragment, bool)| {
+            if *is_broadcast {
+                Arc::new(CoalescePartitionsExec::new(input.plan.clone())) as Arc<dyn ExecutionPlan>
             } else {
                 input.plan.clone()
             }
         };
         let plan = StepExec::of(Arc::new(message), inputs.iter().map(plan).collect(), None)?;
-        Ok(Self::made_of(plan, inputs.into_iter().map(|(input, _)| input)))
+        Ok(Self::from_inputs(plan, inputs.into_iter().map(|(input, _)| input)))
     }
 
     /// The rows of all `parts`, which have the same columns.
     pub fn union(parts: Vec<Fragment>) -> Result<Self> {
         let plans = parts.iter().map(|part| part.plan.clone()).collect();
-        Ok(Self::made_of(UnionExec::try_new(plans)?, parts))
+        Ok(Self::from_inputs(UnionExec::try_new(plans)?, parts))
     }
 
-    fn made_of(plan: Arc<dyn ExecutionPlan>, inputs: impl IntoIterator<Item = Fragment>) -> Self {
+    fn from_inputs(plan: Arc<dyn ExecutionPlan>, inputs: impl IntoIterator<Item = Fragment>) -> Self {
         let mut all = Self { plan, staged: Vec::new(), reports: HashMap::new(), is_repeatable: true };
         for input in inputs {
             all.staged.extend(input.staged);
@@ -98,14 +105,15 @@ impl Fragment {
         self.plan.output_partitioning().partition_count()
     }
 
-    /// Says that another run may give other rows, as by choosing among ties.
-    pub fn free_to_differ(self) -> Self {
+    /// Marks the fragment as nondeterministic: another run may give other rows, for example by breaking ties
+    /// differently.
+    pub fn nondeterministic(self) -> Self {
         Self { is_repeatable: false, ..self }
     }
 
-    /// The same rows, such that any number of stages and jobs can read them and agree. If they are free to
-    /// differ, that takes running them once and staging the result.
-    pub async fn settled(self, task: &Task) -> Result<Self> {
+    /// Returns a fragment that gives the same rows to every stage and job that reads it. A nondeterministic
+    /// fragment is run once, and its result is staged.
+    pub async fn into_repeatable(self, task: &Task) -> Result<Self> {
         if self.is_repeatable {
             return Ok(self);
         }
@@ -118,7 +126,7 @@ impl Fragment {
         Self { reports: HashMap::new(), ..self.clone() }
     }
 
-    /// Runs it as one job, and fetches all its rows.
+    /// Runs the fragment as one job, and fetches all its rows.
     pub fn run(self, task: &Task) -> impl Future<Output = Result<Stored>> + Send + use<> {
         let cluster = cluster_of(task).cloned();
         let spill = task.spill();

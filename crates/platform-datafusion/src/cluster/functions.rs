@@ -1,5 +1,5 @@
-//! Expressions on their way to an executor. A function travels as its name and its place among those of
-//! that name, which is the same on every node of one version.
+//! Serializes expressions for the executors. A function is sent as its name and its index among the functions
+//! of that name, which is the same on every node of one version.
 
 use std::fmt;
 use std::sync::{Arc, LazyLock};
@@ -16,7 +16,7 @@ use kelir_core::Context;
 use kelir_core::arrow::datatypes::SchemaRef;
 use kelir_core::plugin::Registry;
 
-/// It has the functions that every executor has.
+/// A context with only the built-in functions, which every executor has.
 pub(super) static BUILT_IN: LazyLock<Context> = LazyLock::new(Context::new);
 
 /// A plugin's functions of one name, which executors have too. Add it as an extension.
@@ -24,21 +24,21 @@ pub(super) static BUILT_IN: LazyLock<Context> = LazyLock::new(Context::new);
 pub struct PortableFunctions(pub fn(&str) -> Vec<Arc<ScalarUDF>>);
 
 /// Whether an executor can compute `exprs`, with the same result each time.
-pub fn can_travel(exprs: &[Expr], registry: &Registry) -> bool {
+pub fn is_portable(exprs: &[Expr], registry: &Registry) -> bool {
     let codec = FunctionCodec::of(registry);
-    let stays_here = |part: &Expr| match part {
-        Expr::ScalarFunction(call) => Ok(codec.place_of(&call.func).is_none()),
+    let is_local_only = |part: &Expr| match part {
+        Expr::ScalarFunction(call) => Ok(codec.index_of(&call.func).is_none()),
         // A Float16 would arrive as a Float32.
         other => {
             Ok(matches!(other, Expr::HigherOrderFunction(_) | Expr::Literal(ScalarValue::Float16(_), _)))
         }
     };
-    let travels = |expr: &Expr| {
+    let can_send = |expr: &Expr| {
         !expr.is_volatile()
-            && !expr.exists(stays_here).unwrap_or(true)
+            && !expr.exists(is_local_only).unwrap_or(true)
             && serialize_expr(expr, &codec).is_ok()
     };
-    exprs.iter().all(travels)
+    exprs.iter().all(can_send)
 }
 
 pub(super) struct FunctionCodec(Vec<PortableFunctions>);
@@ -53,7 +53,7 @@ impl FunctionCodec {
         built_in.into_iter().chain(self.0.iter().flat_map(|plugin| plugin.0(name)))
     }
 
-    fn place_of(&self, function: &ScalarUDF) -> Option<u8> {
+    fn index_of(&self, function: &ScalarUDF) -> Option<u8> {
         self.named(function.name()).position(|known| *known == *function)?.try_into().ok()
     }
 }
@@ -66,12 +66,12 @@ impl fmt::Debug for FunctionCodec {
 
 impl LogicalExtensionCodec for FunctionCodec {
     fn try_encode_udf(&self, function: &ScalarUDF, out: &mut Vec<u8>) -> Result<()> {
-        out.push(self.place_of(function).unwrap_or(u8::MAX));
+        out.push(self.index_of(function).unwrap_or(u8::MAX));
         Ok(())
     }
 
-    fn try_decode_udf(&self, name: &str, place: &[u8]) -> Result<Arc<ScalarUDF>> {
-        let found = place.first().and_then(|place| self.named(name).nth((*place).into()));
+    fn try_decode_udf(&self, name: &str, index: &[u8]) -> Result<Arc<ScalarUDF>> {
+        let found = index.first().and_then(|index| self.named(name).nth((*index).into()));
         found.map_or_else(|| not_impl_err!("this executor has no function {name}"), Ok)
     }
 

@@ -6,10 +6,10 @@
 mod client;
 mod exec;
 mod executor;
-mod fault;
 mod fragment;
 mod functions;
 mod relational;
+mod remote_error;
 mod scan;
 mod scheduler;
 mod shuffle;
@@ -28,7 +28,7 @@ use tokio::task::JoinHandle;
 
 pub use self::executor::Executor;
 pub use self::fragment::Fragment;
-pub use self::functions::{PortableFunctions, can_travel};
+pub use self::functions::{PortableFunctions, is_portable};
 pub use self::scan::Open;
 pub use self::scheduler::Scheduler;
 pub use self::step::{Call, Step, StepBody};
@@ -45,7 +45,7 @@ pub struct Cluster {
     shared_folder: Option<PathBuf>,
     timeout: Duration,
     /// The requests that cancel jobs and free their files.
-    tidying: Arc<Mutex<Vec<JoinHandle<()>>>>,
+    cleanup_tasks: Arc<Mutex<Vec<JoinHandle<()>>>>,
 }
 
 impl Cluster {
@@ -58,7 +58,7 @@ impl Cluster {
             threads,
             shared_folder: None,
             timeout: Duration::from_secs(3600),
-            tidying: Arc::default(),
+            cleanup_tasks: Arc::default(),
         })
     }
 
@@ -72,7 +72,7 @@ impl Cluster {
         }
     }
 
-    /// Gives up on a job after this long, not after an hour.
+    /// Sets how long a job may run. The default is an hour.
     pub fn with_timeout(self, timeout: Duration) -> Self {
         Self { timeout, ..self }
     }
@@ -80,7 +80,7 @@ impl Cluster {
     /// Waits, for at most a second, until the scheduler has heard of each job that was dropped. Call it before
     /// the process ends, or such a job runs on.
     pub async fn flush(&self) {
-        let requests = std::mem::take(&mut *self.tidying.lock());
+        let requests = std::mem::take(&mut *self.cleanup_tasks.lock());
         _ = tokio::time::timeout(Duration::from_secs(1), futures::future::join_all(requests)).await;
     }
 
@@ -89,7 +89,7 @@ impl Cluster {
         DataFusion::ID.instance("cluster")
     }
 
-    /// Its channel, whose data is a [`Fragment`].
+    /// The platform's channel, whose data is a [`Fragment`].
     pub fn channel() -> Channel {
         Channel::new(Self::platform(), "fragment")
     }
@@ -99,7 +99,7 @@ impl Cluster {
         registry.extensions().next()
     }
 
-    /// The threads of all its executors when it was connected to.
+    /// The total number of executor threads at the time of connecting.
     pub fn threads(&self) -> usize {
         self.threads
     }
@@ -110,7 +110,7 @@ impl Cluster {
     }
 
     /// What it costs to send a node's output from each task to others, as a stage of its own.
-    pub fn shuffling(&self, node: &Node<'_>) -> Cost {
+    pub fn shuffle_cost(&self, node: &Node<'_>) -> Cost {
         Cost::of("cluster.shuffle.byte", node.estimate().bytes())
             .shared_by(self.threads)
             .and("cluster.stage", 1.0)

@@ -20,7 +20,7 @@ use kelir_core::{Error, Result};
 
 use super::fragment::cluster_of;
 use super::functions::BUILT_IN;
-use super::{Call, Cluster, Fragment, StepBody, can_travel, scan};
+use super::{Call, Cluster, Fragment, StepBody, is_portable, scan};
 
 pub(super) const FILTER: StepBody = StepBody::new("filter", |call| async { filter(call) }.boxed());
 pub(super) const PROJECT: StepBody = StepBody::new("project", |call| async { project(call) }.boxed());
@@ -32,19 +32,20 @@ pub(super) struct Relational(pub Cluster);
 impl Mapping for Relational {
     fn alternatives(&self, node: &Node<'_>) -> Vec<Alternative> {
         let cluster = &self.0;
-        let moving = match node.plan() {
+        let transfer = match node.plan() {
             LogicalPlan::Filter(_) | LogicalPlan::Projection(_) => {
-                can_travel(&node.plan().expressions(), node.registry()).then(Cost::default)
+                is_portable(&node.plan().expressions(), node.registry()).then(Cost::default)
             }
             LogicalPlan::Aggregate(all) => operands(all)
-                .filter(|operands| can_travel(operands, node.registry()))
-                .map(|_| cluster.shuffling(node)),
+                .filter(|operands| is_portable(operands, node.registry()))
+                .map(|_| cluster.shuffle_cost(node)),
             other => scanned_source(other)
                 .and_then(|(source, _)| cluster.recipe(&**source))
                 .map(|_| Cost::default()),
         };
-        let cost = moving
-            .and_then(|moving| Some(crate::mapping::cost(node)?.shared_by(cluster.threads()).plus(moving)));
+        let cost = transfer.and_then(|transfer| {
+            Some(crate::mapping::cost(node)?.shared_by(cluster.threads()).plus(transfer))
+        });
         let channels = (vec![Cluster::channel(); node.inputs().len()], Cluster::channel());
         let is_repeatable = node.is_repeatable();
         let run = move |task| async move { extend(task, is_repeatable).map(Data::new) };
@@ -60,14 +61,15 @@ fn extend(mut task: Task, is_repeatable: bool) -> Result<Fragment> {
         LogicalPlan::Aggregate(all) => return aggregate(task.input()?, all, is_repeatable, &task),
         _ => return scan::fragment(&task),
     };
-    let step = body.giving(task.schema()).with_exprs(plan.expressions(), &[input.schema()])?;
+    let step = body.step_with_schema(task.schema()).with_exprs(plan.expressions(), &[input.schema()])?;
     task.input::<Fragment>()?.then(step, &task)
 }
 
 fn filter(mut call: Call) -> Result<BatchStream> {
     let (task, rows) = call.only_input()?;
-    let predicate =
-        task.evaluator().compile(call.exprs.first().ok_or_else(|| call.garbled())?, task.plan().schema())?;
+    let predicate = task
+        .evaluator()
+        .compile(call.exprs.first().ok_or_else(|| call.invalid_arguments())?, task.plan().schema())?;
     Ok(call.map(rows, move |batch| {
         Ok(filter_record_batch(&batch, as_boolean_array(&evaluate(&predicate, &batch)?)?)?)
     }))
@@ -90,7 +92,9 @@ fn operands(aggregate: &Aggregate) -> Option<Vec<Expr>> {
     for call in &aggregate.aggr_expr {
         let Expr::AggregateFunction(call) = call.clone().unalias_nested().data else { return None };
         let known = BUILT_IN.registry().aggregate(call.func.name())?;
-        (*known == call.func && call.params.order_by.is_empty()).then_some(())?;
+        if *known != call.func || !call.params.order_by.is_empty() {
+            return None;
+        }
         let own = call.params.args.into_iter().chain(call.params.filter.map(|filter| *filter));
         all.extend(own.filter(|operand| operand.as_literal().is_none()));
     }
@@ -109,8 +113,10 @@ fn aggregate(input: Fragment, all: &Aggregate, is_repeatable: bool, task: &Task)
     let columns = DFSchema::try_from(input.schema())?;
 
     let as_column = |operand: Expr| {
-        let position =
-            operands.iter().position(|known| *known == operand).filter(|_| operand.as_literal().is_none());
+        if operand.as_literal().is_some() {
+            return Ok(Transformed::no(operand));
+        }
+        let position = operands.iter().position(|known| *known == operand);
         Ok(position.map_or(Transformed::no(operand), |i| Transformed::yes(col(format!("c{i}")))))
     };
     let mut calls = Vec::new();
@@ -131,13 +137,13 @@ fn aggregate(input: Fragment, all: &Aggregate, is_repeatable: bool, task: &Task)
         input.plan.clone(),
         schema.clone(),
     )?);
-    let (mode, merged): (_, Arc<dyn ExecutionPlan>) = if !all.group_expr.is_empty() {
+    let (mode, merged): (_, Arc<dyn ExecutionPlan>) = if all.group_expr.is_empty() {
+        (AggregateMode::Final, Arc::new(CoalescePartitionsExec::new(partial.clone())))
+    } else {
         let by_key = Partitioning::Hash(partial.output_group_expr(), cluster_of(task)?.tasks());
         (AggregateMode::FinalPartitioned, Arc::new(RepartitionExec::try_new(partial.clone(), by_key)?))
-    } else {
-        (AggregateMode::Final, Arc::new(CoalescePartitionsExec::new(partial.clone())))
     };
     let plan =
         AggregateExec::try_new(mode, keys.as_final(), partial.aggr_expr().to_vec(), filters, merged, schema)?;
-    Fragment { plan: Arc::new(plan), is_repeatable, ..input }.then(PASS.giving(task.schema()), task)
+    Fragment { plan: Arc::new(plan), is_repeatable, ..input }.then(PASS.step_with_schema(task.schema()), task)
 }

@@ -17,31 +17,31 @@ use tokio::sync::OnceCell;
 use super::fragment::cluster_of;
 use super::{Call, Cluster, Fragment, StepBody};
 
-/// Opening CSV takes a pass over it, so the sources of so many scans are kept for their other tasks.
-const KEPT_SOURCES: usize = 8;
+/// Opening a CSV file scans it, so an executor caches open sources for the other tasks of the same scan.
+const MAX_CACHED_SOURCES: usize = 8;
 
 pub(super) const SCAN: StepBody = StepBody::new("scan", |call| scan(call).boxed());
 
 /// Opens the source of a [`Source::recipe`].
 pub type Open = fn(Context, Recipe) -> BoxFuture<'static, Result<Arc<dyn Source>>>;
 
-type Opening = Arc<OnceCell<Arc<dyn Source>>>;
+type LazySource = Arc<OnceCell<Arc<dyn Source>>>;
 
 /// How an executor opens sources, and those that it has open, each with the id of its step.
 pub(super) struct Sources {
     pub open: Open,
-    pub kept: Mutex<VecDeque<(u64, Opening)>>,
+    pub cache: Mutex<VecDeque<(u64, LazySource)>>,
 }
 
 impl Sources {
-    fn of_step(&self, id: u64) -> Opening {
-        let mut kept = self.kept.lock();
-        if let Some((_, opening)) = kept.iter().find(|(own, _)| *own == id) {
+    fn of_step(&self, id: u64) -> LazySource {
+        let mut cache = self.cache.lock();
+        if let Some((_, opening)) = cache.iter().find(|(own, _)| *own == id) {
             return opening.clone();
         }
-        kept.truncate(KEPT_SOURCES - 1);
-        kept.push_front((id, Opening::default()));
-        kept[0].1.clone()
+        cache.truncate(MAX_CACHED_SOURCES - 1);
+        cache.push_front((id, LazySource::default()));
+        cache[0].1.clone()
     }
 }
 
@@ -56,7 +56,7 @@ impl Cluster {
     }
 }
 
-/// Differs, most likely, if a node sees other files than the client.
+/// A hash of the source's schema and parts, to detect an executor that sees other files than the client.
 fn fingerprint(source: &dyn Source) -> String {
     let mut hasher = DefaultHasher::new();
     source
@@ -74,11 +74,13 @@ fn fingerprint(source: &dyn Source) -> String {
     hasher.finish().to_string()
 }
 
-/// `parts` dealt out in turn to at most so many tasks.
-pub(super) fn dealt(parts: impl ExactSizeIterator<Item = usize>, tasks: usize) -> Vec<Vec<usize>> {
-    let mut dealt = vec![Vec::new(); tasks.min(parts.len())];
-    parts.enumerate().for_each(|(i, part)| dealt[i % tasks].push(part));
-    dealt
+/// Assigns `parts` round-robin to at most `tasks` tasks.
+pub(super) fn round_robin(parts: impl ExactSizeIterator<Item = usize>, tasks: usize) -> Vec<Vec<usize>> {
+    let mut assigned = vec![Vec::new(); tasks.min(parts.len())];
+    for (i, part) in parts.enumerate() {
+        assigned[i % tasks].push(part);
+    }
+    assigned
 }
 
 pub(super) fn fragment(task: &Task) -> Result<Fragment> {
@@ -89,19 +91,19 @@ pub(super) fn fragment(task: &Task) -> Result<Fragment> {
         found.ok_or_else(|| Error::internal("a cluster was given a scan that it cannot run"))?;
     let options = recipe.options.into_iter().flat_map(<[String; 2]>::from);
     let step = SCAN
-        .giving(task.schema())
-        .with_words([recipe.location, fingerprint(&**source)].into_iter().chain(options))
+        .step_with_schema(task.schema())
+        .with_strings([recipe.location, fingerprint(&**source)].into_iter().chain(options))
         .with_numbers(columns.into_iter().map(|column| column as f64));
-    Fragment::of_numbers(dealt(task.parts_to_scan()?.into_iter(), cluster.tasks()))?.then(step, task)
+    Fragment::from_numbers(round_robin(task.parts_to_scan()?.into_iter(), cluster.tasks()))?.then(step, task)
 }
 
 async fn scan(mut call: Call) -> Result<BatchStream> {
     let context = call.context.clone();
     let sources = call.context.clone();
     let ([location, expected, options @ ..], Some(sources)) =
-        (&call.words[..], sources.registry().extensions::<Sources>().next())
+        (&call.strings[..], sources.registry().extensions::<Sources>().next())
     else {
-        return Err(call.garbled());
+        return Err(call.invalid_arguments());
     };
     let options =
         options.as_chunks().0.iter().map(|[name, value]: &[String; 2]| (name.clone(), value.clone()));
@@ -138,7 +140,7 @@ pub(super) fn read_parts(
     let (_, numbers) = call.only_input()?;
     let workers = call.context.workers().clone();
     let part = Arc::new(part);
-    let of_numbers = move |numbers: RecordBatch| {
+    let read_each = move |numbers: RecordBatch| {
         let numbers = numbers.column(0).as_primitive::<UInt64Type>().values().to_vec();
         let part = part.clone();
         let each = numbers.into_iter().flat_map(move |number| {
@@ -147,5 +149,5 @@ pub(super) fn read_parts(
         });
         workers.stream(Box::new(each))
     };
-    Ok(numbers.map_ok(of_numbers).try_flatten().boxed())
+    Ok(numbers.map_ok(read_each).try_flatten().boxed())
 }

@@ -1,3 +1,5 @@
+//! The scheduler process of a cluster.
+
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,7 +18,7 @@ use parking_lot::Mutex;
 use tokio::net::TcpListener;
 use tonic::service::Routes;
 
-use super::client::MESSAGE_BYTES;
+use super::client::MAX_MESSAGE_BYTES;
 use super::exec::StepCodec;
 use super::status::{ROUTE, Status, VERSION, host_and_port};
 
@@ -43,12 +45,13 @@ impl Scheduler {
         Ok(Self { listener, address, executor_timeout: Duration::from_secs(20) })
     }
 
-    /// Takes an executor for lost after this long a silence, not after 20 seconds. A busy one calls every 5.
+    /// Sets how long an executor may be silent before it counts as lost. The default is 20 seconds, and a
+    /// busy executor sends a heartbeat every 5.
     pub fn with_executor_timeout(self, executor_timeout: Duration) -> Self {
         Self { executor_timeout, ..self }
     }
 
-    /// Where it listens.
+    /// The address that the scheduler listens on.
     pub fn address(&self) -> SocketAddr {
         self.address
     }
@@ -91,8 +94,8 @@ impl Scheduler {
             Json(Status { version: VERSION.into(), threads, losses: losses.lock().count() })
         };
         let service = SchedulerGrpcServer::new(scheduler)
-            .max_encoding_message_size(MESSAGE_BYTES)
-            .max_decoding_message_size(MESSAGE_BYTES);
+            .max_encoding_message_size(MAX_MESSAGE_BYTES)
+            .max_decoding_message_size(MAX_MESSAGE_BYTES);
         let routes = Routes::new(service).into_axum_router().route(ROUTE, get(status));
         let listener = axum::serve::ListenerExt::tap_io(self.listener, |stream| _ = stream.set_nodelay(true));
         tokio::select! {
@@ -110,7 +113,8 @@ struct Losses {
 }
 
 impl Losses {
-    /// Ballista sends the event before it touches any job, so this is never behind what a job has been through.
+    /// The number of executors lost so far. Ballista emits the event before it updates any job, so the count
+    /// includes every loss that has affected one.
     fn count(&mut self) -> u64 {
         while let Some(event) = self.events.next().now_or_never().flatten() {
             self.count += u64::from(matches!(event, ClusterStateEvent::RemovedExecutor { .. }));

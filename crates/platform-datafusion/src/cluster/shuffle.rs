@@ -46,16 +46,16 @@ fn last_numbers(batch: &RecordBatch) -> &[u64] {
 }
 
 impl Fragment {
-    /// Sends each row to the task `tasks[i]`, where `i` is its last column, a `UInt64`. That column then
-    /// holds a number that is the same within a task, and in no two. Tasks start in their order.
+    /// Sends each row to the task `tasks[i]`, where `i` is the row's last column, a `UInt64`. Afterwards that
+    /// column holds a key that is constant within a task and differs between tasks. Tasks start in order.
     pub fn shuffled(self, tasks: &[usize], task: &Task) -> Result<Self> {
         let keys = keys(tasks.len())?;
         let schema = self.schema();
-        let step = KEY.giving(&schema).with_numbers(tasks.iter().map(|&to| keys[to] as f64));
+        let step = KEY.step_with_schema(&schema).with_numbers(tasks.iter().map(|&to| keys[to] as f64));
         let keyed = self.then(step, task)?;
         let by_key = Partitioning::Hash(vec![column(schema.fields().len().saturating_sub(1))], tasks.len());
         let plan = Arc::new(RepartitionExec::try_new(keyed.plan.clone(), by_key)?);
-        Self { plan, ..keyed }.then(CHECK.giving(&schema), task)
+        Self { plan, ..keyed }.then(CHECK.step_with_schema(&schema), task)
     }
 }
 

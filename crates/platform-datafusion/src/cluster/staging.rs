@@ -15,7 +15,7 @@ use kelir_core::{Error, Result};
 use tempfile::TempDir;
 
 use super::fragment::cluster_of;
-use super::scan::{dealt, read_parts};
+use super::scan::{read_parts, round_robin};
 use super::{Call, Fragment, StepBody};
 
 const FILE_BYTES: usize = 4 << 20;
@@ -55,7 +55,7 @@ impl Fragment {
     pub(super) async fn staged(mut rows: BatchStream, schema: SchemaRef, task: &Task) -> Result<Self> {
         let cluster = cluster_of(task)?;
         let folder = new_folder(cluster.shared_folder.as_deref())?;
-        let step = READ.giving(&schema);
+        let step = READ.step_with_schema(&schema);
         let mut files = 0;
         let mut is_done = false;
         while !is_done {
@@ -63,7 +63,8 @@ impl Fragment {
             let mut bytes = 0;
             while !is_done && bytes < FILE_BYTES {
                 let next = rows.try_next().await?;
-                (is_done, bytes) = (next.is_none(), bytes + next.as_ref().map_or(0, bytes_of));
+                is_done = next.is_none();
+                bytes += next.as_ref().map_or(0, bytes_of);
                 batches.extend(next);
             }
             // Made here, so that no file appears after the folder has been removed.
@@ -75,14 +76,14 @@ impl Fragment {
             task.metrics().counter("bytes staged").add(bytes);
             files += 1;
         }
-        let step = step.with_words([folder.path().display().to_string()]);
-        let read = Self::of_numbers(dealt(0..files, cluster.tasks()))?.then(step, task)?;
+        let step = step.with_strings([folder.path().display().to_string()]);
+        let read = Self::from_numbers(round_robin(0..files, cluster.tasks()))?.then(step, task)?;
         Ok(Self { staged: vec![Arc::new(folder)], ..read })
     }
 }
 
 fn read(mut call: Call) -> Result<BatchStream> {
-    let folder = PathBuf::from(call.words.first().ok_or_else(|| call.garbled())?);
+    let folder = PathBuf::from(call.strings.first().ok_or_else(|| call.invalid_arguments())?);
     read_parts(&mut call, move |number| {
         let file = File::open(file_in(&folder, number)).map_err(|error| {
             Error::Engine(format!(

@@ -9,7 +9,7 @@ pub(super) const VERSION: &str = env!("CARGO_PKG_VERSION");
 pub(super) const ROUTE: &str = "/kelir/status";
 
 /// A node that has not answered after this long is taken for lost.
-pub(super) const PATIENCE: Duration = Duration::from_secs(10);
+pub(super) const NODE_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Status {
@@ -51,7 +51,7 @@ pub(super) async fn of_scheduler(address: &str) -> Result<Status> {
     host_and_port(address)?;
     let lost = |error: reqwest::Error| unreachable(address, &error);
     let client =
-        reqwest::Client::builder().no_proxy().tls_built_in_root_certs(false).timeout(PATIENCE).build();
+        reqwest::Client::builder().no_proxy().tls_built_in_root_certs(false).timeout(NODE_TIMEOUT).build();
     let answer = client.map_err(lost)?.get(format!("http://{address}{ROUTE}")).send().await.map_err(lost)?;
     let status: Status = serde_json::from_slice(&answer.bytes().await.map_err(lost)?)
         .map_err(|_| Error::Engine(format!("what answers at {address} is not a Kelir scheduler")))?;

@@ -35,11 +35,11 @@ impl StepBody {
     /// A step with this body, whose output has columns of these types.
     pub fn step<'a>(&self, output: impl IntoIterator<Item = &'a DataType>) -> Step {
         let output = by_position(output);
-        Step { name: self.name, output, exprs: Vec::new(), numbers: Vec::new(), words: Vec::new() }
+        Step { name: self.name, output, exprs: Vec::new(), numbers: Vec::new(), strings: Vec::new() }
     }
 
     /// A step with this body, whose output has the columns of `output`.
-    pub fn giving(&self, output: &Schema) -> Step {
+    pub fn step_with_schema(&self, output: &Schema) -> Step {
         self.step(output.fields().iter().map(|field| field.data_type()))
     }
 }
@@ -57,11 +57,11 @@ pub struct Step {
     pub(super) output: SchemaRef,
     exprs: Vec<Expr>,
     numbers: Vec<f64>,
-    words: Vec<String>,
+    strings: Vec<String>,
 }
 
 impl Step {
-    /// Adds expressions that [can travel](super::can_travel). `inputs` has the columns of each input.
+    /// Adds expressions that are [portable](super::is_portable). `inputs` has the columns of each input.
     pub fn with_exprs(mut self, exprs: impl IntoIterator<Item = Expr>, inputs: &[&DFSchema]) -> Result<Self> {
         let by_position = |expr: Expr| {
             let Expr::Column(column) = &expr else { return Ok(Transformed::no(expr)) };
@@ -83,16 +83,16 @@ impl Step {
         self
     }
 
-    /// Adds texts.
-    pub fn with_words(mut self, words: impl IntoIterator<Item = String>) -> Self {
-        self.words.extend(words);
+    /// Adds strings.
+    pub fn with_strings(mut self, strings: impl IntoIterator<Item = String>) -> Self {
+        self.strings.extend(strings);
         self
     }
 
     pub(super) fn into_message(
         self,
         id: u64,
-        whole_inputs: Vec<bool>,
+        broadcast_inputs: Vec<bool>,
         registry: &Registry,
     ) -> Result<Message> {
         let codec = FunctionCodec::of(registry);
@@ -104,8 +104,8 @@ impl Step {
             output: Some((&*self.output).try_into().map_err(Error::internal)?),
             exprs: exprs.collect::<Result<_>>()?,
             numbers: self.numbers,
-            words: self.words,
-            whole_inputs,
+            strings: self.strings,
+            broadcast_inputs,
         })
     }
 }
@@ -117,7 +117,7 @@ pub(super) struct Message {
     pub version: String,
     #[prost(string, tag = "2")]
     pub name: String,
-    /// The same in all its tasks, and in no other step.
+    /// Identifies the step across all its tasks.
     #[prost(uint64, tag = "3")]
     pub id: u64,
     #[prost(message, optional, tag = "4")]
@@ -127,27 +127,27 @@ pub(super) struct Message {
     #[prost(double, repeated, tag = "6")]
     numbers: Vec<f64>,
     #[prost(string, repeated, tag = "7")]
-    words: Vec<String>,
+    strings: Vec<String>,
     /// For each input, whether every task reads all of it.
     #[prost(bool, repeated, tag = "8")]
-    pub whole_inputs: Vec<bool>,
+    pub broadcast_inputs: Vec<bool>,
 }
 
 /// A [`Step`] on an executor.
 #[non_exhaustive]
 pub struct Call {
-    /// The executor's own.
+    /// The executor's context.
     pub context: Context,
     /// For each input, a plan with no rows that has its columns.
     pub inputs: Vec<LogicalPlan>,
     /// For each input, its rows in this task.
     pub rows: Vec<BatchStream>,
-    /// Over the columns of `inputs`.
+    /// The arguments of [`Step::with_exprs`], which refer to the columns of `inputs`.
     pub exprs: Vec<Expr>,
-    /// As they were given.
+    /// The arguments of [`Step::with_numbers`].
     pub numbers: Vec<f64>,
-    /// As they were given.
-    pub words: Vec<String>,
+    /// The arguments of [`Step::with_strings`].
+    pub strings: Vec<String>,
     pub(super) id: u64,
     pub(super) output: SchemaRef,
     pub(super) metrics: Arc<Metrics>,
@@ -169,7 +169,7 @@ impl Call {
             inputs: Vec::new(),
             rows: Vec::new(),
             numbers: message.numbers.clone(),
-            words: message.words.clone(),
+            strings: message.strings.clone(),
             id: message.id,
             context,
             output,
@@ -185,8 +185,8 @@ impl Call {
         Ok(call)
     }
 
-    /// The error for arguments that its body cannot have been meant to get.
-    pub fn garbled(&self) -> Error {
+    /// The error for a step whose arguments do not fit its body.
+    pub fn invalid_arguments(&self) -> Error {
         Error::internal("a step came with other arguments than it takes")
     }
 
@@ -197,7 +197,8 @@ impl Call {
 
     /// For a step of one input: a task for that input itself, and its rows.
     pub fn only_input(&mut self) -> Result<(Task, BatchStream)> {
-        let (input, rows) = self.inputs.first().zip(self.rows.pop()).ok_or_else(|| self.garbled())?;
+        let (input, rows) =
+            self.inputs.first().zip(self.rows.pop()).ok_or_else(|| self.invalid_arguments())?;
         Ok((self.task(input.clone()), rows))
     }
 

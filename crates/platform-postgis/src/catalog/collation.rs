@@ -1,4 +1,5 @@
-//! Columns whose collation takes different strings for equal, as one that ignores case does.
+//! Columns with a nondeterministic collation, under which different strings can be equal, as when case is
+//! ignored.
 //!
 //! Kelir's optimizer and its other platforms compare bytes. So such a column may be read, counted and
 //! tested for NULL, and any other use is refused before it could give other rows than the server's.

@@ -5,15 +5,15 @@ use kelir_core::plugin::{ColumnEstimate, Range};
 use kelir_geometry::{Crs, GeometryType};
 use tokio_postgres::{Client, Row};
 
-use super::{Queried, collation};
+use super::{PgResult, collation};
 use crate::generate::{Shapes, Spatial, quoted};
 use crate::wire::WireType;
 
 /// The decimals kept of a `numeric` that declares none. A value with more is an error.
-const OPEN_NUMERIC_SCALE: i8 = 24;
+const DEFAULT_NUMERIC_SCALE: i8 = 24;
 
-/// Each column of a table, or each that is given, with the type that is left when domains and one
-/// level of array are taken off.
+/// Describes each column of a table, or each column given in the parameters. Domains and one level of array
+/// are resolved to the base type.
 pub(super) const COLUMNS: &str = "
 WITH RECURSIVE peeled AS (
   SELECT attnum, attname, attndims, atttypid AS type, atttypmod AS modifier, false AS is_array, 0 AS depth
@@ -56,7 +56,7 @@ pub enum IndexKind {
     Gist,
     /// Finds boxes.
     SpGist,
-    /// Rules out stretches of pages, as far as the table is sorted by the column.
+    /// Rules out ranges of pages, to the extent that the table is sorted by the column.
     Brin,
 }
 
@@ -73,7 +73,7 @@ impl IndexKind {
 
 #[derive(Debug)]
 pub(crate) struct Column {
-    /// What turns it into the wire type of its field.
+    /// The SQL cast to the wire type of the column's field. Empty if none is needed.
     pub(super) cast: String,
     pub(super) geometry: Option<StoredGeometry>,
     pub indexes: Vec<IndexKind>,
@@ -97,9 +97,10 @@ impl Column {
     }
 }
 
-pub(super) async fn describe_column(client: &Client, table: &str, row: &Row) -> Queried<(Field, Column)> {
-    let (name, type_name, is_array): (&str, &str, bool) =
-        (row.try_get("name")?, row.try_get("type")?, row.try_get("is_array")?);
+pub(super) async fn describe_column(client: &Client, table: &str, row: &Row) -> PgResult<(Field, Column)> {
+    let name: &str = row.try_get("name")?;
+    let type_name: &str = row.try_get("type")?;
+    let is_array: bool = row.try_get("is_array")?;
     let indexes: Vec<&str> = row.try_get("indexes")?;
     let is_derived: bool = row.try_get("is_derived")?;
     let mut column = Column {
@@ -139,7 +140,9 @@ pub(super) async fn describe_column(client: &Client, table: &str, row: &Row) -> 
     if let Some(wire) = WireType::of(&data_type).filter(|wire| is_derived || wire.name() != type_name) {
         column.cast = format!("::{}", wire.name());
         // A cast hides the column from its indexes.
-        column.indexes.retain(|_| type_name == "varchar" || wire.name() == type_name);
+        if type_name != "varchar" && wire.name() != type_name {
+            column.indexes.clear();
+        }
     }
     let mut collation: Option<String> = row.try_get("loose_collation")?;
     if row.try_get("may_be_loose")? {
@@ -186,13 +189,13 @@ fn arrow_type(name: &str, modifier: i32) -> DataType {
             (precision @ 1..=76, scale) if scale <= precision => {
                 DataType::Decimal256(precision as u8, scale as i8)
             }
-            _ => DataType::Decimal256(76, OPEN_NUMERIC_SCALE),
+            _ => DataType::Decimal256(76, DEFAULT_NUMERIC_SCALE),
         },
         _ => DataType::Utf8,
     }
 }
 
-pub(super) fn estimate_column(row: &Row, field: &Field, rows: f64) -> Queried<ColumnEstimate> {
+pub(super) fn estimate_column(row: &Row, field: &Field, rows: f64) -> PgResult<ColumnEstimate> {
     let mut estimate = ColumnEstimate::of_type(field.data_type());
     estimate.width = row.try_get::<_, Option<f64>>("avg_width")?.unwrap_or(estimate.width);
     // A negative count is a share of the rows.

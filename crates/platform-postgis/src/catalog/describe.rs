@@ -10,13 +10,13 @@ use tokio_postgres::Client;
 use tokio_postgres::types::{ToSql, Type};
 
 use super::columns::{COLUMNS, describe_column, estimate_column};
-use super::{IndexKind, Queried, Storage, Table};
+use super::{IndexKind, PgResult, Storage, Table};
 use crate::PostGis;
 use crate::connection::Connection;
 use crate::generate::quoted;
 
-/// An exact spelling wins over one that differs in case. There are pages only where every row has a
-/// position that this role may read.
+/// Finds a table by name, preferring an exact match to one that differs in case. `pages` is NULL unless every
+/// row has a `ctid` that this role may read.
 pub(crate) const FIND_TABLE: &str = "
     SELECT c.oid, n.nspname::text, c.relname::text, c.relkind = 'p', pages, coalesce(is_analysed, false), coalesce(toast_bytes, 0)
     FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace, LATERAL (
@@ -45,16 +45,18 @@ struct Subject<'a> {
 }
 
 /// The server's plan for a statement.
-struct Planned(String);
+struct ServerPlan(String);
 
-impl Planned {
-    async fn of(client: &Client, select: &str) -> Queried<Self> {
+impl ServerPlan {
+    async fn of(client: &Client, select: &str) -> PgResult<Self> {
         let lines = client.query_typed(&format!("EXPLAIN {select}"), &[]).await?;
-        Ok(Self(lines.iter().map(|line| line.try_get::<_, &str>(0)).collect::<Queried<Vec<_>>>()?.join("\n")))
+        Ok(Self(
+            lines.iter().map(|line| line.try_get::<_, &str>(0)).collect::<PgResult<Vec<_>>>()?.join("\n"),
+        ))
     }
 
     /// The cost of the first row, that of all, and the number of rows.
-    fn figures(&self) -> Option<[f64; 3]> {
+    fn costs_and_rows(&self) -> Option<[f64; 3]> {
         let (start, rest) = self.0.lines().next()?.rsplit_once("(cost=")?.1.split_once("..")?;
         let (all, rest) = rest.split_once(" rows=")?;
         Some([start.parse().ok()?, all.parse().ok()?, rest.split(' ').next()?.parse().ok()?])
@@ -66,25 +68,26 @@ impl Planned {
 }
 
 /// The catalog lists no index of a view, a query or the partitions, but the planner shows them.
-async fn hidden_index(
+async fn index_from_plan(
     client: &Client,
     from: &str,
     column: &str,
     is_geography: bool,
-) -> Queried<Option<IndexKind>> {
+) -> PgResult<Option<IndexKind>> {
     let column = quoted(column);
     let kind = if is_geography { "geography" } else { "geometry" };
     let rows = format!("SELECT FROM {from} AS given");
     let point = format!("'POINT(0 0)'::{kind}");
     let window = format!("{rows} WHERE {column} && {point}");
     let nearest = format!("{rows} ORDER BY {column} <-> {point} LIMIT 1");
-    let (window, nearest) = futures::try_join!(Planned::of(client, &window), Planned::of(client, &nearest))?;
+    let (window, nearest) =
+        futures::try_join!(ServerPlan::of(client, &window), ServerPlan::of(client, &nearest))?;
     let kind = if nearest.has_line_with(["Order By:", "<->"]) { IndexKind::Gist } else { IndexKind::SpGist };
     Ok(window.has_line_with(["Index Cond:", "&&"]).then_some(kind))
 }
 
 impl PostGis {
-    pub(super) async fn describe_table(&self, client: &Client, names: &[&str]) -> Queried<Option<Table>> {
+    pub(super) async fn describe_table(&self, client: &Client, names: &[&str]) -> PgResult<Option<Table>> {
         let schema = names.len().checked_sub(2).map(|i| names[i]);
         let table = names.last();
         let Some(found) =
@@ -120,7 +123,7 @@ impl PostGis {
     }
 
     pub(super) async fn describe_query(&self, connection: &Connection, sql: &str) -> Result<Table> {
-        // That it stands on its own also shows that it cannot break out of its brackets.
+        // Preparing the query alone also proves that it cannot escape the brackets put around it later.
         let statement = connection.prepare(sql, &self.server).await?;
         let columns = statement.columns();
         let mut seen = HashSet::new();
@@ -151,7 +154,7 @@ impl PostGis {
         name: String,
         from: String,
         subject: Subject<'_>,
-    ) -> Queried<Table> {
+    ) -> PgResult<Table> {
         let parameters: [(&(dyn ToSql + Sync), _); 6] = [
             (&subject.oid, Type::OID),
             (&subject.schema, Type::TEXT),
@@ -163,10 +166,11 @@ impl PostGis {
         // The planner's own figure also covers views, partitions and tables never analysed.
         let all = format!("SELECT FROM {from} AS given");
         let (described, plan) =
-            futures::try_join!(client.query_typed(COLUMNS, &parameters), Planned::of(client, &all))?;
-        let [cost_of_start, cost, rows] = plan.figures().unwrap_or([f64::INFINITY, f64::INFINITY, 1000.0]);
+            futures::try_join!(client.query_typed(COLUMNS, &parameters), ServerPlan::of(client, &all))?;
+        let [startup_cost, cost, rows] =
+            plan.costs_and_rows().unwrap_or([f64::INFINITY, f64::INFINITY, 1000.0]);
         let computed =
-            Storage::Computed { cost_of_start, cost_of_row: (cost - cost_of_start) / rows.max(1.0) };
+            Storage::Computed { startup_cost, cost_per_row: (cost - startup_cost) / rows.max(1.0) };
         let storage = subject.storage.unwrap_or(computed);
 
         let mut fields = Vec::new();
@@ -183,7 +187,7 @@ impl PostGis {
                     && !matches!(storage, Storage::Pages { is_partitioned: false, .. })
                 {
                     column.indexes.extend(
-                        hidden_index(client, &from, field.name(), geometry.spatial.is_geography).await?,
+                        index_from_plan(client, &from, field.name(), geometry.spatial.is_geography).await?,
                     );
                 }
             }

@@ -24,13 +24,13 @@ const TABLE_NAMES: &str = "
     SELECT CASE WHEN $1 THEN relnamespace::regnamespace || '.' ELSE '' END || relname FROM pg_class
     WHERE relkind IN ('r', 'v', 'm', 'p', 'f') AND ($1 OR pg_table_is_visible(oid))";
 
-type Queried<T> = Result<T, tokio_postgres::Error>;
+type PgResult<T> = Result<T, tokio_postgres::Error>;
 
 #[derive(Debug)]
 pub(crate) struct Table {
     postgis: PostGis,
     label: String,
-    /// Its quoted, qualified name, or a query in brackets.
+    /// The quoted, qualified name of the table, or a query in brackets.
     from: String,
     schema: SchemaRef,
     pub columns: Vec<Column>,
@@ -38,13 +38,13 @@ pub(crate) struct Table {
     storage: Storage,
 }
 
-/// How the rows come about.
+/// Whether the rows are stored or computed.
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Storage {
-    /// From so many pages, in the largest partition if there are several.
+    /// Stored in a heap. For a partitioned table, `pages` is that of the largest partition.
     Pages { pages: u64, is_analysed: bool, is_partitioned: bool },
-    /// From a view or a query, of which the first rows cost so much in the server's own units.
-    Computed { cost_of_start: f64, cost_of_row: f64 },
+    /// Computed by a view or a query. The costs are in the units of the server's planner.
+    Computed { startup_cost: f64, cost_per_row: f64 },
 }
 
 impl Table {
@@ -52,13 +52,11 @@ impl Table {
         self.postgis.id() == postgis.id()
     }
 
-    /// The number of pages, if they can be scanned a stretch at a time.
+    /// The number of pages, if the server can scan a range of them.
     pub fn pages(&self) -> Option<u64> {
         match self.storage {
-            Storage::Pages { pages, .. } => {
-                Some(pages).filter(|_| self.postgis.server.facts.scans_page_ranges)
-            }
-            Storage::Computed { .. } => None,
+            Storage::Pages { pages, .. } if self.postgis.server.capabilities.scans_page_ranges => Some(pages),
+            _ => None,
         }
     }
 
@@ -156,7 +154,7 @@ impl Catalog for PostGis {
 impl PostGis {
     /// The rows of one query in the server's own SQL, for [`Context::source`](kelir_core::Context::source).
     ///
-    /// It becomes a subquery of what Kelir sends, so the server can still use its tables' indexes.
+    /// The query becomes a subquery of Kelir's statement, so the server can still use its tables' indexes.
     pub async fn query(&self, sql: &str) -> Result<Arc<dyn Source>> {
         let connection = self.server.connection().await?;
         let table = self.describe_query(&connection, sql.trim().trim_end_matches(';')).await?;

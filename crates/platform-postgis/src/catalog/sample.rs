@@ -1,4 +1,4 @@
-//! Some rows of a table, at a price that does not grow with it.
+//! Samples a table at a cost that does not grow with its size.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -14,22 +14,23 @@ use super::{Storage, Table};
 use crate::Sql;
 use crate::transfer::Fetch;
 
-const ROWS: f64 = 1024.0;
-const BYTES: f64 = 256e3;
+const SAMPLE_ROWS: f64 = 1024.0;
+const SAMPLE_BYTES: f64 = 256e3;
 
 /// `TABLESAMPLE` would go through the numbers of all pages, so rows are asked for by position.
-const PAGES: u64 = 128;
+const SAMPLE_PAGES: u64 = 128;
 const MAX_ROWS_ON_A_PAGE: u64 = 291;
 
 /// In the server's units, about the price of reading a thousand pages.
 const MAX_COST: f64 = 1000.0;
 
-const MAX_KEPT: usize = 64;
+const MAX_CACHED_SAMPLES: usize = 64;
 
 /// A table's text and its sampled columns.
 type Key = (String, SchemaRef);
 
-/// The samples of one server, each kept until the server expects another number of rows.
+/// Caches the samples of one server. An entry holds the server's estimate and the sampled one, and is valid
+/// until the former changes.
 #[derive(Debug, Default)]
 pub(crate) struct Samples(Mutex<HashMap<Key, (Estimate, Estimate)>>);
 
@@ -40,11 +41,11 @@ impl Samples {
             return Ok(sampled.clone());
         }
         let sampled = draw(table, columns, key.1.clone(), workers).await?;
-        let mut kept = self.0.lock();
-        if kept.len() >= MAX_KEPT {
-            kept.clear();
+        let mut cache = self.0.lock();
+        if cache.len() >= MAX_CACHED_SAMPLES {
+            cache.clear();
         }
-        kept.insert(key, (table.estimate.clone(), sampled.clone()));
+        cache.insert(key, (table.estimate.clone(), sampled.clone()));
         Ok(sampled)
     }
 }
@@ -56,7 +57,7 @@ fn positions(pages: u64, slots: u64, step: u64, chosen: u64) -> Sql {
         let first = i * pages / chosen;
         let end = (i + 1) * pages / chosen;
         let page = first + scatter(i) % (end - first);
-        (1 + scatter(i + PAGES) % step..=slots)
+        (1 + scatter(i + SAMPLE_PAGES) % step..=slots)
             .step_by(step as usize)
             .map(move |slot| format!("\"({page},{slot})\""))
     };
@@ -66,15 +67,16 @@ fn positions(pages: u64, slots: u64, step: u64, chosen: u64) -> Sql {
 async fn draw(table: &Table, columns: &[usize], schema: SchemaRef, workers: &Workers) -> Result<Estimate> {
     let mut estimate = table.estimate.clone();
     let width: f64 = columns.iter().map(|&i| estimate.columns[i].width).sum();
-    let wanted = ROWS.min(BYTES / width.max(1.0)).ceil();
+    let wanted = SAMPLE_ROWS.min(SAMPLE_BYTES / width.max(1.0)).ceil();
     let mut rows = table.scan(columns);
-    // How many rows each that is drawn stands for, where the server's own count is a mere guess.
+    // The inverse of the sampling rate, for a table that has never been analyzed and so has no reliable row
+    // count.
     let mut scale = None;
     match (table.storage, rows.position.clone()) {
         (Storage::Pages { pages: 1.., is_analysed, is_partitioned }, Some((position, pages)))
-            if estimate.rows > wanted || pages > PAGES =>
+            if estimate.rows > wanted || pages > SAMPLE_PAGES =>
         {
-            let chosen = pages.min(PAGES).min(wanted as u64);
+            let chosen = pages.min(SAMPLE_PAGES).min(wanted as u64);
             let per_page = estimate.rows / pages as f64;
             let slots = if is_analysed && !is_partitioned { 2 * per_page as u64 + 8 } else { u64::MAX };
             let step = ((chosen as f64 * per_page / wanted) as u64).max(1);
@@ -82,8 +84,8 @@ async fn draw(table: &Table, columns: &[usize], schema: SchemaRef, workers: &Wor
             rows = rows.filter(Sql::fill("{0} = ANY ({1})", &[&position, &positions]));
             scale = (!is_analysed).then_some((step * pages) as f64 / chosen as f64);
         }
-        (Storage::Computed { cost_of_start, cost_of_row, .. }, _)
-            if cost_of_start + cost_of_row * wanted.min(estimate.rows) > MAX_COST =>
+        (Storage::Computed { startup_cost, cost_per_row, .. }, _)
+            if startup_cost + cost_per_row * wanted.min(estimate.rows) > MAX_COST =>
         {
             return Ok(estimate);
         }

@@ -10,13 +10,13 @@ SELECT (SELECT extversion FROM pg_extension WHERE extname = 'postgis'),
   current_setting('server_encoding') = 'UTF8', current_setting('server_version_num')::int >= 140000";
 
 #[derive(Debug, Default)]
-pub(crate) struct Facts {
+pub(crate) struct Capabilities {
     pub postgis_version: (u32, u32),
     pub geos_version: (u32, u32),
     pub allows_scratch_tables: bool,
     /// Only then does the collation `C` sort text as Arrow does.
     pub is_utf8: bool,
-    /// Whether it can scan a stretch of a table's pages.
+    /// Whether the server has TID range scans, which PostgreSQL 14 added.
     pub scans_page_ranges: bool,
 }
 
@@ -25,7 +25,7 @@ fn major_and_minor(version: &str) -> (u32, u32) {
     (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0))
 }
 
-impl Facts {
+impl Capabilities {
     pub(super) async fn read(connection: &Connection, server: &Server) -> Result<Self> {
         let client = connection.client()?;
         let failed = |error| server.failed(&error);

@@ -1,11 +1,11 @@
 //! Connections to one server.
 
+mod capabilities;
 mod errors;
-mod facts;
 mod link;
 mod login;
-mod own_settings;
 mod pool;
+mod session_settings;
 mod settings;
 mod socket;
 mod tls;
@@ -17,12 +17,12 @@ use std::sync::Arc;
 
 use kelir_core::Result;
 
+use self::capabilities::Capabilities;
 pub(crate) use self::errors::{DECLINED, REFUSED};
-use self::facts::Facts;
 use self::link::Connector;
-pub(crate) use self::own_settings::OwnSettings;
 pub(crate) use self::pool::PendingFetch;
 use self::pool::Pool;
+pub(crate) use self::session_settings::SessionSettings;
 pub(crate) use self::transaction::Connection;
 use crate::PostGisOptions;
 
@@ -30,7 +30,7 @@ pub(crate) struct Server {
     connector: Connector,
     /// Where it is, without the password.
     pub address: String,
-    pub facts: Facts,
+    pub capabilities: Capabilities,
     pub options: PostGisOptions,
     pub pool: Arc<Pool>,
 }
@@ -47,12 +47,12 @@ impl Server {
         let mut server = Self {
             address: connector.address(),
             connector,
-            facts: Facts::default(),
+            capabilities: Capabilities::default(),
             pool: Arc::new(Pool::new(options.connections())),
             options,
         };
         let connection = server.connection().await?;
-        server.facts = Facts::read(&connection, &server).await?;
+        server.capabilities = Capabilities::read(&connection, &server).await?;
         connection.release().await;
         Ok(server)
     }

@@ -1,9 +1,9 @@
 //! Sharing few connections among many statements, without a deadlock.
 //!
-//! Kelir's own limit is not the only one: a role has its `CONNECTION LIMIT`, and a pooler makes a
-//! transaction wait for a free backend. So no statement counts on getting a connection while another
-//! holds one. It says that it is waiting, and a result that nobody reads then moves its remaining rows
-//! to a spill file and gives its connection back.
+//! Kelir's own limit is not the only one: a role has its `CONNECTION LIMIT`, and a pooler makes a transaction
+//! wait for a free backend. So no statement relies on getting a connection while another holds one. A
+//! statement that has waited too long reports itself as *starved*. A result that nobody is reading then
+//! spills its remaining rows and returns its connection.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
@@ -17,7 +17,7 @@ use super::link::Link;
 use super::{Connection, Server};
 
 /// A wait for a connection, or for a result's reader, that is shorter than this is no sign of a deadlock.
-const PATIENCE: Duration = Duration::from_millis(100);
+const STARVATION_DELAY: Duration = Duration::from_millis(100);
 
 /// The server counts a connection for a moment after it was closed, so a refusal is not final at once.
 const MAX_RETRIES: usize = 20;
@@ -27,7 +27,7 @@ pub(crate) struct Pool {
     permits: Arc<Semaphore>,
     /// Connections in use.
     busy: AtomicUsize,
-    /// Statements that have waited for a connection beyond [`PATIENCE`].
+    /// Statements that have waited for a connection beyond [`STARVATION_DELAY`].
     starved: watch::Sender<usize>,
     pending_fetches: AtomicUsize,
 }
@@ -91,7 +91,7 @@ impl Pool {
 
     /// Ends when a result that has waited this long for its reader should give its connection back.
     pub async fn connection_wanted(&self) {
-        tokio::time::sleep(PATIENCE).await;
+        tokio::time::sleep(STARVATION_DELAY).await;
         // The sender is `self`'s own, so the wait cannot fail.
         drop(self.starved.subscribe().wait_for(|count| *count > 0).await);
     }
@@ -123,7 +123,7 @@ impl Server {
             return Err(Error::Query("PostGIS needs a Tokio runtime: use one, or `wait()`".into()));
         }
         let mut acquiring = Box::pin(self.acquire(mode));
-        if let Ok(connection) = tokio::time::timeout(PATIENCE, &mut acquiring).await {
+        if let Ok(connection) = tokio::time::timeout(STARVATION_DELAY, &mut acquiring).await {
             return connection;
         }
         let _starved = self.pool.starving();
@@ -148,7 +148,7 @@ impl Server {
             if let Some(link) = self.pool.take_idle() {
                 match Connection::begin(link, self.pool.lease(permit), mode, self).await {
                     Ok(connection) => return Ok(connection),
-                    // It may have been cut while it was idle. Any other fault recurs on a new one.
+                    // The connection may have been closed while idle. Any other fault recurs on a new one.
                     Err(_) => continue,
                 }
             }
@@ -160,11 +160,11 @@ impl Server {
                 Err(_) => drop(permit),
             }
             retries += 1;
-            tokio::time::sleep(PATIENCE).await;
+            tokio::time::sleep(STARVATION_DELAY).await;
             // Asking again is of no use until one of Kelir's own connections comes free.
             while self.pool.busy.load(SeqCst) > 0 && self.pool.idle.lock().is_empty() {
                 retries = 0;
-                tokio::time::sleep(PATIENCE / 10).await;
+                tokio::time::sleep(STARVATION_DELAY / 10).await;
             }
         }
     }

@@ -7,7 +7,7 @@ use crate::Sql;
 use crate::generate::literal;
 
 #[derive(Debug, Default)]
-pub(crate) struct OwnSettings {
+pub(crate) struct SessionSettings {
     time_zone: String,
     date_style: String,
     search_path: String,
@@ -19,11 +19,11 @@ fn setting(name: &str, value: &str) -> Result<Sql> {
     Ok(Sql::fill(&format!("set_config('{name}', {{0}}, true)"), &[&value]))
 }
 
-impl OwnSettings {
+impl SessionSettings {
     pub(super) const QUERY: &str = "SELECT current_setting('TimeZone') AS kelir_time_zone, \
         current_setting('DateStyle') AS kelir_date_style, current_setting('search_path') AS kelir_search_path";
 
-    /// From the results of a script that holds [`OwnSettings::QUERY`].
+    /// From the results of a script that holds [`SessionSettings::QUERY`].
     pub(super) fn among(messages: &[SimpleQueryMessage]) -> Option<Self> {
         messages.iter().find_map(|message| {
             let SimpleQueryMessage::Row(row) = message else { return None };

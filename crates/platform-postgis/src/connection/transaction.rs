@@ -9,11 +9,11 @@ use tokio_postgres::{Client, Statement};
 
 use super::link::Link;
 use super::pool::Lease;
-use super::{OwnSettings, Server};
+use super::{Server, SessionSettings};
 
-/// Times in UTC, as here. No JIT, which PostGIS's high function costs would start for every query.
-/// A check for a vanished client, unless the server's own is more frequent, so that no query outlives a
-/// killed process. PostGIS on the path.
+/// The settings of each transaction. Times are in UTC, as in Kelir. JIT is off, since PostGIS's high function
+/// costs would trigger it for every query. The server checks often for a vanished client, so that no query
+/// outlives a killed process. PostGIS's schema is on the search path.
 const SETTINGS: &str = "
 SELECT set_config(name, value, true)
 FROM (VALUES ('TimeZone', 'UTC'), ('DateStyle', 'ISO'), ('jit', 'off')) AS s(name, value)
@@ -30,11 +30,12 @@ const RESET: &str = "RESET ALL; RESET SESSION AUTHORIZATION; RESET ROLE; SET cli
 const KEPT_STATEMENTS: &str =
     "SELECT name FROM pg_prepared_statements WHERE prepare_time >= now() AND name ~ '^s[0-9]+$'";
 
-/// Unless it is released or committed, dropping it cancels its query and closes it, which rolls back.
+/// A connection in a transaction. Dropping it without a release or commit cancels its query and closes it,
+/// which rolls back.
 pub(crate) struct Connection {
     link: Option<Link>,
     lease: Lease,
-    pub own_settings: OwnSettings,
+    pub session_settings: SessionSettings,
     /// Whether it is a savepoint in the one transaction that holds the temporary tables of the options.
     is_savepoint: bool,
     has_session_sql: bool,
@@ -46,13 +47,13 @@ impl Connection {
         let mut connection = Self {
             link: Some(link),
             lease,
-            own_settings: OwnSettings::default(),
+            session_settings: SessionSettings::default(),
             is_savepoint: options.temporary_tables.is_some(),
             has_session_sql: !options.session_sql.is_empty(),
         };
         // The line breaks end any comment.
         let mut script =
-            format!("BEGIN {mode};\n{}\n;{};{SETTINGS};", options.session_sql, OwnSettings::QUERY);
+            format!("BEGIN {mode};\n{}\n;{};{SETTINGS};", options.session_sql, SessionSettings::QUERY);
         if let Some(timeout) = options.statement_timeout {
             // The server takes 0 for no limit.
             let milliseconds = timeout.as_millis().clamp(1, i32::MAX as u128);
@@ -66,11 +67,11 @@ impl Connection {
         }
         let messages =
             connection.client()?.simple_query(&script).await.map_err(|error| server.failed(&error))?;
-        connection.own_settings = OwnSettings::among(&messages).ok_or(Error::Cancelled)?;
+        connection.session_settings = SessionSettings::among(&messages).ok_or(Error::Cancelled)?;
         Ok(connection)
     }
 
-    /// Only on a new connection is there none.
+    /// Rolls back to Kelir's savepoint, and returns whether it exists. Only a new connection has none.
     async fn has_savepoint(&self) -> bool {
         let Ok(client) = self.client() else { return false };
         client.batch_execute("ROLLBACK TO kelir").await.is_ok()

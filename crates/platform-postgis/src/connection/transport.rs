@@ -14,7 +14,7 @@ use super::socket::{Channel, Endpoint, SocketOptions};
 use super::tls::{Encryption, Tls, TlsError};
 
 const MAX_TIME_TO_CANCEL: Duration = Duration::from_secs(60);
-/// How PgBouncer's refusal for `max_client_conn` starts. It has no SQLSTATE of its own.
+/// The start of PgBouncer's error for `max_client_conn`, which has no SQLSTATE of its own.
 const POOLER_IS_FULL: &str = "no more connections allowed";
 
 /// What libpq tries after a failure.

@@ -63,8 +63,8 @@ impl Scope<'_> {
         Some(Value::plain(Sql::fill(&format!("({template})::{}", WireType::of(to)?.name()), &[value.sql()])))
     }
 
-    /// A timestamp as one of the server's. DataFusion widens most of them to nanoseconds to compare
-    /// them, which is seen through where no digit is lost.
+    /// Writes a timestamp expression. DataFusion casts most timestamps to nanoseconds to compare them; the
+    /// server has none, so that cast is removed where no precision is lost.
     pub fn instant(&self, expr: &Expr) -> Option<Sql> {
         let data_type = self.type_of(expr)?;
         match expr {
@@ -92,7 +92,10 @@ impl Scope<'_> {
         interval: &Expr,
         result: &DataType,
     ) -> Option<Sql> {
-        self.shift(instant, op, interval).filter(|_| unit(result) != Some(TimeUnit::Nanosecond))
+        if unit(result) == Some(TimeUnit::Nanosecond) {
+            return None;
+        }
+        self.shift(instant, op, interval)
     }
 
     fn shift(&self, instant: &Expr, op: Operator, interval: &Expr) -> Option<Sql> {

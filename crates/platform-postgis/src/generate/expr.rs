@@ -16,7 +16,7 @@ use crate::wire::{Encoder, WireType};
 const MAX_DEPTH: usize = 100;
 const MAX_LIST: usize = 2000;
 
-/// A test of boxes repeats its operands, so predicates inside predicates can still grow quickly.
+/// A bounding-box test repeats its operands, so nested predicates can still grow quickly.
 const MAX_PIECES: usize = 20_000;
 
 /// How a plugin's functions are written on the server. `None` means that it cannot run there.
@@ -135,7 +135,7 @@ impl Scope<'_> {
                 .generator
                 .postgis
                 .server
-                .facts
+                .capabilities
                 .is_utf8
                 .then_some(Sql::fill("({0} COLLATE \"C\")", &[&self.plain(expr)?])),
             // This hides an index, so it is kept for after the server has met two collations.
@@ -164,7 +164,8 @@ impl Scope<'_> {
             }
             Expr::AggregateFunction(call) => return inner.aggregate(call, &self.type_of(expr)?),
             Expr::Literal(value, _) => return self.constant(value),
-            // Seen only while planning. It is a literal by the time that the statement is written.
+            // A placeholder occurs only during planning, and is a literal by the time the statement is
+            // written.
             Expr::Placeholder(_) => literal(&ScalarValue::try_new_null(&self.type_of(expr)?).ok()?)?,
             Expr::BinaryExpr(binary) => inner.binary(binary, &self.type_of(expr)?)?,
             Expr::Not(operand) => around("(NOT {0})", operand)?,
@@ -188,7 +189,7 @@ impl Scope<'_> {
     }
 
     fn constant(&self, value: &ScalarValue) -> Option<Value> {
-        let may_be_untranslatable = !self.generator.postgis.server.facts.is_utf8
+        let may_be_untranslatable = !self.generator.postgis.server.capabilities.is_utf8
             && value.try_as_str().flatten().is_some_and(|text| !text.is_ascii());
         if may_be_untranslatable && self.generator.is_cautious() {
             return None;
@@ -207,7 +208,7 @@ impl Scope<'_> {
         let infix = |left: Sql, right: Sql| Some(Sql::fill(&format!("({{0}} {op} {{1}})"), &[&left, &right]));
         let left_type = self.type_of(left)?;
         let right_type = self.type_of(right)?;
-        let same_meaning = match op {
+        let is_equivalent = match op {
             Eq | NotEq | IsDistinctFrom | IsNotDistinctFrom | Lt | LtEq | Gt | GtEq => {
                 let by_order = matches!(op, Lt | LtEq | Gt | GtEq);
                 let (left, right) = self
@@ -233,7 +234,7 @@ impl Scope<'_> {
             Divide | Modulo | BitwiseAnd | BitwiseOr => is_native_integer(result),
             _ => false,
         };
-        if !same_meaning {
+        if !is_equivalent {
             return None;
         }
         let sql = infix(self.plain(left)?, self.plain(right)?)?;
@@ -242,9 +243,9 @@ impl Scope<'_> {
 
     fn like(&self, like: &Like) -> Option<Sql> {
         let pattern = like.pattern.as_literal()?.try_as_str()??;
-        let agreed = !like.case_insensitive && like.escape_char.is_none() && !pattern.ends_with('\\');
+        let is_equivalent = !like.case_insensitive && like.escape_char.is_none() && !pattern.ends_with('\\');
         let template = if like.negated { "({0} NOT LIKE {1})" } else { "({0} LIKE {1})" };
-        agreed.then_some(Sql::fill(template, &[&self.plain(&like.expr)?, &self.plain(&like.pattern)?]))
+        is_equivalent.then_some(Sql::fill(template, &[&self.plain(&like.expr)?, &self.plain(&like.pattern)?]))
     }
 
     fn case(&self, case: &Case) -> Option<Sql> {
@@ -276,7 +277,9 @@ impl Scope<'_> {
         let name = match call.name() {
             "abs" if is_native_integer(&first) || first.is_floating() => "abs",
             name @ ("ceil" | "floor") if first == DataType::Float64 => name,
-            "character_length" if first == DataType::Utf8 && self.generator.postgis.server.facts.is_utf8 => {
+            "character_length"
+                if first == DataType::Utf8 && self.generator.postgis.server.capabilities.is_utf8 =>
+            {
                 "char_length"
             }
             "starts_with" if is_text(&first) => "starts_with",
@@ -297,7 +300,7 @@ impl Scope<'_> {
             Some(condition) => Sql::fill(" FILTER (WHERE {0})", &[&self.plain(condition)?]),
             None => Sql::default(),
         };
-        let arguments = self.each(&parameters.args).filter(|_| !parameters.distinct);
+        let arguments = if parameters.distinct { None } else { self.each(&parameters.args) };
         if let Some(own) = arguments.and_then(|arguments| {
             self.dialects()
                 .find_map(|dialect| dialect.aggregate(&call.func, &arguments, &filter, self.generator))

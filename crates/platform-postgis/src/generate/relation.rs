@@ -32,9 +32,9 @@ pub struct Relation {
     /// Each key with its direction.
     order: Vec<(Sql, &'static str)>,
     limit: Option<Sql>,
-    /// The scratch table of which it is still all rows, and that table's columns.
+    /// The scratch table and its columns, as long as the relation is that whole table.
     scratch: Option<(String, Vec<Sql>)>,
-    /// While it is still one table's rows: where each is stored, and the number of pages.
+    /// The `ctid` expression and the number of pages, as long as the rows come from a single table.
     pub(crate) position: Option<(Sql, u64)>,
     pub(crate) preparations: Vec<Arc<Preparation>>,
 }
@@ -81,7 +81,7 @@ impl Relation {
         Self { scratch, preparations, ..Self::new(from, columns) }
     }
 
-    /// Its columns, by position.
+    /// The output columns, by position.
     pub fn columns(&self) -> &[Value] {
         &self.columns
     }
@@ -107,17 +107,17 @@ impl Relation {
 
     /// The same rows in the same order, from a subquery.
     pub fn nested(mut self) -> Self {
-        let shown = self.columns.len();
+        let output_columns = self.columns.len();
         self.columns.extend(self.order.iter().map(|(key, _)| Value::plain(key.clone())));
         let mut outer = Self::of_select(&self.select(), &self.columns, &[&self]);
-        let keys = outer.columns.split_off(shown);
+        let keys = outer.columns.split_off(output_columns);
         outer.order =
             keys.iter().zip(self.order).map(|(key, (_, direction))| (key.sql().clone(), direction)).collect();
         outer
     }
 
-    /// The same rows from a subquery that the server does not merge into its reader, so that each
-    /// column is computed once for each row and not for each pair of a join. It hides all indexes.
+    /// Wraps the relation in an optimization fence (`OFFSET 0`), so that each column is computed once for
+    /// each row and not for each pair of a join. The fence hides all indexes.
     pub fn fenced(self) -> Self {
         let rows = self.unordered();
         Self::of_select(&Sql::fill("{0} OFFSET 0", &[&rows.select()]), rows.columns(), &[&rows])
@@ -141,18 +141,18 @@ impl Relation {
         Self { columns, ..self }
     }
 
-    /// The rows for which `condition` holds. It must be [open](Relation::open).
+    /// Keeps the rows for which `condition` holds. The relation must be [open](Relation::open).
     pub fn filter(mut self, condition: Sql) -> Self {
         self.filters.push(condition);
         Self { scratch: None, ..self }
     }
 
-    /// Sorted by keys, each with its direction. It must be [open](Relation::open).
+    /// Sorts by keys, each with its direction. The relation must be [open](Relation::open).
     pub fn sort(self, order: Vec<(Sql, &'static str)>) -> Self {
         Self { order, ..self }
     }
 
-    /// It must be [open](Relation::open).
+    /// Skips `skip` rows and keeps at most `fetch`. The relation must be [open](Relation::open).
     pub fn limit(self, skip: usize, fetch: Option<usize>) -> Self {
         let fetch = fetch.map(|rows| format!("LIMIT {}", rows.min(i64::MAX as usize)));
         let clauses: Vec<_> = fetch.into_iter().chain((skip > 0).then(|| format!("OFFSET {skip}"))).collect();
@@ -175,9 +175,11 @@ impl Relation {
             self.preparations.push(index(table, i));
             return (self, key);
         }
-        let shown = self.columns.len();
-        let at = self.columns.iter().position(|column| column.sql() == key.sql()).unwrap_or(shown);
-        self.columns.extend((at == shown).then(|| key.clone()));
+        let output_columns = self.columns.len();
+        let at = self.columns.iter().position(|column| column.sql() == key.sql()).unwrap_or(output_columns);
+        if at == output_columns {
+            self.columns.push(key.clone());
+        }
         let table = Sql::scratch_table_name();
         let create =
             Sql::fill(&format!("CREATE TEMP TABLE {table} ON COMMIT DROP AS {{0}}"), &[&self.select()]);
@@ -188,12 +190,12 @@ impl Relation {
         ]);
         let mut stored = Self::of_scratch_table(table, &self.columns, self.preparations);
         let key = key.with_sql(stored.columns[at].sql().clone());
-        stored.columns.truncate(shown);
+        stored.columns.truncate(output_columns);
         (stored, key)
     }
 
-    /// Geometry as EWKB in a `bytea`. The client library looks up any type that it does not know on the
-    /// same connection, behind the rows that nobody reads yet, and so would wait for ever.
+    /// Casts geometry to EWKB in a `bytea`. `tokio-postgres` looks up an unknown type on the same connection,
+    /// behind the unread rows, and would deadlock.
     pub(crate) fn with_plain_types(mut self) -> Self {
         for column in self.columns.iter_mut().filter(|column| column.srid().is_some()) {
             *column = Value::plain(Sql::fill("({0})::bytea", &[column.sql()]));
@@ -218,19 +220,19 @@ impl Relation {
         self.limit.is_some()
     }
 
-    /// The same rows as several statements, each for a stretch of the table's pages. The first and
-    /// the last are open, since the table may have grown.
+    /// Splits the scan into `parts` statements, each for a range of the table's pages. The first and last
+    /// ranges are unbounded, since the table may have grown.
     pub(crate) fn split(self, parts: usize) -> Vec<Self> {
         let Some((position, pages)) = self.position.clone() else {
             return vec![self];
         };
-        let border = |op: &str, i: usize| {
+        let bound = |op: &str, i: usize| {
             Sql::fill(&format!("{{0}} {op} '({},0)'::tid", pages * i as u64 / parts as u64), &[&position])
         };
         let part = |i: usize| {
-            let borders = [(i > 0).then(|| border(">=", i)), (i + 1 < parts).then(|| border("<", i + 1))];
+            let bounds = [(i > 0).then(|| bound(">=", i)), (i + 1 < parts).then(|| bound("<", i + 1))];
             let preparations = if i == 0 { self.preparations.clone() } else { Vec::new() };
-            borders.into_iter().flatten().fold(Self { preparations, ..self.clone() }, Self::filter)
+            bounds.into_iter().flatten().fold(Self { preparations, ..self.clone() }, Self::filter)
         };
         (0..parts).map(part).collect()
     }

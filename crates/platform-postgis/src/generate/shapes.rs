@@ -1,4 +1,5 @@
-//! What kinds of geometry an expression can give, as far as a server is faulty for some.
+//! Tracks which kinds of geometry an expression can give, since some server versions are faulty for some
+//! kinds.
 
 use kelir_geometry::{Body, Geometry, Kind};
 
@@ -33,7 +34,7 @@ impl Shapes {
     /// Polygons and multipolygons with no empty member.
     pub const AREA: Self = Self { several_rings: true, ..Self::SIMPLE };
 
-    /// Those of a column whose declared type is `name`, such as `MultiPolygonZ`.
+    /// The shapes of a column whose declared type is `name`, such as `MultiPolygonZ`.
     pub(crate) fn of_declared_type(name: &str) -> Self {
         let shapes = match name.trim_end_matches(['Z', 'M']) {
             "Point" => Self::POINT,
@@ -47,7 +48,7 @@ impl Shapes {
         Self { heights: name.contains('Z'), ..shapes }
     }
 
-    /// Those of one value.
+    /// The shapes of a constant.
     pub(crate) fn of_constant(geometry: &Geometry) -> Self {
         let body = &geometry.body;
         if body.kind() == Kind::GeometryCollection {
@@ -64,12 +65,12 @@ impl Shapes {
         }
     }
 
-    /// Those that are left once a guard has passed it.
+    /// The shapes that remain possible after a guard has accepted the value.
     pub fn trusted(self) -> Self {
         Self { edges: self.edges, heights: false, ..Self::POINT }
     }
 
-    /// Those of a value that may be either.
+    /// The union of both sets of shapes.
     pub fn or(self, other: Self) -> Self {
         Self {
             edges: self.edges || other.edges,

@@ -1,3 +1,5 @@
+//! SQL text with bound parameters.
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -16,8 +18,15 @@ enum Piece {
     MayDecline,
 }
 
-/// A piece of SQL with its parameters. They and its table aliases are numbered only when a whole
-/// statement is rendered, so pieces can be combined freely.
+/// A fragment of SQL with its parameters. Parameters and table aliases are numbered only when the whole
+/// statement is rendered, so fragments can be combined freely.
+///
+/// ```
+/// use kelir_platform_postgis::Sql;
+///
+/// let tests = ["a.geom", "b.geom"].map(|column| Sql::fill("ST_IsValid({0})", &[&Sql::text(column)]));
+/// let both_valid = Sql::joined(tests, " AND ");
+/// ```
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Sql(Vec<Piece>);
 
@@ -37,11 +46,13 @@ impl Sql {
         Self(vec![Piece::Text(text.as_ref().into())])
     }
 
-    /// `template` with each `{N}` replaced by that argument. It must hold no other braces.
+    /// Replaces each `{N}` in `template` by that argument. The template must hold no other braces.
     pub fn fill(template: &str, arguments: &[&Sql]) -> Self {
         let mut pieces = Vec::new();
         for (i, part) in template.split(['{', '}']).enumerate().filter(|(_, part)| !part.is_empty()) {
-            match part.parse().ok().filter(|_| i % 2 == 1).and_then(|at: usize| arguments.get(at)) {
+            let is_placeholder = i % 2 == 1;
+            let position = if is_placeholder { part.parse::<usize>().ok() } else { None };
+            match position.and_then(|at| arguments.get(at)) {
                 Some(argument) => pieces.extend(argument.0.iter().cloned()),
                 None => pieces.push(Piece::Text(part.into())),
             }

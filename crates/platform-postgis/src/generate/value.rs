@@ -1,10 +1,12 @@
+//! Expressions on the server, and conversions between their spatial types.
+
 use super::{Shapes, Sql};
 use crate::connection::{DECLINED, REFUSED};
 
 /// An expression on the server.
 ///
-/// WKB can be there as `bytea`, `geometry` or `geography`. It stays as it is until a reader asks
-/// for one of those, so that a column reaches its function bare and its index can be used.
+/// A geometry may be a `bytea`, `geometry` or `geography` on the server. It is converted only when a reader
+/// needs another of those types, so that a column reaches its function unwrapped and its index can be used.
 #[derive(Debug, Clone)]
 pub struct Value {
     sql: Sql,
@@ -114,8 +116,8 @@ impl Value {
         self.converted(self.checked(), srid)
     }
 
-    /// As [`Value::to_geometry`] without the check of each row's SRID, which would hide an index. It is
-    /// for a test of boxes that goes with an exact test.
+    /// As [`Value::to_geometry`], without the check of each row's SRID, which would hide an index. Use it
+    /// only for a bounding-box test that accompanies an exact test.
     pub fn to_indexable(&self, srid: i32) -> Sql {
         self.converted(self.sql.clone(), srid)
     }

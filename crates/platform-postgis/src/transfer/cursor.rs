@@ -111,12 +111,12 @@ async fn forward(batches: BatchStream, sender: mpsc::Sender<Result<RecordBatch>>
     let mut batches = batches.fuse().boxed();
     let mut spill = fetch.spill;
     while let Some(batch) = batches.next().await {
-        let room = tokio::select! {
+        let permit = tokio::select! {
             biased;
-            room = sender.reserve() => room,
+            permit = sender.reserve() => permit,
             () = fetch.server.pool.connection_wanted(), if spill.is_some() => {
                 if let Some(spill) = spill.take() {
-                    batches = match spill.store(batches, super::MAX_HELD_BYTES).await {
+                    batches = match spill.store(batches, super::MAX_BUFFERED_BYTES).await {
                         Ok(stored) => stored.into_stream(spill.workers()),
                         Err(error) => stream::iter([Err(error)]).boxed(),
                     };
@@ -124,7 +124,7 @@ async fn forward(batches: BatchStream, sender: mpsc::Sender<Result<RecordBatch>>
                 sender.reserve().await
             }
         };
-        let Ok(room) = room else { return };
-        room.send(batch);
+        let Ok(permit) = permit else { return };
+        permit.send(batch);
     }
 }

@@ -48,8 +48,8 @@ impl Fetch {
         read_ahead(stream::once(started).try_flatten().boxed(), self)
     }
 
-    /// A table's rows, all as of one moment, in as many parts as `connections`. The first connection
-    /// reads each part that no other has come in time for, so it never waits for one.
+    /// Fetches a table over several connections that share one snapshot. The first connection reads every
+    /// part that no other has claimed, so the fetch never waits for a further connection.
     pub(super) fn rows_in_parallel(self, table: Relation, connections: usize) -> BatchStream {
         let pending = self.server.pool.pending_fetch();
         let started = async move {

@@ -23,26 +23,26 @@ use crate::{IndexKind, PostGis, Relation, TableAccess};
 const MAX_PARALLEL_CONNECTIONS: usize = 4;
 
 /// Rows that are read early to free a connection go to disk beyond this size.
-const MAX_HELD_BYTES: usize = 64 << 20;
+const MAX_BUFFERED_BYTES: usize = 64 << 20;
 
 pub(crate) fn conversions(postgis: &PostGis) -> Vec<Conversion> {
     [reading_tables(postgis), fetching(postgis), sending(postgis)].concat()
 }
 
 fn reading_tables(postgis: &PostGis) -> Vec<Conversion> {
-    let way = |name, cost: fn(TableAccess<'_>) -> Option<Cost>| {
+    let conversion = |name, cost: fn(TableAccess<'_>) -> Option<Cost>| {
         let channels = (postgis.table_channel(), postgis.relation_channel());
         let unchanged = |mut task: Task| async move { task.input::<Relation>().map(Data::new) };
         Conversion::new(name, channels, move |node| cost(TableAccess::of(node)?), unchanged)
     };
     vec![
-        way("scan the table", |table| Some(table.scan_cost())),
-        way("search a B-tree", |table| table.search_cost(IndexKind::BTree)),
-        way("search a BRIN index", |table| table.search_cost(IndexKind::Brin)),
+        conversion("scan the table", |table| Some(table.scan_cost())),
+        conversion("search a B-tree", |table| table.search_cost(IndexKind::BTree)),
+        conversion("search a BRIN index", |table| table.search_cost(IndexKind::Brin)),
     ]
 }
 
-fn moving(node: &Node<'_>, row: &'static str, byte: &'static str) -> Cost {
+fn transfer_cost(node: &Node<'_>, row: &'static str, byte: &'static str) -> Cost {
     Cost::of(row, node.estimate().rows).and(byte, node.estimate().bytes())
 }
 
@@ -62,22 +62,26 @@ fn fetch_with(
 fn fetching(postgis: &PostGis) -> Vec<Conversion> {
     let server = postgis.server.clone();
     let servers = postgis.server.clone();
-    let most = MAX_PARALLEL_CONNECTIONS.min(server.options.connections() - 1);
+    let max_connections = MAX_PARALLEL_CONNECTIONS.min(server.options.connections() - 1);
     let serial = Conversion::new(
         "fetch from PostGIS",
         (postgis.relation_channel(), Channel::STREAM),
-        |node| Some(moving(node, "postgis.fetch.row", "postgis.fetch.byte").and("postgis.round_trip", 1.0)),
+        |node| {
+            Some(
+                transfer_cost(node, "postgis.fetch.row", "postgis.fetch.byte").and("postgis.round_trip", 1.0),
+            )
+        },
         move |task| ready(fetch_with(&server, task, Fetch::rows)),
     );
     let parallel = Conversion::new(
         "fetch in parallel",
         (postgis.table_channel(), Channel::STREAM),
         move |node| {
-            let connections = most.min(node.threads());
+            let connections = max_connections.min(node.threads());
             let table = TableAccess::of(node).filter(|table| table.can_be_split() && connections > 1)?;
-            // The server's part of each row is shared out. This side's part and the link are not.
+            // The connections share the server's work for each row, but not the decoding or the network.
             let fetched = Cost::of("postgis.fetch.row", node.estimate().rows).shared_by(connections);
-            let cost = table.scan_cost().plus(fetched).plus(moving(
+            let cost = table.scan_cost().plus(fetched).plus(transfer_cost(
                 node,
                 "postgis.parallel.row",
                 "postgis.fetch.byte",
@@ -85,7 +89,7 @@ fn fetching(postgis: &PostGis) -> Vec<Conversion> {
             Some(cost.and("postgis.connect", 1.0).and("postgis.round_trip", 10.0))
         },
         move |task| {
-            let connections = most.min(task.workers().threads());
+            let connections = max_connections.min(task.workers().threads());
             ready(fetch_with(&servers, task, |fetch, table| fetch.rows_in_parallel(table, connections)))
         },
     );
@@ -93,7 +97,7 @@ fn fetching(postgis: &PostGis) -> Vec<Conversion> {
 }
 
 pub(crate) fn scratch_cost(node: &Node<'_>) -> Cost {
-    let copied = moving(node, "postgis.upload.row", "postgis.upload.byte");
+    let copied = transfer_cost(node, "postgis.upload.row", "postgis.upload.byte");
     copied.and("postgis.scratch.table", 1.0).and("postgis.round_trip", 7.0)
 }
 
@@ -127,7 +131,7 @@ fn sending(postgis: &PostGis) -> Vec<Conversion> {
         move |node| {
             // They are copied once to be joined, once to be encoded, and once to be sent.
             (sendable(node, |wire| wire.array().is_some()) && node.fits(4.0 * node.estimate().bytes()))
-                .then(|| moving(node, "postgis.parameter.row", "postgis.parameter.byte"))
+                .then(|| transfer_cost(node, "postgis.parameter.row", "postgis.parameter.byte"))
         },
         |mut task| async move {
             let batches = task.input::<Stored>()?.in_memory();

@@ -77,7 +77,7 @@ pub(super) fn parameters(batches: Vec<RecordBatch>, schema: &SchemaRef) -> Resul
 impl Upload {
     /// Reads all its rows into memory or a spill file.
     pub(super) async fn read_input(&self, spill: &Spill) -> Result<()> {
-        let stored = spill.store(self.take_input()?, super::MAX_HELD_BYTES).await?;
+        let stored = spill.store(self.take_input()?, super::MAX_BUFFERED_BYTES).await?;
         *self.batches.lock() = Some(stored.into_stream(spill.workers()));
         Ok(())
     }
@@ -91,7 +91,7 @@ impl Session {
     pub async fn upload(&self, upload: &Upload) -> Result<()> {
         let Upload { table, schema, .. } = upload;
         let definition = |(i, field): (usize, &Arc<Field>)| {
-            let wire = WireType::of(field.data_type()).filter(|_| !is_geometry(field));
+            let wire = if is_geometry(field) { None } else { WireType::of(field.data_type()) };
             format!("c{i} {}", wire.map_or("geometry".to_owned(), |wire| wire.name()))
         };
         let columns: Vec<_> = schema.fields().iter().enumerate().map(definition).collect();

@@ -20,16 +20,17 @@ pub(crate) struct Session {
 }
 
 impl Session {
-    /// A session in which `relation` can run, with `mode` as the rest of `BEGIN`. `own` is its own count among the pending fetches.
+    /// Opens a session for `relation`, with `mode` as the rest of `BEGIN`. `pending` is the caller's own
+    /// entry among the pool's pending fetches.
     pub async fn for_relation(
         fetch: Fetch,
         relation: &Relation,
         mode: &str,
-        own: Option<PendingFetch>,
+        pending: Option<PendingFetch>,
     ) -> Result<Self> {
         // An upload would hold its connection while the fetch that feeds it waits for one.
         if let Some(spill) = &fetch.spill
-            && fetch.server.pool.pending_fetches() > usize::from(own.is_some())
+            && fetch.server.pool.pending_fetches() > usize::from(pending.is_some())
         {
             for upload in relation.uploads() {
                 upload.read_input(spill).await?;
@@ -42,9 +43,9 @@ impl Session {
         outcome.map_err(|error| self.fetch.server.failed(&error))
     }
 
-    pub(super) async fn send(&self, sql: &Sql, shown: bool) -> Result<Pin<Box<RowStream>>> {
+    pub(super) async fn send(&self, sql: &Sql, is_logged: bool) -> Result<Pin<Box<RowStream>>> {
         let (text, parameters) = sql.render();
-        if shown {
+        if is_logged {
             self.fetch.metrics.sent(&text);
         }
         let typed: Vec<_> =
@@ -52,8 +53,8 @@ impl Session {
         self.checked(self.connection.client()?.query_typed_raw(&text, typed).await).map(Box::pin)
     }
 
-    pub async fn execute(&self, sql: &Sql, shown: bool) -> Result<Vec<Row>> {
-        self.checked(self.send(sql, shown).await?.try_collect().await)
+    pub async fn execute(&self, sql: &Sql, is_logged: bool) -> Result<Vec<Row>> {
+        self.checked(self.send(sql, is_logged).await?.try_collect().await)
     }
 
     async fn prepare(&self, preparation: &Preparation) -> Result<()> {
@@ -61,7 +62,7 @@ impl Session {
         match preparation {
             Preparation::Statement(sql) => drop(self.execute(sql, true).await?),
             Preparation::Upload(upload) => self.upload(upload).await?,
-            // Its time is the price of measuring, and no part of the query's.
+            // Counting is the overhead of `analyze`, so its time is not added to the query's.
             Preparation::Count(sql, counter) => {
                 let rows = self.execute(sql, false).await?;
                 return rows.iter().try_for_each(|row| {

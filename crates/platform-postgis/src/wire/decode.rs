@@ -1,3 +1,5 @@
+//! Decodes rows in PostgreSQL's binary format into Arrow arrays.
+
 use std::sync::Arc;
 
 use kelir_core::arrow::array::{

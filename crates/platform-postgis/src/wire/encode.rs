@@ -1,3 +1,5 @@
+//! Encodes Arrow arrays in PostgreSQL's binary format.
+
 use bytes::{BufMut, Bytes, BytesMut};
 use kelir_core::arrow::array::{Array, ArrayRef, AsArray};
 use kelir_core::arrow::compute::{CastOptions, cast_with_options};

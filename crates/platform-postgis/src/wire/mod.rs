@@ -21,7 +21,7 @@ const EPOCH_MICROSECONDS: i64 = EPOCH_DAYS as i64 * 86_400_000_000;
 pub(crate) struct WireType {
     pub postgres: Type,
     array: Option<Type>,
-    /// The Arrow type that is encoded and decoded. It holds every value of the original.
+    /// The Arrow type that is encoded and decoded, which can hold every value of the original type.
     pub carrier: DataType,
 }
 
@@ -71,7 +71,7 @@ impl WireType {
         Some(Self { postgres, array: Some(array), carrier })
     }
 
-    /// Its name in SQL.
+    /// The type's name in SQL.
     pub fn name(&self) -> String {
         let name = self.postgres.name();
         name.strip_prefix('_').map_or_else(|| name.to_owned(), |item| format!("{item}[]"))

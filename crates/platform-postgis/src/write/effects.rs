@@ -1,4 +1,5 @@
-//! What the server would do beyond the rows that a write names, and the writes that are refused for it.
+//! The side effects of a write (rules, triggers, foreign keys), and the writes that are refused because of
+//! them.
 
 use kelir_core::{Error, Result};
 
@@ -142,14 +143,14 @@ impl Effects {
         }
     }
 
-    /// Whether a key of the table to itself acts on a deletion. It does so when the statement ends,
-    /// and would take new rows for children of the old.
-    pub fn deletion_meets_new_rows(&self) -> bool {
+    /// Whether a foreign key from the table to itself has an `ON DELETE` action. The action fires at the end
+    /// of the statement, and would treat new rows as children of the deleted ones.
+    pub fn has_self_referencing_delete_action(&self) -> bool {
         self.foreign_keys.iter().any(|key| key.is_own && key.on_delete != Action::Check)
     }
 
     /// A table whose rows would change with the values of `column`.
-    pub fn follower_of(&self, column: &str) -> Option<&str> {
+    pub fn cascades_to(&self, column: &str) -> Option<&str> {
         let mut keys = self.foreign_keys.iter().filter(|key| key.on_update == Action::Change);
         let key = keys.find(|key| key.referenced_columns.iter().any(|name| name == column))?;
         Some(&key.table)

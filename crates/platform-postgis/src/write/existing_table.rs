@@ -1,4 +1,4 @@
-//! Writing to a table that is there.
+//! Writing to an existing table.
 
 use kelir_core::{Error, Result};
 
@@ -12,7 +12,7 @@ use super::target::Column;
 use crate::transfer::Session;
 use crate::{Relation, Sql};
 
-/// The columns that the write fills and what else it sets off, unless it must be refused.
+/// Returns the target columns and the side effects of the write, or fails if the write must be refused.
 pub(super) async fn inspect(
     location: &Location,
     write: &Write,
@@ -53,13 +53,13 @@ pub(super) async fn fill(
     let deletes = replaces && !deletes_first;
     let insert =
         Insert { write, location, columns: &columns, effects: &effects, sequences: &sequences, deletes };
-    let statement = insert.statement(&select, &session.connection.own_settings)?;
+    let statement = insert.statement(&select, &session.connection.session_settings)?;
     let outcome = session.execute(&statement, true).await.map_err(|error| insert.explain(error))?;
     let row = outcome.first().ok_or(Error::Cancelled)?;
     let written: i64 = session.cell(row, 0)?;
 
     // Deferred checks must fail now, before a sequence has moved.
-    session.run_unseen("SET CONSTRAINTS ALL IMMEDIATE").await?;
+    session.run_unlogged("SET CONSTRAINTS ALL IMMEDIATE").await?;
     if replaces && effects.has_triggers {
         check_row_count(written, location, write, session).await?;
     }
@@ -73,7 +73,7 @@ pub(super) async fn fill(
     Ok(written)
 }
 
-/// Keeps the table's keys, rules and columns as they are found. Readers go on.
+/// Locks the table so that its keys, rules and columns cannot change. Readers are not blocked.
 async fn lock(location: &Location, write: &Write, session: &Session) -> Result<()> {
     if !matches!(location.kind, Some(Kind::Table | Kind::Partitioned)) {
         return Ok(());
@@ -96,7 +96,7 @@ async fn store_and_delete(
     session: &Session,
 ) -> Result<Sql> {
     let table = &write.table;
-    if !session.fetch.server.facts.allows_scratch_tables {
+    if !session.fetch.server.capabilities.allows_scratch_tables {
         return Err(Error::Query(format!(
             "{table} has a foreign key to itself, so replacing its rows needs a temporary table: GRANT TEMPORARY \
              on the database, or write in the mode upsert"
@@ -106,9 +106,9 @@ async fn store_and_delete(
     let store = Sql::fill("CREATE TEMP TABLE {0} ON COMMIT DROP AS {1}", &[&scratch, select]);
     session.execute(&store, true).await?;
     session
-        .execute(&Sql::fill("SELECT {0}", &[&session.connection.own_settings.restoring_all()?]), false)
+        .execute(&Sql::fill("SELECT {0}", &[&session.connection.session_settings.restoring_all()?]), false)
         .await?;
-    session.run_unseen("SET CONSTRAINTS ALL DEFERRED").await?;
+    session.run_unlogged("SET CONSTRAINTS ALL DEFERRED").await?;
     session.run(format!("DELETE FROM {}", location.only())).await.map_err(|error| match error {
         Error::Engine(cause) if cause.contains("foreign key") => Error::Engine(format!(
             "{cause}; {table} has a foreign key to itself, so its rows must go before the new ones come: make the \

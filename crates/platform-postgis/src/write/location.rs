@@ -79,8 +79,8 @@ impl Location {
         Ok(Self { name: qualified(schema), kind: Some(kind), may_lock: session.cell(row, 3)? })
     }
 
-    /// Its name, for a statement that must not reach the tables that inherit from it. A partitioned
-    /// table has no rows but those of its partitions.
+    /// The table's name with `ONLY`, so that a statement does not reach inheriting tables. A partitioned
+    /// table gets no `ONLY`, since all its rows are in its partitions.
     pub fn only(&self) -> String {
         if self.kind == Some(Kind::Table) { format!("ONLY {}", self.name) } else { self.name.clone() }
     }
@@ -88,12 +88,12 @@ impl Location {
 
 async fn schemas_to_search(name: &TableName, session: &Session) -> Result<Vec<String>> {
     let wanted = name.schema.as_ref().map_or("", |schema| schema.name.as_str());
-    session.run_unseen("SAVEPOINT own_search_path").await?;
+    session.run_unlogged("SAVEPOINT own_search_path").await?;
     // Kelir's search path ends with PostGIS's schema, whose tables a bare name must not reach.
-    let own_path = session.connection.own_settings.restoring_search_path()?;
+    let own_path = session.connection.session_settings.restoring_search_path()?;
     session.execute(&Sql::fill("SELECT {0}", &[&own_path]), false).await?;
     let rows = session.catalog_rows(SCHEMAS, wanted).await?;
-    session.run_unseen("ROLLBACK TO own_search_path; RELEASE own_search_path").await?;
+    session.run_unlogged("ROLLBACK TO own_search_path; RELEASE own_search_path").await?;
     let mut schemas: Vec<String> = Vec::new();
     for row in &rows {
         schemas.push(session.cell(row, 0)?);

@@ -25,11 +25,11 @@ use kelir_geometry::GeometryType;
 
 use self::names::{TableName, check_length, key_column};
 use self::operator::Write;
-pub(crate) use self::operator::Writing;
+pub(crate) use self::operator::WriteMapping;
 use crate::PostGis;
 use crate::wire::WireType;
 
-/// What a write does with a table that is there already. One that is not is created in every mode.
+/// What a write does if the table exists. A missing table is created in every mode.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Hash)]
 #[non_exhaustive]
 pub enum WriteMode {
@@ -86,7 +86,7 @@ fn check(fields: &[Field]) -> Result<()> {
     Ok(())
 }
 
-fn with_exact_keys(mode: WriteMode, fields: &[Field]) -> Result<WriteMode> {
+fn resolve_keys(mode: WriteMode, fields: &[Field]) -> Result<WriteMode> {
     let names: Vec<_> = fields.iter().map(|field| field.name().as_str()).collect();
     match mode {
         WriteMode::Upsert(keys) if keys.is_empty() => {
@@ -105,8 +105,8 @@ impl PostGis {
     ///
     /// As in PostgreSQL, a name without double quotes is folded to lower case.
     ///
-    /// A new table gets a GiST index on each geometry column. One that is there is filled by the names
-    /// of its columns.
+    /// A new table gets a GiST index on each geometry column. The columns of an existing table are matched by
+    /// name.
     pub async fn write(&self, frame: &Frame, table: &str, mode: WriteMode) -> Result<u64> {
         let context = frame.context();
         if !context.registry().extensions::<PostGis>().any(|known| known.id() == self.id()) {
@@ -119,16 +119,21 @@ impl PostGis {
             frame.schema()?.fields().iter().zip(frame.plan().schema().columns()).enumerate()
         {
             let stored = stored_type(field.data_type());
-            let value = Expr::Column(column);
-            columns.push(stored.iter().cloned().fold(value, cast).alias(format!("c{i}")));
-            fields.push(stored.into_iter().fold(field.as_ref().clone(), Field::with_data_type));
+            let mut value = Expr::Column(column);
+            let mut stored_field = field.as_ref().clone();
+            if let Some(stored) = stored {
+                value = cast(value, stored.clone());
+                stored_field = stored_field.with_data_type(stored);
+            }
+            columns.push(value.alias(format!("c{i}")));
+            fields.push(stored_field);
             let crs = GeometryType::from_metadata(field.metadata()).and_then(|geometry| geometry.crs);
             if let Some(crs) = crs.filter(|crs| crs.srid().is_none()) {
                 context.warn(&format!("the CRS {crs} has no SRID, so {} is written with none", field.name()));
             }
         }
         check(&fields)?;
-        let write = Write::new(self.id(), name, with_exact_keys(mode, &fields)?, fields);
+        let write = Write::new(self.id(), name, resolve_keys(mode, &fields)?, fields);
         let batches =
             Frame::new(context, write.over(frame.clone().select(columns)?.plan().clone())?).collect().await?;
         let count = batches.first().and_then(|batch| batch.column(0).as_primitive_opt::<Int64Type>());

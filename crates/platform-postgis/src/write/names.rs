@@ -24,7 +24,7 @@ pub(super) fn check_length(name: &str) -> Result<()> {
 pub(super) struct Identifier {
     /// What it means to PostgreSQL: in lower case, unless it was quoted.
     pub name: String,
-    /// Its spelling, if it was not quoted.
+    /// The original spelling, if it was not quoted.
     unquoted: Option<String>,
 }
 

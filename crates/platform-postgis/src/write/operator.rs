@@ -83,9 +83,9 @@ impl UserDefinedLogicalNodeCore for WriteNode {
 }
 
 /// Offers the writes to one server.
-pub(crate) struct Writing(pub PostGis);
+pub(crate) struct WriteMapping(pub PostGis);
 
-impl Writing {
+impl WriteMapping {
     fn alternative(
         &self,
         input: Channel,
@@ -108,7 +108,7 @@ impl Writing {
     }
 }
 
-impl Mapping for Writing {
+impl Mapping for WriteMapping {
     fn alternatives(&self, node: &Node<'_>) -> Vec<Alternative> {
         if node.operator::<WriteNode>().is_none_or(|node| node.write.server != self.0.id()) {
             return Vec::new();
@@ -126,7 +126,7 @@ impl Mapping for Writing {
     }
 }
 
-impl Estimator for Writing {
+impl Estimator for WriteMapping {
     fn operator(&self, plan: &LogicalPlan, _: &[&Estimate], _: &Planner<'_>) -> Option<Estimate> {
         operator::<WriteNode>(plan).map(|node| Estimate::of_schema(1.0, node.schema.as_arrow()))
     }

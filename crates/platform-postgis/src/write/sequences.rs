@@ -7,7 +7,8 @@ use super::target::Column;
 use crate::generate::quoted;
 use crate::transfer::Session;
 
-/// A role that may use a sequence but not set it draws so many values at most, in about a second.
+/// A role that may call `nextval` but not `setval` advances a sequence by at most this many values, which
+/// takes about a second.
 const MAX_DRAWN_VALUES: i64 = 1_000_000;
 
 /// The sequences that number a column of `$1`, of a table of which it is a partition, or of the one
@@ -53,7 +54,7 @@ pub(super) struct Sequence {
 }
 
 impl Sequence {
-    /// Those that number one of `columns`.
+    /// The sequences that supply values to one of `columns`.
     pub async fn all_of(location: &Location, columns: &[Column], session: &Session) -> Result<Vec<Self>> {
         let mut sequences = Vec::new();
         for row in session.catalog_rows(SEQUENCES, &location.name).await? {
@@ -154,8 +155,8 @@ impl Sequence {
 pub(super) async fn move_past(keys: &[(&Sequence, i64)], session: &Session) -> Result<()> {
     let mut statements = Vec::new();
     for &(sequence, key) in keys {
-        // Or another write could set it further between the look at it and the move.
-        session.take_turn(sequence.oid).await?;
+        // Without the lock, another write could advance the sequence between reading and setting it.
+        session.advisory_lock(sequence.oid).await?;
         statements.extend(sequence.statement_to_pass(key, session).await?);
     }
     for statement in statements {

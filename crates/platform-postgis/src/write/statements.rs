@@ -8,7 +8,7 @@ use super::location::Location;
 use super::operator::Write;
 use super::sequences::Sequence;
 use super::target::Column;
-use crate::connection::OwnSettings;
+use crate::connection::SessionSettings;
 use crate::generate::quoted;
 use crate::{Relation, Sql, Value};
 
@@ -49,12 +49,13 @@ pub(super) struct Insert<'a> {
 }
 
 impl Insert<'_> {
-    /// Its one row has the number of rows written, and then the last key for each sequence.
+    /// Builds the statement. Its one row holds the number of rows written, and then the last key for each
+    /// sequence.
     ///
     /// The server runs a part of `WITH` when it is first read, so the `CASE` sets their order: the whole
     /// query under Kelir's settings, the return to the session's own, the deletion, and the insert with
     /// its defaults and triggers.
-    pub fn statement(&self, select: &Sql, own: &OwnSettings) -> Result<Sql> {
+    pub fn statement(&self, select: &Sql, own: &SessionSettings) -> Result<Sql> {
         let mut parts = Vec::new();
         let mut steps = "WHEN (SELECT own FROM settings) IS NULL THEN NULL".to_owned();
         if self.deletes {
@@ -99,7 +100,7 @@ impl Insert<'_> {
             if !column.is_identity {
                 assignments.push(format!("{name} = excluded.{name}"));
             }
-            if self.why_fixed(column).is_some() {
+            if self.why_immutable(column).is_some() {
                 // A failing cast is the only way to raise an error, and one of a constant would fail at planning.
                 refusals += &format!(
                     "WHEN existing.{name}::text COLLATE \"C\" IS DISTINCT FROM excluded.{name}::text \
@@ -124,8 +125,8 @@ impl Insert<'_> {
     }
 
     /// Why an upsert must leave the values of `column` as they are, if it must.
-    fn why_fixed(&self, column: &Column) -> Option<String> {
-        match self.effects.follower_of(&column.name) {
+    fn why_immutable(&self, column: &Column) -> Option<String> {
+        match self.effects.cascades_to(&column.name) {
             Some(other) => Some(format!("and so other rows in {other}, by its foreign key")),
             None if column.is_identity => Some("which is GENERATED ALWAYS AS IDENTITY".to_owned()),
             None => None,
@@ -137,7 +138,7 @@ impl Insert<'_> {
         let message = error.to_string();
         for (i, column) in self.filled() {
             if message.contains(&marker(i))
-                && let Some(reason) = self.why_fixed(column)
+                && let Some(reason) = self.why_immutable(column)
             {
                 return Error::Query(format!(
                     "the upsert would change the column {} of {}, {reason}: keep its values, or leave it out of the result",

@@ -105,7 +105,7 @@ impl Column {
         let mut srids = self.sample_srids(table, session).await?;
         if srids.is_empty() {
             // Another write may be about to commit the first rows.
-            session.take_turn(self.table_oid).await?;
+            session.advisory_lock(self.table_oid).await?;
             srids = self.sample_srids(table, session).await?;
         }
         // Geometry with no SRID goes with any. A column that already mixes others takes them all.

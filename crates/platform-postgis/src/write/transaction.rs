@@ -27,7 +27,7 @@ impl Session {
 
     async fn fill_table(&self, write: &Write, rows: Relation) -> Result<i64> {
         // So that the server refuses the text 01/02/2024 for a date, and does not guess.
-        self.run_unseen("SET LOCAL DateStyle = 'ISO, YMD'").await?;
+        self.run_unlogged("SET LOCAL DateStyle = 'ISO, YMD'").await?;
         let mut location = Location::of(&write.table, self).await?;
         if !rows.preparations.is_empty() {
             // An upload can take long: a refusal comes before it, and the locks after.
@@ -51,13 +51,13 @@ impl Session {
         let definitions: Vec<_> =
             columns.iter().map(|column| format!("{} {}", quoted(&column.name), column.type_name)).collect();
         let create = format!("CREATE TABLE {table} ({})", definitions.join(", "));
-        self.run_unseen("SAVEPOINT creation").await?;
+        self.run_unlogged("SAVEPOINT creation").await?;
         let Err(failure) = self.run(create).await else {
-            self.run_unseen("RELEASE creation").await?;
+            self.run_unlogged("RELEASE creation").await?;
             return new_table::fill(table, &columns, write, rows, self).await;
         };
         // A lost connection has told its cause already.
-        if self.run_unseen("ROLLBACK TO creation; RELEASE creation").await.is_err() {
+        if self.run_unlogged("ROLLBACK TO creation; RELEASE creation").await.is_err() {
             return Err(failure);
         }
         let location = Location::of(&write.table, self).await?;
@@ -72,7 +72,7 @@ impl Session {
     }
 
     /// Runs statements that a plan does not show.
-    pub(super) async fn run_unseen(&self, statements: &str) -> Result<()> {
+    pub(super) async fn run_unlogged(&self, statements: &str) -> Result<()> {
         self.checked(self.connection.client()?.batch_execute(statements).await)
     }
 
@@ -95,8 +95,8 @@ impl Session {
         self.first_number(&rows)
     }
 
-    /// Waits until the transactions have ended that took their turn at this table or sequence before.
-    pub(super) async fn take_turn(&self, oid: u32) -> Result<()> {
-        self.run_unseen(&format!("SELECT pg_advisory_xact_lock({LOCK_SPACE}, {oid}::oid::int4)")).await
+    /// Takes a transaction-level advisory lock on a table or sequence.
+    pub(super) async fn advisory_lock(&self, oid: u32) -> Result<()> {
+        self.run_unlogged(&format!("SELECT pg_advisory_xact_lock({LOCK_SPACE}, {oid}::oid::int4)")).await
     }
 }

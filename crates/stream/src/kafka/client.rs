@@ -17,11 +17,11 @@ use tokio::runtime::Handle;
 
 use super::Topic;
 
-pub(super) const PATIENCE: Duration = Duration::from_secs(15);
-pub(super) const POLL: Duration = Duration::from_millis(50);
+pub(super) const REQUEST_TIMEOUT: Duration = Duration::from_secs(15);
+pub(super) const POLL_TIMEOUT: Duration = Duration::from_millis(50);
 
 /// How often a reader asks whether partitions were added. librdkafka alone would ask every five minutes.
-pub(super) const METADATA_EVERY: Duration = Duration::from_secs(2);
+pub(super) const METADATA_INTERVAL: Duration = Duration::from_secs(2);
 
 /// What librdkafka has reported through its callbacks.
 #[derive(Default)]
@@ -61,16 +61,16 @@ impl ProducerContext for Events {
 pub(super) type Consumer = BaseConsumer<Events>;
 
 impl Topic {
-    /// The user's settings override `usual`, but not `fixed`.
+    /// The user's settings override `defaults`, but not `fixed`.
     fn client<T: FromClientConfigAndContext<Events>>(
         &self,
-        usual: &[(&str, &str)],
+        defaults: &[(&str, &str)],
         fixed: &[(&str, &str)],
     ) -> Result<T> {
         let own = self.settings.iter().map(|(name, value)| (name.as_str(), value.as_str()));
         let mut config = ClientConfig::new();
         config.set("bootstrap.servers", &self.brokers).set("client.id", "kelir");
-        usual
+        defaults
             .iter()
             .copied()
             .chain(own)
@@ -86,8 +86,8 @@ impl Topic {
     }
 
     pub(super) fn consumer(&self, group: &str) -> Result<Consumer> {
-        let refresh = METADATA_EVERY.as_millis().to_string();
-        let usual = [
+        let refresh = METADATA_INTERVAL.as_millis().to_string();
+        let defaults = [
             ("auto.offset.reset", "earliest"),
             ("topic.metadata.refresh.interval.ms", refresh.as_str()),
             // The usual 15 minutes. Unless it is set, it shrinks with the interval above.
@@ -103,14 +103,14 @@ impl Topic {
             // A worker drops all its state at a rebalance, so all partitions must start again from their commits.
             ("partition.assignment.strategy", "roundrobin"),
         ];
-        self.client(&usual, &fixed)
+        self.client(&defaults, &fixed)
     }
 
     /// The number of its partitions. `poll` lets the client report why it cannot connect.
     pub(super) fn partitions(&self, client: &Client<Events>, poll: impl Fn()) -> Result<i32> {
         let start = Instant::now();
         loop {
-            let metadata = client.fetch_metadata(Some(&self.name), PATIENCE / 5);
+            let metadata = client.fetch_metadata(Some(&self.name), REQUEST_TIMEOUT / 5);
             let cause = match metadata.as_ref().map(|metadata| metadata.topics().first()) {
                 Ok(Some(topic)) if !topic.partitions().is_empty() => {
                     return Ok(topic.partitions().len() as i32);
@@ -130,21 +130,21 @@ impl Topic {
                 }
             };
             // A topic that is created on first use takes a moment to appear.
-            if start.elapsed() > PATIENCE / 3 {
+            if start.elapsed() > REQUEST_TIMEOUT / 3 {
                 return Err(self.fault(cause));
             }
-            std::thread::sleep(4 * POLL);
+            std::thread::sleep(4 * POLL_TIMEOUT);
         }
     }
 
     /// The number of its partitions, if a broker answers now. Polling reports why none does.
     pub(super) fn partitions_now(&self, consumer: &Consumer) -> Option<i32> {
-        let metadata = consumer.client().fetch_metadata(Some(&self.name), PATIENCE / 5).ok()?;
+        let metadata = consumer.client().fetch_metadata(Some(&self.name), REQUEST_TIMEOUT / 5).ok()?;
         let count = metadata.topics().first()?.partitions().len();
         (count > 0).then_some(count as i32)
     }
 
-    /// librdkafka mends a lost connection by itself. What it cannot mend is an error.
+    /// Ignores transient errors, from which librdkafka recovers by reconnecting, and returns all others.
     pub(super) fn check(&self, error: KafkaError) -> Result<()> {
         use RDKafkaErrorCode::*;
         match error.rdkafka_error_code() {
@@ -170,7 +170,7 @@ pub(super) struct Producer {
 
 /// A message to send.
 #[derive(Default)]
-pub(super) struct Letter<'a> {
+pub(super) struct OutgoingRecord<'a> {
     pub key: Option<&'a [u8]>,
     pub value: Option<&'a [u8]>,
     pub partition: Option<i32>,
@@ -179,7 +179,7 @@ pub(super) struct Letter<'a> {
 
 impl Producer {
     pub fn new(topic: &Topic) -> Result<Self> {
-        let usual = [
+        let defaults = [
             ("enable.idempotence", "true"),
             ("compression.type", "lz4"),
             // As Java's clients do, so that both send an id to the same partition.
@@ -187,16 +187,18 @@ impl Producer {
             ("message.timeout.ms", "60000"),
             ("queue.buffering.max.kbytes", "16384"),
         ];
-        let client: BaseProducer<Events> = topic.client(&usual, &[])?;
+        let client: BaseProducer<Events> = topic.client(&defaults, &[])?;
         let partitions = topic.partitions(client.client(), || client.poll(Duration::ZERO))?;
         Ok(Self { client, topic: topic.clone(), partitions })
     }
 
-    pub fn send(&self, Letter { key, value, partition, headers }: Letter<'_>) -> Result<()> {
+    pub fn send(&self, OutgoingRecord { key, value, partition, headers }: OutgoingRecord<'_>) -> Result<()> {
         let with_header =
             |all: OwnedHeaders, (key, value): &(&str, String)| all.insert(Header { key, value: Some(value) });
         let mut record = BaseRecord::<[u8], [u8]>::to(&self.topic.name);
-        (record.key, record.payload, record.partition) = (key, value, partition);
+        record.key = key;
+        record.payload = value;
+        record.partition = partition;
         record.headers = (!headers.is_empty()).then(|| headers.iter().fold(OwnedHeaders::new(), with_header));
         loop {
             match self.client.send(record) {
@@ -234,18 +236,18 @@ impl Producer {
 #[derive(Clone)]
 pub(super) struct Caller {
     pub runtime: Handle,
-    has_gone: Arc<AtomicBool>,
+    is_cancelled: Arc<AtomicBool>,
 }
 
 impl Caller {
-    pub fn has_gone(&self) -> bool {
-        self.has_gone.load(Relaxed)
+    pub fn is_cancelled(&self) -> bool {
+        self.is_cancelled.load(Relaxed)
     }
 }
 
-struct Presence(Arc<AtomicBool>);
+struct CancelOnDrop(Arc<AtomicBool>);
 
-impl Drop for Presence {
+impl Drop for CancelOnDrop {
     fn drop(&mut self) {
         self.0.store(true, Relaxed);
     }
@@ -263,9 +265,9 @@ pub(super) async fn on_thread<T: Send + 'static>(
 ) -> Result<T> {
     let runtime = Handle::try_current()
         .map_err(|_| Error::Query("Kafka needs a tokio runtime; use `.wait()`".into()))?;
-    let presence = Presence(Arc::default());
+    let guard = CancelOnDrop(Arc::default());
     let (sender, outcome) = futures::channel::oneshot::channel();
-    let caller = Caller { runtime, has_gone: presence.0.clone() };
+    let caller = Caller { runtime, is_cancelled: guard.0.clone() };
     let thread = std::thread::Builder::new()
         .name("kelir-kafka".into())
         .spawn(move || sender.send(catch_panic(|| work(caller))).is_ok());

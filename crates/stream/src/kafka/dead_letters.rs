@@ -10,7 +10,7 @@ use rdkafka::Message;
 use serde_json::{Value as Json, json};
 
 use super::Topic;
-use super::client::{Letter, Producer};
+use super::client::{OutgoingRecord, Producer};
 use crate::Value;
 
 #[derive(Clone)]
@@ -21,14 +21,14 @@ pub(super) enum DeadLetters {
     Topic(String),
 }
 
-enum Outlet {
+enum Destination {
     Warnings,
     File(File, PathBuf),
     Topic(Box<Producer>),
 }
 
-pub(super) struct DeadLetterBox {
-    outlet: Outlet,
+pub(super) struct DeadLetterQueue {
+    destination: Destination,
     source: Topic,
     on_warning: Arc<dyn Fn(&str) + Send + Sync>,
     pub count: u64,
@@ -45,11 +45,11 @@ fn text_or_hex(bytes: Option<&[u8]>) -> Json {
     })
 }
 
-impl DeadLetterBox {
+impl DeadLetterQueue {
     pub fn open(source: &Topic, context: &Context) -> Result<Self> {
-        let outlet = match &source.dead_letters {
-            DeadLetters::Warnings => Outlet::Warnings,
-            DeadLetters::File(path) => Outlet::File(
+        let destination = match &source.dead_letters {
+            DeadLetters::Warnings => Destination::Warnings,
+            DeadLetters::File(path) => Destination::File(
                 File::options()
                     .create(true)
                     .append(true)
@@ -60,9 +60,9 @@ impl DeadLetterBox {
             DeadLetters::Topic(name) if *name == source.name => {
                 return Err(Error::Query(format!("{source} cannot take its own dead letters")));
             }
-            DeadLetters::Topic(name) => Outlet::Topic(Box::new(Producer::new(&source.sibling(name)?)?)),
+            DeadLetters::Topic(name) => Destination::Topic(Box::new(Producer::new(&source.sibling(name)?)?)),
         };
-        Ok(Self { outlet, source: source.clone(), on_warning: context.warning_handler(), count: 0 })
+        Ok(Self { destination, source: source.clone(), on_warning: context.warning_handler(), count: 0 })
     }
 
     pub fn put(&mut self, message: &impl Message, reason: &Error) -> Result<()> {
@@ -77,21 +77,21 @@ impl DeadLetterBox {
                 self.source
             ));
         }
-        match &mut self.outlet {
-            Outlet::Warnings => Ok(()),
-            Outlet::File(file, path) => {
+        match &mut self.destination {
+            Destination::Warnings => Ok(()),
+            Destination::File(file, path) => {
                 let key = text_or_hex(message.key());
                 let value = text_or_hex(message.payload());
                 let line = json!({ "version": 1, "topic": self.source.name, "partition": partition, "offset": offset, "reason": reason.to_string(), "key": key, "value": value });
                 file.write_all(format!("{line}\n").as_bytes()).map_err(|error| unwritable(path, error))
             }
-            Outlet::Topic(producer) => {
+            Destination::Topic(producer) => {
                 let headers = [
                     ("version", "1".to_owned()),
                     ("reason", reason.to_string()),
                     ("origin", format!("{}:{partition}:{offset}", self.source.name)),
                 ];
-                producer.send(Letter {
+                producer.send(OutgoingRecord {
                     key: message.key(),
                     value: message.payload(),
                     partition: None,
@@ -102,10 +102,10 @@ impl DeadLetterBox {
     }
 
     pub fn flush(&self) -> Result<()> {
-        match &self.outlet {
-            Outlet::Warnings => Ok(()),
-            Outlet::File(file, path) => file.sync_data().map_err(|error| unwritable(path, error)),
-            Outlet::Topic(producer) => producer.flush(),
+        match &self.destination {
+            Destination::Warnings => Ok(()),
+            Destination::File(file, path) => file.sync_data().map_err(|error| unwritable(path, error)),
+            Destination::Topic(producer) => producer.flush(),
         }
     }
 }

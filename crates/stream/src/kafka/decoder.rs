@@ -60,7 +60,7 @@ impl Decoder {
         Ok(())
     }
 
-    /// Those of the topic's newest schema; none for GeoJSON, which has to show them.
+    /// The columns of the topic's newest Avro schema. A GeoJSON topic has none until its features show them.
     pub fn columns(&self) -> Columns {
         self.newest.as_ref().map(|(_, layout)| layout.columns()).unwrap_or_default()
     }
@@ -85,7 +85,7 @@ impl Decoder {
         }
     }
 
-    /// The message, after the id of its key. That differs from a feature's id only under the option `id`.
+    /// Returns the id of the record's key, and the message. The two ids differ only under the option `id`.
     pub fn decode(&mut self, record: &impl rdkafka::Message) -> Result<(Option<Arc<str>>, Message)> {
         let key = record.key().map(|key| self.keys.id(key)).transpose()?;
         let message = self.message(key.as_ref(), record)?;
@@ -99,7 +99,8 @@ impl Decoder {
         let stated = header.and_then(|header| strict_time(str::from_utf8(header.value?).ok()?));
         let mut feature = match (key, record.payload()) {
             (Some(key), _) if key.is_empty() => {
-                return Ok(Message::Clear(stated.filter(|_| self.topic.layer.is_by_event_time).or(sent)));
+                let time = if self.topic.layer.is_by_event_time { stated.or(sent) } else { sent };
+                return Ok(Message::Clear(time));
             }
             (Some(id), None) => return Ok(Message::Delete(id.clone(), stated.or(sent))),
             (None, None) => return Err(Error::Data("it has neither a key nor a value".into())),
@@ -118,14 +119,15 @@ impl Decoder {
             named(name)
                 .and_then(|time| time.as_time().ok_or_else(|| Error::Data(format!("{time} is no time"))))
         });
-        // A dead letter would show it.
+        // A hidden feature must not fail, or its dead letter would reveal it.
         let is_hidden = !self.topic.layer.authorizations.allow_any(feature.visibility());
         let (id, time) = match (id, time.transpose()) {
             (id, time) if is_hidden => (id.unwrap_or_default(), time.unwrap_or_default()),
             (id, time) => (id?, time?),
         };
         let id = id.map(|id| id.to_string().into()).or_else(|| key.cloned());
-        (feature.time, feature.sent) = (time.or(feature.time).or(stated).or(sent), sent);
+        feature.time = time.or(feature.time).or(stated).or(sent);
+        feature.sent = sent;
         feature.id = id.unwrap_or(feature.id);
         if feature.id.is_empty() && !is_hidden {
             Err(Error::Data("it has neither a key nor an id".into()))

@@ -11,8 +11,8 @@ use rdkafka::{Message as _, Offset, TopicPartitionList};
 use tokio::runtime::Handle;
 
 use super::Topic;
-use super::client::{Consumer, METADATA_EVERY, PATIENCE, POLL, catch_panic, on_thread};
-use super::dead_letters::DeadLetterBox;
+use super::client::{Consumer, METADATA_INTERVAL, POLL_TIMEOUT, REQUEST_TIMEOUT, catch_panic, on_thread};
+use super::dead_letters::DeadLetterQueue;
 use super::decoder::{Decoder, is_dead_letter};
 use super::moved_keys::MovedKeys;
 use super::owners::Owners;
@@ -20,17 +20,17 @@ use super::topic::Start;
 use crate::units::{micros, now};
 use crate::{LiveLayer, Message, Sink};
 
-const MAX_AT_ONCE: usize = 4096;
+const MAX_POLL_RECORDS: usize = 4096;
 
 struct Follower {
     topic: Topic,
     consumer: Consumer,
     decoder: Decoder,
-    dead_letters: DeadLetterBox,
+    dead_letters: DeadLetterQueue,
     /// Messages that were sent before this millisecond are passed over.
     since: i64,
     /// For each partition whose old messages are not all read yet, where they end.
-    behind: BTreeMap<i32, i64>,
+    backlog: BTreeMap<i32, i64>,
     last_progress: Instant,
     partitions: i32,
     last_metadata: Instant,
@@ -48,9 +48,10 @@ impl Follower {
         let since =
             if let Start::Ago(age) = topic.start { (now() - micros(age)).max(0) / 1000 } else { i64::MIN };
         let mut starts = TopicPartitionList::new();
-        let mut behind = BTreeMap::new();
+        let mut backlog = BTreeMap::new();
         for partition in 0..partitions {
-            let (first, end) = consumer.fetch_watermarks(&topic.name, partition, PATIENCE).map_err(failed)?;
+            let (first, end) =
+                consumer.fetch_watermarks(&topic.name, partition, REQUEST_TIMEOUT).map_err(failed)?;
             let start = match topic.start {
                 Start::Beginning => first,
                 Start::End => end,
@@ -58,11 +59,13 @@ impl Follower {
                 Start::Ago(_) => offset_at(&consumer, topic, partition, since).unwrap_or(first),
             };
             starts.add_partition_offset(&topic.name, partition, Offset::Offset(start)).map_err(failed)?;
-            behind.extend((start < end).then_some((partition, end)));
+            if start < end {
+                backlog.insert(partition, end);
+            }
         }
         consumer.assign(&starts).map_err(failed)?;
         let decoder = Decoder::new(topic, runtime)?;
-        let dead_letters = DeadLetterBox::open(topic, context)?;
+        let dead_letters = DeadLetterQueue::open(topic, context)?;
         let authorizations = topic.layer.authorizations.clone();
         let owners = topic.id.is_some().then(|| Owners::new(authorizations, is_by_event_time));
         Ok(Self {
@@ -71,7 +74,7 @@ impl Follower {
             decoder,
             dead_letters,
             since,
-            behind,
+            backlog,
             last_progress: Instant::now(),
             partitions,
             last_metadata: Instant::now(),
@@ -82,7 +85,7 @@ impl Follower {
 
     /// Starts on the partitions that were added. All that they hold is new, so each is read from its beginning.
     fn add_partitions(&mut self) -> Result<()> {
-        if self.last_metadata.elapsed() < METADATA_EVERY {
+        if self.last_metadata.elapsed() < METADATA_INTERVAL {
             return Ok(());
         }
         let count = self.topic.partitions_now(&self.consumer).unwrap_or(self.partitions);
@@ -108,11 +111,12 @@ impl Follower {
         Ok(())
     }
 
-    /// Gives `take` the messages that are there, or that come soon. Its errors of data make dead letters too.
+    /// Passes the available messages to `take`, waiting briefly for the first. A data error from `take` also
+    /// makes a dead letter.
     fn poll(&mut self, mut take: impl FnMut(Message) -> Result<()>) -> Result<()> {
         self.add_partitions()?;
         let dead_before = self.dead_letters.count;
-        for wait in std::iter::once(POLL).chain([Duration::ZERO; MAX_AT_ONCE]) {
+        for wait in std::iter::once(POLL_TIMEOUT).chain([Duration::ZERO; MAX_POLL_RECORDS]) {
             let (partition, next) = match self.consumer.poll(wait) {
                 None => break,
                 Some(Err(KafkaError::PartitionEOF(partition))) => (partition, i64::MAX),
@@ -141,9 +145,9 @@ impl Follower {
                     (record.partition(), record.offset() + 1)
                 }
             };
-            self.behind.retain(|own, end| *own != partition || next < *end);
+            self.backlog.retain(|own, end| *own != partition || next < *end);
         }
-        if !self.behind.is_empty() && self.last_progress.elapsed() > 2 * PATIENCE {
+        if !self.backlog.is_empty() && self.last_progress.elapsed() > 2 * REQUEST_TIMEOUT {
             return Err(self.topic.fault("the brokers have stopped giving its messages"));
         }
         if self.dead_letters.count > dead_before { self.dead_letters.flush() } else { Ok(()) }
@@ -153,7 +157,7 @@ impl Follower {
 fn offset_at(consumer: &Consumer, topic: &Topic, partition: i32, milliseconds: i64) -> Option<i64> {
     let mut wanted = TopicPartitionList::new();
     wanted.add_partition_offset(&topic.name, partition, Offset::Offset(milliseconds)).ok()?;
-    match consumer.offsets_for_times(wanted, PATIENCE).ok()?.elements().first()?.offset() {
+    match consumer.offsets_for_times(wanted, REQUEST_TIMEOUT).ok()?.elements().first()?.offset() {
         Offset::Offset(offset) => Some(offset),
         _ => None,
     }
@@ -168,10 +172,10 @@ impl Topic {
             let mut follower =
                 Follower::new(&topic, &context, &caller.runtime, topic.layer.is_by_event_time)?;
             let layer = LiveLayer::new(topic.layer.clone().with_columns(follower.decoder.columns()))?;
-            if follower.behind.len() > 1 && !topic.layer.is_by_event_time {
+            if follower.backlog.len() > 1 && !topic.layer.is_by_event_time {
                 follower.moved_keys = Some(MovedKeys::default());
             }
-            while !follower.behind.is_empty() && !caller.has_gone() {
+            while !follower.backlog.is_empty() && !caller.is_cancelled() {
                 follower.update(&layer)?;
             }
             follower.moved_keys = None;
@@ -197,7 +201,7 @@ impl Topic {
         on_thread(move |caller| {
             let mut follower = Follower::new(&topic, &context, &caller.runtime, false)?;
             let mut columns = follower.decoder.columns();
-            while (follows || !follower.behind.is_empty()) && !caller.has_gone() {
+            while (follows || !follower.backlog.is_empty()) && !caller.is_cancelled() {
                 let mut messages = Vec::new();
                 follower.poll(|mut message| {
                     match &mut message {

@@ -127,7 +127,7 @@ impl KeyReader {
         })
     }
 
-    /// Empty only for an empty key. It fails only if the registry does.
+    /// The id of `key`, which is empty only for an empty key. Fails only if the registry does.
     pub fn id(&mut self, key: &[u8]) -> Result<Arc<str>> {
         if key.is_empty() {
             return Ok("".into());

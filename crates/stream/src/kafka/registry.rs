@@ -11,13 +11,13 @@ use serde_json::{Value as Json, json};
 use url::Url;
 
 use super::avro::Layout;
-use super::client::PATIENCE;
+use super::client::REQUEST_TIMEOUT;
 use crate::Columns;
 
 const SUFFIX: &str = "-value";
-const ATTEMPTS: u32 = 4;
+const MAX_ATTEMPTS: u32 = 4;
 
-/// The Avro schemas of topics, in a registry. It shows as its URL without any password.
+/// A client of the registry that holds the Avro schemas of topics. Displays as its URL without the password.
 #[derive(Clone)]
 pub struct Schemas {
     url: Url,
@@ -43,7 +43,7 @@ impl Schemas {
         let url =
             url.ok_or_else(|| Error::Query("a registry's URL starts with http:// or https://".into()))?;
         let http = reqwest::Client::builder()
-            .timeout(PATIENCE)
+            .timeout(REQUEST_TIMEOUT)
             .pool_max_idle_per_host(0)
             .tls_built_in_root_certs(url.scheme() == "https");
         let is_here = matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
@@ -63,7 +63,7 @@ impl Schemas {
         let mut url = self.url.clone();
         url.path_segments_mut().map_err(|()| self.fault("its URL has no path"))?.pop_if_empty().extend(path);
         let mut cause = String::new();
-        for attempt in 0..ATTEMPTS {
+        for attempt in 0..MAX_ATTEMPTS {
             tokio::time::sleep(Duration::from_millis(250) * attempt.pow(2)).await;
             let request = self
                 .http
@@ -141,8 +141,8 @@ impl Schemas {
         Ok(topics)
     }
 
-    /// Makes `schema` a topic's newest, and returns its id. It is refused unless it can read all that the one
-    /// before has written.
+    /// Registers `schema` as a topic's newest, and returns its id. Fails unless it is backward compatible
+    /// with the previous one.
     pub async fn create(&self, topic: &str, schema: &str) -> Result<u32> {
         let new = Layout::parse(schema)?;
         if let Some((_, old)) = self.latest(topic).await? {

@@ -37,8 +37,8 @@ pub(super) enum Start {
     Ago(Duration),
 }
 
-/// A Kafka topic and how it is read or written. It shows as its address without the options, which may hold
-/// a password.
+/// A Kafka topic, with the options for reading or writing it. Displays as its address without the options,
+/// which may hold a password.
 ///
 /// ```
 /// let topic: kelir_stream::Topic = "kafka://one:9092,two:9092/ships?order=event-time&sasl.password=x".parse()?;
@@ -94,7 +94,7 @@ impl FromStr for Topic {
         url::form_urlencoded::parse(options.as_bytes()).try_fold(topic, |topic, (name, value)| {
             let is_secret = name.contains("password") || name.contains("secret");
             match std::mem::replace(&mut follows_secret, is_secret) {
-                // It may be the rest of the password.
+                // An unknown option after a password may be the rest of that password, and must not be shown.
                 true if !OPTIONS.contains(&&*name) && (!name.contains('.') || value.is_empty()) => {
                     Err(Error::Query(
                         "what follows the password is no option of a topic; write & in a password as %26"
@@ -173,12 +173,12 @@ impl Topic {
         Ok(self)
     }
 
-    /// Its name, without the brokers.
+    /// The topic's name, without the brokers.
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    /// Its registry, if it has one.
+    /// The topic's schema registry, if it has one.
     pub fn schemas(&self) -> Option<&Schemas> {
         self.registry.as_ref()
     }

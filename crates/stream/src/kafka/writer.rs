@@ -7,7 +7,7 @@ use kelir_core::{Error, Result, Wait};
 
 use super::Topic;
 use super::avro::{Layout, schema_for};
-use super::client::{Letter, Producer, on_thread};
+use super::client::{OutgoingRecord, Producer, on_thread};
 use super::decoder::TIME_HEADER;
 use super::key::KeyFormat;
 use crate::units::time_text;
@@ -59,10 +59,10 @@ impl Writer {
 
 impl Sink for Writer {
     fn write(&mut self, columns: &Columns, messages: &[Message]) -> Result<()> {
-        match self.producer.topic.writes_avro {
-            true if self.avro.is_none() => self.avro = Some(self.schema(columns)?),
-            true => {}
-            false => columns.check_lon_lat("GeoJSON")?,
+        if !self.producer.topic.writes_avro {
+            columns.check_lon_lat("GeoJSON")?;
+        } else if self.avro.is_none() {
+            self.avro = Some(self.schema(columns)?);
         }
         for message in messages {
             let (key, value, time) = match message {
@@ -78,7 +78,7 @@ impl Sink for Writer {
             let format = self.producer.topic.key_format.unwrap_or(KeyFormat::Text);
             let key = if key.is_empty() { Cow::default() } else { format.write(key)? };
             let headers = Vec::from_iter(time.map(|time| (TIME_HEADER, time_text(time))));
-            self.producer.send(Letter {
+            self.producer.send(OutgoingRecord {
                 key: Some(&*key),
                 value: value.as_deref(),
                 partition: None,

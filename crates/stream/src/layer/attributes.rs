@@ -1,4 +1,4 @@
-//! An ordered index on one property. It may find more than is asked for, and never less.
+//! An ordered index on one property. A search may return false positives, but misses no match.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -40,8 +40,12 @@ impl AttributeIndex {
     pub fn replace(&mut self, slot: u32, old: Option<&Feature>, new: Option<&Feature>) {
         let [old, new] = [old, new].map(|feature| key(feature?.get(&self.property)));
         if old != new {
-            old.map(|old| self.entries.remove(&(old, slot)));
-            self.entries.extend(new.map(|new| (new, slot)));
+            if let Some(old) = old {
+                self.entries.remove(&(old, slot));
+            }
+            if let Some(new) = new {
+                self.entries.insert((new, slot));
+            }
         }
     }
 

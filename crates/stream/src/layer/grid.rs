@@ -1,4 +1,5 @@
-//! Buckets of boxes by cell. A box lies in the cell of its lower left corner, unless it is larger than one.
+//! A uniform grid of bounding boxes. A box is stored in the cell of its lower left corner, unless it spans
+//! more than two cells on an axis.
 
 use kelir_core::plugin::common::HashMap;
 use kelir_geometry::{Bounds, Xy};
@@ -34,8 +35,11 @@ impl Grid {
         self.positions.resize(self.positions.len().max(slot as usize + 1), 0);
         let position = self.positions[slot as usize] as usize;
         if let Some((cell, bucket)) = from.and_then(|cell| Some((cell, self.buckets.get_mut(&cell)?))) {
-            if let Some(new) = new.filter(|_| from == to) {
-                return bucket[position].0 = *new;
+            if from == to
+                && let Some(new) = new
+            {
+                bucket[position].0 = *new;
+                return;
             }
             bucket.swap_remove(position);
             match bucket.get(position) {
@@ -52,7 +56,7 @@ impl Grid {
     }
 
     /// Brings the entries of these slots into the cache.
-    pub fn warm_up<'a>(&self, slots: impl Iterator<Item = (u32, &'a Bounds)>) {
+    pub fn prefetch<'a>(&self, slots: impl Iterator<Item = (u32, &'a Bounds)>) {
         let place =
             |(slot, bounds)| Some((self.cell_of(bounds), *self.positions.get(slot as usize)? as usize));
         let places: Vec<_> = slots.filter_map(place).collect();

@@ -21,9 +21,9 @@ impl Ids {
         self.hasher.hash_one(id) as u32
     }
 
-    /// The first slot with this hash that `is_it`.
-    pub fn find(&self, hash: u32, is_it: impl Fn(u32) -> bool) -> Option<u32> {
-        self.table.find(widened(hash), |(own, slot)| *own == hash && is_it(*slot)).map(|(_, slot)| *slot)
+    /// The first slot with this hash that `is_match`.
+    pub fn find(&self, hash: u32, is_match: impl Fn(u32) -> bool) -> Option<u32> {
+        self.table.find(widened(hash), |(own, slot)| *own == hash && is_match(*slot)).map(|(_, slot)| *slot)
     }
 
     pub fn insert(&mut self, id: &str, slot: u32) {

@@ -19,8 +19,8 @@ use self::snapshot::LayerTable;
 use self::state::State;
 use crate::{Authorizations, Columns, Feature, Message, Sink, Value};
 
-/// Readers wait for at most so many messages.
-const MESSAGES_AT_ONCE: usize = 64;
+/// Bounds how long an update blocks readers.
+const MAX_MESSAGES_PER_LOCK: usize = 64;
 
 /// How a live layer finds features by place.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -45,14 +45,13 @@ pub struct LayerOptions {
 
 impl Default for LayerOptions {
     fn default() -> Self {
-        let (columns, indexed, authorizations) = Default::default();
         Self {
-            columns,
+            columns: Columns::default(),
             index: SpatialIndex::Grid(0.25),
-            indexed,
+            indexed: Vec::new(),
             expiry: None,
             is_by_event_time: false,
-            authorizations,
+            authorizations: Authorizations::default(),
         }
     }
 }
@@ -63,7 +62,7 @@ impl LayerOptions {
         Self { columns, ..self }
     }
 
-    /// In place of a grid of 0.25.
+    /// Sets the spatial index. The default is a grid with cells of side 0.25.
     pub fn with_index(self, index: SpatialIndex) -> Self {
         Self { index, ..self }
     }
@@ -80,13 +79,13 @@ impl LayerOptions {
         Self { expiry: Some(age), ..self }
     }
 
-    /// An older update then never replaces a newer one, or revives a deleted feature. For that it remembers
-    /// each deleted id, until that expires.
+    /// Orders updates by event time, so that an older one never replaces a newer one or revives a deleted
+    /// feature. The layer then remembers each deleted id until it expires.
     pub fn by_event_time(self) -> Self {
         Self { is_by_event_time: true, ..self }
     }
 
-    /// Lets it hold the features whose labels these satisfy. An update that is hidden removes its feature.
+    /// Admits the features whose labels `authorizations` satisfy. A hidden update removes its feature.
     pub fn with_authorizations(self, authorizations: Authorizations) -> Self {
         Self { authorizations, ..self }
     }
@@ -96,11 +95,11 @@ impl LayerOptions {
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub enum Change {
-    /// It is new, or has a new state.
+    /// The feature is new, or has a new state.
     Updated(Arc<Feature>),
-    /// It was deleted, cleared or hidden.
+    /// The feature was deleted, cleared or hidden.
     Removed(Arc<Feature>),
-    /// It grew too old.
+    /// The feature passed the layer's expiry age.
     Expired(Arc<Feature>),
 }
 
@@ -133,23 +132,27 @@ impl LiveLayer {
     /// An empty layer.
     pub fn new(options: LayerOptions) -> Result<Self> {
         let state = RwLock::new(State::new(options)?);
-        let (listeners, changes, fault) = Default::default();
-        Ok(Self(Arc::new(Shared { state, listeners, changes, fault })))
+        Ok(Self(Arc::new(Shared {
+            state,
+            listeners: RwLock::default(),
+            changes: AtomicU64::new(0),
+            fault: Mutex::default(),
+        })))
     }
 
     /// Applies messages in order, and stops at one that it cannot take: a feature with no event time in a
     /// layer that goes by it, or one that would bring the columns to more than 1,000.
     pub fn apply(&self, messages: impl IntoIterator<Item = Message>) -> Result<()> {
         let mut messages = messages.into_iter();
-        let mut some = Vec::new();
+        let mut chunk = Vec::new();
         loop {
-            some.extend(messages.by_ref().take(MESSAGES_AT_ONCE));
-            if some.is_empty() {
+            chunk.extend(messages.by_ref().take(MAX_MESSAGES_PER_LOCK));
+            if chunk.is_empty() {
                 return Ok(());
             }
             self.update(|state, changes| {
-                state.warm_up(&some);
-                some.drain(..).try_for_each(|message| state.apply(message, changes))
+                state.prefetch(&chunk);
+                chunk.drain(..).try_for_each(|message| state.apply(message, changes))
             })?;
         }
     }
@@ -199,7 +202,7 @@ impl LiveLayer {
         self.read(|state| state.feature(state.slot_of(id)?).cloned())
     }
 
-    /// The features whose boxes meet `window`.
+    /// The features whose bounding boxes intersect `window`.
     pub fn within(&self, window: &Bounds) -> Vec<Arc<Feature>> {
         self.read(|state| {
             let mut found = Vec::new();
@@ -223,7 +226,7 @@ impl LiveLayer {
         })
     }
 
-    /// It as a table, with the columns that it has now. Each query sees one moment of it.
+    /// The layer as a table, with the columns that it has now. Each query reads a consistent snapshot.
     pub fn frame(&self, context: &Context, name: &str) -> Result<Frame> {
         context.source(name, Arc::new(LayerTable::new(self.clone(), name)))
     }

@@ -1,6 +1,7 @@
-//! A live layer as a table, and one moment of it.
+//! A live layer as a table, and its snapshots.
 //!
-//! Taking a snapshot copies nothing. While it lives, each update first puts aside for it what it replaces.
+//! Taking a snapshot copies nothing. While one exists, each update saves the feature that it replaces in the
+//! snapshot's undo log.
 
 use std::fmt;
 use std::sync::Arc;
@@ -14,14 +15,14 @@ use super::LiveLayer;
 use super::state::{State, Undo};
 use crate::{Columns, Feature, Kind};
 
-/// Updates wait for at most so many slots to be read.
-const SLOTS_AT_ONCE: usize = 1024;
+/// Bounds how long a scan blocks updates.
+const MAX_SLOTS_PER_LOCK: usize = 1024;
 
 #[derive(Clone)]
 enum Rows {
     /// Whatever it holds when a query starts.
     Live,
-    Moment {
+    Snapshot {
         undo: Arc<Undo>,
         slots: u32,
     },
@@ -61,7 +62,7 @@ impl LayerTable {
         }
     }
 
-    fn frozen(&self) -> Result<Self> {
+    fn to_snapshot(&self) -> Result<Self> {
         if !matches!(self.rows, Rows::Live) {
             return Ok(self.clone());
         }
@@ -72,7 +73,7 @@ impl LayerTable {
             state.snapshots.retain(|earlier| earlier.strong_count() > 0);
             state.snapshots.push(Arc::downgrade(&undo));
             Self {
-                rows: Rows::Moment { undo, slots: state.slots() },
+                rows: Rows::Snapshot { undo, slots: state.slots() },
                 count: state.count,
                 extent: state.extent,
                 ..self.clone()
@@ -83,18 +84,18 @@ impl LayerTable {
     fn positions(&self) -> usize {
         match &self.rows {
             Rows::Live => 0,
-            Rows::Moment { slots, .. } => *slots as usize,
+            Rows::Snapshot { slots, .. } => *slots as usize,
             Rows::Found(features) => features.len(),
         }
     }
 
     fn features(&self, positions: &[usize]) -> Vec<Arc<Feature>> {
         let mut features = Vec::with_capacity(positions.len());
-        for some in positions.chunks(SLOTS_AT_ONCE) {
+        for some in positions.chunks(MAX_SLOTS_PER_LOCK) {
             match &self.rows {
                 Rows::Live => {}
                 Rows::Found(found) => features.extend(some.iter().map(|&i| found[i].clone())),
-                Rows::Moment { undo, .. } => {
+                Rows::Snapshot { undo, .. } => {
                     let state = self.layer.0.state.read();
                     let undo = undo.lock();
                     let then =
@@ -108,7 +109,7 @@ impl LayerTable {
 
     /// The features in the slots that `search` gives now, and all that have changed since the moment.
     fn found(&self, search: impl FnOnce(&State) -> Option<Vec<u32>>) -> Option<Arc<dyn Source>> {
-        let Rows::Moment { undo, .. } = &self.rows else { return None };
+        let Rows::Snapshot { undo, .. } = &self.rows else { return None };
         let state = self.layer.0.state.read();
         let undo = undo.lock();
         let mut slots = search(&state).filter(|slots| slots.len() <= self.count.div_ceil(2))?;
@@ -153,11 +154,11 @@ impl Source for LayerTable {
     }
 
     fn snapshot(&self) -> Result<Option<Arc<dyn Source>>> {
-        Ok(Some(Arc::new(self.frozen()?)))
+        Ok(Some(Arc::new(self.to_snapshot()?)))
     }
 
     fn read(&self, columns: &[usize]) -> Result<Vec<Batches>> {
-        let table = Arc::new(self.frozen()?);
+        let table = Arc::new(self.to_snapshot()?);
         let schema = Arc::new(self.schema.project(columns)?);
         let part = |start: usize| {
             let table = table.clone();
@@ -208,7 +209,7 @@ impl Source for LayerTable {
     }
 
     async fn sample(&self, columns: &[usize], _: &Workers) -> Result<Estimate> {
-        let table = self.frozen()?;
+        let table = self.to_snapshot()?;
         let positions: Vec<_> =
             (0..table.positions()).step_by(table.positions().div_ceil(SAMPLE_ROWS).max(1)).collect();
         let batch = self.columns.batch(

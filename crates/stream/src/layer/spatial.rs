@@ -9,7 +9,7 @@ use super::SpatialIndex;
 use super::grid::Grid;
 
 /// The tree computes areas, which must stay finite.
-const FARTHEST: f64 = 1e100;
+const MAX_COORDINATE: f64 = 1e100;
 
 type Leaf = GeomWithData<Rectangle<[f64; 2]>, u32>;
 
@@ -19,7 +19,7 @@ pub(super) enum Spatial {
 }
 
 fn envelope(bounds: &Bounds) -> AABB<[f64; 2]> {
-    let corner = |x: f64, y: f64| [x, y].map(|value| value.clamp(-FARTHEST, FARTHEST));
+    let corner = |x: f64, y: f64| [x, y].map(|value| value.clamp(-MAX_COORDINATE, MAX_COORDINATE));
     AABB::from_corners(corner(bounds.min.x, bounds.min.y), corner(bounds.max.x, bounds.max.y))
 }
 
@@ -42,8 +42,12 @@ impl Spatial {
             Self::Grid(grid) => grid.replace(slot, old, new),
             Self::Tree(tree) => {
                 let leaf = |bounds| Leaf::new(envelope(bounds).into(), slot);
-                old.and_then(|old| tree.remove(&leaf(old)));
-                new.into_iter().for_each(|new| tree.insert(leaf(new)));
+                if let Some(old) = old {
+                    tree.remove(&leaf(old));
+                }
+                if let Some(new) = new {
+                    tree.insert(leaf(new));
+                }
             }
         }
     }

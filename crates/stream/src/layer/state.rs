@@ -17,7 +17,7 @@ use super::{Change, LayerOptions};
 use crate::units::{micros, now};
 use crate::{Feature, Message};
 
-/// For a snapshot, what each slot that has changed since held then.
+/// A snapshot's undo log: the old feature of each slot that has changed since it was taken.
 pub(super) type Undo = Mutex<HashMap<u32, Option<Arc<Feature>>>>;
 
 #[derive(Default)]
@@ -44,8 +44,10 @@ pub(super) struct State {
     attributes: Vec<AttributeIndex>,
     /// Slots by the stamp that they had when they were queued. An update leaves its slot where it is.
     by_age: BinaryHeap<Reverse<(i64, u32)>>,
-    /// The newest event time, and the time by the clock when it came.
-    newest: (i64, i64),
+    /// The newest event time.
+    newest_time: i64,
+    /// The wall-clock time at which `newest_time` arrived.
+    newest_arrival: i64,
     cleared: i64,
     pub snapshots: Vec<Weak<Undo>>,
 }
@@ -62,7 +64,8 @@ impl State {
             count: 0,
             extent: Bounds::EMPTY,
             by_age: BinaryHeap::new(),
-            newest: (i64::MIN, 0),
+            newest_time: i64::MIN,
+            newest_arrival: 0,
             cleared: i64::MIN,
             snapshots: Vec::new(),
         })
@@ -84,9 +87,9 @@ impl State {
         self.attributes.iter().find(|index| index.property == property)
     }
 
-    /// Reads what these messages will change. An update is a chain of cache misses, and in short loops over many
-    /// messages the processor waits for them side by side.
-    pub fn warm_up(&self, messages: &[Message]) {
+    /// Prefetches what these messages will change. One update is a chain of dependent cache misses; short
+    /// loops over many messages let the processor overlap them.
+    pub fn prefetch(&self, messages: &[Message]) {
         let hash = |message: &Message| match message {
             Message::Upsert(feature) => Some(self.by_id.hash(&feature.id)),
             _ => None,
@@ -102,7 +105,7 @@ impl State {
             black_box((count, id.first().copied(), first.map(|(name, _)| name.len())));
         }
         if let Spatial::Grid(grid) = &self.spatial {
-            grid.warm_up(slots.iter().map(|slot| (*slot, &self.slots[*slot as usize].bounds)));
+            grid.prefetch(slots.iter().map(|slot| (*slot, &self.slots[*slot as usize].bounds)));
         }
     }
 
@@ -126,13 +129,11 @@ impl State {
             Message::Delete(id, time) => {
                 let known = self.slot_of(&id);
                 let own = known.map(|slot| self.slots[slot as usize].stamp);
-                let stamp = time
-                    .filter(|_| is_by_event_time)
-                    .or(own.max(Some(self.newest.0)).filter(|_| is_by_event_time));
+                let stamp = if is_by_event_time { time.or(own.max(Some(self.newest_time))) } else { None };
                 self.set(id, known, None, stamp.unwrap_or(i64::MAX), changes);
             }
             Message::Clear(time) => {
-                let until = time.or(is_by_event_time.then_some(self.newest.0));
+                let until = time.or(is_by_event_time.then_some(self.newest_time));
                 self.cleared = self.cleared.max(until.unwrap_or(i64::MIN));
                 for slot in 0..self.slots() {
                     if until.is_none_or(|until| self.slots[slot as usize].stamp <= until) {
@@ -164,8 +165,9 @@ impl State {
             return changes.extend(known.and_then(|slot| self.release(slot)).map(Change::Removed));
         }
         // A deletion may bear only the broker's time, which says nothing of how far the events have come.
-        if is_by_event_time && feature.is_some() && stamp > self.newest.0 {
-            self.newest = (stamp, now());
+        if is_by_event_time && feature.is_some() && stamp > self.newest_time {
+            self.newest_time = stamp;
+            self.newest_arrival = now();
         }
         let slot = known.unwrap_or_else(|| self.claim(id));
         let own = &mut self.slots[slot as usize];
@@ -190,7 +192,9 @@ impl State {
     fn release(&mut self, slot: u32) -> Option<Arc<Feature>> {
         self.by_id.remove(&self.slots[slot as usize].id.take()?, slot);
         // A queued slot is freed when it leaves the queue, or its next owner would expire at the wrong time.
-        self.free.extend((!self.slots[slot as usize].is_queued).then_some(slot));
+        if !self.slots[slot as usize].is_queued {
+            self.free.push(slot);
+        }
         self.replace(slot, None)
     }
 
@@ -222,7 +226,7 @@ impl State {
     fn horizon(&self) -> Option<i64> {
         let age = micros(self.options.expiry?);
         let now = now();
-        let by_events = self.newest.0.saturating_add(now - self.newest.1).min(now);
+        let by_events = self.newest_time.saturating_add(now - self.newest_arrival).min(now);
         Some(if self.options.is_by_event_time { by_events } else { now }.saturating_sub(age))
     }
 

@@ -7,7 +7,7 @@ use kelir_geometry::{Bounds, Metric, Xy};
 /// A cell is at least this many times as high as the distance, so that few points lie near a border.
 const DISTANCES_PER_CELL: f64 = 8.0;
 const METRES_FROM_POLE_TO_POLE: f64 = 20_015_000.0;
-const FINEST_LEVEL: f64 = 24.0;
+const MAX_LEVEL: f64 = 24.0;
 
 #[derive(Clone, Copy)]
 pub(super) struct Cells {
@@ -18,8 +18,7 @@ pub(super) struct Cells {
 
 impl Cells {
     pub fn new(metres: f64) -> Self {
-        let level =
-            (METRES_FROM_POLE_TO_POLE / (DISTANCES_PER_CELL * metres)).log2().clamp(0.0, FINEST_LEVEL);
+        let level = (METRES_FROM_POLE_TO_POLE / (DISTANCES_PER_CELL * metres)).log2().clamp(0.0, MAX_LEVEL);
         Self { level: level as u32, metres }
     }
 

@@ -23,9 +23,9 @@ impl Keyed for Geofence {
     }
 
     fn columns(&self) -> Columns {
-        let own =
+        let properties =
             [("feature", Kind::Text), ("zone", Kind::Text), ("event", Kind::Text), ("time", Kind::Time)];
-        own.into_iter().fold(self.zones.columns(), |all, (name, kind)| all.with(name, kind))
+        properties.into_iter().fold(self.zones.columns(), |all, (name, kind)| all.with(name, kind))
     }
 
     fn item(&self, feature: &Feature, origin: Origin) -> Result<Item> {
@@ -37,7 +37,7 @@ impl Keyed for Geofence {
     }
 
     fn state(self: Arc<Self>, _: Owns) -> Box<dyn State> {
-        Box::new(Whereabouts {
+        Box::new(GeofenceState {
             memory: self.memory,
             waiting: BTreeMap::new(),
             last: HashMap::new(),
@@ -46,7 +46,7 @@ impl Keyed for Geofence {
     }
 }
 
-struct Whereabouts {
+struct GeofenceState {
     memory: i64,
     waiting: BTreeMap<(i64, Origin), (Item, i64)>,
     /// Ids that are outside all zones are left out where a rebuild cannot mistake them.
@@ -76,7 +76,7 @@ fn event(kind: &str, zone: &Arc<str>, item: &Item, before: Option<&Item>) -> Fea
     event
 }
 
-impl State for Whereabouts {
+impl State for GeofenceState {
     fn add(&mut self, item: Item, position: i64, _: &mut Vec<Feature>) {
         self.waiting.insert((item.time, item.origin), (item, position));
     }

@@ -64,7 +64,7 @@ impl InProcess {
                     }
                     state.add(item, origin.offset, &mut results);
                     state.advance(self.clock.watermark(self.query.lateness), &mut results);
-                    self.counts.most_held = self.counts.most_held.max(state.held() as u64);
+                    self.counts.max_held = self.counts.max_held.max(state.held() as u64);
                 }
                 (keyed.columns(), results)
             }

@@ -8,9 +8,9 @@ use kelir_core::{Error, Result};
 use crate::{Columns, Feature};
 
 /// About the year 11,000 either way, so that no arithmetic on times overflows.
-const FARTHEST_TIME: i64 = 1 << 58;
+const MAX_TIME: i64 = 1 << 58;
 
-/// Which record of a stream. Two may share an id and a time, but never this.
+/// Identifies a record. Two records may share an id and a time, but never an origin.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 #[cfg_attr(feature = "kafka", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Origin {
@@ -33,7 +33,7 @@ pub(crate) struct Item {
     pub origin: Origin,
     pub id: Arc<str>,
     pub time: i64,
-    /// The middle of its box.
+    /// The centre of the feature's bounding box.
     pub at: [f64; 2],
     #[cfg_attr(feature = "kafka", serde(default, skip_serializing_if = "Option::is_none"))]
     pub label: Option<Arc<str>>,
@@ -54,7 +54,7 @@ impl Item {
             id: Some(feature.id.clone()).filter(|id| !id.is_empty()).ok_or_else(|| lacks("id"))?,
             time: feature
                 .time
-                .filter(|time| time.unsigned_abs() < FARTHEST_TIME as u64)
+                .filter(|time| time.unsigned_abs() < MAX_TIME as u64)
                 .ok_or_else(|| lacks("time"))?,
             at: at.ok_or_else(|| lacks("position"))?,
             label: feature.visibility.clone(),
@@ -84,7 +84,8 @@ impl Clock {
 pub(crate) type Owns = Box<dyn Fn(u64) -> bool + Send>;
 
 pub(crate) trait Keyed: Send + Sync + 'static {
-    /// Its kind, then all its parameters. Groups on Kafka store a hash of this, so its form stays as it is.
+    /// The query's kind, then all its parameters. Kafka groups store a hash of this, so its form must not
+    /// change.
     #[cfg_attr(not(feature = "kafka"), allow(dead_code, reason = "only workers on Kafka need it"))]
     fn name(&self) -> String;
 

@@ -1,8 +1,11 @@
 //! Continuous queries, in event time.
 //!
-//! One with state runs in two steps. The first takes each record on its own, drops it if it is late,
-//! and makes an [`Item`] with some keys. The second holds the [`State`] of some of the keys. From a file both
-//! run in one loop. On Kafka a topic lies between them, so that any number of workers can share each.
+//! A stateful query runs in two steps. The first drops late records, and turns each other into an [`Item`]
+//! with some keys. The second holds the [`State`] of a share of the keys. For a file both run in one loop. On
+//! Kafka a topic lies between them, so that any number of workers can share each.
+//!
+//! The *watermark* is the newest event time seen, less the allowed lateness. A record older than the
+//! watermark is *late*, and a result is final once the watermark has passed it.
 
 mod cells;
 mod geofence;
@@ -40,18 +43,18 @@ pub(crate) enum Operator {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Counts {
-    /// All that it read.
+    /// All records read.
     pub records: u64,
-    /// Those that came later than the lateness allows, and were left out.
+    /// Records that were dropped for being late.
     pub late: u64,
-    /// Those that it could not read or use. Each is among the dead letters, with its reason.
+    /// Records that could not be read or used. Each is among the dead letters, with its reason.
     pub unusable: u64,
-    /// Those that their labels hid from it.
+    /// Records hidden by their labels.
     pub hidden: u64,
-    /// What it gave.
+    /// The results emitted.
     pub results: u64,
     /// The most records and open windows that it held at once.
-    pub most_held: u64,
+    pub max_held: u64,
 }
 
 impl fmt::Display for Counts {
@@ -63,8 +66,18 @@ impl fmt::Display for Counts {
     }
 }
 
-/// A query that runs as long as its stream does. Each result is a [`Feature`](crate::Feature), whose id is the same whenever
-/// that result is given again, and whose label asks for all that its inputs' labels do.
+/// A query that runs as long as its stream does. Each result is a [`Feature`](crate::Feature). A result that
+/// is delivered twice has the same id both times, and its label requires all that its inputs' labels do.
+///
+/// ```
+/// use std::time::Duration;
+///
+/// use kelir_stream::Continuous;
+///
+/// // Ships that came within 500 metres and two minutes of each other.
+/// let query = Continuous::proximity(500.0, Duration::from_secs(120))?.with_lateness(Duration::from_secs(30));
+/// # Ok::<(), kelir_core::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Continuous {
     pub(crate) operator: Operator,
@@ -116,8 +129,8 @@ impl Continuous {
         }
     }
 
-    /// A record may be this much older than the newest before it in its partition, and not only a minute.
-    /// Results that depend on order wait that long.
+    /// Sets how much older than the newest record of its partition a record may be. The default is a minute.
+    /// Results that depend on order are delayed by this long.
     pub fn with_lateness(self, lateness: Duration) -> Self {
         Self { lateness: micros(lateness), ..self }
     }

@@ -1,7 +1,8 @@
 //! Pairs of points that were close in space and time.
 //!
-//! A record goes to its own cell, and to each other within the distance. So both records of a pair meet
-//! in the home of either, and the pair is given only in that of the one with the lesser origin.
+//! A record's *home* is the cell that contains it. The record is also replicated to every other cell within
+//! the distance, so the two records of a pair meet in the home of either. To avoid duplicates, the pair is
+//! emitted only in the home of the record with the lesser origin.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -81,34 +82,34 @@ impl Keyed for Proximity {
     }
 
     fn state(self: Arc<Self>, owns: Owns) -> Box<dyn State> {
-        Box::new(Recent { query: self, owns, cells: HashMap::new(), by_time: BTreeMap::new() })
+        Box::new(ProximityState { query: self, owns, cells: HashMap::new(), by_time: BTreeMap::new() })
     }
 }
 
 type Order = (i64, Origin);
 
-struct Held {
+struct Buffered {
     item: Item,
     home: u64,
     position: i64,
 }
 
-struct Recent {
+struct ProximityState {
     query: Arc<Proximity>,
     owns: Owns,
-    cells: HashMap<u64, BTreeMap<Order, Arc<Held>>>,
+    cells: HashMap<u64, BTreeMap<Order, Arc<Buffered>>>,
     /// With the cells that each is in.
-    by_time: BTreeMap<Order, (Arc<Held>, Vec<u64>)>,
+    by_time: BTreeMap<Order, (Arc<Buffered>, Vec<u64>)>,
 }
 
-impl State for Recent {
+impl State for ProximityState {
     fn add(&mut self, item: Item, position: i64, results: &mut Vec<Feature>) {
         let mut cells = self.query.keys(&item);
         let order = (item.time, item.origin);
         cells.retain(|cell| (self.owns)(*cell));
         let since = item.time - self.query.window;
         let until = item.time + self.query.window;
-        let new = Arc::new(Held { home: self.query.cells.home(item.at), item, position });
+        let new = Arc::new(Buffered { home: self.query.cells.home(item.at), item, position });
         for cell in &cells {
             let held = self.cells.entry(*cell).or_default();
             let first = (since, Origin { partition: i32::MIN, offset: i64::MIN });

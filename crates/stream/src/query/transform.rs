@@ -14,8 +14,8 @@ use crate::{Columns, Feature};
 pub(crate) struct Transform(pub Box<dyn Fn(Frame) -> Result<Frame> + Send + Sync>);
 
 impl Transform {
-    /// The columns of the results, and those. Records of each label go through on their own, so that each
-    /// result can keep it.
+    /// Returns the results and their columns. Records are processed in groups of one label, so that each
+    /// result keeps its label.
     pub async fn apply(
         &self,
         context: &Context,
@@ -32,7 +32,7 @@ impl Transform {
         let schema = input.schema();
         let mut columns = Columns::default();
         let mut results = Vec::new();
-        let origin = Arc::new(Field::new(input.own_name("origin"), DataType::Utf8, true));
+        let origin = Arc::new(Field::new(input.unique_name("origin"), DataType::Utf8, true));
         let with_origin =
             Arc::new(Schema::new(schema.fields().iter().cloned().chain([origin]).collect::<Vec<_>>()));
         for (label, (features, origins)) in by_label {
@@ -48,7 +48,7 @@ impl Transform {
                 .map(|_| 0)
                 .map(Some)
                 .ok_or_else(|| Error::Query("a result needs a column for its id".into()))?;
-            reader.time = output.index_of(&input.own_name("event_time")).ok();
+            reader.time = output.index_of(&input.unique_name("event_time")).ok();
             reader.hidden = reader.time.into_iter().chain([0]).collect();
             columns = reader.columns();
             for batch in if features.is_empty() { Vec::new() } else { frame.collect().await? } {

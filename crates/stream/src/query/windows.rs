@@ -58,7 +58,7 @@ impl Keyed for Windows {
     }
 
     fn state(self: Arc<Self>, owns: Owns) -> Box<dyn State> {
-        Box::new(Open { query: self, owns, windows: BTreeMap::new() })
+        Box::new(OpenWindows { query: self, owns, windows: BTreeMap::new() })
     }
 }
 
@@ -69,14 +69,14 @@ struct Window {
     first_position: i64,
 }
 
-struct Open {
+struct OpenWindows {
     query: Arc<Windows>,
     owns: Owns,
     /// By their start and their zone.
     windows: BTreeMap<(i64, Arc<str>), Window>,
 }
 
-impl State for Open {
+impl State for OpenWindows {
     fn add(&mut self, item: Item, position: i64, _: &mut Vec<Feature>) {
         let start = item.time - item.time.rem_euclid(self.query.length);
         for zone in item.zones.into_iter().filter(|zone| (self.owns)(key_of(&**zone))) {
@@ -110,10 +110,10 @@ impl State for Open {
             let summed = |result: Feature, (name, sum): (&String, Option<f64>)| {
                 result.with(format!("sum_{name}"), sum.map_or(Value::Null, Value::Float))
             };
-            let mut result = zones
-                .shape(&zone)
-                .into_iter()
-                .fold(sums.iter().zip(window.sums).fold(result, summed), Feature::with_geometry);
+            let mut result = sums.iter().zip(window.sums).fold(result, summed);
+            if let Some(shape) = zones.shape(&zone) {
+                result = result.with_geometry(shape);
+            }
             result.visibility = visibility::all_of(window.labels.iter().map(|label| &**label));
             results.push(result);
         }

@@ -100,7 +100,7 @@ fn the_state_does_not_grow_with_the_stream() {
         run(&query, features(&records(&mut StdRng::seed_from_u64(1), (0.0, 0.0, 5.0), count)))
             .unwrap()
             .1
-            .most_held
+            .max_held
     };
     assert!(held(2000) > 50 && held(20_000) <= 90);
 }

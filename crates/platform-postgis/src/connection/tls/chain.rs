@@ -1,7 +1,7 @@
 //! Finds and checks a chain from the server's certificate to a root, by the rules that libpq gets from OpenSSL.
 //!
-//! rustls follows the rules of the web instead. It refuses version 1 and a certificate that is its own root,
-//! and it trusts a root that has expired or may not sign.
+//! rustls follows the Web PKI's rules instead: it refuses version 1 and self-signed server certificates, and
+//! trusts a root that has expired or may not sign.
 
 use rustls::RootCertStore;
 use rustls::client::verify_server_cert_signed_by_trust_anchor;

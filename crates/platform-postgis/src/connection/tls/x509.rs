@@ -69,7 +69,7 @@ impl PublicKey {
     pub fn of_certificate(der: &[u8]) -> Result<Self> {
         let signed = Signed::parse(der)?;
         let fields = members(&signed.content)?;
-        // It follows the optional version, the serial number, algorithm, issuer, dates and subject.
+        // The key follows the optional version, the serial number, algorithm, issuer, dates and subject.
         let key = fields.iter().skip_while(|field| field.tag().is_context_specific()).nth(5);
         let der = key.ok_or(ErrorKind::Failed)?.to_der()?;
         let parts = members(&der)?;

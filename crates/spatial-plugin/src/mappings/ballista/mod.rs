@@ -9,7 +9,7 @@ use kelir_core::Result;
 use kelir_core::arrow::datatypes::DataType;
 use kelir_core::plugin::{Alternative, Channel, Cost, Data, Mapping, Metrics, Node, Registry, Task};
 use kelir_geometry::tiling::Footprint;
-use kelir_platform_datafusion::cluster::{Cluster as Ballista, Fragment, PortableFunctions, can_travel};
+use kelir_platform_datafusion::cluster::{Cluster as Ballista, Fragment, PortableFunctions, is_portable};
 
 use self::survey::{Input, Tiles};
 use crate::estimate::join_pairs;
@@ -37,7 +37,7 @@ impl Mapping for OnBallista {
         let Some(cluster) = Ballista::of(node.registry()).filter(|_| is_spatial) else {
             return Vec::new();
         };
-        if !can_travel(&node.plan().expressions(), node.registry()) {
+        if !is_portable(&node.plan().expressions(), node.registry()) {
             return Vec::new();
         }
         if let Some(join) = node.operator::<SpatialJoin>() {
@@ -76,7 +76,7 @@ fn reading(input: &Node<'_>) -> Cost {
 fn tiling(input: &Node<'_>, cluster: &Ballista) -> Cost {
     let looking = Cost::of("datafusion.scan.byte", 1.5 * input.estimate().bytes())
         .and("spatial.tile.row", input.estimate().rows);
-    looking.shared_by(cluster.threads()).and("cluster.stage", 1.5).plus(cluster.shuffling(input))
+    looking.shared_by(cluster.threads()).and("cluster.stage", 1.5).plus(cluster.shuffle_cost(input))
 }
 
 fn joins(node: &Node<'_>, join: &SpatialJoin, cluster: &Ballista) -> Vec<Alternative> {
@@ -100,8 +100,8 @@ fn joins(node: &Node<'_>, join: &SpatialJoin, cluster: &Ballista) -> Vec<Alterna
         let spilling = if node.fits(bytes) { 0.0 } else { 2.0 * own.estimate().bytes() };
         let each_task =
             indexing.clone().and("cluster.fetch.byte", own.estimate().bytes()).and("disk.byte", spilling);
-        let sending = cluster.shuffling(&own).plus(if is_one_task {
-            cluster.shuffling(&other)
+        let sending = cluster.shuffle_cost(&own).plus(if is_one_task {
+            cluster.shuffle_cost(&other)
         } else {
             Cost::default()
         });
@@ -133,7 +133,7 @@ fn joins(node: &Node<'_>, join: &SpatialJoin, cluster: &Ballista) -> Vec<Alterna
 
 async fn filter(mut task: Task) -> Result<Data> {
     let SpatialFilter { input, condition } = task.operator::<SpatialFilter>()?.clone();
-    let step = steps::FILTER.giving(task.schema()).with_exprs([condition], &[input.schema()])?;
+    let step = steps::FILTER.step_with_schema(task.schema()).with_exprs([condition], &[input.schema()])?;
     task.input::<Fragment>()?.then(step, &task).map(Data::new)
 }
 
@@ -146,7 +146,7 @@ async fn broadcast(mut task: Task, indexed: Hand) -> Result<Data> {
         inputs.push((input, is_whole));
     }
     let joined = Fragment::combine(steps::join_step(&join, indexed, share, task.schema())?, inputs, &task)?;
-    Ok(Data::new(if join.indexable_sides().len() == 1 { joined.free_to_differ() } else { joined }))
+    Ok(Data::new(if join.indexable_sides().len() == 1 { joined.nondeterministic() } else { joined }))
 }
 
 /// Enough to keep all executors busy, and for each tile to fit in the memory that this process would have.
@@ -159,7 +159,7 @@ fn wanted_tiles(task: &Task, held_bytes: f64) -> usize {
 async fn tiled(mut task: Task, indexed: Hand, held_bytes: f64) -> Result<Data> {
     let (join, mut sides) = (task.operator::<SpatialJoin>()?.clone(), Vec::new());
     for hand in Hand::BOTH {
-        let rows = task.input::<Fragment>()?.settled(&task).await?;
+        let rows = task.input::<Fragment>()?.into_repeatable(&task).await?;
         sides.push(Input::new(rows, Placement::of_join(&join, hand)?, join.inputs[hand as usize].schema()));
     }
     let (tiles, mut runs) = (Tiles::plan(&sides, wanted_tiles(&task, held_bytes), &task).await?, Vec::new());
@@ -176,7 +176,7 @@ async fn tiled(mut task: Task, indexed: Hand, held_bytes: f64) -> Result<Data> {
 
 async fn dbscan(mut task: Task, held_bytes: f64) -> Result<Data> {
     let cluster = task.operator::<Cluster>()?.clone();
-    let rows = task.input::<Fragment>()?.settled(&task).await?;
+    let rows = task.input::<Fragment>()?.into_repeatable(&task).await?;
     let (schema, input) =
         (rows.schema(), Input::new(rows, Placement::of_dbscan(&cluster), cluster.input.schema()));
     let tiles = Tiles::plan(std::slice::from_ref(&input), wanted_tiles(&task, held_bytes), &task).await?;

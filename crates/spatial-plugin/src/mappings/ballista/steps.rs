@@ -39,16 +39,17 @@ fn footprint_of(call: &Call) -> Result<Footprint> {
     call.numbers
         .first()
         .and_then(|number| Footprint::ALL.get(*number as usize).copied())
-        .ok_or_else(|| call.garbled())
+        .ok_or_else(|| call.invalid_arguments())
 }
 
 fn tiling_of(call: &Call) -> Result<Tiling> {
-    call.numbers.get(1..).and_then(Tiling::from_numbers).ok_or_else(|| call.garbled())
+    call.numbers.get(1..).and_then(Tiling::from_numbers).ok_or_else(|| call.invalid_arguments())
 }
 
 fn placed_input(call: &mut Call) -> Result<(Arc<Placer>, BatchStream)> {
     let ((task, rows), footprint) = (call.only_input()?, footprint_of(call)?);
-    let [geometry, reach] = <[Expr; 2]>::try_from(call.exprs.clone()).map_err(|_| call.garbled())?;
+    let [geometry, reach] =
+        <[Expr; 2]>::try_from(call.exprs.clone()).map_err(|_| call.invalid_arguments())?;
     Ok((Placement { geometry, reach, footprint }.compile(task.evaluator(), task.plan().schema())?, rows))
 }
 
@@ -62,7 +63,8 @@ fn sides(bounds: &Bounds) -> [f64; 4] {
 }
 
 fn filter(mut call: Call) -> Result<BatchStream> {
-    let ((input, rows), condition) = (call.only_input()?, call.exprs.pop().ok_or_else(|| call.garbled())?);
+    let ((input, rows), condition) =
+        (call.only_input()?, call.exprs.pop().ok_or_else(|| call.invalid_arguments())?);
     let task = call.task(into_plan(SpatialFilter { input: input.plan().clone(), condition }));
     let predicate = task.evaluator().compile(&prepared_condition(&task)?, task.plan().schema())?;
     Ok(call.map(rows, move |batch| {
@@ -104,8 +106,8 @@ fn route(mut call: Call) -> Result<BatchStream> {
     let routes = [Route::Home, Route::Visit, Route::HomeAndAround];
     let route = routes
         .into_iter()
-        .find(|route| call.words == [format!("{route:?}")])
-        .ok_or_else(|| call.garbled())?;
+        .find(|route| call.strings == [format!("{route:?}")])
+        .ok_or_else(|| call.invalid_arguments())?;
     let workers = call.context.workers().clone();
     let send = move |batch: RecordBatch| {
         let (placer, tiling) = (placer.clone(), tiling.clone());
@@ -124,9 +126,9 @@ pub(super) fn join_step(join: &SpatialJoin, indexed: Hand, share: Share, output:
     let flags = [indexed == Hand::Right, share.pairs, share.lone_rows[0], share.lone_rows[1]].map(f64::from);
     let widths = join.inputs.each_ref().map(|input| input.schema().fields().len() as f64);
     Ok(JOIN
-        .giving(output)
+        .step_with_schema(output)
         .with_exprs(join.terms.clone(), &[join.inputs[0].schema(), join.inputs[1].schema()])?
-        .with_words([join.join_type.to_string()])
+        .with_strings([join.join_type.to_string()])
         .with_numbers(
             flags.into_iter().chain(widths).chain(join.output().into_iter().map(|column| column as f64)),
         ))
@@ -138,11 +140,12 @@ fn own_columns(input: &LogicalPlan, width: usize) -> Result<LogicalPlan> {
 }
 
 fn join(mut call: Call) -> Result<BatchStream> {
-    let rows = <[BatchStream; 2]>::try_from(std::mem::take(&mut call.rows)).map_err(|_| call.garbled())?;
+    let rows =
+        <[BatchStream; 2]>::try_from(std::mem::take(&mut call.rows)).map_err(|_| call.invalid_arguments())?;
     let ([is_right, pairs, lone_left, lone_right, left, right, output @ ..], [join_type]) =
-        (&call.numbers[..], &call.words[..])
+        (&call.numbers[..], &call.strings[..])
     else {
-        return Err(call.garbled());
+        return Err(call.invalid_arguments());
     };
     let (widths, output) =
         ([*left as usize, *right as usize], Vec::from_iter(output.iter().map(|column| *column as usize)));
@@ -165,7 +168,7 @@ async fn dbscan(mut call: Call) -> Result<BatchStream> {
     let (Footprint::Reach(metric), &[_, eps, min_points], [geometry, keys @ ..]) =
         (footprint_of(&call)?, &call.numbers[..], &call.exprs[..])
     else {
-        return Err(call.garbled());
+        return Err(call.invalid_arguments());
     };
     let own = own_columns(input.plan(), input.schema().fields().len().saturating_sub(2))?;
     let cluster = Cluster::new(

@@ -112,7 +112,7 @@ impl Tiles {
         let output =
             schema.fields().iter().map(|field| field.data_type()).chain(role).chain([&DataType::UInt64]);
         let step = input.placed(steps::ROUTE.step(output))?;
-        let step = step.with_numbers(self.tiling.to_numbers()).with_words([format!("{route:?}")]);
+        let step = step.with_numbers(self.tiling.to_numbers()).with_strings([format!("{route:?}")]);
         input.rows.clone().then(step, task)?.shuffled(&self.tasks, task)
     }
 }

@@ -4,8 +4,8 @@ use apache_avro::Schema;
 use apache_avro::reader::datum::GenericDatumReader;
 use serde_json::Value as Json;
 
+use super::non_null_type;
 use super::read::MAX_BYTES;
-use super::unless_null;
 
 pub struct KeySchema(Schema);
 
@@ -17,7 +17,7 @@ impl KeySchema {
 
     /// Whether its keys are shown as they are, and not as JSON.
     pub fn is_text(&self) -> bool {
-        matches!(unless_null(&self.0), Schema::String | Schema::Enum(_) | Schema::Uuid(_))
+        matches!(non_null_type(&self.0), Schema::String | Schema::Enum(_) | Schema::Uuid(_))
     }
 
     /// `None` unless `bytes` are exactly one value of this schema.

@@ -49,11 +49,14 @@ pub(super) struct Layout {
     crs: Option<Crs>,
 }
 
-/// The one type beside null.
-fn unless_null(schema: &Schema) -> &Schema {
+/// The `T` of a union of null and `T`. Any other schema is returned as it is.
+fn non_null_type(schema: &Schema) -> &Schema {
     let Schema::Union(union) = schema else { return schema };
     let mut others = union.variants().iter().filter(|variant| !matches!(variant, Schema::Null));
-    others.next().filter(|_| others.next().is_none()).unwrap_or(schema)
+    match (others.next(), others.next()) {
+        (Some(only), None) => only,
+        _ => schema,
+    }
 }
 
 fn annotation(field: &RecordField, key: &str) -> Option<String> {
@@ -67,7 +70,7 @@ fn is_set(field: &RecordField, key: &str) -> bool {
 fn kind_of(field: &RecordField) -> Result<Kind> {
     let geometry = annotation(field, GEOMETRY_FORMAT);
     let date = annotation(field, DATE_FORMAT);
-    Ok(match (geometry.as_deref(), date.as_deref(), unless_null(&field.schema)) {
+    Ok(match (geometry.as_deref(), date.as_deref(), non_null_type(&field.schema)) {
         (Some("wkt"), None, Schema::String) | (Some("wkb"), None, Schema::Bytes) => Kind::Geometry,
         (None, Some("epoch-millis"), Schema::Long | Schema::TimestampMillis) => Kind::Time,
         (None, Some("iso-date" | "iso-datetime"), Schema::String) => Kind::Time,
@@ -108,11 +111,10 @@ impl Layout {
             return Err(Error::Data("the Avro schema of a feature must be a record".into()));
         };
         let kinds = record.fields.iter().map(kind_of).collect::<Result<Vec<_>>>()?;
-        let find = |kind: Kind, is_it: &dyn Fn(&RecordField) -> bool| {
+        let find = |kind: Kind, is_match: &dyn Fn(&RecordField) -> bool| {
             let mut all = (0..kinds.len()).filter(|&i| kinds[i] == kind);
-            all.clone()
-                .find(|&i| is_it(&record.fields[i]))
-                .or_else(|| all.next().filter(|_| kind == Kind::Geometry))
+            let annotated = all.clone().find(|&i| is_match(&record.fields[i]));
+            if kind == Kind::Geometry { annotated.or_else(|| all.next()) } else { annotated }
         };
         let named_time = record.attributes.get(EVENT_TIME).and_then(Json::as_str);
         let geometry = find(Kind::Geometry, &|field| is_set(field, IS_MAIN_GEOMETRY));

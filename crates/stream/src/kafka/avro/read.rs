@@ -1,3 +1,5 @@
+//! Decodes Avro records into features.
+
 use apache_avro::reader::datum::GenericDatumReader;
 use apache_avro::types::Value as Avro;
 use apache_avro::{BigDecimal, Schema};
@@ -6,7 +8,7 @@ use kelir_geometry::Geometry;
 use kelir_geometry::encoding::wkt;
 use serde_json::Value as Json;
 
-use super::{Field, Layout, unless_null};
+use super::{Field, Layout, non_null_type};
 use crate::{Feature, Kind, Value, data_error, geojson, visibility};
 
 /// No length in a message may ask for more, whatever the message's own size.
@@ -32,7 +34,7 @@ fn plain(value: Avro, field: &Field) -> Result<Value> {
         }
         Avro::TimestampMicros(time) | Avro::LocalTimestampMicros(time) => Value::Time(time),
         Avro::TimestampNanos(time) | Avro::LocalTimestampNanos(time) => Value::Time(time.div_euclid(1000)),
-        Avro::Decimal(digits) if let Schema::Decimal(decimal) = unless_null(&field.schema) => {
+        Avro::Decimal(digits) if let Schema::Decimal(decimal) = non_null_type(&field.schema) => {
             BigDecimal::new(digits.into(), decimal.scale as i64).to_plain_string().into()
         }
         other => match Json::try_from(other).map_err(|error| Error::Data(error.to_string()))? {
@@ -44,7 +46,7 @@ fn plain(value: Avro, field: &Field) -> Result<Value> {
 
 impl Field {
     /// What its annotations make of a value.
-    fn meaning(&self, value: Value) -> Result<Value> {
+    fn interpret(&self, value: Value) -> Result<Value> {
         let geometry = |geometry: kelir_geometry::Result<Geometry>| {
             geometry.map(|it| Value::Geometry(it.to_wkb().into())).map_err(data_error)
         };
@@ -64,7 +66,7 @@ impl Field {
     fn default(&self) -> Result<Value> {
         let Some(default) = self.default.clone() else { return Ok(Value::Null) };
         let typed = Avro::try_from(default.clone()).and_then(|value| value.resolve(&self.schema));
-        self.meaning(typed.map_or_else(|_| Ok(geojson::value_of(default)), |value| plain(value, self))?)
+        self.interpret(typed.map_or_else(|_| Ok(geojson::value_of(default)), |value| plain(value, self))?)
     }
 }
 
@@ -86,7 +88,7 @@ impl Layout {
             };
         let mut feature = Feature::new("");
         for (i, (field, (_, value))) in self.fields.iter().zip(values).enumerate() {
-            let value = plain(value, field).and_then(|value| field.meaning(value));
+            let value = plain(value, field).and_then(|value| field.interpret(value));
             let value = value.map_err(|error| Error::Data(format!("its field {}: {error}", field.name)))?;
             match &value {
                 Value::Geometry(wkb) if self.geometry == Some(i) => feature = feature.with_wkb(wkb)?,
@@ -96,12 +98,14 @@ impl Layout {
                 }
                 _ => {}
             }
-            feature.properties.extend(is_kept(field).then(|| (field.name.clone(), value)));
+            if is_kept(field) {
+                feature.properties.push((field.name.clone(), value));
+            }
         }
         Ok(feature)
     }
 
-    /// A record that was written with `old`, as this later schema shows it. It has the labels of both.
+    /// Reads a record written with `old`, resolved to this newer schema. The feature gets the labels of both.
     pub fn read_older(&self, bytes: &[u8], old: &Layout) -> Result<Feature> {
         let mut feature = old.read_keeping(bytes, |_| true)?;
         if self.crs != old.crs {
@@ -111,7 +115,7 @@ impl Layout {
         let value = |field: &Field| {
             let mut names = std::iter::once(&*field.name).chain(field.aliases.iter().map(String::as_str));
             let own = names.find_map(|name| written.iter().find(|(own, _)| **own == *name));
-            own.map_or_else(|| field.default(), |(_, value)| field.meaning(value.clone()))
+            own.map_or_else(|| field.default(), |(_, value)| field.interpret(value.clone()))
         };
         let special = |place: Option<usize>| place.map_or(Ok(Value::Null), |i| value(&self.fields[i]));
         let label =

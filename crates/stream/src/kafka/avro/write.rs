@@ -1,3 +1,5 @@
+//! Encodes features as Avro records, and derives a schema from columns.
+
 use apache_avro::Schema;
 use apache_avro::types::Value as Avro;
 use apache_avro::writer::datum::GenericDatumWriter;
@@ -6,7 +8,7 @@ use serde_json::json;
 
 use super::{
     EVENT_TIME, Field, GEOMETRY_FORMAT, GEOMETRY_TYPE, IS_EXCLUDED, IS_LABEL, IS_MAIN_GEOMETRY, Layout,
-    unless_null,
+    non_null_type,
 };
 use crate::units::time_text;
 use crate::{Columns, Feature, Kind, Value};
@@ -24,15 +26,17 @@ pub(in crate::kafka) fn schema_for(columns: &Columns, time: Option<&str>) -> Str
         };
         let mut field = json!({ "name": name, "type": ["null", own], "default": null });
         if kind == Kind::Geometry {
-            (field[GEOMETRY_FORMAT], field[GEOMETRY_TYPE]) = (json!("wkb"), json!("Geometry"));
+            field[GEOMETRY_FORMAT] = json!("wkb");
+            field[GEOMETRY_TYPE] = json!("Geometry");
         }
         field
     };
-    let mut geometry = field(&columns.own_name(&columns.geometry), Kind::Geometry);
+    let mut geometry = field(&columns.unique_name(&columns.geometry), Kind::Geometry);
     geometry[IS_MAIN_GEOMETRY] = json!("true");
     geometry["srid"] = json!(columns.crs.as_ref().and_then(|crs| crs.srid()).unwrap_or(0).to_string());
-    let mut label = field(&columns.own_name("visibility"), Kind::Text);
-    (label[IS_LABEL], label[IS_EXCLUDED]) = (json!("true"), json!("true"));
+    let mut label = field(&columns.unique_name("visibility"), Kind::Text);
+    label[IS_LABEL] = json!("true");
+    label[IS_EXCLUDED] = json!("true");
 
     let fields: Vec<_> =
         columns.properties().map(|(name, kind)| field(name, kind)).chain([geometry, label]).collect();
@@ -48,7 +52,7 @@ pub(in crate::kafka) fn schema_for(columns: &Columns, time: Option<&str>) -> Str
 
 impl Field {
     fn typed(&self, value: &Value) -> Result<Avro, String> {
-        let plain = match (value, unless_null(&self.schema)) {
+        let plain = match (value, non_null_type(&self.schema)) {
             (Value::Null, _) if let Some(default) = &self.default => {
                 Avro::try_from(default.clone()).map_err(|error| error.to_string())?
             }
@@ -96,9 +100,8 @@ impl Layout {
             .visibility()
             .filter(|label| !label.is_empty() && self.label.is_none())
             .map(|_| "its label"));
-        if let Some(what) =
-            lacking.or(feature.wkb().filter(|_| self.geometry.is_none()).map(|_| "its geometry"))
-        {
+        let lacks_geometry = feature.wkb().is_some() && self.geometry.is_none();
+        if let Some(what) = lacking.or(lacks_geometry.then_some("its geometry")) {
             return Err(refused(format!(
                 "that has no field for {what}; `kelir stream schema create` adds one"
             )));

@@ -1,4 +1,4 @@
-//! A member of a consumer group, with something of its own for each partition that it has been given.
+//! A member of a consumer group, with a state for each partition assigned to it.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
@@ -10,21 +10,21 @@ use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::message::OwnedMessage;
 use rdkafka::{Message as _, Offset, TopicPartitionList};
 
-use super::note::{self, Commit, Mark};
+use super::protocol::{self, Checkpoint, Commit};
 use crate::kafka::Topic;
-use crate::kafka::client::{Consumer, PATIENCE, POLL};
+use crate::kafka::client::{Consumer, POLL_TIMEOUT, REQUEST_TIMEOUT};
 
-const MAX_AT_ONCE: usize = 4096;
-const COMMIT_EVERY: Duration = Duration::from_secs(1);
+const MAX_POLL_RECORDS: usize = 4096;
+const COMMIT_INTERVAL: Duration = Duration::from_secs(1);
 
 pub(super) struct Partition<T> {
-    pub own: T,
+    pub state: T,
     /// The offset after the last one read, if any has been.
     pub next: Option<i64>,
     /// Since when it has had no more to give.
     pub at_end_since: Option<Instant>,
     has_caught_up: bool,
-    committed: Option<(i64, Mark)>,
+    committed: Option<(i64, Checkpoint)>,
 }
 
 pub(super) struct Member<T> {
@@ -53,26 +53,28 @@ impl<T> Member<T> {
 
     /// The next messages. After a rebalance each partition starts again from its commit, with what `resume` makes
     /// of the mark there.
-    pub fn poll(&mut self, resume: impl Fn(i32, Mark) -> T) -> Result<Vec<OwnedMessage>> {
+    pub fn poll(&mut self, resume: impl Fn(i32, Checkpoint) -> T) -> Result<Vec<OwnedMessage>> {
         let mut records = Vec::new();
-        for wait in std::iter::once(POLL).chain([Duration::ZERO; MAX_AT_ONCE]) {
+        for wait in std::iter::once(POLL_TIMEOUT).chain([Duration::ZERO; MAX_POLL_RECORDS]) {
             let polled = self.consumer.poll(wait).map(|record| record.map(|record| record.detach()));
             let rebalances = self.consumer.context().rebalances.load(Relaxed);
             if std::mem::replace(&mut self.rebalances, rebalances) != rebalances {
                 records.clear();
-                self.start_again(&resume)?;
+                self.restart(&resume)?;
             }
             match polled {
                 None => break,
                 Some(Err(KafkaError::PartitionEOF(number))) => {
                     self.partitions.entry(number).and_modify(|partition| {
-                        (partition.at_end_since, partition.has_caught_up) = (Some(Instant::now()), true)
+                        partition.at_end_since = Some(Instant::now());
+                        partition.has_caught_up = true;
                     });
                 }
                 Some(Err(error)) => self.topic.check(error)?,
                 Some(Ok(record)) => {
                     if let Some(partition) = self.partitions.get_mut(&record.partition()) {
-                        (partition.next, partition.at_end_since) = (Some(record.offset() + 1), None);
+                        partition.next = Some(record.offset() + 1);
+                        partition.at_end_since = None;
                         records.push(record);
                     }
                 }
@@ -81,7 +83,7 @@ impl<T> Member<T> {
         Ok(records)
     }
 
-    fn start_again(&mut self, resume: &impl Fn(i32, Mark) -> T) -> Result<()> {
+    fn restart(&mut self, resume: &impl Fn(i32, Checkpoint) -> T) -> Result<()> {
         self.partitions.clear();
         let assigned = self.consumer.assignment().map_err(|error| self.topic.fault(error))?;
         if assigned.count() == 0 {
@@ -89,21 +91,21 @@ impl<T> Member<T> {
         }
         for commit in self
             .consumer
-            .committed_offsets(assigned, 4 * PATIENCE)
+            .committed_offsets(assigned, 4 * REQUEST_TIMEOUT)
             .map_err(|error| self.topic.fault(error))?
             .elements()
         {
             // An operator who moves the offsets by hand leaves no mark.
-            let mark = match commit.metadata() {
-                json if json.starts_with('{') => note::read(json.as_bytes())
-                    .and_then(|Commit { mark, query }| {
-                        note::check_query(&query, &self.fingerprint).map(|()| mark)
+            let checkpoint = match commit.metadata() {
+                json if json.starts_with('{') => protocol::read(json.as_bytes())
+                    .and_then(|Commit { checkpoint, query }| {
+                        protocol::check_query(&query, &self.fingerprint).map(|()| checkpoint)
                     })
                     .map_err(|cause| self.topic.fault(format!("the group's commit: {cause}")))?,
-                _ => Mark::default(),
+                _ => Checkpoint::default(),
             };
             let partition = Partition {
-                own: resume(commit.partition(), mark),
+                state: resume(commit.partition(), checkpoint),
                 next: None,
                 at_end_since: None,
                 has_caught_up: false,
@@ -114,37 +116,37 @@ impl<T> Member<T> {
         Ok(())
     }
 
-    /// Whether it has its share, and has reached the end of all of that since it got it.
+    /// Whether the member has an assignment, and has since reached the end of each assigned partition.
     pub fn is_at_end(&self) -> bool {
         // With the eager protocol, each assignment but the first follows a revocation.
         self.rebalances % 2 == 1 && self.partitions.values().all(|partition| partition.has_caught_up)
     }
 
     pub fn is_due_to_commit(&self) -> bool {
-        self.last_commit.elapsed() >= COMMIT_EVERY
+        self.last_commit.elapsed() >= COMMIT_INTERVAL
     }
 
-    /// Commits what `place` gives for each partition that has been read from, given its next offset. All results
+    /// Commits what `commit_point` gives for each partition that has been read from, given its next offset. All results
     /// up to there must be safe.
-    pub fn commit(&mut self, place: impl Fn(&T, i64) -> (i64, Mark)) -> Result<()> {
+    pub fn commit(&mut self, commit_point: impl Fn(&T, i64) -> (i64, Checkpoint)) -> Result<()> {
         let mut offsets = TopicPartitionList::new();
-        let mut places = Vec::new();
+        let mut commit_points = Vec::new();
         for (number, partition) in &self.partitions {
-            let Some((offset, mark)) = partition
+            let Some((offset, checkpoint)) = partition
                 .next
-                .map(|next| place(&partition.own, next))
+                .map(|next| commit_point(&partition.state, next))
                 .filter(|new| partition.committed != Some(*new))
             else {
                 continue;
             };
             let mut entry = offsets.add_partition(&self.topic.name, *number);
             entry.set_offset(Offset::Offset(offset)).map_err(|error| self.topic.fault(error))?;
-            entry.set_metadata(note::write(Commit { mark, query: self.fingerprint.clone() })?);
-            places.push((*number, (offset, mark)));
+            entry.set_metadata(protocol::write(Commit { checkpoint, query: self.fingerprint.clone() })?);
+            commit_points.push((*number, (offset, checkpoint)));
         }
         self.last_commit = Instant::now();
         use RDKafkaErrorCode::*;
-        match (!places.is_empty()).then(|| self.consumer.commit(&offsets, CommitMode::Sync)) {
+        match (!commit_points.is_empty()).then(|| self.consumer.commit(&offsets, CommitMode::Sync)) {
             // Whoever has the partition next gives those results again.
             Some(Err(KafkaError::ConsumerCommit(
                 RebalanceInProgress
@@ -157,12 +159,11 @@ impl<T> Member<T> {
             ))) => Ok(()),
             Some(Err(error)) => self.topic.check(error),
             _ => {
-                places.into_iter().for_each(|(number, place)| {
-                    _ = self
-                        .partitions
-                        .entry(number)
-                        .and_modify(|partition| partition.committed = Some(place))
-                });
+                for (number, commit_point) in commit_points {
+                    if let Some(partition) = self.partitions.get_mut(&number) {
+                        partition.committed = Some(commit_point);
+                    }
+                }
                 Ok(())
             }
         }

@@ -1,13 +1,13 @@
 //! A continuous query on Kafka, shared among the processes of a consumer group.
 //!
-//! The first step reads the source. It sends each item to the partitions of the *keyed topic* that own
-//! its keys, and each source partition's watermark to all. The second reads that topic, and holds a state
-//! for each of its partitions.
+//! A stateful query runs in two steps. The `source` step reads the source topic and repartitions it: each
+//! item goes to the partitions of the *keyed topic* that own its keys, and each source partition's watermark
+//! goes to all. The `stateful` step reads the keyed topic, and holds one state for each of its partitions.
 
-mod first;
 mod member;
-mod note;
-mod second;
+mod protocol;
+mod source;
+mod stateful;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -81,7 +81,8 @@ impl Worker {
         Self { keyed_topic: Some(name.to_owned()), ..self }
     }
 
-    /// A source partition that is silent for this long, and not for 30 seconds, no longer holds back time.
+    /// Sets how long a source partition may be silent before it stops holding back the watermark. The default
+    /// is 30 seconds.
     pub fn with_idle_time(self, idle_time: Duration) -> Self {
         Self { idle_time, ..self }
     }
@@ -100,24 +101,27 @@ impl Worker {
     pub async fn run(&self, context: &Context, sink: impl Sink) -> Result<()> {
         let counts = self.counts();
         *self.progress.lock() = Progress { counts, ..Progress::default() };
-        let first = self.clone();
-        let second = self.clone();
+        let worker = self.clone();
+        let stateful_worker = self.clone();
         let context = context.clone();
         match self.query.operator.clone() {
             Operator::Transform(transform) => {
-                on_thread(move |caller| first::transform(&first, &context, &caller, &transform, sink)).await
+                on_thread(move |caller| source::transform(&worker, &context, &caller, &transform, sink)).await
             }
             Operator::Keyed(keyed) => {
                 let topic = self
                     .source
                     .sibling(&self.keyed_topic.clone().unwrap_or_else(|| format!("{}-keyed", self.group)))?;
-                let to = topic.clone();
+                let keyed_topic = topic.clone();
                 let query = keyed.clone();
-                let same = context.clone();
-                let sending = on_thread(move |caller| first::send(&first, &context, &caller, &*query, &to));
-                let holding =
-                    on_thread(move |caller| second::run(&second, &same, &caller, keyed, &topic, sink));
-                futures::try_join!(sending, holding).map(drop)
+                let stateful_context = context.clone();
+                let source_step = on_thread(move |caller| {
+                    source::repartition(&worker, &context, &caller, &*query, &keyed_topic)
+                });
+                let stateful_step = on_thread(move |caller| {
+                    stateful::run(&stateful_worker, &stateful_context, &caller, keyed, &topic, sink)
+                });
+                futures::try_join!(source_step, stateful_step).map(drop)
             }
         }
     }

@@ -11,7 +11,7 @@ const VERSION: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum Note {
+pub(super) enum KeyedMessage {
     Item {
         #[serde(flatten)]
         item: Item,
@@ -22,9 +22,9 @@ pub(super) enum Note {
     Watermark { partition: i32, of: i32, time: i64, is_idle: bool, query: String },
 }
 
-/// Where a partition of either step goes on from.
+/// The progress of one partition, from which either step resumes after a rebalance.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Mark {
+pub(super) struct Checkpoint {
     /// For the source, its newest time; for the keyed topic, the watermark.
     pub time: Option<i64>,
     /// The offset before which all results are out. What lies between the commit and this only rebuilds state.
@@ -36,7 +36,7 @@ pub(super) struct Mark {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Commit {
     #[serde(flatten)]
-    pub mark: Mark,
+    pub checkpoint: Checkpoint,
     pub query: String,
 }
 

@@ -1,4 +1,4 @@
-//! The step that reads the source.
+//! The source step: reads the source topic, and transforms or repartitions its records.
 
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
@@ -9,30 +9,30 @@ use rdkafka::message::OwnedMessage;
 
 use super::Worker;
 use super::member::Member;
-use super::note::{self, Mark, Note};
+use super::protocol::{self, Checkpoint, KeyedMessage};
 use crate::kafka::Topic;
-use crate::kafka::client::{Caller, Letter, Producer};
-use crate::kafka::dead_letters::DeadLetterBox;
+use crate::kafka::client::{Caller, OutgoingRecord, Producer};
+use crate::kafka::dead_letters::DeadLetterQueue;
 use crate::kafka::decoder::{Decoder, is_dead_letter};
 use crate::query::{Clock, Keyed, Origin, Transform};
 use crate::units::time_text;
 use crate::{Feature, Message, Sink};
 
 /// Each watermark goes to every partition of the keyed topic, so they are sent no more often than this.
-const WATERMARK_EVERY: Duration = Duration::from_millis(100);
+const WATERMARK_INTERVAL: Duration = Duration::from_millis(100);
 
-const MAX_AHEAD: i64 = 3_600_000_000;
+const MAX_CLOCK_SKEW: i64 = 3_600_000_000;
 
 struct Source<'a> {
     worker: &'a Worker,
     decoder: Decoder,
-    dead_letters: DeadLetterBox,
+    dead_letters: DeadLetterQueue,
 }
 
 impl<'a> Source<'a> {
     fn new(worker: &'a Worker, context: &Context, caller: &Caller) -> Result<Self> {
         let decoder = Decoder::new(&worker.source, &caller.runtime)?;
-        let dead_letters = DeadLetterBox::open(&worker.source, context)?;
+        let dead_letters = DeadLetterQueue::open(&worker.source, context)?;
         Ok(Self { worker, decoder, dead_letters })
     }
 
@@ -64,7 +64,7 @@ impl<'a> Source<'a> {
     }
 }
 
-/// All of a query that has no state.
+/// Runs a stateless query, which needs no second step.
 pub(super) fn transform(
     worker: &Worker,
     context: &Context,
@@ -88,10 +88,11 @@ pub(super) fn transform(
             worker.count(|counts| counts.results += results.len() as u64);
             sink.write(&output, &results.into_iter().map(Message::Upsert).collect::<Vec<_>>())?;
         }
-        let has_ended = worker.has_ended(0, records.is_empty() && member.is_at_end()) || caller.has_gone();
+        let has_ended =
+            worker.has_ended(0, records.is_empty() && member.is_at_end()) || caller.is_cancelled();
         if has_ended || member.is_due_to_commit() {
             sink.flush().and_then(|()| source.dead_letters.flush())?;
-            member.commit(|(), next| (next, Mark::default()))?;
+            member.commit(|(), next| (next, Checkpoint::default()))?;
         }
         if has_ended {
             return Ok(());
@@ -102,21 +103,27 @@ pub(super) fn transform(
 /// A wrong clock on one device would make all the rest of its partition late.
 fn check_clock(feature: &Feature) -> Result<()> {
     match feature.time.zip(feature.sent) {
-        Some((time, sent)) if time.saturating_sub(sent) > MAX_AHEAD => {
+        Some((time, sent)) if time.saturating_sub(sent) > MAX_CLOCK_SKEW => {
             Err(Error::Data(format!("its time, {}, is over an hour after it was sent", time_text(time))))
         }
         _ => Ok(()),
     }
 }
 
-struct Timekeeper {
+struct SourceClock {
     clock: Clock,
-    /// The last watermark that was sent, whether as idle, and when.
-    told: Option<(i64, bool, Instant)>,
+    last_sent: Option<SentWatermark>,
 }
 
-/// The first step of a query with state.
-pub(super) fn send(
+#[derive(Clone, Copy)]
+struct SentWatermark {
+    time: i64,
+    is_idle: bool,
+    at: Instant,
+}
+
+/// Sends the items and watermarks of a stateful query to the keyed topic.
+pub(super) fn repartition(
     worker: &Worker,
     context: &Context,
     caller: &Caller,
@@ -128,21 +135,23 @@ pub(super) fn send(
     let lateness = worker.query.lateness;
     query.check(&source.decoder.columns())?;
     let mut member = Member::join(&worker.source, &worker.group, &worker.fingerprint)?;
-    // It never joins the group. On the member's connections a request would wait behind a fetch.
+    // A separate client for metadata, outside the group. On the member's connections a request would wait
+    // behind a fetch.
     let metadata = worker.source.consumer(&worker.group)?;
-    let send = |note: Note, partitions: &mut dyn Iterator<Item = i32>| {
-        let value = note::write(note)?;
+    let send = |message: KeyedMessage, partitions: &mut dyn Iterator<Item = i32>| {
+        let value = protocol::write(message)?;
         for partition in partitions {
-            producer.send(Letter {
+            producer.send(OutgoingRecord {
                 value: Some(value.as_bytes()),
                 partition: Some(partition),
-                ..Letter::default()
+                ..OutgoingRecord::default()
             })?;
         }
         Ok::<_, Error>(())
     };
     loop {
-        let records = member.poll(|_, mark| Timekeeper { clock: Clock(mark.time), told: None })?;
+        let records =
+            member.poll(|_, checkpoint| SourceClock { clock: Clock(checkpoint.time), last_sent: None })?;
         for record in &records {
             let item = source.read(record, |feature, origin| {
                 check_clock(&feature).and_then(|()| query.item(&feature, origin))
@@ -150,53 +159,57 @@ pub(super) fn send(
             let Some((item, partition)) = item.zip(member.partitions.get_mut(&record.partition())) else {
                 continue;
             };
-            if !partition.own.clock.admits(item.time, lateness) {
+            if !partition.state.clock.admits(item.time, lateness) {
                 worker.count_late(context);
                 continue;
             }
             let owners: BTreeSet<_> = query
                 .keys(&item)
                 .into_iter()
-                .map(|key| note::partition_of(key, producer.partitions))
+                .map(|key| protocol::partition_of(key, producer.partitions))
                 .collect();
-            send(Note::Item { item, of: producer.partitions }, &mut owners.into_iter())?;
+            send(KeyedMessage::Item { item, of: producer.partitions }, &mut owners.into_iter())?;
         }
         let mut due = Vec::new();
         for (&number, partition) in &mut member.partitions {
-            let time = partition.own.clock.watermark(lateness);
+            let time = partition.state.clock.watermark(lateness);
             let is_idle = partition.at_end_since.is_some_and(|since| since.elapsed() >= worker.idle_time);
             // An idle partition says so again and again, for the workers that start later.
-            let is_due = |(old, was_idle, at): (i64, bool, Instant)| {
-                at.elapsed()
-                    >= if (old, was_idle) == (time, is_idle) {
-                        worker.idle_time.max(WATERMARK_EVERY)
-                    } else {
-                        WATERMARK_EVERY
-                    }
+            let is_due = |sent: SentWatermark| {
+                let is_unchanged = sent.time == time && sent.is_idle == is_idle;
+                let interval =
+                    if is_unchanged { worker.idle_time.max(WATERMARK_INTERVAL) } else { WATERMARK_INTERVAL };
+                sent.at.elapsed() >= interval
             };
-            if partition.own.told.is_none_or(is_due) {
-                due.push((number, time, is_idle, &mut partition.own));
+            if partition.state.last_sent.is_none_or(is_due) {
+                due.push((number, time, is_idle, &mut partition.state));
             }
         }
-        // The count is newer than the records behind these watermarks. A partition that was added before those
-        // therefore holds time back until it is read, and its records do not become late.
+        // The partition count is read after the records behind these watermarks. A partition added earlier
+        // therefore holds the watermark back until it is read, and its records do not become late.
         if !due.is_empty()
             && let Some(of) = worker.source.partitions_now(&metadata)
         {
-            for (partition, time, is_idle, timekeeper) in due {
-                let note =
-                    Note::Watermark { partition, of, time, is_idle, query: worker.fingerprint.clone() };
-                send(note, &mut (0..producer.partitions))?;
-                timekeeper.told = Some((time, is_idle, Instant::now()));
+            for (partition, time, is_idle, clock) in due {
+                let message = KeyedMessage::Watermark {
+                    partition,
+                    of,
+                    time,
+                    is_idle,
+                    query: worker.fingerprint.clone(),
+                };
+                send(message, &mut (0..producer.partitions))?;
+                clock.last_sent = Some(SentWatermark { time, is_idle, at: Instant::now() });
             }
         }
         // The member reports the same faults of connections. Here they would only pile up.
         drop(metadata.poll(Duration::ZERO));
         producer.wait(Duration::ZERO)?;
-        let has_ended = worker.has_ended(0, records.is_empty() && member.is_at_end()) || caller.has_gone();
+        let has_ended =
+            worker.has_ended(0, records.is_empty() && member.is_at_end()) || caller.is_cancelled();
         if has_ended || member.is_due_to_commit() {
             producer.flush().and_then(|()| source.dead_letters.flush())?;
-            member.commit(|own, next| (next, Mark { time: own.clock.0, done: next }))?;
+            member.commit(|own, next| (next, Checkpoint { time: own.clock.0, done: next }))?;
         }
         if has_ended {
             return Ok(());
