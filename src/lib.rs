@@ -14,7 +14,8 @@
 //! # Ok::<(), kelir::Error>(())
 //! ```
 //!
-//! To add an operator, a platform or a source, see [`plugin`].
+//! To add an operator, a platform or a source, see [`plugin`]. To run the spatial operators on a platform
+//! of your own, see [`spatial`].
 //!
 //! Later releases keep what these pages show. An enum or struct marked `non_exhaustive` may gain variants
 //! or fields, a trait that plugins implement may gain methods that have a default, and the wording of an
@@ -23,6 +24,7 @@
 mod calibrate;
 #[cfg(feature = "cluster")]
 pub mod cluster;
+pub mod spatial;
 
 pub use self::calibrate::Calibration;
 pub use futures;

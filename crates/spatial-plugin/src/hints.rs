@@ -2,10 +2,16 @@ use kelir_core::plugin::{Plugin, Registry};
 use kelir_geometry::join::IndexMode;
 use kelir_geometry::partition::Partitioner;
 
-/// Choices that are taken from the optimizer, for all spatial operators of a context.
+/// Overrides of the optimizer's choices, for all spatial operators of a context.
 ///
 /// A hint only removes ways to run a query, and never changes its rows. Add it with
 /// `Context::with_plugin` before reading files; the last one counts.
+///
+/// ```
+/// use kelir_spatial_plugin::{Hints, Partitioner};
+///
+/// let context = kelir_core::Context::new().with_plugin(Hints::default().with_partitioner(Partitioner::Grid));
+/// ```
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Hints {
     pub(crate) partitioner: Option<Partitioner>,
@@ -13,8 +19,8 @@ pub struct Hints {
 }
 
 impl Hints {
-    /// Has each join hold the side that it would stream, and cut that into tasks in this way. Only the
-    /// local platform does so.
+    /// Makes each join materialize its probe side and split it into tasks with `partitioner`. Only the local
+    /// platform can do so.
     pub fn with_partitioner(self, partitioner: Partitioner) -> Self {
         Self { partitioner: Some(partitioner), ..self }
     }

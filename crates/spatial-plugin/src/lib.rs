@@ -1,7 +1,8 @@
 //! Kelir's spatial plugin: `ST_` functions, spatial operators, and their mappings to each platform.
 //!
-//! It is a plugin and not a platform. It brings operators and says how each platform could run
-//! them, using only what any outside crate could use.
+//! The plugin is not a platform. A query passes through its modules in this order: `bind` types the geometry,
+//! `rewrite` puts `operators` into the plan, `estimate` gives their cardinalities, `mappings` offer ways to
+//! run them on each platform, and `execution` runs them on Arrow batches.
 
 mod bind;
 mod builder;
@@ -21,9 +22,14 @@ pub use kelir_geometry::join::IndexMode;
 pub use kelir_geometry::partition::Partitioner;
 pub use kelir_geometry::{Crs, GeometryType, Metric, Predicate, geo};
 
+pub use self::bind::constant_number;
 pub use self::builder::{Geo, GeometryTables, Match, SpatialFrame, Time, geometry, st};
-pub use self::functions::function_reference;
+pub use self::functions::{FunctionId, SpatialCall, function_reference};
 pub use self::hints::Hints;
+pub use self::operators::{
+    ColumnSource, Dbscan, JoinSide, NearestSearch, SearchOperands, SpatialCondition, SpatialFilter,
+    SpatialJoin, SpatialRelation, constant_wkb,
+};
 
 /// The spatial plugin. By default its operators can run on every platform.
 #[derive(Debug, Clone, Default)]

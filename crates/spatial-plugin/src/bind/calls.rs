@@ -26,7 +26,8 @@ fn constant(expr: &Expr) -> Option<ScalarValue> {
     }
 }
 
-pub(crate) fn number(expr: &Expr) -> Option<f64> {
+/// The value of a numeric constant of any type, which may be cast or negated. `None` for NULL.
+pub fn constant_number(expr: &Expr) -> Option<f64> {
     match constant(expr).filter(|value| value.data_type().is_numeric())?.cast_to(&DataType::Float64) {
         Ok(ScalarValue::Float64(value)) => value,
         _ => None,
@@ -92,11 +93,12 @@ impl Calls<'_> {
                 called.function.role,
                 Role::Distance(Metric::Planar) | Role::WithinDistance(Metric::Planar)
             );
-        let use_spheroid = arguments
-            .last()
-            .filter(|_| takes_spheroid)
-            .and_then(|(last, _)| constant(last))
-            .filter(|it| it.data_type() == DataType::Boolean);
+        let use_spheroid = match arguments.last() {
+            Some((last, _)) if takes_spheroid => {
+                constant(last).filter(|it| it.data_type() == DataType::Boolean)
+            }
+            _ => None,
+        };
         arguments.truncate(arguments.len() - usize::from(use_spheroid.is_some()));
 
         let given = arguments
@@ -147,7 +149,7 @@ impl Calls<'_> {
                     ),
                 },
             };
-            match (parameter.kind, number(&argument)) {
+            match (parameter.kind, constant_number(&argument)) {
                 (Kind::Geometry, _) => {
                     let own = self.make_geometry(&mut argument, &contents)?;
                     input = common_type([&input, &own], function.name)?.unwrap_or_default();
@@ -158,7 +160,8 @@ impl Calls<'_> {
                         .map(|srid| srid as i32)
                         .or(name)
                         .ok_or_else(|| wrong("must be a constant such as 4326 or 'EPSG:4326'".into()))?;
-                    (argument, declared) = (lit(srid), Some(Crs::from_srid(srid)));
+                    argument = lit(srid);
+                    declared = Some(Crs::from_srid(srid));
                 }
                 (Kind::Count, Some(count @ 1.0..)) => argument = lit(count as i32),
                 (Kind::Count, _) => {
@@ -217,7 +220,7 @@ impl Calls<'_> {
             }
             _ if function.on_geography == OnGeography::Native => require_metres(input, function.name)?,
             (Role::Nearest, name) => {
-                let on_sphere = constant(&arguments[3]).zip(number(&arguments[4]));
+                let on_sphere = constant(&arguments[3]).zip(constant_number(&arguments[4]));
                 let (on_sphere, limit) = on_sphere.ok_or_else(|| {
                     Error::Query(format!("{name}: on_sphere and max_distance must be constants"))
                 })?;
@@ -228,7 +231,8 @@ impl Calls<'_> {
                 if on_sphere && limit.is_finite() {
                     require_metres(input, "ST_KNN with a max_distance")?;
                 }
-                (arguments[3], arguments[4]) = (lit(on_sphere), lit(limit));
+                arguments[3] = lit(on_sphere);
+                arguments[4] = lit(limit);
             }
             (Role::WithinDistance(_), name) => {
                 self.warn_of_metres(name, &arguments[2], input, "use ST_DWithinSphere(a, b, metres)")
@@ -242,7 +246,7 @@ impl Calls<'_> {
                         "ST_Transform does not know the CRS of its input: declare it with ST_SetSRID".into(),
                     )
                 })?;
-                let to = Crs::Srid(number(&arguments[1]).unwrap_or_default() as i32);
+                let to = Crs::Srid(constant_number(&arguments[1]).unwrap_or_default() as i32);
                 Transformer::new(from, &to)
                     .map_err(|error| Error::Query(format!("ST_Transform: {error}")))?;
             }
@@ -254,7 +258,7 @@ impl Calls<'_> {
     pub fn warn_of_metres(&self, name: &str, distance: &Expr, input: &GeometryType, advice: &str) {
         let in_degrees = input.crs.as_ref().and_then(Crs::is_lon_lat) == Some(true);
         if let Some(distance) =
-            number(distance).filter(|distance| in_degrees && *distance > SUSPICIOUS_DEGREES)
+            constant_number(distance).filter(|distance| in_degrees && *distance > SUSPICIOUS_DEGREES)
         {
             (self.warn)(&format!(
                 "{name} takes {distance} as degrees, because its input is longitude and latitude; for metres, {advice}"
@@ -275,10 +279,10 @@ impl Calls<'_> {
                     argument.human_display()
                 ))
             };
-            number(argument).filter(|value| *value >= 0.0).ok_or_else(wrong)
+            constant_number(argument).filter(|value| *value >= 0.0).ok_or_else(wrong)
         };
-        (*eps, *min_points) =
-            (lit(not_negative("eps", eps)?), lit(not_negative("minpoints", min_points)? as i32));
+        *eps = lit(not_negative("eps", eps)?);
+        *min_points = lit(not_negative("minpoints", min_points)? as i32);
         let metric = if input.is_geography && metric == Metric::Planar { Metric::Spheroid } else { metric };
         match metric {
             Metric::Planar => {

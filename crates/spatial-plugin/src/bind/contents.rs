@@ -133,7 +133,7 @@ impl Contents {
         }
     }
 
-    /// The contents of a value that may be either. It is an error, which names `user`, if they differ in CRS.
+    /// The contents of a value that may be either. Different CRSs give an error that names `user`.
     pub fn merge(&self, other: &Self, user: &str) -> Result<Self> {
         Ok(match (self, other) {
             (Self::Geometry(a), Self::Geometry(b)) => {

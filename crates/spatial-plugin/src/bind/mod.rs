@@ -1,5 +1,15 @@
-//! The one pass that works out which expressions are geometry and in which CRS, checks them, and
-//! picks the functions. Nothing after it needs a field's metadata.
+//! The binder: one pass that finds which expressions are geometry and in which CRS, checks them, and picks
+//! each function's overload. No later phase needs a field's metadata.
+//!
+//! The pass reads text as geometry, fills in default arguments, and removes casts and `ST_SetSRID`, which
+//! change only the type. With `g` a column of `geography`:
+//!
+//! ```text
+//! Filter: ST_DWithin(g, 'POINT(1 2)', 50)   =>   Filter: ST_DWithinSpheroid(g, ST_GeomFromText(…), 50)
+//!   Scan: t                                        Scan: t
+//! ```
+//!
+//! The binder must never transform coordinates by itself: operands in two different CRSs are an error.
 
 mod calls;
 mod containers;
@@ -22,7 +32,7 @@ use kelir_core::plugin::{Binder, Planner};
 use kelir_core::{Error, Result};
 use kelir_geometry::{Crs, GeometryType};
 
-pub(crate) use self::calls::number;
+pub use self::calls::constant_number;
 use self::contents::{Contents, item_type};
 
 /// Marks the target of `::geometry` and `::geography`.

@@ -9,7 +9,7 @@ use kelir_core::plugin::logical::{Expr, lit};
 use kelir_geometry::Crs;
 use kelir_geometry::encoding::{wkb, wkt};
 
-use super::number;
+use super::constant_number;
 use crate::functions::{ANY_SRID, CrsRule, Function, Kind, OnGeography, SpatialFunction, bound_call};
 
 pub(super) fn is_reader(function: &Function) -> bool {
@@ -58,7 +58,7 @@ fn written_crs(input: &Expr) -> Option<Crs> {
     if writer.returns == Kind::Geometry || writer.parameters.last()?.kind != Kind::SridOfInput {
         return None;
     }
-    Crs::from_srid(number(arguments.last()?)? as i32)
+    Crs::from_srid(constant_number(arguments.last()?)? as i32)
 }
 
 /// Returns the CRS of a reader's result, and sets the SRID that it accepts.

@@ -6,7 +6,7 @@ use kelir_core::plugin::logical::{LogicalPlanBuilder, WindowFunctionDefinition};
 use kelir_core::{Error, Expr, Frame, Result, lit};
 use kelir_geometry::Metric;
 
-use super::matching::Test;
+use super::matching::Criterion;
 use super::{Match, call, st};
 use crate::Spatial;
 use crate::bind::geometry_columns;
@@ -70,22 +70,22 @@ impl SpatialFrame for Frame {
         if let Some([own, other]) = matching.times.take() {
             matching.times = Some([own.map(|end| self.resolve(end))?, other.map(|end| self.resolve(end))?]);
         }
-        let Test::Nearest(k) = matching.test else {
+        let Criterion::Nearest(k) = matching.criterion else {
             let terms = matching.terms(own, constant, self.plan().schema())?;
-            return filtered(self, terms.into_iter().chain(matching.further));
+            return filtered(self, terms.into_iter().chain(matching.residual));
         };
         if k == 0 {
             return Err(Error::Query("k must be at least 1, but is 0".into()));
         }
         // Only rows at some distance are candidates, and the rest of the match narrows those.
-        matching.test = Test::Within(lit(matching.bound.unwrap_or(0.0)));
+        matching.criterion = Criterion::Within(lit(matching.bound.unwrap_or(0.0)));
         let is_unbounded = matching.bound.take().is_none();
         let narrowing = matching
             .terms(own.clone(), constant.clone(), self.plan().schema())?
             .into_iter()
             .skip(is_unbounded.into());
         let not_empty = [!st("ST_IsEmpty", [own.clone()])?, !st("ST_IsEmpty", [constant.clone()])?];
-        let candidates = filtered(self, narrowing.chain(not_empty).chain(matching.further))?;
+        let candidates = filtered(self, narrowing.chain(not_empty).chain(matching.residual))?;
         let distance = call(Role::Distance(matching.metric), vec![own, constant])?;
         Ok(Frame::new(
             candidates.context(),
@@ -94,7 +94,8 @@ impl SpatialFrame for Frame {
     }
 
     fn spatial_join(self, right: Frame, matching: impl Into<Match>) -> Result<Frame> {
-        let (mut matching, right) = (matching.into(), right.beside(&self)?);
+        let mut matching = matching.into();
+        let right = right.beside(&self)?;
         let own = geometry_of(&self, matching.columns[0].take(), "spatial_join")?;
         let other = geometry_of(&right, matching.columns[1].take(), "spatial_join")?;
         if let Some([own, other]) = matching.times.take() {
@@ -104,7 +105,7 @@ impl SpatialFrame for Frame {
         self.join(
             right,
             matching.join_type,
-            conjunction(terms.into_iter().chain(matching.further)).unwrap_or(lit(true)),
+            conjunction(terms.into_iter().chain(matching.residual)).unwrap_or(lit(true)),
         )
     }
 

@@ -11,7 +11,7 @@ use crate::functions::Role;
 type DistanceFn = dyn Fn(&geo::Geometry, &geo::Geometry) -> f64 + Send + Sync;
 
 #[derive(Clone)]
-pub(super) enum Test {
+pub(super) enum Criterion {
     Holds(Predicate),
     Within(Expr),
     Nearest(usize),
@@ -21,36 +21,46 @@ pub(super) enum Test {
 /// What a spatial join or filter looks for. A [`Predicate`] converts into one.
 ///
 /// The first geometry is the frame's own, and the second is the right side's or the constant.
+///
+/// ```
+/// use kelir_core::{JoinType, col};
+/// use kelir_spatial_plugin::{Match, Metric, Time};
+///
+/// // Every row, with the rows of the right side that were within 500 m while it was open.
+/// let nearby = Match::within(kelir_core::lit(500.0))
+///     .metric(Metric::Sphere)
+///     .in_time(Time::during(col("opened"), col("closed")), Time::at(col("seen")))
+///     .join_type(JoinType::Left);
+/// ```
 #[derive(Clone)]
 pub struct Match {
-    pub(super) test: Test,
+    pub(super) criterion: Criterion,
     pub(super) metric: Metric,
     pub(super) join_type: JoinType,
     pub(super) columns: [Option<Expr>; 2],
     pub(super) bound: Option<f64>,
     pub(super) times: Option<[Time; 2]>,
     gap: Duration,
-    pub(super) further: Vec<Expr>,
+    pub(super) residual: Vec<Expr>,
 }
 
 impl From<Predicate> for Match {
     fn from(predicate: Predicate) -> Self {
-        Self::of(Test::Holds(predicate))
+        Self::of(Criterion::Holds(predicate))
     }
 }
 
 impl Match {
-    fn of(test: Test) -> Self {
-        let (columns, further) = ([None, None], Vec::new());
+    fn of(criterion: Criterion) -> Self {
         Self {
-            test,
+            criterion,
             metric: Metric::Planar,
             join_type: JoinType::Inner,
-            columns,
+            columns: [None, None],
             bound: None,
             times: None,
             gap: Duration::ZERO,
-            further,
+            residual: Vec::new(),
         }
     }
 
@@ -61,13 +71,13 @@ impl Match {
 
     /// At most `distance` apart, which may be a constant or come from either row.
     pub fn within(distance: Expr) -> Self {
-        Self::of(Test::Within(distance))
+        Self::of(Criterion::Within(distance))
     }
 
     /// In a join, the `k` nearest rows of the right side for each of the left. In a filter, the `k`
     /// rows nearest to the constant, in no order.
     pub fn nearest(k: usize) -> Self {
-        Self::of(Test::Nearest(k))
+        Self::of(Criterion::Nearest(k))
     }
 
     /// At most `limit` apart by a function of your own. Give a [`Match::max_distance`] beyond which
@@ -76,7 +86,7 @@ impl Match {
         distance: impl Fn(&geo::Geometry, &geo::Geometry) -> f64 + Send + Sync + 'static,
         limit: f64,
     ) -> Self {
-        Self::of(Test::Custom(Arc::new(distance), limit))
+        Self::of(Criterion::Custom(Arc::new(distance), limit))
     }
 
     /// Measures distances in this metric, and not in the plane.
@@ -84,7 +94,7 @@ impl Match {
         Self { metric, ..self }
     }
 
-    /// Leaves out all that is further apart than this.
+    /// Leaves out all that is farther apart than this.
     pub fn max_distance(self, distance: f64) -> Self {
         Self { bound: Some(distance), ..self }
     }
@@ -116,27 +126,28 @@ impl Match {
         Self { gap, ..self }
     }
 
-    /// Adds a further condition. Beside [`Match::nearest`], an equality between the sides gives the
-    /// nearest within that group, and any other condition thins those found.
+    /// Adds another condition. Beside [`Match::nearest`], an equality between the sides gives the
+    /// nearest within that group, and any other condition filters the `k` that were found.
     pub fn and(mut self, condition: Expr) -> Self {
-        self.further.push(condition);
+        self.residual.push(condition);
         self
     }
 
-    /// All but the further conditions, from `a` to `b`.
+    /// All but the residual terms, from `a` to `b`.
     pub(super) fn terms(&self, a: Expr, b: Expr, schema: &DFSchema) -> Result<Vec<Expr>> {
         let within = |limit: Expr| call(Role::WithinDistance(self.metric), vec![a.clone(), b.clone(), limit]);
-        let mut terms = vec![match &self.test {
-            Test::Holds(predicate) => call(Role::Predicate(*predicate), vec![a.clone(), b.clone()])?,
-            Test::Within(limit) => within(limit.clone())?,
-            Test::Nearest(_) if self.metric == Metric::Spheroid => {
+        let mut terms = vec![match &self.criterion {
+            Criterion::Holds(predicate) => call(Role::Predicate(*predicate), vec![a.clone(), b.clone()])?,
+            Criterion::Within(limit) => within(limit.clone())?,
+            Criterion::Nearest(_) if self.metric == Metric::Spheroid => {
                 return Err(Error::Query(
                     "a join finds nearest neighbours in the plane or on the sphere: use Metric::Sphere"
                         .into(),
                 ));
             }
-            Test::Nearest(k) => {
-                let (k, on_sphere) = (i32::try_from(*k).unwrap_or(i32::MAX), self.metric == Metric::Sphere);
+            Criterion::Nearest(k) => {
+                let k = i32::try_from(*k).unwrap_or(i32::MAX);
+                let on_sphere = self.metric == Metric::Sphere;
                 call(
                     Role::Nearest,
                     vec![
@@ -148,20 +159,23 @@ impl Match {
                     ],
                 )?
             }
-            Test::Custom(distance, limit) => {
-                let (distance, limit) = (distance.clone(), *limit);
+            Criterion::Custom(distance, limit) => {
+                let distance = distance.clone();
+                let limit = *limit;
                 closure([a.clone(), b.clone()], move |a: Geo, b: Geo| distance(&a.0, &b.0) <= limit)?
             }
         }];
-        terms.extend(
-            self.bound
-                .filter(|_| !matches!(self.test, Test::Nearest(_)))
-                .map(|bound| within(lit(bound)))
-                .transpose()?,
-        );
+        if let Some(bound) = self.bound
+            && !matches!(self.criterion, Criterion::Nearest(_))
+        {
+            terms.push(within(lit(bound))?);
+        }
         if let Some([own, other]) = self.times.clone() {
-            let predicate =
-                if let Test::Holds(predicate) = self.test { predicate } else { Predicate::Intersects };
+            let predicate = if let Criterion::Holds(predicate) = self.criterion {
+                predicate
+            } else {
+                Predicate::Intersects
+            };
             terms.push(own.relate(other, predicate, self.gap, schema)?);
         }
         Ok(terms)

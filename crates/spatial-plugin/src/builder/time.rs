@@ -65,11 +65,12 @@ impl Time {
             if has_nanoseconds { TimeUnit::Nanosecond } else { TimeUnit::Microsecond },
             Some("+00:00".into()),
         );
-        let (a, b) =
-            (self.map(|end| Ok(cast(end, common.clone())))?, other.map(|end| Ok(cast(end, common.clone())))?);
+        let a = self.map(|end| Ok(cast(end, common.clone())))?;
+        let b = other.map(|end| Ok(cast(end, common.clone())))?;
 
         let extreme = |ticks: i64| ScalarValue::from(ticks).cast_to(&common).map(lit);
-        let (earliest, latest) = (extreme(i64::MIN)?, extreme(i64::MAX)?);
+        let earliest = extreme(i64::MIN)?;
+        let latest = extreme(i64::MAX)?;
         let gap = i64::try_from(gap.as_nanos())
             .map_err(|_| Error::Query("a gap in time must be under 292 years".into()))?;
         let later = |end: &Expr| {

@@ -12,7 +12,7 @@ fn to_wkb(geometry: &geo::Geometry) -> Vec<u8> {
     Geometry::from(geometry).to_wkb()
 }
 
-/// A constant geometry. It has no CRS, and so goes with any.
+/// A constant geometry. Having no CRS, it can be compared with geometry in any CRS.
 pub fn geometry(geometry: impl Into<geo::Geometry>) -> Expr {
     Expr::Literal(
         ScalarValue::BinaryView(Some(to_wkb(&geometry.into()))),
@@ -20,7 +20,7 @@ pub fn geometry(geometry: impl Into<geo::Geometry>) -> Expr {
     )
 }
 
-/// A geometry as an argument or the result of a closure. It has no Z and no M.
+/// A geometry as an argument or the result of a closure, without Z and M.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Geo(pub geo::Geometry);
 

@@ -18,8 +18,9 @@ const UNKNOWN_SHARE: f64 = 0.01;
 pub(super) fn share_near(a: &ColumnEstimate, b: &ColumnEstimate, reach: Option<f64>) -> f64 {
     // One geometry's box says nothing of where the rows of the other side lie.
     let extent = |own: &ColumnEstimate, other: &ColumnEstimate| {
-        let borrowed =
-            || <[Range; 2]>::try_from(&other.ranges[..]).ok().filter(|_| other.distinct != Some(1.0));
+        let borrowed = || {
+            if other.distinct == Some(1.0) { None } else { <[Range; 2]>::try_from(&other.ranges[..]).ok() }
+        };
         <[Range; 2]>::try_from(&own.ranges[..]).ok().or_else(borrowed).unwrap_or(WORLD)
     };
     let size_share = |column: &ColumnEstimate| match column.distinct {
@@ -31,7 +32,8 @@ pub(super) fn share_near(a: &ColumnEstimate, b: &ColumnEstimate, reach: Option<f
         let reach = reach.unwrap_or(UNKNOWN_SHARE * own.union(other).width());
         let window = own.width() * size_share(a) + other.width() * size_share(b) + 2.0 * reach;
         let overlap = own.max.min(other.max) - own.min.max(other.min) + 2.0 * reach;
-        let (narrow, wide) = (own.width().min(other.width()), own.width().max(other.width()));
+        let narrow = own.width().min(other.width());
+        let wide = own.width().max(other.width());
         let inside =
             if narrow > 0.0 { (overlap / narrow).clamp(0.0, 1.0) } else { f64::from(overlap >= 0.0) };
         inside * if wide > 0.0 { (window / wide).min(1.0) } else { 1.0 }
@@ -42,9 +44,12 @@ pub(super) fn share_near(a: &ColumnEstimate, b: &ColumnEstimate, reach: Option<f
 /// The share of `column`'s extent that lies in `boxes`.
 pub(super) fn share_within(column: &ColumnEstimate, boxes: &[Vec<Range>]) -> f64 {
     let extent = <[Range; 2]>::try_from(&column.ranges[..]).unwrap_or(WORLD);
-    let along = |(side, whole): (&Range, &Range)| match whole.width() > 0.0 {
-        true => (side.max.min(whole.max) - side.min.max(whole.min)).max(0.0) / whole.width(),
-        false => f64::from(side.meets(whole)),
+    let along = |(side, whole): (&Range, &Range)| {
+        if whole.width() > 0.0 {
+            (side.max.min(whole.max) - side.min.max(whole.min)).max(0.0) / whole.width()
+        } else {
+            f64::from(side.meets(whole))
+        }
     };
     boxes.iter().map(|sides| sides.iter().zip(&extent).map(along).product::<f64>()).sum::<f64>().min(1.0)
 }

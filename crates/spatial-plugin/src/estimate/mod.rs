@@ -1,4 +1,4 @@
-//! Row estimates for spatial tests and operators.
+//! Cardinality estimates for spatial conditions and operators.
 
 mod extents;
 mod region;
@@ -15,10 +15,10 @@ use kelir_geometry::join::shares;
 use kelir_geometry::{GeometryType, Metric, Predicate};
 
 use self::strata::strata;
-use crate::bind::number;
+use crate::bind::constant_number;
 use crate::functions::{Kind, Role, SpatialFunction, bound_call, covering_test};
 use crate::operators::{
-    Cluster, Hand, NearestSearch, Relation, SpatialFilter, SpatialJoin, SpatialTest, operator,
+    Dbscan, JoinSide, NearestSearch, SpatialCondition, SpatialFilter, SpatialJoin, SpatialRelation, operator,
 };
 
 const METRES_PER_DEGREE: f64 = 111_000.0;
@@ -29,31 +29,50 @@ const MOVING: [&str; 6] =
 
 pub(crate) struct SpatialEstimator;
 
-/// The shares of the rows of `input` whose boxes pass `test`, and that pass it exactly.
-pub(crate) fn test_shares(
-    test: &SpatialTest,
+/// The fractions of rows that pass the two stages of a spatial condition.
+pub(crate) struct Selectivity {
+    /// Those whose bounding boxes pass.
+    pub candidates: f64,
+    /// Those that also pass the exact test.
+    pub matches: f64,
+}
+
+/// Runs the condition on samples of both geometries, or without samples compares their extents.
+pub(crate) fn condition_selectivity(
+    condition: &SpatialCondition,
     schema: &DFSchema,
     input: &Estimate,
     planner: &Planner<'_>,
-) -> (f64, f64) {
-    if !test.is_selective() {
-        let meeting = SpatialTest { relation: Relation::Holds(Predicate::Intersects), ..test.clone() };
-        return (1.0, 1.0 - test_shares(&meeting, schema, input, planner).1);
+) -> Selectivity {
+    if !condition.is_selective() {
+        let meeting = SpatialCondition {
+            relation: SpatialRelation::Predicate(Predicate::Intersects),
+            ..condition.clone()
+        };
+        let matches = 1.0 - condition_selectivity(&meeting, schema, input, planner).matches;
+        return Selectivity { candidates: 1.0, matches };
     }
-    let [a, b] = [&test.a, &test.b].map(|geometry| planner.estimate_column(geometry, schema, input));
-    let reach = match &test.relation {
-        Relation::Near { limit, .. } => number(limit).or_else(|| typical(limit, schema, input, planner)),
+    let [a, b] =
+        [&condition.a, &condition.b].map(|geometry| planner.estimate_column(geometry, schema, input));
+    let reach = match &condition.relation {
+        SpatialRelation::WithinDistance { limit, .. } => {
+            constant_number(limit).or_else(|| typical(limit, schema, input, planner))
+        }
         _ => Some(0.0),
     };
     let by_samples = || {
-        let (samples, reach) = ([a.sample.as_ref()?, b.sample.as_ref()?], reach?);
-        let key = (samples.map(Sample::draw), &test.a, &test.b, format!("{:?}", test.relation));
+        let samples = [a.sample.as_ref()?, b.sample.as_ref()?];
+        let reach = reach?;
+        let key =
+            (samples.map(Sample::draw), &condition.a, &condition.b, format!("{:?}", condition.relation));
         planner.remembered(key, || {
-            let (own, others) = (strata(&a)?, strata(&b)?);
+            let own = strata(&a)?;
+            let others = strata(&b)?;
             let mut pairs = own.iter().flat_map(|a| others.iter().map(move |b| (a, b)));
             pairs.try_fold((0.0, 0.0), |(candidates, matches), (a, b)| {
                 // A geometry that cannot be tested is for the query itself to report.
-                let found = shares(a.sampled(), b.sampled(), test.relation.condition(), reach).ok()??;
+                let found =
+                    shares(a.sampled(), b.sampled(), condition.relation.condition(), reach).ok()??;
                 Some((
                     candidates + found.candidates * a.share * b.share,
                     matches + found.matches * a.share * b.share,
@@ -62,17 +81,17 @@ pub(crate) fn test_shares(
         })
     };
     let (candidates, matches) = by_samples().unwrap_or_else(|| {
-        let per_unit = if test.metric() == Metric::Planar { 1.0 } else { METRES_PER_DEGREE };
+        let per_unit = if condition.metric() == Metric::Planar { 1.0 } else { METRES_PER_DEGREE };
         let share = extents::share_near(&a, &b, reach.map(|reach| reach / per_unit));
         (share, share)
     });
-    // Equal points match although they have no size, and no sample need show it.
-    let least = if matches > 0.0 {
+    // Never estimate zero: equal points match although they have no area, and a sample can miss them.
+    let floor = if matches > 0.0 {
         0.0
     } else {
         0.1 / a.distinct.into_iter().chain(b.distinct).fold(100.0, f64::max).max(input.rows.sqrt())
     };
-    (candidates.max(least).min(1.0), matches.max(least).min(1.0))
+    Selectivity { candidates: candidates.max(floor).min(1.0), matches: matches.max(floor).min(1.0) }
 }
 
 /// The usual value of a distance that differs from row to row.
@@ -96,18 +115,19 @@ pub(crate) struct JoinPairs {
 
 pub(crate) fn join_pairs(join: &SpatialJoin, inputs: [&Estimate; 2], planner: &Planner<'_>) -> JoinPairs {
     let all = Estimate::joined(JoinType::Inner, inputs[0], inputs[1], inputs[0].rows * inputs[1].rows);
-    let (Ok(schema), Some(test)) = (join.both_schemas(), SpatialTest::of(&join.terms[0])) else {
+    let (Ok(schema), Some(condition)) = (join.both_schemas(), SpatialCondition::of(join.predicate())) else {
         return JoinPairs { candidates: all.rows, result: all.rows };
     };
-    let thinning = join.terms[1..].iter().filter(|term| !test.is_nearest() || join.equality(term).is_none());
+    let residual =
+        join.residual().iter().filter(|term| !condition.is_nearest() || join.equality(term).is_none());
     let passing =
-        conjunction(thinning.cloned()).map_or(1.0, |terms| planner.selectivity(&terms, &schema, &all));
-    if let Relation::Nearest { k, .. } = test.relation {
-        let probes = join.side_of(&test.a).unwrap_or(Hand::Left);
+        conjunction(residual.cloned()).map_or(1.0, |terms| planner.selectivity(&terms, &schema, &all));
+    if let SpatialRelation::Nearest { k, .. } = condition.relation {
+        let probes = join.side_of(&condition.a).unwrap_or(JoinSide::Left);
         let found = inputs[probes as usize].rows * inputs[probes.other() as usize].rows.min(k as f64);
         return JoinPairs { candidates: found, result: found * passing };
     }
-    let (candidates, matches) = test_shares(&test, &schema, &all, planner);
+    let Selectivity { candidates, matches } = condition_selectivity(&condition, &schema, &all, planner);
     JoinPairs { candidates: all.rows * candidates, result: all.rows * matches * passing }
 }
 
@@ -118,7 +138,9 @@ impl Estimator for SpatialEstimator {
             for (column, field) in estimate.columns.iter_mut().zip(plan.schema().fields()) {
                 let is_geometry =
                     GeometryType::from_metadata(field.metadata()).is_some() || field.data_type().is_binary();
-                column.distinct = is_geometry.then_some(estimate.rows).or(column.distinct);
+                if is_geometry {
+                    column.distinct = Some(estimate.rows);
+                }
             }
             return Some(estimate);
         }
@@ -131,12 +153,12 @@ impl Estimator for SpatialEstimator {
         }
         let input = inputs.first()?;
         let filtered =
-            |filter: &SpatialFilter| planner.filtered(&filter.condition, filter.input.schema(), input);
+            |filter: &SpatialFilter| planner.filtered(&filter.predicate, filter.input.schema(), input);
         let nearest = |search: &NearestSearch| input.with_rows(input.rows.min(search.k as f64));
         operator(plan)
             .map(filtered)
             .or_else(|| operator(plan).map(nearest))
-            .or_else(|| operator::<Cluster>(plan).map(|_| (*input).clone()))
+            .or_else(|| operator::<Dbscan>(plan).map(|_| (*input).clone()))
     }
 
     fn selectivity(
@@ -150,7 +172,7 @@ impl Estimator for SpatialEstimator {
             let boxes = region::covering_boxes(covering)?;
             return Some(extents::share_within(&planner.estimate_column(geometry, schema, input), &boxes));
         }
-        Some(test_shares(&SpatialTest::of(predicate)?, schema, input, planner).1)
+        Some(condition_selectivity(&SpatialCondition::of(predicate)?, schema, input, planner).matches)
     }
 
     fn column(
@@ -179,8 +201,8 @@ impl Estimator for SpatialEstimator {
             }
             _ => column.ranges.clear(),
         }
-        (column.sample, column.distinct) =
-            (planner.sample(expr, schema, input), column.distinct.or(Some(input.rows)));
+        column.sample = planner.sample(expr, schema, input);
+        column.distinct = column.distinct.or(Some(input.rows));
         Some(column)
     }
 
@@ -194,7 +216,7 @@ impl Estimator for SpatialEstimator {
         };
         let is_nearest_join =
             plan.expressions().iter().any(|expr| expr.exists(|part| Ok(is_knn(part))).unwrap_or(true));
-        !(is_nearest_join || operator::<NearestSearch>(plan).is_some() || operator::<Cluster>(plan).is_some())
+        !(is_nearest_join || operator::<NearestSearch>(plan).is_some() || operator::<Dbscan>(plan).is_some())
     }
 
     fn region(&self, predicate: &Expr) -> Option<Region> {

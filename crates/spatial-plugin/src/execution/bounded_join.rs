@@ -10,40 +10,46 @@ use kelir_core::plugin::{
 use kelir_core::{Error, Result};
 use parking_lot::Mutex;
 
-use super::join::{IndexedSide, Indexing, JoinRunner};
+use super::join::{BuildSide, BuildSideCollector, JoinRunner};
 use super::tiled::TiledJoin;
-use super::{Share, held_bytes};
-use crate::operators::Hand;
+use super::{OutputParts, held_bytes};
+use crate::operators::JoinSide;
 
 /// A file's footer gives its rows exactly, but their size only roughly.
 const MARGIN: f64 = 1.5;
+
+/// The size of a build side, where that is known before it is read.
+#[derive(Clone, Copy)]
+pub(crate) struct KnownSize {
+    rows: f64,
+    bytes: f64,
+}
 
 pub(crate) struct BoundedJoin {
     runner: Arc<JoinRunner>,
     tiled: TiledJoin,
     spill: Spill,
-    /// The rows and bytes of the indexed side, if they are known before it is read.
-    known_size: Option<(f64, f64)>,
+    known_size: Option<KnownSize>,
     /// The two runs of a full join by tiles must agree on what matches.
     can_be_tiled: bool,
 }
 
 #[derive(Clone)]
-pub(crate) enum Indexed {
-    Whole(Arc<IndexedSide>),
-    /// It does not fit.
+pub(crate) enum BuildOutcome {
+    Whole(Arc<BuildSide>),
+    /// The build side does not fit in memory.
     Spilled(Stored),
 }
 
-/// An indexed side that is sure to fit, and so keeps no batch that it might have to spill.
-pub(crate) struct Fitting {
-    indexing: Indexing,
+/// A build side that is sure to fit, and so keeps no batch that it might have to spill.
+pub(crate) struct InMemoryBuild {
+    indexing: BuildSideCollector,
     /// With the memory that has been counted so far.
     reserved: Mutex<(Reservation, usize)>,
     spill: Spill,
 }
 
-impl Fitting {
+impl InMemoryBuild {
     pub fn add(&self, batch: RecordBatch) -> Result<()> {
         let more = held_bytes(batch.num_rows() as f64, bytes_of(&batch) as f64) as usize;
         self.indexing.add(batch)?;
@@ -52,7 +58,7 @@ impl Fitting {
         reserved.grow_to(*counted, "one side of a join, which is far larger than its file says,")
     }
 
-    pub async fn build(self: Arc<Self>) -> Result<Indexed> {
+    pub async fn build(self: Arc<Self>) -> Result<BuildOutcome> {
         let (mut reserved, counted) =
             std::mem::replace(&mut *self.reserved.lock(), (self.spill.memory().reservation(), 0));
         reserved.release(reserved.bytes().saturating_sub(counted));
@@ -61,45 +67,49 @@ impl Fitting {
             .clone()
             .run(move || self.indexing.build(Some(reserved)))
             .await
-            .map(Indexed::Whole)
+            .map(BuildOutcome::Whole)
     }
 }
 
 impl BoundedJoin {
     pub fn new(
         task: &Task,
-        indexed: Hand,
-        share: Share,
-        known_size: Option<(f64, f64)>,
+        build_side: JoinSide,
+        parts: OutputParts,
+        known_size: Option<KnownSize>,
     ) -> Result<Arc<Self>> {
-        let (runner, tiled) = (JoinRunner::new(task, indexed, share)?, TiledJoin::new(task, indexed, share)?);
+        let runner = JoinRunner::new(task, build_side, parts)?;
+        let tiled = TiledJoin::new(task, build_side, parts)?;
         let is_volatile = task.plan().expressions().iter().any(|expr| expr.is_volatile());
-        let can_be_tiled = !is_volatile || share.by_tiles(indexed).len() == 1;
+        let can_be_tiled = !is_volatile || parts.by_tiles(build_side).len() == 1;
         Ok(Arc::new(Self { runner, tiled, spill: task.spill(), known_size, can_be_tiled }))
     }
 
-    /// What [`BoundedJoin::new`] takes of the indexed side's estimate.
-    pub fn known_size(estimate: &Estimate) -> Option<(f64, f64)> {
-        estimate.exact.then(|| (estimate.rows, estimate.bytes()))
+    /// What [`BoundedJoin::new`] takes of the build side's estimate.
+    pub fn known_size(estimate: &Estimate) -> Option<KnownSize> {
+        estimate.exact.then(|| KnownSize { rows: estimate.rows, bytes: estimate.bytes() })
     }
 
-    /// The quick way to read the indexed side, if it is known to fit.
-    pub fn fitting(&self) -> Result<Option<Arc<Fitting>>> {
+    /// The quick way to read the build side, if it is known to fit.
+    pub fn fitting(&self) -> Result<Option<Arc<InMemoryBuild>>> {
         let mut reserved = self.spill.memory().reservation();
         let fits =
-            |&(rows, bytes): &(f64, f64)| reserved.add_if_room(held_bytes(rows, MARGIN * bytes) as usize);
-        let Some((rows, _)) = self.known_size.filter(fits) else {
+            |size: &KnownSize| reserved.add_if_room(held_bytes(size.rows, MARGIN * size.bytes) as usize);
+        let Some(KnownSize { rows, .. }) = self.known_size.filter(fits) else {
             return Ok(None);
         };
-        let (indexing, reserved) = (self.runner.indexing(rows)?, Mutex::new((reserved, 0)));
-        Ok(Some(Arc::new(Fitting { indexing, reserved, spill: self.spill.clone() })))
+        let indexing = self.runner.indexing(rows)?;
+        let reserved = Mutex::new((reserved, 0));
+        Ok(Some(Arc::new(InMemoryBuild { indexing, reserved, spill: self.spill.clone() })))
     }
 
-    /// Reads the indexed side.
-    pub async fn index(&self, batches: BatchStream) -> Result<Indexed> {
-        let (workers, runner) = (self.spill.workers().clone(), self.runner.clone());
+    /// Reads the build side.
+    pub async fn index(&self, batches: BatchStream) -> Result<BuildOutcome> {
+        let workers = self.spill.workers().clone();
+        let runner = self.runner.clone();
         if let Some(fitting) = self.fitting()? {
-            let (adding, at_once) = (fitting.clone(), 2 * workers.threads());
+            let adding = fitting.clone();
+            let at_once = 2 * workers.threads();
             let add = move |batch| {
                 let adding = adding.clone();
                 workers.run(move || adding.add(batch))
@@ -110,39 +120,39 @@ impl BoundedJoin {
         let stored = self.spill.store(batches, self.spill.memory().room() / 3).await?;
         let mut reserved = self.spill.memory().reservation();
         if !reserved.add_if_room(held_bytes(stored.rows() as f64, stored.bytes() as f64) as usize) {
-            return Ok(Indexed::Spilled(stored));
+            return Ok(BuildOutcome::Spilled(stored));
         }
-        workers.run(move || runner.index(stored.chunks(), Some(reserved))).await.map(Indexed::Whole)
+        workers.run(move || runner.index(stored.chunks(), Some(reserved))).await.map(BuildOutcome::Whole)
     }
 
-    /// The whole output, for an indexed side that did not fit.
-    pub fn by_tiles(self: Arc<Self>, indexed: Stored, probes: BatchStream) -> BatchStream {
+    /// The whole output, for a build side that did not fit.
+    pub fn by_tiles(self: Arc<Self>, build_side: Stored, probes: BatchStream) -> BatchStream {
         later(async move {
             if !self.can_be_tiled {
                 let cause = "a full join with random() or the like in its condition cannot spill to disk; \
                              raise the memory limit, or compute that value in a subquery";
                 return Err(Error::Query(cause.into()));
             }
-            Ok(self.tiled.run(indexed, self.spill.store(probes, 0).await?))
+            Ok(self.tiled.run(build_side, self.spill.store(probes, 0).await?))
         })
     }
 
     /// The whole output, from the left and the right side.
     #[cfg(feature = "cluster")]
     pub fn run(self: Arc<Self>, mut sides: [BatchStream; 2]) -> BatchStream {
-        sides.rotate_left(self.runner.indexed as usize);
-        let [indexed, probes] = sides;
+        sides.rotate_left(self.runner.build_side as usize);
+        let [build_side, probes] = sides;
         later(async move {
-            Ok(match self.index(indexed).await? {
-                Indexed::Whole(side) => probed(side, probes, self.spill.workers()),
-                Indexed::Spilled(stored) => self.by_tiles(stored, probes),
+            Ok(match self.index(build_side).await? {
+                BuildOutcome::Whole(side) => probed(side, probes, self.spill.workers()),
+                BuildOutcome::Spilled(stored) => self.by_tiles(stored, probes),
             })
         })
     }
 }
 
-/// All that `side` gives for `probes` but its own lone rows, in no order.
-pub(super) fn pairs(side: Arc<IndexedSide>, probes: BatchStream, workers: &Workers) -> BatchStream {
+/// All that `side` gives for `probes` but its own unpaired rows, in no order.
+pub(super) fn pairs(side: Arc<BuildSide>, probes: BatchStream, workers: &Workers) -> BatchStream {
     let pool = workers.clone();
     let probe = move |batch: Result<RecordBatch>| {
         let side = side.clone();
@@ -151,8 +161,8 @@ pub(super) fn pairs(side: Arc<IndexedSide>, probes: BatchStream, workers: &Worke
     probes.map(probe).flatten_unordered(2 * workers.threads()).boxed()
 }
 
-/// The same, and then its lone rows.
-pub(super) fn probed(side: Arc<IndexedSide>, probes: BatchStream, workers: &Workers) -> BatchStream {
+/// The same, and then its unpaired rows.
+pub(super) fn probed(side: Arc<BuildSide>, probes: BatchStream, workers: &Workers) -> BatchStream {
     let pairs = pairs(side.clone(), probes, workers);
     pairs.chain(workers.stream(lazily(move || Ok(side.finish())))).boxed()
 }

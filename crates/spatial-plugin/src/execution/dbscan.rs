@@ -5,28 +5,28 @@ use kelir_core::arrow::array::{ArrayRef, Int32Array, RecordBatch};
 use kelir_core::arrow::datatypes::SchemaRef;
 use kelir_core::plugin::physical::PhysicalExprRef;
 use kelir_core::plugin::{Cancellation, KeyNumbers, Task, batch_of, evaluate, evaluate_all};
-use kelir_geometry::Dbscan;
 use kelir_geometry::join::{Band, Side};
 use rayon::prelude::*;
 
 use crate::data_error;
-use crate::operators::Cluster;
+use crate::operators::Dbscan;
 use crate::wkb_column::layer;
 
 /// DBSCAN over all batches of its input.
-pub(super) struct ClusterRunner {
-    pub(super) dbscan: Dbscan,
+pub(super) struct DbscanRunner {
+    pub(super) dbscan: kelir_geometry::Dbscan,
     geometry: PhysicalExprRef,
     partition_by: Vec<PhysicalExprRef>,
     schema: SchemaRef,
     pub(super) cancellation: Cancellation,
 }
 
-impl ClusterRunner {
+impl DbscanRunner {
     pub fn new(task: &Task) -> Result<Self> {
-        let cluster = task.operator::<Cluster>()?;
+        let cluster = task.operator::<Dbscan>()?;
         Ok(Self {
-            dbscan: Dbscan::new(cluster.eps(), cluster.min_points, cluster.metric).map_err(data_error)?,
+            dbscan: kelir_geometry::Dbscan::new(cluster.eps(), cluster.min_points, cluster.metric)
+                .map_err(data_error)?,
             geometry: task.evaluator().compile(&cluster.geometry, cluster.input.schema())?,
             partition_by: task.evaluator().compile_all(&cluster.partition_by, cluster.input.schema())?,
             schema: task.schema().clone(),
@@ -50,8 +50,11 @@ impl ClusterRunner {
                 .collect::<Result<Vec<_>>>()?;
             layers.into_iter().for_each(|layer| side.append(Side::new(layer)));
         }
+        if self.partition_by.is_empty() {
+            return Ok(side);
+        }
         let mut known = None;
-        for batch in batches.iter().filter(|_| !self.partition_by.is_empty()) {
+        for batch in batches {
             let groups = self.groups(batch, &mut known)?;
             side.bands
                 .get_or_insert_default()

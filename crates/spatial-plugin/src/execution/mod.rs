@@ -1,21 +1,18 @@
 //! The spatial operators on Arrow batches, shared by this process and a cluster's executors.
 
 mod bounded_join;
-mod cluster;
-mod gather;
+mod dbscan;
 mod join;
-mod join_side;
 #[cfg(feature = "local")]
 mod nearest_search;
-mod share;
+mod prepared_filter;
 pub(crate) mod tiled;
-mod window;
 
-pub(crate) use self::bounded_join::{BoundedJoin, Indexed};
+pub(crate) use self::bounded_join::{BoundedJoin, BuildOutcome, KnownSize};
+pub(crate) use self::join::OutputParts;
 #[cfg(feature = "local")]
 pub(crate) use self::nearest_search::NearestRows;
-pub(crate) use self::share::Share;
-pub(crate) use self::window::prepared_condition;
+pub(crate) use self::prepared_filter::prepared_condition;
 
 /// About the memory that an index or a clustering of `rows` takes, if their columns have `bytes`.
 pub(crate) fn held_bytes(rows: f64, bytes: f64) -> f64 {

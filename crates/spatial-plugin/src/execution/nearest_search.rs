@@ -34,11 +34,11 @@ impl NearestRows {
     }
 
     pub fn add(&self, batch: RecordBatch) -> Result<()> {
-        const MOST_BATCHES: usize = 64;
+        const MAX_BATCHES: usize = 64;
         let nearest = self.nearest(&conform(batch, &self.schema)?)?;
         let (kept, reserved) = &mut *self.kept.lock();
         kept.push(nearest);
-        if kept.len() >= MOST_BATCHES && kept.iter().map(RecordBatch::num_rows).sum::<usize>() / 2 >= self.k {
+        if kept.len() >= MAX_BATCHES && kept.iter().map(RecordBatch::num_rows).sum::<usize>() / 2 >= self.k {
             *kept = vec![self.nearest(&concat_batches(&self.schema, &*kept)?)?];
             reserved.release(reserved.bytes());
         }

@@ -10,40 +10,44 @@ use kelir_core::plugin::logical::{
     ColumnarValue, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
 };
 use kelir_core::plugin::{Task, batch_of, evaluate};
-use kelir_core::{Error, Expr, Result};
+use kelir_core::{Expr, Result};
 use kelir_geometry::{Layer, PairTester};
 
 use crate::data_error;
-use crate::operators::{Relation, SpatialFilter};
+use crate::operators::{SpatialFilter, SpatialRelation};
 use crate::wkb_column::layer;
 
 /// The filter's condition, for a `WHERE`: false where the original is NULL.
 pub(crate) fn prepared_condition(task: &Task) -> Result<Expr> {
     let filter = task.operator::<SpatialFilter>()?;
-    let test = SpatialFilter::test_in(&filter.condition)
-        .ok_or_else(|| Error::internal("a spatial filter lost its test"))?;
+    let condition = filter.condition()?;
     let constant = evaluate(
-        &task.evaluator().compile(&test.b, &DFSchema::empty())?,
+        &task.evaluator().compile(&condition.b, &DFSchema::empty())?,
         &batch_of(&Arc::new(Schema::empty()), Vec::new(), 1)?,
     )?;
-    let limit = if let Relation::Near { limit, .. } = &test.relation { Some(limit.clone()) } else { None };
-    let window = Window {
+    let limit = if let SpatialRelation::WithinDistance { limit, .. } = &condition.relation {
+        Some(limit.clone())
+    } else {
+        None
+    };
+    let prepared = PreparedFilter {
         constant: layer(&constant)?,
-        relation: test.relation,
+        relation: condition.relation,
         signature: Signature::variadic_any(Volatility::Immutable),
     };
-    Ok(ScalarUDF::from(window).call([test.a].into_iter().chain(limit).collect()))
+    Ok(ScalarUDF::from(prepared).call([condition.a].into_iter().chain(limit).collect()))
 }
 
-struct Window {
+struct PreparedFilter {
     constant: Layer,
-    relation: Relation,
+    relation: SpatialRelation,
     signature: Signature,
 }
 
-impl Window {
+impl PreparedFilter {
     fn test(&self, arguments: &[ArrayRef]) -> Result<BooleanArray> {
-        let (rows, mut tester) = (layer(&arguments[0])?, PairTester::default());
+        let rows = layer(&arguments[0])?;
+        let mut tester = PairTester::default();
         let limits = arguments
             .get(1)
             .map(|limits| kelir_core::arrow::compute::cast(limits, &DataType::Float64))
@@ -51,8 +55,10 @@ impl Window {
         let mut limits = limits.iter().flat_map(|limits| limits.as_primitive::<Float64Type>());
         let passes = |row: usize| match (&self.relation, limits.next().flatten()) {
             _ if rows.is_null(row) || self.constant.is_null(0) => Ok(false),
-            (Relation::Holds(predicate), _) => tester.holds(*predicate, (&rows, row), (&self.constant, 0)),
-            (Relation::Near { metric, strict, .. }, Some(limit)) => tester.within(
+            (SpatialRelation::Predicate(predicate), _) => {
+                tester.holds(*predicate, (&rows, row), (&self.constant, 0))
+            }
+            (SpatialRelation::WithinDistance { metric, strict, .. }, Some(limit)) => tester.within(
                 *metric,
                 (&rows, row),
                 (&self.constant, 0),
@@ -64,27 +70,27 @@ impl Window {
     }
 }
 
-impl std::fmt::Debug for Window {
+impl std::fmt::Debug for PreparedFilter {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.relation.fmt(f)
     }
 }
 
-impl PartialEq for Window {
+impl PartialEq for PreparedFilter {
     fn eq(&self, other: &Self) -> bool {
         std::ptr::eq(self, other)
     }
 }
 
-impl Eq for Window {}
+impl Eq for PreparedFilter {}
 
-impl Hash for Window {
+impl Hash for PreparedFilter {
     fn hash<H: Hasher>(&self, state: &mut H) {
         std::ptr::hash(self, state);
     }
 }
 
-impl ScalarUDFImpl for Window {
+impl ScalarUDFImpl for PreparedFilter {
     fn name(&self) -> &str {
         "prepared_window"
     }

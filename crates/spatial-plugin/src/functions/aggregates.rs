@@ -14,6 +14,7 @@ use kelir_core::plugin::logical::{Accumulator, AggregateUDFImpl, Signature, Vola
 use kelir_geometry::encoding::wkb;
 use kelir_geometry::{Bounds, Geometry, GeometryError, geos};
 
+use super::FunctionId;
 use crate::data_error;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -29,8 +30,6 @@ pub(crate) struct SpatialAggregate {
     combine: Combine,
     pub title: &'static str,
     pub description: &'static str,
-    /// With `{0}` for the geometry and `{1}` for a filter.
-    pub postgis: Option<&'static str>,
     name: String,
     aliases: Vec<String>,
     signature: Signature,
@@ -38,44 +37,33 @@ pub(crate) struct SpatialAggregate {
 
 impl SpatialAggregate {
     pub fn all() -> [Self; 4] {
-        let declare = |combine, title: &'static str, postgis, description| {
-            let (name, signature) = (title.to_lowercase(), Signature::user_defined(Volatility::Immutable));
-            Self {
-                combine,
-                title,
-                description,
-                postgis,
-                aliases: vec![format!("{name}_agg")],
-                name,
-                signature,
-            }
+        let declare = |combine, title: &'static str, description| {
+            let name = title.to_lowercase();
+            let signature = Signature::user_defined(Volatility::Immutable);
+            Self { combine, title, description, aliases: vec![format!("{name}_agg")], name, signature }
         };
         [
             declare(
                 Combine::Collect,
                 "ST_Collect",
-                Some("ST_Collect({0}){1}"),
-                "All geometries as one multi-geometry or collection.",
+                "Gathers all geometries into one multi-geometry or collection.",
             ),
-            declare(
-                Combine::Union,
-                "ST_Union",
-                Some("ST_Union({0}){1}"),
-                "The union of all geometries. Needs GEOS.",
-            ),
+            declare(Combine::Union, "ST_Union", "Merges all geometries into one. Needs GEOS."),
             declare(
                 Combine::Extent,
                 "ST_Extent",
-                Some("(ST_Extent({0}){1})::geometry"),
-                "The box around all geometries: a polygon, or a line or a point where that has no area.",
+                "Returns the bounding box of all as a polygon, or as a line or a point if it has no area.",
             ),
             declare(
                 Combine::MakeLine,
                 "ST_MakeLine",
-                None,
-                "A line through all points and lines, in the order of `ORDER BY`. One point gives a line of one vertex.",
+                "Makes a line through all points and lines, in `ORDER BY` order. One point gives one vertex.",
             ),
         ]
+    }
+
+    pub fn id(&self) -> FunctionId {
+        FunctionId::aggregate(self.title)
     }
 
     pub fn needs_geos(&self) -> bool {
@@ -116,7 +104,7 @@ impl AggregateUDFImpl for SpatialAggregate {
         Ok(DataType::BinaryView)
     }
 
-    /// It sorts by itself, since partial results are merged in any order.
+    /// The accumulator sorts its own rows, since partial results are merged in any order.
     fn order_sensitivity(&self) -> AggregateOrderSensitivity {
         if self.uses_order() {
             AggregateOrderSensitivity::SoftRequirement
@@ -130,8 +118,8 @@ impl AggregateUDFImpl for SpatialAggregate {
     }
 
     fn state_fields(&self, call: StateFieldsArgs) -> Result<Vec<FieldRef>> {
-        let keys =
-            call.ordering_fields.iter().filter(|_| self.uses_order()).map(|key| key.data_type().clone());
+        let ordering = if self.uses_order() { call.ordering_fields } else { &[] };
+        let keys = ordering.iter().map(|key| key.data_type().clone());
         let list = |(i, item)| {
             Arc::new(Field::new(format!("{}[{i}]", call.name), DataType::new_list(item, true), true))
         };
@@ -139,9 +127,10 @@ impl AggregateUDFImpl for SpatialAggregate {
     }
 
     fn accumulator(&self, call: AccumulatorArgs) -> Result<Box<dyn Accumulator>> {
-        let keys = || call.order_bys.iter().filter(|_| self.uses_order());
-        let types =
-            [Ok(DataType::BinaryView)].into_iter().chain(keys().map(|key| key.expr.data_type(call.schema)));
+        let keys = if self.uses_order() { call.order_bys } else { &[] };
+        let types = [Ok(DataType::BinaryView)]
+            .into_iter()
+            .chain(keys.iter().map(|key| key.expr.data_type(call.schema)));
         let columns = types
             .map(|data_type| Ok(vec![kelir_core::arrow::array::new_empty_array(&data_type?)]))
             .collect::<Result<_>>()?;
@@ -149,7 +138,7 @@ impl AggregateUDFImpl for SpatialAggregate {
             combine: self.combine,
             distinct: call.is_distinct,
             columns,
-            directions: keys().map(|key| key.options).collect(),
+            directions: keys.iter().map(|key| key.options).collect(),
         }))
     }
 }

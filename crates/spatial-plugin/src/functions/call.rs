@@ -168,7 +168,9 @@ impl Function {
                 Ok(distances)
             }
             Kernel::Pair(kernel) => {
-                let (a, b, mut tester) = (layer(&columns[0])?, layer(&columns[1])?, PairTester::default());
+                let a = layer(&columns[0])?;
+                let b = layer(&columns[1])?;
+                let mut tester = PairTester::default();
                 self.each_row(&columns, rows, |arguments| {
                     kernel(&mut tester, (&a, arguments.at(0)), (&b, arguments.at(1)), arguments)
                 })
@@ -179,10 +181,12 @@ impl Function {
         }
     }
 
-    /// What follows nearly every search for nearest neighbours, without a layer for either side.
+    /// A fast path for planar distances between points, which follow nearly every kNN join.
     fn distances_of_points(&self, columns: &[ArrayRef], rows: usize) -> Option<ArrayRef> {
         let is_plain = |column: &ArrayRef| column.len() == rows && column.null_count() == 0;
-        (self.role == Role::Distance(Metric::Planar) && columns.iter().all(is_plain)).then_some(())?;
+        if self.role != Role::Distance(Metric::Planar) || !columns.iter().all(is_plain) {
+            return None;
+        }
         let [a, b] = [0, 1].map(|i| Views(columns[i].as_binary_view().clone()));
         Some(Arc::new(Float64Array::from(point_distances(&a, &b)?)))
     }

@@ -115,10 +115,12 @@ impl ScalarUDFImpl for Meets {
     }
 
     fn invoke_with_args(&self, call: ScalarFunctionArgs) -> Result<ColumnarValue> {
-        let (rows, covering) = (layer(&call.args[0].to_array(call.number_rows)?)?, call.args[1].to_array(1)?);
-        let covering = match covering.is_empty() || covering.is_null(0) {
-            true => Covering::default(),
-            false => Covering::from_wkb(covering.as_binary_view().value(0)).map_err(data_error)?,
+        let rows = layer(&call.args[0].to_array(call.number_rows)?)?;
+        let covering = call.args[1].to_array(1)?;
+        let covering = if covering.is_empty() || covering.is_null(0) {
+            Covering::default()
+        } else {
+            Covering::from_wkb(covering.as_binary_view().value(0)).map_err(data_error)?
         };
         Ok(ColumnarValue::Array(Arc::new(BooleanArray::from(covering.meets(rows.bounds())))))
     }

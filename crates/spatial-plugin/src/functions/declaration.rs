@@ -1,8 +1,10 @@
-//! What there is to say about one function.
+//! The declaration of a scalar function: its signature, its kernel, and what the binder and the optimizer
+//! may assume. How a platform spells the function is in that platform's mapping.
 
 use kelir_core::arrow::datatypes::DataType;
 use kelir_geometry::{Metric, PairTester, Predicate, Row};
 
+use super::FunctionId;
 use super::call::{Arguments, Output};
 
 /// As a [`Kind::SridOfInput`] of text or bytes: a value may name any SRID.
@@ -102,7 +104,7 @@ pub(crate) enum OnGeography {
     Same,
     /// The function of this name is meant.
     Becomes(&'static str),
-    /// Its arguments are always longitude and latitude.
+    /// The arguments are always longitude and latitude.
     Native,
 }
 
@@ -129,7 +131,7 @@ pub(crate) enum Kernel {
         unchanged: fn(&[u8]) -> bool,
         each: fn(&Arguments<'_>) -> Outcome,
     },
-    /// Only PostGIS can compute it.
+    /// Only another platform can compute the function.
     Missing,
 }
 
@@ -141,8 +143,6 @@ pub(crate) struct Function {
     pub returns: Kind,
     pub description: &'static str,
     pub kernel: Kernel,
-    /// With `{N}` for each argument. `None` where PostGIS's answer could differ from the kernel's.
-    pub postgis: Option<&'static str>,
     pub crs: CrsRule,
     pub on_geography: OnGeography,
     pub role: Role,
@@ -152,7 +152,7 @@ pub(crate) struct Function {
 }
 
 impl Function {
-    /// A function that PostGIS has under the same name, with the same arguments.
+    /// A strict function that refuses `geography`, and has no kernel yet.
     pub const fn new(
         name: &'static str,
         parameters: &'static [Parameter],
@@ -166,7 +166,6 @@ impl Function {
             returns,
             description,
             kernel: Kernel::Missing,
-            postgis: Some(""),
             crs: CrsRule::Inherited,
             on_geography: OnGeography::Refused,
             role: Role::Plain,
@@ -202,14 +201,6 @@ impl Function {
         Self { aliases, ..self }
     }
 
-    pub const fn postgis(self, template: &'static str) -> Self {
-        Self { postgis: Some(template), ..self }
-    }
-
-    pub const fn never_on_postgis(self) -> Self {
-        Self { postgis: None, ..self }
-    }
-
     pub const fn crs(self, crs: CrsRule) -> Self {
         Self { crs, ..self }
     }
@@ -220,6 +211,13 @@ impl Function {
 
     pub const fn role(self, role: Role) -> Self {
         Self { role, ..self }
+    }
+
+    pub fn id(&self) -> FunctionId {
+        match self.name.strip_suffix("(geography)") {
+            Some(name) => FunctionId::geography(name, self.parameters.len()),
+            None => FunctionId::scalar(self.name, self.parameters.len()),
+        }
     }
 
     /// A name with brackets is reached only through [`OnGeography::Becomes`].

@@ -1,11 +1,12 @@
-//! The `ST_` functions. Each is declared once in [`table`], with its signature, kernel, PostGIS
-//! spelling and description, and everything else is derived from that.
+//! The `ST_` functions. Each is declared once in [`table`], with its signature, kernel and description.
+//! Binding, execution and the reference are derived from that declaration.
 
 mod aggregates;
 mod call;
 mod covering;
 mod dbscan;
 mod declaration;
+mod identity;
 mod reference;
 mod table;
 mod udf;
@@ -18,6 +19,7 @@ pub(crate) use self::aggregates::SpatialAggregate;
 pub(crate) use self::covering::{covering_of, covering_test, meets_covering};
 pub(crate) use self::dbscan::ClusterDbscan;
 pub(crate) use self::declaration::{ANY_SRID, CrsRule, Function, Kind, OnGeography, Role};
+pub use self::identity::{FunctionId, SpatialCall};
 pub use self::reference::function_reference;
 pub(crate) use self::table::{find, overloads};
 pub(crate) use self::udf::{SpatialFunction, bound_call};

@@ -27,7 +27,7 @@ pub fn function_reference() -> String {
                 "| `{}` | {} | {} |",
                 function.signature(),
                 function.returns.name(),
-                meaning(function)
+                description(function)
             );
         }
     }
@@ -37,16 +37,19 @@ pub fn function_reference() -> String {
             writeln!(page, "| `{}(geom geometry)` | geometry | {} |", aggregate.title, aggregate.description);
     }
     page + "| `ST_ClusterDBSCAN(geom geometry, eps float, minpoints integer) OVER (…)` | integer | \
-            The row's cluster, or NULL for noise. For `geography`, `eps` is in metres. |\n"
+            Returns the row's cluster, or NULL for noise. For `geography`, `eps` is in metres. |\n"
 }
 
-fn meaning(function: &Function) -> String {
+fn description(function: &Function) -> String {
     let aliases = function.aliases.iter().map(|alias| format!("Also `{alias}`."));
     let geography = match function.on_geography {
         OnGeography::Same => Some("Takes `geography`.".to_owned()),
-        OnGeography::Becomes(name) => table::overloads(name).next().map(|other| match other.is_callable() {
-            true => format!("For `geography` it is `{name}`."),
-            false => format!("For `geography`: {}", meaning(other)),
+        OnGeography::Becomes(name) => table::overloads(name).next().map(|other| {
+            if other.is_callable() {
+                format!("For `geography` it is `{name}`.")
+            } else {
+                format!("For `geography`: {}", description(other))
+            }
         }),
         _ => None,
     };
@@ -54,6 +57,9 @@ fn meaning(function: &Function) -> String {
         Kernel::Missing if function.role != Role::Nearest => Some("Runs only on PostGIS."),
         _ => function.needs_geos.then_some("Needs GEOS."),
     };
-    let notes = limit.map(str::to_owned).into_iter().chain(aliases).chain(geography);
-    notes.fold(function.description.to_owned(), |all, note| format!("{all} {note}"))
+    let mut sentences = vec![function.description.to_owned()];
+    sentences.extend(limit.map(str::to_owned));
+    sentences.extend(aliases);
+    sentences.extend(geography);
+    sentences.join(" ")
 }

@@ -4,31 +4,30 @@ use kelir_core::plugin::common::tree_node::{TreeNode, TreeNodeRecursion};
 use kelir_core::plugin::{Alternative, BATCH_ROWS, Cost, Estimate, Mapping, Node};
 use kelir_core::{Expr, PlatformId};
 
-use crate::estimate::join_pairs;
-use crate::execution::{BoundedJoin, held_bytes};
+use crate::execution::{BoundedJoin, KnownSize, held_bytes};
 use crate::functions::{SpatialAggregate, bound_call};
-use crate::operators::{Cluster, Hand, NearestSearch, SpatialFilter, SpatialJoin};
+use crate::operators::{Dbscan, JoinSide, NearestSearch, SpatialFilter, SpatialJoin};
 use crate::{Hints, IndexMode, Partitioner};
 
 #[derive(Clone, Copy)]
 pub(super) enum Algorithm {
     Filter,
     Join {
-        indexed: Hand,
-        known_size: Option<(f64, f64)>,
-        /// Whether the indexed side is expected not to fit.
+        build_side: JoinSide,
+        known_size: Option<KnownSize>,
+        /// Whether the build side is expected not to fit.
         spills: bool,
         partitioner: Option<Partitioner>,
     },
     Nearest,
-    Cluster,
+    Dbscan,
 }
 
 impl Algorithm {
     /// `alternative` as this algorithm.
     pub fn describe(self, alternative: Alternative) -> Alternative {
         match self {
-            Self::Join { indexed, spills: false, .. } => alternative.holding(indexed as usize),
+            Self::Join { build_side, spills: false, .. } => alternative.holding(build_side as usize),
             _ => alternative,
         }
         .named(self.name())
@@ -37,11 +36,11 @@ impl Algorithm {
     fn name(self) -> &'static str {
         match self {
             Self::Filter => "prepared window",
-            Self::Join { indexed, spills: true, .. } => {
+            Self::Join { build_side, spills: true, .. } => {
                 ["index on the left, by tiles on disk", "index on the right, by tiles on disk"]
-                    [indexed as usize]
+                    [build_side as usize]
             }
-            Self::Join { indexed, partitioner, .. } => {
+            Self::Join { build_side, partitioner, .. } => {
                 (match partitioner {
                     None => ["index on the left", "index on the right"],
                     Some(Partitioner::Grid) => {
@@ -57,10 +56,10 @@ impl Algorithm {
                         ["index on the left, tasks by Z-order", "index on the right, tasks by Z-order"]
                     }
                     Some(_) => ["index on the left, tasks by time", "index on the right, tasks by time"],
-                })[indexed as usize]
+                })[build_side as usize]
             }
             Self::Nearest => "scan",
-            Self::Cluster => "cells or pairs",
+            Self::Dbscan => "cells or pairs",
         }
     }
 }
@@ -75,7 +74,7 @@ pub(super) fn algorithms(node: &Node<'_>, handover: &'static str) -> Vec<(Algori
     } else {
         let filter = node.operator::<SpatialFilter>().map(|_| (Algorithm::Filter, "spatial.filter.row"));
         let nearest = node.operator::<NearestSearch>().map(|_| (Algorithm::Nearest, "spatial.pair"));
-        let cluster = node.operator::<Cluster>().map(|_| (Algorithm::Cluster, "spatial.cluster.row"));
+        let cluster = node.operator::<Dbscan>().map(|_| (Algorithm::Dbscan, "spatial.cluster.row"));
         Vec::from_iter(
             filter
                 .or(nearest)
@@ -84,7 +83,7 @@ pub(super) fn algorithms(node: &Node<'_>, handover: &'static str) -> Vec<(Algori
         )
     };
     let spilling = |algorithm| match (algorithm, inputs.first()) {
-        (Algorithm::Cluster, Some(input)) if !node.fits(held_bytes(input.rows, input.bytes())) => {
+        (Algorithm::Dbscan, Some(input)) if !node.fits(held_bytes(input.rows, input.bytes())) => {
             tiling(input)
         }
         _ => Cost::default(),
@@ -102,14 +101,17 @@ fn tiling(input: &Estimate) -> Cost {
 }
 
 fn joins(node: &Node<'_>, join: &SpatialJoin) -> Vec<(Algorithm, Cost)> {
-    let (inputs, hints) = (node.inputs(), Hints::of(node.registry()));
+    let inputs = node.inputs();
+    let hints = Hints::of(node.registry());
     let inputs = [inputs[0].estimate(), inputs[1].estimate()];
-    let (pairs, threads) = (join_pairs(join, inputs, node.planner()).candidates, node.threads() as f64);
+    let pairs = join.candidate_pairs(node);
+    let threads = node.threads() as f64;
     // Only the quadtree cuts by what a join costs, so no other could be the cheapest.
     let partitioners =
         hints.partitioner.map_or(vec![None, Some(Partitioner::Quadtree)], |forced| vec![Some(forced)]);
-    let way = |indexed: Hand, partitioner: Option<Partitioner>| {
-        let (own, other) = (inputs[indexed as usize], inputs[indexed.other() as usize]);
+    let way = |build_side: JoinSide, partitioner: Option<Partitioner>| {
+        let own = inputs[build_side as usize];
+        let other = inputs[build_side.other() as usize];
         let (busy, cutting) = match partitioner {
             // A batch is probed by one thread, so a few rows with many pairs leave the others idle.
             None => (threads.min((other.rows / BATCH_ROWS as f64).ceil().max(1.0)), Cost::default()),
@@ -130,13 +132,13 @@ fn joins(node: &Node<'_>, join: &SpatialJoin) -> Vec<(Algorithm, Cost)> {
             _ => Cost::default(),
         };
         (
-            Algorithm::Join { indexed, known_size: BoundedJoin::known_size(own), spills, partitioner },
+            Algorithm::Join { build_side, known_size: BoundedJoin::known_size(own), spills, partitioner },
             searching.plus(cutting).plus(spilling).and("spatial.pair", pairs * threads / busy),
         )
     };
     join.indexable_sides()
         .into_iter()
-        .flat_map(|indexed| partitioners.iter().map(move |partitioner| way(indexed, *partitioner)))
+        .flat_map(|build_side| partitioners.iter().map(move |partitioner| way(build_side, *partitioner)))
         .collect()
 }
 

@@ -1,65 +1,94 @@
 //! The conditions that an index can answer, however they are spelt.
 
-use std::fmt;
-
 use kelir_core::Expr;
 use kelir_core::plugin::common::ScalarValue;
 use kelir_core::plugin::logical::{BinaryExpr, Operator};
 use kelir_geometry::join::Condition;
-use kelir_geometry::{Geometry, Metric, Predicate};
+use kelir_geometry::{Metric, Predicate};
 
-use crate::bind::number;
+use crate::bind::constant_number;
 use crate::functions::{Role, bound_call};
 
+/// What a [`SpatialCondition`] asks of its geometries `a` and `b`. No relation holds if either is NULL.
 #[derive(Debug, Clone)]
-pub(crate) enum Relation {
-    Holds(Predicate),
-    Near {
+#[non_exhaustive]
+pub enum SpatialRelation {
+    /// A topological predicate holds from `a` to `b`, in the plane.
+    Predicate(Predicate),
+    /// The distance between `a` and `b` is at most `limit`.
+    #[non_exhaustive]
+    WithinDistance {
+        /// How the distance is measured: in the units of the CRS in the plane, and otherwise in metres.
         metric: Metric,
+        /// Whether the distance must be less than `limit`, as in `ST_Distance(a, b) < limit`.
         strict: bool,
+        /// A number, which may differ from row to row. A NULL, NaN or negative limit matches nothing.
         limit: Expr,
     },
-    /// `b` is one of the `k` nearest to `a`.
+    /// `b` is one of the `k` nearest neighbours of `a`. Only a join has this relation.
+    #[non_exhaustive]
     Nearest {
+        /// How the distance is measured.
         metric: Metric,
+        /// The number of neighbours, at least 1.
         k: usize,
+        /// The greatest distance of a neighbour, or infinity.
         limit: f64,
     },
 }
 
-impl Relation {
-    /// The same for the kernels, which take a distance from each row.
-    pub fn condition(&self) -> Condition {
+impl SpatialRelation {
+    /// The relation for the join kernels, which read a distance limit from each row.
+    pub(crate) fn condition(&self) -> Condition {
         match *self {
-            Relation::Holds(predicate) => Condition::Holds(predicate),
-            Relation::Near { metric, strict, .. } => Condition::Near { metric, strict },
-            Relation::Nearest { metric, k, limit } => Condition::Nearest { metric, k, limit },
+            SpatialRelation::Predicate(predicate) => Condition::Holds(predicate),
+            SpatialRelation::WithinDistance { metric, strict, .. } => Condition::Near { metric, strict },
+            SpatialRelation::Nearest { metric, k, limit } => Condition::Nearest { metric, k, limit },
         }
     }
 }
 
-/// A relation from one geometry to another.
+/// A condition between two geometries that a spatial index can answer, in a normal form.
+///
+/// Different SQL gives the same condition: `ST_DWithin(a, b, 5)` and `5 >= ST_Distance(a, b)` are both
+/// [`SpatialRelation::WithinDistance`], and `NOT ST_Intersects(a, b)` is the predicate `Disjoint`.
 #[derive(Debug, Clone)]
-pub(crate) struct SpatialTest {
-    pub a: Expr,
-    pub b: Expr,
-    pub relation: Relation,
+pub struct SpatialCondition {
+    pub(crate) a: Expr,
+    pub(crate) b: Expr,
+    pub(crate) relation: SpatialRelation,
 }
 
-impl SpatialTest {
-    pub fn of(condition: &Expr) -> Option<Self> {
-        let test = |arguments: &[Expr], relation| {
+impl SpatialCondition {
+    /// The first geometry.
+    pub fn a(&self) -> &Expr {
+        &self.a
+    }
+
+    /// The second geometry.
+    pub fn b(&self) -> &Expr {
+        &self.b
+    }
+
+    /// What must hold from [`a`](Self::a) to [`b`](Self::b).
+    pub fn relation(&self) -> &SpatialRelation {
+        &self.relation
+    }
+
+    /// The condition that a bound expression states, if it is spatial and not volatile.
+    pub fn of(expr: &Expr) -> Option<Self> {
+        let between = |arguments: &[Expr], relation| {
             Some(Self { a: arguments[0].clone(), b: arguments[1].clone(), relation })
         };
-        match condition {
-            _ if condition.is_volatile() => None,
+        match expr {
+            _ if expr.is_volatile() => None,
             Expr::Not(negated) => {
                 match bound_call(negated).map(|(function, arguments)| (function.role, arguments))? {
                     (Role::Predicate(Predicate::Intersects), arguments) => {
-                        test(arguments, Relation::Holds(Predicate::Disjoint))
+                        between(arguments, SpatialRelation::Predicate(Predicate::Disjoint))
                     }
                     (Role::Predicate(Predicate::Disjoint), arguments) => {
-                        test(arguments, Relation::Holds(Predicate::Intersects))
+                        between(arguments, SpatialRelation::Predicate(Predicate::Intersects))
                     }
                     _ => None,
                 }
@@ -74,9 +103,9 @@ impl SpatialTest {
                 let Role::Distance(metric) = function.role else {
                     return None;
                 };
-                test(
+                between(
                     arguments,
-                    Relation::Near {
+                    SpatialRelation::WithinDistance {
                         metric,
                         strict: matches!(op, Operator::Lt | Operator::Gt),
                         limit: (**limit).clone(),
@@ -84,16 +113,23 @@ impl SpatialTest {
                 )
             }
             call => match bound_call(call).map(|(function, arguments)| (function.role, arguments))? {
-                (Role::Predicate(predicate), arguments) => test(arguments, Relation::Holds(predicate)),
-                (Role::WithinDistance(metric), arguments @ [_, _, limit]) => {
-                    test(arguments, Relation::Near { metric, strict: false, limit: limit.clone() })
+                (Role::Predicate(predicate), arguments) => {
+                    between(arguments, SpatialRelation::Predicate(predicate))
                 }
+                (Role::WithinDistance(metric), arguments @ [_, _, limit]) => between(
+                    arguments,
+                    SpatialRelation::WithinDistance { metric, strict: false, limit: limit.clone() },
+                ),
                 (Role::Nearest, arguments @ [_, _, k, on_sphere, limit]) => {
                     let metric =
                         if *on_sphere.as_literal()? == true.into() { Metric::Sphere } else { Metric::Planar };
-                    test(
+                    between(
                         arguments,
-                        Relation::Nearest { metric, k: number(k)? as usize, limit: number(limit)? },
+                        SpatialRelation::Nearest {
+                            metric,
+                            k: constant_number(k)? as usize,
+                            limit: constant_number(limit)?,
+                        },
                     )
                 }
                 _ => None,
@@ -101,59 +137,47 @@ impl SpatialTest {
         }
     }
 
-    /// The same test from `b` to `a`. Not for [`Relation::Nearest`].
-    pub fn swapped(self) -> Self {
+    /// The same condition from `b` to `a`. Not for [`SpatialRelation::Nearest`].
+    pub(crate) fn swapped(self) -> Self {
         let relation = match self.relation {
-            Relation::Holds(predicate) => Relation::Holds(predicate.converse()),
+            SpatialRelation::Predicate(predicate) => SpatialRelation::Predicate(predicate.converse()),
             symmetric => symmetric,
         };
         Self { a: self.b, b: self.a, relation }
     }
 
-    pub fn is_nearest(&self) -> bool {
-        matches!(self.relation, Relation::Nearest { .. })
+    pub(crate) fn is_nearest(&self) -> bool {
+        matches!(self.relation, SpatialRelation::Nearest { .. })
     }
 
+    /// How distances are measured. A topological predicate is planar.
     pub fn metric(&self) -> Metric {
         match self.relation {
-            Relation::Holds(_) => Metric::Planar,
-            Relation::Near { metric, .. } | Relation::Nearest { metric, .. } => metric,
+            SpatialRelation::Predicate(_) => Metric::Planar,
+            SpatialRelation::WithinDistance { metric, .. } | SpatialRelation::Nearest { metric, .. } => {
+                metric
+            }
         }
     }
 
-    /// Whether it holds only where boxes meet. Two empty geometries are equal, and have no box.
-    pub fn needs_boxes_to_meet(&self) -> bool {
-        !matches!(self.relation, Relation::Holds(Predicate::Disjoint | Predicate::Equals))
+    /// Whether a match implies that the bounding boxes intersect. Two empty geometries are equal, and have no
+    /// box.
+    pub(crate) fn needs_intersecting_boxes(&self) -> bool {
+        !matches!(self.relation, SpatialRelation::Predicate(Predicate::Disjoint | Predicate::Equals))
     }
 
     /// Whether boxes can rule pairs out. For `Disjoint` they only rule them in.
-    pub fn is_selective(&self) -> bool {
-        !matches!(self.relation, Relation::Holds(Predicate::Disjoint))
+    pub(crate) fn is_selective(&self) -> bool {
+        !matches!(self.relation, SpatialRelation::Predicate(Predicate::Disjoint))
     }
 }
 
-/// Shows an expression with its geometry constants as WKT, cut short.
-pub(super) struct Readable<'a>(pub &'a Expr);
-
-impl fmt::Display for Readable<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some((function, arguments)) = bound_call(self.0) {
-            let shown: Vec<_> = arguments.iter().map(|argument| Readable(argument).to_string()).collect();
-            return write!(f, "{}({})", function.name, shown.join(", "));
-        }
-        match self.0 {
-            Expr::Literal(ScalarValue::BinaryView(Some(wkb)), _)
-                if let Ok(geometry) = Geometry::from_wkb(wkb) =>
-            {
-                let wkt = geometry.to_string();
-                write!(f, "'{wkt:.32}{}'", if wkt.len() > 32 { "…" } else { "" })
-            }
-            Expr::BinaryExpr(BinaryExpr { left, op, right })
-                if bound_call(left).or(bound_call(right)).is_some() =>
-            {
-                write!(f, "{} {op} {}", Readable(left), Readable(right))
-            }
-            other => other.human_display().fmt(f),
-        }
+/// The WKB of a geometry constant, with no SRID. `None` for NULL and for anything but a literal.
+///
+/// Bytes are a literal of the same type, so call this only where a geometry is expected.
+pub fn constant_wkb(expr: &Expr) -> Option<&[u8]> {
+    match expr.as_literal()? {
+        ScalarValue::BinaryView(wkb) => wkb.as_deref(),
+        _ => None,
     }
 }

@@ -7,33 +7,37 @@ use kelir_core::plugin::common::{DFSchema, DFSchemaRef, Result};
 use kelir_core::plugin::logical::{LogicalPlan, UserDefinedLogicalNodeCore, WindowFunctionDefinition};
 use kelir_geometry::Metric;
 
-use super::test::Readable;
-use crate::bind::number;
+use super::display::Readable;
+use crate::bind::constant_number;
 use crate::functions::ClusterDbscan;
 
-/// DBSCAN: its input with the cluster of each row as one more column.
+/// DBSCAN clustering: the input's columns, then an `Int32` with each row's cluster, or NULL for noise.
+///
+/// A *core* row has at least `min_points` rows within `eps`, itself included. Core rows within `eps` of each
+/// other form a cluster. Any other row within `eps` of a core row joins its cluster, and may join either one
+/// if it is near two. Clusters are numbered from 0 in each partition.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(crate) struct Cluster {
-    pub input: LogicalPlan,
-    pub geometry: Expr,
-    pub partition_by: Vec<Expr>,
-    pub metric: Metric,
+pub struct Dbscan {
+    pub(crate) input: LogicalPlan,
+    pub(crate) geometry: Expr,
+    pub(crate) partition_by: Vec<Expr>,
+    pub(crate) metric: Metric,
     eps_bits: u64,
-    pub min_points: usize,
+    pub(crate) min_points: usize,
     column: String,
     schema: DFSchemaRef,
 }
 
-super::unordered!(Cluster);
+super::unordered!(Dbscan);
 
 fn with_cluster_column(input: &LogicalPlan, name: &str) -> Result<DFSchemaRef> {
     let added = DFSchema::try_from(Schema::new(vec![Field::new(name, DataType::Int32, true)]))?;
     input.schema().join(&added).map(Arc::new)
 }
 
-impl Cluster {
+impl Dbscan {
     /// The operator for a window expression over `input`, if that is a bound call of DBSCAN.
-    pub fn for_window(call: &Expr, input: &LogicalPlan) -> Option<Result<Self>> {
+    pub(crate) fn for_window(call: &Expr, input: &LogicalPlan) -> Option<Result<Self>> {
         let Expr::WindowFunction(window) = call.clone().unalias_nested().data else {
             return None;
         };
@@ -43,16 +47,27 @@ impl Cluster {
             return None;
         };
         let metric = function.inner().downcast_ref::<ClusterDbscan>()?.metric;
-        let (parameters, keys) =
-            ((metric, number(eps)?, number(min_points)? as usize), window.params.partition_by.clone());
-        Some(Self::new(input.clone(), geometry.clone(), keys, parameters, call.qualified_name().1))
+        let eps = constant_number(eps)?;
+        let min_points = constant_number(min_points)? as usize;
+        let keys = window.params.partition_by.clone();
+        Some(Self::new(
+            input.clone(),
+            geometry.clone(),
+            keys,
+            metric,
+            eps,
+            min_points,
+            call.qualified_name().1,
+        ))
     }
 
-    pub fn new(
+    pub(crate) fn new(
         input: LogicalPlan,
         geometry: Expr,
         partition_by: Vec<Expr>,
-        (metric, eps, min_points): (Metric, f64, usize),
+        metric: Metric,
+        eps: f64,
+        min_points: usize,
         column: String,
     ) -> Result<Self> {
         let schema = with_cluster_column(&input, &column)?;
@@ -68,12 +83,38 @@ impl Cluster {
         })
     }
 
+    /// The rows that the operator reads.
+    pub fn input(&self) -> &LogicalPlan {
+        &self.input
+    }
+
+    /// The geometry of each row.
+    pub fn geometry(&self) -> &Expr {
+        &self.geometry
+    }
+
+    /// Rows that differ in these keys are clustered separately.
+    pub fn partition_by(&self) -> &[Expr] {
+        &self.partition_by
+    }
+
+    /// How distances are measured.
+    pub fn metric(&self) -> Metric {
+        self.metric
+    }
+
+    /// The number of rows within [`eps`](Self::eps) that makes a core row.
+    pub fn min_points(&self) -> usize {
+        self.min_points
+    }
+
+    /// The radius of a neighbourhood: in the units of the CRS in the plane, and otherwise in metres.
     pub fn eps(&self) -> f64 {
         f64::from_bits(self.eps_bits)
     }
 }
 
-impl UserDefinedLogicalNodeCore for Cluster {
+impl UserDefinedLogicalNodeCore for Dbscan {
     fn name(&self) -> &str {
         "Dbscan"
     }
@@ -97,7 +138,8 @@ impl UserDefinedLogicalNodeCore for Cluster {
     }
 
     fn with_exprs_and_inputs(&self, mut exprs: Vec<Expr>, mut inputs: Vec<LogicalPlan>) -> Result<Self> {
-        let (input, geometry) = (inputs.swap_remove(0), exprs.remove(0));
+        let input = inputs.swap_remove(0);
+        let geometry = exprs.remove(0);
         Ok(Self {
             schema: with_cluster_column(&input, &self.column)?,
             input,

@@ -1,26 +1,57 @@
 use std::fmt;
 
-use kelir_core::Expr;
+use kelir_core::plugin::Node;
 use kelir_core::plugin::common::{DFSchemaRef, Result};
 use kelir_core::plugin::logical::{LogicalPlan, UserDefinedLogicalNodeCore};
+use kelir_core::{Error, Expr};
 
-use super::SpatialTest;
-use super::test::Readable;
+use super::SpatialCondition;
+use super::display::Readable;
+use crate::estimate::condition_selectivity;
 
 /// Keeps the rows whose geometry stands in a relation to one constant geometry.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Hash)]
-pub(crate) struct SpatialFilter {
-    pub input: LogicalPlan,
-    pub condition: Expr,
+pub struct SpatialFilter {
+    pub(crate) input: LogicalPlan,
+    pub(crate) predicate: Expr,
 }
 
 impl SpatialFilter {
-    /// The test in `condition` from the rows to the constant, if it is one of that kind.
-    pub fn test_in(condition: &Expr) -> Option<SpatialTest> {
-        let test = SpatialTest::of(condition).filter(|test| !test.is_nearest())?;
-        match (test.a.any_column_refs(), test.b.any_column_refs()) {
-            (true, false) => Some(test),
-            (false, true) => Some(test.swapped()),
+    /// The rows that the operator reads.
+    pub fn input(&self) -> &LogicalPlan {
+        &self.input
+    }
+
+    /// The condition as a boolean expression over the input.
+    pub fn predicate(&self) -> &Expr {
+        &self.predicate
+    }
+
+    /// The condition, with the row's geometry as `a` and the constant as `b`.
+    ///
+    /// `b` reads no column, but need not be a literal: a subquery has its value only in the task's plan.
+    pub fn condition(&self) -> Result<SpatialCondition, Error> {
+        Self::condition_in(&self.predicate)
+            .ok_or_else(|| Error::internal("a spatial filter has no spatial condition"))
+    }
+
+    /// The estimated number of rows whose bounding boxes pass, and so need the exact test. `node` is this
+    /// filter's own.
+    pub fn candidate_rows(&self, node: &Node<'_>) -> f64 {
+        let input = node.inputs()[0].estimate();
+        let Ok(condition) = self.condition() else {
+            return input.rows;
+        };
+        let selectivity = condition_selectivity(&condition, self.input.schema(), input, node.planner());
+        (input.rows * selectivity.candidates).max(node.estimate().rows)
+    }
+
+    /// The condition from a row to a constant that `predicate` states, if it is of that kind.
+    pub(crate) fn condition_in(predicate: &Expr) -> Option<SpatialCondition> {
+        let condition = SpatialCondition::of(predicate).filter(|condition| !condition.is_nearest())?;
+        match (condition.a.any_column_refs(), condition.b.any_column_refs()) {
+            (true, false) => Some(condition),
+            (false, true) => Some(condition.swapped()),
             _ => None,
         }
     }
@@ -40,15 +71,15 @@ impl UserDefinedLogicalNodeCore for SpatialFilter {
     }
 
     fn expressions(&self) -> Vec<Expr> {
-        vec![self.condition.clone()]
+        vec![self.predicate.clone()]
     }
 
     fn fmt_for_explain(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "SpatialFilter: {}", Readable(&self.condition))
+        write!(f, "SpatialFilter: {}", Readable(&self.predicate))
     }
 
     fn with_exprs_and_inputs(&self, mut exprs: Vec<Expr>, mut inputs: Vec<LogicalPlan>) -> Result<Self> {
-        Ok(Self { input: inputs.swap_remove(0), condition: exprs.swap_remove(0) })
+        Ok(Self { input: inputs.swap_remove(0), predicate: exprs.swap_remove(0) })
     }
 
     fn necessary_children_exprs(&self, output_columns: &[usize]) -> Option<Vec<Vec<usize>>> {

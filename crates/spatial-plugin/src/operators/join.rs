@@ -2,38 +2,63 @@ use std::fmt;
 use std::sync::Arc;
 
 use kelir_core::arrow::datatypes::DataType;
+use kelir_core::plugin::Node;
 use kelir_core::plugin::common::{DFSchema, DFSchemaRef, Result};
 use kelir_core::plugin::logical::{
     BinaryExpr, ExprSchemable, LogicalPlan, Operator, UserDefinedLogicalNodeCore, build_join_schema, lit,
 };
 use kelir_core::{Error, Expr, JoinType};
 
-use super::test::Readable;
-use super::{Relation, SpatialTest};
+use super::display::Readable;
+use super::{SpatialCondition, SpatialRelation};
+use crate::estimate::join_pairs;
 
-/// One side of a join.
+/// One side of a join. As a `usize` it is the position of that input.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Hand {
+pub enum JoinSide {
+    /// The first input.
     Left = 0,
+    /// The second input.
     Right = 1,
 }
 
-impl Hand {
-    pub const BOTH: [Hand; 2] = [Hand::Left, Hand::Right];
+impl JoinSide {
+    /// Both sides, in the order of the inputs.
+    pub const BOTH: [JoinSide; 2] = [JoinSide::Left, JoinSide::Right];
 
-    pub fn other(self) -> Hand {
-        if self == Hand::Left { Hand::Right } else { Hand::Left }
+    /// The opposite side.
+    pub fn other(self) -> JoinSide {
+        if self == JoinSide::Left { JoinSide::Right } else { JoinSide::Left }
     }
 }
 
-/// A join of any type whose condition holds a spatial test from one side to the other.
+/// Where an output column of a [`SpatialJoin`] comes from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ColumnSource {
+    /// A column of an input. In an outer join it is NULL beside an unmatched row of the other side.
+    Input {
+        /// Which input.
+        side: JoinSide,
+        /// The position in that input's schema.
+        index: usize,
+    },
+    /// The flag of a mark join: whether the row has a match. Never NULL.
+    Mark,
+}
+
+/// A join of any type on one spatial [condition](Self::condition) and any number of
+/// [residual](Self::residual) terms.
+///
+/// The output need not have all columns of the inputs, and may have none: see
+/// [`output_columns`](Self::output_columns).
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(crate) struct SpatialJoin {
-    pub inputs: [LogicalPlan; 2],
-    pub join_type: JoinType,
-    /// The spatial test, then the further conditions.
-    pub terms: Vec<Expr>,
-    /// Which columns of the whole join are given; all if `None`. Gathering is much of a join's work.
+pub struct SpatialJoin {
+    pub(crate) inputs: [LogicalPlan; 2],
+    pub(crate) join_type: JoinType,
+    /// The spatial condition, then the residual terms.
+    pub(crate) terms: Vec<Expr>,
+    /// The projection of the join's columns, or `None` for all. Materializing them is much of a join's work.
     output: Option<Vec<usize>>,
     schema: DFSchemaRef,
 }
@@ -41,13 +66,73 @@ pub(crate) struct SpatialJoin {
 super::unordered!(SpatialJoin);
 
 impl SpatialJoin {
-    pub fn new(inputs: [LogicalPlan; 2], join_type: JoinType, terms: Vec<Expr>) -> Result<Self> {
+    /// The input on one side.
+    pub fn input(&self, side: JoinSide) -> &LogicalPlan {
+        &self.inputs[side as usize]
+    }
+
+    /// The type: inner, outer, semi, anti or mark.
+    pub fn join_type(&self) -> JoinType {
+        self.join_type
+    }
+
+    /// The spatial condition as a boolean expression over [both inputs](Self::both_schemas).
+    pub fn predicate(&self) -> &Expr {
+        &self.terms[0]
+    }
+
+    /// The spatial condition, with `a` from the left input and `b` from the right.
+    ///
+    /// A kNN join is the exception, as it cannot be reversed: `b` is from the
+    /// [side of the neighbours](Self::neighbour_side), which may be the left.
+    pub fn condition(&self) -> Result<SpatialCondition, Error> {
+        self.condition_towards(self.neighbour_side().unwrap_or(JoinSide::Right))
+    }
+
+    /// The geometry that the condition reads from one side, as an expression over that input.
+    pub fn geometry(&self, side: JoinSide) -> Result<Expr, Error> {
+        let condition = self.condition()?;
+        Ok(if self.side_of(&condition.a) == Some(side) { condition.a } else { condition.b })
+    }
+
+    /// For a kNN join, the side among whose rows the neighbours are chosen.
+    pub fn neighbour_side(&self) -> Option<JoinSide> {
+        let condition = SpatialCondition::of(self.predicate())?;
+        if condition.is_nearest() { self.side_of(&condition.b) } else { None }
+    }
+
+    /// The other terms, over [both inputs](Self::both_schemas). A pair matches only if all are true, so an
+    /// outer join must test them before it decides that a row has no match.
+    ///
+    /// In a kNN join, an [equality](Self::equality) applies before the `k` neighbours are chosen, and every
+    /// other term after.
+    pub fn residual(&self) -> &[Expr] {
+        &self.terms[1..]
+    }
+
+    /// The source of each output column, in order.
+    pub fn output_columns(&self) -> Vec<ColumnSource> {
+        let source = |column: usize| match self.origin(column) {
+            Some((side, index)) => ColumnSource::Input { side, index },
+            None => ColumnSource::Mark,
+        };
+        self.output().into_iter().map(source).collect()
+    }
+
+    /// The estimated number of pairs whose bounding boxes pass, and so need the exact test. `node` is this
+    /// join's own.
+    pub fn candidate_pairs(&self, node: &Node<'_>) -> f64 {
+        let inputs = node.inputs();
+        join_pairs(self, [inputs[0].estimate(), inputs[1].estimate()], node.planner()).candidates
+    }
+
+    pub(crate) fn new(inputs: [LogicalPlan; 2], join_type: JoinType, terms: Vec<Expr>) -> Result<Self> {
         let schema = Arc::new(build_join_schema(inputs[0].schema(), inputs[1].schema(), &join_type)?);
         Ok(Self { inputs, join_type, terms, output: None, schema })
     }
 
     /// The same join with only these of its columns.
-    pub fn narrowed(self, columns: &[usize]) -> Result<Self> {
+    pub(crate) fn narrowed(self, columns: &[usize]) -> Result<Self> {
         let fields = columns
             .iter()
             .map(|&i| self.schema.qualified_field(i))
@@ -57,57 +142,61 @@ impl SpatialJoin {
     }
 
     /// For each of its columns, the position in the whole join.
-    pub fn output(&self) -> Vec<usize> {
+    pub(crate) fn output(&self) -> Vec<usize> {
         self.output.clone().unwrap_or_else(|| (0..self.schema.fields().len()).collect())
     }
 
     /// The side and position that a column of the whole join comes from; `None` for a mark.
-    pub fn origin(&self, column: usize) -> Option<(Hand, usize)> {
-        let width = |hand: Hand| self.inputs[hand as usize].schema().fields().len();
+    pub(crate) fn origin(&self, column: usize) -> Option<(JoinSide, usize)> {
+        let width = |side: JoinSide| self.inputs[side as usize].schema().fields().len();
         match self.kept_side() {
             Some(kept) => (column < width(kept)).then_some((kept, column)),
-            None if column < width(Hand::Left) => Some((Hand::Left, column)),
-            None => Some((Hand::Right, column - width(Hand::Left))),
+            None if column < width(JoinSide::Left) => Some((JoinSide::Left, column)),
+            None => Some((JoinSide::Right, column - width(JoinSide::Left))),
         }
     }
 
     /// For a semi, anti or mark join, the side whose rows it gives.
-    pub fn kept_side(&self) -> Option<Hand> {
+    pub fn kept_side(&self) -> Option<JoinSide> {
         match self.join_type {
-            JoinType::LeftSemi | JoinType::LeftAnti | JoinType::LeftMark => Some(Hand::Left),
-            JoinType::RightSemi | JoinType::RightAnti | JoinType::RightMark => Some(Hand::Right),
+            JoinType::LeftSemi | JoinType::LeftAnti | JoinType::LeftMark => Some(JoinSide::Left),
+            JoinType::RightSemi | JoinType::RightAnti | JoinType::RightMark => Some(JoinSide::Right),
             _ => None,
         }
     }
 
     /// Whether an outer join gives the rows of this side that have no match.
-    pub fn preserves(&self, hand: Hand) -> bool {
+    pub fn preserves(&self, side: JoinSide) -> bool {
         matches!(
-            (self.join_type, hand),
-            (JoinType::Full, _) | (JoinType::Left, Hand::Left) | (JoinType::Right, Hand::Right)
+            (self.join_type, side),
+            (JoinType::Full, _) | (JoinType::Left, JoinSide::Left) | (JoinType::Right, JoinSide::Right)
         )
     }
 
-    /// The columns of both sides, which is what the terms are over.
+    /// The columns of the left input and then of the right, which the condition and the residual terms read.
     pub fn both_schemas(&self) -> Result<DFSchema> {
         self.inputs[0].schema().join(self.inputs[1].schema())
     }
 
-    /// The side that has all the columns of `expr`, if it has any.
-    pub fn side_of(&self, expr: &Expr) -> Option<Hand> {
+    /// The side that has all the columns of `expr`. `None` if `expr` reads both sides or neither, or is
+    /// volatile.
+    pub fn side_of(&self, expr: &Expr) -> Option<JoinSide> {
         let columns = expr.column_refs();
-        let has_all = |hand: &Hand| {
-            columns.iter().all(|column| self.inputs[*hand as usize].schema().has_column(column))
+        if columns.is_empty() || expr.is_volatile() {
+            return None;
+        }
+        let has_all = |side: &JoinSide| {
+            columns.iter().all(|column| self.inputs[*side as usize].schema().has_column(column))
         };
-        Hand::BOTH.into_iter().find(has_all).filter(|_| !columns.is_empty() && !expr.is_volatile())
+        JoinSide::BOTH.into_iter().find(has_all)
     }
 
     /// The two operands in the order left, right, if each belongs to another side. The flag says
     /// whether that swapped them.
-    pub fn across<'a>(&self, first: &'a Expr, second: &'a Expr) -> Option<([&'a Expr; 2], bool)> {
+    pub(crate) fn across<'a>(&self, first: &'a Expr, second: &'a Expr) -> Option<([&'a Expr; 2], bool)> {
         match (self.side_of(first)?, self.side_of(second)?) {
-            (Hand::Left, Hand::Right) => Some(([first, second], false)),
-            (Hand::Right, Hand::Left) => Some(([second, first], true)),
+            (JoinSide::Left, JoinSide::Right) => Some(([first, second], false)),
+            (JoinSide::Right, JoinSide::Left) => Some(([second, first], true)),
             _ => None,
         }
     }
@@ -122,42 +211,43 @@ impl SpatialJoin {
         }
     }
 
-    /// The test in `term`, if an index can answer it for this join.
-    pub fn indexable(&self, term: &Expr) -> Option<SpatialTest> {
-        let test = SpatialTest::of(term)?;
-        self.across(&test.a, &test.b)?;
-        match &test.relation {
-            Relation::Near { limit, .. } => self.reaches(limit).map(|_| test.clone()),
-            _ => Some(test),
+    /// The spatial condition in `term`, if an index can answer it for this join.
+    pub(crate) fn indexable(&self, term: &Expr) -> Option<SpatialCondition> {
+        let condition = SpatialCondition::of(term)?;
+        self.across(&condition.a, &condition.b)?;
+        match &condition.relation {
+            SpatialRelation::WithinDistance { limit, .. } => self.reaches(limit).map(|_| condition.clone()),
+            _ => Some(condition),
         }
     }
 
-    /// The spatial test from the probing side to the `indexed` one.
-    pub fn test_towards(&self, indexed: Hand) -> Result<SpatialTest, Error> {
-        let test =
-            self.indexable(&self.terms[0]).ok_or_else(|| Error::internal("a spatial join lost its test"))?;
-        Ok(if self.side_of(&test.b) == Some(indexed) { test } else { test.swapped() })
+    /// The spatial condition from the probe side to the build side, which is the one that is indexed.
+    pub(crate) fn condition_towards(&self, build_side: JoinSide) -> Result<SpatialCondition, Error> {
+        let condition = self
+            .indexable(&self.terms[0])
+            .ok_or_else(|| Error::internal("a spatial join has no spatial condition"))?;
+        Ok(if self.side_of(&condition.b) == Some(build_side) { condition } else { condition.swapped() })
     }
 
     /// The sides that can be indexed: for nearest neighbours, only that of the neighbours.
-    pub fn indexable_sides(&self) -> Vec<Hand> {
-        let neighbours = SpatialTest::of(&self.terms[0])
-            .filter(SpatialTest::is_nearest)
-            .and_then(|test| self.side_of(&test.b));
-        neighbours.map_or(Hand::BOTH.to_vec(), |hand| vec![hand])
+    pub(crate) fn indexable_sides(&self) -> Vec<JoinSide> {
+        self.neighbour_side().map_or(JoinSide::BOTH.to_vec(), |side| vec![side])
     }
 
-    /// A distance as a sum of the left side's share and the right side's.
-    pub fn reaches(&self, limit: &Expr) -> Option<[Expr; 2]> {
+    /// Splits a distance limit into a sum of two expressions, one over the left input and one over the right.
+    pub(crate) fn reaches(&self, limit: &Expr) -> Option<[Expr; 2]> {
         match (self.side_of(limit), limit) {
             _ if !limit.any_column_refs() => Some([limit.clone(), lit(0.0)]),
-            (Some(Hand::Left), _) => Some([limit.clone(), lit(0.0)]),
-            (Some(Hand::Right), _) => Some([lit(0.0), limit.clone()]),
+            (Some(JoinSide::Left), _) => Some([limit.clone(), lit(0.0)]),
+            (Some(JoinSide::Right), _) => Some([lit(0.0), limit.clone()]),
             (None, Expr::BinaryExpr(BinaryExpr { left, op: Operator::Plus, right })) => {
                 // Only these add up exactly as two doubles do.
                 let data_type = limit.get_type(&self.both_schemas().ok()?).ok()?;
                 let exact = data_type.is_integer() || data_type == DataType::Float64;
-                self.across(left, right).filter(|_| exact).map(|(shares, _)| shares.map(Expr::clone))
+                if !exact {
+                    return None;
+                }
+                self.across(left, right).map(|(parts, _)| parts.map(Expr::clone))
             }
             (None, Expr::Cast(cast)) if *cast.field.data_type() == DataType::Float64 => {
                 self.reaches(&cast.expr)
@@ -169,7 +259,7 @@ impl SpatialJoin {
 
 impl UserDefinedLogicalNodeCore for SpatialJoin {
     fn name(&self) -> &str {
-        if SpatialTest::of(&self.terms[0]).is_some_and(|test| test.is_nearest()) {
+        if SpatialCondition::of(&self.terms[0]).is_some_and(|condition| condition.is_nearest()) {
             "NearestJoin"
         } else {
             "SpatialJoin"
@@ -209,12 +299,12 @@ impl UserDefinedLogicalNodeCore for SpatialJoin {
     }
 
     fn necessary_children_exprs(&self, output_columns: &[usize]) -> Option<Vec<Vec<usize>>> {
-        let (mut needed, output) = (vec![Vec::new(), Vec::new()], self.output());
-        let wanted = if self.output.is_some() { output } else { output_columns.to_vec() };
+        let mut needed = vec![Vec::new(), Vec::new()];
+        let wanted = self.output.as_deref().unwrap_or(output_columns);
         wanted
-            .into_iter()
-            .filter_map(|i| self.origin(i))
-            .for_each(|(hand, column)| needed[hand as usize].push(column));
+            .iter()
+            .filter_map(|&i| self.origin(i))
+            .for_each(|(side, column)| needed[side as usize].push(column));
         Some(needed)
     }
 }

@@ -1,21 +1,22 @@
-//! The logical spatial operators.
+//! The logical spatial operators. The rewrite rules build them, and a mapping in any crate can read them.
 
-mod cluster;
+mod condition;
+mod dbscan;
+mod display;
 mod filter;
 mod join;
 mod nearest;
-mod test;
 
 use std::sync::Arc;
 
 use kelir_core::plugin::logical::{Extension, LogicalPlan, UserDefinedLogicalNodeCore};
 pub(crate) use kelir_core::plugin::operator;
 
-pub(crate) use self::cluster::Cluster;
-pub(crate) use self::filter::SpatialFilter;
-pub(crate) use self::join::{Hand, SpatialJoin};
-pub(crate) use self::nearest::NearestSearch;
-pub(crate) use self::test::{Relation, SpatialTest};
+pub use self::condition::{SpatialCondition, SpatialRelation, constant_wkb};
+pub use self::dbscan::Dbscan;
+pub use self::filter::SpatialFilter;
+pub use self::join::{ColumnSource, JoinSide, SpatialJoin};
+pub use self::nearest::{NearestSearch, SearchOperands};
 
 pub(crate) fn into_plan(operator: impl UserDefinedLogicalNodeCore) -> LogicalPlan {
     LogicalPlan::Extension(Extension { node: Arc::new(operator) })

@@ -1,5 +1,5 @@
 //! Filter there, refine here: a server finds the rows whose boxes meet a constant geometry's, and the
-//! exact test runs in this process. It is the plan for a query whose exact test the server has declined.
+//! exact test runs in this process. This plan is used once the server has declined the exact test.
 //!
 //! ```text
 //! SpatialFilter: ST_Within(geom, 'POLYGON(…)')        SpatialFilter: ST_Within(geom, 'POLYGON(…)')
@@ -18,9 +18,9 @@ use kelir_geometry::{Covering, Metric};
 
 use super::everywhere;
 use super::filters::filtered;
-use crate::bind::number;
+use crate::bind::constant_number;
 use crate::functions::{covering_test, meets_covering};
-use crate::operators::{Relation, SpatialFilter, into_plan, operator};
+use crate::operators::{SpatialFilter, SpatialRelation, constant_wkb, into_plan, operator};
 
 pub(super) fn variant(plan: &LogicalPlan) -> Result<Option<Variant>> {
     let split = everywhere(plan.clone(), split_filter)?;
@@ -33,26 +33,25 @@ fn split_filter(plan: &LogicalPlan) -> Result<Option<LogicalPlan>> {
     };
     let is_split =
         matches!(&filter.input, LogicalPlan::Filter(below) if covering_test(&below.predicate).is_some());
-    match box_test(&filter.condition) {
+    match box_test(&filter.predicate) {
         Some(boxes) if !is_split => {
             let input = filtered(filter.input.clone(), vec![boxes])?;
-            Ok(Some(into_plan(SpatialFilter { input, condition: filter.condition.clone() })))
+            Ok(Some(into_plan(SpatialFilter { input, predicate: filter.predicate.clone() })))
         }
         _ => Ok(None),
     }
 }
 
-fn box_test(condition: &Expr) -> Option<Expr> {
-    let test = SpatialFilter::test_in(condition).filter(|test| test.needs_boxes_to_meet())?;
-    let reach = match &test.relation {
-        Relation::Holds(_) => 0.0,
-        Relation::Near { metric: Metric::Planar, limit, .. } => number(limit)?,
+fn box_test(predicate: &Expr) -> Option<Expr> {
+    let condition =
+        SpatialFilter::condition_in(predicate).filter(|condition| condition.needs_intersecting_boxes())?;
+    let reach = match &condition.relation {
+        SpatialRelation::Predicate(_) => 0.0,
+        SpatialRelation::WithinDistance { metric: Metric::Planar, limit, .. } => constant_number(limit)?,
         _ => return None,
     };
-    let ScalarValue::BinaryView(Some(constant)) = test.b.as_literal()? else {
-        return None;
-    };
+    let constant = constant_wkb(&condition.b)?;
     let mut covering = Covering::default();
     covering.add(&wkb::bounds(constant).ok()?, reach);
-    Some(meets_covering(test.a, lit(ScalarValue::BinaryView(Some(covering.to_wkb())))))
+    Some(meets_covering(condition.a, lit(ScalarValue::BinaryView(Some(covering.to_wkb())))))
 }

@@ -1,3 +1,14 @@
+//! Turns each spatial condition between a row and a constant into a [`SpatialFilter`].
+//!
+//! ```text
+//! Filter: ST_Within(geom, 'POLYGON(…)') AND age > 9   =>   SpatialFilter: ST_Within(geom, 'POLYGON(…)')
+//!   Scan: trees                                              Filter: age > 9
+//!                                                              Scan: trees
+//! ```
+//!
+//! The rule must not fire for a condition under `OR`, which a row need not pass, nor for one between two
+//! columns, which has no constant to prepare or to search an index with.
+
 use kelir_core::Result;
 use kelir_core::plugin::logical::utils::{conjunction, split_conjunction_owned};
 use kelir_core::plugin::logical::{Expr, Filter, LogicalPlan};
@@ -20,12 +31,12 @@ pub(super) fn extract(plan: &LogicalPlan) -> Result<Option<LogicalPlan>> {
     };
     let terms = split_conjunction_owned(filter.predicate.clone());
     let (spatial, plain): (Vec<_>, Vec<_>) =
-        terms.into_iter().partition(|term| SpatialFilter::test_in(term).is_some());
+        terms.into_iter().partition(|term| SpatialFilter::condition_in(term).is_some());
     if spatial.is_empty() {
         return Ok(None);
     }
     let input = filtered(filter.input.as_ref().clone(), plain)?;
     Ok(Some(
-        spatial.into_iter().fold(input, |input, condition| into_plan(SpatialFilter { input, condition })),
+        spatial.into_iter().fold(input, |input, predicate| into_plan(SpatialFilter { input, predicate })),
     ))
 }

@@ -1,8 +1,19 @@
-//! The order of three or more tables that inner joins link by spatial tests.
+//! Orders three or more tables that inner joins link by spatial conditions.
 //!
-//! DataFusion orders joins only by their equality keys, and would leave a cross product between two
-//! tables that are each linked to a third. Here the linked pair with the smallest estimated result
-//! is joined first, again and again, so a cross product is made only where the query has no link.
+//! DataFusion orders joins only by their equality keys, and would leave a cross product between two tables
+//! that are each linked to a third. This rule is greedy: it repeatedly joins the linked pair with the
+//! smallest estimated cardinality, so a cross product remains only where the query has no link.
+//!
+//! ```text
+//! Join: ST_Within(a.g, c.g) AND ST_Within(b.g, c.g)   =>   Join: ST_Within(b.g, c.g)
+//!   Cross Join                                               Join: ST_Within(a.g, c.g)
+//!     Scan: a                                                  Scan: a
+//!     Scan: b                                                  Scan: c
+//!   Scan: c                                                  Scan: b
+//! ```
+//!
+//! The rule must not reorder across an outer join, or a join with a volatile term such as `random() < 0.5`,
+//! since the result would change. Such a join counts as one table.
 
 use kelir_core::plugin::Planner;
 use kelir_core::plugin::common::NullEquality;
@@ -15,7 +26,7 @@ use kelir_core::{Error, JoinType, Result};
 
 use super::filters::filtered;
 use super::joins::terms_of;
-use crate::operators::SpatialTest;
+use crate::operators::SpatialCondition;
 
 pub(super) fn reorder(plan: LogicalPlan, planner: &Planner<'_>) -> Result<LogicalPlan> {
     let reordered = reorder_from(plan, planner)?;
@@ -23,7 +34,8 @@ pub(super) fn reorder(plan: LogicalPlan, planner: &Planner<'_>) -> Result<Logica
 }
 
 fn reorder_from(plan: LogicalPlan, planner: &Planner<'_>) -> Result<Transformed<LogicalPlan>> {
-    let (mut tables, mut terms) = (Vec::new(), Vec::new());
+    let mut tables = Vec::new();
+    let mut terms = Vec::new();
     flatten(&plan, &mut tables, &mut terms);
     let names_differ = || {
         tables[1..]
@@ -31,7 +43,7 @@ fn reorder_from(plan: LogicalPlan, planner: &Planner<'_>) -> Result<Transformed<
             .try_fold(tables[0].schema().as_ref().clone(), |all, table| all.join(table.schema()))
             .is_ok()
     };
-    if tables.len() < 3 || !terms.iter().any(|term| SpatialTest::of(term).is_some()) || !names_differ() {
+    if tables.len() < 3 || !terms.iter().any(|term| SpatialCondition::of(term).is_some()) || !names_differ() {
         let below = |input| Ok(reorder_from(input, planner)?);
         return Ok(plan.map_subqueries(below)?.transform_data(|plan| plan.map_children(below))?);
     }
@@ -49,7 +61,8 @@ fn reorder_from(plan: LogicalPlan, planner: &Planner<'_>) -> Result<Transformed<
             }
         }
         let (_, (i, j), joined, unused) = best.ok_or_else(|| Error::internal("no two tables to join"))?;
-        (parts[i], terms) = (joined, unused);
+        parts[i] = joined;
+        terms = unused;
         parts.remove(j);
     }
     let columns = plan.schema().columns().into_iter().map(Expr::Column);
@@ -86,7 +99,8 @@ fn join(left: &LogicalPlan, right: &LogicalPlan, terms: &[Expr]) -> Result<(Logi
             .all(|column| left.schema().has_column(column) || right.schema().has_column(column))
     };
     let (used, unused): (Vec<_>, Vec<_>) = terms.iter().cloned().partition(applies);
-    let (mut keys, mut rest) = (Vec::new(), Vec::new());
+    let mut keys = Vec::new();
+    let mut rest = Vec::new();
     for term in used {
         let key = match &term {
             Expr::BinaryExpr(BinaryExpr { left: a, op: Operator::Eq, right: b }) => {
@@ -99,7 +113,8 @@ fn join(left: &LogicalPlan, right: &LogicalPlan, terms: &[Expr]) -> Result<(Logi
             None => rest.push(term),
         }
     }
-    let (left, right) = (left.clone().into(), right.clone().into());
+    let left = left.clone().into();
+    let right = right.clone().into();
     let joined = Join::try_new(
         left,
         right,

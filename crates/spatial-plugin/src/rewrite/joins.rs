@@ -1,3 +1,17 @@
+//! Turns a join with a spatial condition into a [`SpatialJoin`], whose other terms become its residual
+//! filter. The join is then narrowed to the columns that the operator above it reads.
+//!
+//! ```text
+//! Projection: p.name                             =>   Projection: p.name
+//!   Join: p.id <> t.id AND ST_Covers(p.g, t.g)          SpatialJoin: ST_Covers(p.g, t.g), gives p.name
+//!     Scan: p                                             residual: p.id <> t.id
+//!     Scan: t                                             Scan: p
+//!                                                         Scan: t
+//! ```
+//!
+//! The rule must not fire unless each geometry comes from one side alone: no index answers
+//! `ST_Intersects(ST_Union(p.g, t.g), t.g)`. Nor does it fire for the null-aware anti join of `NOT IN`.
+
 use std::collections::BTreeSet;
 
 use kelir_core::Result;
@@ -6,9 +20,9 @@ use kelir_core::plugin::common::tree_node::{Transformed, TreeNode};
 use kelir_core::plugin::logical::utils::split_conjunction;
 use kelir_core::plugin::logical::{Expr, Join, LogicalPlan, Operator, binary_expr};
 
-use crate::operators::{SpatialJoin, SpatialTest, into_plan, operator};
+use crate::operators::{SpatialCondition, SpatialJoin, into_plan, operator};
 
-/// All that a join asks of a pair, its equality keys too.
+/// All terms of a join's condition, including its equality keys.
 pub(super) fn terms_of(join: &Join) -> Vec<Expr> {
     let equal = if join.null_equality == NullEquality::NullEqualsNull {
         Operator::IsNotDistinctFrom
@@ -19,11 +33,11 @@ pub(super) fn terms_of(join: &Join) -> Vec<Expr> {
     keys.chain(join.filter.iter().flat_map(split_conjunction).cloned()).collect()
 }
 
-/// The spatial join for these terms, on the test that `rank` puts first; none if it ranks none.
+/// The spatial join for these terms, on the condition with the lowest `rank`. `None` if no term has a rank.
 pub(super) fn spatial_join(
     join: &Join,
     terms: Vec<Expr>,
-    rank: impl Fn(&SpatialTest) -> Option<u8>,
+    rank: impl Fn(&SpatialCondition) -> Option<u8>,
 ) -> Result<Option<SpatialJoin>> {
     if join.null_aware || join.left.schema().join(join.right.schema()).is_err() {
         return Ok(None);
@@ -42,7 +56,8 @@ pub(super) fn extract(plan: &LogicalPlan) -> Result<Option<LogicalPlan>> {
     let LogicalPlan::Join(join) = plan else {
         return Ok(None);
     };
-    Ok(spatial_join(join, terms_of(join), |test| Some(u8::from(!test.is_selective())))?.map(into_plan))
+    Ok(spatial_join(join, terms_of(join), |condition| Some(u8::from(!condition.is_selective())))?
+        .map(into_plan))
 }
 
 /// Lets a spatial join give only the columns that the operator above it reads.

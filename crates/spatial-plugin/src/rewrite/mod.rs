@@ -1,12 +1,12 @@
-//! Turning SQL's own operators into spatial ones.
+//! The rules that turn SQL's own operators into spatial ones. Each module draws its rule's plans.
 
-mod clusters;
+mod dbscan;
+mod filter_refine;
 mod filters;
 mod join_order;
 mod joins;
 mod nearest;
-mod thinning;
-mod windows;
+mod runtime_filter;
 
 use kelir_core::Result;
 use kelir_core::plugin::common::tree_node::Transformed;
@@ -35,9 +35,11 @@ impl Rewrite for BeforeOptimizing {
     }
 
     fn rewrite(&self, plan: LogicalPlan, _: &Planner<'_>) -> Result<LogicalPlan> {
-        let plan = everywhere(everywhere(plan, nearest::extract_join)?, clusters::extract)?;
+        let plan = everywhere(plan, nearest::extract_join)?;
+        let plan = everywhere(plan, dbscan::extract)?;
+        let plan = everywhere(plan, nearest::refuse_stray_calls)?;
         // Later a projection may stand between a filter and its join.
-        everywhere(everywhere(plan, nearest::refuse_stray_calls)?, nearest::push_filter_to_probes)
+        everywhere(plan, nearest::push_filter_to_probes)
     }
 }
 
@@ -50,15 +52,16 @@ impl Rewrite for AfterOptimizing {
 
     fn rewrite(&self, plan: LogicalPlan, planner: &Planner<'_>) -> Result<LogicalPlan> {
         let plan = everywhere(join_order::reorder(plan, planner)?, nearest::push_filter_to_probes)?;
-        [nearest::extract_search, filters::extract, joins::extract, joins::narrow]
-            .into_iter()
-            .try_fold(plan, everywhere)
+        let plan = everywhere(plan, nearest::extract_search)?;
+        let plan = everywhere(plan, filters::extract)?;
+        let plan = everywhere(plan, joins::extract)?;
+        everywhere(plan, joins::narrow)
     }
 
     fn variants(&self, plan: &LogicalPlan, planner: &Planner<'_>) -> Result<Vec<Variant>> {
-        let mut variants = thinning::variants(plan, planner)?;
+        let mut variants = runtime_filter::variants(plan, planner)?;
         if planner.registry().is_cautious() {
-            variants.extend(windows::variant(plan)?);
+            variants.extend(filter_refine::variant(plan)?);
         }
         Ok(variants)
     }

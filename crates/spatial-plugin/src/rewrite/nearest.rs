@@ -1,4 +1,26 @@
-//! Nearest neighbours, as a join and as a search.
+//! Finds nearest-neighbour queries, as a join and as a search.
+//!
+//! `ST_KNN` makes a kNN join. A filter on the probe side alone then moves below it:
+//!
+//! ```text
+//! Filter: h.sold AND s.open     =>   Filter: s.open
+//!   Join: ST_KNN(h.g, s.g, 3)          NearestJoin: ST_KNN(h.g, s.g, 3)
+//!     Scan: h                            Filter: h.sold
+//!     Scan: s                              Scan: h
+//!                                        Scan: s
+//! ```
+//!
+//! `s.open` must not move: the open shops among the 3 nearest are not the 3 nearest open shops.
+//!
+//! A sort by distance with a limit gets a search below it, which an index can answer:
+//!
+//! ```text
+//! Sort: ST_Distance(g, 'POINT(1 2)'), fetch 3   =>   Sort: ST_Distance(g, 'POINT(1 2)'), fetch 3
+//!   Scan: s                                            NearestSearch: 3
+//!                                                        Scan: s
+//! ```
+//!
+//! That must not fire with `DESC`, `NULLS FIRST` or a second sort key, each of which picks other rows.
 
 use kelir_core::plugin::common::tree_node::{Transformed, TreeNode};
 use kelir_core::plugin::logical::utils::split_conjunction_owned;
@@ -8,7 +30,7 @@ use kelir_core::{Error, JoinType, Result};
 use super::filters::filtered;
 use super::joins::{spatial_join, terms_of};
 use crate::functions::{Role, bound_call};
-use crate::operators::{NearestSearch, SpatialJoin, SpatialTest, into_plan, operator};
+use crate::operators::{NearestSearch, SpatialCondition, SpatialJoin, into_plan, operator};
 
 fn is_knn(expr: &Expr) -> bool {
     bound_call(expr).is_some_and(|(function, _)| function.role == Role::Nearest)
@@ -16,7 +38,7 @@ fn is_knn(expr: &Expr) -> bool {
 
 /// `ST_KNN` in a join's `ON`, or in the `WHERE` right above a comma join.
 pub(super) fn extract_join(plan: &LogicalPlan) -> Result<Option<LogicalPlan>> {
-    let rank = |test: &SpatialTest| test.is_nearest().then_some(0);
+    let rank = |condition: &SpatialCondition| condition.is_nearest().then_some(0);
     match (plan, plan.inputs().first()) {
         (LogicalPlan::Join(join), _) => Ok(spatial_join(join, terms_of(join), rank)?.map(into_plan)),
         (LogicalPlan::Filter(filter), Some(LogicalPlan::Join(join))) if join.join_type == JoinType::Inner => {
@@ -56,7 +78,7 @@ fn has_subquery(term: &Expr) -> bool {
     term.exists(|part| Ok(is_one(part))).unwrap_or(true)
 }
 
-/// A filter on the rows that look for neighbours may come first. One on the neighbours may not.
+/// Pushes the terms that read only the probe side below a kNN join.
 pub(super) fn push_filter_to_probes(plan: &LogicalPlan) -> Result<Option<LogicalPlan>> {
     let LogicalPlan::Filter(filter) = plan else {
         return Ok(None);

@@ -1,7 +1,20 @@
-//! Thinning the large side of a join at its source, by where and when the small side lies.
+//! Runtime filters: the large side of a join is filtered at its source by a summary of the small side.
+//! This is also known as semi-join reduction.
 //!
-//! The small side is summed up by scalar subqueries: a covering of boxes, and the ends of its times.
-//! A server can search those in its indexes, and a file can skip its parts by them.
+//! Scalar subqueries compute the summary: a *covering*, which is a few boxes that hold all its geometries,
+//! and the range of its times. A server can search its indexes by these, and a file can skip its parts. The
+//! result is a variant of the plan, which runs only if it is the cheaper one. `explain` calls it "one side
+//! thinned by the other".
+//!
+//! ```text
+//! SpatialJoin: ST_Covers(p.g, t.g)   =>   SpatialJoin: ST_Covers(p.g, t.g)
+//!   Scan: p                                 Scan: p
+//!   Scan: pg.t                              Filter: meets_covering(t.g, (SELECT covering(p.g) FROM p))
+//!                                             Scan: pg.t
+//! ```
+//!
+//! The rule must not filter a side whose unmatched rows are output, as in an outer, anti or mark join, nor
+//! either side of a kNN join, whose neighbours can lie at any distance.
 
 use kelir_core::aggregates::{max, min};
 use kelir_core::arrow::compute::{SortOptions, sort_limit};
@@ -16,30 +29,35 @@ use kelir_core::{Expr, JoinType, Result, lit};
 use kelir_geometry::{Covering, Metric};
 
 use super::filters::filtered;
-use crate::bind::number;
+use crate::bind::constant_number;
 use crate::functions::{covering_of, covering_test, meets_covering};
-use crate::operators::{Hand, Relation, SpatialFilter, SpatialJoin, into_plan, operator};
+use crate::operators::{JoinSide, SpatialFilter, SpatialJoin, SpatialRelation, into_plan, operator};
 use crate::wkb_column::layer;
 
-/// A smaller source is read whole sooner than a variant is planned.
-const FEWEST_ROWS: f64 = 5000.0;
+/// Reading a smaller source whole takes less time than planning a variant.
+const MIN_SOURCE_ROWS: f64 = 5000.0;
 
-/// One for each side of a join that may be worth thinning, the largest first.
+/// One variant for each side of a join that may be worth filtering, the largest source first.
 pub(super) fn variants(plan: &LogicalPlan, planner: &Planner<'_>) -> Result<Vec<Variant>> {
     let mut found = Vec::new();
     plan.apply(|node| {
         for (join, large) in
-            operator::<SpatialJoin>(node).into_iter().flat_map(|join| Hand::BOTH.map(|hand| (join, hand)))
+            operator::<SpatialJoin>(node).into_iter().flat_map(|join| JoinSide::BOTH.map(|side| (join, side)))
         {
-            found.extend(thinned(join, large, planner)?.map(|(rows, thinned)| (rows, node, thinned)));
+            found.extend(
+                with_runtime_filter(join, large, planner)?.map(|(rows, rewritten)| (rows, node, rewritten)),
+            );
         }
         Ok(TreeNodeRecursion::Continue)
     })?;
     found.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let variant = |(_, original, thinned): (f64, &LogicalPlan, LogicalPlan)| {
-        let replaced = plan.clone().transform_down_with_subqueries(|node| match node == *original {
-            true => Ok(Transformed::new(thinned.clone(), true, TreeNodeRecursion::Jump)),
-            false => Ok(Transformed::no(node)),
+    let variant = |(_, original, rewritten): (f64, &LogicalPlan, LogicalPlan)| {
+        let replaced = plan.clone().transform_down_with_subqueries(|node| {
+            if node == *original {
+                Ok(Transformed::new(rewritten.clone(), true, TreeNodeRecursion::Jump))
+            } else {
+                Ok(Transformed::no(node))
+            }
         });
         Ok(Variant::new("one side thinned by the other", replaced?.data))
     };
@@ -50,7 +68,9 @@ pub(super) fn variants(plan: &LogicalPlan, planner: &Planner<'_>) -> Result<Vec<
 fn scan_under(plan: &LogicalPlan) -> Option<&LogicalPlan> {
     match plan {
         LogicalPlan::TableScan(_) => Some(plan),
-        LogicalPlan::Filter(filter) if filter.predicate.is_volatile() || is_thinning(&filter.predicate) => {
+        LogicalPlan::Filter(filter)
+            if filter.predicate.is_volatile() || is_runtime_filter(&filter.predicate) =>
+        {
             None
         }
         LogicalPlan::Filter(_) | LogicalPlan::Projection(_) | LogicalPlan::SubqueryAlias(_) => {
@@ -60,7 +80,7 @@ fn scan_under(plan: &LogicalPlan) -> Option<&LogicalPlan> {
     }
 }
 
-fn is_thinning(predicate: &Expr) -> bool {
+fn is_runtime_filter(predicate: &Expr) -> bool {
     covering_test(predicate).is_some()
 }
 
@@ -106,7 +126,7 @@ impl Summary<'_> {
     fn expected_covering(&self, geometry: &Expr, reach: &Expr) -> Option<ScalarValue> {
         let schema = self.plan.schema();
         let sample = self.planner.estimate_column(geometry, schema, &self.estimate).sample?;
-        let usual = number(reach).or_else(|| number(&lit(self.end_of(reach, true)?)))?;
+        let usual = constant_number(reach).or_else(|| constant_number(&lit(self.end_of(reach, true)?)))?;
         let rows = if sample.is_complete() {
             self.estimate.rows.min(sample.values().len() as f64)
         } else {
@@ -145,20 +165,29 @@ impl Summary<'_> {
     }
 }
 
-/// The rows of the source under the `large` side, and the join with that side thinned.
-fn thinned(join: &SpatialJoin, large: Hand, planner: &Planner<'_>) -> Result<Option<(f64, LogicalPlan)>> {
-    let (side, small) = (&join.inputs[large as usize], &join.inputs[large.other() as usize]);
+/// The rows of the source under the `large` side, and the join with a runtime filter on that side.
+fn with_runtime_filter(
+    join: &SpatialJoin,
+    large: JoinSide,
+    planner: &Planner<'_>,
+) -> Result<Option<(f64, LogicalPlan)>> {
+    let side = &join.inputs[large as usize];
+    let small = &join.inputs[large.other() as usize];
     let is_semi = matches!(join.join_type, JoinType::LeftSemi | JoinType::RightSemi);
     let needs_all = join.preserves(large) || (join.kept_side() == Some(large) && !is_semi);
-    let (test, scan) = (join.test_towards(large)?, scan_under(side));
-    let is_thinnable = |scan: &&LogicalPlan| {
+    let condition = join.condition_towards(large)?;
+    let scan = scan_under(side);
+    let can_be_filtered = |scan: &&LogicalPlan| {
         scanned_source(scan).is_some_and(|(source, _)| !source.is_readable() || can_skip(source.as_ref()))
     };
-    let Some(scan) = scan.filter(is_thinnable).filter(|_| !needs_all && !test.is_nearest()) else {
+    if needs_all || condition.is_nearest() {
+        return Ok(None);
+    }
+    let Some(scan) = scan.filter(can_be_filtered) else {
         return Ok(None);
     };
     let whole = planner.estimate(scan);
-    if whole.rows < FEWEST_ROWS {
+    if whole.rows < MIN_SOURCE_ROWS {
         return Ok(None);
     }
     let summary = Summary { plan: small, estimate: planner.estimate(small), planner };
@@ -167,7 +196,7 @@ fn thinned(join: &SpatialJoin, large: Hand, planner: &Planner<'_>) -> Result<Opt
     }
 
     let mut times = Vec::new();
-    for term in &join.terms[1..] {
+    for term in join.residual() {
         let Expr::BinaryExpr(BinaryExpr { left, op, right }) = term else { continue };
         let (own, op, other) = if join.side_of(left) == Some(large) {
             (left, Some(*op), right)
@@ -182,14 +211,14 @@ fn thinned(join: &SpatialJoin, large: Hand, planner: &Planner<'_>) -> Result<Opt
             times.extend(summary.limit(own, op, other)?);
         }
     }
-    let reach = match &test.relation {
-        _ if !test.needs_boxes_to_meet() => None,
-        Relation::Holds(_) => Some(lit(0.0)),
-        Relation::Near { metric: Metric::Planar, limit, .. } => Some(limit.clone())
+    let reach = match &condition.relation {
+        _ if !condition.needs_intersecting_boxes() => None,
+        SpatialRelation::Predicate(_) => Some(lit(0.0)),
+        SpatialRelation::WithinDistance { metric: Metric::Planar, limit, .. } => Some(limit.clone())
             .filter(|limit| limit.as_literal().is_some() || join.side_of(limit) == Some(large.other())),
         _ => None,
     };
-    let column = at_scan(&test.b, side)?.filter(|geometry| geometry.try_as_col().is_some());
+    let column = at_scan(&condition.b, side)?.filter(|geometry| geometry.try_as_col().is_some());
     let can_be_searched = |geometry: &Expr| {
         let (source, _) = scanned_source(scan)?;
         let i = source.schema().index_of(&geometry.try_as_col()?.name).ok()?;
@@ -198,14 +227,14 @@ fn thinned(join: &SpatialJoin, large: Hand, planner: &Planner<'_>) -> Result<Opt
     let column = column.filter(|geometry| can_be_searched(geometry) == Some(true));
     let place = match column.zip(reach) {
         Some((geometry, reach)) => {
-            summary.covering(&test.a, reach)?.map(|boxes| meets_covering(geometry, boxes))
+            summary.covering(&condition.a, reach)?.map(|boxes| meets_covering(geometry, boxes))
         }
         None => None,
     };
 
     let skipping = times.iter().chain(&place).fold(scan.clone(), |scan, term| planner.skipping(scan, term));
     let source = filtered(filtered(skipping.clone(), times)?, Vec::from_iter(place))?;
-    // Of a file only what is skipped is saved, since the join drops a row as quickly as a filter.
+    // For a file, only skipped parts save time: the join drops a row as quickly as a filter would.
     let is_file = scanned_source(scan).is_some_and(|(source, _)| source.is_readable());
     if planner.estimate(if is_file { &skipping } else { &source }).rows * 2.0 > whole.rows {
         return Ok(None);

@@ -8,7 +8,7 @@ use kelir_core::arrow::compute::take;
 use kelir_core::arrow::datatypes::SchemaRef;
 use kelir_core::plugin::batch_of;
 
-use crate::operators::Hand;
+use crate::operators::JoinSide;
 
 /// Some rows of one side's batch.
 pub(super) type Taken<'a> = Option<(&'a RecordBatch, &'a UInt32Array)>;
@@ -18,7 +18,7 @@ pub(super) struct Gather {
     pub schema: SchemaRef,
     /// For each column, its side and its position among the columns kept of that side. `None` is a
     /// mark join's flag.
-    pub columns: Vec<Option<(Hand, usize)>>,
+    pub columns: Vec<Option<(JoinSide, usize)>>,
 }
 
 impl Gather {
@@ -26,11 +26,11 @@ impl Gather {
     pub fn batch(&self, sides: [Taken<'_>; 2], marks: &[bool]) -> Result<RecordBatch> {
         let rows = sides.iter().flatten().next().map_or(0, |(_, rows)| rows.len());
         let column = |(origin, field): (
-            &Option<(Hand, usize)>,
+            &Option<(JoinSide, usize)>,
             &Arc<kelir_core::arrow::datatypes::Field>,
         )|
          -> Result<ArrayRef> {
-            Ok(match origin.map(|(hand, column)| (sides[hand as usize], column)) {
+            Ok(match origin.map(|(side, column)| (sides[side as usize], column)) {
                 Some((Some((batch, rows)), column)) => take(batch.column(column), rows, None)?,
                 Some((None, _)) => new_null_array(field.data_type(), rows),
                 None => Arc::new(BooleanArray::from(marks.to_vec())),

@@ -1,7 +1,14 @@
-//! A spatial join of any type: one side is indexed, and the other streams past it.
+//! A spatial join of any type. The *build side* is read whole and indexed, and the *probe side*
+//! streams past it.
+//!
+//! The index gives candidate pairs by their bounding boxes. The exact test and the residual filter then
+//! keep the matches, and only those have their columns materialized.
 
-mod further;
+mod gather;
+mod output_parts;
 mod probe;
+mod residual;
+mod side_reader;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -23,37 +30,38 @@ use kelir_geometry::partition::Partitioner;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use self::further::{Further, columns_of, compares_columns};
+use self::gather::Gather;
+pub(crate) use self::output_parts::OutputParts;
+use self::output_parts::UnpairedRows;
 use self::probe::Probe;
-use super::gather::Gather;
-use super::join_side::{ReadSide, SideReader};
-use super::share::{Lone, Share};
-use crate::operators::{Hand, SpatialJoin};
+use self::residual::{ResidualFilter, columns_of, compares_columns};
+use self::side_reader::{ReadSide, SideReader};
+use crate::operators::{JoinSide, SpatialJoin};
 use crate::{Hints, data_error};
 
-/// An estimate may be wild, and even unused room is limited.
-const MOST_EXPECTED_ROWS: f64 = 16e6;
+/// Caps what is allocated in advance, since an estimate can be far too high.
+const MAX_EXPECTED_ROWS: f64 = 16e6;
 
 pub(crate) struct JoinRunner {
-    pub(super) indexed: Hand,
+    pub(super) build_side: JoinSide,
     pub(super) condition: Condition,
     index: IndexMode,
     readers: [SideReader; 2],
-    /// The columns of each side that the further conditions or the output need.
+    /// The columns of each side that the residual terms or the output need.
     kept: [Vec<usize>; 2],
     schemas: [SchemaRef; 2],
-    /// The further conditions that go before the exact spatial test, and the others.
-    before_exact: Option<Further>,
-    after_exact: Option<Further>,
+    /// The residual terms that go before the exact spatial test, and the others.
+    before_exact: Option<ResidualFilter>,
+    after_exact: Option<ResidualFilter>,
     output: Gather,
     gives_pairs: bool,
-    lone: [Lone; 2],
+    unpaired: [UnpairedRows; 2],
     candidates: Counter,
     pub(super) cancellation: Cancellation,
 }
 
-/// The indexed side while it is read. Each batch is added as it comes, so that its memory is used again.
-pub(crate) struct Indexing {
+/// The build side while it is read. Each batch is added as it comes, so that its memory is used again.
+pub(crate) struct BuildSideCollector {
     runner: Arc<JoinRunner>,
     gathered: Mutex<Gathered>,
 }
@@ -64,8 +72,12 @@ struct Gathered {
     batches: Vec<RecordBatch>,
 }
 
-/// One batch of a side, reduced to what the join keeps.
-struct Digest(ReadSide, RecordBatch);
+/// One batch of a side, reduced to what the join needs.
+struct SideBatch {
+    side: ReadSide,
+    /// The columns for the residual filter and the output.
+    kept: RecordBatch,
+}
 
 fn nullable(schema: &DFSchema) -> SchemaRef {
     Arc::new(Schema::new(
@@ -74,30 +86,31 @@ fn nullable(schema: &DFSchema) -> SchemaRef {
 }
 
 impl JoinRunner {
-    pub fn new(task: &Task, indexed: Hand, share: Share) -> Result<Arc<Self>> {
+    pub fn new(task: &Task, build_side: JoinSide, parts: OutputParts) -> Result<Arc<Self>> {
         let join = task.operator::<SpatialJoin>()?;
-        let test = join.test_towards(indexed)?;
-        // The bands settle an equality exactly.
-        let further = join.terms[1..].iter().filter(|term| join.equality(term).is_none()).cloned();
-        let (cheap, other): (Vec<_>, Vec<_>) = further.partition(compares_columns);
-        let further = [cheap, other].map(conjunction);
-        let tested: Vec<_> = further.iter().flatten().flat_map(|all| columns_of(all, join)).collect();
+        let condition = join.condition_towards(build_side)?;
+        // The index already tests equality keys exactly.
+        let residual = join.residual().iter().filter(|term| join.equality(term).is_none()).cloned();
+        let (cheap, other): (Vec<_>, Vec<_>) = residual.partition(compares_columns);
+        let residual = [cheap, other].map(conjunction);
+        let tested: Vec<_> = residual.iter().flatten().flat_map(|all| columns_of(all, join)).collect();
         let given: Vec<_> = join.output().into_iter().map(|i| join.origin(i)).collect();
-        let kept = Hand::BOTH.map(|hand| {
-            let needed = tested.iter().chain(given.iter().flatten()).filter(|(own, _)| *own == hand);
+        let kept = JoinSide::BOTH.map(|side| {
+            let needed = tested.iter().chain(given.iter().flatten()).filter(|(own, _)| *own == side);
             Vec::from_iter(needed.map(|(_, i)| *i).collect::<BTreeSet<_>>())
         });
         let among_kept =
-            |(hand, i): (Hand, usize)| (hand, kept[hand as usize].partition_point(|&other| other < i));
-        let compiled = |all: Expr| Further::new(&all, join, among_kept, task.evaluator());
-        let [before_exact, after_exact] = further.map(|all| all.map(compiled).transpose());
-        let lone =
-            |hand: Hand| if share.lone_rows[hand as usize] { Lone::of(join, hand) } else { Lone::None };
-        let reader = |hand| SideReader::new(join, &test, hand, task.evaluator());
+            |(side, i): (JoinSide, usize)| (side, kept[side as usize].partition_point(|&other| other < i));
+        let compiled = |all: Expr| ResidualFilter::new(&all, join, among_kept, task.evaluator());
+        let [before_exact, after_exact] = residual.map(|all| all.map(compiled).transpose());
+        let unpaired = |side: JoinSide| {
+            if parts.unpaired_rows[side as usize] { UnpairedRows::of(join, side) } else { UnpairedRows::None }
+        };
+        let reader = |side| SideReader::new(join, &condition, side, task.evaluator());
         Ok(Arc::new(Self {
-            indexed,
-            readers: [reader(Hand::Left)?, reader(Hand::Right)?],
-            condition: test.relation.condition(),
+            build_side,
+            readers: [reader(JoinSide::Left)?, reader(JoinSide::Right)?],
+            condition: condition.relation.condition(),
             index: Hints::of(task.registry()).index,
             schemas: [nullable(join.inputs[0].schema()), nullable(join.inputs[1].schema())],
             before_exact: before_exact?,
@@ -107,23 +120,26 @@ impl JoinRunner {
                 columns: given.into_iter().map(|origin| origin.map(among_kept)).collect(),
             },
             kept,
-            gives_pairs: share.pairs,
-            lone: Hand::BOTH.map(lone),
+            gives_pairs: parts.pairs,
+            unpaired: JoinSide::BOTH.map(unpaired),
             candidates: task.metrics().counter("candidates"),
             cancellation: task.cancellation().clone(),
         }))
     }
 
-    fn read(&self, hand: Hand, batch: RecordBatch) -> Result<Digest> {
-        let batch = conform(batch, &self.schemas[hand as usize])?;
-        Ok(Digest(self.readers[hand as usize].read(&batch)?, batch.project(&self.kept[hand as usize])?))
+    fn read(&self, side: JoinSide, batch: RecordBatch) -> Result<SideBatch> {
+        let batch = conform(batch, &self.schemas[side as usize])?;
+        Ok(SideBatch {
+            side: self.readers[side as usize].read(&batch)?,
+            kept: batch.project(&self.kept[side as usize])?,
+        })
     }
 
-    /// An indexed side that is still empty, with room for `expected_rows`.
-    pub fn indexing(self: &Arc<Self>, expected_rows: f64) -> Result<Indexing> {
-        let keys = KeyNumbers::new(self.readers[self.indexed as usize].key_types.iter().cloned())?;
-        let side = Side::with_capacity(expected_rows.min(MOST_EXPECTED_ROWS) as usize);
-        Ok(Indexing {
+    /// A build side that is still empty, with room for `expected_rows`.
+    pub fn indexing(self: &Arc<Self>, expected_rows: f64) -> Result<BuildSideCollector> {
+        let keys = KeyNumbers::new(self.readers[self.build_side as usize].key_types.iter().cloned())?;
+        let side = Side::with_capacity(expected_rows.min(MAX_EXPECTED_ROWS) as usize);
+        Ok(BuildSideCollector {
             runner: self.clone(),
             gathered: Mutex::new(Gathered { side, keys, batches: Vec::new() }),
         })
@@ -134,50 +150,50 @@ impl JoinRunner {
         self: &Arc<Self>,
         chunks: &[Chunk],
         reserved: Option<Reservation>,
-    ) -> Result<Arc<IndexedSide>> {
+    ) -> Result<Arc<BuildSide>> {
         let indexing = self.indexing(chunks.iter().map(Chunk::rows).sum::<usize>() as f64)?;
         chunks.par_iter().try_for_each(|chunk| indexing.add(chunk.read()?))?;
         indexing.build(reserved)
     }
 
-    /// The lone rows in a `batch` of the indexed side, given which of them have a match.
-    pub(super) fn lone_among(
+    /// The unpaired rows in a `batch` of the build side, given which of them have a match.
+    pub(super) fn unpaired_among(
         &self,
         batch: RecordBatch,
         is_matched: impl Fn(usize) -> bool,
     ) -> Result<RecordBatch> {
-        let kept = conform(batch, &self.schemas[self.indexed as usize])?
-            .project(&self.kept[self.indexed as usize])?;
-        self.lone_rows(self.indexed, &kept, 0..kept.num_rows(), is_matched)
+        let kept = conform(batch, &self.schemas[self.build_side as usize])?
+            .project(&self.kept[self.build_side as usize])?;
+        self.unpaired_rows(self.build_side, &kept, 0..kept.num_rows(), is_matched)
     }
 
-    /// The lone rows of one side among `rows`, given which of them have a match.
-    fn lone_rows(
+    /// The unpaired rows of one side among `rows`, given which of them have a match.
+    fn unpaired_rows(
         &self,
-        hand: Hand,
+        side: JoinSide,
         batch: &RecordBatch,
         rows: Range<usize>,
         is_matched: impl Fn(usize) -> bool,
     ) -> Result<RecordBatch> {
-        let lone = self.lone[hand as usize];
-        let chosen =
-            rows.filter(|&row| lone == Lone::AllWithMark || is_matched(row) == (lone == Lone::Matched));
+        let unpaired = self.unpaired[side as usize];
+        let chosen = rows.filter(|&row| {
+            unpaired == UnpairedRows::AllWithMark || is_matched(row) == (unpaired == UnpairedRows::Matched)
+        });
         let chosen = UInt32Array::from_iter_values(chosen.map(|row| row as u32));
-        let marks: Vec<bool> = chosen
-            .values()
-            .iter()
-            .filter(|_| lone == Lone::AllWithMark)
-            .map(|&row| is_matched(row as usize))
-            .collect();
-        self.output.batch(Hand::BOTH.map(|own| (own == hand).then_some((batch, &chosen))), &marks)
+        let marks: Vec<bool> = if unpaired == UnpairedRows::AllWithMark {
+            chosen.values().iter().map(|&row| is_matched(row as usize)).collect()
+        } else {
+            Vec::new()
+        };
+        self.output.batch(JoinSide::BOTH.map(|own| (own == side).then_some((batch, &chosen))), &marks)
     }
 }
 
-impl Indexing {
+impl BuildSideCollector {
     /// Any number of threads can add at once.
     pub fn add(&self, batch: RecordBatch) -> Result<()> {
-        let (Digest(side, kept), mut all) =
-            (self.runner.read(self.runner.indexed, batch)?, self.gathered.lock());
+        let SideBatch { side, kept } = self.runner.read(self.runner.build_side, batch)?;
+        let mut all = self.gathered.lock();
         let side = side.numbered(|values| Ok(all.keys.add(values)?.into_iter().map(Some).collect()))?;
         all.side.append(side);
         all.batches.push(kept);
@@ -185,9 +201,10 @@ impl Indexing {
     }
 
     /// Indexes what has been added, and leaves nothing. Call it on the workers.
-    pub fn build(&self, reserved: Option<Reservation>) -> Result<Arc<IndexedSide>> {
+    pub fn build(&self, reserved: Option<Reservation>) -> Result<Arc<BuildSide>> {
         let runner = self.runner.clone();
-        let (own, probing) = (runner.indexed as usize, runner.indexed.other() as usize);
+        let own = runner.build_side as usize;
+        let probing = runner.build_side.other() as usize;
         let nothing = runner.indexing(0.0)?.gathered.into_inner();
         let Gathered { side, keys, batches } = std::mem::replace(&mut *self.gathered.lock(), nothing);
         let reach = runner.readers[probing]
@@ -198,27 +215,27 @@ impl Indexing {
             move || concat_batches(&schema, &batches),
         );
         let matcher = matcher.map_err(data_error)?;
-        let matched = (0..if runner.lone[own] == Lone::None { 0 } else { matcher.rows() })
+        let matched = (0..if runner.unpaired[own] == UnpairedRows::None { 0 } else { matcher.rows() })
             .map(|_| AtomicBool::new(false))
             .collect();
-        Ok(Arc::new(IndexedSide { runner, matcher, rows: rows?, keys, matched, _reserved: reserved }))
+        Ok(Arc::new(BuildSide { runner, matcher, rows: rows?, keys, matched, _reserved: reserved }))
     }
 }
 
-pub(crate) struct IndexedSide {
+pub(crate) struct BuildSide {
     runner: Arc<JoinRunner>,
     pub(super) matcher: Matcher,
     rows: RecordBatch,
     keys: KeyNumbers,
-    /// Empty unless the join gives lone rows of this side.
+    /// Empty unless the join gives unpaired rows of this side.
     pub(super) matched: Vec<AtomicBool>,
     _reserved: Option<Reservation>,
 }
 
-impl IndexedSide {
+impl BuildSide {
     /// A batch of the other side as the kernels see it, and the columns that are kept of it.
     pub(super) fn probing(&self, batch: RecordBatch) -> Result<(Side, RecordBatch)> {
-        let Digest(side, rows) = self.runner.read(self.runner.indexed.other(), batch)?;
+        let SideBatch { side, kept: rows } = self.runner.read(self.runner.build_side.other(), batch)?;
         Ok((side.numbered(|values| self.keys.find(values))?, rows))
     }
 
@@ -239,27 +256,30 @@ impl IndexedSide {
         partitioner: Partitioner,
         wanted: usize,
     ) -> Result<(Vec<Batches>, usize)> {
-        let probing = self.runner.indexed.other();
+        let probing = self.runner.build_side.other();
         let batches = batches.into_iter().map(|batch| conform(batch, &self.runner.schemas[probing as usize]));
         let all =
             concat_batches(&self.runner.schemas[probing as usize], &batches.collect::<Result<Vec<_>>>()?)?;
         let side =
             self.runner.readers[probing as usize].read(&all)?.numbered(|values| self.keys.find(values))?;
-        let needs_all = !matches!(self.runner.lone[probing as usize], Lone::None | Lone::Matched);
+        let needs_all =
+            !matches!(self.runner.unpaired[probing as usize], UnpairedRows::None | UnpairedRows::Matched);
         let (needed, skipped): (Vec<_>, Vec<_>) = self
             .matcher
             .tasks(&side, partitioner, wanted)
             .into_iter()
             .partition(|(_, may_match)| *may_match || needs_all);
         let task = |rows: Vec<u32>| -> Batches {
-            let (all, indexed, rows) = (all.clone(), self.clone(), UInt32Array::from(rows));
+            let all = all.clone();
+            let build_side = self.clone();
+            let rows = UInt32Array::from(rows);
             Box::new((0..rows.len()).step_by(BATCH_ROWS).flat_map(move |start| {
                 let taken = kelir_core::arrow::compute::take_record_batch(
                     &all,
                     &rows.slice(start, BATCH_ROWS.min(rows.len() - start)),
                 );
-                let indexed = indexed.clone();
-                lazily(move || Ok(indexed.probe(taken?)))
+                let build_side = build_side.clone();
+                lazily(move || Ok(build_side.probe(taken?)))
             }))
         };
         Ok((needed.into_iter().map(|(part, _)| task(part.rows)).collect(), skipped.len()))
@@ -269,8 +289,8 @@ impl IndexedSide {
     pub fn finish(self: Arc<Self>) -> Batches {
         let rows = self.matched.len();
         Box::new((0..rows).step_by(BATCH_ROWS).map(move |start| {
-            self.runner.lone_rows(
-                self.runner.indexed,
+            self.runner.unpaired_rows(
+                self.runner.build_side,
                 &self.rows,
                 start..rows.min(start + BATCH_ROWS),
                 |row| self.matched[row].load(Relaxed),

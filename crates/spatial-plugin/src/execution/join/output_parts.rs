@@ -1,43 +1,46 @@
-//! A join's output as the sum of parts: its pairs, and the lone rows of each side.
+//! A join's output in parts: its matching pairs, and each side's *unpaired* rows.
+//!
+//! An unpaired row is output without a partner: the unmatched rows of an outer join, and every row of a semi,
+//! anti or mark join.
 
 use kelir_core::JoinType;
 
-use crate::operators::{Hand, SpatialJoin};
+use crate::operators::{JoinSide, SpatialJoin};
 
 /// Which rows of one side are given on their own, apart from pairs.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Lone {
+pub(super) enum UnpairedRows {
     None,
     Matched,
     Unmatched,
     AllWithMark,
 }
 
-impl Lone {
-    pub fn of(join: &SpatialJoin, hand: Hand) -> Self {
+impl UnpairedRows {
+    pub fn of(join: &SpatialJoin, side: JoinSide) -> Self {
         match join.join_type {
-            _ if join.preserves(hand) => Lone::Unmatched,
-            _ if join.kept_side() != Some(hand) => Lone::None,
-            JoinType::LeftSemi | JoinType::RightSemi => Lone::Matched,
-            JoinType::LeftAnti | JoinType::RightAnti => Lone::Unmatched,
-            _ => Lone::AllWithMark,
+            _ if join.preserves(side) => UnpairedRows::Unmatched,
+            _ if join.kept_side() != Some(side) => UnpairedRows::None,
+            JoinType::LeftSemi | JoinType::RightSemi => UnpairedRows::Matched,
+            JoinType::LeftAnti | JoinType::RightAnti => UnpairedRows::Unmatched,
+            _ => UnpairedRows::AllWithMark,
         }
     }
 }
 
 /// The parts that one run of a join gives.
 #[derive(Clone, Copy)]
-pub(crate) struct Share {
+pub(crate) struct OutputParts {
     pub pairs: bool,
     /// By side.
-    pub lone_rows: [bool; 2],
+    pub unpaired_rows: [bool; 2],
 }
 
-impl Share {
+impl OutputParts {
     pub fn all_of(join: &SpatialJoin) -> Self {
         Self {
             pairs: join.kept_side().is_none(),
-            lone_rows: Hand::BOTH.map(|hand| Lone::of(join, hand) != Lone::None),
+            unpaired_rows: JoinSide::BOTH.map(|side| UnpairedRows::of(join, side) != UnpairedRows::None),
         }
     }
 
@@ -45,14 +48,19 @@ impl Share {
     ///
     /// Only a row at home meets all its matches in one place. So a full join takes two runs, of
     /// which the second gives no pairs.
-    pub fn by_tiles(self, usual_home: Hand) -> Vec<(Hand, Share)> {
+    pub fn by_tiles(self, usual_home: JoinSide) -> Vec<(JoinSide, OutputParts)> {
         let homes =
-            [usual_home, usual_home.other()].into_iter().filter(|&hand| self.lone_rows[hand as usize]);
+            [usual_home, usual_home.other()].into_iter().filter(|&side| self.unpaired_rows[side as usize]);
         let run = |(i, home)| {
-            (home, Share { pairs: self.pairs && i == 0, lone_rows: Hand::BOTH.map(|hand| hand == home) })
+            (
+                home,
+                OutputParts {
+                    pairs: self.pairs && i == 0,
+                    unpaired_rows: JoinSide::BOTH.map(|side| side == home),
+                },
+            )
         };
-        Some(homes.enumerate().map(run).collect::<Vec<_>>())
-            .filter(|runs| !runs.is_empty())
-            .unwrap_or_else(|| vec![(usual_home, self)])
+        let runs: Vec<_> = homes.enumerate().map(run).collect();
+        if runs.is_empty() { vec![(usual_home, self)] } else { runs }
     }
 }

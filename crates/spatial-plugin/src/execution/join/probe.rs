@@ -1,4 +1,4 @@
-//! One batch of the streamed side against the index.
+//! Probes the build side's index with one batch of the probe side.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -9,17 +9,17 @@ use kelir_core::arrow::array::{RecordBatch, UInt32Array};
 use kelir_core::plugin::BATCH_ROWS;
 use kelir_geometry::join::{Pairs, Side};
 
-use super::{Further, IndexedSide};
+use super::gather::Taken;
+use super::output_parts::UnpairedRows;
+use super::{BuildSide, ResidualFilter};
 use crate::data_error;
-use crate::execution::gather::Taken;
-use crate::execution::share::Lone;
-use crate::operators::Hand;
+use crate::operators::JoinSide;
 
 /// One probing row can match every indexed row, so a chunk of pairs is cut to this size.
-const MOST_ROWS: usize = 4 * BATCH_ROWS;
+const MAX_ROWS: usize = 4 * BATCH_ROWS;
 
 pub(super) struct Probe {
-    indexed: Arc<IndexedSide>,
+    build_side: Arc<BuildSide>,
     side: Side,
     rows: RecordBatch,
     remaining: Range<usize>,
@@ -29,34 +29,44 @@ pub(super) struct Probe {
 }
 
 impl Probe {
-    pub fn new(indexed: Arc<IndexedSide>, batch: RecordBatch) -> Result<Self> {
-        let (side, rows) = indexed.probing(batch)?;
-        let gives_lone_rows = indexed.runner.lone[indexed.runner.indexed.other() as usize] != Lone::None;
-        let matched = vec![false; if gives_lone_rows { rows.num_rows() } else { 0 }];
+    pub fn new(build_side: Arc<BuildSide>, batch: RecordBatch) -> Result<Self> {
+        let (side, rows) = build_side.probing(batch)?;
+        let gives_unpaired_rows =
+            build_side.runner.unpaired[build_side.runner.build_side.other() as usize] != UnpairedRows::None;
+        let matched = vec![false; if gives_unpaired_rows { rows.num_rows() } else { 0 }];
         let none = UInt32Array::from(Vec::<u32>::new());
-        Ok(Self { remaining: 0..rows.num_rows(), pairs: [none.clone(), none], indexed, side, rows, matched })
+        Ok(Self {
+            remaining: 0..rows.num_rows(),
+            pairs: [none.clone(), none],
+            build_side,
+            side,
+            rows,
+            matched,
+        })
     }
 
     pub fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
-        let runner = self.indexed.runner.clone();
+        let runner = self.build_side.runner.clone();
         while !self.pairs[0].is_empty() || !self.remaining.is_empty() {
             runner.cancellation.check()?;
             if self.pairs[0].is_empty() {
-                let matcher = &self.indexed.matcher;
-                let found = match runner.before_exact.is_some() {
-                    true => matcher.next_candidates(&self.side, &mut self.remaining),
-                    false => matcher.next_pairs(&self.side, &mut self.remaining),
+                let matcher = &self.build_side.matcher;
+                let found = if runner.before_exact.is_some() {
+                    matcher.next_candidates(&self.side, &mut self.remaining)
+                } else {
+                    matcher.next_pairs(&self.side, &mut self.remaining)
                 };
                 let found = found.map_err(data_error)?;
                 runner.candidates.add(found.candidates);
                 self.pairs = [found.probes.into(), found.matches.into()];
             }
-            let (all, taken) = (self.pairs[0].len(), self.pairs[0].len().min(MOST_ROWS));
+            let all = self.pairs[0].len();
+            let taken = all.min(MAX_ROWS);
             let mut pairs = self.pairs.each_ref().map(|rows| rows.slice(0, taken));
             if runner.before_exact.is_some() {
                 pairs = self.passing(&runner.before_exact, pairs)?;
                 let mut left = Pairs::new(pairs[0].values().to_vec(), pairs[1].values().to_vec());
-                self.indexed.matcher.refine(&self.side, &mut left).map_err(data_error)?;
+                self.build_side.matcher.refine(&self.side, &mut left).map_err(data_error)?;
                 pairs = [left.probes.into(), left.matches.into()];
             }
             let pairs = self.passing(&runner.after_exact, pairs)?;
@@ -69,24 +79,30 @@ impl Probe {
         let matched = std::mem::take(&mut self.matched);
         (!matched.is_empty())
             .then(|| {
-                runner.lone_rows(runner.indexed.other(), &self.rows, 0..matched.len(), |row| matched[row])
+                runner.unpaired_rows(runner.build_side.other(), &self.rows, 0..matched.len(), |row| {
+                    matched[row]
+                })
             })
             .transpose()
     }
 
     fn sides<'a>(&'a self, [probes, matches]: &'a [UInt32Array; 2]) -> [Taken<'a>; 2] {
-        Hand::BOTH.map(|hand| {
-            Some(if hand == self.indexed.runner.indexed {
-                (&self.indexed.rows, matches)
+        JoinSide::BOTH.map(|side| {
+            Some(if side == self.build_side.runner.build_side {
+                (&self.build_side.rows, matches)
             } else {
                 (&self.rows, probes)
             })
         })
     }
 
-    fn passing(&self, further: &Option<Further>, pairs: [UInt32Array; 2]) -> Result<[UInt32Array; 2]> {
-        match further {
-            Some(further) if !pairs[0].is_empty() => further.passing(&pairs, self.sides(&pairs)),
+    fn passing(
+        &self,
+        residual: &Option<ResidualFilter>,
+        pairs: [UInt32Array; 2],
+    ) -> Result<[UInt32Array; 2]> {
+        match residual {
+            Some(residual) if !pairs[0].is_empty() => residual.passing(&pairs, self.sides(&pairs)),
             _ => Ok(pairs),
         }
     }
@@ -96,7 +112,7 @@ impl Probe {
             probes.values().iter().for_each(|&row| self.matched[row as usize] = true);
         }
         // Reading first keeps the cache line shared between the threads.
-        let flags = matches.values().iter().map_while(|&row| self.indexed.matched.get(row as usize));
+        let flags = matches.values().iter().map_while(|&row| self.build_side.matched.get(row as usize));
         flags.filter(|flag| !flag.load(Relaxed)).for_each(|flag| flag.store(true, Relaxed));
     }
 }

@@ -1,4 +1,4 @@
-//! The conditions of a join beside its spatial one.
+//! The residual filter: the terms of a join beside its spatial condition, tested on each pair.
 
 use std::collections::BTreeSet;
 
@@ -12,19 +12,19 @@ use kelir_core::plugin::physical::PhysicalExprRef;
 use kelir_core::plugin::{Evaluator, evaluate};
 use kelir_core::{Expr, Result};
 
+use super::gather::{Gather, Taken};
 use super::nullable;
-use crate::execution::gather::{Gather, Taken};
-use crate::operators::{Hand, SpatialJoin};
+use crate::operators::{JoinSide, SpatialJoin};
 
 /// A side, and the number of a column in it.
-type Place = (Hand, usize);
+type Place = (JoinSide, usize);
 
-pub(super) struct Further {
+pub(super) struct ResidualFilter {
     gather: Gather,
     condition: PhysicalExprRef,
 }
 
-/// Such a term, as in `a.id < b.id`, costs less than any spatial test, and fails for no pair.
+/// A term such as `a.id < b.id` is cheaper than any spatial test and raises no error, so it can go first.
 pub(super) fn compares_columns(term: &Expr) -> bool {
     use Operator::{Gt, GtEq, Lt, LtEq, NotEq};
     matches!(term, Expr::BinaryExpr(BinaryExpr { left, op: Lt | LtEq | Gt | GtEq | NotEq, right })
@@ -34,13 +34,13 @@ pub(super) fn compares_columns(term: &Expr) -> bool {
 /// The columns that `condition` reads, each once.
 pub(super) fn columns_of(condition: &Expr, join: &SpatialJoin) -> Vec<Place> {
     let place = |column| {
-        (0..2).find_map(|hand| Some((hand, join.inputs[hand].schema().maybe_index_of_column(column)?)))
+        (0..2).find_map(|side| Some((side, join.inputs[side].schema().maybe_index_of_column(column)?)))
     };
     let places: BTreeSet<_> = condition.column_refs().into_iter().filter_map(place).collect();
-    places.into_iter().map(|(hand, i)| (Hand::BOTH[hand], i)).collect()
+    places.into_iter().map(|(side, i)| (JoinSide::BOTH[side], i)).collect()
 }
 
-impl Further {
+impl ResidualFilter {
     /// `among_kept` gives an input's column its place among those that the join keeps.
     pub fn new(
         condition: &Expr,
@@ -49,7 +49,7 @@ impl Further {
         evaluator: &Evaluator,
     ) -> Result<Self> {
         let tested = columns_of(condition, join);
-        let fields = tested.iter().map(|&(hand, i)| join.inputs[hand as usize].schema().qualified_field(i));
+        let fields = tested.iter().map(|&(side, i)| join.inputs[side as usize].schema().qualified_field(i));
         let schema = DFSchema::new_with_metadata(
             fields.map(|(table, field)| (table.cloned(), field.clone())).collect(),
             Default::default(),

@@ -10,7 +10,7 @@ use kelir_core::plugin::{Evaluator, evaluate, evaluate_all};
 use kelir_core::{Error, Expr, Result};
 use kelir_geometry::join::{Band, Reach, Side};
 
-use crate::operators::{Hand, Relation, SpatialJoin, SpatialTest};
+use crate::operators::{JoinSide, SpatialCondition, SpatialJoin, SpatialRelation};
 use crate::wkb_column::layer;
 
 pub(super) struct SideReader {
@@ -29,22 +29,35 @@ pub(super) struct ReadSide {
 }
 
 impl SideReader {
-    pub fn new(join: &SpatialJoin, test: &SpatialTest, hand: Hand, evaluator: &Evaluator) -> Result<Self> {
-        let schema = join.inputs[hand as usize].schema();
+    pub fn new(
+        join: &SpatialJoin,
+        condition: &SpatialCondition,
+        side: JoinSide,
+        evaluator: &Evaluator,
+    ) -> Result<Self> {
+        let schema = join.inputs[side as usize].schema();
         let compile = |expr: &Expr| evaluator.compile(expr, schema);
-        let reach = match &test.relation {
-            Relation::Near { limit, .. } => {
+        let reach = match &condition.relation {
+            SpatialRelation::WithinDistance { limit, .. } => {
                 Some(join.reaches(limit).ok_or_else(|| Error::internal("a distance cannot be split"))?)
             }
             _ => None,
         };
-        // For nearest neighbours a range would choose among the candidates, where it must thin the result.
-        let range = two_sided_range(join).filter(|_| !test.is_nearest()).map(|ranges| ranges[hand as usize]);
+        // For nearest neighbours a range would choose among the candidates, but it must filter the k chosen.
+        let range = if condition.is_nearest() {
+            None
+        } else {
+            two_sided_range(join).map(|ranges| ranges[side as usize])
+        };
         let keys: Vec<&Expr> =
-            join.terms.iter().filter_map(|term| Some(join.equality(term)?[hand as usize])).collect();
+            join.terms.iter().filter_map(|term| Some(join.equality(term)?[side as usize])).collect();
         Ok(Self {
-            geometry: compile(if join.side_of(&test.a) == Some(hand) { &test.a } else { &test.b })?,
-            reach: reach.map(|shares| compile(&shares[hand as usize])).transpose()?,
+            geometry: compile(if join.side_of(&condition.a) == Some(side) {
+                &condition.a
+            } else {
+                &condition.b
+            })?,
+            reach: reach.map(|shares| compile(&shares[side as usize])).transpose()?,
             range: range.map(|[low, high]| Ok::<_, Error>([compile(low)?, compile(high)?])).transpose()?,
             key_types: keys.iter().map(|key| key.get_type(schema)).collect::<Result<_, _>>()?,
             keys: evaluator.compile_all(keys, schema)?,
@@ -80,8 +93,8 @@ impl SideReader {
         let mut side = Side::new(layer(&evaluate(&self.geometry, batch)?)?);
         side.reach = self.reach(batch)?;
         if let Some([low, high]) = &self.range {
-            let (lows, highs) =
-                (ordered(evaluate(low, batch)?, i64::MIN)?, ordered(evaluate(high, batch)?, i64::MAX)?);
+            let lows = ordered(evaluate(low, batch)?, i64::MIN)?;
+            let highs = ordered(evaluate(high, batch)?, i64::MAX)?;
             let nulls = NullBuffer::union(lows.nulls(), highs.nulls());
             let mut bands: Vec<_> = lows
                 .values()
@@ -133,8 +146,9 @@ fn ordered(values: ArrayRef, widest: i64) -> Result<Int64Array> {
 /// well if they are about the same thing.
 fn two_sided_range(join: &SpatialJoin) -> Option<[[&Expr; 2]; 2]> {
     let schema = join.both_schemas().ok()?;
-    let (mut left_below, mut right_below) = (Vec::new(), Vec::new());
-    for term in &join.terms[1..] {
+    let mut left_below = Vec::new();
+    let mut right_below = Vec::new();
+    for term in join.residual() {
         let (lesser, greater) = match term {
             Expr::BinaryExpr(BinaryExpr { left, op: Operator::Lt | Operator::LtEq, right }) => (left, right),
             Expr::BinaryExpr(BinaryExpr { left, op: Operator::Gt | Operator::GtEq, right }) => (right, left),
@@ -142,8 +156,8 @@ fn two_sided_range(join: &SpatialJoin) -> Option<[[&Expr; 2]; 2]> {
         };
         let data_type = lesser.get_type(&schema).ok()?;
         let is_time = matches!(data_type, DataType::Timestamp(..) | DataType::Date32 | DataType::Date64);
-        if let Some((operands, swapped)) =
-            join.across(lesser, greater).filter(|_| is_time || data_type.is_numeric())
+        if (is_time || data_type.is_numeric())
+            && let Some((operands, swapped)) = join.across(lesser, greater)
         {
             if swapped { &mut right_below } else { &mut left_below }.push((operands, is_time));
         }

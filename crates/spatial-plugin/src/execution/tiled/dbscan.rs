@@ -18,19 +18,19 @@ use kelir_geometry::Metric;
 use kelir_geometry::join::{Condition, Matcher, Reach};
 
 use super::disk::{Disk, held_by, joined};
-use super::merge::{Standing, merge};
-use super::placer::{Placement, Placer, Role, Route, with_columns, without_columns};
+use super::merge::{RowStatus, merge};
+use super::placer::{Placement, Placer, Route, TileRole, with_columns, without_columns};
 use crate::data_error;
-use crate::execution::cluster::ClusterRunner;
-use crate::operators::Cluster;
+use crate::execution::dbscan::DbscanRunner;
+use crate::operators::Dbscan;
 
-const MOST_TILES: usize = 4096;
+const MAX_TILES: usize = 4096;
 
 /// Clustering takes this much more than an index.
 const OVERHEAD: f64 = 1.5;
 
 pub(crate) struct TiledDbscan {
-    runner: Arc<ClusterRunner>,
+    runner: Arc<DbscanRunner>,
     placer: Arc<Placer>,
     metric: Metric,
     eps: f64,
@@ -40,9 +40,9 @@ pub(crate) struct TiledDbscan {
 
 impl TiledDbscan {
     pub fn new(task: &Task) -> Result<Arc<Self>> {
-        let cluster = task.operator::<Cluster>()?;
+        let cluster = task.operator::<Dbscan>()?;
         Ok(Arc::new(Self {
-            runner: Arc::new(ClusterRunner::new(task)?),
+            runner: Arc::new(DbscanRunner::new(task)?),
             placer: Placement::of_dbscan(cluster).compile(task.evaluator(), cluster.input.schema())?,
             metric: cluster.metric,
             eps: cluster.eps(),
@@ -68,14 +68,16 @@ impl TiledDbscan {
 
     /// The output, from what [`TiledDbscan::tile`] gave for all tiles.
     pub async fn merged(&self, tiles: Stored) -> Result<BatchStream> {
-        let (runner, memory, workers) =
-            (self.runner.clone(), self.spill.memory().clone(), self.spill.workers());
+        let runner = self.runner.clone();
+        let memory = self.spill.memory().clone();
+        let workers = self.spill.workers();
         Ok(workers.stream(workers.run(move || merge(runner, tiles, &memory)).await?))
     }
 
     async fn on_disk(self: Arc<Self>, rows: Stored) -> Result<BatchStream> {
         let disk = Disk::new(&self.spill);
-        let (mut wanted, mut largest) = (disk.tiles_for(&rows, OVERHEAD).min(MOST_TILES), f64::INFINITY);
+        let mut wanted = disk.tiles_for(&rows, OVERHEAD).min(MAX_TILES);
+        let mut largest = f64::INFINITY;
         loop {
             let tiling = disk.plan(&rows, &self.placer, wanted).await?;
             let (_, tiling) = disk.distribute(rows.clone(), &self.placer, &tiling, None).await?;
@@ -86,17 +88,17 @@ impl TiledDbscan {
                 tiles.iter().map(|tile| held_by(tile.chunks())).fold(0.0, f64::max),
             );
             // Where smaller tiles do not help, a tile may still fit in what is left beside the room.
-            if OVERHEAD * largest <= disk.room() || largest > 0.8 * before || wanted == MOST_TILES {
+            if OVERHEAD * largest <= disk.room() || largest > 0.8 * before || wanted == MAX_TILES {
                 self.tiles.add(tiles.len());
                 let each = move |(number, tile)| self.clone().tile(number, tile, disk.room());
                 return Ok(stream::iter(tiles.into_iter().enumerate()).flat_map(each).boxed());
             }
-            wanted = (4 * tiling.tiles()).min(MOST_TILES);
+            wanted = (4 * tiling.tiles()).min(MAX_TILES);
         }
     }
 
-    /// A tile's own rows and its links, each with its cluster and its [`Standing`]. The `rows` have their
-    /// [`Role`] as a last column, and so many bytes are `reserved` for them already.
+    /// A tile's own rows and its links, each with its cluster and its [`RowStatus`]. The `rows` have their
+    /// [`TileRole`] as a last column, and so many bytes are `reserved` for them already.
     pub fn tile(self: Arc<Self>, number: usize, rows: Stored, reserved: f64) -> BatchStream {
         if rows.rows() == 0 {
             return stream::empty().boxed();
@@ -114,17 +116,16 @@ impl TiledDbscan {
                 .await?;
             let count = given.len();
             let batch = move |start: usize| {
-                let (_, some) = (&more, &given[start..given.len().min(start + BATCH_ROWS)]);
+                // Capturing the reservation keeps it until the last batch has been read.
+                let _reserved = &more;
+                let some = &given[start..given.len().min(start + BATCH_ROWS)];
                 let rows = UInt32Array::from_iter_values(some.iter().map(|(row, ..)| *row));
                 let clusters = some
                     .iter()
                     .map(|(_, cluster, _)| cluster.map(|own| (number as u64) << 32 | u64::from(own)));
-                let standings = UInt8Array::from_iter_values(some.iter().map(|(.., standing)| *standing));
+                let statuses = UInt8Array::from_iter_values(some.iter().map(|(.., status)| *status));
                 let own = compacted(&take_record_batch(&without_columns(&all, 1)?, &rows)?)?;
-                with_columns(
-                    &own,
-                    [Arc::new(UInt64Array::from_iter(clusters)) as _, Arc::new(standings) as _],
-                )
+                with_columns(&own, [Arc::new(UInt64Array::from_iter(clusters)) as _, Arc::new(statuses) as _])
             };
             Ok(workers.stream(Box::new((0..count).step_by(BATCH_ROWS).map(batch))))
         })
@@ -139,11 +140,11 @@ impl TiledDbscan {
         let mut doubtful = Vec::new();
         for ((row, &(cluster, is_core)), &role) in (0u32..).zip(&members).zip(roles) {
             match (role, is_core) {
-                (Role::INNER, _) => given.push((row, cluster, Standing::INNER)),
-                (Role::SHARED, true) => given.push((row, cluster, Standing::SHARED_CORE)),
-                (Role::SHARED, false) => given.push((row, cluster, Standing::SHARED)),
-                (_, true) => given.push((row, cluster, Standing::LINK)),
-                // It has a core row near it, and may have several of different clusters.
+                (TileRole::INNER, _) => given.push((row, cluster, RowStatus::INNER)),
+                (TileRole::SHARED, true) => given.push((row, cluster, RowStatus::SHARED_CORE)),
+                (TileRole::SHARED, false) => given.push((row, cluster, RowStatus::SHARED)),
+                (_, true) => given.push((row, cluster, RowStatus::LINK)),
+                // A copy that is not core may be near the core rows of several clusters.
                 (_, false) => doubtful.extend(cluster.map(|_| row)),
             }
         }
@@ -159,13 +160,14 @@ impl TiledDbscan {
             members.iter().map(|(_, is_core)| if *is_core { self.eps } else { f64::NAN }).collect(),
         );
         let near = Condition::Near { metric: self.metric, strict: false };
-        let (matcher, mut rows, first_link) =
-            (Matcher::new(copies, near, self.eps).map_err(data_error)?, 0..members.len(), given.len());
+        let matcher = Matcher::new(copies, near, self.eps).map_err(data_error)?;
+        let mut rows = 0..members.len();
+        let first_link = given.len();
         while !rows.is_empty() {
             self.runner.cancellation.check()?;
             let pairs = matcher.next_pairs(&probes, &mut rows).map_err(data_error)?;
             let link = |(&core, &copy): (&u32, &u32)| {
-                (doubtful[copy as usize], members[core as usize].0, Standing::LINK)
+                (doubtful[copy as usize], members[core as usize].0, RowStatus::LINK)
             };
             given.extend(pairs.probes.iter().zip(&pairs.matches).map(link));
         }

@@ -33,14 +33,15 @@ pub(super) fn held_by(chunks: &[Chunk]) -> f64 {
     held_bytes(sum(Chunk::rows), sum(Chunk::bytes))
 }
 
-/// Runs of `chunks` that each take at most `most` bytes in an index, unless they are one chunk.
-pub(super) fn blocks(chunks: &[Chunk], most: f64) -> Vec<Vec<Chunk>> {
-    let (mut all, mut size): (Vec<Vec<Chunk>>, _) = (Vec::new(), f64::INFINITY);
+/// Runs of `chunks` that each take at most `max_bytes` bytes in an index, unless they are one chunk.
+pub(super) fn blocks(chunks: &[Chunk], max_bytes: f64) -> Vec<Vec<Chunk>> {
+    let mut all: Vec<Vec<Chunk>> = Vec::new();
+    let mut size = f64::INFINITY;
     for chunk in chunks.iter().filter(|chunk| chunk.rows() > 0) {
         let own = held_by(std::slice::from_ref(chunk));
         size += own;
         match all.last_mut() {
-            Some(block) if size <= most => block.push(chunk.clone()),
+            Some(block) if size <= max_bytes => block.push(chunk.clone()),
             _ => {
                 all.push(vec![chunk.clone()]);
                 size = own;
@@ -103,13 +104,18 @@ impl Disk {
         tiling: &Tiling,
         route: Option<Route>,
     ) -> Result<(Vec<Stored>, Tiling)> {
-        let (workers, file) = (self.spill.workers().clone(), self.spill.file()?);
+        let workers = self.spill.workers().clone();
+        let file = self.spill.file()?;
         // Many batches at once, or each tile would get only a few rows at a time.
         let groups = blocks(rows.chunks(), self.room() / (2 * workers.threads()) as f64);
         drop(rows);
-        let (placer, shared, at_once) = (placer.clone(), Arc::new(tiling.clone()), workers.threads());
+        let placer = placer.clone();
+        let shared = Arc::new(tiling.clone());
+        let at_once = workers.threads();
         let send = move |group: Vec<Chunk>| {
-            let (placer, tiling, file) = (placer.clone(), shared.clone(), file.clone());
+            let placer = placer.clone();
+            let tiling = shared.clone();
+            let file = file.clone();
             workers.run(move || {
                 let batch = read_block(&group)?;
                 let footprints = placer.footprints(&batch)?;
@@ -126,7 +132,8 @@ impl Disk {
             })
         };
         let mut sent = stream::iter(groups).map(send).buffer_unordered(at_once).boxed();
-        let (mut tiles, mut tiling) = (vec![Vec::new(); tiling.tiles()], tiling.clone());
+        let mut tiles = vec![Vec::new(); tiling.tiles()];
+        let mut tiling = tiling.clone();
         while let Some((written, extents)) = sent.try_next().await? {
             written.into_iter().for_each(|(tile, chunk)| tiles[tile].push(chunk));
             extents.iter().enumerate().for_each(|(tile, extent)| tiling.extend(tile, extent));

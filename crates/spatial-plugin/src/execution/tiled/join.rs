@@ -12,14 +12,14 @@ use super::nearest;
 use super::placer::{Placement, Placer, Route};
 use crate::execution::bounded_join::probed;
 use crate::execution::join::JoinRunner;
-use crate::execution::{Share, held_bytes};
-use crate::operators::{Hand, SpatialJoin};
+use crate::execution::{OutputParts, held_bytes};
+use crate::operators::{JoinSide, SpatialJoin};
 
 /// More tiles at once would be written in pieces that are too small.
-const MOST_TILES: usize = 64;
+const MAX_TILES: usize = 64;
 
 /// Up to this many times the room, reading a tile's visitors again is cheaper than cutting it.
-const MOST_BLOCKS: f64 = 3.0;
+const MAX_BLOCKS: f64 = 3.0;
 
 /// One run over the tiles. The side at home is the indexed one.
 #[derive(Clone)]
@@ -31,43 +31,48 @@ pub(super) struct Run {
 }
 
 pub(crate) struct TiledJoin {
-    indexed: Hand,
-    share: Share,
+    build_side: JoinSide,
+    parts: OutputParts,
     runs: Vec<Run>,
     spill: Spill,
 }
 
 impl TiledJoin {
-    pub fn new(task: &Task, indexed: Hand, share: Share) -> Result<Self> {
+    pub fn new(task: &Task, build_side: JoinSide, parts: OutputParts) -> Result<Self> {
         let join = task.operator::<SpatialJoin>()?;
-        let placer = |hand: Hand| {
-            Placement::of_join(join, hand)?.compile(task.evaluator(), join.inputs[hand as usize].schema())
+        let placer = |side: JoinSide| {
+            Placement::of_join(join, side)?.compile(task.evaluator(), join.inputs[side as usize].schema())
         };
-        let run = |(home, share): (Hand, Share)| {
-            let (runner, tiles) = (JoinRunner::new(task, home, share)?, task.metrics().counter("tiles"));
+        let run = |(home, parts): (JoinSide, OutputParts)| {
+            let runner = JoinRunner::new(task, home, parts)?;
+            let tiles = task.metrics().counter("tiles");
             Ok(Run { runner, home: placer(home)?, visitors: placer(home.other())?, tiles })
         };
-        let runs =
-            if join.indexable_sides().len() == 1 { vec![(indexed, share)] } else { share.by_tiles(indexed) };
+        let runs = if join.indexable_sides().len() == 1 {
+            vec![(build_side, parts)]
+        } else {
+            parts.by_tiles(build_side)
+        };
         Ok(Self {
-            indexed,
-            share,
+            build_side,
+            parts,
             runs: runs.into_iter().map(run).collect::<Result<_>>()?,
             spill: task.spill(),
         })
     }
 
-    pub fn run(&self, indexed: Stored, probes: Stored) -> BatchStream {
-        let (disk, gives_lone_neighbours) =
-            (Disk::new(&self.spill), self.share.lone_rows[self.indexed as usize]);
-        let mut sides = [indexed, probes];
-        sides.rotate_left(self.indexed as usize);
+    pub fn run(&self, build_side: Stored, probes: Stored) -> BatchStream {
+        let disk = Disk::new(&self.spill);
+        let gives_unpaired_neighbours = self.parts.unpaired_rows[self.build_side as usize];
+        let mut sides = [build_side, probes];
+        sides.rotate_left(self.build_side as usize);
         let start = |run: &Run| {
-            let home = run.runner.indexed;
-            let (home, visitors) = (sides[home as usize].clone(), sides[home.other() as usize].clone());
+            let home_side = run.runner.build_side;
+            let home = sides[home_side as usize].clone();
+            let visitors = sides[home_side.other() as usize].clone();
             match run.runner.condition {
                 Condition::Nearest { .. } => {
-                    nearest::join(run.clone(), disk.clone(), [home, visitors], gives_lone_neighbours)
+                    nearest::join(run.clone(), disk.clone(), [home, visitors], gives_unpaired_neighbours)
                 }
                 _ => run.clone().join(disk.clone(), home, visitors, usize::MAX),
             }
@@ -80,12 +85,12 @@ impl Run {
     /// `rows_before` is the number of home rows before the last cut.
     fn join(self, disk: Disk, home: Stored, visitors: Stored, rows_before: usize) -> BatchStream {
         let is_cut_in_vain = home.rows() > rows_before / 10 * 9;
-        let most = if rows_before == usize::MAX { 1.0 } else { MOST_BLOCKS } * disk.room();
-        if is_cut_in_vain || held_by(home.chunks()) <= most {
+        let max_bytes = if rows_before == usize::MAX { 1.0 } else { MAX_BLOCKS } * disk.room();
+        if is_cut_in_vain || held_by(home.chunks()) <= max_bytes {
             return self.by_blocks(disk, &home, visitors);
         }
         later(async move {
-            let tiling = disk.plan(&home, &self.home, disk.tiles_for(&home, 1.0).min(MOST_TILES)).await?;
+            let tiling = disk.plan(&home, &self.home, disk.tiles_for(&home, 1.0).min(MAX_TILES)).await?;
             let rows = home.rows();
             let (homes, tiling) = disk.distribute(home, &self.home, &tiling, Some(Route::Home)).await?;
             let (visitors, _) =
@@ -101,7 +106,9 @@ impl Run {
         self.tiles.add(usize::from(home.rows() > 0));
         let all = blocks(home.chunks(), disk.room());
         let each = move |block: Vec<Chunk>| {
-            let (runner, disk, visitors) = (self.runner.clone(), disk.clone(), visitors.clone());
+            let runner = self.runner.clone();
+            let disk = disk.clone();
+            let visitors = visitors.clone();
             later(async move {
                 let workers = disk.spill.workers().clone();
                 let side = workers.run(move || runner.index(&block, None)).await?;

@@ -13,20 +13,20 @@ use kelir_core::arrow::datatypes::{UInt8Type, UInt64Type};
 use kelir_core::plugin::{Batches, KeyNumbers, Memory, Stored};
 
 use super::placer::without_columns;
-use crate::execution::cluster::ClusterRunner;
+use crate::execution::dbscan::DbscanRunner;
 
 const BORDERS: &str = "what DBSCAN knows of its clusters and the borders of its tiles";
 
 /// What a row of a tile's output is.
-pub(super) struct Standing;
+pub(super) struct RowStatus;
 
-impl Standing {
+impl RowStatus {
     /// The tile's own, and in no other.
     pub const INNER: u8 = 0;
     /// Its own, copied to others, and not core.
     pub const SHARED: u8 = 1;
     pub const SHARED_CORE: u8 = 2;
-    /// Another tile's, and near a core row of this cluster. It is no row of the result.
+    /// Another tile's, and near a core row of this cluster. A link is not a row of the result.
     pub const LINK: u8 = 3;
 }
 
@@ -37,12 +37,12 @@ fn clusters(batch: &RecordBatch) -> &UInt64Array {
     batch.column(batch.num_columns() - 2).as_primitive::<UInt64Type>()
 }
 
-fn standings(batch: &RecordBatch) -> &UInt8Array {
+fn statuses(batch: &RecordBatch) -> &UInt8Array {
     batch.column(batch.num_columns() - 1).as_primitive::<UInt8Type>()
 }
 
 fn rows_where(batch: &RecordBatch, wanted: impl Fn(u8) -> bool) -> Result<RecordBatch> {
-    Ok(filter_record_batch(batch, &BooleanArray::from_unary(standings(batch), wanted))?)
+    Ok(filter_record_batch(batch, &BooleanArray::from_unary(statuses(batch), wanted))?)
 }
 
 #[derive(Default)]
@@ -55,7 +55,7 @@ struct Borders {
 }
 
 impl Borders {
-    fn numbers(&mut self, runner: &ClusterRunner, batch: &RecordBatch) -> Result<Vec<usize>> {
+    fn numbers(&mut self, runner: &DbscanRunner, batch: &RecordBatch) -> Result<Vec<usize>> {
         let identity = runner.identity(batch)?;
         let rows = match &mut self.rows {
             Some(rows) => rows,
@@ -66,14 +66,14 @@ impl Borders {
         Ok(numbers)
     }
 
-    fn add(&mut self, runner: &ClusterRunner, batch: &RecordBatch) -> Result<()> {
-        let shared = rows_where(batch, |standing| standing >= Standing::SHARED_CORE)?;
+    fn add(&mut self, runner: &DbscanRunner, batch: &RecordBatch) -> Result<()> {
+        let shared = rows_where(batch, |status| status >= RowStatus::SHARED_CORE)?;
         let numbers = self.numbers(runner, &shared)?;
-        for ((row, cluster), standing) in
-            numbers.into_iter().zip(clusters(&shared)).zip(standings(&shared).values())
+        for ((row, cluster), status) in
+            numbers.into_iter().zip(clusters(&shared)).zip(statuses(&shared).values())
         {
-            match *standing {
-                Standing::LINK => self.links.extend(cluster.map(|cluster| (row, cluster))),
+            match *status {
+                RowStatus::LINK => self.links.extend(cluster.map(|cluster| (row, cluster))),
                 _ => self.cores[row] = cluster,
             }
         }
@@ -110,20 +110,24 @@ impl Borders {
 }
 
 /// The result's rows, from the output of all `tiles`. Call it on the workers.
-pub(super) fn merge(runner: Arc<ClusterRunner>, tiles: Stored, memory: &Memory) -> Result<Batches> {
-    let (mut borders, mut reserved) = (Borders::default(), memory.reservation());
+pub(super) fn merge(runner: Arc<DbscanRunner>, tiles: Stored, memory: &Memory) -> Result<Batches> {
+    let mut borders = Borders::default();
+    let mut reserved = memory.reservation();
     for chunk in tiles.chunks() {
         borders.add(&runner, &chunk.read()?)?;
         reserved.grow_to(borders.bytes(), BORDERS)?;
     }
-    let (adopted, mut numbers, count) = (borders.settle(), HashMap::<Name, u32>::new(), tiles.chunks().len());
+    let adopted = borders.settle();
+    let mut numbers = HashMap::<Name, u32>::new();
+    let count = tiles.chunks().len();
     // The clusters of each group of PARTITION BY are numbered from 0.
-    let (mut known, mut taken) = (None, HashMap::<usize, u32>::new());
+    let mut known = None;
+    let mut taken = HashMap::<usize, u32>::new();
     let labelled = move |i: usize| {
-        let own = rows_where(&tiles.chunks()[i].read()?, |standing| standing != Standing::LINK)?;
+        let own = rows_where(&tiles.chunks()[i].read()?, |status| status != RowStatus::LINK)?;
         let is_stray =
-            |(cluster, standing): (Option<Name>, &u8)| cluster.is_none() && *standing == Standing::SHARED;
-        let strays: Vec<bool> = clusters(&own).iter().zip(standings(&own).values()).map(is_stray).collect();
+            |(cluster, status): (Option<Name>, &u8)| cluster.is_none() && *status == RowStatus::SHARED;
+        let strays: Vec<bool> = clusters(&own).iter().zip(statuses(&own).values()).map(is_stray).collect();
         let mut stray_rows =
             borders.numbers(&runner, &filter_record_batch(&own, &strays.clone().into())?)?.into_iter();
         let groups = runner.groups(&own, &mut known)?;

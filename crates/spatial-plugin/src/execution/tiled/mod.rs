@@ -1,5 +1,8 @@
-//! The spatial operators for rows that do not fit in memory, or on one machine. They go by
-//! [tiles](kelir_geometry::tiling).
+//! The spatial operators for rows that do not fit in memory, or on one machine.
+//!
+//! Space is cut into [tiles](kelir_geometry::tiling). A row's *footprint* is its bounding box, widened by its
+//! distance limit. Each row of one side has exactly one *home* tile, and a row of the other side *visits*
+//! every tile whose extent its footprint meets, so each pair is found once.
 
 mod dbscan;
 mod disk;

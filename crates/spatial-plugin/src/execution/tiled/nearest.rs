@@ -27,9 +27,9 @@ use super::placer::{Route, with_columns, without_columns};
 use crate::data_error;
 use crate::execution::bounded_join::pairs;
 use crate::execution::held_bytes;
-use crate::execution::join::IndexedSide;
+use crate::execution::join::BuildSide;
 
-const MOST_TILES: usize = 1024;
+const MAX_TILES: usize = 1024;
 
 /// The room is for the probing rows, the neighbours that are kept, and those that are looked at.
 const SHARES: f64 = 3.0;
@@ -40,7 +40,7 @@ struct Search {
     tiling: Tiling,
     /// For each tile, its chunks of neighbours, each with the number of its first row among all.
     tiles: Vec<Vec<(Chunk, u64)>>,
-    /// Which neighbours have a match, if the join gives lone ones.
+    /// Which neighbours have a match, if the join gives unpaired ones.
     matched: Option<Mutex<BooleanBufferBuilder>>,
 }
 
@@ -48,12 +48,12 @@ pub(super) fn join(
     run: Run,
     disk: Disk,
     [neighbours, probes]: [Stored; 2],
-    gives_lone_neighbours: bool,
+    gives_unpaired_neighbours: bool,
 ) -> BatchStream {
     later(async move {
         let rows = neighbours.rows();
         let tiling =
-            disk.plan(&neighbours, &run.home, disk.tiles_for(&neighbours, SHARES).min(MOST_TILES)).await?;
+            disk.plan(&neighbours, &run.home, disk.tiles_for(&neighbours, SHARES).min(MAX_TILES)).await?;
         let (neighbours, tiling) = disk.distribute(neighbours, &run.home, &tiling, Some(Route::Home)).await?;
         let (probes, _) = disk.distribute(probes, &run.visitors, &tiling, Some(Route::Home)).await?;
         run.tiles.add(tiling.tiles());
@@ -64,21 +64,22 @@ pub(super) fn join(
             (chunk.clone(), next - chunk.rows() as u64)
         };
         let tiles = neighbours.iter().map(|tile| tile.chunks().iter().map(&mut numbered).collect()).collect();
-        let matched = gives_lone_neighbours.then(|| {
+        let matched = gives_unpaired_neighbours.then(|| {
             let mut none = BooleanBufferBuilder::new(rows);
             none.append_n(rows, false);
             Mutex::new(none)
         });
         let all: Vec<_> =
             probes.iter().flat_map(|tile| blocks(tile.chunks(), disk.room() / SHARES)).collect();
-        let (workers, search) =
-            (disk.spill.workers().clone(), Arc::new(Search { run, disk, tiling, tiles, matched }));
-        let lone = workers.stream(search.clone().lone_neighbours());
+        let workers = disk.spill.workers().clone();
+        let search = Arc::new(Search { run, disk, tiling, tiles, matched });
+        let unpaired = workers.stream(search.clone().unpaired_neighbours());
         let each = move |block: Vec<Chunk>| {
-            let (search, read) = (search.clone(), workers.run(move || read_block(&block)));
+            let search = search.clone();
+            let read = workers.run(move || read_block(&block));
             later(async move { Ok(search.join(read.await?)) })
         };
-        Ok(stream::iter(all).flat_map(each).chain(lone).boxed())
+        Ok(stream::iter(all).flat_map(each).chain(unpaired).boxed())
     })
 }
 
@@ -94,19 +95,22 @@ fn slices(batch: &RecordBatch) -> Vec<RecordBatch> {
 impl Search {
     fn join(self: Arc<Self>, probes: RecordBatch) -> BatchStream {
         later(async move {
-            let (workers, search, own) = (self.disk.spill.workers().clone(), self.clone(), probes.clone());
+            let workers = self.disk.spill.workers().clone();
+            let search = self.clone();
+            let own = probes.clone();
             let found = workers.run(move || {
                 search.candidates(&own)?.map(|found| Ok((search.index(found.first())?, found))).transpose()
             });
             let Some((side, candidates)) = found.await? else {
                 return self.by_halves(&probes);
             };
-            let (flags, last) = (side.clone(), self.clone());
+            let flags = side.clone();
+            let last = self.clone();
             let note = lazily(move || {
                 last.note_matches(&flags, &candidates);
                 Ok(Box::new(std::iter::empty()))
             });
-            // The neighbours' lone rows are known only at the very end.
+            // The neighbours' unpaired rows are known only at the very end.
             Ok(pairs(side, stream_of(slices(&probes)), &workers).chain(stream::iter(note)).boxed())
         })
     }
@@ -121,7 +125,7 @@ impl Search {
     }
 
     /// `candidates` have their numbers as a last column, and stay in their order.
-    fn index(&self, candidates: Option<&RecordBatch>) -> Result<Arc<IndexedSide>> {
+    fn index(&self, candidates: Option<&RecordBatch>) -> Result<Arc<BuildSide>> {
         let indexing = self.run.runner.indexing(candidates.map_or(0, RecordBatch::num_rows) as f64)?;
         candidates.map(|numbered| indexing.add(without_columns(numbered, 1)?)).transpose()?;
         indexing.build(None)
@@ -132,7 +136,8 @@ impl Search {
         let Condition::Nearest { limit, .. } = self.run.runner.condition else {
             return Err(Error::internal("a join lost its k"));
         };
-        let (layer, footprint) = (self.run.visitors.layer(probes)?, self.run.visitors.footprint);
+        let layer = self.run.visitors.layer(probes)?;
+        let footprint = self.run.visitors.footprint;
         let windows_for = |reaches: &[f64]| footprint.of(&layer, |row| reaches[row]).map_err(data_error);
         let mut windows = windows_for(&vec![limit; layer.len()])?;
         let centre = Bounds::at(Bounds::of_all(&windows_for(&vec![0.0; layer.len()])?).centre());
@@ -140,7 +145,9 @@ impl Search {
             (0..self.tiles.len()).map(|tile| (self.tiling.extent(tile).distance(&centre), tile)).collect();
         order.sort_by(|a, b| a.0.total_cmp(&b.0));
 
-        let (mut kept, most, mut is_first) = (Vec::new(), self.disk.room() / SHARES, true);
+        let mut kept = Vec::new();
+        let max_bytes = self.disk.room() / SHARES;
+        let mut is_first = true;
         let mut size = 0.0;
         for (_, tile) in order {
             let extent = self.tiling.extent(tile);
@@ -153,10 +160,11 @@ impl Search {
                 size += held_by(&near);
                 kept.push(near);
                 // The first tile gives most rows their reach, and so spares reading the others.
-                if size > 2.0 * most || (i + 1 == chunks.len() && std::mem::take(&mut is_first)) {
+                if size > 2.0 * max_bytes || (i + 1 == chunks.len() && std::mem::take(&mut is_first)) {
                     let (nearest, reaches) = self.narrowed(probes, joined(std::mem::take(&mut kept))?)?;
-                    (size, windows) = (held_by(&nearest), windows_for(&reaches)?);
-                    if size > 1.5 * most {
+                    size = held_by(&nearest);
+                    windows = windows_for(&reaches)?;
+                    if size > 1.5 * max_bytes {
                         return Ok(None);
                     }
                     kept.push(nearest);
@@ -181,20 +189,23 @@ impl Search {
         let Condition::Nearest { metric, k, limit } = self.run.runner.condition else {
             return Err(Error::internal("a join lost its k"));
         };
-        let (indexed, is_used) =
-            (self.index(Some(&candidates))?, Mutex::new(vec![false; candidates.num_rows()]));
+        let build_side = self.index(Some(&candidates))?;
+        let is_used = Mutex::new(vec![false; candidates.num_rows()]);
         let of_slice = |slice: RecordBatch| {
-            let ((side, _), mut tester) = (indexed.probing(slice)?, PairTester::default());
-            let (mut rows, mut found) = (0..side.layer.len(), vec![(0, 0.0f64); side.layer.len()]);
+            let (side, _) = build_side.probing(slice)?;
+            let mut tester = PairTester::default();
+            let mut rows = 0..side.layer.len();
+            let mut found = vec![(0, 0.0f64); side.layer.len()];
             while !rows.is_empty() {
                 self.run.runner.cancellation.check()?;
-                let pairs = indexed.matcher.next_pairs(&side, &mut rows).map_err(data_error)?;
+                let pairs = build_side.matcher.next_pairs(&side, &mut rows).map_err(data_error)?;
                 for (&row, &other) in pairs.probes.iter().zip(&pairs.matches) {
-                    let other = (&indexed.matcher.side().layer, other as usize);
+                    let other = (&build_side.matcher.side().layer, other as usize);
                     let distance =
                         tester.distance(metric, (&side.layer, row as usize), other).map_err(data_error)?;
                     let (count, farthest) = &mut found[row as usize];
-                    (*count, *farthest) = (*count + 1, farthest.max(distance.unwrap_or(limit)));
+                    *count += 1;
+                    *farthest = farthest.max(distance.unwrap_or(limit));
                 }
                 let mut is_used = is_used.lock();
                 pairs.matches.iter().for_each(|&other| is_used[other as usize] = true);
@@ -205,21 +216,22 @@ impl Search {
         Ok((compacted(&filter_record_batch(&candidates, &is_used.into_inner().into())?)?, reaches.concat()))
     }
 
-    fn note_matches(&self, side: &IndexedSide, candidates: &[RecordBatch]) {
+    fn note_matches(&self, side: &BuildSide, candidates: &[RecordBatch]) {
         let numbers = candidates.first().and_then(|batch| batch.columns().last());
         if let Some((matched, numbers)) = self.matched.as_ref().zip(numbers) {
-            let (mut matched, numbers) = (matched.lock(), numbers.as_primitive::<UInt64Type>().values());
+            let mut matched = matched.lock();
+            let numbers = numbers.as_primitive::<UInt64Type>().values();
             let found = numbers.iter().zip(&side.matched).filter(|(_, flag)| flag.load(Relaxed));
             found.for_each(|(number, _)| matched.set_bit(*number as usize, true));
         }
     }
 
-    fn lone_neighbours(self: Arc<Self>) -> Batches {
+    fn unpaired_neighbours(self: Arc<Self>) -> Batches {
         let chunks = self.tiles.concat().into_iter();
         Box::new(chunks.map_while(move |(chunk, first)| {
             let matched = self.matched.as_ref()?.lock();
             Some(chunk.read().and_then(|batch| {
-                self.run.runner.lone_among(batch, |row| matched.get_bit(first as usize + row))
+                self.run.runner.unpaired_among(batch, |row| matched.get_bit(first as usize + row))
             }))
         }))
     }

@@ -13,7 +13,7 @@ use kelir_geometry::tiling::{Footprint, Tiling};
 use kelir_geometry::{Bounds, Layer};
 
 use crate::data_error;
-use crate::operators::{Cluster, Hand, Relation, SpatialJoin};
+use crate::operators::{Dbscan, JoinSide, SpatialJoin, SpatialRelation};
 use crate::wkb_column::layer;
 
 /// What decides where a row goes.
@@ -25,27 +25,32 @@ pub(crate) struct Placement {
 }
 
 impl Placement {
-    pub fn of_join(join: &SpatialJoin, hand: Hand) -> Result<Self> {
-        let test =
-            join.indexable(&join.terms[0]).ok_or_else(|| Error::internal("a spatial join lost its test"))?;
-        let reaches =
-            if let Relation::Near { limit, .. } = &test.relation { join.reaches(limit) } else { None };
+    pub fn of_join(join: &SpatialJoin, side: JoinSide) -> Result<Self> {
+        let condition = join
+            .indexable(join.predicate())
+            .ok_or_else(|| Error::internal("a spatial join has no spatial condition"))?;
+        let reaches = if let SpatialRelation::WithinDistance { limit, .. } = &condition.relation {
+            join.reaches(limit)
+        } else {
+            None
+        };
         Ok(Self {
-            reach: reaches.map_or(lit(0.0), |reaches| reaches[hand as usize].clone()),
-            footprint: Footprint::for_condition(test.relation.condition()),
-            geometry: if join.side_of(&test.a) == Some(hand) { test.a } else { test.b },
+            reach: reaches.map_or(lit(0.0), |reaches| reaches[side as usize].clone()),
+            footprint: Footprint::for_condition(condition.relation.condition()),
+            geometry: if join.side_of(&condition.a) == Some(side) { condition.a } else { condition.b },
         })
     }
 
     /// The rows meet each other, so each end brings half the distance.
-    pub fn of_dbscan(cluster: &Cluster) -> Self {
-        let (geometry, reach) = (cluster.geometry.clone(), lit(cluster.eps() / 2.0));
+    pub fn of_dbscan(cluster: &Dbscan) -> Self {
+        let geometry = cluster.geometry.clone();
+        let reach = lit(cluster.eps() / 2.0);
         Self { geometry, reach, footprint: Footprint::Reach(cluster.metric) }
     }
 
     pub fn compile(&self, evaluator: &Evaluator, schema: &DFSchema) -> Result<Arc<Placer>> {
-        let (geometry, reach) =
-            (evaluator.compile(&self.geometry, schema)?, evaluator.compile(&self.reach, schema)?);
+        let geometry = evaluator.compile(&self.geometry, schema)?;
+        let reach = evaluator.compile(&self.reach, schema)?;
         Ok(Arc::new(Placer { geometry, reach, footprint: self.footprint }))
     }
 }
@@ -56,14 +61,14 @@ pub(crate) enum Route {
     Home,
     /// Each whose extent it meets.
     Visit,
-    /// Both, with its [`Role`] in each as one more column.
+    /// Both, with its [`TileRole`] in each as one more column.
     HomeAndAround,
 }
 
 /// What a row is to one tile of a clustering.
-pub(super) struct Role;
+pub(super) struct TileRole;
 
-impl Role {
+impl TileRole {
     /// At home, and in no other tile.
     pub const INNER: u8 = 0;
     /// At home, and copied to others.
@@ -76,7 +81,8 @@ pub(crate) fn with_columns(
     batch: &RecordBatch,
     more: impl IntoIterator<Item = ArrayRef>,
 ) -> Result<RecordBatch> {
-    let (mut fields, mut columns) = (batch.schema_ref().fields().to_vec(), batch.columns().to_vec());
+    let mut fields = batch.schema_ref().fields().to_vec();
+    let mut columns = batch.columns().to_vec();
     for column in more {
         fields.push(Arc::new(Field::new(format!("#{}", fields.len()), column.data_type().clone(), true)));
         columns.push(column);
@@ -138,12 +144,13 @@ impl Placer {
                 Route::Home => tiles[home()].0.push(row),
                 Route::Visit => tiling.each_visited(footprint, |tile| tiles[tile].0.push(row)),
                 Route::HomeAndAround => {
-                    let (home, mut role) = (home(), Role::INNER);
+                    let home = home();
+                    let mut role = TileRole::INNER;
                     tiling.each_visited(footprint, |tile| {
                         if tile != home {
-                            role = Role::SHARED;
+                            role = TileRole::SHARED;
                             tiles[tile].0.push(row);
-                            tiles[tile].1.push(Role::COPY);
+                            tiles[tile].1.push(TileRole::COPY);
                         }
                     });
                     tiles[home].0.push(row);

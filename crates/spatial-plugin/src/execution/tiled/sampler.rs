@@ -24,11 +24,17 @@ pub(crate) struct Sampled {
 
 pub(crate) struct Sampler {
     placer: Arc<Placer>,
-    most: usize,
+    max_rows: usize,
     seen: u64,
-    /// A row is kept if its rank is below this. It halves whenever there are too many.
+    /// A row is kept if its rank is below this. The threshold halves whenever too many are kept.
     threshold: u64,
-    kept: Vec<(u64, Bounds, f64)>,
+    kept: Vec<Kept>,
+}
+
+struct Kept {
+    rank: u64,
+    footprint: Bounds,
+    bytes: f64,
 }
 
 /// Spread evenly whatever the period of the rows.
@@ -37,8 +43,8 @@ fn rank(position: u64) -> u64 {
 }
 
 impl Sampler {
-    pub fn new(placer: Arc<Placer>, most: usize) -> Self {
-        Self { placer, most, seen: 0, threshold: u64::MAX, kept: Vec::new() }
+    pub fn new(placer: Arc<Placer>, max_rows: usize) -> Self {
+        Self { placer, max_rows, seen: 0, threshold: u64::MAX, kept: Vec::new() }
     }
 
     pub fn add(&mut self, batch: &RecordBatch) -> Result<()> {
@@ -55,17 +61,20 @@ impl Sampler {
         let other_bytes = bytes_of(&taken).saturating_sub(decoded) as f64 / layer.len() as f64;
         for (i, footprint) in self.placer.footprints_of(&layer, &taken)?.into_iter().enumerate() {
             let bytes = held_bytes(1.0, other_bytes + layer.wkb_bytes(i) as f64);
-            self.kept.push((rank(first + u64::from(rows.value(i))), footprint, bytes));
+            self.kept.push(Kept { rank: rank(first + u64::from(rows.value(i))), footprint, bytes });
         }
-        while self.kept.len() > self.most {
+        while self.kept.len() > self.max_rows {
             self.threshold /= 2;
-            self.kept.retain(|(rank, ..)| *rank < self.threshold);
+            self.kept.retain(|kept| kept.rank < self.threshold);
         }
         Ok(())
     }
 
     pub fn finish(self) -> Vec<Sampled> {
         let rows = self.seen as f64 / self.kept.len().max(1) as f64;
-        self.kept.into_iter().map(|(_, footprint, bytes)| Sampled { footprint, bytes, rows }).collect()
+        self.kept
+            .into_iter()
+            .map(|Kept { footprint, bytes, .. }| Sampled { footprint, bytes, rows })
+            .collect()
     }
 }

@@ -62,129 +62,209 @@ fn is_closed(body: &Body) -> bool {
 }
 
 pub(super) static ALL: &[Function] = &[
-    Function::new("ST_X", &[GEOM], Kind::Float, "The x, or longitude, of a point.")
+    Function::new("ST_X", &[GEOM], Kind::Float, "Returns the x coordinate, or longitude, of a point.")
         .row(|a| ordinate(a, |_, point| Some(point.x)))
         .geography(Same),
-    Function::new("ST_Y", &[GEOM], Kind::Float, "The y, or latitude, of a point.")
+    Function::new("ST_Y", &[GEOM], Kind::Float, "Returns the y coordinate, or latitude, of a point.")
         .row(|a| ordinate(a, |_, point| Some(point.y)))
         .geography(Same),
-    Function::new("ST_Z", &[GEOM], Kind::Float, "The height of a point, if it has one.")
+    Function::new("ST_Z", &[GEOM], Kind::Float, "Returns the height of a point, or NULL if it has none.")
         .row(|a| ordinate(a, |whole, point| whole.dims.z.then_some(point.z))),
-    Function::new("ST_M", &[GEOM], Kind::Float, "The measure of a point, if it has one.")
+    Function::new("ST_M", &[GEOM], Kind::Float, "Returns the measure of a point, or NULL if it has none.")
         .row(|a| ordinate(a, |whole, point| whole.dims.m.then_some(point.m))),
-    Function::new("ST_XMin", &[GEOM], Kind::Float, "The least x.")
+    Function::new("ST_XMin", &[GEOM], Kind::Float, "Returns the smallest x of a geometry's bounding box.")
         .row(|a| side(a, |bounds| bounds.min.x))
         .geography(Same),
-    Function::new("ST_XMax", &[GEOM], Kind::Float, "The greatest x.")
+    Function::new("ST_XMax", &[GEOM], Kind::Float, "Returns the largest x of a geometry's bounding box.")
         .row(|a| side(a, |bounds| bounds.max.x))
         .geography(Same),
-    Function::new("ST_YMin", &[GEOM], Kind::Float, "The least y.")
+    Function::new("ST_YMin", &[GEOM], Kind::Float, "Returns the smallest y of a geometry's bounding box.")
         .row(|a| side(a, |bounds| bounds.min.y))
         .geography(Same),
-    Function::new("ST_YMax", &[GEOM], Kind::Float, "The greatest y.")
+    Function::new("ST_YMax", &[GEOM], Kind::Float, "Returns the largest y of a geometry's bounding box.")
         .row(|a| side(a, |bounds| bounds.max.y))
         .geography(Same),
-    Function::new("ST_ZMin", &[GEOM], Kind::Float, "The least height; 0 without heights.")
-        .row(|a| of(a, |g| heights(&g).reduce(f64::min))),
-    Function::new("ST_ZMax", &[GEOM], Kind::Float, "The greatest height; 0 without heights.")
-        .row(|a| of(a, |g| heights(&g).reduce(f64::max))),
+    Function::new(
+        "ST_ZMin",
+        &[GEOM],
+        Kind::Float,
+        "Returns the smallest height of a geometry, or 0 if it has no heights.",
+    )
+    .row(|a| of(a, |g| heights(&g).reduce(f64::min))),
+    Function::new(
+        "ST_ZMax",
+        &[GEOM],
+        Kind::Float,
+        "Returns the largest height of a geometry, or 0 if it has no heights.",
+    )
+    .row(|a| of(a, |g| heights(&g).reduce(f64::max))),
     Function::new(
         "ST_SRID",
         &[GEOM, SRID_OF_INPUT],
         Kind::Integer,
-        "The SRID of the column; 0 if it has none.",
+        "Returns the SRID of the geometry's column, or 0 if it has none.",
     )
     .row(|a| ok(a.integer(1)))
-    .postgis("CASE WHEN {0} IS NOT NULL THEN {1} END")
     .geography(Same),
     Function::new(
         "ST_SetSRID",
         &[GEOM, SRID],
         Kind::Geometry,
-        "The same coordinates, declared to be in another CRS.",
+        "Declares the CRS of a geometry, without changing its coordinates.",
     )
     .relabel(|_| true, |a| ok(a.geometry(0)?))
-    .postgis("{0}")
     .geography(Same),
-    Function::new("ST_GeometryType", &[GEOM], Kind::Text, "Its type, such as `ST_Point`.")
-        .row(|a| of(a, |g| format!("ST_{}", g.body.kind().name())))
-        .geography(Same),
-    Function::new("GeometryType", &[GEOM], Kind::Text, "Its type, such as `POINT`.")
-        .row(|a| {
-            of(a, |g| g.body.kind().name().to_uppercase() + if g.dims.m && !g.dims.z { "M" } else { "" })
-        })
-        .geography(Same),
-    Function::new("ST_Dimension", &[GEOM], Kind::Integer, "0 for points, 1 for lines, 2 for polygons.")
-        .row(|a| of(a, |g| usize::from(g.body.dimension()))),
-    Function::new("ST_NDims", &[GEOM], Kind::Integer, "The ordinates of each vertex.")
-        .row(|a| of(a, |g| g.dims.count()))
-        .postgis("ST_NDims({0})::int4")
-        .also(&["ST_CoordDim"]),
-    Function::new("ST_NPoints", &[GEOM], Kind::Integer, "The number of vertices.")
+    Function::new(
+        "ST_GeometryType",
+        &[GEOM],
+        Kind::Text,
+        "Returns the type of a geometry, such as `ST_Point`.",
+    )
+    .row(|a| of(a, |g| format!("ST_{}", g.body.kind().name())))
+    .geography(Same),
+    Function::new(
+        "GeometryType",
+        &[GEOM],
+        Kind::Text,
+        "Returns the type of a geometry in capitals, such as `POINT`.",
+    )
+    .row(|a| of(a, |g| g.body.kind().name().to_uppercase() + if g.dims.m && !g.dims.z { "M" } else { "" }))
+    .geography(Same),
+    Function::new(
+        "ST_Dimension",
+        &[GEOM],
+        Kind::Integer,
+        "Returns 0 for points, 1 for lines and 2 for polygons.",
+    )
+    .row(|a| of(a, |g| usize::from(g.body.dimension()))),
+    Function::new(
+        "ST_NDims",
+        &[GEOM],
+        Kind::Integer,
+        "Returns the number of coordinates in each vertex: 2, 3 or 4.",
+    )
+    .row(|a| of(a, |g| g.dims.count()))
+    .also(&["ST_CoordDim"]),
+    Function::new("ST_NPoints", &[GEOM], Kind::Integer, "Counts the vertices of a geometry.")
         .row(|a| of(a, |g| g.body.paths().iter().map(|path| path.len()).sum::<usize>()))
         .geography(Same),
-    Function::new("ST_NRings", &[GEOM], Kind::Integer, "The number of shells and holes.")
-        .row(|a| of(a, |g| g.body.primitives().into_iter().filter_map(rings).map(<[_]>::len).sum::<usize>())),
+    Function::new(
+        "ST_NRings",
+        &[GEOM],
+        Kind::Integer,
+        "Counts the rings of a geometry's polygons, both shells and holes.",
+    )
+    .row(|a| of(a, |g| g.body.primitives().into_iter().filter_map(rings).map(<[_]>::len).sum::<usize>())),
     Function::new(
         "ST_NumGeometries",
         &[GEOM],
         Kind::Integer,
-        "The number of members; 1 for a single geometry, 0 for an empty one.",
+        "Counts the members of a collection. A single geometry has 1, and an empty one has 0.",
     )
     .row(|a| of(a, |g| members(&g.body).len())),
-    Function::new("ST_GeometryN", &[GEOM, N], Kind::Geometry, "A member, counting from 1.")
-        .row(|a| part(a, |body| nth(members(body), a.integer(1))))
-        .postgis("CASE WHEN NOT ST_IsEmpty({0}) THEN ST_GeometryN({0}, {1}) END"),
-    Function::new("ST_NumPoints", &[GEOM], Kind::Integer, "The vertices of a line.")
-        .row(|a| of(a, |g| line(&g.body).map(<[_]>::len))),
+    Function::new(
+        "ST_GeometryN",
+        &[GEOM, N],
+        Kind::Geometry,
+        "Returns member `n` of a multi-geometry or collection, counting from 1.",
+    )
+    .row(|a| part(a, |body| nth(members(body), a.integer(1)))),
+    Function::new(
+        "ST_NumPoints",
+        &[GEOM],
+        Kind::Integer,
+        "Counts the vertices of a line. Other types give NULL.",
+    )
+    .row(|a| of(a, |g| line(&g.body).map(<[_]>::len))),
     Function::new(
         "ST_PointN",
         &[GEOM, N],
         Kind::Geometry,
-        "A vertex of a line, counting from 1, or back from -1.",
+        "Returns vertex `n` of a line, counting from 1 at its start or from -1 at its end.",
     )
     .row(|a| {
         let from_start =
             |line: &[Vertex], n: i32| nth(line, if n < 0 { n + line.len() as i32 + 1 } else { n });
         part(a, |body| from_start(line(body)?, a.integer(1)).map(|vertex| Body::Point(Some(vertex))))
     }),
-    Function::new("ST_StartPoint", &[GEOM], Kind::Geometry, "The first vertex.")
+    Function::new("ST_StartPoint", &[GEOM], Kind::Geometry, "Returns the first vertex of a geometry.")
         .row(|a| part(a, |body| body.paths().first()?.first().map(|vertex| Body::Point(Some(*vertex))))),
-    Function::new("ST_EndPoint", &[GEOM], Kind::Geometry, "The last vertex of a line.")
-        .row(|a| part(a, |body| line(body)?.last().map(|vertex| Body::Point(Some(*vertex))))),
-    Function::new("ST_ExteriorRing", &[GEOM], Kind::Geometry, "The shell of a polygon, as a line.")
-        .row(|a| part(a, |body| Some(Body::Line(nth(rings(body)?, 1).unwrap_or_default())))),
-    Function::new("ST_NumInteriorRings", &[GEOM], Kind::Integer, "The holes of a polygon.")
-        .row(|a| of(a, |g| rings(&g.body).map(|rings| rings.len().saturating_sub(1)))),
+    Function::new(
+        "ST_EndPoint",
+        &[GEOM],
+        Kind::Geometry,
+        "Returns the last vertex of a line. Other types give NULL.",
+    )
+    .row(|a| part(a, |body| line(body)?.last().map(|vertex| Body::Point(Some(*vertex))))),
+    Function::new(
+        "ST_ExteriorRing",
+        &[GEOM],
+        Kind::Geometry,
+        "Returns the outer ring of a polygon, as a line.",
+    )
+    .row(|a| part(a, |body| Some(Body::Line(nth(rings(body)?, 1).unwrap_or_default())))),
+    Function::new(
+        "ST_NumInteriorRings",
+        &[GEOM],
+        Kind::Integer,
+        "Counts the holes of a polygon. Other types give NULL.",
+    )
+    .row(|a| of(a, |g| rings(&g.body).map(|rings| rings.len().saturating_sub(1)))),
     Function::new(
         "ST_InteriorRingN",
         &[GEOM, N],
         Kind::Geometry,
-        "A hole of a polygon as a line, counting from 1.",
+        "Returns hole `n` of a polygon as a line, counting from 1.",
     )
     .row(|a| part(a, |body| nth(rings(body)?.get(1..)?, a.integer(1)).map(Body::Line))),
-    Function::new("ST_Points", &[GEOM], Kind::Geometry, "All vertices, as a multipoint.").row(|a| {
+    Function::new(
+        "ST_Points",
+        &[GEOM],
+        Kind::Geometry,
+        "Returns all vertices of a geometry as a multipoint.",
+    )
+    .row(|a| {
         let points = |body: &Body| {
             body.paths().into_iter().flatten().map(|vertex| Body::Point(Some(*vertex))).collect()
         };
         part(a, |body| Some(Body::Multi(kelir_geometry::Kind::MultiPoint, points(body))))
     }),
-    Function::new("ST_IsEmpty", &[GEOM], Kind::Boolean, "Whether it has no vertex.")
+    Function::new("ST_IsEmpty", &[GEOM], Kind::Boolean, "Tests whether a geometry has no vertices.")
         .row(|a| of(a, |g| g.body.is_empty()))
         .geography(Same),
-    Function::new("ST_IsClosed", &[GEOM], Kind::Boolean, "Whether each line ends where it starts.")
-        .row(|a| of(a, |g| is_closed(&g.body))),
+    Function::new(
+        "ST_IsClosed",
+        &[GEOM],
+        Kind::Boolean,
+        "Tests whether each line of a geometry ends where it starts.",
+    )
+    .row(|a| of(a, |g| is_closed(&g.body))),
     Function::new(
         "ST_IsCollection",
         &[GEOM],
         Kind::Boolean,
-        "Whether it is a multi-geometry or a collection.",
+        "Tests whether a geometry is a multi-geometry or a collection.",
     )
     .row(|a| of(a, |g| matches!(g.body, Body::Multi(..)))),
-    Function::new("ST_IsSimple", &[GEOM], Kind::Boolean, "Whether it never meets itself.")
-        .geos(|a| ok(geos::is_simple(&a.geometry(0)?)?)),
-    Function::new("ST_IsValid", &[GEOM], Kind::Boolean, "Whether it is valid by the OGC's rules.")
-        .geos(|a| ok(geos::is_valid(&a.geometry(0)?)?)),
-    Function::new("ST_IsValidReason", &[GEOM], Kind::Text, "`Valid Geometry`, or what is wrong and where.")
-        .geos(|a| ok(geos::validity_reason(&a.geometry(0)?)?)),
+    Function::new(
+        "ST_IsSimple",
+        &[GEOM],
+        Kind::Boolean,
+        "Tests whether a geometry neither crosses nor touches itself.",
+    )
+    .geos(|a| ok(geos::is_simple(&a.geometry(0)?)?)),
+    Function::new(
+        "ST_IsValid",
+        &[GEOM],
+        Kind::Boolean,
+        "Tests whether a geometry is valid by the OGC's rules.",
+    )
+    .geos(|a| ok(geos::is_valid(&a.geometry(0)?)?)),
+    Function::new(
+        "ST_IsValidReason",
+        &[GEOM],
+        Kind::Text,
+        "Returns `Valid Geometry`, or says what makes a geometry invalid and where.",
+    )
+    .geos(|a| ok(geos::validity_reason(&a.geometry(0)?)?)),
 ];

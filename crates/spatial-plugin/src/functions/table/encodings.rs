@@ -85,51 +85,72 @@ fn from_geojson(arguments: &Arguments<'_>) -> Outcome {
 }
 
 pub(super) static CONSTRUCTORS: &[Function] = &[
-    Function::new("ST_Point", &[X, Y, SRID.or(0.0)], Kind::Geometry, "A point. Longitude comes first.")
-        .row(|a| point(a, false, false))
-        .postgis("ST_MakePoint({0}, {1})"),
-    Function::new("ST_PointZ", &[X, Y, Z, SRID.or(0.0)], Kind::Geometry, "A point with a height.")
-        .row(|a| point(a, true, false))
-        .postgis("ST_MakePoint({0}, {1}, {2})"),
-    Function::new("ST_PointM", &[X, Y, M, SRID.or(0.0)], Kind::Geometry, "A point with a measure.")
-        .row(|a| point(a, false, true))
-        .postgis("ST_MakePointM({0}, {1}, {2})")
-        .also(&["ST_MakePointM"]),
+    Function::new(
+        "ST_Point",
+        &[X, Y, SRID.or(0.0)],
+        Kind::Geometry,
+        "Makes a point. For longitude and latitude, `x` is the longitude.",
+    )
+    .row(|a| point(a, false, false)),
+    Function::new(
+        "ST_PointZ",
+        &[X, Y, Z, SRID.or(0.0)],
+        Kind::Geometry,
+        "Makes a point with the height `z`.",
+    )
+    .row(|a| point(a, true, false)),
+    Function::new(
+        "ST_PointM",
+        &[X, Y, M, SRID.or(0.0)],
+        Kind::Geometry,
+        "Makes a point with the measure `m`.",
+    )
+    .row(|a| point(a, false, true))
+    .also(&["ST_MakePointM"]),
     Function::new(
         "ST_PointZM",
         &[X, Y, Z, M, SRID.or(0.0)],
         Kind::Geometry,
-        "A point with a height and a measure.",
+        "Makes a point with the height `z` and the measure `m`.",
     )
-    .row(|a| point(a, true, true))
-    .postgis("ST_MakePoint({0}, {1}, {2}, {3})"),
-    Function::new("ST_MakePoint", &[X, Y], Kind::Geometry, "A point.").row(|a| point(a, false, false)),
-    Function::new("ST_MakePoint", &[X, Y, Z], Kind::Geometry, "A point with a height.")
+    .row(|a| point(a, true, true)),
+    Function::new("ST_MakePoint", &[X, Y], Kind::Geometry, "Makes a point with no CRS.")
+        .row(|a| point(a, false, false)),
+    Function::new("ST_MakePoint", &[X, Y, Z], Kind::Geometry, "Makes a point with the height `z`.")
         .row(|a| point(a, true, false)),
-    Function::new("ST_MakePoint", &[X, Y, Z, M], Kind::Geometry, "A point with a height and a measure.")
-        .row(|a| point(a, true, true)),
+    Function::new(
+        "ST_MakePoint",
+        &[X, Y, Z, M],
+        Kind::Geometry,
+        "Makes a point with the height `z` and the measure `m`.",
+    )
+    .row(|a| point(a, true, true)),
     Function::new(
         "ST_MakeEnvelope",
         &[float("xmin"), float("ymin"), float("xmax"), float("ymax"), SRID.or(0.0)],
         Kind::Geometry,
-        "A rectangle.",
+        "Makes a rectangular polygon from its smallest and largest coordinates.",
     )
-    .row(|a| ok(Geometry::rectangle(&Bounds::new(a.float(0), a.float(1), a.float(2), a.float(3)))))
-    .postgis("ST_MakeEnvelope({0}, {1}, {2}, {3})"),
-    Function::new("ST_MakeLine", &[A, B], Kind::Geometry, "A line from one point or line to another.")
-        .row(|a| line([a.geometry(0)?, a.geometry(1)?])),
+    .row(|a| ok(Geometry::rectangle(&Bounds::new(a.float(0), a.float(1), a.float(2), a.float(3))))),
+    Function::new(
+        "ST_MakeLine",
+        &[A, B],
+        Kind::Geometry,
+        "Makes a line through the vertices of `a` and then of `b`, which are points or lines.",
+    )
+    .row(|a| line([a.geometry(0)?, a.geometry(1)?])),
     Function::new(
         "ST_MakePolygon",
         &[parameter("shell", Kind::Geometry)],
         Kind::Geometry,
-        "The polygon inside a closed line.",
+        "Makes a polygon whose outer ring is the closed line `shell`.",
     )
     .row(|a| polygon(a.geometry(0)?)),
     Function::new(
         "ST_Collect",
         &[A, B],
         Kind::Geometry,
-        "Both as one multi-geometry or collection. If one is NULL, the other as it is.",
+        "Gathers two geometries into a multi-geometry or collection. If one is NULL, returns the other.",
     )
     .row(collect)
     .called_on_null(),
@@ -140,12 +161,6 @@ pub(super) static CONSTRUCTORS: &[Function] = &[
         "Reads WKT, EWKT or hex WKB. An SRID in the text must be [that of the column](sql.md#crs).",
     )
     .row(from_text)
-    // A failing cast is the only way for the server to refuse a value.
-    .postgis(
-        "ST_SetSRID({0}::geometry, CASE WHEN {2} < 0 OR ST_SRID({0}::geometry) IN (0, {2}) THEN 0 ELSE \
-         ('a value is not in the CRS of its column: declare that with ST_SetSRID; its SRID is ' || \
-         ST_SRID({0}::geometry))::int4 END)",
-    )
     .crs(Embedded)
     .also(&["ST_GeomFromEWKT", "ST_GeometryFromText"]),
     Function::new(
@@ -155,40 +170,30 @@ pub(super) static CONSTRUCTORS: &[Function] = &[
         "Reads WKB or EWKB. An SRID in the bytes must be [that of the column](sql.md#crs).",
     )
     .relabel(wkb::is_canonical, from_wkb)
-    .postgis(
-        "ST_SetSRID(ST_GeomFromEWKB({0}), CASE WHEN {2} < 0 OR \
-         ST_SRID(ST_GeomFromEWKB({0})) IN (0, {2}) THEN 0 ELSE \
-         ('a value is not in the CRS of its column: declare that with ST_SetSRID; its SRID is ' || \
-         ST_SRID(ST_GeomFromEWKB({0})))::int4 END)",
-    )
     .crs(Embedded)
     .also(&["ST_GeomFromEWKB"]),
     Function::new(
         "ST_GeomFromGeoJSON",
         &[parameter("json", Kind::Text), SRID_OF_INPUT],
         Kind::Geometry,
-        "Reads a GeoJSON geometry, in longitude and latitude unless a `crs` member names [another CRS](sql.md#crs).",
+        "Reads a GeoJSON geometry, in longitude and latitude unless its `crs` names [another](sql.md#crs).",
     )
     .row(from_geojson)
-    // The server gives the SRID 0 both to CRS84 and to a name that it does not know, so the name is matched.
-    .postgis(
-        "ST_SetSRID(ST_GeomFromGeoJSON({0}), CASE WHEN {1} < 0 OR \
-         btrim(coalesce({0}::json->'crs'->'properties'->>'name', \
-         'EPSG:' || ({0}::json->'crs'->'properties'->>'code'), 'CRS84')) ~* \
-         ('(^|[:/])(EPSG|ESRI|SRID)([:/].*)?[:/]' || {1} || '$' || \
-         CASE WHEN {1} = 4326 THEN '|(^|[:/])CRS84$|^CRS:84$' ELSE '' END) THEN 0 ELSE \
-         ('a value is not in the CRS of its column: declare that with ST_SetSRID; it is ' || \
-         left({0}, 200))::int4 END)",
-    )
     .crs(LonLat),
-    Function::new("ST_GeomFromGeoHash", &[HASH], Kind::Geometry, "The rectangle of a geohash.")
-        .row(|a| ok(Geometry::rectangle(&geohash::decode(a.text(0))?)))
-        .postgis("ST_SetSRID(ST_GeomFromGeoHash({0}), 0)"),
-    Function::new("ST_PointFromGeoHash", &[HASH], Kind::Geometry, "The middle of a geohash.")
-        .row(|a| {
-            geohash::decode(a.text(0)).map(|cell| Geometry::point(cell.centre().x, cell.centre().y).into())
-        })
-        .postgis("ST_SetSRID(ST_PointFromGeoHash({0}), 0)"),
+    Function::new(
+        "ST_GeomFromGeoHash",
+        &[HASH],
+        Kind::Geometry,
+        "Returns the cell of a geohash as a rectangle, in degrees.",
+    )
+    .row(|a| ok(Geometry::rectangle(&geohash::decode(a.text(0))?))),
+    Function::new(
+        "ST_PointFromGeoHash",
+        &[HASH],
+        Kind::Geometry,
+        "Returns the centre of a geohash's cell, in degrees.",
+    )
+    .row(|a| geohash::decode(a.text(0)).map(|cell| Geometry::point(cell.centre().x, cell.centre().y).into())),
 ];
 
 const DECIMALS: Parameter = integer("decimals");
@@ -204,49 +209,57 @@ fn srid(arguments: &Arguments<'_>, i: usize) -> Option<i32> {
 }
 
 pub(super) static OUTPUTS: &[Function] = &[
-    Function::new("ST_AsText", &[GEOM, DECIMALS.or(15.0)], Kind::Text, "WKT.")
-        .row(|a| text(a, wkt::write))
-        .geography(Same),
-    Function::new("ST_AsEWKT", &[GEOM, DECIMALS.or(15.0), SRID_OF_INPUT], Kind::Text, "WKT with the SRID.")
-        .row(|a| {
-            text(a, |geometry, precision, out| wkt::write_extended(geometry, srid(a, 2), precision, out))
-        })
-        .postgis("ST_AsEWKT(ST_SetSRID({0}, {2}), {1})")
-        .geography(Same),
-    Function::new("ST_AsBinary", &[GEOM], Kind::Bytes, "Little-endian ISO WKB.")
+    Function::new(
+        "ST_AsText",
+        &[GEOM, DECIMALS.or(15.0)],
+        Kind::Text,
+        "Writes a geometry as WKT, with at most `decimals` digits after the point.",
+    )
+    .row(|a| text(a, wkt::write))
+    .geography(Same),
+    Function::new(
+        "ST_AsEWKT",
+        &[GEOM, DECIMALS.or(15.0), SRID_OF_INPUT],
+        Kind::Text,
+        "Writes a geometry as WKT with its SRID, with at most `decimals` digits after the point.",
+    )
+    .row(|a| text(a, |geometry, precision, out| wkt::write_extended(geometry, srid(a, 2), precision, out)))
+    .geography(Same),
+    Function::new("ST_AsBinary", &[GEOM], Kind::Bytes, "Writes a geometry as little-endian ISO WKB.")
         .relabel(wkb::is_canonical, |a| of(a, |geometry| geometry.to_wkb()))
-        .postgis("ST_AsBinary({0}, 'NDR')")
         .geography(Same),
-    Function::new("ST_AsEWKB", &[GEOM, SRID_OF_INPUT], Kind::Bytes, "Little-endian WKB with the SRID.")
-        .row(|a| {
-            let mut bytes = Vec::new();
-            wkb::write_extended(&a.geometry(0)?, srid(a, 1), &mut bytes);
-            ok(bytes)
-        })
-        .postgis("ST_AsEWKB(ST_SetSRID({0}, {1}), 'NDR')")
-        .geography(Same),
-    // PostGIS refuses nested collections, and writes invalid JSON for an empty member.
+    Function::new(
+        "ST_AsEWKB",
+        &[GEOM, SRID_OF_INPUT],
+        Kind::Bytes,
+        "Writes a geometry as little-endian EWKB, which includes its SRID.",
+    )
+    .row(|a| {
+        let mut bytes = Vec::new();
+        wkb::write_extended(&a.geometry(0)?, srid(a, 1), &mut bytes);
+        ok(bytes)
+    })
+    .geography(Same),
     Function::new(
         "ST_AsGeoJSON",
         &[GEOM, DECIMALS.or(9.0), SRID_OF_INPUT],
         Kind::Text,
-        "A GeoJSON geometry, with a `crs` member unless it is longitude and latitude.",
+        "Writes a GeoJSON geometry, with a `crs` member if it has an SRID other than 4326.",
     )
     .row(|a| {
         let crs = srid(a, 2).filter(|srid| *srid != 4326).map(|srid| format!("EPSG:{srid}"));
         text(a, |geometry, precision, out| geojson::write(geometry, crs.as_deref(), precision, out))
     })
-    .never_on_postgis()
     .geography(Same),
     Function::new(
         "ST_GeoHash",
         &[GEOM, integer("characters").or(0.0)],
         Kind::Text,
-        "The geohash of its middle; with 0, one that holds all of it.",
+        "Returns the geohash of a geometry's centre. With 0 `characters`, the cell holds all of it.",
     )
     .row(|a| {
-        let (bounds, characters) =
-            (wkb::bounds(a.bytes(0))?, usize::try_from(a.integer(1)).ok().filter(|length| *length > 0));
+        let bounds = wkb::bounds(a.bytes(0))?;
+        let characters = usize::try_from(a.integer(1)).ok().filter(|length| *length > 0);
         ok((!bounds.is_empty()).then(|| geohash::encode(&bounds, characters)).transpose()?)
     })
     .geography(Same),

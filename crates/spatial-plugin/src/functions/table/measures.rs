@@ -29,53 +29,68 @@ pub(super) static ALL: &[Function] = &[
     distance!(
         "ST_Distance",
         Planar,
-        "The least distance, in the units of their CRS. NULL if either is empty."
+        "Returns the shortest distance, in the units of the CRS, or NULL if either is empty."
     )
     .geography(Becomes("ST_DistanceSpheroid")),
-    distance!("ST_DistanceSphere", Sphere, "The least distance in metres on the sphere.")
-        .postgis("ST_Distance({0}, {1}, false)")
+    distance!("ST_DistanceSphere", Sphere, "Returns the shortest distance on the sphere, in metres.")
         .geography(Native),
-    distance!("ST_DistanceSpheroid", Spheroid, "The least distance in metres on WGS 84.")
-        .postgis("ST_Distance({0}, {1}, true)")
-        .geography(Native),
+    distance!(
+        "ST_DistanceSpheroid",
+        Spheroid,
+        "Returns the shortest distance on the WGS 84 ellipsoid, in metres."
+    )
+    .geography(Native),
     Function::new(
         "ST_HausdorffDistance",
         &[A, B],
         Kind::Float,
-        "The furthest that a vertex of either is from the other.",
+        "Returns the largest distance from a vertex of either to the other, in the units of the CRS.",
     )
     .geos(|a| {
-        let (first, second) = (a.geometry(0)?, a.geometry(1)?);
+        let first = a.geometry(0)?;
+        let second = a.geometry(1)?;
         ok((!first.body.is_empty() && !second.body.is_empty())
             .then(|| geos::hausdorff_distance(&first, &second))
             .transpose()?)
     }),
-    Function::new("ST_Area", &[GEOM], Kind::Float, "The area of its polygons.")
-        .row(|a| of(a, |g| g.body.area()))
-        .geography(Becomes("ST_Area(geography)")),
-    Function::new("ST_Area(geography)", &[GEOM], Kind::Float, "In square metres.")
+    Function::new(
+        "ST_Area",
+        &[GEOM],
+        Kind::Float,
+        "Returns the area of a geometry's polygons, in square units of its CRS.",
+    )
+    .row(|a| of(a, |g| g.body.area()))
+    .geography(Becomes("ST_Area(geography)")),
+    Function::new("ST_Area(geography)", &[GEOM], Kind::Float, "The area is in square metres.")
         .row(|a| ok(a.geometry(0)?.body.geodesic_area()?))
-        .postgis("ST_Area({0})")
         .geography(Native),
-    Function::new("ST_Length", &[GEOM], Kind::Float, "The length of its lines.")
-        .row(|a| of(a, |g| g.body.length()))
-        .geography(Becomes("ST_Length(geography)")),
-    Function::new("ST_Length(geography)", &[GEOM], Kind::Float, "In metres.")
+    Function::new(
+        "ST_Length",
+        &[GEOM],
+        Kind::Float,
+        "Returns the length of a geometry's lines, in the units of its CRS.",
+    )
+    .row(|a| of(a, |g| g.body.length()))
+    .geography(Becomes("ST_Length(geography)")),
+    Function::new("ST_Length(geography)", &[GEOM], Kind::Float, "The length is in metres.")
         .row(|a| ok(a.geometry(0)?.body.geodesic_length()?))
-        .postgis("ST_Length(ST_CollectionExtract({0}::geometry, 2)::geography)")
         .geography(Native),
-    Function::new("ST_Perimeter", &[GEOM], Kind::Float, "The length of its polygons' rings.")
-        .row(|a| of(a, |g| g.body.perimeter()))
-        .geography(Becomes("ST_Perimeter(geography)")),
-    Function::new("ST_Perimeter(geography)", &[GEOM], Kind::Float, "In metres.")
+    Function::new(
+        "ST_Perimeter",
+        &[GEOM],
+        Kind::Float,
+        "Returns the length of the rings of a geometry's polygons, in the units of its CRS.",
+    )
+    .row(|a| of(a, |g| g.body.perimeter()))
+    .geography(Becomes("ST_Perimeter(geography)")),
+    Function::new("ST_Perimeter(geography)", &[GEOM], Kind::Float, "The length is in metres.")
         .row(|a| ok(a.geometry(0)?.body.geodesic_perimeter()?))
-        .postgis("ST_Perimeter(ST_CollectionExtract({0}::geometry, 3)::geography)")
         .geography(Native),
     Function::new(
         "ST_Azimuth",
         &[A, B],
         Kind::Float,
-        "The direction from one point to another, in radians clockwise from north.",
+        "Returns the direction from point `a` to point `b`, in radians clockwise from north.",
     )
     .row(|a| {
         if either_is_empty(a)? {
@@ -83,19 +98,17 @@ pub(super) static ALL: &[Function] = &[
         }
         let ends = position(a, 0)?.zip(position(a, 1)?).filter(|(from, to)| from != to);
         ok(ends.map(|(from, to)| (to.x - from.x).atan2(to.y - from.y).rem_euclid(std::f64::consts::TAU)))
-    })
-    .postgis("CASE WHEN NOT (ST_IsEmpty({0}) OR ST_IsEmpty({1})) THEN ST_Azimuth({0}, {1}) END"),
+    }),
     Function::new(
         "ST_LineLocatePoint",
         &[parameter("line", Kind::Geometry), parameter("point", Kind::Geometry)],
         Kind::Float,
-        "The share of the line's length at which it comes nearest to the point.",
+        "Returns the fraction of the line's length, from 0 to 1, at which it is nearest to the point.",
     )
     .row(|a| {
         if either_is_empty(a)? {
             return ok(None::<f64>);
         }
         ok(position(a, 1)?.map(|point| a.geometry(0)?.body.locate_along(point)).transpose()?.flatten())
-    })
-    .postgis("CASE WHEN NOT (ST_IsEmpty({0}) OR ST_IsEmpty({1})) THEN ST_LineLocatePoint({0}, {1}) END"),
+    }),
 ];

@@ -99,89 +99,126 @@ fn overlay(
 }
 
 pub(super) static ALL: &[Function] = &[
-    // The server's PROJ may choose another way between two datums, so it is not asked.
     Function::new(
         "ST_Transform",
         &[GEOM, SRID, parameter("", Kind::CrsOfInput)],
         Kind::Geometry,
-        "The same places in another CRS.",
+        "Converts the coordinates of a geometry to the CRS `srid`.",
     )
-    .row(transform)
-    .never_on_postgis(),
-    Function::new("ST_Centroid", &[GEOM], Kind::Geometry, "The centre of mass.")
-        .row(|a| point_of(a, |g| Ok(g.body.centroid()))),
-    Function::new("ST_PointOnSurface", &[GEOM], Kind::Geometry, "A point that lies in it.")
-        .geos(|a| point_of(a, geos::point_on_surface)),
+    .row(transform),
+    Function::new(
+        "ST_Centroid",
+        &[GEOM],
+        Kind::Geometry,
+        "Returns the centre of mass of a geometry, which may lie outside it.",
+    )
+    .row(|a| point_of(a, |g| Ok(g.body.centroid()))),
+    Function::new(
+        "ST_PointOnSurface",
+        &[GEOM],
+        Kind::Geometry,
+        "Returns a point that is sure to lie on the geometry.",
+    )
+    .geos(|a| point_of(a, geos::point_on_surface)),
     Function::new(
         "ST_Envelope",
         &[GEOM],
         Kind::Geometry,
-        "The box around it: a polygon, or a line or a point where that has no area.",
+        "Returns the bounding box as a polygon, or as a line or a point if it has no area.",
     )
     .row(|a| of(a, |g| g.envelope())),
     Function::new(
         "ST_Expand",
         &[GEOM, float("distance")],
         Kind::Geometry,
-        "The box around it, with each side moved out, in Z and M too.",
+        "Returns the bounding box, grown by `distance` units of the CRS on each side, in Z and M too.",
     )
     .row(|a| of(a, |g| g.expanded(a.float(1)))),
-    Function::new("ST_ConvexHull", &[GEOM], Kind::Geometry, "The smallest convex geometry around it.")
-        .row(|a| of(a, |g| g.convex_hull())),
+    Function::new(
+        "ST_ConvexHull",
+        &[GEOM],
+        Kind::Geometry,
+        "Returns the smallest convex geometry that covers a geometry.",
+    )
+    .row(|a| of(a, |g| g.convex_hull())),
     Function::new(
         "ST_Simplify",
         &[GEOM, TOLERANCE],
         Kind::Geometry,
-        "Fewer vertices, by Douglas and Peucker; NULL if it collapses.",
+        "Drops vertices by Douglas-Peucker, with `tolerance` in units of the CRS. A collapse gives NULL.",
     )
     .row(|a| of(a, |g| g.body.simplified(a.float(1)).map(|body| g.with_body(body)))),
     Function::new(
         "ST_SimplifyPreserveTopology",
         &[GEOM, TOLERANCE],
         Kind::Geometry,
-        "Fewer vertices, keeping it valid.",
+        "Drops vertices but keeps the geometry valid, with `tolerance` in the units of its CRS.",
     )
     .geos(|a| unless_empty(a, |g| geos::simplify_keeping_topology(g, a.float(1)))),
-    Function::new("ST_Translate", &[GEOM, float("dx"), float("dy")], Kind::Geometry, "Moved.")
-        .row(|a| affine(a, [1.0, 0.0, 0.0, 1.0, a.float(1), a.float(2)])),
+    Function::new(
+        "ST_Translate",
+        &[GEOM, float("dx"), float("dy")],
+        Kind::Geometry,
+        "Moves a geometry by `dx` and `dy`, in the units of its CRS.",
+    )
+    .row(|a| affine(a, [1.0, 0.0, 0.0, 1.0, a.float(1), a.float(2)])),
     Function::new(
         "ST_Scale",
         &[GEOM, float("x_factor"), float("y_factor")],
         Kind::Geometry,
-        "Stretched from the origin.",
+        "Multiplies each x by `x_factor` and each y by `y_factor`, which scales about the origin.",
     )
     .row(|a| affine(a, [a.float(1), 0.0, 0.0, a.float(2), 0.0, 0.0])),
     Function::new(
         "ST_Rotate",
         &[GEOM, float("radians"), float("x").or(0.0), float("y").or(0.0)],
         Kind::Geometry,
-        "Turned anticlockwise about a position.",
+        "Rotates a geometry anticlockwise by `radians` about the position (`x`, `y`).",
     )
     .row(|a| {
-        let ((sin, cos), x, y) = (a.float(1).sin_cos(), a.float(2), a.float(3));
+        let (sin, cos) = a.float(1).sin_cos();
+        let x = a.float(2);
+        let y = a.float(3);
         affine(a, [cos, -sin, sin, cos, x - cos * x + sin * y, y - sin * x - cos * y])
     }),
     Function::new(
         "ST_Affine",
         &[GEOM, float("a"), float("b"), float("d"), float("e"), float("x0"), float("y0")],
         Kind::Geometry,
-        "Each vertex moved to (a·x + b·y + x0, d·x + e·y + y0).",
+        "Moves each vertex (x, y) to (a·x + b·y + x0, d·x + e·y + y0).",
     )
     .row(|a| affine(a, std::array::from_fn(|i| a.float(i + 1)))),
-    Function::new("ST_FlipCoordinates", &[GEOM], Kind::Geometry, "With x and y swapped.")
+    Function::new("ST_FlipCoordinates", &[GEOM], Kind::Geometry, "Swaps the x and the y of each vertex.")
         .row(|a| of(a, |g| g.map_vertices(|v| Vertex { x: v.y, y: v.x, ..v }))),
-    Function::new("ST_Reverse", &[GEOM], Kind::Geometry, "With each line and ring reversed.").row(|a| {
+    Function::new(
+        "ST_Reverse",
+        &[GEOM],
+        Kind::Geometry,
+        "Reverses the order of the vertices in each line and ring.",
+    )
+    .row(|a| {
         of(a, |mut g| {
             g.body.edit_paths(&mut <[Vertex]>::reverse);
             g
         })
     }),
-    Function::new("ST_Force2D", &[GEOM], Kind::Geometry, "Without Z and M.")
+    Function::new("ST_Force2D", &[GEOM], Kind::Geometry, "Drops the Z and M coordinates of a geometry.")
         .row(|a| of(a, |g| g.with_dims(Dims::default()))),
-    Function::new("ST_Force3D", &[GEOM], Kind::Geometry, "With Z, 0 where it had none, and without M.")
-        .row(|a| of(a, |g| g.with_dims(Dims { z: true, m: false })))
-        .also(&["ST_Force3DZ"]),
-    Function::new("ST_Multi", &[GEOM], Kind::Geometry, "As a multi-geometry.").row(|a| {
+    Function::new(
+        "ST_Force3D",
+        &[GEOM],
+        Kind::Geometry,
+        "Gives a geometry Z coordinates, which are 0 if it had none, and drops M.",
+    )
+    .row(|a| of(a, |g| g.with_dims(Dims { z: true, m: false })))
+    .also(&["ST_Force3DZ"]),
+    Function::new(
+        "ST_Multi",
+        &[GEOM],
+        Kind::Geometry,
+        "Wraps a single geometry in a multi-geometry. Collections stay as they are.",
+    )
+    .row(|a| {
         of(a, |g| match &g.body {
             Body::Multi(..) => g.clone(),
             single => g.with_body(Body::Multi(
@@ -194,26 +231,31 @@ pub(super) static ALL: &[Function] = &[
         "ST_CollectionExtract",
         &[GEOM, integer("type")],
         Kind::Geometry,
-        "Its points (1), lines (2) or polygons (3).",
+        "Keeps only the points (`type` 1), lines (2) or polygons (3) of a geometry.",
     )
     .row(|a| extract(a.geometry(0)?, a.integer(1))),
     Function::new(
         "ST_LineInterpolatePoint",
         &[parameter("line", Kind::Geometry), float("share")],
         Kind::Geometry,
-        "The point at a share of the line's length.",
+        "Returns the point at the fraction `share` of a line's length, from 0 to 1.",
     )
     .row(|a| {
         let line = a.geometry(0)?;
         ok(line.with_body(line.body.interpolate(a.float(1))?))
     }),
-    Function::new("ST_MakeValid", &[GEOM], Kind::Geometry, "Repaired, keeping all vertices.")
-        .geos(make_valid),
+    Function::new(
+        "ST_MakeValid",
+        &[GEOM],
+        Kind::Geometry,
+        "Repairs an invalid geometry without dropping any of its vertices.",
+    )
+    .geos(make_valid),
     Function::new(
         "ST_Buffer",
         &[GEOM, RADIUS, integer("quarter_segments").or(8.0)],
         Kind::Geometry,
-        "All points within a radius.",
+        "Returns the area within `radius` of a geometry, in the units of its CRS.",
     )
     .geos(|a| ok(geos::buffer(&a.geometry(0)?, a.float(1), a.integer(2))?))
     .geography(Becomes("ST_Buffer(geography)")),
@@ -223,16 +265,35 @@ pub(super) static ALL: &[Function] = &[
         Kind::Geometry,
         "The radius is in metres.",
     )
-    .postgis("ST_SetSRID(ST_Buffer({0}, {1}, {2})::geometry, 0)")
     .geography(Native),
-    Function::new("ST_Intersection", &[A, B], Kind::Geometry, "The points in both.")
-        .geos(|a| overlay(a, [0, 1, 1], geos::intersection)),
-    Function::new("ST_Union", &[A, B], Kind::Geometry, "The points in either.")
-        .geos(|a| overlay(a, [1, 0, 1], geos::union)),
-    Function::new("ST_Difference", &[A, B], Kind::Geometry, "The points in `a` and not in `b`.")
+    Function::new(
+        "ST_Intersection",
+        &[A, B],
+        Kind::Geometry,
+        "Returns the part that `a` and `b` have in common.",
+    )
+    .geos(|a| overlay(a, [0, 1, 1], geos::intersection)),
+    Function::new(
+        "ST_Union",
+        &[A, B],
+        Kind::Geometry,
+        "Merges `a` and `b` into one geometry that covers both.",
+    )
+    .geos(|a| overlay(a, [1, 0, 1], geos::union)),
+    Function::new("ST_Difference", &[A, B], Kind::Geometry, "Returns the part of `a` that is not in `b`.")
         .geos(|a| overlay(a, [0, 0, 0], geos::difference)),
-    Function::new("ST_SymDifference", &[A, B], Kind::Geometry, "The points in exactly one.")
-        .geos(|a| overlay(a, [1, 0, 0], geos::symmetric_difference)),
-    Function::new("ST_UnaryUnion", &[GEOM], Kind::Geometry, "The union of its own parts.")
-        .geos(|a| unless_empty(a, geos::unary_union)),
+    Function::new(
+        "ST_SymDifference",
+        &[A, B],
+        Kind::Geometry,
+        "Returns the parts that are in `a` or in `b`, but not in both.",
+    )
+    .geos(|a| overlay(a, [1, 0, 0], geos::symmetric_difference)),
+    Function::new(
+        "ST_UnaryUnion",
+        &[GEOM],
+        Kind::Geometry,
+        "Merges the parts of one geometry where they overlap.",
+    )
+    .geos(|a| unless_empty(a, geos::unary_union)),
 ];

@@ -27,24 +27,13 @@ macro_rules! within {
     };
 }
 
-/// Covering on the sphere, where the argument at `$covered` is covered by that at `$covering`.
+/// Covering on the sphere, where `$covered` is the position of the argument that must be a point.
 macro_rules! covers_point {
-    ($name:literal, $covering:literal, $covered:literal, $description:literal) => {
+    ($name:literal, $covered:literal, $description:literal) => {
         Function::new($name, &[A, B], Kind::Boolean, $description)
             .pair(|tester, a, b, all| {
                 is_covered(tester.within(Metric::Sphere, a, b, TOUCHING_METRES)?, all, $covered)
             })
-            // The server's own ST_Covers leaves out the boundary of a hole. The SRID keeps the failing cast
-            // from being a constant, which would fail at planning.
-            .postgis(concat!(
-                "CASE ST_DWithin({0}, {1}, 0, false) WHEN false THEN false WHEN true THEN \
-                 (CASE WHEN ST_GeometryType({",
-                $covered,
-                "}::geometry) = 'ST_Point' THEN '1' ELSE \
-                 'Kelir can only tell whether a Point is covered in SRID ' || ST_SRID({",
-                $covering,
-                "}) END)::int4::bool END"
-            ))
             .geography(Native)
     };
 }
@@ -68,59 +57,79 @@ fn matrix(arguments: &Arguments<'_>) -> kelir_geometry::Result<kelir_geometry::M
 }
 
 pub(super) static ALL: &[Function] = &[
-    predicate!("ST_Intersects", Intersects, "They share a point.")
+    predicate!("ST_Intersects", Intersects, "Tests whether `a` and `b` share a point.")
         .geography(Becomes("ST_Intersects(geography)")),
-    predicate!("ST_Disjoint", Disjoint, "They share no point."),
-    predicate!("ST_Contains", Contains, "`b` lies in `a`, and not only on its boundary."),
-    predicate!("ST_Within", Within, "`a` lies in `b`, and not only on its boundary."),
-    predicate!("ST_Covers", Covers, "No point of `b` lies outside `a`.")
+    predicate!("ST_Disjoint", Disjoint, "Tests whether `a` and `b` share no point."),
+    predicate!("ST_Contains", Contains, "Tests whether `b` lies in `a`, and not only on its boundary."),
+    predicate!("ST_Within", Within, "Tests whether `a` lies in `b`, and not only on its boundary."),
+    predicate!("ST_Covers", Covers, "Tests whether no point of `b` lies outside `a`.")
         .geography(Becomes("ST_Covers(geography)")),
-    predicate!("ST_CoveredBy", CoveredBy, "No point of `a` lies outside `b`.")
+    predicate!("ST_CoveredBy", CoveredBy, "Tests whether no point of `a` lies outside `b`.")
         .geography(Becomes("ST_CoveredBy(geography)")),
-    predicate!("ST_Touches", Touches, "They share a point, but their interiors do not."),
+    predicate!(
+        "ST_Touches",
+        Touches,
+        "Tests whether `a` and `b` share a point while their interiors do not."
+    ),
     predicate!(
         "ST_Crosses",
         Crosses,
-        "Their interiors meet, in a lower dimension than the higher of theirs."
+        "Tests whether the interiors meet, in a lower dimension than the higher of the two."
     ),
     predicate!(
         "ST_Overlaps",
         Overlaps,
-        "They share a part of their common dimension, and neither covers the other."
+        "Tests whether `a` and `b` share a part of their common dimension, and neither covers the other."
     ),
-    predicate!("ST_Equals", Equals, "They are the same set of points."),
-    // The server's matrix is wrong in cells that no named predicate reads.
-    Function::new("ST_Relate", &[A, B], Kind::Text, "Their DE-9IM matrix.")
-        .row(|a| ok(matrix(a)?.to_string()))
-        .never_on_postgis(),
+    predicate!(
+        "ST_Equals",
+        Equals,
+        "Tests whether `a` and `b` are the same set of points, whatever their vertices."
+    ),
+    Function::new(
+        "ST_Relate",
+        &[A, B],
+        Kind::Text,
+        "Returns the DE-9IM matrix of `a` and `b`, as nine characters.",
+    )
+    .row(|a| ok(matrix(a)?.to_string())),
     Function::new(
         "ST_Relate",
         &[A, B, parameter("pattern", Kind::Text)],
         Kind::Boolean,
-        "Their DE-9IM matrix fits the pattern.",
+        "Tests whether the DE-9IM matrix of `a` and `b` matches `pattern`.",
     )
-    .row(|a| ok(matrix(a)?.matches(a.text(2))?))
-    .never_on_postgis(),
-    // The server refuses a negative limit in a column only for the pairs that it happens to test.
+    .row(|a| ok(matrix(a)?.matches(a.text(2))?)),
     within!(
         "ST_DWithin",
         Planar,
         parameter("distance", Kind::Distance),
-        "They are at most so far apart, in the units of their CRS."
+        "Tests whether `a` and `b` are at most `distance` apart, in the units of their CRS."
     )
-    .postgis("(ST_DWithin({0}, {1}, abs({2})) AND {2} >= 0 AND {2} <> 'NaN')")
     .geography(Becomes("ST_DWithinSpheroid")),
-    within!("ST_DWithinSphere", Sphere, METRES, "They are at most so many metres apart on the sphere.")
-        .postgis("(ST_DWithin({0}, {1}, abs({2}), false) AND {2} >= 0 AND {2} <> 'NaN')")
-        .geography(Native),
-    within!("ST_DWithinSpheroid", Spheroid, METRES, "They are at most so many metres apart on WGS 84.")
-        .postgis("(ST_DWithin({0}, {1}, abs({2}), true) AND {2} >= 0 AND {2} <> 'NaN')")
-        .geography(Native),
-    within!("ST_Intersects(geography)", Sphere, METRES.or(TOUCHING_METRES), "With edges as great circles.")
-        .postgis("ST_DWithin({0}, {1}, {2}, false)")
-        .geography(Native),
-    covers_point!("ST_Covers(geography)", 0, 1, "With edges as great circles; `b` must be a point."),
-    covers_point!("ST_CoveredBy(geography)", 1, 0, "With edges as great circles; `a` must be a point."),
+    within!(
+        "ST_DWithinSphere",
+        Sphere,
+        METRES,
+        "Tests whether `a` and `b` are at most `metres` apart on the sphere."
+    )
+    .geography(Native),
+    within!(
+        "ST_DWithinSpheroid",
+        Spheroid,
+        METRES,
+        "Tests whether `a` and `b` are at most `metres` apart on the WGS 84 ellipsoid."
+    )
+    .geography(Native),
+    within!(
+        "ST_Intersects(geography)",
+        Sphere,
+        METRES.or(TOUCHING_METRES),
+        "Edges are arcs of great circles."
+    )
+    .geography(Native),
+    covers_point!("ST_Covers(geography)", 1, "Edges are arcs of great circles, and `b` must be a point."),
+    covers_point!("ST_CoveredBy(geography)", 0, "Edges are arcs of great circles, and `a` must be a point."),
     Function::new(
         "ST_KNN",
         &[
@@ -131,9 +140,8 @@ pub(super) static ALL: &[Function] = &[
             parameter("max_distance", Kind::Distance).or(f64::INFINITY),
         ],
         Kind::Boolean,
-        "In a join's `ON`: `b` is one of the `k` nearest to `a`.",
+        "Tests whether `b` is one of the `k` nearest to `a`. Allowed only as a join's condition.",
     )
-    .never_on_postgis()
     .geography(crate::functions::OnGeography::Same)
     .role(Role::Nearest),
 ];

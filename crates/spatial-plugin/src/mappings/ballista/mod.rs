@@ -12,11 +12,10 @@ use kelir_geometry::tiling::Footprint;
 use kelir_platform_datafusion::cluster::{Cluster as Ballista, Fragment, PortableFunctions, is_portable};
 
 use self::survey::{Input, Tiles};
-use crate::estimate::join_pairs;
 use crate::execution::tiled::{Placement, Route, TiledDbscan};
-use crate::execution::{Share, held_bytes};
+use crate::execution::{OutputParts, held_bytes};
 use crate::functions::portable;
-use crate::operators::{Cluster, Hand, SpatialFilter, SpatialJoin};
+use crate::operators::{Dbscan, JoinSide, SpatialFilter, SpatialJoin};
 
 /// More than for a scan, since tiles differ more than a file's parts.
 const TILES_PER_TASK: usize = 2;
@@ -33,8 +32,11 @@ impl Mapping for OnBallista {
     fn alternatives(&self, node: &Node<'_>) -> Vec<Alternative> {
         let is_spatial = node.operator::<SpatialJoin>().is_some()
             || node.operator::<SpatialFilter>().is_some()
-            || node.operator::<Cluster>().is_some();
-        let Some(cluster) = Ballista::of(node.registry()).filter(|_| is_spatial) else {
+            || node.operator::<Dbscan>().is_some();
+        if !is_spatial {
+            return Vec::new();
+        }
+        let Some(cluster) = Ballista::of(node.registry()) else {
             return Vec::new();
         };
         if !is_portable(&node.plan().expressions(), node.registry()) {
@@ -43,10 +45,11 @@ impl Mapping for OnBallista {
         if let Some(join) = node.operator::<SpatialJoin>() {
             return joins(node, join, cluster);
         }
-        let (input, on) = (node.inputs()[0], |output| (vec![Ballista::channel()], output));
+        let input = node.inputs()[0];
+        let on = |output| (vec![Ballista::channel()], output);
         let per_row =
             |quantity| reading(&input).and(quantity, input.estimate().rows).shared_by(cluster.threads());
-        vec![match node.operator::<Cluster>() {
+        vec![match node.operator::<Dbscan>() {
             None => Alternative::new(
                 Ballista::platform(),
                 on(Ballista::channel()),
@@ -80,21 +83,24 @@ fn tiling(input: &Node<'_>, cluster: &Ballista) -> Cost {
 }
 
 fn joins(node: &Node<'_>, join: &SpatialJoin, cluster: &Ballista) -> Vec<Alternative> {
-    let (inputs, all) = (node.inputs(), Share::all_of(join));
-    let pairs = join_pairs(join, [inputs[0].estimate(), inputs[1].estimate()], node.planner()).candidates;
+    let inputs = node.inputs();
+    let all = OutputParts::all_of(join);
+    let pairs = join.candidate_pairs(node);
     let can_be_tiled = join.indexable_sides().len() == 2
-        && Placement::of_join(join, Hand::Left).is_ok_and(|place| place.footprint != Footprint::Everywhere);
+        && Placement::of_join(join, JoinSide::Left)
+            .is_ok_and(|place| place.footprint != Footprint::Everywhere);
     let channels = || (vec![Ballista::channel(); 2], Ballista::channel());
     let mut ways = Vec::new();
-    for indexed in join.indexable_sides() {
-        let (own, other) = (inputs[indexed as usize], inputs[indexed.other() as usize]);
+    for build_side in join.indexable_sides() {
+        let own = inputs[build_side as usize];
+        let other = inputs[build_side.other() as usize];
         let indexing = reading(&own).and("spatial.index.row", own.estimate().rows);
         let probing =
             reading(&other).and("spatial.probe.row", other.estimate().rows).and("spatial.pair", pairs);
         let bytes = held_bytes(own.estimate().rows, own.estimate().bytes());
 
         // Only one task that sees all probes can tell which indexed rows have no match.
-        let is_one_task = all.lone_rows[indexed as usize];
+        let is_one_task = all.unpaired_rows[build_side as usize];
         let (threads, rounds) =
             if is_one_task { (1, 1) } else { (cluster.threads(), cluster.tasks() / cluster.threads()) };
         let spilling = if node.fits(bytes) { 0.0 } else { 2.0 * own.estimate().bytes() };
@@ -109,8 +115,8 @@ fn joins(node: &Node<'_>, join: &SpatialJoin, cluster: &Ballista) -> Vec<Alterna
             .fold(sending, Cost::plus)
             .plus(probing.clone().shared_by(threads));
         ways.push(
-            Alternative::new(Ballista::platform(), channels(), cost, move |task| broadcast(task, indexed))
-                .named(["broadcast the left", "broadcast the right"][indexed as usize]),
+            Alternative::new(Ballista::platform(), channels(), cost, move |task| broadcast(task, build_side))
+                .named(["broadcast the left", "broadcast the right"][build_side as usize]),
         );
         if can_be_tiled {
             let run = indexing
@@ -119,12 +125,12 @@ fn joins(node: &Node<'_>, join: &SpatialJoin, cluster: &Ballista) -> Vec<Alterna
                 .plus(tiling(&own, cluster))
                 .plus(tiling(&other, cluster));
             let cost =
-                std::iter::repeat_n(run, all.by_tiles(indexed).len()).fold(Cost::default(), Cost::plus);
+                std::iter::repeat_n(run, all.by_tiles(build_side).len()).fold(Cost::default(), Cost::plus);
             ways.push(
                 Alternative::new(Ballista::platform(), channels(), cost, move |task| {
-                    tiled(task, indexed, bytes)
+                    tiled(task, build_side, bytes)
                 })
-                .named(["by tiles, index on the left", "by tiles, index on the right"][indexed as usize]),
+                .named(["by tiles, index on the left", "by tiles, index on the right"][build_side as usize]),
             );
         }
     }
@@ -132,53 +138,62 @@ fn joins(node: &Node<'_>, join: &SpatialJoin, cluster: &Ballista) -> Vec<Alterna
 }
 
 async fn filter(mut task: Task) -> Result<Data> {
-    let SpatialFilter { input, condition } = task.operator::<SpatialFilter>()?.clone();
-    let step = steps::FILTER.step_with_schema(task.schema()).with_exprs([condition], &[input.schema()])?;
+    let SpatialFilter { input, predicate } = task.operator::<SpatialFilter>()?.clone();
+    let step = steps::FILTER.step_with_schema(task.schema()).with_exprs([predicate], &[input.schema()])?;
     task.input::<Fragment>()?.then(step, &task).map(Data::new)
 }
 
-async fn broadcast(mut task: Task, indexed: Hand) -> Result<Data> {
+async fn broadcast(mut task: Task, build_side: JoinSide) -> Result<Data> {
     let join = task.operator::<SpatialJoin>()?.clone();
-    let (share, mut inputs) = (Share::all_of(&join), Vec::new());
-    for hand in Hand::BOTH {
-        let (input, is_whole) =
-            (task.input::<Fragment>()?, hand == indexed || share.lone_rows[indexed as usize]);
+    let parts = OutputParts::all_of(&join);
+    let mut inputs = Vec::new();
+    for side in JoinSide::BOTH {
+        let input = task.input::<Fragment>()?;
+        let is_whole = side == build_side || parts.unpaired_rows[build_side as usize];
         inputs.push((input, is_whole));
     }
-    let joined = Fragment::combine(steps::join_step(&join, indexed, share, task.schema())?, inputs, &task)?;
+    let joined =
+        Fragment::combine(steps::join_step(&join, build_side, parts, task.schema())?, inputs, &task)?;
     Ok(Data::new(if join.indexable_sides().len() == 1 { joined.nondeterministic() } else { joined }))
 }
 
 /// Enough to keep all executors busy, and for each tile to fit in the memory that this process would have.
 fn wanted_tiles(task: &Task, held_bytes: f64) -> usize {
-    const MOST: usize = 1024;
+    const MAX_TILES: usize = 1024;
     let busy = Ballista::of(task.registry()).map_or(1, |cluster| TILES_PER_TASK * cluster.tasks());
-    busy.max((8.0 * held_bytes / task.memory().limit() as f64) as usize).min(MOST)
+    busy.max((8.0 * held_bytes / task.memory().limit() as f64) as usize).min(MAX_TILES)
 }
 
-async fn tiled(mut task: Task, indexed: Hand, held_bytes: f64) -> Result<Data> {
-    let (join, mut sides) = (task.operator::<SpatialJoin>()?.clone(), Vec::new());
-    for hand in Hand::BOTH {
+async fn tiled(mut task: Task, build_side: JoinSide, held_bytes: f64) -> Result<Data> {
+    let join = task.operator::<SpatialJoin>()?.clone();
+    let mut sides = Vec::new();
+    for side in JoinSide::BOTH {
         let rows = task.input::<Fragment>()?.into_repeatable(&task).await?;
-        sides.push(Input::new(rows, Placement::of_join(&join, hand)?, join.inputs[hand as usize].schema()));
+        sides.push(Input::new(rows, Placement::of_join(&join, side)?, join.inputs[side as usize].schema()));
     }
-    let (tiles, mut runs) = (Tiles::plan(&sides, wanted_tiles(&task, held_bytes), &task).await?, Vec::new());
-    for (home, share) in Share::all_of(&join).by_tiles(indexed) {
-        let (tiles, mut inputs) = (tiles.measured(&sides[home as usize], &task).await?, Vec::new());
-        for (hand, side) in Hand::BOTH.into_iter().zip(&sides) {
-            let route = if hand == home { Route::Home } else { Route::Visit };
-            inputs.push((tiles.send(side, route, &task)?, false));
+    let tiles = Tiles::plan(&sides, wanted_tiles(&task, held_bytes), &task).await?;
+    let mut runs = Vec::new();
+    for (home, parts) in OutputParts::all_of(&join).by_tiles(build_side) {
+        let tiles = tiles.measured(&sides[home as usize], &task).await?;
+        let mut inputs = Vec::new();
+        for (side, input) in JoinSide::BOTH.into_iter().zip(&sides) {
+            let route = if side == home { Route::Home } else { Route::Visit };
+            inputs.push((tiles.send(input, route, &task)?, false));
         }
-        runs.push(Fragment::combine(steps::join_step(&join, indexed, share, task.schema())?, inputs, &task)?);
+        runs.push(Fragment::combine(
+            steps::join_step(&join, build_side, parts, task.schema())?,
+            inputs,
+            &task,
+        )?);
     }
     Fragment::union(runs).map(Data::new)
 }
 
 async fn dbscan(mut task: Task, held_bytes: f64) -> Result<Data> {
-    let cluster = task.operator::<Cluster>()?.clone();
+    let cluster = task.operator::<Dbscan>()?.clone();
     let rows = task.input::<Fragment>()?.into_repeatable(&task).await?;
-    let (schema, input) =
-        (rows.schema(), Input::new(rows, Placement::of_dbscan(&cluster), cluster.input.schema()));
+    let schema = rows.schema();
+    let input = Input::new(rows, Placement::of_dbscan(&cluster), cluster.input.schema());
     let tiles = Tiles::plan(std::slice::from_ref(&input), wanted_tiles(&task, held_bytes), &task).await?;
     let sent = tiles.measured(&input, &task).await?.send(&input, Route::HomeAndAround, &task)?;
 

@@ -17,8 +17,8 @@ use kelir_platform_datafusion::cluster::{Call, Step, StepBody};
 use crate::execution::tiled::{
     Placement, Placer, Route, Sampler, TiledDbscan, with_columns, without_columns,
 };
-use crate::execution::{BoundedJoin, Share, prepared_condition};
-use crate::operators::{Cluster, Hand, SpatialFilter, SpatialJoin, into_plan};
+use crate::execution::{BoundedJoin, OutputParts, prepared_condition};
+use crate::operators::{Dbscan, JoinSide, SpatialFilter, SpatialJoin, into_plan};
 
 const SAMPLED_PER_TASK: usize = 2048;
 
@@ -47,7 +47,8 @@ fn tiling_of(call: &Call) -> Result<Tiling> {
 }
 
 fn placed_input(call: &mut Call) -> Result<(Arc<Placer>, BatchStream)> {
-    let ((task, rows), footprint) = (call.only_input()?, footprint_of(call)?);
+    let (task, rows) = call.only_input()?;
+    let footprint = footprint_of(call)?;
     let [geometry, reach] =
         <[Expr; 2]>::try_from(call.exprs.clone()).map_err(|_| call.invalid_arguments())?;
     Ok((Placement { geometry, reach, footprint }.compile(task.evaluator(), task.plan().schema())?, rows))
@@ -63,9 +64,9 @@ fn sides(bounds: &Bounds) -> [f64; 4] {
 }
 
 fn filter(mut call: Call) -> Result<BatchStream> {
-    let ((input, rows), condition) =
-        (call.only_input()?, call.exprs.pop().ok_or_else(|| call.invalid_arguments())?);
-    let task = call.task(into_plan(SpatialFilter { input: input.plan().clone(), condition }));
+    let (input, rows) = call.only_input()?;
+    let condition = call.exprs.pop().ok_or_else(|| call.invalid_arguments())?;
+    let task = call.task(into_plan(SpatialFilter { input: input.plan().clone(), predicate: condition }));
     let predicate = task.evaluator().compile(&prepared_condition(&task)?, task.plan().schema())?;
     Ok(call.map(rows, move |batch| {
         Ok(filter_record_batch(&batch, as_boolean_array(&evaluate(&predicate, &batch)?)?)?)
@@ -73,7 +74,8 @@ fn filter(mut call: Call) -> Result<BatchStream> {
 }
 
 async fn sample(mut call: Call) -> Result<BatchStream> {
-    let ((placer, mut rows), workers) = (placed_input(&mut call)?, call.context.workers().clone());
+    let (placer, mut rows) = placed_input(&mut call)?;
+    let workers = call.context.workers().clone();
     let mut sampler = Sampler::new(placer, SAMPLED_PER_TASK);
     while let Some(batch) = rows.try_next().await? {
         sampler = workers.run(move || sampler.add(&batch).map(|()| sampler)).await?;
@@ -87,7 +89,8 @@ async fn sample(mut call: Call) -> Result<BatchStream> {
 }
 
 async fn extents(mut call: Call) -> Result<BatchStream> {
-    let ((placer, mut rows), workers) = (placed_input(&mut call)?, call.context.workers().clone());
+    let (placer, mut rows) = placed_input(&mut call)?;
+    let workers = call.context.workers().clone();
     let mut tiling = tiling_of(&call)?;
     while let Some(batch) = rows.try_next().await? {
         let placer = placer.clone();
@@ -102,7 +105,8 @@ async fn extents(mut call: Call) -> Result<BatchStream> {
 }
 
 fn route(mut call: Call) -> Result<BatchStream> {
-    let ((placer, rows), tiling) = (placed_input(&mut call)?, Arc::new(tiling_of(&call)?));
+    let (placer, rows) = placed_input(&mut call)?;
+    let tiling = Arc::new(tiling_of(&call)?);
     let routes = [Route::Home, Route::Visit, Route::HomeAndAround];
     let route = routes
         .into_iter()
@@ -110,7 +114,8 @@ fn route(mut call: Call) -> Result<BatchStream> {
         .ok_or_else(|| call.invalid_arguments())?;
     let workers = call.context.workers().clone();
     let send = move |batch: RecordBatch| {
-        let (placer, tiling) = (placer.clone(), tiling.clone());
+        let placer = placer.clone();
+        let tiling = tiling.clone();
         workers.stream(lazily(move || {
             let footprints = placer.footprints(&batch)?;
             Ok(Box::new(Placer::split(batch, &footprints, &tiling, route).map(|part| {
@@ -122,8 +127,14 @@ fn route(mut call: Call) -> Result<BatchStream> {
     Ok(rows.map_ok(send).try_flatten().boxed())
 }
 
-pub(super) fn join_step(join: &SpatialJoin, indexed: Hand, share: Share, output: &Schema) -> Result<Step> {
-    let flags = [indexed == Hand::Right, share.pairs, share.lone_rows[0], share.lone_rows[1]].map(f64::from);
+pub(super) fn join_step(
+    join: &SpatialJoin,
+    build_side: JoinSide,
+    parts: OutputParts,
+    output: &Schema,
+) -> Result<Step> {
+    let flags = [build_side == JoinSide::Right, parts.pairs, parts.unpaired_rows[0], parts.unpaired_rows[1]]
+        .map(f64::from);
     let widths = join.inputs.each_ref().map(|input| input.schema().fields().len() as f64);
     Ok(JOIN
         .step_with_schema(output)
@@ -142,24 +153,30 @@ fn own_columns(input: &LogicalPlan, width: usize) -> Result<LogicalPlan> {
 fn join(mut call: Call) -> Result<BatchStream> {
     let rows =
         <[BatchStream; 2]>::try_from(std::mem::take(&mut call.rows)).map_err(|_| call.invalid_arguments())?;
-    let ([is_right, pairs, lone_left, lone_right, left, right, output @ ..], [join_type]) =
+    let ([is_right, pairs, unpaired_left, unpaired_right, left, right, output @ ..], [join_type]) =
         (&call.numbers[..], &call.strings[..])
     else {
         return Err(call.invalid_arguments());
     };
-    let (widths, output) =
-        ([*left as usize, *right as usize], Vec::from_iter(output.iter().map(|column| *column as usize)));
+    let widths = [*left as usize, *right as usize];
+    let output = Vec::from_iter(output.iter().map(|column| *column as usize));
     let inputs = [own_columns(&call.inputs[0], widths[0])?, own_columns(&call.inputs[1], widths[1])?];
     let join = SpatialJoin::new(inputs, join_type.parse()?, call.exprs.clone())?.narrowed(&output)?;
-    let share = Share { pairs: *pairs > 0.0, lone_rows: [*lone_left > 0.0, *lone_right > 0.0] };
-    let runner =
-        BoundedJoin::new(&call.task(into_plan(join)), Hand::BOTH[usize::from(*is_right > 0.0)], share, None)?;
-    let ([left, right], cut) = (rows, |rows: BatchStream, width: usize| {
+    let parts =
+        OutputParts { pairs: *pairs > 0.0, unpaired_rows: [*unpaired_left > 0.0, *unpaired_right > 0.0] };
+    let runner = BoundedJoin::new(
+        &call.task(into_plan(join)),
+        JoinSide::BOTH[usize::from(*is_right > 0.0)],
+        parts,
+        None,
+    )?;
+    let [left, right] = rows;
+    let cut = |rows: BatchStream, width: usize| {
         rows.map(move |batch| {
             batch.and_then(|batch| without_columns(&batch, batch.num_columns().saturating_sub(width)))
         })
         .boxed()
-    });
+    };
     Ok(runner.run([cut(left, widths[0]), cut(right, widths[1])]))
 }
 
@@ -171,14 +188,18 @@ async fn dbscan(mut call: Call) -> Result<BatchStream> {
         return Err(call.invalid_arguments());
     };
     let own = own_columns(input.plan(), input.schema().fields().len().saturating_sub(2))?;
-    let cluster = Cluster::new(
+    let cluster = Dbscan::new(
         own,
         geometry.clone(),
         keys.to_vec(),
-        (metric, eps, min_points as usize),
+        metric,
+        eps,
+        min_points as usize,
         "cluster".into(),
     )?;
-    let (task, mut tile, mut batches) = (call.task(into_plan(cluster)), 0, Vec::new());
+    let task = call.task(into_plan(cluster));
+    let mut tile = 0;
+    let mut batches = Vec::new();
     let mut reserved = task.memory().reservation();
     while let Some(batch) = rows.try_next().await? {
         let keys = batch.column(batch.num_columns() - 1).as_primitive::<UInt64Type>();

@@ -107,8 +107,8 @@ impl Tiles {
 
     /// The rows of `input` with one task for each tile, and a last column that stands for that tile.
     pub fn send(&self, input: &Input, route: Route, task: &Task) -> Result<Fragment> {
-        let (schema, role) =
-            (input.rows.schema(), (route == Route::HomeAndAround).then_some(&DataType::UInt8));
+        let schema = input.rows.schema();
+        let role = (route == Route::HomeAndAround).then_some(&DataType::UInt8);
         let output =
             schema.fields().iter().map(|field| field.data_type()).chain(role).chain([&DataType::UInt64]);
         let step = input.placed(steps::ROUTE.step(output))?;

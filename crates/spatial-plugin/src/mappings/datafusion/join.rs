@@ -17,36 +17,36 @@ use kelir_platform_datafusion::datafusion::physical_plan::{
     DisplayAs, DisplayFormatType, ExecutionPlan, ExecutionPlanProperties, PlanProperties, execute_stream,
 };
 
-use crate::execution::{BoundedJoin, Indexed};
-use crate::operators::Hand;
+use crate::execution::{BoundedJoin, BuildOutcome};
+use crate::operators::JoinSide;
 
-type Building = Shared<BoxFuture<'static, Result<Indexed, Error>>>;
+type Building = Shared<BoxFuture<'static, Result<BuildOutcome, Error>>>;
 
 /// Indexes all partitions of one side once, and probes that from each partition of the other.
 pub(super) struct SpatialJoinExec {
     inputs: Vec<Arc<dyn ExecutionPlan>>,
-    indexed: Hand,
+    build_side: JoinSide,
     runner: Arc<BoundedJoin>,
     workers: Workers,
     properties: Arc<PlanProperties>,
     building: std::sync::OnceLock<Building>,
-    /// The last partition to end gives the indexed side's lone rows.
+    /// The last partition to end gives the build side's unpaired rows.
     unfinished: Arc<AtomicUsize>,
 }
 
 impl SpatialJoinExec {
     pub fn new(
         inputs: Vec<Arc<dyn ExecutionPlan>>,
-        indexed: Hand,
+        build_side: JoinSide,
         runner: Arc<BoundedJoin>,
         schema: &SchemaRef,
         workers: Workers,
     ) -> Self {
-        let partitions = inputs[indexed.other() as usize].output_partitioning().partition_count();
+        let partitions = inputs[build_side.other() as usize].output_partitioning().partition_count();
         let properties = super::properties(schema, partitions, EmissionType::Both);
         Self {
             inputs,
-            indexed,
+            build_side,
             runner,
             workers,
             properties,
@@ -56,7 +56,8 @@ impl SpatialJoinExec {
     }
 
     fn build(&self, context: Arc<TaskContext>) -> Building {
-        let (input, runner) = (self.inputs[self.indexed as usize].clone(), self.runner.clone());
+        let input = self.inputs[self.build_side as usize].clone();
+        let runner = self.runner.clone();
         async move { runner.index(execute_stream(input, context)?.map_err(Error::from).boxed()).await }
             .boxed()
             .shared()
@@ -65,7 +66,7 @@ impl SpatialJoinExec {
 
 impl fmt::Debug for SpatialJoinExec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "SpatialJoinExec: index on {:?}", self.indexed)
+        write!(f, "SpatialJoinExec: index on {:?}", self.build_side)
     }
 }
 
@@ -89,7 +90,7 @@ impl ExecutionPlan for SpatialJoinExec {
     }
 
     fn benefits_from_input_partitioning(&self) -> Vec<bool> {
-        Hand::BOTH.map(|hand| hand != self.indexed).to_vec()
+        JoinSide::BOTH.map(|side| side != self.build_side).to_vec()
     }
 
     fn apply_expressions(
@@ -105,7 +106,7 @@ impl ExecutionPlan for SpatialJoinExec {
     ) -> Result<Arc<dyn ExecutionPlan>> {
         Ok(Arc::new(Self::new(
             children,
-            self.indexed,
+            self.build_side,
             self.runner.clone(),
             &self.schema(),
             self.workers.clone(),
@@ -114,20 +115,23 @@ impl ExecutionPlan for SpatialJoinExec {
 
     fn execute(&self, partition: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
         let building = self.building.get_or_init(|| self.build(context.clone())).clone();
-        let (input, runner) = (self.inputs[self.indexed.other() as usize].clone(), self.runner.clone());
-        let (workers, unfinished) = (self.workers.clone(), self.unfinished.clone());
+        let input = self.inputs[self.build_side.other() as usize].clone();
+        let runner = self.runner.clone();
+        let workers = self.workers.clone();
+        let unfinished = self.unfinished.clone();
         let joined = later(async move {
             let side = match building.await? {
-                Indexed::Whole(side) => side,
+                BuildOutcome::Whole(side) => side,
                 // Tiles are joined on all workers, so the first partition does it for all.
-                Indexed::Spilled(_) if partition > 0 => return Ok(stream::empty().boxed()),
-                Indexed::Spilled(stored) => {
+                BuildOutcome::Spilled(_) if partition > 0 => return Ok(stream::empty().boxed()),
+                BuildOutcome::Spilled(stored) => {
                     return Ok(
                         runner.by_tiles(stored, execute_stream(input, context)?.map_err(Error::from).boxed())
                     );
                 }
             };
-            let (probed, probes) = (side.clone(), input.execute(partition, context)?);
+            let probed = side.clone();
+            let probes = input.execute(partition, context)?;
             let pairs = probes.map_err(Error::from).map_ok(move |batch| probed.clone().probe(batch));
             let is_last =
                 async move { (unfinished.fetch_sub(1, Ordering::AcqRel) == 1).then(|| Ok(side.finish())) };

@@ -1,6 +1,6 @@
 //! The spatial operators in a DataFusion plan.
 
-mod cluster;
+mod dbscan;
 mod join;
 
 use std::sync::Arc;
@@ -14,11 +14,11 @@ use kelir_platform_datafusion::datafusion::physical_plan::execution_plan::{Bound
 use kelir_platform_datafusion::datafusion::physical_plan::{Partitioning, PlanProperties};
 use kelir_platform_datafusion::{DataFusion, Plan};
 
-use self::cluster::DbscanExec;
+use self::dbscan::DbscanExec;
 use self::join::SpatialJoinExec;
 use super::in_process::{Algorithm, algorithms};
 use crate::execution::tiled::TiledDbscan;
-use crate::execution::{BoundedJoin, Share, prepared_condition};
+use crate::execution::{BoundedJoin, OutputParts, prepared_condition};
 use crate::operators::{NearestSearch, SpatialFilter, SpatialJoin};
 
 pub(super) struct OnDataFusion;
@@ -40,7 +40,9 @@ impl Mapping for OnDataFusion {
 }
 
 fn extend(algorithm: Algorithm, mut task: Task) -> Result<Plan> {
-    let (inputs, schema, workers) = (task.inputs()?, task.schema().clone(), task.workers().clone());
+    let inputs = task.inputs()?;
+    let schema = task.schema().clone();
+    let workers = task.workers().clone();
     match algorithm {
         Algorithm::Filter => {
             let input = Arc::new(task.operator::<SpatialFilter>()?.input.clone());
@@ -57,16 +59,26 @@ fn extend(algorithm: Algorithm, mut task: Task) -> Result<Plan> {
                 inputs,
             )
         }
-        Algorithm::Join { indexed, known_size, .. } => {
-            let runner =
-                BoundedJoin::new(&task, indexed, Share::all_of(task.operator::<SpatialJoin>()?), known_size)?;
+        Algorithm::Join { build_side, known_size, .. } => {
+            let runner = BoundedJoin::new(
+                &task,
+                build_side,
+                OutputParts::all_of(task.operator::<SpatialJoin>()?),
+                known_size,
+            )?;
             Ok(Plan::custom(&task, inputs, move |inputs| {
-                Ok(Arc::new(SpatialJoinExec::new(inputs, indexed, runner.clone(), &schema, workers.clone())))
+                Ok(Arc::new(SpatialJoinExec::new(
+                    inputs,
+                    build_side,
+                    runner.clone(),
+                    &schema,
+                    workers.clone(),
+                )))
             }))
         }
-        Algorithm::Cluster => {
-            let (runner, properties) =
-                (TiledDbscan::new(&task)?, properties(&schema, 1, EmissionType::Final));
+        Algorithm::Dbscan => {
+            let runner = TiledDbscan::new(&task)?;
+            let properties = properties(&schema, 1, EmissionType::Final);
             Ok(Plan::custom(&task, inputs, move |mut inputs| {
                 Ok(Arc::new(DbscanExec {
                     input: inputs.remove(0),

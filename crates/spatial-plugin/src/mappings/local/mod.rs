@@ -9,8 +9,8 @@ use kelir_platform_local::{Local, Pipeline};
 use super::in_process::{Algorithm, algorithms};
 use crate::Partitioner;
 use crate::execution::tiled::TiledDbscan;
-use crate::execution::{BoundedJoin, Indexed, NearestRows, Share, prepared_condition};
-use crate::operators::{Hand, SpatialFilter, SpatialJoin};
+use crate::execution::{BoundedJoin, BuildOutcome, NearestRows, OutputParts, prepared_condition};
+use crate::operators::{JoinSide, SpatialFilter, SpatialJoin};
 
 /// Enough that the last ones, which are the cheapest, even out the workers.
 const TASKS_PER_THREAD: usize = 16;
@@ -35,11 +35,11 @@ async fn extend(algorithm: Algorithm, mut task: Task) -> Result<Data> {
             let schema = task.operator::<SpatialFilter>()?.input.schema();
             input.spread().filter(task.evaluator().compile(&prepared_condition(&task)?, schema)?)
         }
-        Algorithm::Join { indexed, known_size, partitioner, .. } => {
-            let share = Share::all_of(task.operator::<SpatialJoin>()?);
-            let (runner, right) =
-                (BoundedJoin::new(&task, indexed, share, known_size)?, task.input::<Pipeline>()?);
-            let sides = if indexed == Hand::Left { [input, right] } else { [right, input] };
+        Algorithm::Join { build_side, known_size, partitioner, .. } => {
+            let parts = OutputParts::all_of(task.operator::<SpatialJoin>()?);
+            let runner = BoundedJoin::new(&task, build_side, parts, known_size)?;
+            let right = task.input::<Pipeline>()?;
+            let sides = if build_side == JoinSide::Left { [input, right] } else { [right, input] };
             join(runner, sides, partitioner, task).await?
         }
         Algorithm::Nearest => {
@@ -48,7 +48,7 @@ async fn extend(algorithm: Algorithm, mut task: Task) -> Result<Data> {
             input.spread().collect(move |batch| adding.add(batch)).await?;
             Pipeline::from_stream(stream_of(vec![task.workers().run(move || nearest.finish()).await?]), &task)
         }
-        Algorithm::Cluster => Pipeline::from_stream(TiledDbscan::new(&task)?.run(input.into_stream()), &task),
+        Algorithm::Dbscan => Pipeline::from_stream(TiledDbscan::new(&task)?.run(input.into_stream()), &task),
     }))
 }
 
@@ -58,24 +58,26 @@ async fn join(
     partitioner: Option<Partitioner>,
     task: Task,
 ) -> Result<Pipeline> {
-    let indexed = match runner.fitting()? {
+    let build_side = match runner.fitting()? {
         Some(fitting) => {
-            let (adding, metrics) = (fitting.clone(), task.metrics().clone());
+            let adding = fitting.clone();
+            let metrics = task.metrics().clone();
             to_index.spread().collect(move |batch| metrics.time(|| adding.add(batch))).await?;
             fitting.build().await?
         }
         None => runner.index(to_index.unordered().into_stream()).await?,
     };
-    let side = match indexed {
-        Indexed::Whole(side) => side,
-        Indexed::Spilled(stored) => {
+    let side = match build_side {
+        BuildOutcome::Whole(side) => side,
+        BuildOutcome::Spilled(stored) => {
             return Ok(Pipeline::from_stream(
                 runner.by_tiles(stored, probes.unordered().into_stream()),
                 &task,
             ));
         }
     };
-    let (probed, streaming) = (side.clone(), side.clone());
+    let probed = side.clone();
+    let streaming = side.clone();
     let streamed =
         |probes: Pipeline| probes.spread().flat_map(move |batch| Ok(streaming.clone().probe(batch)));
     let pairs = match partitioner {

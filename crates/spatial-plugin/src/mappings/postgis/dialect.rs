@@ -1,4 +1,5 @@
-//! The spatial functions and tests as PostGIS spells them.
+//! Writes calls and spatial conditions as SQL for PostGIS: each operand in the right type and SRID, behind
+//! its guard, in the function's spelling.
 
 use kelir_core::Expr;
 use kelir_core::plugin::logical::{AggregateUDF, ScalarUDF};
@@ -6,8 +7,9 @@ use kelir_geometry::{Metric, Predicate};
 use kelir_platform_postgis::{Dialect, Generator, Shapes, Sql, Value};
 
 use super::guards::{Guard, may_fail_on_invalid};
+use super::spellings::FunctionSpelling;
 use crate::functions::{Function, Kind, OnGeography, Role, SpatialAggregate, SpatialFunction, find};
-use crate::operators::Relation;
+use crate::operators::SpatialRelation;
 
 pub(super) struct SpatialDialect;
 
@@ -24,14 +26,14 @@ impl Dialect for SpatialDialect {
         generator: Generator<'_>,
     ) -> Option<Value> {
         let aggregate = function.inner().downcast_ref::<SpatialAggregate>()?;
+        let spelling = FunctionSpelling::find(aggregate.id(), generator.postgis().version())?;
         let value = arguments.first()?;
-        let geometry = match aggregate.needs_geos() {
-            true => Guard::for_geos(aggregate.title, generator.postgis())
-                .apply(value, 0, generator)?
-                .to_geometry(0),
-            false => value.to_geometry(0),
+        let geometry = if aggregate.needs_geos() {
+            Guard::for_geos(aggregate.title, generator.postgis()).apply(value, 0, generator)?.to_geometry(0)
+        } else {
+            value.to_geometry(0)
         };
-        Some(Value::geometry(Sql::fill(aggregate.postgis?, &[&geometry, filter]), 0, Shapes::ANY))
+        Some(Value::geometry(spelling.aggregate_call(&geometry, filter), 0, spelling.result_shapes))
     }
 }
 
@@ -65,21 +67,22 @@ fn common_srid(function: &Function, geometries: &[&Value]) -> i32 {
 }
 
 fn spell(function: &Function, arguments: &[Value], generator: Generator<'_>) -> Option<Value> {
+    let spelling = FunctionSpelling::find(function.id(), generator.postgis().version())?;
     let is_geometry = |i: usize| function.parameters[i].kind == Kind::Geometry;
     let geometries: Vec<&Value> =
         arguments.iter().enumerate().filter(|(i, _)| is_geometry(*i)).map(|(_, value)| value).collect();
     let shapes: Vec<Shapes> = geometries.iter().map(|value| value.shapes()).collect();
     let srid = common_srid(function, &geometries);
     let guard = Guard::of(function, &shapes, generator.postgis());
-    let render = |(i, value): (usize, &Value)| match is_geometry(i) {
-        true => Some(operand(function, value, guard, srid, generator)?.sql().clone()),
-        false => Some(value.to_plain()),
+    let render = |(i, value): (usize, &Value)| {
+        if is_geometry(i) {
+            Some(operand(function, value, guard, srid, generator)?.sql().clone())
+        } else {
+            Some(value.to_plain())
+        }
     };
     let rendered: Vec<Sql> = arguments.iter().enumerate().map(render).collect::<Option<_>>()?;
-    let mut call = match function.postgis? {
-        "" => Sql::fill(&format!("{}({{0}})", function.name), &[&Sql::joined(rendered.clone(), ", ")]),
-        template => Sql::naming_once(template, &Vec::from_iter(&rendered)),
-    };
+    let mut call = spelling.scalar_call(&rendered);
     if may_fail_on_invalid(function.role, &shapes) {
         if generator.is_cautious() {
             return None;
@@ -97,26 +100,16 @@ fn spell(function: &Function, arguments: &[Value], generator: Generator<'_>) -> 
     }
     Some(match function.returns {
         Kind::Geometry if function.on_geography == OnGeography::Native => {
-            Value::geometry(call, 0, Shapes::ANY)
+            Value::geometry(call, 0, spelling.result_shapes)
         }
-        Kind::Geometry => Value::geometry(call, srid, result_shapes(function)),
+        Kind::Geometry => Value::geometry(call, srid, spelling.result_shapes),
         _ => Value::plain(call),
     })
 }
 
-fn result_shapes(function: &Function) -> Shapes {
-    match function.name {
-        "ST_Point" | "ST_PointZ" | "ST_PointM" | "ST_PointZM" | "ST_MakePoint" | "ST_Centroid" => {
-            Shapes::POINT
-        }
-        "ST_MakeEnvelope" => Shapes::SIMPLE,
-        "ST_Buffer" => Shapes::AREA,
-        _ => Shapes::ANY,
-    }
-}
-
-/// The test of boxes that a call implies. The server finds it by itself only for bare operands: a guard
-/// or a subquery hides a column from its index. It also spares most pairs their guards.
+/// The bounding-box test that a call implies. The server derives that test only for bare operands, since a
+/// guard or a subquery hides a column from its index. Testing boxes first also spares most pairs their
+/// guards.
 fn box_test(role: Role, [a, b]: [&Value; 2], limit: &Sql, srid: i32) -> Option<Sql> {
     let template = match role {
         Role::Predicate(Predicate::Disjoint | Predicate::Equals) => return None,
@@ -136,18 +129,18 @@ fn box_test(role: Role, [a, b]: [&Value; 2], limit: &Sql, srid: i32) -> Option<S
     Some(Sql::fill(template, &[&a.to_indexable(srid), &b.to_indexable(srid), limit]))
 }
 
-fn role_of(relation: &Relation) -> Option<Role> {
+fn role_of(relation: &SpatialRelation) -> Option<Role> {
     match relation {
-        Relation::Holds(predicate) => Some(Role::Predicate(*predicate)),
-        Relation::Near { metric, .. } => Some(Role::WithinDistance(*metric)),
-        Relation::Nearest { .. } => None,
+        SpatialRelation::Predicate(predicate) => Some(Role::Predicate(*predicate)),
+        SpatialRelation::WithinDistance { metric, .. } => Some(Role::WithinDistance(*metric)),
+        SpatialRelation::Nearest { .. } => None,
     }
 }
 
 /// The geometry of a join's outer side behind its guard, so that the guard can run once for each row.
 /// `None` if it needs none, or can have none.
 pub(super) fn guarded_probe(
-    relation: &Relation,
+    relation: &SpatialRelation,
     [probe, other]: [&Value; 2],
     generator: Generator<'_>,
 ) -> Option<Value> {
@@ -161,7 +154,7 @@ pub(super) fn guarded_probe(
 
 /// A test between two values in the form that an index can answer. Not for nearest neighbours.
 pub(super) fn condition(
-    relation: &Relation,
+    relation: &SpatialRelation,
     [a, b]: [Value; 2],
     value: impl Fn(&Expr) -> Option<Value>,
     generator: Generator<'_>,
@@ -170,7 +163,7 @@ pub(super) fn condition(
         |role: Role, arguments: &[Value]| Some(spell(find(role).ok()?, arguments, generator)?.to_plain());
     match relation {
         // Equal geometries have the same corner, on which the server can join by a hash.
-        Relation::Holds(Predicate::Equals) => {
+        SpatialRelation::Predicate(Predicate::Equals) => {
             let corners = ["ST_XMin", "ST_YMin"].map(|side| {
                 let [a, b] = [&a, &b].map(|value| value.to_geometry(value.srid().unwrap_or(0)));
                 Sql::fill(
@@ -183,8 +176,8 @@ pub(super) fn condition(
                 " AND ",
             ))
         }
-        Relation::Holds(predicate) => call(Role::Predicate(*predicate), &[a, b]),
-        Relation::Near { metric, strict, limit } => {
+        SpatialRelation::Predicate(predicate) => call(Role::Predicate(*predicate), &[a, b]),
+        SpatialRelation::WithinDistance { metric, strict, limit } => {
             let arguments = [a, b, value(limit)?];
             let within = call(Role::WithinDistance(*metric), &arguments)?;
             let distance = call(Role::Distance(*metric), &arguments[..2])?;
@@ -194,6 +187,6 @@ pub(super) fn condition(
                 within
             })
         }
-        Relation::Nearest { .. } => None,
+        SpatialRelation::Nearest { .. } => None,
     }
 }

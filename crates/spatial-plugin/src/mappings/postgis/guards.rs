@@ -15,7 +15,8 @@ use kelir_platform_postgis::{Generator, PostGis, Shapes, Sql, Value};
 
 use crate::functions::{Function, OnGeography, Role};
 
-/// Earlier versions mismeasure a nested collection, and their GEOS does not take a collection as the union of its members.
+/// Earlier versions mismeasure a nested collection, and their GEOS does not take a collection as the union of
+/// its members.
 const POSTGIS_HANDLES_COLLECTIONS: (u32, u32) = (3, 5);
 
 /// Earlier versions give no planar distance to a geometry whose first member is empty.
@@ -87,21 +88,21 @@ impl Guard {
     /// `None` if the server can take any geometry there. `operands` are the call's geometries.
     pub fn of(function: &Function, operands: &[Shapes], server: &PostGis) -> Option<Self> {
         let is_old = server.version() < POSTGIS_HANDLES_COLLECTIONS;
-        let test = |collections| Self { collections, drops_empty_members: true, ..Self::FOR_GEOS };
+        let for_test = |collections| Self { collections, drops_empty_members: true, ..Self::FOR_GEOS };
         Some(match function.role {
             Role::Plain if function.needs_geos => Self::for_geos(function.name, server),
             Role::Plain => return None,
             // An old GEOS overlooks the points of a collection once it has prepared the other geometry.
             Role::Predicate(Predicate::Intersects | Predicate::Disjoint) => {
-                test(if is_old { Collections::Decline } else { Collections::Keep })
+                for_test(if is_old { Collections::Decline } else { Collections::Keep })
             }
             Role::Predicate(_) => Self {
                 declines_touching_rings: server.geos_version() >= GEOS_HAS_RELATE_NG
                     && operands.iter().all(|shapes| shapes.edges),
-                ..test(Collections::Decline)
+                ..for_test(Collections::Decline)
             },
-            _ if is_old && function.on_geography != OnGeography::Native => test(Collections::Unite),
-            _ => test(Collections::Keep),
+            _ if is_old && function.on_geography != OnGeography::Native => for_test(Collections::Unite),
+            _ => for_test(Collections::Keep),
         })
     }
 

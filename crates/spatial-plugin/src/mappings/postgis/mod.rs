@@ -4,6 +4,7 @@ mod dialect;
 mod guards;
 mod join;
 mod nearest;
+mod spellings;
 
 use kelir_core::plugin::common::DFSchema;
 use kelir_core::plugin::logical::LogicalPlan;
@@ -15,9 +16,10 @@ use kelir_platform_postgis::{
 };
 
 use self::guards::Guard;
-use crate::estimate::test_shares;
-use crate::functions::{Role, bound_call, covering_test};
-use crate::operators::{self, Cluster, NearestSearch, SpatialFilter, SpatialJoin, operator};
+use crate::functions::covering_test;
+use crate::operators::{
+    Dbscan, NearestSearch, SearchOperands, SpatialFilter, SpatialJoin, SpatialRelation, operator,
+};
 
 /// A line of two points as WKB.
 const BYTES_PER_COVERING_BOX: f64 = 41.0;
@@ -44,10 +46,11 @@ fn alternatives(node: &Node<'_>, server: &PostGis) -> Vec<Alternative> {
     if let Some(spatial) = node.operator::<SpatialJoin>() {
         return join::alternatives(node, spatial, server);
     }
-    let (relation, rows) = (server.relation_channel(), node.input_rows());
-    let (from_relation, from_table) =
-        ((vec![relation.clone()], relation.clone()), (vec![server.table_channel()], relation));
-    // An index finds the rows before the filters under this operator have thinned them.
+    let relation = server.relation_channel();
+    let rows = node.input_rows();
+    let from_relation = (vec![relation.clone()], relation.clone());
+    let from_table = (vec![server.table_channel()], relation);
+    // An index finds the rows before the filters under this operator have dropped any.
     let through_index = |geometry: &Expr, search: Search, searches: f64, found: f64| {
         let access = indexed_table(&node.inputs()[0], geometry, node.plan().inputs()[0].schema(), search)?;
         let found = found * access.table.rows() / rows.max(1.0);
@@ -62,38 +65,45 @@ fn alternatives(node: &Node<'_>, server: &PostGis) -> Vec<Alternative> {
         refinement(candidates, column.width)
     };
     let mut offered = Vec::new();
-    if let Some(test) =
-        node.operator::<SpatialFilter>().and_then(|filter| SpatialFilter::test_in(&filter.condition))
+    if let Some(filter) = node.operator::<SpatialFilter>()
+        && let Ok(condition) = filter.condition()
     {
-        let (input, schema) = (node.inputs()[0].estimate(), node.plan().inputs()[0].schema());
-        let candidates =
-            (rows * test_shares(&test, schema, input, node.planner()).0).max(node.estimate().rows);
-        let scan = on_globe(test.metric(), rows)
+        let candidates = filter.candidate_rows(node);
+        let scan = on_globe(condition.metric(), rows)
             .and("spatial.postgis.filter.row", rows)
-            .plus(refining(candidates, &test.a));
+            .plus(refining(candidates, &condition.a));
         offered.push(server.alternative(node, from_relation, scan, write_filter).map(|it| it.named("scan")));
-        let fixed_reach =
-            !matches!(&test.relation, operators::Relation::Near { limit, .. } if limit.any_column_refs());
-        let indexed = through_index(&test.a, Search::Window(test.metric()), 1.0, candidates)
-            .filter(|_| test.needs_boxes_to_meet() && fixed_reach);
-        let indexed = indexed.map(|cost| cost.plus(refining(candidates, &test.a)));
-        offered.push(
-            indexed
-                .and_then(|cost| server.alternative(node, from_table, cost, write_filter))
-                .map(|it| it.named("the table's index")),
-        );
-    } else if let Some((rows_geometry, _, metric)) =
-        node.operator::<NearestSearch>().and_then(search_operands)
+        let fixed_reach = match &condition.relation {
+            SpatialRelation::WithinDistance { limit, .. } => !limit.any_column_refs(),
+            _ => true,
+        };
+        if condition.needs_intersecting_boxes()
+            && fixed_reach
+            && let Some(cost) =
+                through_index(&condition.a, Search::Window(condition.metric()), 1.0, candidates)
+        {
+            let cost = cost.plus(refining(candidates, &condition.a));
+            offered.push(
+                server
+                    .alternative(node, from_table, cost, write_filter)
+                    .map(|it| it.named("the table's index")),
+            );
+        }
+    } else if let Some(SearchOperands { geometry: rows_geometry, metric, .. }) =
+        node.operator::<NearestSearch>().and_then(|search| search.operands().ok())
     {
         let scan = refining(rows, rows_geometry).plus(on_globe(metric, rows));
         offered.push(server.alternative(node, from_relation, scan, write_search).map(|it| it.named("scan")));
-        let indexed = through_index(rows_geometry, Search::Nearest(metric), 1.0, node.estimate().rows)
-            .filter(|_| metric != Metric::Spheroid);
-        offered.push(
-            indexed
-                .and_then(|cost| server.alternative(node, from_table, cost, write_search))
-                .map(|it| it.named("the table's index")),
-        );
+        if metric != Metric::Spheroid
+            && let Some(cost) =
+                through_index(rows_geometry, Search::Nearest(metric), 1.0, node.estimate().rows)
+        {
+            offered.push(
+                server
+                    .alternative(node, from_table, cost, write_search)
+                    .map(|it| it.named("the table's index")),
+            );
+        }
     } else if let Some((geometry, covering)) = covering_filter(node.plan()) {
         let boxes =
             covering.as_literal().map_or(0, |covering| covering.size()) as f64 / BYTES_PER_COVERING_BOX;
@@ -103,7 +113,7 @@ fn alternatives(node: &Node<'_>, server: &PostGis) -> Vec<Alternative> {
                 .and_then(|cost| server.alternative(node, from_table, cost, write_covering))
                 .map(|it| it.named("the table's index")),
         );
-    } else if node.operator::<Cluster>().is_some() {
+    } else if node.operator::<Dbscan>().is_some() {
         offered.push(server.alternative(
             node,
             from_relation,
@@ -154,14 +164,15 @@ fn indexed_table<'a>(
     schema: &DFSchema,
     search: Search,
 ) -> Option<IndexedTable<'a>> {
-    let (metric, able): (_, &[IndexKind]) = match search {
+    let (metric, usable): (_, &[IndexKind]) = match search {
         Search::Window(metric) => (metric, &[IndexKind::Gist, IndexKind::SpGist, IndexKind::Brin]),
         Search::Probes(metric) => (metric, &[IndexKind::Gist, IndexKind::SpGist]),
         Search::Nearest(metric) => (metric, &[IndexKind::Gist]),
     };
-    let (table, column) = (TableAccess::of(input)?, schema.maybe_index_of_column(geometry.try_as_col()?)?);
+    let table = TableAccess::of(input)?;
+    let column = schema.maybe_index_of_column(geometry.try_as_col()?)?;
     let present = table.spatial_indexes(column, metric != Metric::Planar);
-    let index = *able.iter().find(|kind| present.contains(kind))?;
+    let index = *usable.iter().find(|kind| present.contains(kind))?;
     Some(IndexedTable { index, shapes: table.shapes(column), table })
 }
 
@@ -175,34 +186,34 @@ fn write_covering(
     mut inputs: Vec<Relation>,
     generator: Generator<'_>,
 ) -> Option<Relation> {
-    let ((geometry, covering), input) = (covering_filter(plan)?, inputs.pop()?.open());
+    let (geometry, covering) = covering_filter(plan)?;
+    let input = inputs.pop()?.open();
     let value = |expr: &Expr| generator.value(expr, plan.schema(), input.columns());
-    let (geometry, covering) = (value(geometry)?, value(covering)?);
+    let geometry = value(geometry)?;
+    let covering = value(covering)?;
     let srid = geometry.srid().unwrap_or(0);
     let operands = [&geometry.to_indexable(srid), &covering.to_geometry(srid)];
     Some(input.filter(Sql::fill("{0} && ANY (ARRAY(SELECT (ST_Dump({1})).geom))", &operands)))
 }
 
 fn write_filter(plan: &LogicalPlan, mut inputs: Vec<Relation>, generator: Generator<'_>) -> Option<Relation> {
-    let (filter, input) = (operator::<SpatialFilter>(plan)?, inputs.pop()?.open());
-    let test = SpatialFilter::test_in(&filter.condition)?;
+    let filter = operator::<SpatialFilter>(plan)?;
+    let input = inputs.pop()?.open();
+    let condition = filter.condition().ok()?;
     let value = |expr: &Expr| generator.value(expr, filter.input.schema(), input.columns());
-    let condition = dialect::condition(&test.relation, [value(&test.a)?, value(&test.b)?], value, generator)?;
-    Some(input.filter(condition))
-}
-
-/// The geometry of the rows, the constant, and the metric.
-fn search_operands(search: &NearestSearch) -> Option<(&Expr, &Expr, Metric)> {
-    match bound_call(&search.distance).map(|(function, arguments)| (function.role, arguments))? {
-        (Role::Distance(metric), [a, b]) if a.any_column_refs() => Some((a, b, metric)),
-        (Role::Distance(metric), [a, b]) => Some((b, a, metric)),
-        _ => None,
-    }
+    let sql = dialect::condition(
+        &condition.relation,
+        [value(&condition.a)?, value(&condition.b)?],
+        value,
+        generator,
+    )?;
+    Some(input.filter(sql))
 }
 
 fn write_search(plan: &LogicalPlan, mut inputs: Vec<Relation>, generator: Generator<'_>) -> Option<Relation> {
-    let (search, input) = (operator::<NearestSearch>(plan)?, inputs.pop()?.unordered());
-    let (rows, constant, metric) = search_operands(search)?;
+    let search = operator::<NearestSearch>(plan)?;
+    let input = inputs.pop()?.unordered();
+    let SearchOperands { geometry: rows, constant, metric } = search.operands().ok()?;
     let value = |expr: &Expr| generator.value(expr, search.input.schema(), input.columns());
     if metric == Metric::Spheroid {
         let by_distance = vec![(value(&search.distance)?.to_plain(), "ASC")];
@@ -219,8 +230,9 @@ fn write_cluster(
     mut inputs: Vec<Relation>,
     generator: Generator<'_>,
 ) -> Option<Relation> {
-    let cluster = operator::<Cluster>(plan).filter(|cluster| cluster.metric == Metric::Planar)?;
-    let (input, schema) = (inputs.pop()?.unordered(), cluster.input.schema());
+    let cluster = operator::<Dbscan>(plan).filter(|cluster| cluster.metric == Metric::Planar)?;
+    let input = inputs.pop()?.unordered();
+    let schema = cluster.input.schema();
     let value = |expr: &Expr| generator.value(expr, schema, input.columns());
     let keys = cluster
         .partition_by

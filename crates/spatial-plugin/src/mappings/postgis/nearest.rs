@@ -4,7 +4,7 @@ use kelir_geometry::Metric;
 use kelir_platform_postgis::{Generator, PostGis, Relation, Shapes, Sql, Value};
 
 use super::guards::{Guard, may_be_misordered};
-use crate::operators::SpatialTest;
+use crate::operators::SpatialCondition;
 
 fn needs_check(shapes: Shapes, metric: Metric, server: &PostGis) -> bool {
     may_be_misordered(shapes, metric == Metric::Planar, server)
@@ -36,9 +36,10 @@ pub(super) fn first_k(
     let is_planar = metric == Metric::Planar;
     let srid = if is_planar { rows.srid().unwrap_or(0) } else { Value::common_geography_srid([rows]) };
     let operand = |value: &Value| if is_planar { value.to_geometry(srid) } else { value.to_geography(srid) };
-    let probe = match needs_check(probe.shapes(), metric, generator.postgis()) {
-        true => operand(&guarded(probe, generator)?),
-        false => operand(probe),
+    let probe = if needs_check(probe.shapes(), metric, generator.postgis()) {
+        operand(&guarded(probe, generator)?)
+    } else {
+        operand(probe)
     };
     // The operator itself fails on a row with another SRID than the probe's.
     let own = if is_searchable(rows, metric) { rows.sql().clone() } else { operand(rows) };
@@ -64,6 +65,6 @@ pub(super) fn first_k(
 }
 
 /// How often a join searches a table's index for each probe, with the check in [`first_k`].
-pub(super) fn searches_for_each(test: &SpatialTest, shapes: Shapes, server: &PostGis) -> f64 {
-    if test.is_nearest() && needs_check(shapes, test.metric(), server) { 3.0 } else { 1.0 }
+pub(super) fn searches_for_each(condition: &SpatialCondition, shapes: Shapes, server: &PostGis) -> f64 {
+    if condition.is_nearest() && needs_check(shapes, condition.metric(), server) { 3.0 } else { 1.0 }
 }
