@@ -12,7 +12,8 @@ mod shapes;
 const PROBES: usize = 100_000;
 
 fn joins(criterion: &mut Criterion) {
-    let (mut shapes, square) = (shapes::Shapes::seeded(1), Bounds::new(0.0, 0.0, 1.0, 1.0));
+    let mut shapes = shapes::Shapes::seeded(1);
+    let square = Bounds::new(0.0, 0.0, 1.0, 1.0);
     let mut column = |rows: usize, make: fn(&mut shapes::Shapes, kelir_geometry::Xy) -> Geometry| -> Vec<_> {
         (0..rows).map(|_| Some(shapes.point_in(&square)).map(|at| make(&mut shapes, at))).collect()
     };

@@ -14,7 +14,7 @@ pub enum GeometryError {
     /// GEOS refused the operation.
     #[error("GEOS failed: {0}")]
     Geos(String),
-    /// Its caller stopped the operation.
+    /// The caller cancelled the operation.
     #[error("the operation was cancelled")]
     Cancelled,
 }

@@ -1,7 +1,7 @@
-//! The operations that only GEOS gets right. Without the `geos` feature each one is an error.
+//! Overlay, buffer, validity and the other operations that are delegated to GEOS. Without the `geos` feature
+//! each one is an error.
 //!
-//! Z and M are carried as PostGIS carries them: a result never has M, and has Z if an argument had it and
-//! GEOS kept it.
+//! Z and M are treated as in PostGIS: a result never has M, and has Z if an argument had it and GEOS kept it.
 
 #[cfg(feature = "geos")]
 use geos::Geom;
@@ -12,7 +12,7 @@ use crate::{Body, Geometry, GeometryError, Kind, Result};
 /// Whether this build has GEOS.
 pub const AVAILABLE: bool = cfg!(feature = "geos");
 
-/// Declares functions whose geometry arguments are handed to GEOS, and whose result is taken back.
+/// Declares functions that convert their geometry arguments to GEOS, call it, and convert the result back.
 macro_rules! with_geos {
     ($($(#[$doc:meta])* fn $name:ident($($input:ident),*; $($extra:ident: $type:ty),*) -> $output:ty = $call:expr;)*) => {$(
         $(#[$doc])*
@@ -21,7 +21,7 @@ macro_rules! with_geos {
             #[cfg(feature = "geos")]
             {
                 let may_have_z = [$($input.dims.z),*].contains(&true);
-                $(let $input = bridge::load($input)?;)*
+                $(let $input = bridge::to_geos($input)?;)*
                 bridge::Output::take($call.map_err(bridge::failed)?, may_have_z)
             }
             #[cfg(not(feature = "geos"))]
@@ -41,7 +41,7 @@ with_geos! {
     fn symmetric_difference(a, b;) -> Geometry = a.sym_difference(&b);
     /// The union of its parts.
     fn unary_union(a;) -> Geometry = a.unary_union();
-    /// The points within `radius`, with so many segments for a quarter circle.
+    /// The points within `radius`, with `segments` segments for each quarter circle.
     fn buffer(a; radius: f64, segments: i32) -> Geometry = a.buffer(radius, segments);
     /// A valid geometry with the same vertices.
     fn make_valid(a;) -> Geometry = a.make_valid();
@@ -49,13 +49,13 @@ with_geos! {
     fn is_valid(a;) -> bool = a.is_valid();
     /// `Valid Geometry`, or what is wrong and where.
     fn validity_reason(a;) -> String = a.is_valid_reason();
-    /// Whether it has no point where it meets itself.
+    /// Whether the geometry has no self-intersection.
     fn is_simple(a;) -> bool = a.is_simple();
-    /// A point that lies in it.
+    /// A point that is guaranteed to lie on the geometry.
     fn point_on_surface(a;) -> Geometry = a.point_on_surface();
     /// A simplification that keeps it valid.
     fn simplify_keeping_topology(a; tolerance: f64) -> Geometry = a.topology_preserve_simplify(tolerance);
-    /// The furthest that a vertex of either is from the other.
+    /// The greatest distance from a vertex of either geometry to the other geometry.
     fn hausdorff_distance(a, b;) -> f64 = a.hausdorff_distance(&b);
 }
 
@@ -84,26 +84,26 @@ mod bridge {
         GeometryError::Geos(error.to_string())
     }
 
-    pub fn load(geometry: &Geometry) -> Result<geos::Geometry> {
+    pub fn to_geos(geometry: &Geometry) -> Result<geos::Geometry> {
         // GEOS derives the Z of an empty result from the number of ordinates, so these lose theirs as in PostGIS.
         let is_flat = geometry.body.is_empty() || (!geometry.dims.z && geometry.body.dimension() == 0);
         let dims = if is_flat { Dims::default() } else { geometry.dims };
         let mut body = geometry.body.clone();
-        repeat_lone_vertices(&mut body);
+        repeat_single_vertices(&mut body);
         geos::Geometry::new_from_wkb(&Geometry { dims, body }.to_wkb()).map_err(failed)
     }
 
     /// GEOS cannot hold a line of one vertex.
-    fn repeat_lone_vertices(body: &mut Body) {
+    fn repeat_single_vertices(body: &mut Body) {
         match body {
             Body::Line(line) if line.len() == 1 => line.push(line[0]),
-            Body::Multi(_, members) => members.iter_mut().for_each(repeat_lone_vertices),
+            Body::Multi(_, members) => members.iter_mut().for_each(repeat_single_vertices),
             _ => {}
         }
     }
 
     /// Reads member by member, because in GEOS only some members of a collection may have Z.
-    fn unload(geometry: &impl Geom, writer: &mut WKBWriter) -> Result<Geometry> {
+    fn from_geos(geometry: &impl Geom, writer: &mut WKBWriter) -> Result<Geometry> {
         let kind = match geometry.geometry_type().map_err(failed)? {
             GeometryTypes::MultiPoint => Kind::MultiPoint,
             GeometryTypes::MultiLineString => Kind::MultiLineString,
@@ -114,7 +114,7 @@ mod bridge {
         let mut has_z = None;
         let mut members = Vec::new();
         for i in 0..geometry.get_num_geometries().map_err(failed)? {
-            let member = unload(&geometry.get_geometry_n(i).map_err(failed)?, writer)?;
+            let member = from_geos(&geometry.get_geometry_n(i).map_err(failed)?, writer)?;
             if !member.body.is_empty() && *has_z.get_or_insert(member.dims.z) != member.dims.z {
                 return mixed_dims();
             }
@@ -141,7 +141,7 @@ mod bridge {
             } else {
                 CoordDimensions::TwoD
             });
-            let Geometry { dims, body } = unload(&self, &mut writer)?;
+            let Geometry { dims, body } = from_geos(&self, &mut writer)?;
             Ok(Geometry { dims: Dims { m: false, ..dims }, body })
         }
     }

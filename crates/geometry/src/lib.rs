@@ -1,50 +1,45 @@
 //! Kelir's geometry kernels: encodings, exact predicates, distances, indexes and joins.
 //!
-//! Nothing here knows of plans, SQL or files, so a round of tuning takes seconds.
+//! The crate knows nothing of plans, SQL or files, so it builds and benchmarks in seconds.
 //!
-//! - [`Geometry`] is the owned model with Z and M, which [`encoding`] reads and writes.
-//! - [`Shape`] is a geometry prepared for [`Predicate`]s.
-//! - [`Layer`] is a column of WKB, read in place, and [`join`] pairs the rows of two.
+//! - [`Geometry`] is the owned model with Z and M. [`encoding`] reads and writes it, and [`ops`] and
+//!   [`geos`](mod@crate::geos) compute on it.
+//! - [`Shape`] is a prepared geometry, on which [`Predicate`]s and distances are evaluated.
+//! - [`Layer`] is a column of WKB with the bounding box of each row.
+//! - [`join`] finds the matching rows of two layers, and [`Dbscan`] clusters the rows of one.
+//! - [`partition`] and [`tiling`] divide rows into units of work.
 //!
-//! This crate serves Kelir's other crates. Only the types that `kelir` re-exports, with the methods that
-//! its pages show, are a promise to users. All else may change in any release.
+//! This crate serves Kelir's other crates. Only the types that `kelir` re-exports, with the methods that its
+//! documentation shows, are stable. Everything else may change in any release.
 
-mod bounds;
 mod cluster;
-mod covering;
 mod crs;
 mod distance;
 pub mod encoding;
 mod error;
-mod geoarrow;
 pub mod geos;
 mod index;
 pub mod join;
 mod layer;
+mod memory;
 mod model;
 pub mod ops;
-mod pages;
-mod pair;
-pub mod partition;
-mod pieces;
-mod prefetch;
-mod segment;
+mod partitioning;
+mod primitives;
 mod shape;
-pub mod tiling;
 mod topology;
 
-pub use bounds::{Bounds, Xy};
 pub use cluster::Dbscan;
-pub use covering::Covering;
 pub use crs::{Crs, Transformer};
 pub use distance::Metric;
+pub use encoding::geoarrow::GeometryType;
 pub use error::{GeometryError, Result};
 pub use geo;
-pub use geoarrow::GeometryType;
 pub use index::PackedTree;
-pub use layer::{Layer, WkbColumn};
+pub use layer::{Layer, PairTester, Row, WkbColumn, point_distances};
+pub use memory::pages::prefault;
 pub use model::{Body, Dims, Geometry, Kind, MAX_NESTING, Vertex};
-pub use pages::will_write;
-pub use pair::{PairTester, Row, point_distances};
+pub use partitioning::{Covering, partition, tiling};
+pub use primitives::{Bounds, Xy};
 pub use shape::Shape;
 pub use topology::{Matrix, Predicate};

@@ -70,7 +70,7 @@ pub struct Dims {
 }
 
 impl Dims {
-    /// Ordinates for each vertex.
+    /// The number of ordinates in each vertex: 2, 3 or 4.
     pub fn count(self) -> usize {
         2 + usize::from(self.z) + usize::from(self.m)
     }
@@ -135,7 +135,7 @@ impl Body {
         }
     }
 
-    /// Its type.
+    /// The geometry type.
     pub fn kind(&self) -> Kind {
         match self {
             Body::Point(_) => Kind::Point,
@@ -145,7 +145,7 @@ impl Body {
         }
     }
 
-    /// Its points, lines and polygons, at any depth.
+    /// The points, lines and polygons, with collections flattened at any depth.
     pub fn primitives(&self) -> Vec<&Body> {
         match self {
             Body::Multi(_, members) => members.iter().flat_map(Body::primitives).collect(),
@@ -173,13 +173,23 @@ impl Body {
         }
     }
 
-    /// The box around its vertices.
+    /// The bounding box of the vertices.
     pub fn bounds(&self) -> Bounds {
         Bounds::around(self.paths().into_iter().flatten().map(Vertex::xy))
     }
 }
 
 /// A geometry of any type.
+///
+/// ```
+/// use kelir_geometry::{Geometry, Kind};
+///
+/// let triangle: Geometry = "POLYGON((0 0, 4 0, 0 3, 0 0))".parse()?;
+/// assert_eq!(triangle.body.kind(), Kind::Polygon);
+/// assert_eq!(triangle.body.area(), 6.0);
+/// assert_eq!(Geometry::from_wkb(&triangle.to_wkb())?, triangle);
+/// # Ok::<(), kelir_geometry::GeometryError>(())
+/// ```
 #[derive(Debug, Clone, PartialEq)]
 pub struct Geometry {
     /// The ordinates that each vertex has.

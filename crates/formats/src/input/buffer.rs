@@ -4,7 +4,7 @@ use std::panic::resume_unwind;
 use std::sync::mpsc;
 use std::{io, thread};
 
-use kelir_geometry::will_write;
+use kelir_geometry::prefault;
 use parking_lot::RwLock;
 
 /// Less than this does not repay starting a thread.
@@ -19,13 +19,13 @@ pub(crate) fn filled(
     let shares = workers.min(length / SHARE_BYTES);
     if shares < 2 {
         let mut bytes = Vec::with_capacity(length);
-        will_write(bytes.spare_capacity_mut());
+        prefault(bytes.spare_capacity_mut());
         bytes.resize(length, 0);
         return fill(0, &mut bytes).map(|()| bytes);
     }
     let (mut bytes, share_bytes) = (vec![0; length], length.div_ceil(shares));
     let fill = &|at, share: &mut [u8]| {
-        will_write(share);
+        prefault(share);
         fill(at, share)
     };
     let (own, rest) = bytes.split_at_mut(share_bytes);

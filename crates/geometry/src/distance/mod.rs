@@ -1,7 +1,7 @@
 //! Distances in the plane, on the sphere and on the spheroid.
 
-mod globe;
 pub(crate) mod planar;
+mod spherical;
 mod vector;
 pub(crate) mod windows;
 
@@ -9,13 +9,15 @@ use std::sync::LazyLock;
 
 use geographiclib_rs::{Geodesic, InverseGeodesic};
 
-pub(crate) use self::globe::GlobeShape;
+pub(crate) use self::spherical::SphericalShape;
 use crate::{GeometryError, Result, Shape, Xy};
 
 /// The mean radius of WGS 84 in metres, which is PostGIS's sphere.
 const MEAN_RADIUS: f64 = (2.0 * 6_378_137.0 + 6_356_752.314_245_179) / 3.0;
-/// Just below the least, and just above the greatest, radius of curvature of WGS 84.
-const CURVATURE: (f64, f64) = (6_335_439.0, 6_399_594.0);
+/// Just below the smallest radius of curvature of WGS 84.
+const MIN_RADIUS: f64 = 6_335_439.0;
+/// Just above the largest radius of curvature of WGS 84.
+const MAX_RADIUS: f64 = 6_399_594.0;
 
 pub(crate) static WGS84: LazyLock<Geodesic> = LazyLock::new(Geodesic::wgs84);
 
@@ -31,60 +33,64 @@ pub enum Metric {
     Spheroid,
 }
 
-/// The distances that a caller needs exactly. Outside them a search may stop early, and give any
-/// value on the same side.
+/// The range of distances that a caller needs exactly. Outside it a search may stop early, and return any
+/// value on the same side of the cutoff.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Range {
+pub(crate) struct Cutoffs {
+    /// The search may stop at any distance that is at most this.
     pub near_enough: f64,
+    /// The search may prune everything beyond this.
     pub too_far: f64,
 }
 
-impl Range {
-    pub const ANY: Range = Range { near_enough: 0.0, too_far: f64::INFINITY };
+impl Cutoffs {
+    pub const ANY: Cutoffs = Cutoffs { near_enough: 0.0, too_far: f64::INFINITY };
 }
 
 impl Metric {
-    /// The fewest metres that one radian can be.
-    pub(crate) fn least_radius(self) -> f64 {
-        if self == Metric::Spheroid { CURVATURE.0 } else { MEAN_RADIUS }
+    /// A lower bound on the metres in one radian.
+    pub(crate) fn min_radius(self) -> f64 {
+        if self == Metric::Spheroid { MIN_RADIUS } else { MEAN_RADIUS }
     }
 
-    /// The distance between two points. On the globe it fails for a latitude beyond a pole.
+    /// The distance between two points. The geographic metrics fail for a latitude beyond a pole.
     #[doc(hidden)]
     pub fn between(self, a: Xy, b: Xy) -> Result<f64> {
-        self.between_points(a, b, Range::ANY)
+        self.between_points(a, b, Cutoffs::ANY)
     }
 
     #[inline]
-    pub(crate) fn between_points(self, a: Xy, b: Xy, range: Range) -> Result<f64> {
+    pub(crate) fn between_points(self, a: Xy, b: Xy, cutoffs: Cutoffs) -> Result<f64> {
         if self == Metric::Planar {
             return Ok(a.distance(b));
         }
         let angle = angle_between(check_lon_lat(a)?, check_lon_lat(b)?);
-        Ok(self.metres(angle, range, || (a, b)))
+        Ok(self.metres(angle, cutoffs, || (a, b)))
     }
 
-    pub(crate) fn between_shapes(self, a: &Shape, b: &Shape, range: Range) -> Result<f64> {
+    pub(crate) fn between_shapes(self, a: &Shape, b: &Shape, cutoffs: Cutoffs) -> Result<f64> {
         if self == Metric::Planar {
-            return Ok(planar::between(a, b, range));
+            return Ok(planar::between(a, b, cutoffs));
         }
-        let widest = if self == Metric::Sphere { MEAN_RADIUS } else { CURVATURE.1 };
-        let angles = Range {
-            near_enough: range.near_enough / widest * (1.0 - 1e-9),
-            too_far: range.too_far / self.least_radius(),
+        let max_radius = if self == Metric::Sphere { MEAN_RADIUS } else { MAX_RADIUS };
+        let angles = Cutoffs {
+            near_enough: cutoffs.near_enough / max_radius * (1.0 - 1e-9),
+            too_far: cutoffs.too_far / self.min_radius(),
         };
-        let Some((from, to)) = a.globe()?.nearest(b.globe()?, angles) else {
+        let Some((from, to)) = a.spherical()?.nearest(b.spherical()?, angles) else {
             return Ok(f64::INFINITY);
         };
-        Ok(self.metres(from.angle_to(to), range, || (from.lon_lat(), to.lon_lat())))
+        Ok(self.metres(from.angle_to(to), cutoffs, || (from.lon_lat(), to.lon_lat())))
     }
 
-    /// The geodesic is solved only where the sphere cannot settle the question.
-    fn metres(self, angle: f64, range: Range, ends: impl FnOnce() -> (Xy, Xy)) -> f64 {
-        let (least, most) = (angle * CURVATURE.0, angle * CURVATURE.1);
+    /// Converts a central angle to metres. The costly geodesic is solved only if the bounds from the smallest
+    /// and largest radius do not decide the cutoffs.
+    fn metres(self, angle: f64, cutoffs: Cutoffs, ends: impl FnOnce() -> (Xy, Xy)) -> f64 {
+        let lower = angle * MIN_RADIUS;
+        let upper = angle * MAX_RADIUS;
         match self {
-            Metric::Spheroid if least > range.too_far => least,
-            Metric::Spheroid if most <= range.near_enough => most,
+            Metric::Spheroid if lower > cutoffs.too_far => lower,
+            Metric::Spheroid if upper <= cutoffs.near_enough => upper,
             Metric::Spheroid => {
                 let (a, b) = ends();
                 WGS84.inverse(a.y, a.x, b.y, b.x)

@@ -1,17 +1,17 @@
-//! The least distance between two shapes in the plane.
+//! The minimum distance between two shapes in the plane, by branch and bound over their edges.
 
 use std::cell::Cell;
 
-use super::Range;
-use crate::segment::Segment;
+use super::Cutoffs;
+use crate::primitives::segment::Segment;
 use crate::shape::{Form, stop_if};
 use crate::topology::{intersects, meets_point};
 use crate::{Bounds, Shape, Xy};
 
-/// Up to this many vertices, going through all edges beats a search of their tree.
-const MEASURED_WHOLE: usize = 96;
-/// And up to this many, if few of them can be within reach.
-const FILTERED_WHOLE: usize = 512;
+/// Up to this many vertices, scanning all edges beats searching the edge tree.
+const MAX_SCANNED_VERTICES: usize = 96;
+/// The same limit for a short search distance, where the box filter rejects most edges.
+const MAX_FILTERED_VERTICES: usize = 512;
 
 /// `distance` and a little more, to cover the rounding of any distance from within `bounds`.
 #[inline]
@@ -20,44 +20,46 @@ pub(crate) fn padded(distance: f64, bounds: &Bounds) -> f64 {
     distance + (distance + magnitude) * 1e-12
 }
 
-pub(crate) fn to_point(shape: &Shape, p: Xy, range: Range) -> f64 {
-    let is_thin = matches!(shape.form, Form::Points | Form::Lines);
-    if !is_thin && meets_point(shape, p) {
+pub(crate) fn to_point(shape: &Shape, p: Xy, cutoffs: Cutoffs) -> f64 {
+    let has_no_area = matches!(shape.form, Form::Points | Form::Lines);
+    if !has_no_area && meets_point(shape, p) {
         return 0.0;
     }
-    // A point on a line is at no distance, which rounding can hide.
+    // Rounding can give a point on a line a tiny distance, so such a distance is checked exactly.
     let slack = padded(0.0, &shape.bounds);
-    let is_reach_short = 8.0 * range.too_far < shape.bounds.width() + shape.bounds.height();
-    let distance = if shape.vertex_count() <= if is_reach_short { FILTERED_WHOLE } else { MEASURED_WHOLE } {
-        to_each_edge(shape, p, Range { too_far: padded(range.too_far, &shape.bounds), ..range })
+    let is_reach_short = 8.0 * cutoffs.too_far < shape.bounds.width() + shape.bounds.height();
+    let distance = if shape.vertex_count()
+        <= if is_reach_short { MAX_FILTERED_VERTICES } else { MAX_SCANNED_VERTICES }
+    {
+        to_each_edge(shape, p, Cutoffs { too_far: padded(cutoffs.too_far, &shape.bounds), ..cutoffs })
     } else {
-        to_segment(shape, &Segment { a: p, b: p }, Range { too_far: range.too_far + slack, ..range })
+        to_segment(shape, &Segment { a: p, b: p }, Cutoffs { too_far: cutoffs.too_far + slack, ..cutoffs })
     };
-    if is_thin && distance <= slack && meets_point(shape, p) { 0.0 } else { distance }
+    if has_no_area && distance <= slack && meets_point(shape, p) { 0.0 } else { distance }
 }
 
-fn to_each_edge(shape: &Shape, p: Xy, range: Range) -> f64 {
-    let mut least = f64::INFINITY;
-    let _ = shape.segments_near(&Bounds::at(p).expanded(range.too_far, range.too_far), |segment| {
-        least = least.min(p.distance(segment.nearest_to(p)));
-        stop_if(least <= range.near_enough)
+fn to_each_edge(shape: &Shape, p: Xy, cutoffs: Cutoffs) -> f64 {
+    let mut shortest = f64::INFINITY;
+    let _ = shape.segments_near(&Bounds::at(p).expanded(cutoffs.too_far, cutoffs.too_far), |segment| {
+        shortest = shortest.min(p.distance(segment.nearest_to(p)));
+        stop_if(shortest <= cutoffs.near_enough)
     });
-    least
+    shortest
 }
 
-pub(crate) fn between(a: &Shape, b: &Shape, mut range: Range) -> f64 {
+pub(crate) fn between(a: &Shape, b: &Shape, mut cutoffs: Cutoffs) -> f64 {
     if intersects(a, b) {
         return 0.0;
     }
     let (small, large) = if a.vertex_count() <= b.vertex_count() { (a, b) } else { (b, a) };
     let best = Cell::new(f64::INFINITY);
-    let too_far = range.too_far;
+    let too_far = cutoffs.too_far;
     let _ = small.edges_where(
         |bounds| bounds.distance(&large.bounds) <= padded(too_far.min(best.get()), bounds),
         |edge| {
-            best.set(best.get().min(to_segment(large, &edge.segment, range)));
-            range.too_far = too_far.min(best.get());
-            stop_if(best.get() <= range.near_enough)
+            best.set(best.get().min(to_segment(large, &edge.segment, cutoffs)));
+            cutoffs.too_far = too_far.min(best.get());
+            stop_if(best.get() <= cutoffs.near_enough)
         },
     );
     best.get()
@@ -65,28 +67,28 @@ pub(crate) fn between(a: &Shape, b: &Shape, mut range: Range) -> f64 {
 
 /// The distance to a segment that does not meet the shape.
 #[inline]
-fn to_segment(shape: &Shape, segment: &Segment, range: Range) -> f64 {
+fn to_segment(shape: &Shape, segment: &Segment, cutoffs: Cutoffs) -> f64 {
     let window = segment.bounds();
     let slack = padded(0.0, &window);
     // Any vertex bounds the distance, which lets the search prune from its first step.
     let start = shape.starts().next();
     let best = Cell::new(start.map_or(f64::INFINITY, |vertex| vertex.distance(segment.nearest_to(vertex))));
-    let squared = |distance: f64| (range.too_far.min(distance) * (1.0 + 1e-12) + slack).powi(2).next_up();
+    let squared = |distance: f64| (cutoffs.too_far.min(distance) * (1.0 + 1e-12) + slack).powi(2).next_up();
     let reach = Cell::new(squared(best.get()));
     let _ = shape.edges_where(
         |bounds| bounds.squared_distance(&window) <= reach.get(),
         |edge| {
             let gap = |p: Xy, to: &Segment| p.distance(to.nearest_to(p));
-            let mut least = gap(segment.a, &edge.segment);
+            let mut shortest = gap(segment.a, &edge.segment);
             if segment.a != segment.b {
-                least = least
+                shortest = shortest
                     .min(gap(segment.b, &edge.segment))
                     .min(gap(edge.segment.a, segment))
                     .min(gap(edge.segment.b, segment));
             }
-            best.set(best.get().min(least));
+            best.set(best.get().min(shortest));
             reach.set(squared(best.get()));
-            stop_if(best.get() <= range.near_enough)
+            stop_if(best.get() <= cutoffs.near_enough)
         },
     );
     best.get()

@@ -1,13 +1,16 @@
-//! A shape on the sphere, whose edges are great circles.
+//! Shapes on the sphere, whose edges are great-circle arcs.
+//!
+//! The arcs are indexed by a ball tree in three dimensions. A distance is found by branch and bound on two
+//! such trees, comparing chord lengths, which are ordered as the angles are.
 
 use super::vector::{Arc, Vector};
-use super::{Range, check_lon_lat};
+use super::{Cutoffs, check_lon_lat};
 use crate::shape::Form;
 use crate::{Bounds, Result, Shape};
 
 const ARCS_PER_LEAF: usize = 4;
 
-/// A ball in space that holds a range of arcs. Its two halves, if any, are the next ball and `second`.
+/// A node of the ball tree, bounding a range of arcs. Its children, if any, are the next ball and `second`.
 #[derive(Debug)]
 struct Ball {
     centre: Vector,
@@ -16,7 +19,7 @@ struct Ball {
     second: Option<usize>,
 }
 
-/// Arcs of one form, under a binary tree of balls.
+/// The arcs of points, of lines or of an area, with their ball tree.
 #[derive(Debug)]
 struct Part {
     arcs: Vec<Arc>,
@@ -24,25 +27,25 @@ struct Part {
     starts: Vec<Vector>,
     /// The first arc of each polygon.
     polygons: Vec<usize>,
-    /// For an area, a position outside it: the one opposite its middle.
+    /// For an area, a point that is taken to be outside it: the antipode of its centre.
     outside: Option<Vector>,
 }
 
 #[derive(Debug)]
-pub(crate) struct GlobeShape {
+pub(crate) struct SphericalShape {
     parts: Vec<Part>,
-    /// Longitudes and latitudes that hold all of it, not only its vertices.
+    /// The bounding box in degrees, including the bulge of the arcs and any enclosed pole.
     pub bounds: Bounds,
 }
 
-/// The nearest pair so far, and the straight distance through the sphere to beat.
+/// The state of a search: the nearest pair so far, and the chord length to beat.
 struct Nearest {
     chord: f64,
     near_enough: f64,
     pair: Option<(Vector, Vector)>,
 }
 
-impl GlobeShape {
+impl SphericalShape {
     pub fn new(shape: &Shape) -> Result<Self> {
         let shapes = if shape.form == Form::Mixed { &shape.members[..] } else { std::slice::from_ref(shape) };
         let parts =
@@ -60,18 +63,20 @@ impl GlobeShape {
                 .chain(inside.then_some(pole))
                 .min_by(|a, b| (*a - pole).length().total_cmp(&(*b - pole).length()));
             if let Some(latitude) = top.map(|top| top.lon_lat().y) {
-                (bounds.min.y, bounds.max.y) = (bounds.min.y.min(latitude), bounds.max.y.max(latitude));
+                bounds.min.y = bounds.min.y.min(latitude);
+                bounds.max.y = bounds.max.y.max(latitude);
             }
             wraps |= inside;
         }
         if wraps && !parts.is_empty() {
-            (bounds.min.x, bounds.max.x) = (-180.0, 180.0);
+            bounds.min.x = -180.0;
+            bounds.max.x = 180.0;
         }
         Ok(Self { parts, bounds })
     }
 
-    /// The nearest positions on the two, unless they are further apart than `angles` cares for.
-    pub fn nearest(&self, other: &Self, angles: Range) -> Option<(Vector, Vector)> {
+    /// The nearest pair of points on the two shapes, or `None` if they are beyond `angles.too_far`.
+    pub fn nearest(&self, other: &Self, angles: Cutoffs) -> Option<(Vector, Vector)> {
         let chord = |angle: f64| 2.0 * (angle.min(std::f64::consts::PI) / 2.0).sin();
         let mut nearest = Nearest {
             chord: chord(angles.too_far) + 1e-12,
@@ -141,7 +146,8 @@ impl Part {
         }
     }
 
-    /// Whether the way from `p` to the outside crosses an odd number of the arcs of any one polygon.
+    /// The even-odd rule: whether the arc from `p` to the outside point crosses any one polygon's rings an
+    /// odd number of times.
     fn encloses(&self, p: Vector) -> bool {
         let Some(outside) = self.outside.filter(|&outside| (outside - p).length() > 1e-9) else {
             return false;
@@ -152,7 +158,8 @@ impl Part {
             .find(|normal| normal.length() > 1e-9)
             .and_then(Vector::unit)
             .unwrap_or(Vector::NORTH);
-        let (ahead, whole_way) = (normal.cross(p), p.angle_to(outside));
+        let ahead = normal.cross(p);
+        let whole_way = p.angle_to(outside);
         let on_the_way =
             |crossing: &Vector| (0.0..whole_way).contains(&crossing.dot(ahead).atan2(crossing.dot(p)));
         let mut polygon = 0;
@@ -162,7 +169,7 @@ impl Part {
             let ball = &self.balls[at];
             match ball.second {
                 _ if normal.dot(ball.centre).abs() > ball.radius => {}
-                // The first half is next, so the arcs come polygon by polygon.
+                // The first child is popped next, so the arcs are visited polygon by polygon.
                 Some(second) => open.extend([second, at + 1]),
                 None => {
                     let is_crossed =
@@ -190,7 +197,8 @@ impl Nearest {
         if gap(i, j) > self.chord || (self.pair.is_some() && self.chord <= self.near_enough) {
             return;
         }
-        let (own, other) = (&a.balls[i], &b.balls[j]);
+        let own = &a.balls[i];
+        let other = &b.balls[j];
         let mut halves = match (own.second, other.second) {
             (Some(second), split) if split.is_none() || own.radius > other.radius => {
                 [(i + 1, j), (second, j)]
@@ -213,10 +221,11 @@ impl Nearest {
                 (a.nearest_to(b.b), b.b),
             ];
             for (from, to) in ends.into_iter().chain(a.crossing(b).map(|at| (at, at))) {
-                // Closer than rounding can tell apart is touching.
+                // A gap below the rounding error counts as touching.
                 let to = if (from - to).length() < 1e-15 { from } else { to };
                 if (from - to).length() <= self.chord {
-                    (self.chord, self.pair) = ((from - to).length(), Some((from, to)));
+                    self.chord = (from - to).length();
+                    self.pair = Some((from, to));
                 }
             }
         }

@@ -60,7 +60,7 @@ impl Vector {
         self.dot(self).sqrt()
     }
 
-    /// `None` if it is too short to have a direction.
+    /// The unit vector in this direction, or `None` if the vector is too short to have one.
     pub fn unit(self) -> Option<Self> {
         let length = self.length();
         (length > 1e-15).then(|| self * length.recip())
@@ -79,7 +79,7 @@ pub(crate) struct Arc {
 }
 
 impl Arc {
-    /// The sum and the difference keep their accuracy where the ends are close.
+    /// The normal of the arc's plane. The sum and difference of the ends stay accurate for a short arc.
     fn normal(&self) -> Option<Vector> {
         (self.a + self.b).cross(self.b - self.a).unit()
     }
@@ -88,21 +88,23 @@ impl Arc {
         let inside = self.normal().and_then(|normal| {
             let abreast =
                 normal.cross(self.a).dot(p - self.a) > 0.0 && normal.cross(self.b).dot(p - self.b) < 0.0;
-            (p - normal * normal.dot(p - self.a)).unit().filter(|_| abreast)
+            if abreast { (p - normal * normal.dot(p - self.a)).unit() } else { None }
         });
         inside.unwrap_or(if (p - self.a).length() <= (p - self.b).length() { self.a } else { self.b })
     }
 
-    /// Where it passes through the plane with this `normal`. An end in the plane counts as below it.
+    /// The direction in which the arc crosses the plane with this `normal`. An end in the plane counts as
+    /// below.
     pub fn through_plane(&self, normal: Vector) -> Option<Vector> {
-        let (a, b) = (normal.dot(self.a), normal.dot(self.b));
+        let a = normal.dot(self.a);
+        let b = normal.dot(self.b);
         ((a > 0.0) != (b > 0.0)).then(|| self.a * b.abs() + self.b * a.abs())
     }
 
     pub fn crossing(&self, other: &Arc) -> Option<Vector> {
-        let (own, others) =
-            (self.through_plane(other.normal()?)?.unit()?, other.through_plane(self.normal()?)?.unit()?);
-        // On one great circle, rounding alone decides the sides, and these two do not coincide.
+        let own = self.through_plane(other.normal()?)?.unit()?;
+        let others = other.through_plane(self.normal()?)?.unit()?;
+        // For arcs on the same great circle, rounding can fake both crossings, but at different points.
         ((own - others).length() < 1e-12).then_some(own)
     }
 }

@@ -1,4 +1,5 @@
-//! Boxes that hold everything within a distance, so that an index can filter for any metric.
+//! Search windows: boxes that contain everything within a distance, so that a planar index can filter for any
+//! metric.
 
 use std::borrow::Cow;
 
@@ -6,7 +7,7 @@ use rayon::prelude::*;
 
 use super::{check_lon_lat, planar};
 use crate::encoding::wkb;
-use crate::layer::Tag;
+use crate::layer::RowKind;
 use crate::{Bounds, Layer, Metric, Result, Shape, Xy};
 
 #[inline]
@@ -15,7 +16,7 @@ pub(crate) fn wrap_longitude(degrees: f64) -> f64 {
 }
 
 impl Bounds {
-    /// Holds the vertices of `wkb`, and its edges as great circles.
+    /// The bounding box of `wkb` with its edges taken as great-circle arcs.
     #[doc(hidden)]
     pub fn of_geography(wkb: &[u8]) -> Result<Self> {
         let of_vertices = wkb::bounds(wkb)?;
@@ -23,7 +24,7 @@ impl Bounds {
         if !is_on_globe || of_vertices.min == of_vertices.max {
             return Ok(of_vertices);
         }
-        Ok(Shape::from_wkb(wkb)?.globe()?.bounds.union(&of_vertices))
+        Ok(Shape::from_wkb(wkb)?.spherical()?.bounds.union(&of_vertices))
     }
 }
 
@@ -32,10 +33,12 @@ impl Metric {
     #[inline]
     pub(crate) fn box_of(self, layer: &Layer, row: usize, scratch: &mut Shape) -> Result<Bounds> {
         let bounds = layer.bounds[row];
-        match layer.tags[row] {
+        match layer.row_kinds[row] {
             _ if self == Metric::Planar || bounds.is_empty() => Ok(bounds),
-            Tag::POINT => check_lon_lat(bounds.min).map(|p| Bounds::at(Xy::new(wrap_longitude(p.x), p.y))),
-            _ => Ok(layer.shape(row, scratch)?.globe()?.bounds),
+            RowKind::POINT => {
+                check_lon_lat(bounds.min).map(|p| Bounds::at(Xy::new(wrap_longitude(p.x), p.y)))
+            }
+            _ => Ok(layer.shape(row, scratch)?.spherical()?.bounds),
         }
     }
 
@@ -50,8 +53,8 @@ impl Metric {
             .map(Cow::Owned)
     }
 
-    /// Holds all that is within `reach` of `bounds`. The second box is the part beyond the
-    /// antimeridian. A reach of NaN, which stands for NULL, holds nothing.
+    /// The window that contains everything within `reach` of `bounds`, and a second one if it wraps around
+    /// the antimeridian. A reach of NaN stands for NULL, and gives an empty window.
     #[inline]
     #[doc(hidden)]
     pub fn windows(self, bounds: &Bounds, reach: f64) -> (Bounds, Option<Bounds>) {
@@ -62,11 +65,14 @@ impl Metric {
             let reach = planar::padded(reach.max(0.0), bounds);
             return (bounds.expanded(reach, reach), None);
         }
-        let angle = reach.max(0.0) / self.least_radius() * (1.0 + 1e-9) + 1e-12;
-        let polemost = bounds.min.y.abs().max(bounds.max.y.abs());
-        let around_pole = polemost + angle.to_degrees() >= 90.0 - 1e-6;
-        let sideways =
-            if around_pole { 360.0 } else { (angle.sin() / polemost.to_radians().cos()).asin().to_degrees() };
+        let angle = reach.max(0.0) / self.min_radius() * (1.0 + 1e-9) + 1e-12;
+        let max_latitude = bounds.min.y.abs().max(bounds.max.y.abs());
+        let around_pole = max_latitude + angle.to_degrees() >= 90.0 - 1e-6;
+        let sideways = if around_pole {
+            360.0
+        } else {
+            (angle.sin() / max_latitude.to_radians().cos()).asin().to_degrees()
+        };
         let Bounds { min, max } = bounds.expanded(sideways, angle.to_degrees());
         let band = |from, to| Bounds::new(from, min.y, to, max.y);
         match (min.x <= -180.0, max.x >= 180.0) {
@@ -77,9 +83,9 @@ impl Metric {
         }
     }
 
-    /// A distance that nothing in one of the boxes is nearer than to anything in the other.
+    /// A lower bound on the distance between anything in `a` and anything in `b`.
     #[inline]
-    pub(crate) fn at_least(self, a: &Bounds, b: &Bounds) -> f64 {
+    pub(crate) fn lower_bound(self, a: &Bounds, b: &Bounds) -> f64 {
         if self == Metric::Planar {
             return a.distance(b);
         }
@@ -88,6 +94,6 @@ impl Metric {
         let direct = (a.min.x - b.max.x).max(b.min.x - a.max.x);
         let sideways = haversine(direct.min(360.0 - a.union(b).width())) * narrowing(a) * narrowing(b);
         let total = haversine((a.min.y - b.max.y).max(b.min.y - a.max.y)) + sideways;
-        2.0 * total.min(1.0).sqrt().asin() * self.least_radius() * (1.0 - 1e-7)
+        2.0 * total.min(1.0).sqrt().asin() * self.min_radius() * (1.0 - 1e-7)
     }
 }

@@ -1,3 +1,5 @@
+//! GeoArrow's extension type for WKB columns.
+
 use std::collections::HashMap;
 
 use serde_json::{Map, Value};
@@ -8,11 +10,20 @@ const NAME_KEY: &str = "ARROW:extension:name";
 const METADATA_KEY: &str = "ARROW:extension:metadata";
 const WKB: &str = "geoarrow.wkb";
 
-/// What a column of geometry is beyond its bytes, as GeoArrow keeps it in a field's metadata.
+/// The type of a geometry column: its CRS and the kind of its edges, as GeoArrow stores them in a field's
+/// metadata.
+///
+/// ```
+/// use kelir_geometry::GeometryType;
+///
+/// let metadata = GeometryType::planar(None).to_metadata();
+/// assert_eq!(metadata["ARROW:extension:name"], "geoarrow.wkb");
+/// assert_eq!(GeometryType::from_metadata(&metadata), Some(GeometryType::planar(None)));
+/// ```
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct GeometryType {
-    /// Its coordinate reference system. A column with none goes with any.
+    /// The coordinate reference system. A column without one is compatible with any.
     pub crs: Option<Crs>,
     /// Whether it is PostGIS's `geography`, which is measured in metres.
     pub is_geography: bool,
@@ -36,7 +47,9 @@ impl GeometryType {
 
     /// `None` unless the field is tagged `geoarrow.wkb`.
     pub fn from_metadata(metadata: &HashMap<String, String>) -> Option<Self> {
-        metadata.get(NAME_KEY).filter(|name| *name == WKB)?;
+        if metadata.get(NAME_KEY)? != WKB {
+            return None;
+        }
         let json: Value =
             metadata.get(METADATA_KEY).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
         Some(Self {

@@ -7,13 +7,13 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::Precision;
+use super::dry_run::{COUNT_BYTES, HEADER_BYTES, ORDINATE_BYTES, Pass};
 use super::number::write_number;
-use super::trial::{COUNT_BYTES, HEADER_BYTES, ORDINATE_BYTES, Pass};
 use crate::error::malformed;
 use crate::model::{check_line, check_nesting, checked_ring};
 use crate::{Body, Dims, Geometry, Kind, Result, Vertex};
 
-/// The arrays stay text, since a tree of JSON values takes up to eighty times its size.
+/// A geometry object. Its arrays stay as text, since a tree of JSON values can be eighty times as large.
 #[derive(Deserialize)]
 struct Object<'a> {
     #[serde(rename = "type", borrow)]
@@ -51,11 +51,13 @@ impl<'a> Reader<'a> {
         self.rest.strip_prefix(mark).map(|after| self.rest = after).is_some()
     }
 
-    /// Whether an array comes next that has no item, which is then passed.
+    /// Consumes an empty array if one comes next, and returns whether it did.
     fn eat_empty(&mut self) -> bool {
         let before = self.rest;
         let is_empty = self.eat('[') && self.eat(']');
-        self.rest = if is_empty { self.rest } else { before };
+        if !is_empty {
+            self.rest = before;
+        }
         is_empty
     }
 
@@ -102,26 +104,30 @@ impl<'a> Reader<'a> {
     fn member(&mut self, depth: usize) -> Result<Body> {
         let mut objects = serde_json::Deserializer::from_str(self.rest).into_iter();
         let Some(object) = objects.next() else { return malformed("a GeometryCollection is cut short") };
-        let (object, after) = (object.or_else(invalid)?, &self.rest[objects.byte_offset()..]);
+        let object = object.or_else(invalid)?;
+        let after = &self.rest[objects.byte_offset()..];
         let body = self.object(&object, depth);
         self.rest = after;
         body
     }
 
-    /// The first height gives one to all earlier positions.
+    /// Adds a position to the WKB size. The first height also adds a Z to every earlier position.
     fn count_position(&mut self, has_height: bool) {
         let raised = if has_height && !self.dims.z { self.positions } else { 0 };
-        (self.dims.z, self.positions) = (self.dims.z | has_height, self.positions + 1);
+        self.dims.z |= has_height;
+        self.positions += 1;
         self.pass.wkb_bytes += (raised + self.dims.count()) * ORDINATE_BYTES;
     }
 
     fn vertex(&mut self) -> Result<Vertex> {
         let no_position = || malformed("a position must be an array of at least two numbers");
-        let (mut ordinates, mut count) = ([0.0; 4], 0);
+        let mut ordinates = [0.0; 4];
+        let mut count = 0;
         self.each(|reader| match fast_float2::parse_partial::<f64, _>(reader.rest) {
             Ok((number, _)) if number.is_infinite() => malformed("a number in a position is out of range"),
             Ok((number, length)) => {
-                (ordinates[count.min(3)], reader.rest) = (number, &reader.rest[length..]);
+                ordinates[count.min(3)] = number;
+                reader.rest = &reader.rest[length..];
                 count += 1;
                 Ok(())
             }
@@ -200,9 +206,12 @@ impl Writer<'_> {
     }
 
     fn position(&mut self, vertex: &Vertex) {
-        self.array(vertex.ordinates(self.dims), |writer, value| match value.is_finite() {
-            true => write_number(value, writer.precision, writer.out),
-            false => writer.out.push_str("null"),
+        self.array(vertex.ordinates(self.dims), |writer, value| {
+            if value.is_finite() {
+                write_number(value, writer.precision, writer.out)
+            } else {
+                writer.out.push_str("null")
+            }
         });
     }
 

@@ -1,9 +1,10 @@
 //! Geometry as bytes and as text.
 
+mod dry_run;
 mod geo_types;
+pub(crate) mod geoarrow;
 pub mod geojson;
 mod number;
-mod trial;
 pub mod wkb;
 pub mod wkt;
 

@@ -1,3 +1,5 @@
+//! Formatting coordinates as text.
+
 use std::fmt::Write;
 
 /// How many decimals a coordinate keeps in text.
@@ -36,7 +38,7 @@ pub(super) fn write_number(value: f64, precision: Precision, out: &mut String) {
     out.push_str(exponent);
 }
 
-/// Rounds the decimal number at `text[start..]` by its digits, a half to the even neighbour.
+/// Rounds the decimal digits at `text[start..]` in place, with ties to even.
 fn round_tail(text: &mut String, start: usize, precision: Precision) {
     let (Precision::Decimals(keep), Some((whole, fraction))) = (precision, text[start..].split_once('.'))
     else {

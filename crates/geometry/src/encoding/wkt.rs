@@ -1,8 +1,8 @@
 //! Well-known text, and PostGIS's EWKT.
 
 use super::Precision;
+use super::dry_run::{COUNT_BYTES, HEADER_BYTES, ORDINATE_BYTES, Pass};
 use super::number::write_number;
-use super::trial::{COUNT_BYTES, HEADER_BYTES, ORDINATE_BYTES, Pass};
 use crate::error::malformed;
 use crate::model::{check_line, check_nesting, checked_ring};
 use crate::{Body, Dims, Geometry, Kind, Result, Vertex, Xy};
@@ -36,13 +36,13 @@ pub fn read_any(text: &[u8]) -> Result<(Geometry, Option<i32>)> {
     }
 }
 
-/// What follows the bracket of a flat point, as nearly every program spells it.
+/// The text after `POINT(` or `POINT (`, the spellings that nearly every program writes.
 #[inline]
 fn after_point_tag(text: &[u8]) -> Option<&[u8]> {
     text.strip_prefix(b"POINT (").or_else(|| text.strip_prefix(b"POINT("))
 }
 
-/// The position of a flat point in the usual spelling. [`read`] gives the same, and reads all others.
+/// A fast path for a 2D point in the usual spelling. On `None`, fall back to [`read`].
 #[inline]
 pub fn as_point(text: &[u8]) -> Option<Xy> {
     let text = after_point_tag(text)?;

@@ -1,7 +1,9 @@
+//! Mapping a coordinate to a grid cell.
+
 use crate::Bounds;
 
-/// One direction of a grid. [`Axis::cell`] never decreases, whatever the rounding, which is all
-/// that a filter needs to be exact.
+/// One axis of a grid. [`Axis::cell`] is monotonic despite rounding, so a filter on cells has no false
+/// negatives.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Axis {
     origin: f64,
@@ -12,16 +14,18 @@ pub(crate) struct Axis {
 impl Axis {
     pub fn new(from: f64, to: f64, cells: usize) -> Self {
         let scale = cells as f64 / (to - from);
-        match scale.is_normal() && scale > 0.0 {
-            true => Self { origin: from, scale, last: cells as u32 - 1 },
-            false => Self { origin: 0.0, scale: 0.0, last: 0 },
+        if scale.is_normal() && scale > 0.0 {
+            Self { origin: from, scale, last: cells as u32 - 1 }
+        } else {
+            Self { origin: 0.0, scale: 0.0, last: 0 }
         }
     }
 
-    /// Columns and rows over `extent` with cells of about this size, `most` at most.
-    pub fn pair(extent: &Bounds, width: f64, height: f64, most: usize) -> (Self, Self) {
-        let columns = ((extent.width() / width) as usize).clamp(1, most);
-        let rows = ((extent.height() / height) as usize).clamp(1, most / columns);
+    /// The column and row axes over `extent`, with cells of about `width` × `height`, and at most
+    /// `max_cells`.
+    pub fn pair(extent: &Bounds, width: f64, height: f64, max_cells: usize) -> (Self, Self) {
+        let columns = ((extent.width() / width) as usize).clamp(1, max_cells);
+        let rows = ((extent.height() / height) as usize).clamp(1, max_cells / columns);
         (Self::new(extent.min.x, extent.max.x, columns), Self::new(extent.min.y, extent.max.y, rows))
     }
 

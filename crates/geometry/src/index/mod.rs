@@ -1,46 +1,55 @@
-//! Indexes over boxes. They only filter: a search gives each box that meets the window once, and
-//! perhaps a few that just miss it.
+//! In-memory spatial indexes for the filter step of a join.
+//!
+//! A window search returns each box that intersects the window exactly once, and may add a few false
+//! positives, because coordinates are stored with reduced precision. The refine step removes those.
+//!
+//! - [`grid`]: a uniform grid, the default for window searches.
+//! - [`rtree`]: a packed Hilbert R-tree, for skewed data and for the nearest neighbours of any geometry.
+//! - [`packed`]: the same kind of tree as plain bytes, for indexes that are stored in files.
+//! - [`kd_tree`]: nearest neighbours among points.
+//! - [`space_time`]: points with a time, for distance joins with a time range.
+//! - [`occupancy`]: a bitmap that rejects probe points before any search.
 
 mod axis;
-mod curve;
-mod footprint;
 mod grid;
-mod lattice;
+mod hilbert;
+mod kd_tree;
+mod occupancy;
 mod packed;
-mod points;
+mod quantizer;
+mod rtree;
 mod scan;
-mod searches;
-mod timelines;
-mod tree;
+mod search_batch;
+mod space_time;
 
 pub(crate) use self::axis::Axis;
-pub(crate) use self::curve::Curve;
-pub(crate) use self::footprint::Footprint;
 use self::grid::Grid;
-pub(crate) use self::lattice::whole_steps;
+pub(crate) use self::hilbert::HilbertCurve;
+pub(crate) use self::kd_tree::{KdTree, MAX_NEAREST};
+pub(crate) use self::occupancy::OccupancyBitmap;
 pub use self::packed::PackedTree;
-pub(crate) use self::points::{MOST_NEAREST, PointTree};
-pub(crate) use self::searches::Searches;
-pub(crate) use self::timelines::Timelines;
-pub(crate) use self::tree::{NearestSearch, Tree};
+pub(crate) use self::quantizer::quantize;
+pub(crate) use self::rtree::{NearestSearch, RTree};
+pub(crate) use self::search_batch::SearchBatch;
+pub(crate) use self::space_time::SpaceTimeGrid;
 use crate::Bounds;
 
-/// Whether a build may use the thread pool. One that holds a lock must not, since a waiting
-/// worker takes up other tasks, and one of those may need the same lock.
+/// Whether a build may use the thread pool. A build under a lock must not: a waiting worker steals other
+/// tasks, and would deadlock on one that needs the same lock.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Threads {
     One,
     All,
 }
 
-/// A grid where the boxes spread evenly enough for one, and a tree where they do not.
+/// An index for window searches: a grid if the boxes are spread evenly enough, and otherwise an R-tree.
 #[derive(Debug)]
 pub(crate) enum BoxIndex {
     Grid(Grid),
-    Tree(Tree),
-    /// Only where a node size is asked for.
+    RTree(RTree),
+    /// Used only when the user sets a node size.
     Packed(PackedTree, Vec<u8>),
-    /// Only where no index is asked for.
+    /// A linear scan, used only when the user turns indexes off.
     Plain(Vec<Bounds>),
 }
 
@@ -48,11 +57,11 @@ impl BoxIndex {
     /// Indexes `boxes` by position, leaving out the empty ones. Windows are expected to be larger
     /// than the boxes by `margin` on each side.
     pub fn new(boxes: &[Bounds], margin: f64, threads: Threads) -> Self {
-        Grid::new(boxes, margin, threads).map_or_else(|| Self::Tree(Tree::new(boxes, threads)), Self::Grid)
+        Grid::new(boxes, margin, threads).map_or_else(|| Self::RTree(RTree::new(boxes, threads)), Self::Grid)
     }
 }
 
-/// A list that can be appended to without a branch: write always, then count it or not.
+/// A list with branch-free conditional append: every item is written, and the length advances only for a hit.
 #[derive(Debug, Default)]
 pub(crate) struct Hits {
     slots: Vec<u32>,
@@ -66,7 +75,8 @@ impl Hits {
         if self.slots.len() < self.len + items.len() {
             self.slots.resize(2 * (self.len + items.len()), 0);
         }
-        let (slots, mut len) = (&mut self.slots[..], self.len);
+        let slots = &mut self.slots[..];
+        let mut len = self.len;
         for (item, keep) in items {
             slots[len] = item;
             len += usize::from(keep);

@@ -1,11 +1,11 @@
-//! An R-tree of any node size as plain bytes, which can be stored and searched where they lie.
+//! A packed Hilbert R-tree as plain bytes, which can be stored in a file and searched without decoding.
 
 use std::ops::Range;
 
 use crate::partition::sort_along_curve;
 use crate::{Bounds, GeometryError, Result};
 
-const ENTRY: usize = 20;
+const ENTRY_BYTES: usize = 20;
 const NODE_SIZES: std::ops::RangeInclusive<usize> = 2..=4096;
 
 /// The layout of a tree that is packed along a Hilbert curve.
@@ -20,7 +20,7 @@ pub struct PackedTree {
     levels: Vec<Range<usize>>,
 }
 
-fn sides(entry: &[u8; ENTRY]) -> [f32; 4] {
+fn sides(entry: &[u8; ENTRY_BYTES]) -> [f32; 4] {
     std::array::from_fn(|i| f32::from_le_bytes(entry.as_chunks().0[i]))
 }
 
@@ -57,7 +57,7 @@ impl PackedTree {
             .for_each(|position| push(&mut bytes, boxes[position as usize].outer_sides(), position));
         for level in &tree.levels[..tree.levels.len() - 1] {
             for first in level.clone().step_by(node_size) {
-                let children = bytes[first * ENTRY..level.end.min(first + node_size) * ENTRY]
+                let children = bytes[first * ENTRY_BYTES..level.end.min(first + node_size) * ENTRY_BYTES]
                     .as_chunks()
                     .0
                     .iter()
@@ -85,13 +85,13 @@ impl PackedTree {
         self.len() == 0
     }
 
-    /// The size of its bytes.
+    /// The size of the tree in bytes.
     pub fn bytes(&self) -> usize {
-        self.levels[self.levels.len() - 1].end * ENTRY
+        self.levels[self.levels.len() - 1].end * ENTRY_BYTES
     }
 
-    /// Tells `found` the position of each box that may meet `window`. `None` as soon as `read` cannot
-    /// give a range of the bytes, or `found` returns false.
+    /// Calls `found` with the position of each box that may intersect `window`. `read` supplies ranges of the
+    /// tree's bytes. Stops with `None` as soon as `read` returns `None` or `found` returns false.
     pub fn search<'a>(
         &self,
         read: &impl Fn(Range<usize>) -> Option<&'a [u8]>,
@@ -114,16 +114,19 @@ impl PackedTree {
         found: &mut impl FnMut(u32) -> bool,
     ) -> Option<()> {
         let first = self.levels[level].start + node * self.node_size;
-        let entries = read(first * ENTRY..self.levels[level].end.min(first + self.node_size) * ENTRY)?;
+        let entries =
+            read(first * ENTRY_BYTES..self.levels[level].end.min(first + self.node_size) * ENTRY_BYTES)?;
         for (i, entry) in entries.as_chunks().0.iter().enumerate() {
             let [left, bottom, right, top] = sides(entry);
-            match level {
-                _ if !((left <= window[2])
-                    & (bottom <= window[3])
-                    & (right >= window[0])
-                    & (top >= window[1])) => {}
-                0 => found(u32::from_le_bytes(entry.as_chunks().0[4])).then_some(())?,
-                _ => self.descend(level - 1, node * self.node_size + i, read, window, found)?,
+            let intersects =
+                (left <= window[2]) & (bottom <= window[3]) & (right >= window[0]) & (top >= window[1]);
+            if !intersects {
+                continue;
+            }
+            if level > 0 {
+                self.descend(level - 1, node * self.node_size + i, read, window, found)?;
+            } else if !found(u32::from_le_bytes(entry.as_chunks().0[4])) {
+                return None;
             }
         }
         Some(())

@@ -1,16 +1,17 @@
-//! Positions as whole steps over a grid's cells, so that a box takes a byte for each side.
+//! Quantizing coordinates to integers: the high bits are a grid cell, and the low eight a *step* within it. A
+//! box within a cell then takes one byte for each side.
 
 use crate::Bounds;
 
 /// The bits of a position that count the steps within its cell.
 const STEP_BITS: u32 = 8;
 const LAST_STEP: u32 = (1 << STEP_BITS) - 1;
-const MOST_CELLS_ALONG: usize = 1 << (31 - STEP_BITS);
+const MAX_CELLS_ALONG: usize = 1 << (31 - STEP_BITS);
 
-/// Columns and rows over an extent. A greater coordinate never has a smaller position, whatever the
-/// rounding, which is all that a filter needs to be exact.
+/// A grid over an extent. Quantizing is monotonic despite rounding, so boxes that intersect still do
+/// afterwards.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Lattice {
+pub(super) struct Quantizer {
     pub columns: usize,
     pub rows: usize,
     origin: [f64; 2],
@@ -18,24 +19,24 @@ pub(super) struct Lattice {
     last: [f64; 2],
 }
 
-/// The positions of a box's left, bottom, right and top.
+/// The quantized left, bottom, right and top of a box.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Span([u32; 4]);
+pub(super) struct QuantizedBox([u32; 4]);
 
-/// The nearest whole number from 0 to `last`, and 0 for NaN.
+/// Rounds to the nearest integer from 0 to `last`. NaN gives 0.
 #[inline(always)]
-pub(crate) fn whole_steps(steps: f64, last: f64) -> u32 {
+pub(crate) fn quantize(steps: f64, last: f64) -> u32 {
     // Adding this leaves the number in the low bits, which unlike a cast takes one vector instruction.
     const ROUNDER: f64 = (1u64 << 52) as f64;
     let steps = if steps > 0.0 { steps } else { 0.0 };
     ((if steps < last { steps } else { last }) + ROUNDER).to_bits() as u32
 }
 
-impl Lattice {
-    /// With cells of about this size, `most` at most.
-    pub fn over(extent: &Bounds, width: f64, height: f64, most: usize) -> Self {
-        let columns = ((extent.width() / width) as usize).clamp(1, most.min(MOST_CELLS_ALONG));
-        let rows = ((extent.height() / height) as usize).clamp(1, (most / columns).min(MOST_CELLS_ALONG));
+impl Quantizer {
+    /// A grid with cells of about `width` × `height`, and at most `max_cells`.
+    pub fn over(extent: &Bounds, width: f64, height: f64, max_cells: usize) -> Self {
+        let columns = ((extent.width() / width) as usize).clamp(1, max_cells.min(MAX_CELLS_ALONG));
+        let rows = ((extent.height() / height) as usize).clamp(1, (max_cells / columns).min(MAX_CELLS_ALONG));
         let [across, up] = [columns, rows].map(|cells| (cells << STEP_BITS) as f64);
         let scale = [across / extent.width(), up / extent.height()];
         Self {
@@ -47,18 +48,18 @@ impl Lattice {
         }
     }
 
-    /// A side beyond the extent gets the nearest position.
+    /// Quantizes a box. A side beyond the extent is clamped to it.
     #[inline(always)]
-    pub fn span(&self, Bounds { min, max }: &Bounds) -> Span {
+    pub fn span(&self, Bounds { min, max }: &Bounds) -> QuantizedBox {
         let position = |value: f64, axis: usize| {
-            whole_steps((value - self.origin[axis]) * self.scale[axis], self.last[axis])
+            quantize((value - self.origin[axis]) * self.scale[axis], self.last[axis])
         };
-        Span([position(min.x, 0), position(min.y, 1), position(max.x, 0), position(max.y, 1)])
+        QuantizedBox([position(min.x, 0), position(min.y, 1), position(max.x, 0), position(max.y, 1)])
     }
 }
 
-impl Span {
-    /// Its first column and row, and its last.
+impl QuantizedBox {
+    /// The first column, first row, last column and last row that the box overlaps.
     #[inline(always)]
     pub fn cells(self) -> [usize; 4] {
         self.0.map(|position| (position >> STEP_BITS) as usize)
@@ -70,10 +71,12 @@ impl Span {
         self.0.map(|position| position as u8)
     }
 
-    /// A byte for each side: how many steps lie between it and the same side of a cell that the box meets.
+    /// The box's *gaps* in a cell that it overlaps: a byte for each side, with the steps from that side of
+    /// the cell to the same side of the box. A side that lies outside the cell has a gap of 0.
     #[inline(always)]
     pub fn gaps_in(self, column: usize, row: usize) -> u32 {
-        let ([left, bottom, right, top], [x, y]) = (self.0, [column, row].map(|at| (at as u32) << STEP_BITS));
+        let [left, bottom, right, top] = self.0;
+        let [x, y] = [column, row].map(|at| (at as u32) << STEP_BITS);
         left.saturating_sub(x)
             | bottom.saturating_sub(y) << 8
             | (x | LAST_STEP).saturating_sub(right) << 16
@@ -89,7 +92,7 @@ impl Span {
     }
 }
 
-/// The byte of each side among the gaps.
+/// The mask of each side's byte among the gaps.
 pub(super) const LEFT: u32 = 0xff;
 pub(super) const BELOW: u32 = LEFT << 8;
 pub(super) const RIGHT: u32 = LEFT << 16;

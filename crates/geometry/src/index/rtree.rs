@@ -1,17 +1,20 @@
-//! An R-tree packed along a Hilbert curve, in one flat array.
+//! A packed Hilbert R-tree in one flat array.
+//!
+//! The tree is bulk-loaded and immutable: the boxes are sorted by the Hilbert position of their centres, each
+//! run of [`FAN_OUT`] becomes a leaf, and each run of nodes becomes a parent, up to the root. Unlike a grid,
+//! the tree adapts to skewed data and stores each box once.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use rayon::prelude::*;
 
-use super::{Curve, Hits, Threads};
+use super::{HilbertCurve, Hits, Threads};
 use crate::{Bounds, Result};
 
 const FAN_OUT: usize = 16;
 
-/// The children's boxes, rounded outwards, each side in an array of its own for vector
-/// instructions.
+/// The children's boxes, rounded outwards to `f32`, as a structure of arrays for vector instructions.
 #[derive(Debug, Clone)]
 struct Node {
     min_x: [f32; FAN_OUT],
@@ -63,16 +66,16 @@ impl Node {
 
 /// The leaves come first in `nodes`, and the root last.
 #[derive(Debug)]
-pub(crate) struct Tree {
+pub(crate) struct RTree {
     nodes: Vec<Node>,
     leaves: usize,
 }
 
-impl Tree {
+impl RTree {
     pub fn new(boxes: &[Bounds], threads: Threads) -> Self {
         let filled = || boxes.iter().zip(0u32..).filter(|(one, _)| !one.is_empty());
         let finite = filled().map(|(one, _)| one.centre()).filter(|centre| (centre.x + centre.y).is_finite());
-        let curve = Curve::over(&Bounds::around(finite));
+        let curve = HilbertCurve::over(&Bounds::around(finite));
         let mut order: Vec<(u64, u32)> = filled().map(|(_, position)| (0, position)).collect();
         let place =
             |(key, position): &mut (u64, u32)| *key = curve.position(boxes[*position as usize].centre());
@@ -121,9 +124,10 @@ impl Tree {
     }
 }
 
-/// Finds the `k` nearest boxes, reusing its buffers from one search to the next.
+/// A best-first search for the `k` nearest boxes, which reuses its heaps between searches.
 ///
-/// Distances are not negative, so they are kept as their bits, which sort the same way.
+/// Nodes are visited in order of their lower bound, until that exceeds the `k`th best distance. Distances are
+/// not negative, so they are stored as their bits, which sort in the same order.
 #[derive(Debug, Default)]
 pub(crate) struct NearestSearch {
     open: BinaryHeap<Reverse<(u64, u32)>>,
@@ -133,14 +137,14 @@ pub(crate) struct NearestSearch {
 impl NearestSearch {
     /// Appends the positions of the `k` nearest within `limit` to `found`, nearest first.
     ///
-    /// `at_least` bounds the distance to anything in a box. `distance` is given a position and the
-    /// distance to beat, and may return any larger value where it cannot.
+    /// `lower_bound` bounds the distance to anything in a box. `distance` takes a position and the distance
+    /// to beat, and may return any larger value for a row that does not beat it.
     #[inline]
     pub fn run(
         &mut self,
-        tree: &Tree,
+        tree: &RTree,
         (k, mut limit): (usize, f64),
-        at_least: impl Fn(&Bounds) -> f64,
+        lower_bound: impl Fn(&Bounds) -> f64,
         mut distance: impl FnMut(u32, f64) -> Result<f64>,
         found: &mut Vec<u32>,
     ) -> Result<()> {
@@ -152,7 +156,7 @@ impl NearestSearch {
                 break;
             }
             let node = &tree.nodes[at as usize];
-            let bounds: [f64; FAN_OUT] = std::array::from_fn(|i| at_least(&node.child_bounds(i)));
+            let bounds: [f64; FAN_OUT] = std::array::from_fn(|i| lower_bound(&node.child_bounds(i)));
             for (&child, bound) in node.children[..node.len].iter().zip(bounds) {
                 if bound > limit {
                     continue;
@@ -168,8 +172,11 @@ impl NearestSearch {
                     }
                     self.best.push((exact.to_bits(), child));
                     // Once there are k, only a strictly nearer one matters, which ends ties quickly.
-                    let worst = self.best.peek().filter(|_| self.best.len() == k);
-                    limit = worst.map_or(limit, |(worst, _)| f64::from_bits(*worst).next_down());
+                    if self.best.len() == k
+                        && let Some(&(worst, _)) = self.best.peek()
+                    {
+                        limit = f64::from_bits(worst).next_down();
+                    }
                 }
             }
         }

@@ -1,11 +1,12 @@
-//! The innermost loop of the filter: eight of a grid's entries against a window, without a branch.
+//! The innermost loop of the grid filter: testing entries against a window without a branch, eight at a time
+//! where the processor has AVX2.
 
-use super::grid::{AHEAD, LATER_COLUMN, Run};
-use super::lattice::{LEFT, RIGHT};
+use super::grid::{LATER_COLUMN, PREFETCH_DISTANCE, Run};
+use super::quantizer::{LEFT, RIGHT};
 
 pub(super) const LANES: usize = 8;
 
-/// Where the hits go. Each has room for all entries of the runs, and [`LANES`] more.
+/// The output arrays. Each needs a slot for every entry of the runs, and [`LANES`] more.
 pub(super) struct Output<'a> {
     pub matches: &'a mut [u32],
     pub probes: &'a mut [u32],
@@ -31,12 +32,14 @@ fn portable(runs: &[Run<'_>], Output { matches, probes }: Output<'_>) -> usize {
     let spread = |bytes: u32| (u64::from(bytes) | u64::from(bytes) << 24) & 0x00ff_00ff_00ff_00ff;
     let mut len = 0;
     for (i, run) in runs.iter().enumerate() {
-        runs.get(i + AHEAD).into_iter().for_each(Run::prepare);
+        if let Some(ahead) = runs.get(i + PREFETCH_DISTANCE) {
+            ahead.prefetch();
+        }
         for (&[gaps, tag], at) in
             run.grid.entries[run.start as usize..run.end as usize].iter().zip(run.start..)
         {
-            let (is_later, is_earlier) =
-                (u32::from(at >= run.first_column_end), u32::from(at < run.last_column_start));
+            let is_later = u32::from(at >= run.first_column_end);
+            let is_earlier = u32::from(at < run.last_column_start);
             let widest = run.widest_gaps | (is_later * RIGHT) | (is_earlier * LEFT);
             let meets = ((spread(widest) | CARRIES) - spread(gaps)) & CARRIES == CARRIES;
             let seen = run.seen_below | (is_later * LATER_COLUMN);
@@ -57,9 +60,10 @@ mod avx2 {
 
     use super::*;
 
-    /// For each set of lanes, their numbers from the lowest up, a byte for each.
+    /// The left-packing table: for each mask of lanes, the indexes of its set bits in order, one byte each.
     static PACKING: [u64; 256] = {
-        let (mut table, mut set) = ([0; 256], 1);
+        let mut table = [0; 256];
+        let mut set = 1;
         while set < 256 {
             let highest = (set as u32).ilog2();
             table[set] = table[set - (1 << highest)] | (highest as u64) << (8 * (set.count_ones() - 1));
@@ -86,11 +90,13 @@ mod avx2 {
     #[target_feature(enable = "avx2,popcnt")]
     pub(super) fn scan(runs: &[Run<'_>], Output { matches, probes }: Output<'_>) -> usize {
         let all = |value: u32| _mm256_set1_epi32(value as i32);
-        // The order in which two loads leave the entries once their halves are sorted apart.
+        // The order of the entries after the shuffles below separate their gaps from their tags.
         let lanes = _mm256_setr_epi32(0, 1, 4, 5, 2, 3, 6, 7);
         let mut len = 0;
         for (i, run) in runs.iter().enumerate() {
-            runs.get(i + AHEAD).into_iter().for_each(Run::prepare);
+            if let Some(ahead) = runs.get(i + PREFETCH_DISTANCE) {
+                ahead.prefetch();
+            }
             let mut at = run.start;
             while at < run.end {
                 let entries = &run.grid.entries[at as usize..][..LANES];
@@ -151,7 +157,8 @@ mod tests {
         let (runs, entries) = Window::resolve_all(&windows, &mut runs);
         let room = entries + LANES;
         let hits = |scan: fn(&[Run<'_>], Output<'_>) -> usize| {
-            let (mut matches, mut probes) = (vec![0; room], vec![0; room]);
+            let mut matches = vec![0; room];
+            let mut probes = vec![0; room];
             let len = scan(runs, Output { matches: &mut matches, probes: &mut probes });
             let mut hits: Vec<_> = probes.into_iter().zip(matches).take(len).collect();
             hits.sort_unstable();

@@ -1,28 +1,29 @@
-//! Many searches at once. Each step is taken for all of them before the next, so that while one
-//! waits for memory, the loads of the others are already under way.
+//! Batched window searches. Each stage runs for all pending windows before the next, and prefetches what the
+//! next stage reads, so that the cache misses of different searches overlap.
 
 use super::grid::{Run, Window};
 use super::scan::{LANES, Output, scan};
-use super::{BoxIndex, Hits, PackedTree, Tree};
+use super::{BoxIndex, Hits, PackedTree, RTree};
 use crate::Bounds;
-use crate::prefetch::prefetch_both_ends;
+use crate::memory::prefetch::prefetch_both_ends;
 
-/// How many cells may wait to be searched. This keeps their starts in the cache until they are read,
-/// and the hits that are not yet counted few.
-const MOST_WAITING: usize = 768;
+/// The batch is flushed at this many cells. That keeps their prefetched offsets in the cache, and limits the
+/// hits that are not yet counted.
+const MAX_PENDING_CELLS: usize = 768;
 
-/// Room for so many is taken at once, which spares copying them as they grow.
-const USUAL_PAIRS: usize = 20_480;
+/// The pairs to reserve space for at first, which usually avoids reallocation.
+const INITIAL_CAPACITY: usize = 20_480;
 
-/// How many pairs ahead the item at a position is asked for.
+/// The prefetch distance of [`SearchBatch::look_up`], in pairs.
 const ITEMS_AHEAD: usize = 32;
 
-/// Pairs of a probe and a position, in the order in which their searches were added.
+/// Pending searches and their results: pairs of a probe row and a box's position, in the order of the
+/// searches.
 #[derive(Default)]
-pub(crate) struct Searches<'a> {
+pub(crate) struct SearchBatch<'a> {
     windows: Vec<Window<'a>>,
-    waiting_rows: usize,
-    waiting_cells: usize,
+    pending_rows: usize,
+    pending_cells: usize,
     runs: Vec<Run<'a>>,
     from_tree: Hits,
     probes: Vec<u32>,
@@ -30,7 +31,7 @@ pub(crate) struct Searches<'a> {
     len: usize,
 }
 
-impl<'a> Searches<'a> {
+impl<'a> SearchBatch<'a> {
     /// Pairs `probe` with `base` plus the position of each box in `index` that meets `window`.
     #[inline(always)]
     pub fn add(&mut self, index: &'a BoxIndex, window: &Bounds, base: u32, probe: u32) {
@@ -39,16 +40,16 @@ impl<'a> Searches<'a> {
                 let Some(window) = grid.window(window, base, probe) else { return };
                 let (rows, cells) = window.size();
                 self.windows.push(window);
-                self.waiting_rows += rows;
-                self.waiting_cells += cells;
-                if self.waiting_cells >= MOST_WAITING {
+                self.pending_rows += rows;
+                self.pending_cells += cells;
+                if self.pending_cells >= MAX_PENDING_CELLS {
                     self.finish();
                 }
             }
-            // Copies, so that the grid's window can stay in registers.
+            // These take the window by value, so that it can stay in registers on the grid's path.
             BoxIndex::Plain(boxes) => self.add_plain(boxes, *window, base, probe),
-            BoxIndex::Packed(tree, bytes) => self.add_packed((tree, bytes), *window, base, probe),
-            BoxIndex::Tree(tree) => self.add_tree(tree, *window, base, probe),
+            BoxIndex::Packed(tree, bytes) => self.add_packed(tree, bytes, *window, base, probe),
+            BoxIndex::RTree(tree) => self.add_tree(tree, *window, base, probe),
         }
     }
 
@@ -60,7 +61,7 @@ impl<'a> Searches<'a> {
     }
 
     #[inline(never)]
-    fn add_packed(&mut self, (tree, bytes): (&PackedTree, &[u8]), window: Bounds, base: u32, probe: u32) {
+    fn add_packed(&mut self, tree: &PackedTree, bytes: &[u8], window: Bounds, base: u32, probe: u32) {
         tree.search(&|range| bytes.get(range), &window, &mut |position| {
             self.extend_where(probe, std::iter::once((base + position, true)));
             true
@@ -68,7 +69,7 @@ impl<'a> Searches<'a> {
     }
 
     #[inline(never)]
-    fn add_tree(&mut self, tree: &Tree, window: Bounds, base: u32, probe: u32) {
+    fn add_tree(&mut self, tree: &RTree, window: Bounds, base: u32, probe: u32) {
         let mut hits = std::mem::take(&mut self.from_tree);
         hits.clear();
         tree.search(&window, &mut hits);
@@ -79,75 +80,84 @@ impl<'a> Searches<'a> {
     /// Pairs `probe` with the items that come with `true`.
     pub fn extend_where(&mut self, probe: u32, items: impl ExactSizeIterator<Item = (u32, bool)>) {
         self.finish();
-        self.make_room(items.len());
+        self.reserve(items.len());
         for (item, keep) in items {
             (self.probes[self.len], self.matches[self.len]) = (probe, item);
             self.len += usize::from(keep);
         }
     }
 
-    /// Lets `write` add up to `most` probes and positions. It returns how many.
+    /// Lets `write` append up to `max_pairs` probes and positions, and return how many it wrote.
     #[inline]
-    pub fn extend_by(&mut self, most: usize, write: impl FnOnce(&mut [u32], &mut [u32]) -> usize) {
+    pub fn extend_by(&mut self, max_pairs: usize, write: impl FnOnce(&mut [u32], &mut [u32]) -> usize) {
         self.finish();
-        self.make_room(most);
+        self.reserve(max_pairs);
         self.len += write(&mut self.probes[self.len..], &mut self.matches[self.len..]);
     }
 
-    fn make_room(&mut self, more: usize) {
+    fn reserve(&mut self, more: usize) {
         if self.matches.len() < self.len + more {
-            let room = (self.len + more).next_multiple_of(2048);
+            let size = (self.len + more).next_multiple_of(2048);
             [&mut self.matches, &mut self.probes]
                 .into_iter()
-                .for_each(|list| list.reserve(USUAL_PAIRS.saturating_sub(list.len())));
-            self.matches.resize(room, 0);
-            self.probes.resize(room, 0);
+                .for_each(|list| list.reserve(INITIAL_CAPACITY.saturating_sub(list.len())));
+            self.matches.resize(size, 0);
+            self.probes.resize(size, 0);
         }
     }
 
-    /// Runs the searches that wait, and returns the number of all pairs.
+    /// Runs the pending searches, and returns the total number of pairs.
     pub fn finish(&mut self) -> usize {
         if let Some(first) = self.windows.first() {
-            let mut room = std::mem::take(&mut self.runs);
-            room.resize(room.len().max(self.waiting_rows), first.placeholder());
-            let (runs, entries) = Window::resolve_all(&self.windows, &mut room);
-            self.make_room(entries + LANES);
+            let mut buffer = std::mem::take(&mut self.runs);
+            buffer.resize(buffer.len().max(self.pending_rows), first.placeholder());
+            let (runs, entries) = Window::resolve_all(&self.windows, &mut buffer);
+            self.reserve(entries + LANES);
             self.len += scan(
                 runs,
                 Output { matches: &mut self.matches[self.len..], probes: &mut self.probes[self.len..] },
             );
             self.windows.clear();
-            (self.runs, self.waiting_rows, self.waiting_cells) = (room, 0, 0);
+            self.runs = buffer;
+            self.pending_rows = 0;
+            self.pending_cells = 0;
         }
         self.len
     }
 
-    /// The pairs so far, without those of the searches that wait.
+    /// The number of pairs so far, not counting pending searches.
     #[inline]
     pub fn found(&self) -> usize {
         self.len
     }
 
-    /// Replaces the position of each pair from `start` on by what `change` makes of it, or drops it.
+    /// Maps and filters the pairs from `start` on. `change` takes a probe and a position, and returns the new
+    /// position and whether to keep the pair.
     #[inline]
     pub fn rewrite_from(&mut self, start: usize, mut change: impl FnMut(u32, u32) -> (u32, bool)) {
-        let (end, mut len) = (self.finish(), start);
+        let end = self.finish();
+        let mut len = start;
         for at in start..end {
-            let (probe, (item, keep)) = (self.probes[at], change(self.probes[at], self.matches[at]));
+            let probe = self.probes[at];
+            let (item, keep) = change(self.probes[at], self.matches[at]);
             (self.probes[len], self.matches[len]) = (probe, item);
             len += usize::from(keep);
         }
         self.len = len;
     }
 
-    /// Replaces the position of each pair by what `change` makes of the pair and the item there, or drops it.
+    /// As [`SearchBatch::rewrite_from`] for all pairs, where `change` also gets the prefetched
+    /// `items[position]`.
     #[inline]
     pub fn look_up<T>(&mut self, items: &[T], change: impl Fn(u32, u32, &T) -> (u32, bool)) {
-        let (end, mut len) = (self.finish(), 0);
-        let (probes, matches) = (&mut self.probes[..end], &mut self.matches[..end]);
+        let end = self.finish();
+        let mut len = 0;
+        let probes = &mut self.probes[..end];
+        let matches = &mut self.matches[..end];
         for at in 0..end {
             prefetch_both_ends(items, matches.get(at + ITEMS_AHEAD).map_or(0, |&ahead| ahead as usize));
-            let (probe, position) = (probes[at], matches[at]);
+            let probe = probes[at];
+            let position = matches[at];
             let (item, keep) = change(probe, position, &items[position as usize]);
             (probes[len], matches[len]) = (probe, item);
             len += usize::from(keep);
@@ -155,9 +165,10 @@ impl<'a> Searches<'a> {
         self.len = len;
     }
 
-    /// For pairs from `start` on that all have one probe.
+    /// Removes duplicates among the pairs from `start` on, which must all have the same probe.
     pub fn dedup_from(&mut self, start: usize) {
-        let (end, mut last) = (self.finish(), None);
+        let end = self.finish();
+        let mut last = None;
         self.matches[start..end].sort_unstable();
         self.rewrite_from(start, |_, item| (item, last.replace(item) != Some(item)));
     }

@@ -1,31 +1,39 @@
-//! Pruning by an equality key and a range, such as time, beside the boxes.
+//! Time slabs: pruning by an equality key and a range, such as time, as well as by bounding box.
 //!
-//! Rows are sorted by key and the start of their range, so the rows that a probe can pair with are
-//! one stretch of that order. The order is cut into slabs of several sizes, each with a box index
-//! that is built when first needed, and a probe searches the one or two slabs that fit its stretch.
-//! So the index suits narrow and wide ranges alike without knowing them beforehand.
+//! The build rows are sorted by key and by the start of their range, so the rows that a probe can match are
+//! contiguous in that order. The order is cut into *slabs* at several sizes, and each slab gets a spatial
+//! index on first use. A probe picks the smallest size that is at least the length of its rows, and so
+//! searches at most two slabs:
+//!
+//! ```text
+//! slabs of 1024   |-------------------------------|
+//! slabs of  256   |-------|-------|-------|-------|
+//! a probe's rows              [=====]                 searches the second and third slab of 256
+//! ```
+//!
+//! The index thus suits narrow and wide ranges alike, without knowing them in advance.
 
 use std::ops::Range;
 use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
-use super::ranks::{Buckets, Signposts, rank};
+use super::ranks::{Buckets, RankDirectory, rank};
 use crate::Bounds;
-use crate::index::{BoxIndex, Searches, Threads};
+use crate::index::{BoxIndex, SearchBatch, Threads};
 
-/// A stretch this short is scanned.
-const SCAN_LIMIT: usize = 12;
-const SMALLEST_SLAB: usize = 256;
+/// Up to this many rows are scanned without an index.
+const MAX_SCANNED: usize = 12;
+const MIN_SLAB_ROWS: usize = 256;
 const SLAB_GROWTH: usize = 4;
 
-/// How many places of the order share a signpost.
+/// The number of consecutive rows that share one entry of a [`RankDirectory`].
 const BLOCK: usize = 64;
 
-/// Into about so many groups probes are sorted.
+/// The approximate number of buckets into which probes are sorted for locality.
 const PROBE_BUCKETS: usize = 256;
 
-/// A key and a closed range, which rule out pairs before their geometry is looked at.
+/// A row's equality key and closed range, as in a band join. They rule out pairs before any geometry is read.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[repr(C, packed(4))]
 pub struct Band {
@@ -38,12 +46,12 @@ impl Band {
     /// Stands for NULL, and overlaps nothing.
     pub const NONE: Band = Band { key: u32::MAX, low: 0, high: 0 };
 
-    /// Keys must be equal on both sides, and each `low` at most the other side's `high`.
+    /// A band from `low` to `high`. Two bands overlap if their keys are equal and their ranges intersect.
     pub fn new(key: u32, low: i64, high: i64) -> Self {
         Self { key, low, high }
     }
 
-    /// The same range under another key, or under none.
+    /// The same range with another key, or [`Band::NONE`] for no key.
     pub fn with_key(self, key: Option<u32>) -> Self {
         self.key().and(key).map_or(Self::NONE, |key| Self { key, ..self })
     }
@@ -51,7 +59,7 @@ impl Band {
     /// Its key, unless it is [`Band::NONE`].
     #[inline]
     pub fn key(&self) -> Option<u32> {
-        Some(self.key).filter(|key| *key != u32::MAX)
+        (self.key != u32::MAX).then_some(self.key)
     }
 
     /// Its low end and its high end, unless it is [`Band::NONE`].
@@ -77,17 +85,24 @@ struct Entry {
     row: u32,
 }
 
+/// The whole order, cut into slabs of one size.
+struct Level {
+    /// The number of rows in a slab: a power of two.
+    size: usize,
+    slabs: Vec<OnceLock<Box<BoxIndex>>>,
+}
+
 pub(super) struct BandIndex {
-    /// By key and `low`.
+    /// The build rows, sorted by key and `low`.
     order: Vec<Entry>,
-    /// The greatest rank of a `high` and of a `low` up to the end of each block of the order.
-    signposts: [Signposts; 2],
-    /// The size of each level's slabs, and the slabs.
-    levels: Vec<(usize, Vec<OnceLock<Box<BoxIndex>>>)>,
+    /// The running maximum of the ranks of `high`, and of `low`, at the end of each block of the order.
+    directories: [RankDirectory; 2],
+    /// From the smallest slabs to the largest.
+    levels: Vec<Level>,
     margin: f64,
 }
 
-/// The indexed side's boxes and bands, by row.
+/// The build side's boxes and bands, by row.
 pub(super) type Rows<'a> = (&'a [Bounds], &'a [Band]);
 
 impl BandIndex {
@@ -109,29 +124,35 @@ impl BandIndex {
             highest
         });
         let lows = order.chunks(BLOCK).map(|block| block[block.len() - 1].band.rank());
-        let sizes = std::iter::successors(Some(SMALLEST_SLAB), |size| {
+        let sizes = std::iter::successors(Some(MIN_SLAB_ROWS), |size| {
             (*size < order.len()).then(|| size * SLAB_GROWTH)
         });
         Self {
             levels: sizes
-                .map(|size| (size, (0..order.len().div_ceil(size)).map(|_| OnceLock::new()).collect()))
+                .map(|size| Level {
+                    size,
+                    slabs: (0..order.len().div_ceil(size)).map(|_| OnceLock::new()).collect(),
+                })
                 .collect(),
-            signposts: [highs.collect(), lows.collect()].map(Signposts::new),
+            directories: [highs.collect(), lows.collect()].map(RankDirectory::new),
             order,
             margin,
         }
     }
 
-    /// A stretch of the order that holds all rows that `band` overlaps.
+    /// A range of the order that contains all rows that `band` overlaps.
     #[inline]
-    pub fn stretch(&self, band: &Band) -> Range<usize> {
-        let ([highs, lows], low, past_high) =
-            (&self.signposts, rank(band.key, band.low), rank(band.key, band.high) + 1);
-        let (starts, ends) = (highs.around(low), lows.around(past_high));
-        // A long stretch can take a little more at its ends, and the ranks are seldom in the cache.
-        let blocks = match starts.start + 4 * (starts.len() + ends.len() + 1) < ends.end {
-            true => [starts.start, ends.end + 1],
-            false => [highs.count_below(low, starts), lows.count_below(past_high, ends) + 1],
+    pub fn row_range(&self, band: &Band) -> Range<usize> {
+        let [highs, lows] = &self.directories;
+        let low = rank(band.key, band.low);
+        let past_high = rank(band.key, band.high) + 1;
+        let starts = highs.around(low);
+        let ends = lows.around(past_high);
+        // A long range can afford a few extra rows at its ends, which avoids cache misses on the ranks.
+        let blocks = if starts.start + 4 * (starts.len() + ends.len() + 1) < ends.end {
+            [starts.start, ends.end + 1]
+        } else {
+            [highs.count_below(low, starts), lows.count_below(past_high, ends) + 1]
         };
         let [start, end] = blocks.map(|block| self.order.len().min(block * BLOCK));
         match self.order.get(start..end) {
@@ -143,7 +164,7 @@ impl BandIndex {
         }
     }
 
-    /// The `rows` of `bands`, with those together that search the same slabs.
+    /// Orders the `rows` of `bands` so that probes which search the same slabs are adjacent.
     pub fn grouped(&self, bands: &[Band], rows: Range<usize>) -> Vec<u32> {
         let ends =
             [self.order.first(), self.order.last()].map(|end| end.map_or(0, |entry| entry.band.rank()));
@@ -159,29 +180,31 @@ impl BandIndex {
         0..self.order.len()
     }
 
-    /// Pairs `probe` with places in the order: those in `stretch` that meet `window`, and some more.
+    /// Pairs `probe` with the positions in `row_range` whose boxes intersect `window`, and with some others
+    /// of the same slabs.
     #[inline]
     pub fn search<'a>(
         &'a self,
         boxes: &[Bounds],
         window: &Bounds,
-        stretch: Range<usize>,
+        row_range: Range<usize>,
         probe: u32,
-        searches: &mut Searches<'a>,
+        searches: &mut SearchBatch<'a>,
     ) {
         let box_at = |entry: &Entry| boxes[entry.row as usize];
-        if stretch.len() <= SCAN_LIMIT {
+        if row_range.len() <= MAX_SCANNED {
             return searches.extend_where(
                 probe,
-                stretch.map(|at| (at as u32, box_at(&self.order[at]).intersects(window))),
+                row_range.map(|at| (at as u32, box_at(&self.order[at]).intersects(window))),
             );
         }
-        let Some((size, slabs)) = self.levels.iter().find(|(size, _)| *size >= stretch.len()) else {
+        let Some(Level { size, slabs }) = self.levels.iter().find(|level| level.size >= row_range.len())
+        else {
             return;
         };
         let shift = size.ilog2();
-        let first = stretch.start >> shift;
-        for (index, slab) in slabs[first..=(stretch.end - 1) >> shift].iter().zip(first..) {
+        let first = row_range.start >> shift;
+        for (index, slab) in slabs[first..=(row_range.end - 1) >> shift].iter().zip(first..) {
             let build = || {
                 let boxes: Vec<_> = self.order[slab << shift..].iter().take(*size).map(box_at).collect();
                 Box::new(BoxIndex::new(&boxes, self.margin, Threads::One))
@@ -190,8 +213,9 @@ impl BandIndex {
         }
     }
 
-    /// Turns the places that [`BandIndex::search`] found into rows, and keeps those that their probe's band overlaps.
-    pub fn name_rows(&self, probing: Option<&[Band]>, searches: &mut Searches<'_>) {
+    /// Maps the positions that [`BandIndex::search`] found to rows, and keeps those whose band overlaps the
+    /// probe's.
+    pub fn resolve_rows(&self, probing: Option<&[Band]>, searches: &mut SearchBatch<'_>) {
         searches.look_up(&self.order, |probe, _, entry| {
             (entry.row, probing.is_none_or(|bands| bands[probe as usize].overlaps(&entry.band)))
         });

@@ -1,4 +1,4 @@
-//! Joins that filter by boxes and then test each candidate exactly.
+//! The filter step of predicate and distance joins: choosing an index, and searching it for candidates.
 
 use std::borrow::Cow;
 use std::ops::{Range, RangeInclusive};
@@ -8,46 +8,47 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use rayon::prelude::*;
 
 use super::bands::BandIndex;
-use super::refine::Test;
+use super::refine::ExactTest;
 use super::timed_points::TimedPoints;
-use super::{CHUNK, IndexMode, Pairs, Reach, Side};
+use super::{IndexMode, PAIRS_PER_BATCH, Pairs, Reach, Side};
 use crate::distance::planar;
-use crate::index::{BoxIndex, Footprint, Searches, Threads};
-use crate::pieces::Piece;
-use crate::prefetch::{prefetch, prefetch_both_ends};
+use crate::index::{BoxIndex, OccupancyBitmap, SearchBatch, Threads};
+use crate::layer::Piece;
+use crate::memory::prefetch::{prefetch, prefetch_both_ends};
 use crate::{Bounds, Layer, Metric, PackedTree, Predicate, Result, Shape};
 
-/// So many probes with bands are searched in the order of those, which keeps to a few pages of memory at a time.
+/// How many probes are sorted by band before they are searched, which improves memory locality.
 const GROUPED_PROBES: RangeInclusive<usize> = 256..=8192;
 const PROBES_AHEAD: usize = 12;
-const MOST_GROUPED_CANDIDATES: usize = 8 * CHUNK;
-/// So many points are tried on the footprint at once. Fewer do not repay making one.
-const SIFTED_POINTS: usize = 256;
+const MAX_GROUPED_CANDIDATES: usize = 8 * PAIRS_PER_BATCH;
+/// How many points are tested against the occupancy bitmap at once. Fewer do not repay building one.
+const PREFILTER_BATCH: usize = 256;
 
 enum Filter {
     Boxes(BoxIndex),
-    /// With the boxes, where they are not the layer's own.
+    /// Time slabs, with the indexed boxes if they differ from the layer's own.
     BoxesAndBands(BandIndex, Option<Vec<Bounds>>),
     TimedPoints(Box<TimedPoints>),
 }
 
-pub(super) struct SearchIndex {
-    pub test: Test,
+pub(super) struct FilterIndex {
+    pub test: ExactTest,
     filter: Filter,
-    /// The rows that have no box, which `Equals` and `Disjoint` can still hold for.
+    /// The rows with an empty geometry, which have no box but can match `Equals` and `Disjoint`.
     empties: Vec<u32>,
-    /// The row of each piece of a collection. In the index these follow the rows' own boxes.
+    /// The row of each [`Piece`] of a collection. In the index, the pieces follow the rows' own boxes.
     owners: Vec<u32>,
-    /// Set once a group of probes had too many candidates. A group cannot stop halfway, as rows in turn can.
+    /// Set once a sorted group of probes had too many candidates. Such a group cannot stop halfway, so later
+    /// probes are searched in row order.
     is_dense: AtomicBool,
-    /// Made when many points first probe, with how far they reach.
-    footprint: OnceLock<Option<(Footprint, f64)>>,
+    /// Built on the first large batch of probe points, with the reach that it was built for.
+    occupancy: OnceLock<Option<(OccupancyBitmap, f64)>>,
 }
 
-impl SearchIndex {
+impl FilterIndex {
     pub fn for_predicate(side: &Side, predicate: Predicate, mode: IndexMode) -> Result<Self> {
         let mut index =
-            Self::new(side, Cow::Borrowed(&side.layer.bounds), Test::Holds(predicate), 0.0, mode)?;
+            Self::new(side, Cow::Borrowed(&side.layer.bounds), ExactTest::Holds(predicate), 0.0, mode)?;
         if matches!(predicate, Predicate::Equals | Predicate::Disjoint) {
             let is_empty = |&row: &usize| side.layer.bounds[row].is_empty() && !side.layer.is_null(row);
             index.empties = (0..side.layer.len()).filter(is_empty).map(|row| row as u32).collect();
@@ -70,14 +71,14 @@ impl SearchIndex {
             }
         }
         let margin =
-            metric.windows(&Bounds::new(0.0, 0.0, 0.0, 0.0), probe_reach + unindexed_reach(side)).0.max.y;
-        Self::new(side, boxes, Test::Near { metric, strict }, margin.max(0.0), mode)
+            metric.windows(&Bounds::new(0.0, 0.0, 0.0, 0.0), probe_reach + constant_reach(side)).0.max.y;
+        Self::new(side, boxes, ExactTest::Near { metric, strict }, margin.max(0.0), mode)
     }
 
     fn new(
         side: &Side,
         mut boxes: Cow<'_, [Bounds]>,
-        test: Test,
+        test: ExactTest,
         margin: f64,
         mode: IndexMode,
     ) -> Result<Self> {
@@ -98,7 +99,7 @@ impl SearchIndex {
             }
             (_, Some(bands))
                 if are_own_boxes
-                    && matches!(test, Test::Near { metric: Metric::Planar, .. })
+                    && matches!(test, ExactTest::Near { metric: Metric::Planar, .. })
                     && margin > 0.0
                     && side.layer.is_all_points()
                     && let Some(points) = TimedPoints::new((&boxes, bands), margin) =>
@@ -117,51 +118,56 @@ impl SearchIndex {
             empties: Vec::new(),
             owners,
             is_dense: AtomicBool::new(false),
-            footprint: OnceLock::new(),
+            occupancy: OnceLock::new(),
         })
     }
 
-    pub fn next_candidates(&self, indexed: &Side, probe: &Side, rows: &mut Range<usize>) -> Result<Pairs> {
-        let (mut searches, first) = (Searches::default(), rows.start);
+    pub fn next_candidates(&self, build: &Side, probe: &Side, rows: &mut Range<usize>) -> Result<Pairs> {
+        let mut searches = SearchBatch::default();
+        let first = rows.start;
         match &self.filter {
-            Filter::Boxes(index) => self.search_boxes(index, [indexed, probe], rows, &mut searches)?,
+            Filter::Boxes(index) => self.search_boxes(index, build, probe, rows, &mut searches)?,
             Filter::BoxesAndBands(index, boxes) => {
-                let boxes = boxes.as_ref().unwrap_or(&indexed.layer.bounds);
-                self.search_bands((index, boxes), [indexed, probe], rows, &mut searches)?
+                let boxes = boxes.as_ref().unwrap_or(&build.layer.bounds);
+                self.search_bands((index, boxes), build, probe, rows, &mut searches)?
             }
             Filter::TimedPoints(points) => {
-                let own = (&indexed.layer.bounds[..], indexed.bands.as_deref().unwrap_or_default());
-                if let Some((reach, bands)) = self.even_reach(indexed, probe).zip(probe.bands.as_ref()) {
-                    let window = |row: usize| even_window(&probe.layer.bounds[row], reach);
+                let own = (&build.layer.bounds[..], build.bands.as_deref().unwrap_or_default());
+                if let Some((reach, bands)) = self.uniform_reach(build, probe).zip(probe.bands.as_ref()) {
+                    let window = |row: usize| uniform_window(&probe.layer.bounds[row], reach);
                     points.search(own.1, (window, bands), rows, &mut searches);
                 }
                 if rows.start == first && first < rows.end {
-                    self.search_bands((points.slabs(own), own.0), [indexed, probe], rows, &mut searches)?
+                    self.search_bands((points.slabs(own), own.0), build, probe, rows, &mut searches)?
                 }
             }
         }
-        for row in (first..rows.start).filter(|_| !self.empties.is_empty()) {
-            self.add_empties(indexed, probe, row, &mut searches);
+        if !self.empties.is_empty() {
+            for row in first..rows.start {
+                self.add_empties(build, probe, row, &mut searches);
+            }
         }
         let (probes, matches) = searches.into_pairs();
         Ok(Pairs::new(probes, matches))
     }
 
-    /// How far each probe's window reaches beyond its box in the plane, if that is all there is to a window.
-    fn even_reach(&self, indexed: &Side, probe: &Side) -> Option<f64> {
+    /// The distance by which every probe's box expands into its window. `None` if windows need more than
+    /// that.
+    fn uniform_reach(&self, build: &Side, probe: &Side) -> Option<f64> {
         match (self.test, &probe.reach) {
             _ if !self.empties.is_empty() => None,
-            (Test::Holds(predicate), _) => (predicate != Predicate::Disjoint).then_some(0.0),
-            (Test::Near { metric: Metric::Planar, .. }, Reach::Constant(reach)) => {
-                Some(reach + unindexed_reach(indexed)).filter(|reach| *reach > 0.0 && reach.is_finite())
+            (ExactTest::Holds(predicate), _) => (predicate != Predicate::Disjoint).then_some(0.0),
+            (ExactTest::Near { metric: Metric::Planar, .. }, Reach::Constant(reach)) => {
+                Some(reach + constant_reach(build)).filter(|reach| *reach > 0.0 && reach.is_finite())
             }
             _ => None,
         }
     }
 
-    /// Replaces each piece by its row, once for each probe.
-    fn name_owners(&self, rows: usize, searches: &mut Searches<'_>) {
-        let (mut last_probe, mut met) = (0, Vec::new());
+    /// Replaces each piece by its row, and removes the duplicates for each probe.
+    fn resolve_owners(&self, rows: usize, searches: &mut SearchBatch<'_>) {
+        let mut last_probe = 0;
+        let mut met = Vec::new();
         searches.rewrite_from(0, |probe, position| {
             let Some(piece) = (position as usize).checked_sub(rows) else {
                 return (position, true);
@@ -174,31 +180,36 @@ impl SearchIndex {
         });
     }
 
-    /// Lets `search` look in each window of the first `rows`, until there are enough candidates.
+    /// Calls `search` with the windows of the next `rows`, until the batch of candidates is full.
     #[inline(always)]
     fn each_window<'a>(
         &self,
-        indexed: &Side,
+        build: &Side,
         probe: &Side,
         rows: &mut Range<usize>,
-        searches: &mut Searches<'a>,
-        mut search: impl FnMut(usize, &Bounds, &mut Searches<'a>),
+        searches: &mut SearchBatch<'a>,
+        mut search: impl FnMut(usize, &Bounds, &mut SearchBatch<'a>),
     ) -> Result<()> {
-        let (mut scratch, further) = (Shape::default(), unindexed_reach(indexed));
-        // Each row may yet be paired with all the empty ones.
-        let mut room = CHUNK;
-        while searches.found() < room
+        let mut scratch = Shape::default();
+        let build_reach = constant_reach(build);
+        // Each row may later be paired with all the empty rows, so space is left for those pairs.
+        let mut capacity = PAIRS_PER_BATCH;
+        while searches.found() < capacity
             && let Some(row) = rows.next()
         {
-            room = room.saturating_sub(self.empties.len());
+            capacity = capacity.saturating_sub(self.empties.len());
             let (window, beyond) = match self.test {
-                Test::Holds(Predicate::Disjoint) if !probe.layer.is_null(row) => (Bounds::EVERYWHERE, None),
-                Test::Holds(_) => (probe.layer.bounds[row], None),
-                Test::Near { metric: Metric::Planar, .. } => {
-                    Metric::Planar.windows(&probe.layer.bounds[row], probe.reach.of(row) + further)
+                ExactTest::Holds(Predicate::Disjoint) if !probe.layer.is_null(row) => {
+                    (Bounds::EVERYWHERE, None)
                 }
-                Test::Near { metric, .. } => metric
-                    .windows(&metric.box_of(&probe.layer, row, &mut scratch)?, probe.reach.of(row) + further),
+                ExactTest::Holds(_) => (probe.layer.bounds[row], None),
+                ExactTest::Near { metric: Metric::Planar, .. } => {
+                    Metric::Planar.windows(&probe.layer.bounds[row], probe.reach.of(row) + build_reach)
+                }
+                ExactTest::Near { metric, .. } => metric.windows(
+                    &metric.box_of(&probe.layer, row, &mut scratch)?,
+                    probe.reach.of(row) + build_reach,
+                ),
             };
             let start = if beyond.is_some() { searches.finish() } else { 0 };
             for window in std::iter::once(&window).chain(&beyond) {
@@ -211,38 +222,48 @@ impl SearchIndex {
         Ok(())
     }
 
-    /// Where a probe must lie to have a match, if all are points and that rules most of them out.
-    fn footprint(&self, index: &BoxIndex, [indexed, probe]: [&Side; 2], reach: f64) -> Option<&Footprint> {
-        let is_of_use = matches!(index, BoxIndex::Grid(_) | BoxIndex::Tree(_))
-            && matches!(indexed.reach, Reach::Constant(_))
+    /// The occupancy bitmap, if all probes are points and the build side is sparse enough for it to reject
+    /// most.
+    fn occupancy(
+        &self,
+        index: &BoxIndex,
+        build: &Side,
+        probe: &Side,
+        reach: f64,
+    ) -> Option<&OccupancyBitmap> {
+        let is_useful = matches!(index, BoxIndex::Grid(_) | BoxIndex::RTree(_))
+            && matches!(build.reach, Reach::Constant(_))
             && probe.layer.is_all_points()
-            && probe.layer.len() >= SIFTED_POINTS;
-        let windows = indexed.layer.bounds.iter().map(|own| even_window(own, reach));
-        let made =
-            is_of_use.then(|| self.footprint.get_or_init(|| Some((Footprint::new(windows)?, reach))))?;
-        made.as_ref().filter(|(_, widest)| reach <= *widest).map(|(footprint, _)| footprint)
+            && probe.layer.len() >= PREFILTER_BATCH;
+        if !is_useful {
+            return None;
+        }
+        let windows = build.layer.bounds.iter().map(|own| uniform_window(own, reach));
+        let made = self.occupancy.get_or_init(|| Some((OccupancyBitmap::new(windows)?, reach)));
+        made.as_ref().filter(|(_, widest)| reach <= *widest).map(|(occupancy, _)| occupancy)
     }
 
     fn search_boxes<'a>(
         &self,
         index: &'a BoxIndex,
-        [indexed, probe]: [&Side; 2],
+        build: &Side,
+        probe: &Side,
         rows: &mut Range<usize>,
-        searches: &mut Searches<'a>,
+        searches: &mut SearchBatch<'a>,
     ) -> Result<()> {
-        match self.even_reach(indexed, probe) {
-            Some(reach) if let Some(footprint) = self.footprint(index, [indexed, probe], reach) => {
-                search_sifted((index, footprint), &probe.layer.bounds, reach, rows, searches)
+        match self.uniform_reach(build, probe) {
+            Some(reach) if let Some(occupancy) = self.occupancy(index, build, probe, reach) => {
+                search_prefiltered(index, occupancy, &probe.layer.bounds, reach, rows, searches)
             }
-            Some(reach) => search_evenly(index, &probe.layer.bounds, reach, rows, searches),
-            None => self.each_window(indexed, probe, rows, searches, |row, window, searches| {
+            Some(reach) => search_uniform(index, &probe.layer.bounds, reach, rows, searches),
+            None => self.each_window(build, probe, rows, searches, |row, window, searches| {
                 searches.add(index, window, 0, row as u32)
             })?,
         }
         if !self.owners.is_empty() {
-            self.name_owners(indexed.layer.len(), searches);
+            self.resolve_owners(build.layer.len(), searches);
         }
-        if let Some((own, others)) = probe.bands.as_ref().zip(indexed.bands.as_ref()) {
+        if let Some((own, others)) = probe.bands.as_ref().zip(build.bands.as_ref()) {
             searches
                 .rewrite_from(0, |row, other| (other, own[row as usize].overlaps(&others[other as usize])));
         }
@@ -252,48 +273,50 @@ impl SearchIndex {
     fn search_bands<'a>(
         &self,
         (index, boxes): (&'a BandIndex, &[Bounds]),
-        [indexed, probe]: [&Side; 2],
+        build: &Side,
+        probe: &Side,
         rows: &mut Range<usize>,
-        searches: &mut Searches<'a>,
+        searches: &mut SearchBatch<'a>,
     ) -> Result<()> {
         let bands = probe.bands.as_deref();
-        if let Some((reach, bands)) = self.even_reach(indexed, probe).zip(bands)
+        if let Some((reach, bands)) = self.uniform_reach(build, probe).zip(bands)
             && rows.len() >= *GROUPED_PROBES.start()
             && !self.is_dense.load(Relaxed)
         {
             let together = rows.start..rows.end.min(rows.start + GROUPED_PROBES.end());
-            let (order, own) = (index.grouped(bands, together.clone()), &probe.layer.bounds);
+            let order = index.grouped(bands, together.clone());
+            let own = &probe.layer.bounds;
             let fits = order.iter().enumerate().all(|(at, &row)| {
                 let ahead = order.get(at + PROBES_AHEAD).map_or(0, |&ahead| ahead as usize);
                 prefetch(own, ahead);
                 prefetch_both_ends(bands, ahead);
-                let window = even_window(&own[row as usize], reach);
-                index.search(boxes, &window, index.stretch(&bands[row as usize]), row, searches);
-                searches.found() < MOST_GROUPED_CANDIDATES
+                let window = uniform_window(&own[row as usize], reach);
+                index.search(boxes, &window, index.row_range(&bands[row as usize]), row, searches);
+                searches.found() < MAX_GROUPED_CANDIDATES
             });
             if fits {
                 rows.start = together.end;
-                index.name_rows(Some(bands), searches);
+                index.resolve_rows(Some(bands), searches);
                 return Ok(());
             }
             self.is_dense.store(true, Relaxed);
-            *searches = Searches::default();
+            *searches = SearchBatch::default();
         }
-        self.each_window(indexed, probe, rows, searches, |row, window, searches| {
-            let stretch = bands.map_or_else(|| index.everything(), |bands| index.stretch(&bands[row]));
-            index.search(boxes, window, stretch, row as u32, searches)
+        self.each_window(build, probe, rows, searches, |row, window, searches| {
+            let row_range = bands.map_or_else(|| index.everything(), |bands| index.row_range(&bands[row]));
+            index.search(boxes, window, row_range, row as u32, searches)
         })?;
-        index.name_rows(bands, searches);
+        index.resolve_rows(bands, searches);
         Ok(())
     }
 
-    fn add_empties(&self, indexed: &Side, probe: &Side, row: usize, searches: &mut Searches<'_>) {
-        let bands_overlap = |other: u32| match (&probe.bands, &indexed.bands) {
+    fn add_empties(&self, build: &Side, probe: &Side, row: usize, searches: &mut SearchBatch<'_>) {
+        let bands_overlap = |other: u32| match (&probe.bands, &build.bands) {
             (Some(own), Some(others)) => own[row].overlaps(&others[other as usize]),
             _ => true,
         };
         if !probe.layer.is_null(row)
-            && (self.test == Test::Holds(Predicate::Disjoint) || probe.layer.bounds[row].is_empty())
+            && (self.test == ExactTest::Holds(Predicate::Disjoint) || probe.layer.bounds[row].is_empty())
         {
             searches
                 .extend_where(row as u32, self.empties.iter().map(|&other| (other, bands_overlap(other))));
@@ -301,47 +324,49 @@ impl SearchIndex {
     }
 }
 
-/// An empty box stays empty, or becomes NaN.
+/// Expands a box by `reach`. An empty box stays empty, or becomes NaN.
 #[inline(always)]
-fn even_window(own: &Bounds, reach: f64) -> Bounds {
+fn uniform_window(own: &Bounds, reach: f64) -> Bounds {
     let reach = if reach > 0.0 { planar::padded(reach, own) } else { 0.0 };
     own.expanded(reach, reach)
 }
 
-/// The usual case of [`SearchIndex::each_window`], in a loop that holds nothing else.
+/// The common case of [`FilterIndex::each_window`], as a tight loop.
 #[inline(never)]
-fn search_evenly<'a>(
+fn search_uniform<'a>(
     index: &'a BoxIndex,
     boxes: &[Bounds],
     reach: f64,
     rows: &mut Range<usize>,
-    searches: &mut Searches<'a>,
+    searches: &mut SearchBatch<'a>,
 ) {
-    let (mut row, boxes) = (rows.start, &boxes[..rows.end]);
-    while searches.found() < CHUNK
+    let mut row = rows.start;
+    let boxes = &boxes[..rows.end];
+    while searches.found() < PAIRS_PER_BATCH
         && let Some(&own) = boxes.get(row)
     {
-        searches.add(index, &even_window(&own, reach), 0, row as u32);
+        searches.add(index, &uniform_window(&own, reach), 0, row as u32);
         row += 1;
     }
     rows.start = row;
 }
 
-/// As [`search_evenly`], for just the points that pass a footprint.
+/// As [`search_uniform`], for only the points that pass the occupancy bitmap.
 #[inline(never)]
-fn search_sifted<'a>(
-    (index, footprint): (&'a BoxIndex, &Footprint),
+fn search_prefiltered<'a>(
+    index: &'a BoxIndex,
+    occupancy: &OccupancyBitmap,
     points: &[Bounds],
     reach: f64,
     rows: &mut Range<usize>,
-    searches: &mut Searches<'a>,
+    searches: &mut SearchBatch<'a>,
 ) {
-    let mut room = [0; SIFTED_POINTS];
+    let mut buffer = [0; PREFILTER_BATCH];
     while rows.start < rows.end {
-        let end = rows.end.min(rows.start + SIFTED_POINTS);
-        for &row in footprint.passing(points, rows.start..end, &mut room) {
-            searches.add(index, &even_window(&points[row as usize], reach), 0, row);
-            if searches.found() >= CHUNK {
+        let end = rows.end.min(rows.start + PREFILTER_BATCH);
+        for &row in occupancy.passing(points, rows.start..end, &mut buffer) {
+            searches.add(index, &uniform_window(&points[row as usize], reach), 0, row);
+            if searches.found() >= PAIRS_PER_BATCH {
                 rows.start = row as usize + 1;
                 return;
             }
@@ -350,7 +375,7 @@ fn search_sifted<'a>(
     }
 }
 
-/// The rows that are better indexed in pieces.
+/// The rows that are better indexed by the boxes of their pieces than by one box.
 fn collections(layer: &Layer) -> Result<Vec<(usize, Vec<Piece>)>> {
     // A few rows may hold most of the vertices.
     let rows = (0..layer.len()).into_par_iter().with_max_len(1 + layer.len() / 64);
@@ -360,7 +385,7 @@ fn collections(layer: &Layer) -> Result<Vec<(usize, Vec<Piece>)>> {
 
 /// A constant reach widens the windows instead of the indexed boxes, which keeps the index tight.
 #[inline]
-fn unindexed_reach(side: &Side) -> f64 {
+fn constant_reach(side: &Side) -> f64 {
     match side.reach {
         Reach::Constant(reach) => reach,
         Reach::PerRow(_) => 0.0,

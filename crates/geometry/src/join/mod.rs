@@ -1,29 +1,43 @@
-//! Finding the pairs of rows that satisfy a spatial condition.
+//! Spatial joins: finding the pairs of rows that satisfy a spatial condition.
 //!
-//! One side is indexed once by [`Matcher::new`]. The other is probed against it a batch at a time,
-//! from any number of threads. The result is row numbers only.
+//! As in a hash join, [`Matcher::new`] indexes the *build side* once, and the *probe side* is matched against
+//! it a batch at a time, from any number of threads. The result is row numbers only. A batch goes through two
+//! steps:
+//!
+//! 1. **Filter** ([`Matcher::next_candidates`]). Each probe row's bounding box, widened by the join's
+//!    distance, is a search window. The build rows whose boxes intersect it are the *candidates*.
+//! 2. **Refine** ([`Matcher::refine`]). Each candidate is tested exactly. Geometries are decoded and prepared
+//!    on first use, and points and rectangles are never decoded.
+//!
+//! The index depends on the condition and on the data:
+//!
+//! - A predicate or a distance uses a uniform grid, or a packed Hilbert R-tree if the boxes are too skewed.
+//! - With an equality key or a time range (a [`Band`]), the rows are sorted into time slabs, each with such
+//!   an index. Points in a planar distance join use one space-time grid instead.
+//! - Nearest neighbours use a k-d tree for points in the plane, and otherwise a best-first search of an
+//!   R-tree. These searches are exact, and have no refine step.
 
 mod bands;
-mod estimate;
+mod filter;
 mod nearest;
 mod ranks;
 mod refine;
-mod search;
+mod selectivity;
 mod tasks;
 mod timed_points;
 
 use std::ops::Range;
 
 pub use self::bands::Band;
-pub use self::estimate::{Sampled, Shares, shares};
+use self::filter::FilterIndex;
 use self::nearest::NearestIndex;
-use self::search::SearchIndex;
+pub use self::selectivity::{Sampled, Selectivity, selectivity};
 use crate::{GeometryError, Layer, Metric, Predicate, Result};
 
-/// About how many pairs are handled at once: enough to amortise a call, few enough for the cache.
-const CHUNK: usize = 16_384;
+/// The target size of a batch: large enough to amortize a call, and small enough for the cache.
+const PAIRS_PER_BATCH: usize = 16_384;
 
-/// What must hold from a probing row to an indexed row.
+/// The join condition, with the probe row as first argument and the build row as second.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub enum Condition {
@@ -36,11 +50,11 @@ pub enum Condition {
         /// Whether a pair at exactly that distance is left out.
         strict: bool,
     },
-    /// The indexed row is one of the `k` nearest with the same [`Band::key`], at most `limit` away.
+    /// The build row is one of the `k` nearest with the same [`Band::key`], at most `limit` away.
     Nearest {
         /// How the distance is measured.
         metric: Metric,
-        /// How many rows each probing row is paired with, at most.
+        /// The maximum number of matches for each probe row.
         k: usize,
         /// The greatest distance.
         limit: f64,
@@ -58,13 +72,15 @@ pub enum IndexMode {
     None,
     /// One that is built for the query. With a node size it is an R-tree of that size.
     Built(Option<usize>),
-    /// A file's stored index however many rows it finds, and otherwise as `Auto`.
+    /// A file's stored index whatever its selectivity, and `Auto` for a file without one.
     Stored,
-    /// As `Auto`, and a Parquet file that has no index gets one from a query that reads all its geometry.
+    /// As `Auto`, and a query that reads all the geometry of a Parquet file without an index stores one for
+    /// it.
     Saved,
 }
 
-/// One side's share of the distance in [`Condition::Near`]. NaN stands for NULL.
+/// One side's part of the distance in [`Condition::Near`], as if its rows were buffered by that radius. NaN
+/// stands for NULL.
 #[derive(Debug, Clone)]
 pub enum Reach {
     /// The same for all rows.
@@ -88,7 +104,7 @@ impl Reach {
 pub struct Side {
     /// The geometries.
     pub layer: Layer,
-    /// How far each row reaches.
+    /// The radius of each row in a distance join.
     pub reach: Reach,
     /// If both sides have them, only rows whose bands overlap are paired.
     pub bands: Option<Vec<Band>>,
@@ -100,12 +116,13 @@ impl Side {
         Self { layer, reach: Reach::Constant(0.0), bands: None }
     }
 
-    /// An empty side with room for so many rows, which costs nothing until it is used.
+    /// An empty side with space reserved for `rows` rows. The memory is not touched until it is used.
     pub fn with_capacity(rows: usize) -> Self {
         Self::new(Layer::with_capacity(rows))
     }
 
-    /// Adds the rows of `part`, which must be like the earlier ones in its kind of reach and in having bands.
+    /// Appends the rows of `part`, which must have the same variant of [`Reach`] as the earlier rows, and
+    /// bands only if they do.
     pub fn append(&mut self, part: Side) {
         self.layer.append(part.layer);
         match (&mut self.reach, part.reach) {
@@ -129,9 +146,9 @@ impl Side {
 #[derive(Debug, Default)]
 #[non_exhaustive]
 pub struct Pairs {
-    /// Rows of the probing side.
+    /// Rows of the probe side.
     pub probes: Vec<u32>,
-    /// Rows of the indexed side.
+    /// Rows of the build side.
     pub matches: Vec<u32>,
     /// How many pairs passed the index and were examined.
     pub candidates: usize,
@@ -146,11 +163,11 @@ impl Pairs {
 
 #[allow(clippy::large_enum_variant, reason = "a join has one, which every search reads")]
 enum Index {
-    Search(SearchIndex),
+    Filter(FilterIndex),
     Nearest(NearestIndex),
 }
 
-/// The indexed side of a join.
+/// The build side of a join, with its index.
 ///
 /// ```
 /// use kelir_geometry::join::{Condition, Matcher, Side};
@@ -174,7 +191,7 @@ pub struct Matcher {
 }
 
 impl Matcher {
-    /// Indexes `side`. `probe_reach` is the usual reach of the probing rows, and only tunes the index.
+    /// Indexes `side`. `probe_reach` is the typical reach of the probe rows, and only tunes the index.
     pub fn new(side: Side, condition: Condition, probe_reach: f64) -> Result<Self> {
         Self::with_index(side, condition, probe_reach, IndexMode::Auto)
     }
@@ -188,9 +205,9 @@ impl Matcher {
             )));
         }
         let index = match condition {
-            Condition::Holds(predicate) => Index::Search(SearchIndex::for_predicate(&side, predicate, mode)?),
+            Condition::Holds(predicate) => Index::Filter(FilterIndex::for_predicate(&side, predicate, mode)?),
             Condition::Near { metric, strict } => {
-                Index::Search(SearchIndex::for_distance(&side, metric, strict, probe_reach, mode)?)
+                Index::Filter(FilterIndex::for_distance(&side, metric, strict, probe_reach, mode)?)
             }
             Condition::Nearest { metric, k, limit } => {
                 Index::Nearest(NearestIndex::new(&side, metric, k, limit)?)
@@ -199,35 +216,36 @@ impl Matcher {
         Ok(Self { side, condition, index })
     }
 
-    /// The number of indexed rows.
+    /// The number of build rows.
     pub fn rows(&self) -> usize {
         self.side.layer.len()
     }
 
-    /// The indexed rows.
+    /// The build side.
     pub fn side(&self) -> &Side {
         &self.side
     }
 
-    /// All pairs of the first few `rows` of `probe`, which it takes off that range.
+    /// Joins the next batch of `rows` of `probe`, and advances `rows` past it. Call it until `rows` is empty.
     pub fn next_pairs(&self, probe: &Side, rows: &mut Range<usize>) -> Result<Pairs> {
         let mut pairs = self.next_candidates(probe, rows)?;
         self.refine(probe, &mut pairs)?;
         Ok(pairs)
     }
 
-    /// The first half of [`Matcher::next_pairs`], for a caller who can rule some out more cheaply.
+    /// The filter step of [`Matcher::next_pairs`], for a caller that applies a cheap residual filter before
+    /// refining.
     pub fn next_candidates(&self, probe: &Side, rows: &mut Range<usize>) -> Result<Pairs> {
         match &self.index {
-            Index::Search(index) => index.next_candidates(&self.side, probe, rows),
+            Index::Filter(index) => index.next_candidates(&self.side, probe, rows),
             Index::Nearest(index) => index.next_pairs(&self.side, probe, rows),
         }
     }
 
-    /// The second half: keeps the candidates for which the condition holds.
+    /// The refine step: keeps the candidates for which the condition holds.
     pub fn refine(&self, probe: &Side, candidates: &mut Pairs) -> Result<()> {
         match &self.index {
-            Index::Search(index) => index.test.refine(candidates, probe, &self.side),
+            Index::Filter(index) => index.test.refine(candidates, probe, &self.side),
             Index::Nearest(_) => Ok(()),
         }
     }

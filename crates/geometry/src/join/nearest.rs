@@ -1,30 +1,30 @@
-//! The k nearest rows, by true distance.
+//! The kNN join: the k nearest build rows of each probe row, by exact distance, with one index for each key.
 
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
-use super::{CHUNK, Pairs, Side};
-use crate::distance::Range;
-use crate::index::{MOST_NEAREST, NearestSearch, PointTree, Threads, Tree};
-use crate::layer::Tag;
+use super::{PAIRS_PER_BATCH, Pairs, Side};
+use crate::distance::Cutoffs;
+use crate::index::{KdTree, MAX_NEAREST, NearestSearch, RTree, Threads};
+use crate::layer::RowKind;
 use crate::{Bounds, GeometryError, Layer, Metric, PairTester, Result, Shape, Xy};
 
-/// A tree for points has large leaves, which would waste memory on many keys with fewer rows each.
-const FEWEST_POINTS: usize = 8;
+/// A smaller group gets no k-d tree, whose large leaves would waste memory if there are many keys.
+const MIN_POINTS: usize = 8;
 
-/// The indexed rows that have one key.
+/// The build rows that have one key.
 struct Group {
     rows: Vec<u32>,
-    /// Built when a probe first needs it.
-    tree: OnceLock<Tree>,
-    points: Option<PointTree>,
+    /// If `points` exists, this is built only once a probe is not a point.
+    tree: OnceLock<RTree>,
+    points: Option<KdTree>,
 }
 
 fn finite_point(layer: &Layer, row: usize) -> Option<Xy> {
     let point = layer.bounds[row].min;
-    (layer.tags[row] == Tag::POINT && point.x.is_finite() && point.y.is_finite()).then_some(point)
+    (layer.row_kinds[row] == RowKind::POINT && point.x.is_finite() && point.y.is_finite()).then_some(point)
 }
 
 /// Those of `rows` that are not empty, if all are finite points.
@@ -47,8 +47,8 @@ fn key(side: &Side, row: usize) -> Option<u32> {
     side.bands.as_ref().map_or(Some(0), |bands| bands[row].key())
 }
 
-fn tree_of(rows: &[u32], boxes: &[Bounds], threads: Threads) -> Tree {
-    Tree::new(&rows.iter().map(|&row| boxes[row as usize]).collect::<Vec<_>>(), threads)
+fn tree_of(rows: &[u32], boxes: &[Bounds], threads: Threads) -> RTree {
+    RTree::new(&rows.iter().map(|&row| boxes[row as usize]).collect::<Vec<_>>(), threads)
 }
 
 impl NearestIndex {
@@ -62,68 +62,80 @@ impl NearestIndex {
         keyed.par_sort_unstable();
         let groups = keyed.par_chunk_by(|a, b| a.0 == b.0).map(|members| {
             let rows: Vec<u32> = members.iter().map(|(_, row)| *row).collect();
-            let may_be_points = metric == Metric::Planar && k <= MOST_NEAREST && rows.len() >= FEWEST_POINTS;
+            let may_be_points = metric == Metric::Planar && k <= MAX_NEAREST && rows.len() >= MIN_POINTS;
             let points =
-                may_be_points.then(|| finite_points(&side.layer, &rows)).flatten().map(PointTree::new);
-            let tree = points
-                .as_ref()
-                .map_or_else(|| tree_of(&rows, &boxes, Threads::All).into(), |_| OnceLock::new());
+                if may_be_points { finite_points(&side.layer, &rows).map(KdTree::new) } else { None };
+            let tree = if points.is_some() {
+                OnceLock::new()
+            } else {
+                OnceLock::from(tree_of(&rows, &boxes, Threads::All))
+            };
             (members[0].0, Group { rows, tree, points })
         });
         Ok(Self { metric, k, limit, groups: groups.collect() })
     }
 
-    pub fn next_pairs(
-        &self,
-        indexed: &Side,
-        probe: &Side,
-        rows: &mut std::ops::Range<usize>,
-    ) -> Result<Pairs> {
-        let (mut pairs, mut search) = (Pairs::default(), NearestSearch::default());
-        let (mut tester, mut scratch) = (PairTester::default(), Shape::default());
-        let (mut last_group, mut points_in_a_row) = ((None, None), Vec::new());
-        while pairs.matches.len() < CHUNK
+    pub fn next_pairs(&self, build: &Side, probe: &Side, rows: &mut std::ops::Range<usize>) -> Result<Pairs> {
+        let mut pairs = Pairs::default();
+        let mut search = NearestSearch::default();
+        let mut tester = PairTester::default();
+        let mut scratch = Shape::default();
+        let mut last_key = None;
+        let mut last_group = None;
+        let mut consecutive_points = Vec::new();
+        while pairs.matches.len() < PAIRS_PER_BATCH
             && let Some(row) = rows.next()
         {
-            let (bounds, key) = (self.metric.box_of(&probe.layer, row, &mut scratch)?, key(probe, row));
-            if key != last_group.0 {
-                last_group = (key, key.and_then(|key| self.groups.get(&key)));
+            let bounds = self.metric.box_of(&probe.layer, row, &mut scratch)?;
+            let key = key(probe, row);
+            if key != last_key {
+                last_key = key;
+                last_group = key.and_then(|key| self.groups.get(&key));
             }
-            let Some(group) = last_group.1.filter(|_| !bounds.is_empty()) else {
+            let Some(group) = last_group else { continue };
+            if bounds.is_empty() {
                 continue;
-            };
+            }
             if let Some((tree, first)) = group.points.as_ref().zip(finite_point(&probe.layer, row)) {
-                let alike =
-                    rows.clone().take(CHUNK / self.k).take_while(|&next| self::key(probe, next) == key);
-                points_in_a_row.clear();
-                points_in_a_row.push((first, row as u32));
-                points_in_a_row
+                let alike = rows
+                    .clone()
+                    .take(PAIRS_PER_BATCH / self.k)
+                    .take_while(|&next| self::key(probe, next) == key);
+                consecutive_points.clear();
+                consecutive_points.push((first, row as u32));
+                consecutive_points
                     .extend(alike.map_while(|next| Some((finite_point(&probe.layer, next)?, next as u32))));
-                rows.start = row + points_in_a_row.len();
-                pairs.candidates +=
-                    tree.nearest(&points_in_a_row, self.k, self.limit, &mut pairs.probes, &mut pairs.matches);
+                rows.start = row + consecutive_points.len();
+                pairs.candidates += tree.nearest(
+                    &consecutive_points,
+                    self.k,
+                    self.limit,
+                    &mut pairs.probes,
+                    &mut pairs.matches,
+                );
                 continue;
             }
-            let tree = group.tree.get_or_init(|| tree_of(&group.rows, &indexed.layer.bounds, Threads::One));
+            let tree = group.tree.get_or_init(|| tree_of(&group.rows, &build.layer.bounds, Threads::One));
             let distance = |position: u32, too_far| {
                 pairs.candidates += 1;
-                let other = (&indexed.layer, group.rows[position as usize] as usize);
+                let other = (&build.layer, group.rows[position as usize] as usize);
                 let found = tester.distance_in(
                     self.metric,
                     (&probe.layer, row),
                     other,
-                    Range { too_far, ..Range::ANY },
+                    Cutoffs { too_far, ..Cutoffs::ANY },
                 )?;
                 Ok(found.unwrap_or(f64::NAN))
             };
-            let (wanted, found) = ((self.k, self.limit), &mut pairs.matches);
+            let wanted = (self.k, self.limit);
+            let found = &mut pairs.matches;
             match self.metric {
-                // Spelt out so that the loop over a node's boxes has no branch and is vectorised.
+                // A separate arm, so that the loop over a node's boxes has no branch and is vectorized.
                 Metric::Planar => {
                     search.run(tree, wanted, |other| bounds.distance(other), distance, found)?
                 }
                 metric => {
-                    search.run(tree, wanted, |other| metric.at_least(&bounds, other), distance, found)?
+                    search.run(tree, wanted, |other| metric.lower_bound(&bounds, other), distance, found)?
                 }
             }
             pairs.matches[pairs.probes.len()..]

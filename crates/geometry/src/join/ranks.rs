@@ -1,8 +1,8 @@
-//! Sorting and finding the ends of bands by their leading bits.
+//! Radix bucketing and lookup of *ranks*: a band's key and one of its ends, combined into one integer.
 
 use std::ops::Range;
 
-/// A key and an end as one number, which compares without a branch.
+/// Combines a key and an end into one number, which compares without a branch.
 #[inline]
 pub(super) fn rank(key: u32, end: i64) -> i128 {
     (i128::from(key) << 64) + i128::from(end)
@@ -17,13 +17,13 @@ pub(super) struct Buckets {
 }
 
 impl Buckets {
-    /// From `wanted` to twice as many, if there are so many ranks.
+    /// Between `wanted` and twice as many buckets, or fewer if the range is that narrow.
     pub fn over(first: i128, last: i128, wanted: usize) -> Self {
         let shift = ((last - first) / wanted as i128 + 1).ilog2();
         Self { first, shift, count: ((last - first) >> shift) as usize + 1 }
     }
 
-    /// The nearest one, for a rank outside.
+    /// The bucket of `rank`, clamped to the first and the last.
     #[inline]
     fn of(&self, rank: i128) -> usize {
         ((rank - self.first) >> self.shift).clamp(0, self.count as i128 - 1) as usize
@@ -32,7 +32,8 @@ impl Buckets {
     /// The `rows` in the order of their ranks' buckets.
     pub fn sort(&self, rows: Range<usize>, rank_of: impl Fn(usize) -> i128) -> Vec<u32> {
         let buckets: Vec<_> = rows.clone().map(|row| self.of(rank_of(row))).collect();
-        let (mut sorted, mut cursors) = (vec![0; rows.len()], vec![0; self.count]);
+        let mut sorted = vec![0; rows.len()];
+        let mut cursors = vec![0; self.count];
         buckets.iter().for_each(|&bucket| cursors[bucket] += 1);
         cursors.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
         for (bucket, row) in buckets.into_iter().zip(rows) {
@@ -43,17 +44,18 @@ impl Buckets {
     }
 }
 
-/// Rising ranks, with a directory by their leading bits that spares most steps of a search.
-pub(super) struct Signposts {
+/// Sorted ranks, with a radix directory that replaces most steps of a binary search.
+pub(super) struct RankDirectory {
     ranks: Vec<i128>,
     buckets: Buckets,
     /// How many ranks lie before each bucket, and how many there are.
     before: Vec<u32>,
 }
 
-impl Signposts {
+impl RankDirectory {
     pub fn new(ranks: Vec<i128>) -> Self {
-        let (first, last) = (ranks.first().map_or(0, |first| *first), ranks.last().map_or(0, |last| *last));
+        let first = ranks.first().map_or(0, |first| *first);
+        let last = ranks.last().map_or(0, |last| *last);
         let buckets = Buckets::over(first, last, ranks.len() + 1);
         let before = (0..=buckets.count)
             .map(|bucket| ranks.partition_point(|rank| buckets.of(*rank) < bucket) as u32)
@@ -61,7 +63,8 @@ impl Signposts {
         Self { ranks, buckets, before }
     }
 
-    /// The ranks that only a comparison can tell from `target`. All before them are less, and all after them greater.
+    /// The positions of the ranks in the bucket of `target`. All earlier ranks are less, and all later ones
+    /// greater.
     #[inline]
     pub fn around(&self, target: i128) -> Range<usize> {
         let bucket = self.buckets.of(target);

@@ -1,63 +1,68 @@
-//! The exact test of the pairs that the filter let through, with a loop for each usual case.
+//! The refine step: the exact test of the candidates, with a specialized loop for each common case.
 
 use rayon::prelude::*;
 
 use super::{Pairs, Reach, Side};
-use crate::prefetch::prefetch;
-use crate::shape::{Approaches, Location, Lookups};
+use crate::memory::prefetch::prefetch;
+use crate::shape::{LocateBatch, Location, WithinBatch};
 use crate::{Bounds, Layer, Metric, PairTester, Predicate, Result};
 
-/// Pairs of lines or polygons are handed out this many at a time, as one may take milliseconds.
+/// Tasks of lines or polygons are small, since one pair may take milliseconds.
 const COSTLY_PAIRS_PER_TASK: usize = 8;
 
-/// How many pairs ahead a box is asked for.
+/// How many pairs ahead a box is prefetched.
 const BOXES_AHEAD: usize = 48;
-/// For how many pairs the shapes are asked for together.
-const AHEAD: usize = 24;
+/// The number of pairs whose shapes are prefetched together.
+const PREFETCH_DISTANCE: usize = 24;
 
 /// How many points are located together.
-const LOOKUPS: usize = 128;
+const LOOKUPS_PER_BATCH: usize = 128;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Test {
+pub(super) enum ExactTest {
     Holds(Predicate),
     Near { metric: Metric, strict: bool },
 }
 
-impl Test {
+impl ExactTest {
     /// Keeps the pairs that pass.
-    pub fn refine(self, pairs: &mut Pairs, probe: &Side, indexed: &Side) -> Result<()> {
-        let (a, b) = (&probe.layer, &indexed.layer);
-        let keep = match (self, &probe.reach, &indexed.reach) {
-            (Test::Holds(Predicate::Intersects), ..) if a.is_all_boxes() && b.is_all_boxes() => {
+    pub fn refine(self, pairs: &mut Pairs, probe: &Side, build: &Side) -> Result<()> {
+        let a = &probe.layer;
+        let b = &build.layer;
+        let keep = match (self, &probe.reach, &build.reach) {
+            (ExactTest::Holds(Predicate::Intersects), ..) if a.is_all_boxes() && b.is_all_boxes() => {
                 by_boxes(pairs, a, b, Bounds::intersects);
                 return Ok(());
             }
-            (Test::Holds(predicate), ..) if a.is_all_points() => by_location(pairs, a, b, predicate)?,
-            (Test::Holds(predicate), ..) => {
+            (ExactTest::Holds(predicate), ..) if a.is_all_points() => by_location(pairs, a, b, predicate)?,
+            (ExactTest::Holds(predicate), ..) => {
                 one_by_one(pairs, a, b, |tester, i, j| tester.holds(predicate, (a, i), (b, j)))?
             }
-            (Test::Near { metric: Metric::Planar, strict }, Reach::Constant(own), Reach::Constant(other))
-                if a.is_all_points() && b.is_all_points() =>
-            {
+            (
+                ExactTest::Near { metric: Metric::Planar, strict },
+                Reach::Constant(own),
+                Reach::Constant(other),
+            ) if a.is_all_points() && b.is_all_points() => {
                 let limit = if strict { (own + other).next_down() } else { own + other };
                 by_boxes(pairs, a, b, |a, b| a.min.distance(b.min) <= limit);
                 return Ok(());
             }
-            (Test::Near { metric, strict }, ..) => {
+            (ExactTest::Near { metric, strict }, ..) => {
                 let limit = |i: usize, j: usize| {
-                    let limit = probe.reach.of(i) + indexed.reach.of(j);
+                    let limit = probe.reach.of(i) + build.reach.of(j);
                     if strict { limit.next_down() } else { limit }
                 };
-                match metric == Metric::Planar && a.is_all_points() {
-                    true => by_approach(pairs, a, b, limit)?,
-                    false => one_by_one(pairs, a, b, |tester, i, j| {
+                if metric == Metric::Planar && a.is_all_points() {
+                    by_point_distance(pairs, a, b, limit)?
+                } else {
+                    one_by_one(pairs, a, b, |tester, i, j| {
                         tester.within(metric, (a, i), (b, j), limit(i, j))
-                    })?,
+                    })?
                 }
             }
         };
-        let (Pairs { probes, matches, .. }, mut kept) = (pairs, 0);
+        let Pairs { probes, matches, .. } = pairs;
+        let mut kept = 0;
         for (at, keep) in keep.into_iter().enumerate() {
             (probes[kept], matches[kept]) = (probes[at], matches[at]);
             kept += usize::from(keep);
@@ -76,11 +81,15 @@ fn by_boxes(
     b: &Layer,
     test: impl Fn(&Bounds, &Bounds) -> bool,
 ) {
-    let (own, others, mut kept) = (&a.bounds[..], &b.bounds[..], 0);
-    let (firsts, seconds) = (&mut probes[..matches.len()], &mut matches[..]);
+    let own = &a.bounds[..];
+    let others = &b.bounds[..];
+    let mut kept = 0;
+    let firsts = &mut probes[..matches.len()];
+    let seconds = &mut matches[..];
     for at in 0..seconds.len() {
         prefetch(others, seconds.get(at + BOXES_AHEAD).map_or(0, |&j| j as usize));
-        let (i, j) = (firsts[at], seconds[at]);
+        let i = firsts[at];
+        let j = seconds[at];
         (firsts[kept], seconds[kept]) = (i, j);
         kept += usize::from(test(&own[i as usize], &others[j as usize]));
     }
@@ -88,7 +97,7 @@ fn by_boxes(
     matches.truncate(kept);
 }
 
-/// Points against whatever is indexed. Most fall to the cells of an area.
+/// Tests a predicate for probe points. Most are located in a batch, by the cell grids of prepared polygons.
 fn by_location(
     Pairs { probes, matches, .. }: &Pairs,
     points: &Layer,
@@ -97,13 +106,17 @@ fn by_location(
 ) -> Result<Vec<bool>> {
     let answers = [Location::Interior, Location::Boundary, Location::Exterior]
         .map(|at| predicate.converse().holds_for_point_at(at));
-    let (mut keep, mut tester, mut lookups) =
-        (vec![false; probes.len()], PairTester::default(), Lookups::default());
-    for ((keep, probes), matches) in
-        keep.chunks_mut(LOOKUPS).zip(probes.chunks(LOOKUPS)).zip(matches.chunks(LOOKUPS))
+    let mut keep = vec![false; probes.len()];
+    let mut tester = PairTester::default();
+    let mut lookups = LocateBatch::default();
+    for ((keep, probes), matches) in keep
+        .chunks_mut(LOOKUPS_PER_BATCH)
+        .zip(probes.chunks(LOOKUPS_PER_BATCH))
+        .zip(matches.chunks(LOOKUPS_PER_BATCH))
     {
         for (at, (&i, &j)) in probes.iter().zip(matches).enumerate() {
-            let (i, j) = (i as usize, j as usize);
+            let i = i as usize;
+            let j = j as usize;
             if !b.decoded(j).is_some_and(|area| lookups.add(area, points.bounds[i].min, at)) {
                 keep[at] = tester.holds(predicate, (points, i), (b, j))?;
             }
@@ -113,31 +126,35 @@ fn by_location(
     Ok(keep)
 }
 
-/// Points near whatever is indexed, in the plane.
-fn by_approach(
+/// Tests a planar distance for probe points. Those near small lines are tested in a batch.
+fn by_point_distance(
     Pairs { probes, matches, .. }: &Pairs,
     points: &Layer,
     b: &Layer,
     limit: impl Fn(usize, usize) -> f64,
 ) -> Result<Vec<bool>> {
-    let (mut keep, mut tester, mut approaches) =
-        (vec![false; probes.len()], PairTester::default(), Approaches::default());
-    for ((keep, probes), matches) in
-        keep.chunks_mut(AHEAD).zip(probes.chunks(AHEAD)).zip(matches.chunks(AHEAD))
+    let mut keep = vec![false; probes.len()];
+    let mut tester = PairTester::default();
+    let mut batch = WithinBatch::default();
+    for ((keep, probes), matches) in keep
+        .chunks_mut(PREFETCH_DISTANCE)
+        .zip(probes.chunks(PREFETCH_DISTANCE))
+        .zip(matches.chunks(PREFETCH_DISTANCE))
     {
-        b.prepare_for(matches);
+        b.prefetch_shapes(matches);
         for (at, (&i, &j)) in probes.iter().zip(matches).enumerate() {
-            let (i, j) = (i as usize, j as usize);
-            if !b.decoded(j).is_some_and(|line| approaches.add(line, points.bounds[i].min, limit(i, j), at)) {
+            let i = i as usize;
+            let j = j as usize;
+            if !b.decoded(j).is_some_and(|line| batch.add(line, points.bounds[i].min, limit(i, j), at)) {
                 keep[at] = tester.within(Metric::Planar, (points, i), (b, j), limit(i, j))?;
             }
         }
-        approaches.finish(keep);
+        batch.finish(keep);
     }
     Ok(keep)
 }
 
-/// Pairs whose probe is more than a box are shared with whichever threads are idle.
+/// The general case. Unless all probes are points or rectangles, idle threads can steal the pairs.
 #[inline]
 fn one_by_one(
     Pairs { probes, matches, .. }: &Pairs,
@@ -146,7 +163,7 @@ fn one_by_one(
     test: impl Fn(&mut PairTester, usize, usize) -> Result<bool> + Sync,
 ) -> Result<Vec<bool>> {
     let mut keep = vec![false; probes.len()];
-    let judge = |tester: &mut PairTester, start: usize, keep: &mut [bool]| {
+    let test_pairs = |tester: &mut PairTester, start: usize, keep: &mut [bool]| {
         let pairs = probes[start..].iter().zip(&matches[start..]);
         keep.iter_mut().zip(pairs).try_for_each(|(keep, (&i, &j))| {
             test(tester, i as usize, j as usize).map(|passes| *keep = passes)
@@ -155,13 +172,15 @@ fn one_by_one(
     if !a.is_all_boxes() {
         let tasks = keep.par_chunks_mut(COSTLY_PAIRS_PER_TASK).enumerate().with_max_len(8);
         tasks.try_for_each_init(PairTester::default, |tester, (task, keep)| {
-            judge(tester, task * COSTLY_PAIRS_PER_TASK, keep)
+            test_pairs(tester, task * COSTLY_PAIRS_PER_TASK, keep)
         })?;
     } else {
         let mut tester = PairTester::default();
-        for (step, (keep, matches)) in keep.chunks_mut(AHEAD).zip(matches.chunks(AHEAD)).enumerate() {
-            b.prepare_for(matches);
-            judge(&mut tester, step * AHEAD, keep)?;
+        for (step, (keep, matches)) in
+            keep.chunks_mut(PREFETCH_DISTANCE).zip(matches.chunks(PREFETCH_DISTANCE)).enumerate()
+        {
+            b.prefetch_shapes(matches);
+            test_pairs(&mut tester, step * PREFETCH_DISTANCE, keep)?;
         }
     }
     Ok(keep)

@@ -1,4 +1,4 @@
-//! Cutting the probing side into tasks by what each of its rows is expected to cost.
+//! Load balancing: dividing the probe side into tasks by the estimated cost of each row.
 
 use rayon::prelude::*;
 
@@ -9,8 +9,9 @@ use crate::{Bounds, Metric, Predicate};
 
 const CELLS: usize = 256;
 
-/// How many indexed boxes meet each cell, summed from the lower left.
-struct Density {
+/// A summed-area table of the build boxes in each cell, which estimates a window's candidates in constant
+/// time.
+struct SummedAreaTable {
     columns: Axis,
     rows: Axis,
     sums: Vec<[f64; CELLS + 1]>,
@@ -28,12 +29,13 @@ fn accumulate(table: &mut [[f64; CELLS + 1]]) {
     }
 }
 
-impl Density {
+impl SummedAreaTable {
     fn of(boxes: &[Bounds], extent: &Bounds) -> Self {
-        let (columns, rows) =
-            (Axis::new(extent.min.x, extent.max.x, CELLS), Axis::new(extent.min.y, extent.max.y, CELLS));
+        let columns = Axis::new(extent.min.x, extent.max.x, CELLS);
+        let rows = Axis::new(extent.min.y, extent.max.y, CELLS);
         let mut density = Self { columns, rows, sums: vec![[0.0; CELLS + 1]; CELLS + 1] };
-        // Summed once, these corners give each cell's count; summed again, the table.
+        // The corners form a difference array. One prefix sum gives each cell's count, and a second the
+        // table.
         for one in boxes.iter().filter(|one| !one.is_empty()) {
             density
                 .corners(one)
@@ -48,8 +50,10 @@ impl Density {
     }
 
     fn corners(&self, one: &Bounds) -> [(usize, usize, f64); 4] {
-        let (left, right) = (self.columns.cell(one.min.x), self.columns.cell(one.max.x) + 1);
-        let (bottom, top) = (self.rows.cell(one.min.y), self.rows.cell(one.max.y) + 1);
+        let left = self.columns.cell(one.min.x);
+        let right = self.columns.cell(one.max.x) + 1;
+        let bottom = self.rows.cell(one.min.y);
+        let top = self.rows.cell(one.max.y) + 1;
         [(bottom, left, 1.0), (bottom, right, -1.0), (top, left, -1.0), (top, right, 1.0)]
     }
 
@@ -59,10 +63,10 @@ impl Density {
 }
 
 impl Matcher {
-    /// The rows of `probe` as about `wanted` tasks, the costliest first. Each row is in one task, so
-    /// no pair is found twice, and the flag says whether any row of that task can have a match.
+    /// Divides the rows of `probe` into about `wanted` tasks, the costliest first. Each row is in one task,
+    /// so no pair is found twice. A task's flag is false if none of its rows can have a match.
     pub fn tasks(&self, probe: &Side, partitioner: Partitioner, wanted: usize) -> Vec<(Partition, bool)> {
-        let most = |reach: &Reach| match reach {
+        let max_reach = |reach: &Reach| match reach {
             Reach::Constant(reach) => *reach,
             Reach::PerRow(reaches) => reaches.iter().copied().fold(0.0, f64::max),
         };
@@ -71,13 +75,14 @@ impl Matcher {
                 (!matches!(predicate, Predicate::Disjoint | Predicate::Equals)).then_some(0.0)
             }
             Condition::Near { metric: Metric::Planar, .. } => {
-                Some(most(&probe.reach) + most(&self.side.reach))
+                Some(max_reach(&probe.reach) + max_reach(&self.side.reach))
             }
             _ => None,
         };
         let around = |bounds: &Bounds| Metric::Planar.windows(bounds, reach.unwrap_or(0.0)).0;
-        let (boxes, extent) = (&probe.layer.bounds, Bounds::of_all(&self.side.layer.bounds));
-        let density = Density::of(&self.side.layer.bounds, &extent);
+        let boxes = &probe.layer.bounds;
+        let extent = Bounds::of_all(&self.side.layer.bounds);
+        let density = SummedAreaTable::of(&self.side.layer.bounds, &extent);
 
         let vertices: Vec<f32> =
             (0..boxes.len()).map(|row| 1.0 + probe.layer.wkb_bytes(row) as f32 / 16.0).collect();
@@ -85,7 +90,7 @@ impl Matcher {
             if window.intersects(&extent) && !window.is_empty() { density.under(&window) as f32 } else { 0.0 }
         };
         let cost = |bounds: &Bounds, vertices: f32| vertices * (1.0 + candidates(around(bounds)));
-        // The box of a collection may span a crowd that none of its members is near.
+        // A collection's box may cover a dense region that none of its members is near.
         let of_row = |row: usize| match probe.layer.pieces(row).as_deref() {
             Ok([]) | Err(_) => cost(&boxes[row], vertices[row]),
             Ok(pieces) => pieces.iter().map(|piece| cost(&piece.bounds, piece.vertices as f32)).sum(),
@@ -98,17 +103,17 @@ impl Matcher {
                 .map(|band| band.range().unwrap_or((i64::MAX, i64::MIN)))
                 .collect::<Vec<_>>()
         };
-        let (own_times, indexed_times) =
-            (times(probe), times(&self.side).into_iter().reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))));
+        let probe_times = times(probe);
+        let build_times = times(&self.side).into_iter().reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
 
-        let rows = Rows::new(boxes, &vertices).with_costs(&costs).with_times(&own_times);
+        let rows = Rows::new(boxes, &vertices).with_costs(&costs).with_times(&probe_times);
         let task = |mut part: Partition| {
             sort_along_curve(&mut part.rows, boxes);
             // An infinite side turns into NaN when it is moved, so only a clear miss counts.
             let window = around(&part.extent);
             let is_apart = reach.is_some() && !window.is_empty() && !window.intersects(&extent);
             let is_at_other_times =
-                part.times.zip(indexed_times).is_some_and(|(own, other)| own.0 > other.1 || other.0 > own.1);
+                part.times.zip(build_times).is_some_and(|(own, other)| own.0 > other.1 || other.0 > own.1);
             (part, !(is_apart || is_at_other_times))
         };
         partitioner.cut(&rows, wanted).into_iter().map(task).collect()

@@ -1,15 +1,20 @@
-//! A column of geometries as the joins see it.
+//! A column of geometries in the form that joins read: bounding boxes up front, and shapes on demand.
+
+mod pair;
+mod pieces;
 
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
+pub use self::pair::{PairTester, Row, point_distances};
+pub(crate) use self::pieces::Piece;
 use crate::encoding::wkb;
-use crate::pages::will_push;
-use crate::prefetch::{prefetch, prefetch_start};
+use crate::memory::pages::reserve_and_prefault;
+use crate::memory::prefetch::{prefetch, prefetch_start};
 use crate::{Bounds, Result, Shape, Xy};
 
-/// After a join many rows point at the same bytes. From this size on they share one shape.
-const SHARED_BYTES: usize = 1024;
+/// After a join, many rows point at the same bytes. Values of at least this size share one decoded shape.
+const MIN_SHARED_BYTES: usize = 1024;
 
 /// Values of WKB by row, held by the caller in whatever form it has.
 pub trait WkbColumn: Send + Sync {
@@ -30,35 +35,37 @@ impl WkbColumn for Vec<Option<Vec<u8>>> {
     }
 }
 
-/// What a row holds. A point or a rectangle is wholly described by its box.
+/// What a row holds: NULL, a point, a rectangle, or the index of its [`LazyShape`]. A point or a rectangle is
+/// fully described by its bounding box.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Tag(u32);
+pub(crate) struct RowKind(u32);
 
-impl Tag {
-    pub const NULL: Tag = Tag(u32::MAX);
-    pub const POINT: Tag = Tag(u32::MAX - 1);
-    pub const RECTANGLE: Tag = Tag(u32::MAX - 2);
+impl RowKind {
+    pub const NULL: RowKind = RowKind(u32::MAX);
+    pub const POINT: RowKind = RowKind(u32::MAX - 1);
+    pub const RECTANGLE: RowKind = RowKind(u32::MAX - 2);
 
     #[inline]
-    fn other(self) -> Option<usize> {
+    fn shape_index(self) -> Option<usize> {
         (self.0 < Self::RECTANGLE.0).then_some(self.0 as usize)
     }
 }
 
 /// A geometry that is decoded when it is first needed.
-struct Other {
+struct LazyShape {
     column: u32,
     row: u32,
     bytes: usize,
     shape: OnceLock<Result<Box<Shape>>>,
 }
 
-/// The box of each row, read from the WKB in place, and lazily its [`Shape`].
+/// A column of geometries: the bounding box of each row, read from the WKB in place, and its [`Shape`],
+/// decoded on first use.
 #[derive(Default)]
 pub struct Layer {
     pub(crate) bounds: Vec<Bounds>,
-    pub(crate) tags: Vec<Tag>,
-    others: Vec<Other>,
+    pub(crate) row_kinds: Vec<RowKind>,
+    lazy_shapes: Vec<LazyShape>,
     /// Only those columns that hold more than points and rectangles.
     columns: Vec<Arc<dyn WkbColumn>>,
     has_rectangles: bool,
@@ -69,84 +76,89 @@ impl Layer {
     pub fn new(column: impl WkbColumn + 'static) -> Result<Self> {
         let rows = column.rows();
         let mut layer = Self::with_capacity(rows);
-        // Most large columns are all of one of these, which a loop of its own reads in half the time.
-        layer.read_while(&column, Tag::POINT, |value| wkb::as_point(value).map(Bounds::at));
-        layer.read_while(&column, Tag::RECTANGLE, wkb::as_rectangle);
+        // Most large columns are all points or all rectangles, which a dedicated loop reads in half the time.
+        layer.read_while(&column, RowKind::POINT, |value| wkb::as_point(value).map(Bounds::at));
+        layer.read_while(&column, RowKind::RECTANGLE, wkb::as_rectangle);
         let mut seen = HashMap::new();
         for row in layer.len()..rows {
-            let (bounds, tag) = match column.wkb(row) {
-                None => (Bounds::EMPTY, Tag::NULL),
-                Some(value) if let Some(point) = wkb::as_point(value) => (Bounds::at(point), Tag::POINT),
-                Some(value) if let Some(bounds) = wkb::as_rectangle(value) => (bounds, Tag::RECTANGLE),
+            let (bounds, kind) = match column.wkb(row) {
+                None => (Bounds::EMPTY, RowKind::NULL),
+                Some(value) if let Some(point) = wkb::as_point(value) => (Bounds::at(point), RowKind::POINT),
+                Some(value) if let Some(bounds) = wkb::as_rectangle(value) => (bounds, RowKind::RECTANGLE),
                 Some(value) if let Some(&earlier) = seen.get(&(value.as_ptr(), value.len())) => earlier,
                 Some(value) => {
-                    let read = (wkb::bounds(value)?, Tag(layer.others.len() as u32));
-                    layer.others.push(Other {
+                    let read = (wkb::bounds(value)?, RowKind(layer.lazy_shapes.len() as u32));
+                    layer.lazy_shapes.push(LazyShape {
                         column: 0,
                         row: row as u32,
                         bytes: value.len(),
                         shape: OnceLock::new(),
                     });
-                    seen.extend(
-                        (value.len() >= SHARED_BYTES).then_some(((value.as_ptr(), value.len()), read)),
-                    );
+                    if value.len() >= MIN_SHARED_BYTES {
+                        seen.insert((value.as_ptr(), value.len()), read);
+                    }
                     read
                 }
             };
             layer.bounds.push(bounds);
-            layer.tags.push(tag);
+            layer.row_kinds.push(kind);
         }
-        layer.has_rectangles = layer.tags.contains(&Tag::RECTANGLE);
-        if !layer.others.is_empty() {
+        layer.has_rectangles = layer.row_kinds.contains(&RowKind::RECTANGLE);
+        if !layer.lazy_shapes.is_empty() {
             layer.columns.push(Arc::new(column));
         }
         Ok(layer)
     }
 
-    /// Adds the next rows of `column` for as long as `read` knows them.
+    /// Appends the next rows of `column` until one is NULL or `read` returns `None`.
     #[inline(never)]
-    fn read_while(&mut self, column: &impl WkbColumn, tag: Tag, read: impl Fn(&[u8]) -> Option<Bounds>) {
-        // A list on the stack keeps its length in a register.
+    fn read_while(&mut self, column: &impl WkbColumn, kind: RowKind, read: impl Fn(&[u8]) -> Option<Bounds>) {
+        // A local vector can keep its length in a register.
         let mut bounds = std::mem::take(&mut self.bounds);
         bounds.extend((bounds.len()..column.rows()).map_while(|row| read(column.wkb(row)?)));
-        self.tags.resize(bounds.len(), tag);
+        self.row_kinds.resize(bounds.len(), kind);
         self.bounds = bounds;
     }
 
     pub(crate) fn with_capacity(rows: usize) -> Self {
-        Self { bounds: Vec::with_capacity(rows), tags: Vec::with_capacity(rows), ..Self::default() }
+        Self { bounds: Vec::with_capacity(rows), row_kinds: Vec::with_capacity(rows), ..Self::default() }
     }
 
     pub(crate) fn append(&mut self, part: Layer) {
-        let (others, columns) = (self.others.len(), self.columns.len() as u32);
+        let lazy_shapes = self.lazy_shapes.len();
+        let columns = self.columns.len() as u32;
         if self.is_empty() && !part.is_empty() {
-            // The rows that there is room for are probably like the first, and to grow is to copy.
-            self.others.reserve(part.others.len() * self.bounds.capacity().div_ceil(part.len()));
+            // Extrapolate from the first part to the reserved rows, to avoid reallocating.
+            self.lazy_shapes.reserve(part.lazy_shapes.len() * self.bounds.capacity().div_ceil(part.len()));
         }
-        will_push(&mut self.bounds, part.len());
-        will_push(&mut self.others, part.others.len());
+        reserve_and_prefault(&mut self.bounds, part.len());
+        reserve_and_prefault(&mut self.lazy_shapes, part.lazy_shapes.len());
         self.bounds.extend(part.bounds);
-        self.tags
-            .extend(part.tags.into_iter().map(|tag| tag.other().map_or(tag, |i| Tag((others + i) as u32))));
-        self.others
-            .extend(part.others.into_iter().map(|other| Other { column: other.column + columns, ..other }));
+        self.row_kinds.extend(
+            part.row_kinds
+                .into_iter()
+                .map(|kind| kind.shape_index().map_or(kind, |i| RowKind((lazy_shapes + i) as u32))),
+        );
+        self.lazy_shapes.extend(
+            part.lazy_shapes.into_iter().map(|lazy| LazyShape { column: lazy.column + columns, ..lazy }),
+        );
         self.columns.extend(part.columns);
         self.has_rectangles |= part.has_rectangles;
     }
 
     /// The number of rows.
     pub fn len(&self) -> usize {
-        self.tags.len()
+        self.row_kinds.len()
     }
 
     /// Whether there are no rows.
     pub fn is_empty(&self) -> bool {
-        self.tags.is_empty()
+        self.row_kinds.is_empty()
     }
 
     /// Whether a row is NULL.
     pub fn is_null(&self, row: usize) -> bool {
-        self.tags[row] == Tag::NULL
+        self.row_kinds[row] == RowKind::NULL
     }
 
     /// The box of each row; an empty one for NULL and EMPTY.
@@ -154,42 +166,44 @@ impl Layer {
         &self.bounds
     }
 
-    /// The size of what has to be decoded for a row's shape.
+    /// The bytes of WKB that must be decoded for a row's shape: 0 for NULL, a point or a rectangle.
     #[inline]
     pub fn wkb_bytes(&self, row: usize) -> usize {
-        self.tags[row].other().map_or(0, |i| self.others[i].bytes)
+        self.row_kinds[row].shape_index().map_or(0, |i| self.lazy_shapes[i].bytes)
     }
 
     /// The value of a row that is more than a point or a rectangle.
     pub(crate) fn wkb(&self, row: usize) -> Option<&[u8]> {
-        let other = &self.others[self.tags[row].other()?];
-        self.columns[other.column as usize].wkb(other.row as usize)
+        let lazy = &self.lazy_shapes[self.row_kinds[row].shape_index()?];
+        self.columns[lazy.column as usize].wkb(lazy.row as usize)
     }
 
-    /// Some position on a row, where one is found without decoding it.
+    /// A vertex of a row, if one can be read without decoding the row.
     #[inline]
     pub(crate) fn any_vertex(&self, row: usize) -> Option<Xy> {
-        match self.tags[row] {
-            Tag::POINT | Tag::RECTANGLE => Some(self.bounds[row].min),
+        match self.row_kinds[row] {
+            RowKind::POINT | RowKind::RECTANGLE => Some(self.bounds[row].min),
             _ => wkb::first_vertex(self.wkb(row)?),
         }
     }
 
-    /// Asks for what the shapes of `rows` consist of. It lies four pointers deep, so each step is
-    /// taken for all rows before the next.
+    /// Prefetches the shapes of `rows`. Their vertices are four pointers away, so each level is prefetched
+    /// for all rows before the next.
     #[inline]
-    pub(crate) fn prepare_for(&self, rows: &[u32]) {
+    pub(crate) fn prefetch_shapes(&self, rows: &[u32]) {
         let rows = || rows.iter().map(|&row| row as usize);
         rows().for_each(|row| prefetch(&self.bounds, row));
-        rows().filter_map(|row| self.tags[row].other()).for_each(|i| prefetch(&self.others, i));
+        rows()
+            .filter_map(|row| self.row_kinds[row].shape_index())
+            .for_each(|i| prefetch(&self.lazy_shapes, i));
         let shapes = || rows().filter_map(|row| self.decoded(row));
         shapes().for_each(|shape| prefetch_start(std::slice::from_ref(shape)));
-        shapes().for_each(Shape::prepare_for_scan);
+        shapes().for_each(Shape::prefetch_for_scan);
     }
 
     /// Whether each row is NULL, a point or a rectangle.
     pub(crate) fn is_all_boxes(&self) -> bool {
-        self.others.is_empty()
+        self.lazy_shapes.is_empty()
     }
 
     /// Whether each row is NULL or a point.
@@ -200,17 +214,17 @@ impl Layer {
     /// The shape of a row, if that has been decoded already.
     #[inline]
     pub(crate) fn decoded(&self, row: usize) -> Option<&Shape> {
-        self.others[self.tags[row].other()?].shape.get()?.as_deref().ok()
+        self.lazy_shapes[self.row_kinds[row].shape_index()?].shape.get()?.as_deref().ok()
     }
 
     /// The shape of a row that is not NULL. A point or a rectangle is built in `scratch`.
     #[inline]
     pub(crate) fn shape<'a>(&'a self, row: usize, scratch: &'a mut Shape) -> Result<&'a Shape> {
-        let Some(other) = self.tags[row].other().map(|i| &self.others[i]) else {
+        let Some(lazy) = self.row_kinds[row].shape_index().map(|i| &self.lazy_shapes[i]) else {
             scratch.load_box(&self.bounds[row]);
             return Ok(scratch);
         };
         let decode = || Shape::from_wkb(self.wkb(row).unwrap_or_default());
-        other.shape.get_or_init(|| decode().map(Box::new)).as_deref().map_err(Clone::clone)
+        lazy.shape.get_or_init(|| decode().map(Box::new)).as_deref().map_err(Clone::clone)
     }
 }

@@ -1,15 +1,16 @@
-//! A collection whose members lie far apart, as a few boxes in place of one that is mostly empty.
+//! Approximating a scattered multi-geometry, such as a country with remote islands, by several tight boxes
+//! instead of one that is mostly empty.
 
 use crate::encoding::wkb::{self, Event};
 use crate::{Bounds, Layer, Result};
 
-const MOST_CUTS_DEEP: u32 = 4;
+const MAX_SPLIT_DEPTH: u32 = 4;
 
-/// A cut must leave at most this share of the area, to repay a second entry in an index.
-const WORTHWHILE: f64 = 0.7;
+/// A split must shrink the area of the boxes to this fraction, to repay a second index entry.
+const MAX_AREA_RATIO: f64 = 0.7;
 
-/// Smaller geometries are tested about as quickly as their pieces are told apart.
-const LEAST_BYTES: usize = 256;
+/// A smaller geometry is refined so quickly that splitting it gains nothing.
+const MIN_BYTES: usize = 256;
 
 /// Some of a geometry's points, lines and rings.
 #[derive(Debug, Clone, Copy, Default)]
@@ -32,32 +33,36 @@ impl Piece {
 }
 
 impl Layer {
-    /// Boxes that hold all of a row between them; none if its own box does about as well.
+    /// Boxes that together contain a row. Empty if the row's own box is about as tight.
     pub(crate) fn pieces(&self, row: usize) -> Result<Vec<Piece>> {
-        let Some(value) = self.wkb(row).filter(|value| value.len() >= LEAST_BYTES && wkb::has_members(value))
+        let Some(value) = self.wkb(row).filter(|value| value.len() >= MIN_BYTES && wkb::has_members(value))
         else {
             return Ok(Vec::new());
         };
-        let (mut paths, mut pieces) = (Vec::new(), Vec::new());
+        let mut paths = Vec::new();
+        let mut pieces = Vec::new();
         wkb::walk(value, |event| {
             if let Event::Path(path) = event {
                 paths.push(Piece { bounds: path.bounds(), vertices: path.xy().len() });
             }
         })?;
-        cut(&mut paths, MOST_CUTS_DEEP, &mut pieces);
+        cut(&mut paths, MAX_SPLIT_DEPTH, &mut pieces);
         Ok(if pieces.len() > 1 { pieces } else { Vec::new() })
     }
 }
 
 /// The ends of a piece along one axis.
-type Side = fn(&Piece) -> (f64, f64);
+type Interval = fn(&Piece) -> (f64, f64);
 
-/// Cuts at the widest gap along either axis, again and again.
+/// Splits recursively at the widest gap along x, or failing that along y.
 fn cut(paths: &mut [Piece], depth: u32, pieces: &mut Vec<Piece>) {
     let whole = Piece::of_all(paths);
-    let sides: [Side; 2] =
+    if depth == 0 {
+        return pieces.push(whole);
+    }
+    let sides: [Interval; 2] =
         [|one| (one.bounds.min.x, one.bounds.max.x), |one| (one.bounds.min.y, one.bounds.max.y)];
-    for side in sides.into_iter().filter(|_| depth > 0) {
+    for side in sides {
         paths.sort_unstable_by(|a, b| side(a).0.total_cmp(&side(b).0));
         let gaps = paths.windows(2).scan(f64::NEG_INFINITY, |reached, pair| {
             *reached = reached.max(side(&pair[0]).1);
@@ -68,7 +73,7 @@ fn cut(paths: &mut [Piece], depth: u32, pieces: &mut Vec<Piece>) {
             continue;
         };
         let (low, high) = paths.split_at_mut(at);
-        if Piece::of_all(low).area() + Piece::of_all(high).area() < WORTHWHILE * whole.area() {
+        if Piece::of_all(low).area() + Piece::of_all(high).area() < MAX_AREA_RATIO * whole.area() {
             cut(low, depth - 1, pieces);
             return cut(high, depth - 1, pieces);
         }

@@ -1,15 +1,17 @@
-/// Starts to load `items[at]` into the cache. A join spends most of its time waiting for memory, and
-/// asking for many places before reading any lets those waits overlap.
+//! Software prefetching.
+
+/// Starts to load `items[at]` into the cache; `at` may be out of bounds. A join mostly waits for memory, and
+/// prefetching many addresses before reading any overlaps the cache misses.
 #[inline(always)]
 pub(crate) fn prefetch<T>(items: &[T], at: usize) {
-    load_soon(items.as_ptr().wrapping_add(at));
+    prefetch_address(items.as_ptr().wrapping_add(at));
 }
 
 /// As [`prefetch`], for an item that may lie across two cache lines.
 #[inline(always)]
 pub(crate) fn prefetch_both_ends<T>(items: &[T], at: usize) {
     prefetch(items, at);
-    load_soon(items.as_ptr().wrapping_add(at + 1).cast::<u8>().wrapping_sub(1));
+    prefetch_address(items.as_ptr().wrapping_add(at + 1).cast::<u8>().wrapping_sub(1));
 }
 
 #[inline(always)]
@@ -17,7 +19,7 @@ pub(crate) fn prefetch_both_ends<T>(items: &[T], at: usize) {
     unsafe_code,
     reason = "measured: prefetching and vector instructions together take a third off a join of boxes"
 )]
-fn load_soon<T>(place: *const T) {
+fn prefetch_address<T>(place: *const T) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 has this instruction, and it faults on no address.
     unsafe {
@@ -31,9 +33,10 @@ fn load_soon<T>(place: *const T) {
     let _ = place;
 }
 
-/// Asks for the first few cache lines of `items`. The processor follows a longer scan by itself.
+/// Prefetches the first few cache lines of `items`. The hardware prefetcher takes over a longer scan.
 #[inline(always)]
 pub(crate) fn prefetch_start<T>(items: &[T]) {
     let start = items.as_ptr().cast::<u8>();
-    (0..size_of_val(items).div_ceil(64).min(8)).for_each(|line| load_soon(start.wrapping_add(64 * line)));
+    (0..size_of_val(items).div_ceil(64).min(8))
+        .for_each(|line| prefetch_address(start.wrapping_add(64 * line)));
 }

@@ -10,7 +10,7 @@ impl Kind {
 }
 
 impl Body {
-    /// Shows `change` the vertices of each point, line and ring.
+    /// Calls `change` with the vertices of each point, line and ring.
     pub fn edit_paths(&mut self, change: &mut impl FnMut(&mut [Vertex])) {
         match self {
             Body::Point(point) => change(point.as_mut_slice()),
@@ -51,12 +51,12 @@ impl Geometry {
         self
     }
 
-    /// Another structure with the same ordinates.
+    /// A geometry with another body and the same dimensions.
     pub fn with_body(&self, body: Body) -> Self {
         Self { dims: self.dims, body }
     }
 
-    /// The same geometry with other ordinates. A new one is 0.
+    /// Adds or drops Z and M. An added ordinate is 0.
     pub fn with_dims(mut self, dims: Dims) -> Self {
         if dims == self.dims {
             return self;
@@ -70,7 +70,8 @@ impl Geometry {
         })
     }
 
-    /// The parts side by side: as a multi type if they are all points, all lines or all polygons.
+    /// Collects the parts: into a multi type if they are all points, all lines or all polygons, and otherwise
+    /// into a collection.
     pub fn collect(parts: Vec<Geometry>) -> Result<Self> {
         let dims = common_dims(&parts);
         if parts.iter().any(|part| part.dims != dims) {
@@ -139,16 +140,18 @@ impl Geometry {
         self.with_body(Body::Polygon(vec![ring]))
     }
 
-    /// The box around it as a polygon; for a point or an empty geometry, itself.
+    /// The bounding box as a polygon, or as a line or a point if it has no area. An empty geometry is
+    /// unchanged.
     pub fn envelope(&self) -> Self {
         let bounds = self.body.bounds();
-        match () {
-            () if self.body.is_empty() => self.clone(),
-            () if bounds.min == bounds.max => Self::point(bounds.min.x, bounds.min.y),
-            () if bounds.width() == 0.0 || bounds.height() == 0.0 => {
-                Self::flat(Body::Line(vec![bounds.min.into(), bounds.max.into()]))
-            }
-            () => Self::rectangle(&bounds),
+        if self.body.is_empty() {
+            self.clone()
+        } else if bounds.min == bounds.max {
+            Self::point(bounds.min.x, bounds.min.y)
+        } else if bounds.width() == 0.0 || bounds.height() == 0.0 {
+            Self::flat(Body::Line(vec![bounds.min.into(), bounds.max.into()]))
+        } else {
+            Self::rectangle(&bounds)
         }
     }
 }

@@ -6,7 +6,7 @@ const ALPHABET: &[u8; 32] = b"0123456789bcdefghjkmnpqrstuvwxyz";
 const WORLD: Bounds = Bounds::new(-180.0, -90.0, 180.0, 90.0);
 const POINT_CHARACTERS: usize = 20;
 /// Beyond this a float has no digits left to halve.
-const MOST_CHARACTERS: usize = 64;
+const MAX_CHARACTERS: usize = 64;
 
 /// The half of `cell` that the bit at `position` picks.
 fn half(mut cell: Bounds, position: usize, upper: bool) -> Bounds {
@@ -20,8 +20,8 @@ fn half(mut cell: Bounds, position: usize, upper: bool) -> Bounds {
     cell
 }
 
-/// The geohash of the middle of `bounds`. With no length given, it is as long as halving both ways
-/// at once keeps all of `bounds` strictly on one side, as in PostGIS.
+/// The geohash of the centre of `bounds`. By default, as in PostGIS, it is as long as `bounds` stays strictly
+/// inside one half at each bisection of both axes.
 pub fn encode(bounds: &Bounds, characters: Option<usize>) -> Result<String> {
     if !WORLD.covers(bounds) {
         let Bounds { min, max } = bounds;
@@ -30,13 +30,16 @@ pub fn encode(bounds: &Bounds, characters: Option<usize>) -> Result<String> {
             min.x, min.y, max.x, max.y
         )));
     }
-    let (centre, mut cell, mut hash) = (bounds.centre(), WORLD, String::new());
-    for character in 0..characters.unwrap_or_else(|| fitting_length(bounds)).min(MOST_CHARACTERS) {
+    let centre = bounds.centre();
+    let mut cell = WORLD;
+    let mut hash = String::new();
+    for character in 0..characters.unwrap_or_else(|| fitting_length(bounds)).min(MAX_CHARACTERS) {
         let mut code = 0;
         for position in 5 * character..5 * (character + 1) {
             let upper =
                 if position % 2 == 0 { centre.x >= cell.centre().x } else { centre.y >= cell.centre().y };
-            (cell, code) = (half(cell, position, upper), 2 * code + usize::from(upper));
+            cell = half(cell, position, upper);
+            code = 2 * code + usize::from(upper);
         }
         hash.push(ALPHABET[code].into());
     }
@@ -50,8 +53,8 @@ fn fitting_length(bounds: &Bounds) -> usize {
     let mut cell = WORLD;
     for position in 0..5 * POINT_CHARACTERS {
         let along = |point: crate::Xy| if position % 2 == 0 { point.x } else { point.y };
-        let (above, below) =
-            (along(bounds.min) > along(cell.centre()), along(bounds.max) < along(cell.centre()));
+        let above = along(bounds.min) > along(cell.centre());
+        let below = along(bounds.max) < along(cell.centre());
         if !above && !below {
             return position / 2 * 2 / 5;
         }

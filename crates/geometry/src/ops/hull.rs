@@ -1,4 +1,6 @@
-use crate::segment::orientation;
+//! The convex hull.
+
+use crate::primitives::segment::orientation;
 use crate::{Body, Geometry, Vertex};
 
 impl Geometry {

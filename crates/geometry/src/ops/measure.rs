@@ -1,4 +1,4 @@
-//! Areas, lengths and middles.
+//! Areas, lengths and centroids.
 
 use geo::Centroid;
 use geographiclib_rs::{InverseGeodesic, PolygonArea, Winding};
@@ -7,7 +7,7 @@ use crate::distance::{WGS84, check_lon_lat};
 use crate::{Body, Geometry, Result, Vertex};
 
 fn ring_area(ring: &[Vertex]) -> f64 {
-    // Measuring x from the first vertex keeps the digits that a far origin would cancel.
+    // The shoelace formula. Measuring x from the first vertex avoids cancellation far from the origin.
     let twice = ring.windows(3).map(|three| (three[1].x - ring[0].x) * (three[0].y - three[2].y));
     twice.sum::<f64>().abs() / 2.0
 }

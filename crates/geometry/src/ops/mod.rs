@@ -1,4 +1,4 @@
-//! Measures and constructions on whole geometries, with PostGIS's meaning.
+//! Measures and constructors on whole geometries, with PostGIS's semantics.
 
 mod edit;
 pub mod geohash;

@@ -1,26 +1,28 @@
-//! Cutting rows into parts by place or time. Each row goes to one part, by the middle of its box, and
-//! each part keeps the true extent of its rows.
+//! Partitioning rows by space or time.
+//!
+//! Each row goes to exactly one partition, by the centre of its bounding box. Each partition records the true
+//! extent of its rows, so the extents of partitions may overlap.
 
 use rayon::prelude::*;
 
-use crate::index::{Axis, Curve};
+use crate::index::{Axis, HilbertCurve};
 use crate::{Bounds, Xy};
 
-/// Beyond this many cuts a part is as small as floats allow.
-const DEEPEST: u32 = 64;
+/// Beyond this depth a quadrant is as small as floats allow.
+const MAX_DEPTH: u32 = 64;
 
-/// A way to cut rows into parts.
+/// A method of partitioning rows.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub enum Partitioner {
     /// Cells of equal size.
     Grid,
-    /// Cuts across the longer side, each into two parts of equal size in vertices.
+    /// Recursive bisection across the longer side, into halves with equal numbers of vertices.
     Binary {
-        /// A part whose rows' middles lie closer together than this is not cut.
+        /// A partition whose rows' centres span less than this is not split.
         smallest_side: f64,
     },
-    /// Quarters of whatever costs too much.
+    /// Recursive splitting into quadrants, wherever the cost is too high.
     Quadtree,
     /// Equal numbers of rows along the Z-order curve.
     ZOrder,
@@ -28,7 +30,7 @@ pub enum Partitioner {
     Time,
 }
 
-/// What is known of each row.
+/// The input of a [`Partitioner`]: the bounding box, size, cost and time range of each row.
 #[derive(Debug, Clone, Copy)]
 pub struct Rows<'a> {
     boxes: &'a [Bounds],
@@ -48,7 +50,7 @@ impl<'a> Rows<'a> {
         Self { costs, ..self }
     }
 
-    /// The first and the last time of each row, or nothing.
+    /// Sets the first and last time of each row. An empty slice means that the rows have no times.
     pub fn with_times(self, times: &'a [(i64, i64)]) -> Self {
         Self { times, ..self }
     }
@@ -62,16 +64,17 @@ impl<'a> Rows<'a> {
     }
 }
 
-/// The origin stands in where a box is empty or infinite.
+/// The centre of a box, or the origin if the box is empty or infinite.
 fn middle(bounds: &Bounds) -> Xy {
-    Some(bounds.centre()).filter(|centre| centre.x.is_finite() && centre.y.is_finite()).unwrap_or_default()
+    let centre = bounds.centre();
+    if centre.x.is_finite() && centre.y.is_finite() { centre } else { Xy::default() }
 }
 
 fn total(values: &[f32], rows: &[u32]) -> f64 {
     rows.iter().map(|&row| f64::from(values[row as usize])).sum()
 }
 
-/// Some rows.
+/// One group of rows.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Partition {
@@ -85,10 +88,10 @@ pub struct Partition {
     pub cost: f64,
 }
 
-/// Orders `rows` so that neighbours in the order are near each other.
+/// Sorts `rows` along a Hilbert curve, so that adjacent rows are near each other.
 pub fn sort_along_curve(rows: &mut [u32], boxes: &[Bounds]) {
     let place = |row: &u32| middle(&boxes[*row as usize]);
-    let curve = Curve::over(&Bounds::around(rows.iter().map(place)));
+    let curve = HilbertCurve::over(&Bounds::around(rows.iter().map(place)));
     rows.par_sort_by_cached_key(|row| curve.position(place(row)));
 }
 
@@ -108,22 +111,24 @@ impl Partitioner {
     #[doc(hidden)]
     pub fn cut(self, rows: &Rows<'_>, wanted: usize) -> Vec<Partition> {
         let mut all: Vec<u32> = (0..rows.boxes.len() as u32).collect();
-        let (wanted, spread) = (wanted.clamp(1, all.len().max(1)), rows.spread(&all));
+        let wanted = wanted.clamp(1, all.len().max(1));
+        let spread = rows.spread(&all);
         let in_equal_numbers = |sorted: &[u32]| {
             sorted.chunks(sorted.len().div_ceil(wanted).max(1)).map(<[u32]>::to_vec).collect()
         };
         let groups: Vec<Vec<u32>> = match self {
             Self::Grid => by_grid(rows, &spread, wanted),
-            Self::Binary { smallest_side } => by_halves(rows, &mut all, wanted, smallest_side),
+            Self::Binary { smallest_side } => by_bisection(rows, &mut all, wanted, smallest_side),
             Self::Quadtree => {
-                let most = 2.0 * total(rows.costs, &all) / wanted as f64;
-                by_quarters(rows, all, most.max(f64::MIN_POSITIVE), 0)
+                let max_cost = 2.0 * total(rows.costs, &all) / wanted as f64;
+                by_quadtree(rows, all, max_cost.max(f64::MIN_POSITIVE), 0)
             }
             Self::ZOrder => {
                 let axes = [(spread.min.x, spread.max.x), (spread.min.y, spread.max.y)]
                     .map(|(from, to)| Axis::new(from, to, 1 << 31));
                 all.par_sort_by_cached_key(|&row| {
-                    spaced(axes[0].cell(rows.middle(row).x)) | spaced(axes[1].cell(rows.middle(row).y)) << 1
+                    spread_bits(axes[0].cell(rows.middle(row).x))
+                        | spread_bits(axes[1].cell(rows.middle(row).y)) << 1
                 });
                 in_equal_numbers(&all)
             }
@@ -148,8 +153,8 @@ impl Partitioner {
     }
 }
 
-/// The low 32 bits, with a zero before each.
-fn spaced(cell: usize) -> u64 {
+/// Moves the low 32 bits to the even positions, for a Morton code.
+fn spread_bits(cell: usize) -> u64 {
     let masks = [
         0x0000_ffff_0000_ffff,
         0x00ff_00ff_00ff_00ff,
@@ -166,10 +171,8 @@ fn spaced(cell: usize) -> u64 {
 fn by_grid(rows: &Rows<'_>, spread: &Bounds, wanted: usize) -> Vec<Vec<u32>> {
     let across =
         ((wanted as f64 * spread.width() / spread.height()).sqrt().round() as usize).clamp(1, wanted);
-    let (columns, lines) = (
-        Axis::new(spread.min.x, spread.max.x, across),
-        Axis::new(spread.min.y, spread.max.y, wanted.div_ceil(across)),
-    );
+    let columns = Axis::new(spread.min.x, spread.max.x, across);
+    let lines = Axis::new(spread.min.y, spread.max.y, wanted.div_ceil(across));
     let mut cells = vec![Vec::new(); columns.cells() * lines.cells()];
     for row in 0..rows.boxes.len() as u32 {
         cells[lines.cell(rows.middle(row).y) * columns.cells() + columns.cell(rows.middle(row).x)].push(row);
@@ -177,7 +180,7 @@ fn by_grid(rows: &Rows<'_>, spread: &Bounds, wanted: usize) -> Vec<Vec<u32>> {
     cells
 }
 
-fn by_halves(rows: &Rows<'_>, own: &mut [u32], parts: usize, smallest_side: f64) -> Vec<Vec<u32>> {
+fn by_bisection(rows: &Rows<'_>, own: &mut [u32], parts: usize, smallest_side: f64) -> Vec<Vec<u32>> {
     let spread = rows.spread(own);
     if parts < 2 || own.len() < 2 || spread.width().max(spread.height()) < smallest_side {
         return vec![own.to_vec()];
@@ -195,26 +198,30 @@ fn by_halves(rows: &Rows<'_>, own: &mut [u32], parts: usize, smallest_side: f64)
     let cut = low.count().clamp(1, own.len() - 1);
     let (low, high) = own.split_at_mut(cut);
     let (low, high) = rayon::join(
-        || by_halves(rows, low, parts / 2, smallest_side),
-        || by_halves(rows, high, parts - parts / 2, smallest_side),
+        || by_bisection(rows, low, parts / 2, smallest_side),
+        || by_bisection(rows, high, parts - parts / 2, smallest_side),
     );
     low.into_iter().chain(high).collect()
 }
 
-fn by_quarters(rows: &Rows<'_>, own: Vec<u32>, most: f64, depth: u32) -> Vec<Vec<u32>> {
+fn by_quadtree(rows: &Rows<'_>, own: Vec<u32>, max_cost: f64, depth: u32) -> Vec<Vec<u32>> {
     let cost = total(rows.costs, &own);
-    if own.len() < 2 || cost < most {
+    if own.len() < 2 || cost < max_cost {
         return vec![own];
     }
     let spread = rows.spread(&own);
-    // Rows in one place cannot be told apart, and are dealt out.
-    if spread.min == spread.max || depth == DEEPEST {
-        return own.chunks(((own.len() as f64 * most / cost) as usize).max(1)).map(<[u32]>::to_vec).collect();
+    // Rows with the same centre cannot be separated in space, so they are divided by count.
+    if spread.min == spread.max || depth == MAX_DEPTH {
+        return own
+            .chunks(((own.len() as f64 * max_cost / cost) as usize).max(1))
+            .map(<[u32]>::to_vec)
+            .collect();
     }
-    let (centre, mut quarters) = (spread.centre(), vec![Vec::new(); 4]);
+    let centre = spread.centre();
+    let mut quarters = vec![Vec::new(); 4];
     for row in own {
         quarters[usize::from(rows.middle(row).x > centre.x) + 2 * usize::from(rows.middle(row).y > centre.y)]
             .push(row);
     }
-    quarters.into_par_iter().flat_map(|quarter| by_quarters(rows, quarter, most, depth + 1)).collect()
+    quarters.into_par_iter().flat_map(|quarter| by_quadtree(rows, quarter, max_cost, depth + 1)).collect()
 }

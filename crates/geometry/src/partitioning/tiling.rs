@@ -1,28 +1,28 @@
-//! Cutting the plane into tiles, so that a join or a clustering can go one tile at a time.
+//! Tiling for a partitioned join or clustering, which runs one tile at a time.
 //!
-//! Each row of one side is *at home* in exactly one tile, and the tile's extent is the box around
-//! those rows. A row of the other side *visits* each tile whose extent it meets. So a pair is found
-//! in just one tile, that of its home row, and nothing has to be deduplicated.
+//! Each row of one side is assigned to exactly one tile, its *home*, and a tile's extent is the bounding box
+//! of those rows. Each row of the other side is replicated to (*visits*) every tile whose extent it
+//! intersects. A pair is thus found only in the tile of its home row, and needs no deduplication.
 
 use crate::join::Condition;
 use crate::{Bounds, Layer, Metric, Predicate, Result, Shape, Xy};
 
-/// A box for each row, such that two rows can be a pair only if theirs meet.
+/// How to derive a box for each row, such that two rows can match only if their boxes intersect.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Footprint {
-    /// Its own box.
+    /// The row's bounding box.
     Box,
-    /// Its own box, and for EMPTY the origin, since all such are equal.
+    /// The row's bounding box, or the origin for an empty geometry, since all of those are equal.
     BoxOrOrigin,
     /// The whole plane.
     Everywhere,
-    /// All that lies within its reach.
+    /// The row's bounding box, expanded by its reach.
     Reach(Metric),
 }
 
 impl Footprint {
-    /// Each kind, so that one can be named by its position.
+    /// Every variant, so that one can be serialized as its index.
     pub const ALL: [Footprint; 6] = [
         Self::Box,
         Self::BoxOrOrigin,
@@ -42,7 +42,7 @@ impl Footprint {
         }
     }
 
-    /// That of each row, given its `reach`; an empty box for one that can have no pair.
+    /// The box of each row, given its `reach`. A row that can have no match gets an empty box.
     pub fn of(self, layer: &Layer, reach: impl Fn(usize) -> f64) -> Result<Vec<Bounds>> {
         let mut scratch = Shape::default();
         let of_row = |(row, own): (usize, &Bounds)| {
@@ -70,7 +70,8 @@ fn sides(bounds: &Bounds) -> [f64; 4] {
     [bounds.min.x, bounds.min.y, bounds.max.x, bounds.max.y]
 }
 
-/// A binary tree of cuts, each by one of a box's four sides. That also keeps large boxes from small ones.
+/// A k-d tree over the four sides of a box, whose leaves are the tiles. Cutting by sides rather than by
+/// centres also separates large boxes from small ones.
 ///
 /// ```
 /// use kelir_geometry::tiling::Tiling;
@@ -86,15 +87,23 @@ fn sides(bounds: &Bounds) -> [f64; 4] {
 /// ```
 #[derive(Debug, Clone, PartialEq)]
 pub struct Tiling {
-    /// For each inner node, a side and the value from which a box goes to the second child.
-    /// The children of node `i` are `2i + 1` and `2i + 2`.
-    cuts: Vec<(usize, f64)>,
+    /// One for each inner node. The children of node `i` are `2i + 1` and `2i + 2`.
+    cuts: Vec<Cut>,
     /// For each node, inner or not.
     extents: Vec<Bounds>,
 }
 
+/// Sends a box to the second child if the coordinate of its `side` is at least `from`.
+#[derive(Debug, Clone, Copy, PartialEq)]
+struct Cut {
+    /// An index into the result of [`sides`].
+    side: usize,
+    from: f64,
+}
+
 impl Tiling {
-    /// At least `wanted` tiles, each with about the same weight of a `sample` of boxes. All are still empty.
+    /// At least `wanted` tiles, which divide the weight of a `sample` of boxes about evenly. Their extents
+    /// are empty until [`Tiling::extend`] is called.
     pub fn new(mut sample: Vec<(Bounds, f64)>, wanted: usize) -> Self {
         sample.retain(|(bounds, _)| !bounds.is_empty());
         let mut tiling = Self::uncut(wanted.next_power_of_two() - 1);
@@ -103,7 +112,10 @@ impl Tiling {
     }
 
     fn uncut(inner: usize) -> Self {
-        Self { cuts: vec![(0, f64::INFINITY); inner], extents: vec![Bounds::EMPTY; 2 * inner + 1] }
+        Self {
+            cuts: vec![Cut { side: 0, from: f64::INFINITY }; inner],
+            extents: vec![Bounds::EMPTY; 2 * inner + 1],
+        }
     }
 
     fn cut(&mut self, node: usize, sample: &mut [(Bounds, f64)]) {
@@ -123,12 +135,13 @@ impl Tiling {
             left -= weight;
             left < 0.0
         });
-        let (least, middle) = (value(&sample[0]), middle.map_or(f64::NEG_INFINITY, value));
+        let lowest = value(&sample[0]);
+        let middle = middle.map_or(f64::NEG_INFINITY, value);
         // Equal values stay together, so the cut has to lie above the least.
-        let Some(low) = sample.iter().position(|one| value(one) > least && value(one) >= middle) else {
+        let Some(low) = sample.iter().position(|one| value(one) > lowest && value(one) >= middle) else {
             return;
         };
-        self.cuts[node] = (side, value(&sample[low]));
+        self.cuts[node] = Cut { side, from: value(&sample[low]) };
         let (low, high) = sample.split_at_mut(low);
         self.cut(2 * node + 1, low);
         self.cut(2 * node + 2, high);
@@ -139,11 +152,12 @@ impl Tiling {
         self.cuts.len() + 1
     }
 
-    /// The tile in which a box is at home.
+    /// The tile to which a box is assigned.
     #[inline]
     pub fn home_of(&self, bounds: &Bounds) -> usize {
-        let (sides, mut node) = (sides(bounds), 0);
-        while let Some(&(side, from)) = self.cuts.get(node) {
+        let sides = sides(bounds);
+        let mut node = 0;
+        while let Some(&Cut { side, from }) = self.cuts.get(node) {
             node = 2 * node + 1 + usize::from(sides[side] >= from);
         }
         node - self.cuts.len()
@@ -157,7 +171,7 @@ impl Tiling {
         }
     }
 
-    /// The box around all that is at home in a tile.
+    /// The bounding box of the rows that are assigned to a tile.
     pub fn extent(&self, tile: usize) -> &Bounds {
         &self.extents[tile + self.cuts.len()]
     }
@@ -165,7 +179,7 @@ impl Tiling {
     /// Calls `visit` with each tile whose extent meets `bounds`.
     #[inline]
     pub fn each_visited(&self, bounds: &Bounds, mut visit: impl FnMut(usize)) {
-        // The path down the tree, as a node's number from 1, is its own stack.
+        // A stackless traversal: with nodes numbered from 1, the bits of a number are the path to it.
         let mut node = usize::from(!bounds.is_empty());
         while node > 0 {
             let extent = &self.extents[node - 1];
@@ -183,15 +197,19 @@ impl Tiling {
 
     /// The form that [`Tiling::from_numbers`] reads.
     pub fn to_numbers(&self) -> Vec<f64> {
-        let cuts = self.cuts.iter().flat_map(|&(side, from)| [side as f64, from]);
+        let cuts = self.cuts.iter().flat_map(|&Cut { side, from }| [side as f64, from]);
         cuts.chain((0..self.tiles()).flat_map(|tile| sides(self.extent(tile)))).collect()
     }
 
     /// `None` if the numbers are not those of a tiling.
     pub fn from_numbers(numbers: &[f64]) -> Option<Self> {
-        let tiles = Some((numbers.len() + 2) / 6).filter(|tiles| tiles.is_power_of_two())?;
+        let tiles = (numbers.len() + 2) / 6;
+        if !tiles.is_power_of_two() {
+            return None;
+        }
         let (cuts, extents) = numbers.split_at(2 * (tiles - 1));
-        let cuts = cuts.chunks_exact(2).map(|cut| ((cut[0] as usize).min(3), cut[1])).collect();
+        let cuts =
+            cuts.chunks_exact(2).map(|cut| Cut { side: (cut[0] as usize).min(3), from: cut[1] }).collect();
         let mut tiling = Self { cuts, ..Self::uncut(tiles - 1) };
         for (tile, &[a, b, c, d]) in extents.as_chunks().0.iter().enumerate().take(tiles) {
             tiling.extend(tile, &Bounds::new(a, b, c, d));

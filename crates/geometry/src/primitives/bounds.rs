@@ -1,50 +1,20 @@
-use crate::prefetch::prefetch;
+//! Axis-aligned bounding boxes.
 
-/// The processor's own prefetching stops at the end of each page of memory.
+use super::Xy;
+use crate::memory::prefetch::prefetch;
+
+/// The prefetch distance of a long scan. The hardware prefetcher stops at each page boundary.
 const GROUPS_AHEAD: usize = 64;
 
-/// A position in the plane.
-#[derive(Debug, Clone, Copy, PartialEq, Default)]
-pub struct Xy {
-    /// Easting or longitude.
-    pub x: f64,
-    /// Northing or latitude.
-    pub y: f64,
-}
-
-impl Xy {
-    /// The position (`x`, `y`).
-    pub const fn new(x: f64, y: f64) -> Self {
-        Self { x, y }
-    }
-
-    /// The straight-line distance to `other`.
-    #[inline]
-    #[doc(hidden)]
-    pub fn distance(self, other: Xy) -> f64 {
-        self.squared_distance(other).sqrt()
-    }
-
-    #[inline]
-    pub(crate) fn squared_distance(self, other: Xy) -> f64 {
-        let (dx, dy) = (other.x - self.x, other.y - self.y);
-        dx * dx + dy * dy
-    }
-
-    /// With 0 for -0, so that sorting agrees with equality.
-    #[inline]
-    pub(crate) fn without_negative_zero(self) -> Self {
-        Self::new(self.x + 0.0, self.y + 0.0)
-    }
-
-    /// By x, then y. Along a straight line this is the order of travel, or its reverse.
-    #[inline]
-    pub(crate) fn order(&self, other: &Xy) -> std::cmp::Ordering {
-        self.x.total_cmp(&other.x).then(self.y.total_cmp(&other.y))
-    }
-}
-
-/// A closed box with sides along the axes.
+/// An axis-aligned bounding box. The box is closed, so two boxes that only touch still intersect.
+///
+/// ```
+/// use kelir_geometry::Bounds;
+///
+/// let left = Bounds::new(0.0, 0.0, 1.0, 1.0);
+/// assert!(left.intersects(&Bounds::new(1.0, 0.0, 2.0, 1.0)));
+/// assert!(!left.intersects(&Bounds::EMPTY));
+/// ```
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Bounds {
     /// The lower left corner.
@@ -92,9 +62,9 @@ impl Bounds {
         points.into_iter().fold(Self::EMPTY, |all, point| all.union(&Self::at(point)))
     }
 
-    /// As [`Bounds::around`], with several boxes growing at once, since each step waits for the one before.
+    /// As [`Bounds::around`], with four accumulators to shorten the dependency chain.
     #[inline]
-    pub(crate) fn around_many<T>(items: &[T], position: impl Fn(&T) -> Xy) -> Self {
+    pub(crate) fn around_slice<T>(items: &[T], position: impl Fn(&T) -> Xy) -> Self {
         let (groups, rest) = items.as_chunks::<4>();
         let mut boxes = [Self::EMPTY; 4];
         for (i, group) in groups.iter().enumerate() {
@@ -111,7 +81,7 @@ impl Bounds {
         boxes.iter().fold(Self::EMPTY, |all, one| all.union(one))
     }
 
-    /// Whether it holds no position.
+    /// Whether the box contains no point. A box with a NaN side is empty.
     #[inline]
     pub fn is_empty(&self) -> bool {
         !((self.min.x <= self.max.x) & (self.min.y <= self.max.y))
@@ -199,7 +169,7 @@ impl Bounds {
         dx * dx + dy * dy
     }
 
-    /// The least x and y and the greatest, each rounded outwards.
+    /// `[min_x, min_y, max_x, max_y]` as `f32`, rounded outwards so that they contain the box.
     #[inline]
     #[doc(hidden)]
     pub fn outer_sides(&self) -> [f32; 4] {

@@ -9,7 +9,8 @@ use crate::{Bounds, Xy};
 pub(crate) fn orientation(a: Xy, b: Xy, p: Xy) -> i32 {
     // Shewchuk's bound on the rounding error of this determinant.
     const ERROR: f64 = (3.0 + 8.0 * f64::EPSILON) * f64::EPSILON / 2.0;
-    let (left, right) = ((a.x - p.x) * (b.y - p.y), (a.y - p.y) * (b.x - p.x));
+    let left = (a.x - p.x) * (b.y - p.y);
+    let right = (a.y - p.y) * (b.x - p.x);
     let mut determinant = left - right;
     if determinant.abs() < ERROR * (left.abs() + right.abs()) {
         determinant = exact_determinant(a, b, p);
@@ -61,14 +62,16 @@ impl Segment {
         self.bounds().holds(p) && orientation(self.a, self.b, p) == 0
     }
 
-    /// The caller has checked that the boxes of the two intersect.
+    /// Classifies the intersection of two segments. The caller must have checked that their boxes intersect.
     #[inline]
     pub fn contact(&self, other: &Segment) -> Contact {
-        let (first, second) = (orientation(self.a, self.b, other.a), orientation(self.a, self.b, other.b));
+        let first = orientation(self.a, self.b, other.a);
+        let second = orientation(self.a, self.b, other.b);
         if first * second > 0 {
             return Contact::Apart;
         }
-        let (third, fourth) = (orientation(other.a, other.b, self.a), orientation(other.a, other.b, self.b));
+        let third = orientation(other.a, other.b, self.a);
+        let fourth = orientation(other.a, other.b, self.b);
         if third * fourth > 0 {
             Contact::Apart
         } else if first | second | third | fourth == 0 {
@@ -83,7 +86,8 @@ impl Segment {
     /// An end exactly on the ray counts as below it, so a vertex is never crossed twice.
     #[inline]
     pub fn ray_hit(&self, p: Xy) -> RayHit {
-        let (a_above, b_above) = (self.a.y > p.y, self.b.y > p.y);
+        let a_above = self.a.y > p.y;
+        let b_above = self.b.y > p.y;
         if a_above == b_above {
             let level = (self.a.y == p.y) | (self.b.y == p.y);
             return if level && self.holds(p) { RayHit::HoldsPoint } else { RayHit::Miss };
@@ -98,7 +102,8 @@ impl Segment {
     /// The position on the segment that is nearest to `p`.
     #[inline]
     pub fn nearest_to(&self, p: Xy) -> Xy {
-        let (dx, dy) = (self.b.x - self.a.x, self.b.y - self.a.y);
+        let dx = self.b.x - self.a.x;
+        let dy = self.b.y - self.a.y;
         let along = ((p.x - self.a.x) * dx + (p.y - self.a.y) * dy) / (dx * dx + dy * dy);
         let ordinate = |a: f64, b: f64, length: f64| {
             select_unpredictable(along >= 1.0, b, select_unpredictable(along > 0.0, a + along * length, a))

@@ -1,12 +1,20 @@
-//! A grid over an area whose cells are inside, outside or on its boundary.
+//! A grid over a polygon for point-in-polygon tests, in which each cell is inside, outside or on the
+//! boundary.
 //!
-//! A point is inside if an odd number of edges cross the ray to its right. Only the edges in its own cell are
-//! tested. Those further right form chains, and a chain crosses an odd number of times if just one of its ends
-//! lies above the point. Such an end is either outside the cell's row, and then the same for the whole cell and
-//! counted beforehand, or it is also the end of one of the cell's own chains.
+//! By the even-odd rule, a point is inside if an odd number of edges cross the ray to its right. The grid
+//! precomputes that parity for the edges beyond each cell, so only the edges in the point's own cell are
+//! tested, and most cells have none.
 //!
-//! The polygons of a multipolygon may overlap, so each is counted by itself. A cell lists its chains polygon by
-//! polygon, from the last polygon to the first, and each polygon in the list has its own count.
+//! The precomputed part works because the edges to the right of a cell form chains, and a chain crosses the
+//! ray an odd number of times exactly if one of its ends lies above the point and the other does not. Each
+//! such end is of one of two kinds:
+//!
+//! - Outside the cell's row. The end is then above or below the whole cell, and is counted in the cell's
+//!   flag.
+//! - Shared with one of the cell's own chains. The end is then compared with the point during the lookup.
+//!
+//! The polygons of a multipolygon may overlap, so each has its own parity. A cell lists its chains polygon by
+//! polygon, from the last polygon to the first.
 
 use std::hint::select_unpredictable;
 use std::ops::Range;
@@ -14,19 +22,20 @@ use std::ops::Range;
 use super::row_crossings::{Place, RowCrossings};
 use super::{Location, Shape};
 use crate::index::Axis;
-use crate::pages::will_push;
-use crate::prefetch::prefetch;
-use crate::segment::{RayHit, Segment};
+use crate::memory::pages::reserve_and_prefault;
+use crate::memory::prefetch::prefetch;
+use crate::primitives::segment::{RayHit, Segment};
 use crate::{Bounds, Xy};
 
 const CELLS_PER_VERTEX: usize = 2;
-const CELL_LIMITS: (usize, usize) = (256, 1 << 21);
-/// Thousands of edges that each span the whole area would fill the memory.
-const MOST_CHAINS_PER_VERTEX: usize = 15;
-/// A search that would go through more is quicker in the tree.
-const MOST_SEARCHED_CELLS: usize = 1024;
-const MOST_SEARCHED_VERTICES: usize = 512;
-/// In cells; far more than the rounding error of a position within the grid.
+const MIN_CELLS: usize = 256;
+const MAX_CELLS: usize = 1 << 21;
+/// Bounds the memory for polygons with many edges that each span the whole grid.
+const MAX_CHAINS_PER_VERTEX: usize = 15;
+/// A search of more cells or vertices than these is quicker in the edge tree.
+const MAX_SEARCHED_CELLS: usize = 1024;
+const MAX_SEARCHED_VERTICES: usize = 512;
+/// A safety margin in cells, far larger than the rounding error of a position in the grid.
 const MARGIN: f64 = 1e-6;
 const NO_CHAIN: u32 = 0;
 
@@ -35,7 +44,7 @@ const NO_CHAIN: u32 = 0;
 struct Cell(u32);
 
 impl Cell {
-    /// The crossings that were counted beforehand for the polygon at the head are odd.
+    /// The precomputed parity of the polygon at the head of the list.
     const ODD: u32 = 1;
     /// Only in [`Chain::next`]: the rest of the list belongs to earlier polygons.
     const EARLIER_POLYGON: u32 = 2;
@@ -57,12 +66,12 @@ impl Cell {
     }
 }
 
-/// Edges that follow each other through one cell, by their first and their last vertex.
+/// Consecutive edges that pass through one cell, given by their first and last vertex.
 #[derive(Debug, Clone, Copy, Default)]
 struct Chain {
     from: u32,
     to: u32,
-    /// The others of the same cell.
+    /// The rest of the cell's list.
     next: Cell,
 }
 
@@ -91,21 +100,22 @@ fn location(is_on_edge: bool, is_inside: bool, otherwise: Location) -> Location 
 }
 
 impl CellGrid {
-    /// `None` where the coordinates or the edges are too wild for a grid.
+    /// `None` for a degenerate extent, NaN coordinates, or too many long edges.
     pub fn new(shape: &Shape) -> Option<Self> {
-        let wanted = (shape.vertices.len() * CELLS_PER_VERTEX).clamp(CELL_LIMITS.0, CELL_LIMITS.1);
+        let wanted = (shape.vertices.len() * CELLS_PER_VERTEX).clamp(MIN_CELLS, MAX_CELLS);
         let side = (shape.bounds.width() * shape.bounds.height() / wanted as f64).sqrt();
         if !side.is_normal() || shape.vertices.iter().fold(false, |any, p| any | p.x.is_nan() | p.y.is_nan())
         {
             return None;
         }
         let (columns, rows) = Axis::pair(&shape.bounds, side, side, wanted);
-        let (mut cells, count) = (Vec::new(), columns.cells() * rows.cells());
-        will_push(&mut cells, count);
+        let mut cells = Vec::new();
+        let count = columns.cells() * rows.cells();
+        reserve_and_prefault(&mut cells, count);
         cells.resize(count, Cell::default());
         let mut grid = Self { columns, rows, cells, chains: Vec::with_capacity(shape.vertices.len() / 2) };
         grid.chains.push(Chain::default());
-        let most_chains = (MOST_CHAINS_PER_VERTEX * shape.vertices.len() + 4096).min(1 << 29);
+        let max_chains = (MAX_CHAINS_PER_VERTEX * shape.vertices.len() + 4096).min(1 << 29);
         let crossings = RowCrossings::new(columns.cells(), rows.cells());
         let mut polygon = Polygon { first_chain: NO_CHAIN, crossings };
         for rings in shape.paths.chunk_by(|a, b| a.shell == b.shell) {
@@ -113,10 +123,10 @@ impl CellGrid {
             polygon.first_chain = first_chain;
             for path in rings {
                 let ring = &shape.vertices[path.start as usize..path.end as usize];
-                grid.add_ring(ring, path.start, &mut polygon, most_chains)?;
+                grid.add_ring(ring, path.start, &mut polygon, max_chains)?;
             }
             polygon.crossings.drain(|cells| grid.mark_odd(cells, first_chain));
-            if grid.chains.len() > most_chains {
+            if grid.chains.len() > max_chains {
                 return None;
             }
         }
@@ -124,8 +134,9 @@ impl CellGrid {
         Some(grid)
     }
 
-    fn add_ring(&mut self, ring: &[Xy], first: u32, polygon: &mut Polygon, most_chains: usize) -> Option<()> {
-        let (mut place, mut from) = (self.place_of(ring[0]), first);
+    fn add_ring(&mut self, ring: &[Xy], first: u32, polygon: &mut Polygon, max_chains: usize) -> Option<()> {
+        let mut place = self.place_of(ring[0]);
+        let mut from = first;
         for (ends, start) in ring.windows(2).zip(first..) {
             let next = self.place_of(ends[1]);
             if next == place {
@@ -134,11 +145,14 @@ impl CellGrid {
             self.add_chain(self.index_of(place), from, start + 1, polygon.first_chain);
             if place.0.abs_diff(next.0) + place.1.abs_diff(next.1) > 1 {
                 self.add_long_edge([(ends[0], place), (ends[1], next)], start, polygon);
-                (self.chains.len() <= most_chains).then_some(())?;
+                if self.chains.len() > max_chains {
+                    return None;
+                }
             } else if place.1 != next.1 {
                 polygon.crossings.add((place.0, place.1.min(next.1)));
             }
-            (place, from) = (next, start);
+            place = next;
+            from = start;
         }
         self.add_chain(self.index_of(place), from, first + ring.len() as u32 - 1, polygon.first_chain);
         Some(())
@@ -147,11 +161,14 @@ impl CellGrid {
     /// Lists an edge in the cells between those of its ends.
     fn add_long_edge(&mut self, [a, b]: [(Xy, Place); 2], start: u32, polygon: &mut Polygon) {
         let ((low, low_place), (high, high_place)) = if a.0.y <= b.0.y { (a, b) } else { (b, a) };
-        let (left, right) = (low_place.0.min(high_place.0), low_place.0.max(high_place.0));
-        let (x0, y0) = (self.columns.scaled(low.x), self.rows.scaled(low.y));
+        let left = low_place.0.min(high_place.0);
+        let right = low_place.0.max(high_place.0);
+        let x0 = self.columns.scaled(low.x);
+        let y0 = self.rows.scaled(low.y);
         let slope = (self.columns.scaled(high.x) - x0) / (self.rows.scaled(high.y) - y0);
         for row in low_place.1..high_place.1 + 1 {
-            let (mut first, mut last) = (left, right);
+            let mut first = left;
+            let mut last = right;
             if high_place.1 - low_place.1 > 1 {
                 let enters = x0 + (row as f64 - MARGIN - y0) * slope;
                 let leaves = x0 + (row as f64 + 1.0 + MARGIN - y0) * slope;
@@ -215,7 +232,7 @@ impl CellGrid {
         })
     }
 
-    /// `p` must lie in the area's box. `None` if its cell is crowded.
+    /// Locates `p`, which must lie in the area's bounding box. `None` if its cell has too many edges.
     #[inline]
     pub fn locate(&self, p: Xy, vertices: &[Xy]) -> Option<Location> {
         self.locate_in(self.cells[self.index_of(self.place_of(p))], p, vertices)
@@ -224,7 +241,7 @@ impl CellGrid {
     #[inline]
     fn locate_in(&self, cell: Cell, p: Xy, vertices: &[Xy]) -> Option<Location> {
         let column = self.columns.cell(p.x);
-        let mut budget = MOST_SEARCHED_VERTICES;
+        let mut budget = MAX_SEARCHED_VERTICES;
         let mut is_inside = cell.is_odd();
         let mut is_on_edge = false;
         let mut in_later_polygons = Location::Exterior;
@@ -259,10 +276,14 @@ impl CellGrid {
         vertices: &[Xy],
         test: impl Fn(Segment) -> bool,
     ) -> Option<bool> {
-        let ((left, bottom), (right, top)) = (self.place_of(window.min), self.place_of(window.max));
-        let (width, height) = (right.checked_sub(left)? + 1, top.checked_sub(bottom)? + 1);
-        (width * height <= MOST_SEARCHED_CELLS).then_some(())?;
-        let mut budget = MOST_SEARCHED_VERTICES;
+        let (left, bottom) = self.place_of(window.min);
+        let (right, top) = self.place_of(window.max);
+        let width = right.checked_sub(left)? + 1;
+        let height = top.checked_sub(bottom)? + 1;
+        if width * height > MAX_SEARCHED_CELLS {
+            return None;
+        }
+        let mut budget = MAX_SEARCHED_VERTICES;
         for row in bottom..top + 1 {
             let cells = self.cells[self.index_of((left, row))..][..width].iter();
             for &cell in cells.filter(|cell| cell.chain() != NO_CHAIN) {
@@ -279,7 +300,7 @@ impl CellGrid {
 }
 
 #[derive(Clone, Copy)]
-struct Lookup<'a> {
+struct PointLookup<'a> {
     grid: &'a CellGrid,
     area: &'a Shape,
     point: Xy,
@@ -287,45 +308,47 @@ struct Lookup<'a> {
     label: u32,
 }
 
-/// Many points to locate, each in an area of its own. Each step is taken for all before the next, so
-/// that their waits for memory overlap.
+/// A batch of point-in-polygon tests, each with its own polygon. Each stage runs for the whole batch before
+/// the next, so that the cache misses overlap.
 #[derive(Default)]
-pub(crate) struct Lookups<'a>(Vec<Lookup<'a>>);
+pub(crate) struct LocateBatch<'a>(Vec<PointLookup<'a>>);
 
-impl<'a> Lookups<'a> {
-    /// `false` if `area` has no cells yet, or its box does not hold the point.
+impl<'a> LocateBatch<'a> {
+    /// Queues a test. Returns `false` instead if `area` has no cell grid yet, or its box does not contain the
+    /// point.
     #[inline]
     pub fn add(&mut self, area: &'a Shape, point: Xy, label: usize) -> bool {
-        let Some(grid) = area.cells.get().and_then(Option::as_deref).filter(|_| area.bounds.holds(point))
-        else {
+        let Some(grid) = area.cells.get().and_then(Option::as_deref) else { return false };
+        if !area.bounds.holds(point) {
             return false;
-        };
+        }
         let at = grid.index_of(grid.place_of(point));
         prefetch(&grid.cells, at);
-        self.0.push(Lookup { grid, area, point, cell: &grid.cells[at], label: label as u32 });
+        self.0.push(PointLookup { grid, area, point, cell: &grid.cells[at], label: label as u32 });
         true
     }
 
-    /// Tells the location of each by its label. One may be told twice, and then the second counts.
+    /// Calls `report` with each label and its location. A label may be reported twice, and the second report
+    /// is final.
     #[inline]
-    pub fn finish(&mut self, mut tell: impl FnMut(usize, Location)) {
+    pub fn finish(&mut self, mut report: impl FnMut(usize, Location)) {
         let mut open = 0;
         for at in 0..self.0.len() {
             let lookup = self.0[at];
-            tell(lookup.label as usize, location(false, lookup.cell.is_odd(), Location::Exterior));
+            report(lookup.label as usize, location(false, lookup.cell.is_odd(), Location::Exterior));
             self.0[open] = lookup;
             open += usize::from(lookup.cell.chain() != NO_CHAIN);
         }
         let open = &self.0[..open];
         open.iter().for_each(|lookup| prefetch(&lookup.grid.chains, lookup.cell.chain() as usize));
-        for Lookup { grid, area, cell, .. } in open {
+        for PointLookup { grid, area, cell, .. } in open {
             let Chain { from, to, next } = grid.chains[cell.chain() as usize];
             [from, to].into_iter().for_each(|end| prefetch(&area.vertices, end as usize));
             prefetch(&grid.chains, next.chain() as usize);
         }
-        for Lookup { grid, area, point, cell, label } in open {
+        for PointLookup { grid, area, point, cell, label } in open {
             let found = grid.locate_in(**cell, *point, &area.vertices);
-            tell(*label as usize, found.unwrap_or_else(|| area.cast_ray(*point)));
+            report(*label as usize, found.unwrap_or_else(|| area.cast_ray(*point)));
         }
         self.0.clear();
     }

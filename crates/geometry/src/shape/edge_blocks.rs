@@ -1,4 +1,5 @@
-//! The boxes of a small shape's edges as a byte for each side, so that one instruction tests sixteen.
+//! The bounding boxes of a small shape's edges, quantized to a byte for each side, so that one vector
+//! instruction tests sixteen.
 
 use std::ops::ControlFlow;
 
@@ -6,13 +7,13 @@ use wide::u8x16;
 
 use super::Shape;
 use crate::distance::planar::padded;
-use crate::index::whole_steps;
-use crate::prefetch::{prefetch, prefetch_start};
-use crate::segment::Segment;
+use crate::index::quantize;
+use crate::memory::prefetch::{prefetch, prefetch_start};
+use crate::primitives::segment::Segment;
 use crate::{Bounds, Xy};
 
 const LANES: usize = 16;
-/// The greatest byte is left for places that hold no edge.
+/// The value 255 is reserved for lanes without an edge.
 const LAST_STEP: f64 = 254.0;
 
 /// The left, bottom, right and top of the edges that start at sixteen vertices in a row.
@@ -42,16 +43,16 @@ impl EdgeBlocks {
         all
     }
 
-    /// A greater coordinate never has a smaller step, so boxes that meet still do.
+    /// Quantizes a box. This is monotonic, so boxes that intersect still do afterwards.
     #[inline]
     fn steps(&self, Bounds { min, max }: &Bounds) -> [u8; 4] {
-        let x = |value: f64| whole_steps((value - self.origin.x) * self.scale.x, LAST_STEP) as u8;
-        let y = |value: f64| whole_steps((value - self.origin.y) * self.scale.y, LAST_STEP) as u8;
+        let x = |value: f64| quantize((value - self.origin.x) * self.scale.x, LAST_STEP) as u8;
+        let y = |value: f64| quantize((value - self.origin.y) * self.scale.y, LAST_STEP) as u8;
         [x(min.x), y(min.y), x(max.x), y(max.y)]
     }
 
     #[inline]
-    pub fn prepare(&self) {
+    pub fn prefetch(&self) {
         prefetch_start(&self.blocks);
     }
 
@@ -82,7 +83,10 @@ impl EdgeBlocks {
 #[inline]
 fn bits(mut set: u32) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
-        let lowest = (set != 0).then(|| set.trailing_zeros() as usize)?;
+        if set == 0 {
+            return None;
+        }
+        let lowest = set.trailing_zeros() as usize;
         set &= set - 1;
         Some(lowest)
     })
@@ -90,7 +94,7 @@ fn bits(mut set: u32) -> impl Iterator<Item = usize> {
 
 /// The edges of one block that may be near enough to a point.
 #[derive(Clone, Copy, Default)]
-struct Approach<'a> {
+struct NearEdges<'a> {
     vertices: &'a [Xy],
     edges: u32,
     label: u32,
@@ -98,43 +102,48 @@ struct Approach<'a> {
     limit: f64,
 }
 
-/// Many points that may be near a line, each its own. All are filtered before a vertex is read, so only the
-/// vertices that matter are asked for, and their waits for memory overlap.
+/// A batch of distance tests, each between a point and its own line. All are filtered by edge blocks first,
+/// so that only the vertices that matter are prefetched, and the cache misses overlap.
 #[derive(Default)]
-pub(crate) struct Approaches<'a> {
-    all: Vec<Approach<'a>>,
+pub(crate) struct WithinBatch<'a> {
+    all: Vec<NearEdges<'a>>,
     len: usize,
 }
 
-impl<'a> Approaches<'a> {
-    /// `false` unless `shape` is a line with blocks, and `limit` is finite and more than rounding could hide.
+impl<'a> WithinBatch<'a> {
+    /// Queues a test. Returns `false` instead unless `shape` is a line with edge blocks, and `limit` is
+    /// finite and above the rounding error.
     #[inline]
     pub fn add(&mut self, shape: &'a Shape, point: Xy, limit: f64, label: usize) -> bool {
         let is_plain = (padded(0.0, &shape.bounds)..f64::INFINITY).contains(&limit);
-        let Some(blocks) = shape.blocks_of_lines().filter(|_| is_plain) else { return false };
+        let Some(blocks) = shape.blocks_of_lines() else { return false };
+        if !is_plain {
+            return false;
+        }
         if self.all.len() < self.len + blocks.blocks.len() {
-            self.all.resize(2 * (self.len + blocks.blocks.len()), Approach::default());
+            self.all.resize(2 * (self.len + blocks.blocks.len()), NearEdges::default());
         }
         let reach = padded(limit, &shape.bounds);
-        let (all, mut len) = (&mut self.all[..], self.len);
+        let all = &mut self.all[..];
+        let mut len = self.len;
         for (first, edges) in blocks.meeting(&Bounds::at(point).expanded(reach, reach)) {
             all[len] =
-                Approach { vertices: &shape.vertices[first..], edges, label: label as u32, point, limit };
+                NearEdges { vertices: &shape.vertices[first..], edges, label: label as u32, point, limit };
             len += usize::from(edges != 0);
         }
         self.len = len;
         true
     }
 
-    /// Sets the label of each point that is at most its limit away.
+    /// Sets `is_near[label]` for each point that is within its limit.
     #[inline]
     pub fn finish(&mut self, is_near: &mut [bool]) {
         let all = &self.all[..std::mem::take(&mut self.len)];
-        for Approach { vertices, edges, .. } in all {
+        for NearEdges { vertices, edges, .. } in all {
             prefetch(vertices, edges.trailing_zeros() as usize);
             prefetch(vertices, (u32::BITS - edges.leading_zeros()) as usize);
         }
-        for &Approach { vertices, edges, label, point, limit } in all {
+        for &NearEdges { vertices, edges, label, point, limit } in all {
             let nearest =
                 |start: usize| Segment { a: vertices[start], b: vertices[start + 1] }.nearest_to(point);
             let is_near = &mut is_near[label as usize];

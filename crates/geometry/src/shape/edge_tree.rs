@@ -1,14 +1,15 @@
-//! Boxes over runs of neighbouring edges. Edges follow each other in space, so nothing is sorted.
+//! A bounding volume hierarchy over runs of consecutive edges. Consecutive edges are adjacent in space, so
+//! the edges of a path need no sorting.
 
 use std::array::from_fn;
 use std::ops::ControlFlow;
 
 use super::{Path, Shape};
-use crate::index::Curve;
+use crate::index::HilbertCurve;
 use crate::{Bounds, Xy};
 
 const FAN_OUT: usize = 8;
-/// Beyond this many paths their order in the geometry says little about where they lie.
+/// More paths than this are sorted along a Hilbert curve, since their stored order may be arbitrary.
 const UNSORTED_PATHS: usize = 16;
 
 /// The vertices from `start` to before `end`.
@@ -49,7 +50,8 @@ impl Node {
 
 #[derive(Debug)]
 pub(super) struct EdgeTree {
-    /// Measured from here, single floats are fine enough for a small shape at large coordinates.
+    /// Boxes are relative to this point, so that `f32` is precise enough for a small shape at large
+    /// coordinates.
     origin: Xy,
     runs: Vec<Run>,
     /// The nodes over the runs, then each level above them, up to one node.
@@ -60,7 +62,7 @@ impl EdgeTree {
     pub fn new(shape: &Shape) -> Self {
         let mut paths: Vec<_> = shape.paths.iter().zip(0..).collect();
         if paths.len() > UNSORTED_PATHS {
-            let curve = Curve::over(&shape.bounds);
+            let curve = HilbertCurve::over(&shape.bounds);
             let position = |path: &Path| curve.position(shape.vertices[path.start as usize]);
             // The rings of a polygon stay together, because a ray counts its crossings polygon by polygon.
             paths.sort_by_cached_key(|(path, _)| {
@@ -72,7 +74,7 @@ impl EdgeTree {
             let run = |start| Run { path, start, end: whole.end.min(start + FAN_OUT as u32 + 1) };
             runs.extend((whole.start..whole.end - 1).step_by(FAN_OUT).map(run));
         }
-        // The middle one of three, since a stray vertex would leave no digits for all the others.
+        // The median of three vertices, since an outlier as origin would cost all the others their precision.
         let usual = |ordinate: fn(Xy) -> f64| {
             let mut three =
                 [1, 2, 3].map(|quarter| ordinate(shape.vertices[shape.vertices.len() / 4 * quarter]));
@@ -104,7 +106,8 @@ impl EdgeTree {
         self.descend(self.levels.len() - 1, 0, limits, &|_| true, visit)
     }
 
-    /// Calls `visit` for each run whose box, a little enlarged, is wanted when its turn comes.
+    /// Calls `visit` for each run whose slightly enlarged box `wanted` accepts. `wanted` is evaluated lazily,
+    /// so its bound may tighten during the search.
     #[inline]
     pub fn runs_where(
         &self,
@@ -132,8 +135,10 @@ impl EdgeTree {
         while children != 0 {
             let i = children.trailing_zeros() as usize;
             children &= children - 1;
+            if !is_wanted(node.0[i]) {
+                continue;
+            }
             match level {
-                _ if !is_wanted(node.0[i]) => {}
                 0 => visit(self.runs[at * FAN_OUT + i])?,
                 _ => self.descend(level - 1, at * FAN_OUT + i, limits, is_wanted, visit)?,
             }

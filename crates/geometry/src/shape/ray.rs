@@ -1,10 +1,10 @@
-//! Locating a point by the edges that a ray from it crosses, counted for each polygon separately.
+//! Point-in-polygon by ray casting (the even-odd rule), counted separately for each polygon.
 
 use std::ops::ControlFlow;
 
 use super::Location::{self, Boundary, Exterior, Interior};
 use super::stop_if;
-use crate::segment::RayHit;
+use crate::primitives::segment::RayHit;
 
 /// Where the point lies in one polygon.
 #[derive(Clone, Copy)]

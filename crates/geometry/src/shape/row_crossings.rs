@@ -33,7 +33,7 @@ impl RowCrossings {
         self.max = (self.max.0.max(column), self.max.1.max(row));
     }
 
-    /// Shows `visit` each range of cells with an odd count, and forgets all crossings.
+    /// Calls `visit` with each range of cells with an odd count, and forgets all crossings.
     ///
     /// Closed rings cross each row an even number of times, so no range runs on into the next row.
     #[inline]

@@ -4,8 +4,8 @@ use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 
 use super::*;
-use crate::segment::RayHit;
-use crate::{Body, Vertex};
+use crate::primitives::segment::RayHit;
+use crate::{Body, Geometry, Kind, Vertex};
 
 /// Where a lattice starts, and its step. The last two are beyond the range of single floats.
 const FRAMES: [(f64, f64); 6] =
@@ -17,7 +17,8 @@ const SIDE: i32 = 32;
 fn each_case(mut check: impl FnMut(&Shape, &[Xy])) {
     let mut random = StdRng::seed_from_u64(1);
     for (case, (start, step)) in FRAMES.into_iter().cycle().take(90).enumerate() {
-        let (longest, length) = ([1, 2, 5, SIDE, 3][case % 5], random.random_range(3..250));
+        let longest = [1, 2, 5, SIDE, 3][case % 5];
+        let length = random.random_range(3..250);
         let at = |x: f64, y: f64| Xy::new(start + x * step, start + y * step);
         let ring = |_| {
             let mut place = [0; 2].map(|_| random.random_range(0..=SIDE));
@@ -99,7 +100,8 @@ fn a_ray_locates_a_point_with_and_without_the_tree() {
 fn cells_locate_a_point_as_counting_all_crossings_does() {
     let mut met = [0; 3];
     each_case(|area, points| {
-        let (mut lookups, mut found) = (Lookups::default(), vec![None; points.len()]);
+        let mut lookups = LocateBatch::default();
+        let mut found = vec![None; points.len()];
         let expected: Vec<_> = points.iter().map(|&p| by_all_crossings(area, p)).collect();
         for (label, (&p, &location)) in points.iter().zip(&expected).enumerate() {
             assert_eq!(area.locate(p), location, "{p:?} in {:?}", area.vertices);
@@ -118,14 +120,16 @@ fn cells_and_trees_miss_no_edge() {
     each_case(|area, points| {
         points.iter().take(400).for_each(|&p| _ = area.locate(p));
         for (ends, share) in points.chunks(2).take(150).zip([1.0, 0.25, 0.0625, 0.0].into_iter().cycle()) {
-            let (a, b) = (ends[0], ends[1]);
+            let a = ends[0];
+            let b = ends[1];
             let line = Segment { a, b: Xy::new(a.x + (b.x - a.x) * share, a.y + (b.y - a.y) * share) };
             let window = line.bounds();
             let near: Vec<_> = all_edges(area).filter(|edge| edge.bounds().intersects(&window)).collect();
-            let meets = |edge: &Segment| line.contact(edge) != crate::segment::Contact::Apart;
+            let meets = |edge: &Segment| line.contact(edge) != crate::primitives::segment::Contact::Apart;
             assert_eq!(area.any_edge_in(&window, meets), near.iter().any(meets), "{line:?}");
 
-            let (mut by_window, mut by_test) = (0, 0);
+            let mut by_window = 0;
+            let mut by_test = 0;
             let count = |counter: &mut usize| {
                 *counter += 1;
                 ControlFlow::Continue(())

@@ -1,6 +1,6 @@
-//! Whether two shapes share a point: the commonest question, answered at the first proof.
+//! A direct test of whether two shapes share a point, which stops at the first one found.
 
-use crate::segment::Contact;
+use crate::primitives::segment::Contact;
 use crate::shape::{Edge, Form, Location, stop_if};
 use crate::{Shape, Xy};
 

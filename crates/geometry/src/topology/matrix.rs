@@ -1,3 +1,5 @@
+//! The DE-9IM intersection matrix.
+
 use std::fmt;
 
 use crate::shape::Location;
@@ -5,21 +7,21 @@ use crate::{GeometryError, Result};
 
 /// A set of cells of the matrix.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
-pub(super) struct Cells(u16);
+pub(super) struct CellMask(u16);
 
 const fn index(first: Location, second: Location) -> usize {
     first as usize * 3 + second as usize
 }
 
-impl Cells {
-    pub const NONE: Cells = Cells(0);
+impl CellMask {
+    pub const NONE: CellMask = CellMask(0);
 
     pub const fn of(first: Location, second: Location) -> Self {
-        Cells(1 << index(first, second))
+        CellMask(1 << index(first, second))
     }
 
-    pub const fn and(self, other: Cells) -> Self {
-        Cells(self.0 | other.0)
+    pub const fn and(self, other: CellMask) -> Self {
+        CellMask(self.0 | other.0)
     }
 }
 
@@ -28,7 +30,7 @@ impl Cells {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 pub struct Matrix {
     dimensions: [Option<u8>; 9],
-    filled: Cells,
+    filled: CellMask,
 }
 
 impl Matrix {
@@ -36,7 +38,7 @@ impl Matrix {
     pub(super) fn raise(&mut self, first: Location, second: Location, dimension: u8) {
         let cell = &mut self.dimensions[index(first, second)];
         *cell = (*cell).max(Some(dimension));
-        self.filled = self.filled.and(Cells::of(first, second));
+        self.filled = self.filled.and(CellMask::of(first, second));
     }
 
     pub(super) fn get(&self, first: Location, second: Location) -> Option<u8> {
@@ -44,11 +46,11 @@ impl Matrix {
     }
 
     #[inline]
-    pub(super) fn any(&self, cells: Cells) -> bool {
+    pub(super) fn any(&self, cells: CellMask) -> bool {
         self.filled.0 & cells.0 != 0
     }
 
-    /// Whether it fits nine symbols of `T`, `F`, `*`, `0`, `1` and `2`.
+    /// Whether the matrix matches a pattern of nine symbols from `T`, `F`, `*`, `0`, `1` and `2`.
     pub fn matches(&self, pattern: &str) -> Result<bool> {
         if pattern.len() != 9 || !pattern.bytes().all(|symbol| b"TtFf*012".contains(&symbol)) {
             return Err(GeometryError::Argument(format!(

@@ -1,54 +1,60 @@
-//! A position where edges meet. One between vertices is kept as an exact fraction, and so is never rounded.
+//! The nodes of an arrangement. A crossing between vertices is stored as an exact fraction, and never
+//! rounded.
 
 use std::cmp::Ordering;
 use std::ops::{Mul, Sub};
 
 use num_bigint::BigInt;
 
-use crate::segment::{Segment, orientation};
+use crate::primitives::segment::{Segment, orientation};
 use crate::{Bounds, Xy};
 
 /// An integer times a power of two, as every float is.
-struct Exact(BigInt, i32);
+struct Dyadic {
+    mantissa: BigInt,
+    exponent: i32,
+}
 
-impl From<f64> for Exact {
+impl From<f64> for Dyadic {
     fn from(value: f64) -> Self {
-        let (exponent, fraction) =
-            ((value.to_bits() >> 52 & 0x7ff) as i32, value.to_bits() as i64 & ((1 << 52) - 1));
+        let exponent = (value.to_bits() >> 52 & 0x7ff) as i32;
+        let fraction = value.to_bits() as i64 & ((1 << 52) - 1);
         let digits = if exponent == 0 { fraction << 1 } else { fraction | 1 << 52 };
         let exponent = if digits == 0 { 0 } else { exponent - 1075 };
-        Self(BigInt::from(if value < 0.0 { -digits } else { digits }), exponent)
+        Self { mantissa: BigInt::from(if value < 0.0 { -digits } else { digits }), exponent }
     }
 }
 
-impl Sub for &Exact {
-    type Output = Exact;
+impl Sub for &Dyadic {
+    type Output = Dyadic;
 
-    fn sub(self, other: &Exact) -> Exact {
-        let exponent = self.1.min(other.1);
-        Exact((&self.0 << (self.1 - exponent)) - (&other.0 << (other.1 - exponent)), exponent)
+    fn sub(self, other: &Dyadic) -> Dyadic {
+        let exponent = self.exponent.min(other.exponent);
+        let mantissa =
+            (&self.mantissa << (self.exponent - exponent)) - (&other.mantissa << (other.exponent - exponent));
+        Dyadic { mantissa, exponent }
     }
 }
 
-impl Mul for &Exact {
-    type Output = Exact;
+impl Mul for &Dyadic {
+    type Output = Dyadic;
 
-    fn mul(self, other: &Exact) -> Exact {
-        Exact(&self.0 * &other.0, self.1 + other.1)
+    fn mul(self, other: &Dyadic) -> Dyadic {
+        Dyadic { mantissa: &self.mantissa * &other.mantissa, exponent: self.exponent + other.exponent }
     }
 }
 
-impl Exact {
+impl Dyadic {
     fn sign(&self) -> i32 {
-        self.0.cmp(&BigInt::ZERO) as i32
+        self.mantissa.cmp(&BigInt::ZERO) as i32
     }
 }
 
-fn vector(from: Xy, to: Xy) -> [Exact; 2] {
-    [&Exact::from(to.x) - &from.x.into(), &Exact::from(to.y) - &from.y.into()]
+fn vector(from: Xy, to: Xy) -> [Dyadic; 2] {
+    [&Dyadic::from(to.x) - &from.x.into(), &Dyadic::from(to.y) - &from.y.into()]
 }
 
-fn cross(a: &[Exact; 2], b: &[Exact; 2]) -> Exact {
+fn cross(a: &[Dyadic; 2], b: &[Dyadic; 2]) -> Dyadic {
     &(&a[0] * &b[1]) - &(&a[1] * &b[0])
 }
 
@@ -56,7 +62,7 @@ pub(super) struct Node {
     /// A box that holds it; just the position, if that is a vertex.
     pub bounds: Bounds,
     /// For a crossing: its x and y, and their denominator.
-    fraction: Option<([Exact; 2], Exact)>,
+    fraction: Option<([Dyadic; 2], Dyadic)>,
 }
 
 impl Node {
@@ -65,11 +71,14 @@ impl Node {
     }
 
     pub fn crossing(own: &Segment, other: &Segment) -> Self {
-        let (back, along) = (vector(own.b, own.a), vector(other.a, other.b));
-        let (share, whole) = (cross(&vector(other.a, own.a), &along), cross(&back, &along));
-        let ordinate = |start: f64, back: &Exact| &(&whole * &start.into()) - &(back * &share);
+        let back = vector(own.b, own.a);
+        let along = vector(other.a, other.b);
+        let share = cross(&vector(other.a, own.a), &along);
+        let whole = cross(&back, &along);
+        let ordinate = |start: f64, back: &Dyadic| &(&whole * &start.into()) - &(back * &share);
         let numerators = [ordinate(own.a.x, &back[0]), ordinate(own.a.y, &back[1])];
-        let (a, b) = (own.bounds(), other.bounds());
+        let a = own.bounds();
+        let b = other.bounds();
         let bounds = Bounds::new(
             a.min.x.max(b.min.x),
             a.min.y.max(b.min.y),
@@ -79,24 +88,25 @@ impl Node {
         Self { bounds, fraction: Some((numerators, whole)) }
     }
 
-    /// The way from `vertex` to a crossing, times that denominator, and the sign of the denominator.
-    fn way_from(&self, vertex: Xy) -> Option<([Exact; 2], i32)> {
+    /// For a crossing: the vector from `vertex` to it, multiplied by the denominator, and the denominator's
+    /// sign.
+    fn offset_from(&self, vertex: Xy) -> Option<([Dyadic; 2], i32)> {
         let ([x, y], whole) = self.fraction.as_ref()?;
         Some(([x - &(whole * &vertex.x.into()), y - &(whole * &vertex.y.into())], whole.sign()))
     }
 
     /// How its x and its y compare with those of `vertex`.
     pub fn compare(&self, vertex: Xy) -> [Ordering; 2] {
-        match self.way_from(vertex) {
-            Some((way, sign)) => way.map(|ordinate| (ordinate.sign() * sign).cmp(&0)),
+        match self.offset_from(vertex) {
+            Some((offset, sign)) => offset.map(|ordinate| (ordinate.sign() * sign).cmp(&0)),
             None => [self.bounds.min.x.total_cmp(&vertex.x), self.bounds.min.y.total_cmp(&vertex.y)],
         }
     }
 
     /// As [`orientation`].
     pub fn side_of(&self, edge: &Segment) -> i32 {
-        match self.way_from(edge.a) {
-            Some((way, sign)) => cross(&vector(edge.a, edge.b), &way).sign() * sign,
+        match self.offset_from(edge.a) {
+            Some((offset, sign)) => cross(&vector(edge.a, edge.b), &offset).sign() * sign,
             None => orientation(edge.a, edge.b, self.bounds.min),
         }
     }

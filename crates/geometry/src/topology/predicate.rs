@@ -1,15 +1,8 @@
-//! Exact predicates, as the OGC defines them on the nine intersections of two geometries.
+//! The named predicates, and the cells of the DE-9IM matrix that each requires or forbids.
 
-mod intersects;
-mod matrix;
-mod mixed;
-mod node;
-mod relate;
-mod star;
-
-pub(crate) use self::intersects::{intersects, meets_point};
-use self::matrix::Cells;
-pub use self::matrix::Matrix;
+use super::intersects::intersects;
+use super::matrix::{CellMask, Matrix};
+use super::{dimension, relate};
 use crate::shape::Location::{Boundary, Exterior, Interior};
 use crate::shape::{Form, Location};
 use crate::{Bounds, Shape};
@@ -42,13 +35,13 @@ pub enum Predicate {
     Equals,
 }
 
-const INTERIORS: Cells = Cells::of(Interior, Interior);
-const FIRST_OUTSIDE: Cells = Cells::of(Interior, Exterior).and(Cells::of(Boundary, Exterior));
-const SECOND_OUTSIDE: Cells = Cells::of(Exterior, Interior).and(Cells::of(Exterior, Boundary));
-const SHARED: Cells = INTERIORS
-    .and(Cells::of(Interior, Boundary))
-    .and(Cells::of(Boundary, Interior))
-    .and(Cells::of(Boundary, Boundary));
+const INTERIORS: CellMask = CellMask::of(Interior, Interior);
+const FIRST_OUTSIDE: CellMask = CellMask::of(Interior, Exterior).and(CellMask::of(Boundary, Exterior));
+const SECOND_OUTSIDE: CellMask = CellMask::of(Exterior, Interior).and(CellMask::of(Exterior, Boundary));
+const SHARED: CellMask = INTERIORS
+    .and(CellMask::of(Interior, Boundary))
+    .and(CellMask::of(Boundary, Interior))
+    .and(CellMask::of(Boundary, Boundary));
 
 impl Predicate {
     /// Every predicate.
@@ -117,7 +110,7 @@ impl Predicate {
         }
     }
 
-    /// Whether it holds from lines or an area to a point at `location` in them.
+    /// Evaluates the predicate between lines or an area (first) and a point at `location` in them (second).
     #[inline]
     pub(crate) fn holds_for_point_at(self, location: Location) -> bool {
         match self {
@@ -129,7 +122,8 @@ impl Predicate {
         }
     }
 
-    /// Whether its answer from an area to a point at `location` is also that to any shape through the point.
+    /// Whether one vertex at `location` in an area decides the predicate for the whole shape that it belongs
+    /// to.
     #[inline]
     pub(crate) fn is_settled_by_point_at(self, location: Location) -> bool {
         match self {
@@ -139,15 +133,15 @@ impl Predicate {
         }
     }
 
-    /// The intersections of which any one refutes it.
-    fn forbidden(self) -> Cells {
+    /// The cells of the matrix that must be empty for the predicate to hold.
+    fn forbidden(self) -> CellMask {
         match self {
             Self::Contains | Self::Covers => SECOND_OUTSIDE,
             Self::Within | Self::CoveredBy => FIRST_OUTSIDE,
             Self::Equals => FIRST_OUTSIDE.and(SECOND_OUTSIDE),
             Self::Touches => INTERIORS,
             Self::Disjoint => SHARED,
-            _ => Cells::NONE,
+            _ => CellMask::NONE,
         }
     }
 
@@ -166,16 +160,5 @@ impl Predicate {
                 a == b && share && a_sticks_out && b_sticks_out
             }
         }
-    }
-}
-
-fn dimension(shape: &Shape) -> Form {
-    shape.members.iter().map(|member| member.form).max().unwrap_or(shape.form)
-}
-
-impl Shape {
-    /// The whole matrix of intersections from this shape to `other`.
-    pub fn relate(&self, other: &Shape) -> Matrix {
-        relate::relate(self, other, Cells::NONE)
     }
 }

@@ -1,17 +1,22 @@
-//! The matrix of intersections, from orientation tests on the input vertices alone.
+//! The relate operation: computing the DE-9IM matrix from orientation tests on the input vertices alone.
 //!
-//! Each shape's edges are traced through the other shape. Where they meet at a vertex, the edges
-//! around it say where the next stretch lies. Where they cross between vertices, the crossing has
-//! the interior on one side and the exterior on the other. No point is ever constructed, so
-//! nothing is rounded.
+//! Each shape's edges are traced through the other shape. *Nodes*, the points where the shapes meet, cut an
+//! edge into *stretches*, each of which lies wholly in the other's interior, boundary or exterior. Every node
+//! and stretch fills cells of the matrix:
+//!
+//! - At a node that is a vertex, the edges around it determine where the next stretch lies.
+//! - At a proper crossing of an area's edge, one stretch is in the interior and the other in the exterior.
+//! - A path without nodes lies where its first vertex does.
+//!
+//! No intersection point is ever constructed, so nothing is rounded.
 
 use std::cell::RefCell;
 use std::ops::ControlFlow::{self, Continue};
 
-use super::matrix::{Cells, Matrix};
+use super::matrix::{CellMask, Matrix};
 use super::mixed::relate_mixed;
-use super::star::{Stretch, departure};
-use crate::segment::{Contact, Segment};
+use super::star::{EdgeLocation, departure};
+use crate::primitives::segment::{Contact, Segment};
 use crate::shape::Location::{Boundary, Exterior, Interior};
 use crate::shape::{Edge, Form, Location, stop_if};
 use crate::{Shape, Xy};
@@ -29,10 +34,10 @@ thread_local! {
     static SCRATCH: RefCell<Scratch> = RefCell::default();
 }
 
-/// The matrix from `a` to `b`. It is left incomplete once any cell of `enough` is filled.
-pub(super) fn relate(a: &Shape, b: &Shape, enough: Cells) -> Matrix {
+/// The matrix from `a` to `b`. It is left incomplete once any cell of `stop_at` is filled.
+pub(super) fn relate(a: &Shape, b: &Shape, stop_at: CellMask) -> Matrix {
     if a.form == Form::Mixed || b.form == Form::Mixed {
-        return relate_mixed(a, b, enough);
+        return relate_mixed(a, b, stop_at);
     }
     let mut matrix = Matrix::default();
     matrix.raise(Exterior, Exterior, 2);
@@ -43,24 +48,26 @@ pub(super) fn relate(a: &Shape, b: &Shape, enough: Cells) -> Matrix {
     }
     SCRATCH.with_borrow_mut(|scratch| {
         let _ = order.into_iter().try_for_each(|(own, other, swapped)| {
-            Trace { own, other, swapped, enough, matrix: &mut matrix, border: None }.run(scratch)
+            EdgeTracer { own, other, swapped, stop_at, matrix: &mut matrix, shared_boundary: None }
+                .run(scratch)
         });
     });
     matrix
 }
 
-struct Trace<'a> {
+struct EdgeTracer<'a> {
     own: &'a Shape,
     other: &'a Shape,
     swapped: bool,
-    enough: Cells,
+    stop_at: CellMask,
     matrix: &'a mut Matrix,
-    border: Option<Border>,
+    shared_boundary: Option<SharedBoundary>,
 }
 
-/// Where the last edge of an area ended, if it was also an edge of the other area.
+/// The position in both rings after an edge that two areas share, from which a shared boundary is followed
+/// without searching.
 #[derive(Clone, Copy)]
-struct Border {
+struct SharedBoundary {
     own_vertex: u32,
     path: u32,
     vertex: u32,
@@ -68,47 +75,48 @@ struct Border {
     step: i32,
 }
 
-impl Trace<'_> {
+impl EdgeTracer<'_> {
     #[inline]
-    fn note(&mut self, own: Location, other: Location, dimension: u8) -> ControlFlow<()> {
+    fn record(&mut self, own: Location, other: Location, dimension: u8) -> ControlFlow<()> {
         let (first, second) = if self.swapped { (other, own) } else { (own, other) };
         self.matrix.raise(first, second, dimension);
-        stop_if(self.matrix.any(self.enough))
+        stop_if(self.matrix.any(self.stop_at))
     }
 
     fn run(&mut self, scratch: &mut Scratch) -> ControlFlow<()> {
-        let (own, other) = (self.own, self.other);
+        let own = self.own;
+        let other = self.other;
         if own.form <= Form::Points {
-            return own.starts().try_for_each(|point| self.note(Interior, other.locate(point), 0));
+            return own.starts().try_for_each(|point| self.record(Interior, other.locate(point), 0));
         }
         for &end in own.line_ends() {
-            self.note(Boundary, other.locate(end), 0)?;
+            self.record(Boundary, other.locate(end), 0)?;
         }
         if other.form <= Form::Points {
-            return self.stretch_at(Exterior);
+            return self.record_edge_at(Exterior);
         }
         if let Some(location) = other.locate_box(&own.bounds) {
-            return self.stretch_at(location);
+            return self.record_edge_at(location);
         }
         if own.form == Form::Area && other.form == Form::Lines {
-            self.note(Interior, Exterior, 2)?;
+            self.record(Interior, Exterior, 2)?;
         }
         if !other.bounds.covers(&own.bounds) {
-            self.stretch_at(Exterior)?;
+            self.record_edge_at(Exterior)?;
         }
         own.edges_in(&other.bounds, |edge| self.edge(&edge, scratch))
     }
 
     /// Records that a stretch of an own edge lies in the other's interior or exterior.
-    fn stretch_at(&mut self, location: Location) -> ControlFlow<()> {
+    fn record_edge_at(&mut self, location: Location) -> ControlFlow<()> {
         if self.own.form == Form::Lines {
-            return self.note(Interior, location, 1);
+            return self.record(Interior, location, 1);
         }
-        self.note(Boundary, location, 1)?;
+        self.record(Boundary, location, 1)?;
         if location == Exterior || self.other.form == Form::Area {
             // A ring has its area on one side and the exterior on the other.
-            self.note(Interior, location, 2)?;
-            self.note(Exterior, location, 2)?;
+            self.record(Interior, location, 2)?;
+            self.record(Exterior, location, 2)?;
         }
         Continue(())
     }
@@ -118,34 +126,36 @@ impl Trace<'_> {
         if segment.a == segment.b {
             return Continue(());
         }
-        // Neighbours share long runs of edges, of which the first says all that there is to say.
-        if let Some(last) = self.border.take().filter(|last| last.own_vertex == edge.start)
+        // Adjacent polygons share long runs of edges. Only the first edge of a run adds to the matrix.
+        if let Some(last) = self.shared_boundary.take().filter(|last| last.own_vertex == edge.start)
             && let vertex = last.vertex.wrapping_add_signed(last.step)
             && self.other.vertex_on(last.path, vertex) == Some(segment.b)
         {
-            self.border = Some(Border { own_vertex: edge.start + 1, vertex, ..last });
+            self.shared_boundary = Some(SharedBoundary { own_vertex: edge.start + 1, vertex, ..last });
             return Continue(());
         }
         self.find_contacts(&segment, scratch);
         let areas = self.own.form == Form::Area && self.other.form == Form::Area;
-        self.border = scratch.met.iter().filter(|_| areas).find_map(|(met, _)| {
-            let (vertex, step) = match (met.segment.a, met.segment.b) {
-                ends if ends == (segment.a, segment.b) => (met.start + 1, 1),
-                ends if ends == (segment.b, segment.a) => (met.start, -1),
-                _ => return None,
-            };
-            Some(Border { own_vertex: edge.start + 1, path: met.path, vertex, step })
-        });
+        if areas {
+            self.shared_boundary = scratch.met.iter().find_map(|(met, _)| {
+                let (vertex, step) = match (met.segment.a, met.segment.b) {
+                    ends if ends == (segment.a, segment.b) => (met.start + 1, 1),
+                    ends if ends == (segment.b, segment.a) => (met.start, -1),
+                    _ => return None,
+                };
+                Some(SharedBoundary { own_vertex: edge.start + 1, path: met.path, vertex, step })
+            });
+        }
         if scratch.met.is_empty() {
             // A later edge continues a stretch that a node or the path's start has located.
             return match self.other.form {
-                Form::Area if edge.is_first => self.stretch_at(self.other.locate(segment.a)),
+                Form::Area if edge.is_first => self.record_edge_at(self.other.locate(segment.a)),
                 Form::Area => Continue(()),
-                _ => self.stretch_at(Exterior),
+                _ => self.record_edge_at(Exterior),
             };
         }
         for &node in &scratch.nodes {
-            self.note(self.own.location_on_edge(node), self.other.location_on_edge(node), 0)?;
+            self.record(self.own.location_on_edge(node), self.other.location_on_edge(node), 0)?;
         }
         for (crossed, _) in scratch.met.iter().filter(|(_, contact)| *contact == Contact::Crossing) {
             if !scratch.nodes.iter().any(|&node| crossed.segment.holds(node)) {
@@ -180,15 +190,16 @@ impl Trace<'_> {
     fn crossing(&mut self, own: &Segment, other: &Segment) -> ControlFlow<()> {
         let edge_location = |shape: &Shape| if shape.form == Form::Area { Boundary } else { Interior };
         // A different line of the own shape may end exactly there.
-        let (ends, window) = (self.own.line_ends(), own.bounds());
+        let ends = self.own.line_ends();
+        let window = own.bounds();
         let ends = &ends[ends.partition_point(|end| end.x < window.min.x)..];
         if !ends.iter().take_while(|end| end.x <= window.max.x).any(|&end| own.holds(end) && other.holds(end))
         {
-            self.note(edge_location(self.own), edge_location(self.other), 0)?;
+            self.record(edge_location(self.own), edge_location(self.other), 0)?;
         }
         if self.other.form == Form::Area {
-            self.stretch_at(Interior)?;
-            self.stretch_at(Exterior)?;
+            self.record_edge_at(Interior)?;
+            self.record_edge_at(Exterior)?;
         }
         Continue(())
     }
@@ -207,18 +218,18 @@ impl Trace<'_> {
                     towards,
                     through.map(|(met, _)| (met.segment, other.interior_on_left(met.path))),
                 ) {
-                    Stretch::Inside => self.stretch_at(Interior)?,
-                    Stretch::Outside => self.stretch_at(Exterior)?,
-                    Stretch::Along { .. } if self.own.form == Form::Lines => {
-                        self.note(Interior, Boundary, 1)?
+                    EdgeLocation::Inside => self.record_edge_at(Interior)?,
+                    EdgeLocation::Outside => self.record_edge_at(Exterior)?,
+                    EdgeLocation::Along { .. } if self.own.form == Form::Lines => {
+                        self.record(Interior, Boundary, 1)?
                     }
-                    Stretch::Along { interior_on_left } => {
-                        self.note(Boundary, Boundary, 1)?;
+                    EdgeLocation::Along { interior_on_left } => {
+                        self.record(Boundary, Boundary, 1)?;
                         if interior_on_left == (self.own.interior_on_left(edge.path) == forwards) {
-                            self.note(Interior, Interior, 2)?;
+                            self.record(Interior, Interior, 2)?;
                         } else {
-                            self.note(Interior, Exterior, 2)?;
-                            self.note(Exterior, Interior, 2)?;
+                            self.record(Interior, Exterior, 2)?;
+                            self.record(Exterior, Interior, 2)?;
                         }
                     }
                 }
@@ -244,7 +255,7 @@ impl Trace<'_> {
         overlaps.retain(|(from, to)| from != to && from.order(&end).is_lt() && to.order(&start).is_gt());
         overlaps.sort_unstable_by(|a, b| a.0.order(&b.0));
         if !overlaps.is_empty() {
-            self.stretch_at(Interior)?;
+            self.record_edge_at(Interior)?;
         }
         let mut covered_to = start;
         for (from, to) in overlaps.iter() {
@@ -252,6 +263,6 @@ impl Trace<'_> {
                 covered_to = *to;
             }
         }
-        if covered_to.order(&end).is_lt() { self.stretch_at(Exterior) } else { Continue(()) }
+        if covered_to.order(&end).is_lt() { self.record_edge_at(Exterior) } else { Continue(()) }
     }
 }

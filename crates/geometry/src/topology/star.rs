@@ -1,11 +1,11 @@
-//! The edges of an area that meet at one position, and what lies between them.
+//! The edge star: the edges of an area that meet at one node, and the wedges between them.
 
 use crate::Xy;
-use crate::segment::{Segment, orientation};
+use crate::primitives::segment::{Segment, orientation};
 
 /// Where a stretch of an edge lies with respect to an area.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Stretch {
+pub(super) enum EdgeLocation {
     Inside,
     Outside,
     /// On its boundary, with the interior on this side of the direction of travel.
@@ -14,11 +14,11 @@ pub(super) enum Stretch {
     },
 }
 
-/// Finds where the way from `node` to `towards` starts out, among an area's edges through `node`.
+/// Locates the start of the segment from `node` to `towards`, given an area's edges through `node`.
 ///
-/// Each edge comes with whether the interior is on its left. The way lies in the wedge that ends
-/// at the first ray met when turning anticlockwise, so it is on that ray's right.
-pub(super) fn departure(node: Xy, towards: Xy, edges: impl Iterator<Item = (Segment, bool)>) -> Stretch {
+/// Each edge comes with whether the interior is on its left. The segment lies in the wedge that ends at the
+/// first edge met when turning anticlockwise, so it is on that edge's right.
+pub(super) fn departure(node: Xy, towards: Xy, edges: impl Iterator<Item = (Segment, bool)>) -> EdgeLocation {
     let mut first: Option<(Xy, i32, bool)> = None;
     for (edge, left) in edges {
         for (tip, interior_on_left) in [(edge.b, left), (edge.a, !left)] {
@@ -27,7 +27,7 @@ pub(super) fn departure(node: Xy, towards: Xy, edges: impl Iterator<Item = (Segm
             }
             let side = orientation(node, towards, tip);
             if side == 0 && node.order(&tip) == node.order(&towards) {
-                return Stretch::Along { interior_on_left };
+                return EdgeLocation::Along { interior_on_left };
             }
             // Turning anticlockwise meets the left half-plane, the opposite ray, then the right.
             let sooner = first.is_none_or(|(best, best_side, _)| {
@@ -39,7 +39,7 @@ pub(super) fn departure(node: Xy, towards: Xy, edges: impl Iterator<Item = (Segm
         }
     }
     match first {
-        Some((_, _, false)) => Stretch::Inside,
-        _ => Stretch::Outside,
+        Some((_, _, false)) => EdgeLocation::Inside,
+        _ => EdgeLocation::Outside,
     }
 }

@@ -40,8 +40,8 @@ fn matrix(a: &Geometry, b: &Geometry) -> String {
 /// One layer for each side, so that each shape is asked often enough to build its tree and cells.
 fn compare_all_pairs(first: &[Geometry], second: &[Geometry]) {
     let [a, b] = [first, second].map(|side| layer(&side.iter().cloned().map(Some).collect::<Vec<_>>()));
-    let (mut tester, second_in_geos) =
-        (PairTester::default(), second.iter().map(in_geos).collect::<Vec<_>>());
+    let mut tester = PairTester::default();
+    let second_in_geos = second.iter().map(in_geos).collect::<Vec<_>>();
     for (i, own) in first.iter().enumerate() {
         let own_in_geos = in_geos(own);
         for (j, (other, other_in_geos)) in second.iter().zip(&second_in_geos).enumerate() {
@@ -53,10 +53,8 @@ fn compare_all_pairs(first: &[Geometry], second: &[Geometry]) {
                     "{predicate:?} from {own} to {other}"
                 );
             }
-            let (ours, theirs) = (
-                tester.distance(Metric::Planar, (&a, i), (&b, j)).unwrap().unwrap(),
-                own_in_geos.distance(other_in_geos).unwrap(),
-            );
+            let ours = tester.distance(Metric::Planar, (&a, i), (&b, j)).unwrap().unwrap();
+            let theirs = own_in_geos.distance(other_in_geos).unwrap();
             assert!(
                 (ours - theirs).abs() <= 1e-9 * theirs.max(1.0),
                 "{ours} for {theirs} from {own} to {other}"
@@ -76,10 +74,12 @@ fn predicates_and_distances_of_shapes_that_mostly_touch() {
 fn whole_matrices() {
     let mut shapes = Shapes::seeded(2);
     for _ in 0..30_000 {
-        let (a, b) = (shapes.on_lattice(), shapes.on_lattice());
+        let a = shapes.on_lattice();
+        let b = shapes.on_lattice();
         // GEOS's own matrix is unreliable where a line runs back over itself.
         if [&a, &b].iter().all(|geometry| in_geos(geometry).is_simple().unwrap()) {
-            let (ours, theirs) = (matrix(&a, &b), in_geos(&a).relate(&in_geos(&b)).unwrap());
+            let ours = matrix(&a, &b);
+            let theirs = in_geos(&a).relate(&in_geos(&b)).unwrap();
             assert!(ours == theirs || is_misjudged_by_geos(&a, &b), "{ours} for {theirs}: {a} and {b}");
         }
     }
@@ -92,7 +92,8 @@ fn points_on_and_one_float_off_the_edges_of_prepared_polygons() {
         let star = shapes.star(centre, radius, 60);
         let mut points: Vec<Xy> = (0..1500).map(|_| shapes.point_in(&star.body.bounds())).collect();
         for ends in star.body.paths().into_iter().flat_map(|ring| ring.windows(2)) {
-            let (a, middle) = (ends[0].xy(), Bounds::between(ends[0].xy(), ends[1].xy()).centre());
+            let a = ends[0].xy();
+            let middle = Bounds::between(ends[0].xy(), ends[1].xy()).centre();
             points.extend(
                 [a, middle]
                     .into_iter()
@@ -106,7 +107,8 @@ fn points_on_and_one_float_off_the_edges_of_prepared_polygons() {
 
 #[test]
 fn a_point_is_within_exactly_its_distance_of_a_shape_of_any_size() {
-    let (mut shapes, mut tester) = (Shapes::seeded(6), PairTester::default());
+    let mut shapes = Shapes::seeded(6);
+    let mut tester = PairTester::default();
     for (centre, radius) in [(Xy::new(0.0, 0.0), 1.0), (Xy::new(565_000.3, 5_933_000.7), 0.01)] {
         for vertices in [3, 7, 8, 15, 40, 200, 300] {
             let area = shapes.star(centre, radius, vertices);
@@ -116,12 +118,14 @@ fn a_point_is_within_exactly_its_distance_of_a_shape_of_any_size() {
                 .map(|i| Xy::new(centre.x + radius * i as f64 / vertices as f64, centre.y).into());
             let around = area.body.bounds().expanded(radius / 4.0, radius / 4.0);
             for shape in [area, lines, Geometry::flat(Body::Line(level.collect()))] {
-                let (prepared, theirs) = (layer(&[Some(shape.clone())]), in_geos(&shape));
+                let prepared = layer(&[Some(shape.clone())]);
+                let theirs = in_geos(&shape);
                 for point in (0..150).map(|_| shapes.point_in(&around)).map(|at| Geometry::point(at.x, at.y))
                 {
-                    let (expected, point) =
-                        (theirs.distance(&in_geos(&point)).unwrap(), layer(&[Some(point)]));
-                    let (a, b) = ((&point, 0), (&prepared, 0));
+                    let expected = theirs.distance(&in_geos(&point)).unwrap();
+                    let point = layer(&[Some(point)]);
+                    let a = (&point, 0);
+                    let b = (&prepared, 0);
                     let distance = tester.distance(Metric::Planar, a, b).unwrap().unwrap();
                     assert!((distance - expected).abs() < 1e-8, "{distance} for {expected}");
                     assert!(tester.within(Metric::Planar, a, b, distance).unwrap());
@@ -137,8 +141,8 @@ fn small_shapes_against_large_prepared_ones() {
     let mut shapes = Shapes::seeded(4);
     let large: Vec<_> = (0..3).map(|_| shapes.star(Xy::new(0.0, 0.0), 10.0, 200)).collect();
     let small = |_| {
-        let (centre, radius) =
-            (shapes.point_in(&Bounds::new(-11.0, -11.0, 11.0, 11.0)), shapes.0.random_range(0.01..2.0));
+        let centre = shapes.point_in(&Bounds::new(-11.0, -11.0, 11.0, 11.0));
+        let radius = shapes.0.random_range(0.01..2.0);
         let star = shapes.star(centre, radius, 8);
         if shapes.0.random() { Geometry::flat(Body::Line(star.body.paths()[0][..5].to_vec())) } else { star }
     };
@@ -155,10 +159,12 @@ fn collections_meet_and_lie_apart() {
         Some(Geometry::flat(Body::Multi(Kind::GeometryCollection, members)))
     };
     let all: Vec<_> = (0..60).map(collection).collect();
-    let (own, mut tester) = (layer(&all), PairTester::default());
+    let own = layer(&all);
+    let mut tester = PairTester::default();
     let theirs: Vec<_> = all.iter().flatten().map(in_geos).collect();
     for (i, j) in (0..all.len()).flat_map(|i| (0..i).map(move |j| (i, j))) {
-        let (a, b) = ((&own, i), (&own, j));
+        let a = (&own, i);
+        let b = (&own, j);
         assert_eq!(
             tester.holds(Predicate::Intersects, a, b).unwrap(),
             theirs[i].intersects(&theirs[j]).unwrap()

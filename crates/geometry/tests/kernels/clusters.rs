@@ -12,7 +12,8 @@ fn check(column: &[Option<Geometry>], (eps, min_points, metric): (f64, usize, Me
         (groups > 1).then(|| (0..column.len()).map(|row| Band::new((row % groups) as u32, 0, 0)).collect());
     let labels = Dbscan::new(eps, min_points, metric).unwrap().run(side, &|| false).unwrap();
 
-    let (all, mut tester) = (layer(column), PairTester::default());
+    let all = layer(column);
+    let mut tester = PairTester::default();
     let mut near = |i: usize, j: usize| {
         column[i].is_some()
             && column[j].is_some()
@@ -22,7 +23,8 @@ fn check(column: &[Option<Geometry>], (eps, min_points, metric): (f64, usize, Me
     let neighbours: Vec<Vec<usize>> =
         (0..column.len()).map(|i| (0..column.len()).filter(|&j| near(i, j)).collect()).collect();
     let is_core = |i: usize| neighbours[i].len() >= min_points;
-    let (mut reached, mut used) = (vec![false; column.len()], std::collections::HashSet::new());
+    let mut reached = vec![false; column.len()];
+    let mut used = std::collections::HashSet::new();
     for start in (0..column.len()).filter(|&i| is_core(i)) {
         let mut open = vec![start];
         assert!(
@@ -51,9 +53,8 @@ fn check(column: &[Option<Geometry>], (eps, min_points, metric): (f64, usize, Me
 fn points_at_exactly_eps_with_duplicates_and_nulls() {
     let mut shapes = Shapes::seeded(20);
     let point = |i: usize| {
-        Some(shapes.point_in(&Bounds::new(0., 0., 110., 110.)))
-            .filter(|_| !i.is_multiple_of(50))
-            .map(|p| Geometry::point(p.x.round(), p.y.round()))
+        let p = shapes.point_in(&Bounds::new(0., 0., 110., 110.));
+        if i.is_multiple_of(50) { None } else { Some(Geometry::point(p.x.round(), p.y.round())) }
     };
     let column: Vec<_> = (0..2600).map(point).collect();
     for (eps, min_points, groups) in [(2.0, 4, 1), (5.0, 21, 1), (3.0, 3, 3), (0.0, 2, 1), (1.0, 1, 1)] {
@@ -71,7 +72,8 @@ fn other_geometries_and_metres() {
 #[test]
 fn it_can_be_cancelled_by_cells_and_by_pairs() {
     for shape in [Geometry::point(0.0, 0.0), Geometry::rectangle(&Bounds::new(0.0, 0.0, 1.0, 1.0))] {
-        let (dbscan, side) = (Dbscan::new(1.0, 1, Metric::Planar).unwrap(), Side::new(layer(&[Some(shape)])));
+        let dbscan = Dbscan::new(1.0, 1, Metric::Planar).unwrap();
+        let side = Side::new(layer(&[Some(shape)]));
         assert_eq!(dbscan.run(side, &|| true), Err(GeometryError::Cancelled));
     }
 }

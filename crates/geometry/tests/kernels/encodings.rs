@@ -20,8 +20,10 @@ fn every_type_survives_every_encoding() {
     for text in SAMPLES {
         let geometry: Geometry = text.parse().unwrap();
         assert_eq!(geometry.to_string(), text);
-        let (mut ewkb, mut canonical, mut ewkt, mut json) =
-            (Vec::new(), Vec::new(), String::new(), String::new());
+        let mut ewkb = Vec::new();
+        let mut canonical = Vec::new();
+        let mut ewkt = String::new();
+        let mut json = String::new();
         wkb::write_extended(&geometry, Some(3857), &mut ewkb);
         assert_eq!(wkb::canonicalize(&ewkb, &mut canonical).unwrap(), Some(3857));
         assert_eq!(canonical, geometry.to_wkb());

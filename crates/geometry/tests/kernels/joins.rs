@@ -11,7 +11,8 @@ pub fn joined(probe: &Side, indexed: Side, condition: Condition) -> Vec<(usize, 
 }
 
 pub fn all_pairs(matcher: &Matcher, probe: &Side) -> Vec<(usize, usize)> {
-    let (mut rows, mut all) = (0..probe.layer.len(), Vec::new());
+    let mut rows = 0..probe.layer.len();
+    let mut all = Vec::new();
     while !rows.is_empty() {
         let pairs = matcher.next_pairs(probe, &mut rows).unwrap();
         all.extend(pairs.probes.iter().zip(&pairs.matches).map(|(&i, &j)| (i as usize, j as usize)));
@@ -61,8 +62,11 @@ pub fn on_globe(shapes: &mut Shapes, rows: usize) -> Vec<Option<Geometry>> {
 #[test]
 fn each_predicate_gives_each_pair_once() {
     let mut shapes = Shapes::seeded(10);
-    let (a, b) = (shapes.column(200), shapes.column(300));
-    let (probe, indexed, mut tester) = (side(&a), side(&b), PairTester::default());
+    let a = shapes.column(200);
+    let b = shapes.column(300);
+    let probe = side(&a);
+    let indexed = side(&b);
+    let mut tester = PairTester::default();
     for &predicate in Predicate::ALL {
         let expected = all_pairs_where(&probe, &indexed, |i, j| {
             tester.holds(predicate, (&probe.layer, i), (&indexed.layer, j)).unwrap()
@@ -85,9 +89,11 @@ fn collections_whose_members_lie_far_apart_are_found_once() {
             .map(|_| Some(Geometry::flat(Body::Multi(kind, (0..members).map(&mut member).collect()))))
             .collect()
     };
-    let (a, b) = ([scattered(30, 3), scattered(60, 1)].concat(), scattered(50, 4));
-    let (probe, indexed, mut tester) =
-        (side(&[a, b[..2].to_vec()].concat()), side(&b), PairTester::default());
+    let a = [scattered(30, 3), scattered(60, 1)].concat();
+    let b = scattered(50, 4);
+    let probe = side(&[a, b[..2].to_vec()].concat());
+    let indexed = side(&b);
+    let mut tester = PairTester::default();
     for predicate in [Predicate::Intersects, Predicate::Within, Predicate::Disjoint, Predicate::Equals] {
         let expected = all_pairs_where(&probe, &indexed, |i, j| {
             tester.holds(predicate, (&probe.layer, i), (&indexed.layer, j)).unwrap()
@@ -110,15 +116,14 @@ fn boxes_that_are_even_crowded_huge_or_closer_than_an_f32() {
     for (spread, rows) in spreads.into_iter().zip([70_000, 3000, 3000, 3000]) {
         let mut boxes = |rows: usize| -> Vec<Bounds> {
             let one = |i: usize| {
-                let (at, size) = (
-                    shapes.point_in(&Bounds::new(0., 0., 1., 1.)),
-                    if i.is_multiple_of(500) { 0.5 } else { 0.01 },
-                );
+                let at = shapes.point_in(&Bounds::new(0., 0., 1., 1.));
+                let size = if i.is_multiple_of(500) { 0.5 } else { 0.01 };
                 Bounds::new(spread(at.x), spread(at.y), spread(at.x + size), spread(at.y + size))
             };
             (0..rows).map(one).collect()
         };
-        let (a, b) = (boxes(150), boxes(rows));
+        let a = boxes(150);
+        let b = boxes(rows);
         let [probe, indexed, again] =
             [&a, &b, &b].map(|all| side(&all.iter().map(Geometry::rectangle).map(Some).collect::<Vec<_>>()));
         assert_eq!(
@@ -149,8 +154,11 @@ fn distances_in_each_metric_from_either_side() {
                     })
                     .collect()
             };
-            let (own, others) = (reaches(a.len(), per_row[0]), reaches(b.len(), per_row[1]));
-            let (mut probe, mut indexed, mut tester) = (side(&a), side(&b), PairTester::default());
+            let own = reaches(a.len(), per_row[0]);
+            let others = reaches(b.len(), per_row[1]);
+            let mut probe = side(&a);
+            let mut indexed = side(&b);
+            let mut tester = PairTester::default();
             probe.reach = if per_row[0] { Reach::PerRow(own.clone()) } else { Reach::Constant(unit) };
             indexed.reach = if per_row[1] { Reach::PerRow(others.clone()) } else { Reach::Constant(unit) };
             let expected = all_pairs_where(&probe, &indexed, |i, j| {
@@ -171,24 +179,33 @@ fn distances_in_each_metric_from_either_side() {
 #[test]
 fn bands_of_any_width_prune_exactly() {
     let mut shapes = Shapes::seeded(13);
-    let (a, b) = (shapes.column(150), shapes.column(3000));
+    let a = shapes.column(150);
+    let b = shapes.column(3000);
     let usual = [(1, 5), (1, 2000), (3, 100), (400, 5000)].map(|(keys, longest)| (keys, longest, false));
     for (keys, longest, has_extremes) in usual.into_iter().chain([(1, 700, true), (2, 5, true)]) {
         let mut bands = |rows: usize| -> Vec<Band> {
             let one = |i: usize| {
-                let (key, low) = (shapes.0.random_range(0..keys), shapes.0.random_range(-1000..1000));
+                let key = shapes.0.random_range(0..keys);
+                let low = shapes.0.random_range(-1000..1000);
                 let high = low + shapes.0.random_range(-2..longest);
                 let extremes =
                     [(i64::MIN, high), (low, i64::MAX), (i64::MIN, i64::MIN), (i64::MAX, i64::MAX)];
-                let (low, high) = *extremes.get(i % 40).filter(|_| has_extremes).unwrap_or(&(low, high));
+                let (low, high) = match extremes.get(i % 40) {
+                    Some(&extreme) if has_extremes => extreme,
+                    _ => (low, high),
+                };
                 Band::new(0, low, high).with_key((!i.is_multiple_of(31)).then_some(key))
             };
             (0..rows).map(one).collect()
         };
-        let (own, others) = (bands(a.len()), bands(b.len()));
+        let own = bands(a.len());
+        let others = bands(b.len());
         for predicate in [Predicate::Intersects, Predicate::Disjoint] {
-            let (mut probe, mut indexed, mut tester) = (side(&a), side(&b), PairTester::default());
-            (probe.bands, indexed.bands) = (Some(own.clone()), Some(others.clone()));
+            let mut probe = side(&a);
+            let mut indexed = side(&b);
+            let mut tester = PairTester::default();
+            probe.bands = Some(own.clone());
+            indexed.bands = Some(others.clone());
             let expected = all_pairs_where(&probe, &indexed, |i, j| {
                 own[i].overlaps(&others[j])
                     && tester.holds(predicate, (&probe.layer, i), (&indexed.layer, j)).unwrap()
@@ -233,7 +250,8 @@ fn many_probes_with_bands_find_the_same_pairs_however_dense() {
 /// On a lattice of places and times, so that many pairs lie at the very limit of either.
 #[test]
 fn points_near_in_space_and_time_are_found_once() {
-    let (mut shapes, near) = (Shapes::seeded(16), Condition::Near { metric: Metric::Planar, strict: false });
+    let mut shapes = Shapes::seeded(16);
+    let near = Condition::Near { metric: Metric::Planar, strict: false };
     // The indexed rows, the side of their square, their keys, their last time, and each side's longest band.
     let cases = [
         (70_000, 400, 1, 1000, [100, 1]),
@@ -249,10 +267,14 @@ fn points_near_in_space_and_time_are_found_once() {
             let mut table = |rows: usize, longest: i64, are_points: bool| -> (Vec<_>, Vec<_>) {
                 let one = |i: usize| {
                     let [x, y] = [0; 2].map(|_| f64::from(shapes.0.random_range(0..length)) / 2.0);
-                    let (key, low) = (shapes.0.random_range(0..keys), shapes.0.random_range(0..last));
+                    let key = shapes.0.random_range(0..keys);
+                    let low = shapes.0.random_range(0..last);
                     let high = low + shapes.0.random_range(0..longest);
                     let odd = [(i64::MIN, high), (low, i64::MAX), (i64::MAX, i64::MAX), (high, low - 1)];
-                    let (low, high) = *odd.get(i % 97).filter(|_| has_oddities).unwrap_or(&(low, high));
+                    let (low, high) = match odd.get(i % 97) {
+                        Some(&oddity) if has_oddities => oddity,
+                        _ => (low, high),
+                    };
                     let geometry = match i % 23 {
                         5 => None,
                         6 if !are_points => Some(shapes.star(Xy::new(x, y), 5.0, 7)),
@@ -263,13 +285,18 @@ fn points_near_in_space_and_time_are_found_once() {
                 };
                 (0..rows).map(one).unzip()
             };
-            let ((a, own), (b, others)) = (table(400, longest[0], false), table(rows, longest[1], true));
-            let (mut probe, mut indexed, mut tester) = (side(&a), side(&b), PairTester::default());
+            let (a, own) = table(400, longest[0], false);
+            let (b, others) = table(rows, longest[1], true);
+            let mut probe = side(&a);
+            let mut indexed = side(&b);
+            let mut tester = PairTester::default();
             let expected = all_pairs_where(&probe, &indexed, |i, j| {
                 own[i].overlaps(&others[j])
                     && tester.within(Metric::Planar, (&probe.layer, i), (&indexed.layer, j), 2.5).unwrap()
             });
-            (probe.bands, indexed.bands, indexed.reach) = (Some(own), Some(others), Reach::Constant(2.5));
+            probe.bands = Some(own);
+            indexed.bands = Some(others);
+            indexed.reach = Reach::Constant(2.5);
             assert!(joined(&probe, indexed, near) == expected, "case {case}, oddities: {has_oddities}");
         }
     }

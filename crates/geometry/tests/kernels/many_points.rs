@@ -15,7 +15,8 @@ fn many_points_in_areas_as_one_at_a_time() {
         shapes.column(120).into_iter().chain([Some(shapes.star(Xy::new(5.0, 5.0), 4.0, 900))]).collect();
     let points: Vec<_> =
         (0..6400).map(|i| Some(Geometry::point(f64::from(i % 80) / 8.0, f64::from(i / 80) / 8.0))).collect();
-    let (probe, mut tester) = (side(&points), PairTester::default());
+    let probe = side(&points);
+    let mut tester = PairTester::default();
     for predicate in [Predicate::Within, Predicate::Intersects, Predicate::Touches] {
         // A new layer for each point never prepares anything.
         let mut holds =
@@ -34,7 +35,8 @@ fn many_points_near_lines_as_one_at_a_time() {
     let mut walk = |vertices: usize, sideways: i32| {
         let [mut x, mut y] = [0; 2].map(|_| shapes.0.random_range(0..20));
         let step = |_| {
-            (x, y) = (x + shapes.0.random_range(-sideways..=sideways), y + shapes.0.random_range(-2..=2));
+            x += shapes.0.random_range(-sideways..=sideways);
+            y += shapes.0.random_range(-2..=2);
             Xy::new(f64::from(x) / 2.0, f64::from(y) / 2.0).into()
         };
         Body::Line((0..vertices).map(step).collect())
@@ -46,7 +48,8 @@ fn many_points_near_lines_as_one_at_a_time() {
     let points: Vec<_> =
         (0..1600).map(|i| Some(Geometry::point(f64::from(i % 40) / 4.0, f64::from(i / 40) / 4.0))).collect();
     let limits = [0.25, 0.0, 1e-300, 0.5, 1.25, f64::INFINITY, f64::NAN];
-    let (mut probe, mut tester) = (side(&points), PairTester::default());
+    let mut probe = side(&points);
+    let mut tester = PairTester::default();
     probe.reach = Reach::PerRow(limits.into_iter().cycle().take(points.len()).collect());
     for strict in [false, true] {
         let plain = side(&lines);
@@ -82,7 +85,9 @@ fn many_points_among_few_small_shapes_as_one_at_a_time() {
         let all = places.iter().flat_map(around).chain((0..500).map(|_| place()));
         let points: Vec<_> =
             all.enumerate().map(|(i, [x, y])| (i % 50 > 0).then(|| Geometry::point(x, y))).collect();
-        let (mut probe, plain, mut tester) = (side(&points), side(&small), PairTester::default());
+        let mut probe = side(&points);
+        let plain = side(&small);
+        let mut tester = PairTester::default();
         for &predicate in
             Predicate::ALL.iter().filter(|it| !matches!(it, Predicate::Crosses | Predicate::Overlaps))
         {
@@ -110,7 +115,8 @@ fn many_points_on_a_few_crowded_places_are_paired_once_across_chunks() {
     let at = |rows: usize, places: usize| {
         side(&Vec::from_iter((0..rows).map(|i| Some(Geometry::point((i % places) as f64, (i % 2) as f64)))))
     };
-    let (probe, indexed) = (at(1500, 6), at(300, 2));
+    let probe = at(1500, 6);
+    let indexed = at(300, 2);
     let expected = all_pairs_where(&probe, &indexed, |i, j| i % 6 == j % 2);
     assert!(joined(&probe, indexed, Condition::Holds(Predicate::Intersects)) == expected);
 }

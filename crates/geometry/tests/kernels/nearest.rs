@@ -30,7 +30,9 @@ fn nearest_neighbours_are_the_k_least_distances() {
                     Some((0..column.len()).map(|row| Band::new((row % groups) as u32, 0, 0)).collect());
                 side
             };
-            let (probe, indexed, mut tester) = (grouped(&a), grouped(&b), PairTester::default());
+            let probe = grouped(&a);
+            let indexed = grouped(&b);
+            let mut tester = PairTester::default();
             let found = joined(&probe, grouped(&b), Condition::Nearest { metric, k, limit });
             for i in (0..a.len()).filter(|&i| a[i].is_some()) {
                 let mut sorted_distances = |rows: Vec<usize>| {
@@ -103,7 +105,8 @@ fn distances_of_points_are_given_row_by_row_or_not_at_all() {
         let along = |x: f64, y: f64| -> Vec<_> {
             (0..rows).map(f64::from).map(|i| Some(Geometry::point(x * i, y * i).to_wkb())).collect()
         };
-        let (a, b) = (along(3.0, 0.0), along(0.0, 4.0));
+        let a = along(3.0, 0.0);
+        let b = along(0.0, 4.0);
         assert_eq!(point_distances(&a, &b), Some((0..rows).map(|i| f64::from(5 * i)).collect()));
         let others =
             [Body::Point(None), Body::Line(Vec::new())].map(|body| Some(Geometry::flat(body).to_wkb()));

@@ -30,7 +30,8 @@ impl Shapes {
         for _ in 0..self.0.random_range(1..5) {
             let (dx, dy) = [(1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1)]
                 [self.0.random_range(0..8)];
-            let (last, length) = (line[line.len() - 1], self.0.random_range(1..4) as f64 * 2.0);
+            let last = line[line.len() - 1];
+            let length = self.0.random_range(1..4) as f64 * 2.0;
             line.push(vertex(last.x + f64::from(dx) * length, last.y + f64::from(dy) * length));
         }
         Body::Line(line)
@@ -48,7 +49,8 @@ impl Shapes {
 
     /// A valid geometry on a small lattice, where most pairs touch.
     pub fn on_lattice(&mut self) -> Geometry {
-        let (at, size) = (self.corner(), self.0.random_range(1..4) as f64 * 2.0);
+        let at = self.corner();
+        let size = self.0.random_range(1..4) as f64 * 2.0;
         let square = |half: f64| Bounds::at(at.xy()).expanded(half, half).ring().map(Vertex::from).to_vec();
         Geometry::flat(match self.0.random_range(0..10) {
             0 => Body::Point(Some(at)),
@@ -86,10 +88,8 @@ impl Shapes {
     pub fn star(&mut self, centre: Xy, radius: f64, vertices: usize) -> Geometry {
         let mut ring = |least: f64, most: f64| {
             let spike = |i| {
-                let (angle, reach) = (
-                    std::f64::consts::TAU * i as f64 / vertices as f64,
-                    radius * self.0.random_range(least..most),
-                );
+                let angle = std::f64::consts::TAU * i as f64 / vertices as f64;
+                let reach = radius * self.0.random_range(least..most);
                 vertex(centre.x + reach * angle.cos(), centre.y + reach * angle.sin())
             };
             let mut ring: Vec<_> = (0..vertices).map(spike).collect();

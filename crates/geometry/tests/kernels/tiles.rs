@@ -17,7 +17,8 @@ fn boxes(random: &mut StdRng, count: usize) -> Vec<Bounds> {
 fn a_box_visits_just_the_tiles_whose_extent_it_meets() {
     for seed in 0..200 {
         let mut random = StdRng::seed_from_u64(seed);
-        let (home, wanted) = (boxes(&mut random, 100), random.random_range(1..40));
+        let home = boxes(&mut random, 100);
+        let wanted = random.random_range(1..40);
         let mut tiling =
             Tiling::new(home.iter().take(seed as usize).map(|one| (*one, 1.0)).collect(), wanted);
         home.iter().for_each(|one| tiling.extend(tiling.home_of(one), one));

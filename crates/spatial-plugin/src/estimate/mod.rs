@@ -11,7 +11,7 @@ use kelir_core::plugin::logical::utils::conjunction;
 use kelir_core::plugin::{ColumnEstimate, Estimate, Estimator, Planner, Region, Sample};
 use kelir_core::{Expr, JoinType};
 use kelir_geometry::encoding::wkb;
-use kelir_geometry::join::shares;
+use kelir_geometry::join::selectivity;
 use kelir_geometry::{GeometryType, Metric, Predicate};
 
 use self::strata::strata;
@@ -72,7 +72,7 @@ pub(crate) fn condition_selectivity(
             pairs.try_fold((0.0, 0.0), |(candidates, matches), (a, b)| {
                 // A geometry that cannot be tested is for the query itself to report.
                 let found =
-                    shares(a.sampled(), b.sampled(), condition.relation.condition(), reach).ok()??;
+                    selectivity(a.sampled(), b.sampled(), condition.relation.condition(), reach).ok()??;
                 Some((
                     candidates + found.candidates * a.share * b.share,
                     matches + found.matches * a.share * b.share,

@@ -3,6 +3,9 @@
 //! The reader takes ISO WKB and PostGIS's EWKB in either byte order. The writer gives the
 //! *canonical* form, little-endian ISO WKB, so that equal geometries are equal bytes.
 
+mod writer;
+
+pub use self::writer::{point, write, write_extended};
 use crate::error::malformed;
 use crate::model::{check_nesting, check_ring};
 use crate::{Body, Bounds, Dims, Geometry, Kind, Result, Vertex, Xy};
@@ -43,7 +46,7 @@ impl<'a> Coords<'a> {
             .map(move |v| Xy::new(float(v, 0, little), float(v, 8, little)))
     }
 
-    /// Each x and y as bytes, if they are the only ordinates and little-endian, as they nearly always are.
+    /// The raw vertices, in the common case of little-endian x and y with no Z or M.
     #[inline]
     fn flat(self) -> Option<&'a [[u8; 16]]> {
         (self.little && self.dims.count() == 2).then_some(self.bytes.as_chunks().0)
@@ -51,7 +54,7 @@ impl<'a> Coords<'a> {
 
     #[inline]
     pub fn bounds(self) -> Bounds {
-        self.flat().map_or_else(|| Bounds::around(self.xy()), |flat| Bounds::around_many(flat, flat_xy))
+        self.flat().map_or_else(|| Bounds::around(self.xy()), |flat| Bounds::around_slice(flat, flat_xy))
     }
 
     /// Appends each x and y to `out`.
@@ -71,14 +74,14 @@ impl<'a> Coords<'a> {
     }
 }
 
-/// What [`walk`] meets. Each `Open` is followed by its paths or members, then by a `Close`.
+/// An event of [`walk`]. Each `Open` is followed by its paths or members, then by a `Close`.
 pub(crate) enum Event<'a> {
     Open(Kind),
     Path(Coords<'a>),
     Close,
 }
 
-/// What a whole WKB value says about itself.
+/// The properties of a validated WKB value.
 #[derive(Debug, Clone, Copy, Default)]
 #[non_exhaustive]
 pub struct Summary {
@@ -200,7 +203,7 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// Checks `wkb` and shows its parts to `visit`, without copying or allocating.
+/// Validates `wkb` and calls `visit` with its parts, without copying or allocating.
 pub(crate) fn walk<'a>(wkb: &'a [u8], mut visit: impl FnMut(Event<'a>)) -> Result<Summary> {
     let mut reader = Reader { rest: wkb, summary: Summary { canonical: true, ..Summary::default() } };
     reader.geometry(0, &mut visit)?;
@@ -219,7 +222,7 @@ pub fn check(wkb: &[u8]) -> Result<Summary> {
     walk(wkb, |_| ())
 }
 
-/// Whether it is a canonical flat point, or a closed ring of four sides.
+/// A fast check for a canonical 2D point, or a polygon of one closed ring with four sides.
 #[inline(always)]
 fn is_point_or_quad(wkb: &[u8]) -> bool {
     let vertex = |at| Xy::new(float(wkb, at, true), float(wkb, at + 8, true));
@@ -258,7 +261,7 @@ pub(crate) fn has_members(wkb: &[u8]) -> bool {
     matches!(wkb, [1, low, high, ..] if u16::from_le_bytes([*low, *high]) % 1000 >= Kind::MultiPoint as u16)
 }
 
-/// The first vertex of checked WKB, if that is flat and canonical and does not begin with an empty part.
+/// The first vertex of validated WKB. `None` unless it is canonical, 2D, and begins with a non-empty part.
 #[inline]
 pub(crate) fn first_vertex(mut wkb: &[u8]) -> Option<Xy> {
     const NONE: [u8; 4] = [0; 4];
@@ -318,7 +321,7 @@ fn from_hex(hex: &[u8]) -> Option<Vec<u8>> {
     hex.chunks(2).map(|pair| Some((digit(pair.first()?)? * 16 + digit(pair.get(1)?)?) as u8)).collect()
 }
 
-/// `Some`, with any SRID, if `hex` begins with a geometry's header.
+/// `Some`, with the SRID if there is one, if `hex` begins with a geometry's header.
 pub(super) fn recognize_hex(hex: &[u8]) -> Option<Option<i32>> {
     let head = from_hex(hex.get(..18)?)?;
     let mut reader = Reader { rest: &head, summary: Summary::default() };
@@ -357,66 +360,13 @@ pub fn canonicalize(wkb: &[u8], out: &mut Vec<u8>) -> Result<Option<i32>> {
     Ok(srid)
 }
 
-/// The canonical form of a point.
-#[inline]
-pub fn point(at: Xy) -> [u8; 21] {
-    let mut wkb = [0; 21];
-    wkb[..5].copy_from_slice(&POINT_HEAD);
-    wkb[5..13].copy_from_slice(&at.x.to_le_bytes());
-    wkb[13..].copy_from_slice(&at.y.to_le_bytes());
-    wkb
-}
-
-/// Appends the canonical form of `geometry` to `out`.
-pub fn write(geometry: &Geometry, out: &mut Vec<u8>) {
-    let Dims { z, m } = geometry.dims;
-    write_body(&geometry.body, geometry.dims, 1000 * u32::from(z) + 2000 * u32::from(m), out);
-}
-
-/// Appends `geometry` to `out` as little-endian EWKB.
-pub fn write_extended(geometry: &Geometry, srid: Option<i32>, out: &mut Vec<u8>) {
-    let Dims { z, m } = geometry.dims;
-    let start = out.len();
-    write_body(&geometry.body, geometry.dims, EWKB_Z * u32::from(z) + EWKB_M * u32::from(m), out);
-    if let Some(srid) = srid {
-        out[start + 4] |= EWKB_SRID.to_le_bytes()[3];
-        out.splice(start + 5..start + 5, srid.to_le_bytes());
-    }
-}
-
-fn write_body(body: &Body, dims: Dims, dims_code: u32, out: &mut Vec<u8>) {
-    let count = |n: usize, out: &mut Vec<u8>| out.extend_from_slice(&(n as u32).to_le_bytes());
-    let vertex = |v: &Vertex, out: &mut Vec<u8>| {
-        v.ordinates(dims).for_each(|o| out.extend_from_slice(&o.to_le_bytes()))
-    };
-    let path = |vertices: &[Vertex], out: &mut Vec<u8>| {
-        count(vertices.len(), out);
-        vertices.iter().for_each(|v| vertex(v, out));
-    };
-    out.push(1);
-    out.extend_from_slice(&(body.kind() as u32 + dims_code).to_le_bytes());
-    match body {
-        Body::Point(Some(point)) => vertex(point, out),
-        Body::Point(None) => (0..dims.count()).for_each(|_| out.extend(f64::NAN.to_le_bytes())),
-        Body::Line(line) => path(line, out),
-        Body::Polygon(rings) => {
-            count(rings.len(), out);
-            rings.iter().for_each(|ring| path(ring, out));
-        }
-        Body::Multi(_, members) => {
-            count(members.len(), out);
-            members.iter().for_each(|member| write_body(member, dims, dims_code, out));
-        }
-    }
-}
-
 impl Geometry {
     /// Decodes WKB or EWKB.
     pub fn from_wkb(wkb: &[u8]) -> Result<Self> {
         Ok(read(wkb)?.0)
     }
 
-    /// Its canonical WKB.
+    /// Encodes the geometry as canonical WKB.
     pub fn to_wkb(&self) -> Vec<u8> {
         let mut wkb = Vec::new();
         write(self, &mut wkb);

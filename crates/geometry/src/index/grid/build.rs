@@ -1,5 +1,7 @@
-//! Filling a grid by a counting sort in two rounds: the entries go to bands of rows first, and then to the cells
-//! of one band, which stay in the cache.
+//! Building a grid by a two-pass counting sort.
+//!
+//! The first pass scatters the entries into horizontal strips of the grid. The second sorts each strip by
+//! cell, and a strip is small enough to stay in the cache. Both passes run in parallel.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -8,80 +10,95 @@ use rayon::prelude::*;
 use super::{Entry, Grid, LATER_COLUMN, LATER_ROW};
 use crate::Bounds;
 use crate::index::Threads;
-use crate::index::lattice::{Lattice, Span};
+use crate::index::quantizer::{QuantizedBox, Quantizer};
 use crate::index::scan::LANES;
-use crate::pages::{will_push, will_write};
+use crate::memory::pages::{prefault, reserve_and_prefault};
 
-/// A tree is faster once the usual box shares its cell with more others than this.
-const CROWD: u64 = 256;
-const SAMPLE: usize = 512;
-/// So many boxes are one task of a build.
-const SHARE: usize = 32_768;
-/// In a large grid. While it is built each takes 20 bytes, and a join reserves memory by its rows.
-const MOST_ENTRIES_PER_BOX: usize = 6;
-const BAND_CELLS: usize = 16_384;
-const MOST_BANDS: usize = 256;
-/// So many items of new memory are one task.
-const NEW_ITEMS: usize = 1 << 18;
+/// An R-tree is faster once the average entry shares its cell with more entries than this.
+const MAX_MEAN_OCCUPANCY: u64 = 256;
+const SAMPLE_SIZE: usize = 512;
+/// The size of one task of a parallel build.
+const BOXES_PER_TASK: usize = 32_768;
+/// Limits the replication in a large grid: an entry takes 20 bytes during the build, and a join reserves
+/// memory by its number of rows.
+const MAX_ENTRIES_PER_BOX: usize = 6;
+const STRIP_CELLS: usize = 16_384;
+const MAX_STRIPS: usize = 256;
+/// The size of one task that initializes new memory.
+const ZEROS_PER_TASK: usize = 1 << 18;
 
-/// The entries of some boxes by band, each with its cell.
-struct Share {
+/// One task's output from the first pass: its entries with their cells, sorted by strip.
+struct TaskEntries {
     entries: Vec<(u32, Entry)>,
-    /// Where each band's entries start, and where the last band's end.
+    /// Where each strip's entries start, and where the last strip's end.
     starts: Vec<usize>,
 }
 
 impl Grid {
     /// `None` if no grid suits these boxes.
     pub fn new(boxes: &[Bounds], margin: f64, threads: Threads) -> Option<Self> {
-        let is_shared = threads == Threads::All && boxes.len() > SHARE;
-        let chunks = || boxes.chunks(if is_shared { SHARE } else { usize::MAX }).collect::<Vec<_>>();
-        let extent = Bounds::of_all(&each_of(chunks(), |_, chunk| Bounds::of_all(chunk)));
+        let is_parallel = threads == Threads::All && boxes.len() > BOXES_PER_TASK;
+        let chunks =
+            || boxes.chunks(if is_parallel { BOXES_PER_TASK } else { usize::MAX }).collect::<Vec<_>>();
+        let extent = Bounds::of_all(&map_tasks(chunks(), |_, chunk| Bounds::of_all(chunk)));
         if boxes.len() >= LATER_COLUMN as usize / 16 || !(extent.width() + extent.height()).is_finite() {
             return None;
         }
         // Spare cells are cheap for the one index of a join, but not for each of many slabs.
-        let most = match threads {
+        let max_cells = match threads {
             Threads::All => (4 * boxes.len()).max((64 * boxes.len()).min(1 << 18)),
             Threads::One => 2 * boxes.len(),
         };
-        let by_count = (extent.width() * extent.height() / most as f64).sqrt();
+        let by_count = (extent.width() * extent.height() / max_cells as f64).sqrt();
         let side = |size: fn(&Bounds) -> f64| by_count.max(2.0 * median(boxes, size) + margin);
-        let (mut width, mut height) = (side(Bounds::width), side(Bounds::height));
+        let mut width = side(Bounds::width);
+        let mut height = side(Bounds::height);
         for _ in 0..4 {
-            let lattice = Lattice::over(&extent, width, height, most);
-            let bands = if is_shared { (lattice.columns * lattice.rows).div_ceil(BAND_CELLS) } else { 1 };
-            let band_rows = lattice.rows.div_ceil(bands.min(MOST_BANDS)).next_power_of_two();
-            let room = AtomicUsize::new((3 * most).min(MOST_ENTRIES_PER_BOX * boxes.len().max(1 << 17)));
-            let shares =
-                each_of(chunks(), |i, chunk| Share::new(&lattice, band_rows, (chunk, i * SHARE), &room));
-            if let Some(shares) = shares.into_iter().collect::<Option<Vec<_>>>() {
-                return Self::filled(extent, lattice, &shares, band_rows);
+            let quantizer = Quantizer::over(&extent, width, height, max_cells);
+            let strips =
+                if is_parallel { (quantizer.columns * quantizer.rows).div_ceil(STRIP_CELLS) } else { 1 };
+            let strip_rows = quantizer.rows.div_ceil(strips.min(MAX_STRIPS)).next_power_of_two();
+            let budget =
+                AtomicUsize::new((3 * max_cells).min(MAX_ENTRIES_PER_BOX * boxes.len().max(1 << 17)));
+            let partials = map_tasks(chunks(), |i, chunk| {
+                TaskEntries::new(&quantizer, strip_rows, chunk, i * BOXES_PER_TASK, &budget)
+            });
+            if let Some(partials) = partials.into_iter().collect::<Option<Vec<_>>>() {
+                return Self::filled(extent, quantizer, &partials, strip_rows);
             }
-            (width, height) = (2.0 * width, 2.0 * height);
+            width *= 2.0;
+            height *= 2.0;
         }
         None
     }
 
     /// `None` if the cells are too crowded.
-    fn filled(extent: Bounds, lattice: Lattice, shares: &[Share], band_rows: usize) -> Option<Self> {
-        let (total, band_cells) =
-            (shares.iter().map(|share| share.entries.len()).sum::<usize>(), band_rows * lattice.columns);
-        let mut starts = zeros::<u32>(lattice.columns * lattice.rows + 1, shares.len());
-        let mut entries = zeros(total + LANES, shares.len());
-        let (mut free, mut before, mut work) = (&mut entries[..], 0, Vec::new());
-        // Each cell's start sits one place late, and filling the cell moves it to the next cell's.
-        for (band, cursors) in starts[1..].chunks_mut(band_cells).enumerate() {
-            let size = shares.iter().map(|share| share.band(band).len()).sum();
+    fn filled(
+        extent: Bounds,
+        quantizer: Quantizer,
+        partials: &[TaskEntries],
+        strip_rows: usize,
+    ) -> Option<Self> {
+        let total = partials.iter().map(|partial| partial.entries.len()).sum::<usize>();
+        let strip_cells = strip_rows * quantizer.columns;
+        let mut starts = zeros::<u32>(quantizer.columns * quantizer.rows + 1, partials.len());
+        let mut entries = zeros(total + LANES, partials.len());
+        let mut free = &mut entries[..];
+        let mut before = 0;
+        let mut work = Vec::new();
+        // Each cell's start is stored one slot late and used as its write cursor, which leaves the start of
+        // the next cell there.
+        for (strip, cursors) in starts[1..].chunks_mut(strip_cells).enumerate() {
+            let size = partials.iter().map(|partial| partial.strip(strip).len()).sum();
             let own;
             (own, free) = free.split_at_mut(size);
             work.push((cursors, own, before));
             before += size as u32;
         }
-        let crowding = each_of(work, |band, (cursors, own, before)| {
-            let all = || shares.iter().flat_map(|share| share.band(band));
-            let within = |cell: u32| cell as usize - band * band_cells;
-            // To write them in order is the quickest way to get them into the cache.
+        let crowding = map_tasks(work, |strip, (cursors, own, before)| {
+            let all = || partials.iter().flat_map(|partial| partial.strip(strip));
+            let within = |cell: u32| cell as usize - strip * strip_cells;
+            // A sequential write is the quickest way to bring both arrays into the cache.
             cursors.fill(0);
             own.fill(Entry::default());
             all().for_each(|&(cell, _)| cursors[within(cell)] += 1);
@@ -94,26 +111,27 @@ impl Grid {
             });
             crowding
         });
-        let is_even = crowding.into_iter().sum::<u64>() <= CROWD * total as u64;
-        is_even.then_some(Self { extent, lattice, starts, entries })
+        let is_even = crowding.into_iter().sum::<u64>() <= MAX_MEAN_OCCUPANCY * total as u64;
+        is_even.then_some(Self { extent, quantizer, starts, entries })
     }
 }
 
-impl Share {
-    /// Of `boxes`, whose positions count from `first`. `None` if their entries exceed what is left of `room`.
+impl TaskEntries {
+    /// Scatters `boxes`, numbered from `first`. `None` if their entries exceed the remaining `budget`.
     fn new(
-        lattice: &Lattice,
-        band_rows: usize,
-        (boxes, first): (&[Bounds], usize),
-        room: &AtomicUsize,
+        quantizer: &Quantizer,
+        strip_rows: usize,
+        boxes: &[Bounds],
+        first: usize,
+        budget: &AtomicUsize,
     ) -> Option<Self> {
-        let shift = band_rows.ilog2();
+        let shift = strip_rows.ilog2();
         let spans = || {
             let filled = boxes.iter().zip(first as u32..).filter(|(one, _)| !one.is_empty());
-            filled.map(|(one, position)| (lattice.span(one), position))
+            filled.map(|(one, position)| (quantizer.span(one), position))
         };
-        // As in the grid, each start sits one place late at first.
-        let mut starts = vec![0; lattice.rows.div_ceil(band_rows) + 1];
+        // As in the grid, each start is stored one slot late and used as a write cursor.
+        let mut starts = vec![0; quantizer.rows.div_ceil(strip_rows) + 1];
         for (span, _) in spans() {
             let [left, mut row, right, top] = span.cells();
             while row <= top {
@@ -123,26 +141,26 @@ impl Share {
             }
         }
         let total = starts.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
-        room.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(total)).ok()?;
+        budget.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(total)).ok()?;
         let mut entries = zeros(total, 1);
         for (span, position) in spans() {
             each_entry(span, position, |[column, row], entry| {
                 let cursor = &mut starts[(row >> shift) + 1];
-                entries[*cursor] = ((row * lattice.columns + column) as u32, entry);
+                entries[*cursor] = ((row * quantizer.columns + column) as u32, entry);
                 *cursor += 1;
             });
         }
         Some(Self { entries, starts })
     }
 
-    fn band(&self, band: usize) -> &[(u32, Entry)] {
-        &self.entries[self.starts[band]..self.starts[band + 1]]
+    fn strip(&self, strip: usize) -> &[(u32, Entry)] {
+        &self.entries[self.starts[strip]..self.starts[strip + 1]]
     }
 }
 
 /// Calls `visit` with each column and row that a box meets, and its entry there.
 #[inline(always)]
-fn each_entry(span: Span, position: u32, mut visit: impl FnMut([usize; 2], Entry)) {
+fn each_entry(span: QuantizedBox, position: u32, mut visit: impl FnMut([usize; 2], Entry)) {
     let [left, bottom, right, top] = span.cells();
     for row in bottom..top + 1 {
         let tag = position | if row > bottom { LATER_ROW } else { 0 };
@@ -153,29 +171,29 @@ fn each_entry(span: Span, position: u32, mut visit: impl FnMut([usize; 2], Entry
     }
 }
 
-/// A single task stays off the pool.
-fn each_of<T: Send, R: Send>(tasks: Vec<T>, work: impl Fn(usize, T) -> R + Sync) -> Vec<R> {
+/// Runs `work` on each task and its index, in parallel. A single task runs on the calling thread.
+fn map_tasks<T: Send, R: Send>(tasks: Vec<T>, work: impl Fn(usize, T) -> R + Sync) -> Vec<R> {
     match tasks.len() {
         0 | 1 => tasks.into_iter().map(|task| work(0, task)).collect(),
         _ => tasks.into_par_iter().with_max_len(1).enumerate().map(|(i, task)| work(i, task)).collect(),
     }
 }
 
-/// New memory is slow to touch, so a build of several `tasks` shares that too.
+/// A vector of default values. Page faults are slow, so a build of several `tasks` takes them in parallel.
 pub(in crate::index) fn zeros<T: Copy + Default + Send>(len: usize, tasks: usize) -> Vec<T> {
     let mut all = Vec::with_capacity(len);
     if tasks > 1 {
-        all.spare_capacity_mut().par_chunks_mut(NEW_ITEMS).for_each(will_write);
-        all.par_extend(rayon::iter::repeat_n(T::default(), len).with_min_len(NEW_ITEMS));
+        all.spare_capacity_mut().par_chunks_mut(ZEROS_PER_TASK).for_each(prefault);
+        all.par_extend(rayon::iter::repeat_n(T::default(), len).with_min_len(ZEROS_PER_TASK));
     } else {
-        will_push(&mut all, len);
+        reserve_and_prefault(&mut all, len);
         all.resize(len, T::default());
     }
     all
 }
 
 fn median(boxes: &[Bounds], size: fn(&Bounds) -> f64) -> f64 {
-    let sample = boxes.iter().step_by(boxes.len() / SAMPLE + 1).filter(|one| !one.is_empty());
+    let sample = boxes.iter().step_by(boxes.len() / SAMPLE_SIZE + 1).filter(|one| !one.is_empty());
     let mut sizes: Vec<f64> = sample.map(size).collect();
     sizes.sort_unstable_by(f64::total_cmp);
     sizes.get(sizes.len() / 2).copied().unwrap_or(0.0)

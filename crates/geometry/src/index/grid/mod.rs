@@ -1,42 +1,47 @@
-//! A uniform grid. Each box is listed in every cell that it meets, and the cells of a row lie side
-//! by side, so a search scans one run of memory for each row. Searches mostly wait for that memory, so
-//! an entry has only eight bytes.
+//! A uniform grid, stored as one array of entries sorted by cell.
+//!
+//! Each box has an entry in every cell that it overlaps. The cells of a grid row are adjacent in memory, so a
+//! search scans one contiguous [`Run`] for each row of its window. Searches are bound by memory latency, so
+//! an entry has only eight bytes: the quantized box and its position.
+//!
+//! A box and a window may share several cells. The pair is reported only in the lower left one (the reference
+//! point method), so the results need no deduplication.
 
 mod build;
 
 pub(super) use self::build::zeros;
-use super::lattice::{ABOVE, BELOW, Lattice, Span};
+use super::quantizer::{ABOVE, BELOW, QuantizedBox, Quantizer};
 use super::scan::LANES;
 use crate::Bounds;
-use crate::prefetch::prefetch;
+use crate::memory::prefetch::prefetch;
 
-/// Set on a box's entries right of its first column, and above its first row. A search takes such
-/// an entry only in its own first column or row, and so meets each box once.
+/// Flags on a box's entries right of its first column, and above its first row. A search accepts a flagged
+/// entry only in the window's first column or row, and so finds each box once.
 pub(super) const LATER_COLUMN: u32 = 1 << 30;
 const LATER_ROW: u32 = 1 << 31;
-/// How many runs before its turn a run is prepared. More at once, and the processor drops the requests.
-pub(super) const AHEAD: usize = 12;
-/// The processor follows a longer run of entries by itself.
-const MOST_PREFETCHED: usize = 64;
+/// How many runs ahead entries are prefetched. With more in flight, the processor drops the requests.
+pub(super) const PREFETCH_DISTANCE: usize = 12;
+/// The hardware prefetcher takes over a longer run of entries.
+const MAX_PREFETCHED: usize = 64;
 
-/// A box's [gaps](Span::gaps_in) in one cell, then its position with flags.
+/// A box's [gaps](QuantizedBox::gaps_in) in one cell, then its position with flags.
 pub(super) type Entry = [u32; 2];
 
 #[derive(Debug)]
 pub(crate) struct Grid {
     extent: Bounds,
-    lattice: Lattice,
+    quantizer: Quantizer,
     /// Where each cell's entries start, and where the last cell's end.
     starts: Vec<u32>,
-    /// [`LANES`] spare ones follow the last.
+    /// Sorted by cell, and padded with [`LANES`] entries so that a vector load stays in bounds.
     pub(super) entries: Vec<Entry>,
 }
 
-/// A window that waits for the starts of its cells to reach the cache.
+/// A pending search, whose cell offsets are being prefetched.
 #[derive(Clone, Copy)]
 pub(super) struct Window<'a> {
     grid: &'a Grid,
-    span: Span,
+    span: QuantizedBox,
     /// What is added to the position of each hit.
     base: u32,
     probe: u32,
@@ -51,20 +56,22 @@ pub(super) struct Run<'a> {
     pub first_column_end: u32,
     pub last_column_start: u32,
     pub end: u32,
+    /// [`LATER_ROW`] in each row of the window but the first, and otherwise 0.
     pub seen_below: u32,
     pub base: u32,
     pub probe: u32,
 }
 
 impl Run<'_> {
-    /// Asks for its entries. The scan loads whole vectors, also beyond the run's end.
+    /// Prefetches the entries. The scan loads whole vectors, even past the end of the run.
     #[inline(always)]
-    pub fn prepare(&self) {
-        let (entries, first) = (&self.grid.entries, self.start as usize);
+    pub fn prefetch(&self) {
+        let entries = &self.grid.entries;
+        let first = self.start as usize;
         prefetch(entries, first);
         prefetch(entries, first + LANES - 1);
         let mut loaded = LANES;
-        while loaded < MOST_PREFETCHED.min((self.end - self.start) as usize) {
+        while loaded < MAX_PREFETCHED.min((self.end - self.start) as usize) {
             loaded += LANES;
             prefetch(entries, first + loaded - 1);
         }
@@ -72,7 +79,7 @@ impl Run<'_> {
 }
 
 impl<'a> Window<'a> {
-    /// How many rows of cells it meets, and how many cells.
+    /// The number of grid rows, and of cells, that the window overlaps.
     #[inline(always)]
     pub fn size(&self) -> (usize, usize) {
         let [left, bottom, right, top] = self.span.cells();
@@ -95,18 +102,22 @@ impl<'a> Window<'a> {
         }
     }
 
-    /// Fills `room`, which has a place for each row of all `windows`, with the runs that have entries.
-    /// Returns those, and the number of their entries.
+    /// Writes the non-empty runs of `windows` to `buffer`, which needs a slot for each of their grid rows.
+    /// Returns those runs and their total number of entries.
     #[inline]
-    pub fn resolve_all<'r>(windows: &[Self], room: &'r mut [Run<'a>]) -> (&'r [Run<'a>], usize) {
-        let (mut kept, mut entries) = (0, 0);
+    pub fn resolve_all<'r>(windows: &[Self], buffer: &'r mut [Run<'a>]) -> (&'r [Run<'a>], usize) {
+        let mut kept = 0;
+        let mut entries = 0;
         for &Window { grid, span, base, probe } in windows {
             let [left, bottom, right, top] = span.cells();
-            let (mut row, mut widest_gaps, mut seen_below) = (bottom, span.widest_gaps(), 0);
+            let mut row = bottom;
+            let mut widest_gaps = span.widest_gaps();
+            let mut seen_below = 0;
             while row <= top {
-                let starts = &grid.starts[row * grid.lattice.columns + left..][..right - left + 2];
-                let (start, end) = (starts[0], starts[right - left + 1]);
-                room[kept] = Run {
+                let starts = &grid.starts[row * grid.quantizer.columns + left..][..right - left + 2];
+                let start = starts[0];
+                let end = starts[right - left + 1];
+                buffer[kept] = Run {
                     grid,
                     widest_gaps: widest_gaps | (BELOW * u32::from(row < top)),
                     start,
@@ -119,24 +130,26 @@ impl<'a> Window<'a> {
                 };
                 kept += usize::from(start < end);
                 entries += (end - start) as usize;
-                (row, widest_gaps, seen_below) = (row + 1, widest_gaps | ABOVE, LATER_ROW);
+                row += 1;
+                widest_gaps |= ABOVE;
+                seen_below = LATER_ROW;
             }
         }
-        room[..kept.min(AHEAD)].iter().for_each(Run::prepare);
-        (&room[..kept], entries)
+        buffer[..kept.min(PREFETCH_DISTANCE)].iter().for_each(Run::prefetch);
+        (&buffer[..kept], entries)
     }
 }
 
 impl Grid {
-    /// `None` if nothing can be in `bounds`.
+    /// Starts a search. `None` if `bounds` misses the grid's extent.
     #[inline(always)]
     pub(super) fn window(&self, bounds: &Bounds, base: u32, probe: u32) -> Option<Window<'_>> {
         if !self.extent.intersects(bounds) || bounds.is_empty() {
             return None;
         }
-        let span = self.lattice.span(bounds);
+        let span = self.quantizer.span(bounds);
         let [left, bottom, _, top] = span.cells();
-        [bottom, top].into_iter().for_each(|row| prefetch(&self.starts, row * self.lattice.columns + left));
+        [bottom, top].into_iter().for_each(|row| prefetch(&self.starts, row * self.quantizer.columns + left));
         Some(Window { grid: self, span, base, probe })
     }
 }
