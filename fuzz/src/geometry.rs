@@ -20,10 +20,7 @@ pub fn check_geometry(geometry: &Geometry) {
     assert_eq!(wkb::canonicalize(&extended, &mut canonical), Ok(Some(3857)));
     assert_eq!(canonical, bytes);
 
-    // As in PostGIS, text cannot hold a line of one point.
-    if !geometry.body.primitives().iter().any(|part| matches!(part, Body::Line(line) if line.len() == 1)) {
-        check_text(&geometry, &bytes);
-    }
+    check_text(&geometry, &bytes);
 
     let body = &geometry.body;
     black_box((body.area(), body.length(), body.perimeter(), body.centroid()));

@@ -165,6 +165,7 @@ async fn rings_that_touch_between_vertices_and_invalid_shapes_get_one_answer() {
         ("SELECT l.id FROM pg.t JOIN pg.lines l ON ST_Within(l.geom, t.geom)", &[]),
         ("SELECT id FROM pg.overlapping WHERE ST_Intersects(geom, 'LINESTRING(3 3,3.5 3.2,9 9)')", &["1"]),
         ("SELECT ST_Touches(geom, 'POINT(3 3)') FROM pg.overlapping", &["false"]),
+        ("SELECT l.id FROM pg.overlapping o JOIN pg.lines l ON ST_Disjoint(o.geom, ST_Point(3, 2 + l.id / 2.0))", &[]),
     ];
     assert_everywhere(&database, &database.context().await, &queries).await;
 }
@@ -216,4 +217,42 @@ async fn nested_functions_give_a_statement_that_grows_only_with_the_query() {
         );
     }
     assert!(lengths[2] < 5 * lengths[0], "{lengths:?}");
+}
+
+#[tokio::test]
+async fn shapes_on_opposite_sides_of_the_globe_are_far_apart() {
+    let database = Database::new(
+        "CREATE TABLE t (id int, geog geography(Polygon));
+         INSERT INTO t VALUES (1, 'POLYGON((170 0,-170 0,-170 20,170 20,170 0))'),
+           (2, 'POLYGON((0 0,4 0,4 4,0 4,0 0))'), (3, 'POLYGON((9 0,10 0,10 1,9 0))')",
+    )
+    .await;
+    let pairs = "FROM (SELECT * FROM pg.t WHERE id = 2) a JOIN (SELECT * FROM pg.t WHERE id <> 2) b";
+    let queries: [(&str, &[&str]); _] = [
+        (&format!("SELECT ST_Distance(a.geog, b.geog) > 1.6e7 {pairs} ON b.id = 1"), &["true"]),
+        (&format!("SELECT b.id {pairs} ON ST_DWithin(a.geog, b.geog, 1e6)"), &["3"]),
+        (&format!("SELECT b.id {pairs} ON ST_KNN(a.geog, b.geog, 1)"), &["3"]),
+    ];
+    let context = database.context().await;
+    assert_everywhere(&database, &context, &queries).await;
+    database.client.batch_execute("CREATE INDEX ON t USING gist (geog)").await.unwrap();
+    assert_everywhere(&database, &context, &queries).await;
+}
+
+#[tokio::test]
+async fn a_line_of_one_vertex_is_written_and_read_back() {
+    let database = Database::new("").await;
+    let postgis = PostGis::connect(&database.url).await.unwrap();
+    let context = kelir::context().with_plugin(postgis.clone());
+    context.register("fixes", context.read_bytes("fixes.csv", "van,lon,lat\na,1,1\na,2,2\nb,3,3\n").await.unwrap());
+    let tracks = context.sql("SELECT van, ST_MakeLine(geom ORDER BY lon) AS geom FROM fixes GROUP BY van").await.unwrap();
+    let expected = ["a LINESTRING(1 1,2 2)", "b LINESTRING(3 3)"];
+
+    postgis.write(&tracks, "tracks", WriteMode::Create).await.unwrap();
+    assert_eq!(lines(&context.table("pg.tracks").await.unwrap()).await, expected);
+    let folder = tempfile::tempdir().unwrap();
+    for name in ["tracks.geojson", "tracks.csv"] {
+        tracks.write(folder.path().join(name)).await.unwrap();
+        assert_eq!(lines(&context.read(folder.path().join(name)).await.unwrap()).await, expected, "{name}");
+    }
 }

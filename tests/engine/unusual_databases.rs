@@ -143,3 +143,17 @@ async fn geography_keeps_its_srid_and_its_index() {
     let plan = context.sql(&sql.replace("TABLE", "pg.t")).await.unwrap().analyze().await.unwrap().to_string();
     assert!(plan.contains("\"geog\" && "), "{plan}");
 }
+
+#[tokio::test]
+async fn an_empty_geometry_needs_no_srid() {
+    let database = Database::new(
+        "CREATE TABLE t (id int, geom geometry);
+         INSERT INTO t VALUES (1, 'GEOMETRYCOLLECTION EMPTY'), (2, 'SRID=4326;POINT(1 1)'), (3, 'POINT EMPTY')",
+    )
+    .await;
+    for (_, context) in placements(&database.context().await) {
+        let kept = query(&context, "SELECT ST_AsEWKT(geom) FROM pg.t WHERE NOT ST_IsEmpty(geom)").await;
+        assert_eq!(kept.unwrap(), [["SRID=4326;POINT(1 1)"]]);
+        assert_eq!(query(&context, "SELECT geom FROM pg.t").await.unwrap().len(), 3);
+    }
+}

@@ -215,12 +215,6 @@ impl Geometry {
     }
 }
 
-pub(crate) fn check_line(vertices: usize) -> Result<()> {
-    if vertices == 1 {
-        return malformed("a line has one point, and needs at least two");
-    }
-    Ok(())
-}
 
 pub(crate) fn check_ring(vertices: usize, ends: Option<(Xy, Xy)>) -> Result<()> {
     match ends {

@@ -26,7 +26,7 @@ impl Mapping for Relational {
             DataFusion::ID,
             channels,
             cost.shared_by(node.threads()),
-            move |task| async move { extend(task, sorts).map(Data::new) },
+            move |task| async move { extend(task, sorts).await.map(Data::new) },
         );
         vec![if sorts { alternative.named("sort and merge") } else { alternative }]
     }
@@ -96,8 +96,16 @@ fn with_cancellation_check(mut operator: LogicalPlan, cancellation: Cancellation
     operator
 }
 
-fn extend(mut task: Task, uses_merge_join: bool) -> Result<Plan> {
-    let inputs: Vec<Plan> = task.inputs()?;
+async fn extend(mut task: Task, uses_merge_join: bool) -> Result<Plan> {
+    let mut inputs: Vec<Plan> = task.inputs()?;
+    // DataFusion removes the sort under an OFFSET that has no LIMIT, if the reader needs no order. So that
+    // sort ends a plan of its own.
+    if task.is_ordered()
+        && matches!(task.plan(), LogicalPlan::Limit(limit) if limit.fetch.is_none())
+        && let Some(sorted) = inputs.pop()
+    {
+        inputs.push(Plan::from_stream(sorted.into_stream(task.spill()).await?, &task));
+    }
     let input_computes = inputs.iter().any(|input| input.computes_in_order);
     let computes = match task.plan() {
         LogicalPlan::Filter(_) => true,

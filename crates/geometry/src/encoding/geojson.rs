@@ -10,7 +10,7 @@ use super::Precision;
 use super::dry_run::{COUNT_BYTES, HEADER_BYTES, ORDINATE_BYTES, Pass};
 use super::number::write_number;
 use crate::error::malformed;
-use crate::model::{check_line, check_nesting, checked_ring};
+use crate::model::{check_nesting, checked_ring};
 use crate::{Body, Dims, Geometry, Kind, Result, Vertex};
 
 /// A geometry object. Its arrays stay as text, since a tree of JSON values can be eighty times as large.
@@ -150,11 +150,7 @@ impl<'a> Reader<'a> {
                 Body::empty(kind)
             }
             (Kind::Point, _) => Body::Point(Some(self.vertex()?)),
-            (Kind::LineString, _) => {
-                let line = self.list(Self::vertex)?;
-                check_line(line.len())?;
-                Body::Line(line)
-            }
+            (Kind::LineString, _) => Body::Line(self.list(Self::vertex)?),
             _ => {
                 let before = self.rest;
                 if self.eat('[') && self.eat_empty() && self.eat(']') {

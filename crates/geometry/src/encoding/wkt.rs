@@ -4,7 +4,7 @@ use super::Precision;
 use super::dry_run::{COUNT_BYTES, HEADER_BYTES, ORDINATE_BYTES, Pass};
 use super::number::write_number;
 use crate::error::malformed;
-use crate::model::{check_line, check_nesting, checked_ring};
+use crate::model::{check_nesting, checked_ring};
 use crate::{Body, Dims, Geometry, Kind, Result, Vertex, Xy};
 
 /// Parses WKT or EWKT in any letter case, and returns the SRID if it names one.
@@ -200,11 +200,7 @@ impl Parser<'_> {
                 Body::Point(None)
             }
             Kind::Point => return self.expected("`(` or EMPTY"),
-            Kind::LineString => {
-                let line = self.list(Self::vertex)?;
-                check_line(line.len())?;
-                Body::Line(line)
-            }
+            Kind::LineString => Body::Line(self.list(Self::vertex)?),
             Kind::Polygon => Body::Polygon(self.list(|parser| checked_ring(parser.list(Self::vertex)?))?),
             multi => Body::Multi(multi, self.list(|parser| parser.member(multi, depth + 1))?),
         })

@@ -41,7 +41,6 @@ fn faults_say_what_is_wrong() {
     let faults = [
         ("POLYGON((0 0,1 0,1 1,0 1))", "not closed"),
         ("POLYGON((0 0,1 0,0 0))", "at least four"),
-        ("LINESTRING(0 0)", "at least two"),
         ("LINESTRING(0 0,1 1 1)", "2 numbers for each point"),
         ("POINT(1.5.2 3)", "character 7: expected a number"),
         ("POINT(1 2) x", "the end of the geometry"),

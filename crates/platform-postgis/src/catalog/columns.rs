@@ -115,7 +115,7 @@ pub(super) async fn describe_column(client: &Client, table: &str, row: &Row) -> 
         if may_mix_srids && row.try_get("may_read")? {
             // A column that declares no SRID has that of its values.
             let first = format!(
-                "SELECT ST_SRID({0}::geometry) FROM {table} AS given WHERE {0} IS NOT NULL LIMIT 1",
+                "SELECT ST_SRID({0}::geometry) FROM {table} AS given WHERE NOT ST_IsEmpty({0}::geometry) LIMIT 1",
                 quoted(name)
             );
             srid = client

@@ -93,8 +93,9 @@ impl Value {
             "'a column mixes the SRIDs {srid} and ' || ST_SRID({{0}}) || '; read it through a view that transforms it to one'"
         );
         let failure = raising(REFUSED, &message);
-        let template =
-            format!("CASE WHEN ST_SRID({{0}}) <> {srid} THEN ST_SetSRID({{0}}, {failure}) ELSE {{0}} END");
+        // An empty geometry has no coordinates to misread, and is often stored without an SRID.
+        let label = format!("CASE WHEN ST_IsEmpty({{0}}::geometry) THEN {srid} ELSE {failure} END");
+        let template = format!("CASE WHEN ST_SRID({{0}}) <> {srid} THEN ST_SetSRID({{0}}, {label}) ELSE {{0}} END");
         Sql::naming_once(&template, &[&self.sql])
     }
 

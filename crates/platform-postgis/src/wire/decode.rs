@@ -181,7 +181,10 @@ fn geometries(values: &Values, expected: i32) -> Decoded<ArrayRef> {
             .map(|ewkb| wkb::canonicalize(ewkb, &mut buffer))
             .transpose()
             .map_err(|error| (row, error.to_string()))?;
-        if let Some(found) = srid.map(|found| found.unwrap_or(0)).filter(|&found| found != expected) {
+        if let Some(found) = srid.map(|found| found.unwrap_or(0))
+            && found != expected
+            && !wkb::bounds(&buffer).is_ok_and(|bounds| bounds.is_empty())
+        {
             return Err((
                 row,
                 format!(

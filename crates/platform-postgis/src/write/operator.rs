@@ -13,11 +13,12 @@ use kelir_core::plugin::{
     batch_of, operator,
 };
 use kelir_core::{Expr, PlatformId, Result};
+use kelir_geometry::GeometryType;
 
 use super::WriteMode;
 use super::names::TableName;
 use crate::transfer::{Fetch, Session, scratch_cost, scratch_table};
-use crate::{PostGis, Relation};
+use crate::{PostGis, Relation, Shapes, Sql, Value};
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub(super) struct Write {
@@ -117,6 +118,9 @@ impl Mapping for WriteMapping {
         // No conversion takes sorted rows to a server, since it would not promise to keep their order.
         if self.0.allows_scratch_tables() {
             all.push(self.alternative(Channel::STREAM, scratch_cost(&node.inputs()[0]), |task| {
+                if task.registry().is_cautious() {
+                    return upload_unchecked(task);
+                }
                 let schema = task.operator::<WriteNode>()?.input.schema().clone();
                 let fields = schema.fields().iter().map(|field| field.as_ref().clone().with_nullable(true));
                 Ok(scratch_table(task.input()?, &Arc::new(Schema::new(fields.collect::<Vec<_>>()))))
@@ -124,6 +128,21 @@ impl Mapping for WriteMapping {
         }
         all
     }
+}
+
+/// Sends geometry as plain bytes, and has the server read them as hexadecimal text. Only that way in takes a
+/// line of one vertex, which `ST_MakeLine` gives for a single row.
+fn upload_unchecked(task: &mut Task) -> Result<Relation> {
+    let node = task.operator::<WriteNode>()?.clone();
+    let untagged = node.input.schema().fields().iter().map(|field| Field::new(field.name(), field.data_type().clone(), true));
+    let rows = scratch_table(task.input()?, &Arc::new(Schema::new(untagged.collect::<Vec<_>>())));
+    let mut columns = rows.columns().to_vec();
+    for (column, field) in columns.iter_mut().zip(&node.write.fields) {
+        if GeometryType::from_metadata(field.metadata()).is_some() {
+            *column = Value::geometry(Sql::fill("encode({0}, 'hex')::geometry", &[column.sql()]), 0, Shapes::ANY);
+        }
+    }
+    Ok(rows.project(columns))
 }
 
 impl Estimator for WriteMapping {

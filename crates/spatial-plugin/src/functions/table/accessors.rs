@@ -55,6 +55,7 @@ fn members(body: &Body) -> &[Body] {
 fn is_closed(body: &Body) -> bool {
     let same_place = |a: &Vertex, b: &Vertex| (a.x, a.y, a.z) == (b.x, b.y, b.z);
     !body.is_empty()
+        && !body.primitives().iter().any(|part| part.is_empty())
         && body
             .paths()
             .iter()
@@ -188,7 +189,7 @@ pub(super) static ALL: &[Function] = &[
         part(a, |body| from_start(line(body)?, a.integer(1)).map(|vertex| Body::Point(Some(vertex))))
     }),
     Function::new("ST_StartPoint", &[GEOM], Kind::Geometry, "Returns the first vertex of a geometry.")
-        .row(|a| part(a, |body| body.paths().first()?.first().map(|vertex| Body::Point(Some(*vertex))))),
+        .row(|a| part(a, |body| body.primitives().first()?.paths().first()?.first().map(|vertex| Body::Point(Some(*vertex))))),
     Function::new(
         "ST_EndPoint",
         &[GEOM],

@@ -6,7 +6,7 @@ use kelir_core::plugin::logical::{AggregateUDF, ScalarUDF};
 use kelir_geometry::{Metric, Predicate};
 use kelir_platform_postgis::{Dialect, Generator, Shapes, Sql, Value};
 
-use super::guards::{Guard, may_fail_on_invalid};
+use super::guards::{Guard, checked_distance, may_fail_on_invalid, may_meet_at_antipodes};
 use super::spellings::FunctionSpelling;
 use crate::functions::{Function, Kind, OnGeography, Role, SpatialAggregate, SpatialFunction, find};
 use crate::operators::SpatialRelation;
@@ -67,6 +67,11 @@ fn common_srid(function: &Function, geometries: &[&Value]) -> i32 {
 }
 
 fn spell(function: &Function, arguments: &[Value], generator: Generator<'_>) -> Option<Value> {
+    if function.role == Role::Predicate(Predicate::Disjoint) {
+        // The server's own ST_Disjoint takes a point in two overlapping parts of a multipolygon for outside.
+        let intersects = spell(find(Role::Predicate(Predicate::Intersects)).ok()?, arguments, generator)?;
+        return Some(Value::plain(Sql::fill("(NOT {0})", &[intersects.sql()])));
+    }
     let spelling = FunctionSpelling::find(function.id(), generator.postgis().version())?;
     let is_geometry = |i: usize| function.parameters[i].kind == Kind::Geometry;
     let geometries: Vec<&Value> =
@@ -88,6 +93,11 @@ fn spell(function: &Function, arguments: &[Value], generator: Generator<'_>) -> 
             return None;
         }
         call = call.declinable();
+    }
+    if let Role::Distance(metric) = function.role
+        && may_meet_at_antipodes(metric, &shapes)
+    {
+        call = checked_distance(&call, [rendered.first()?, rendered.get(1)?], generator)?;
     }
     if let [a, b] = geometries[..]
         && let Some(boxes) = box_test(function.role, [a, b], rendered.last()?, srid)
@@ -115,13 +125,16 @@ fn box_test(role: Role, [a, b]: [&Value; 2], limit: &Sql, srid: i32) -> Option<S
         Role::Predicate(Predicate::Disjoint | Predicate::Equals) => return None,
         Role::Predicate(_) => "{0} && {1}",
         Role::WithinDistance(Metric::Planar) => "{0} && ST_Expand({1}, {2}) AND {1} && ST_Expand({0}, {2})",
-        Role::WithinDistance(_) => {
+        Role::WithinDistance(metric) => {
             let is_searchable =
                 |value: &Value| value.is_indexed() && value.is_geography() && value.srid() == Some(srid);
             let searches = [(a, b), (b, a)].into_iter().filter(|(column, _)| is_searchable(column));
             let searches = Vec::from_iter(searches.map(|(column, probe)| {
                 Sql::fill("{0} && _ST_Expand({1}, {2})", &[column.sql(), &probe.to_geography(srid), limit])
             }));
+            if searches.is_empty() && may_meet_at_antipodes(metric, &[a.shapes(), b.shapes()]) {
+                return Some(Sql::fill("{0} && _ST_Expand({1}, {2})", &[&a.to_geography(srid), &b.to_geography(srid), limit]));
+            }
             return (!searches.is_empty()).then(|| Sql::joined(searches, " AND "));
         }
         _ => return None,
@@ -180,12 +193,11 @@ pub(super) fn condition(
         SpatialRelation::WithinDistance { metric, strict, limit } => {
             let arguments = [a, b, value(limit)?];
             let within = call(Role::WithinDistance(*metric), &arguments)?;
+            if !*strict {
+                return Some(within);
+            }
             let distance = call(Role::Distance(*metric), &arguments[..2])?;
-            Some(if *strict {
-                Sql::fill("({0} AND {1} < {2})", &[&within, &distance, arguments[2].sql()])
-            } else {
-                within
-            })
+            Some(Sql::fill("({0} AND {1} < {2})", &[&within, &distance, arguments[2].sql()]))
         }
         SpatialRelation::Nearest { .. } => None,
     }

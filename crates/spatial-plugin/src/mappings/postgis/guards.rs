@@ -7,10 +7,11 @@
 //! | any other collection | each GEOS misjudges some; before PostGIS 3.5, wrong distances | predicates decline, and distances take its union |
 //! | a polygon with a ring that touches another between two vertices | from GEOS 3.13 on, wrong predicates with what runs along that edge | declines |
 //! | geometry with Z | before GEOS 3.12, overlays and some others give another Z | declines |
+//! | lines or polygons on opposite sides of the globe | the distance 0 | declines |
 //!
 //! A statement that declines fails, and the query is planned again with the exact test in this process.
 
-use kelir_geometry::Predicate;
+use kelir_geometry::{Metric, Predicate};
 use kelir_platform_postgis::{Generator, PostGis, Shapes, Sql, Value};
 
 use crate::functions::{Function, OnGeography, Role};
@@ -199,4 +200,19 @@ pub(super) fn may_fail_on_invalid(role: Role, operands: &[Shapes]) -> bool {
         Role::Predicate(_) => true,
         _ => false,
     }
+}
+
+/// Whether the server could take two edges on opposite sides of the globe for crossing, and give the distance 0.
+pub(super) fn may_meet_at_antipodes(metric: Metric, operands: &[Shapes]) -> bool {
+    metric != Metric::Planar && operands.iter().all(|shapes| shapes.edges)
+}
+
+/// The `distance` between two geographies, declined if it is 0 although their boxes are apart.
+pub(super) fn checked_distance(distance: &Sql, [a, b]: [&Sql; 2], generator: Generator<'_>) -> Option<Sql> {
+    if generator.is_cautious() {
+        return None;
+    }
+    let failure = Value::declining("mismeasures shapes on opposite sides of the globe").replace("{0}", "({1})::geometry");
+    let template = format!("CASE WHEN {{0}} = 0 AND NOT {{1}} && {{2}} THEN ST_SRID({failure}) ELSE {{0}} END");
+    Some(Sql::naming_once(&template, &[distance, a, b]).declinable())
 }

@@ -3,7 +3,7 @@
 use kelir_geometry::Metric;
 use kelir_platform_postgis::{Generator, PostGis, Relation, Shapes, Sql, Value};
 
-use super::guards::{Guard, may_be_misordered};
+use super::guards::{Guard, checked_distance, may_be_misordered, may_meet_at_antipodes};
 use crate::operators::SpatialCondition;
 
 fn needs_check(shapes: Shapes, metric: Metric, server: &PostGis) -> bool {
@@ -33,6 +33,7 @@ pub(super) fn first_k(
     (metric, k): (Metric, usize),
     generator: Generator<'_>,
 ) -> Option<Relation> {
+    let probe_shapes = probe.shapes();
     let is_planar = metric == Metric::Planar;
     let srid = if is_planar { rows.srid().unwrap_or(0) } else { Value::common_geography_srid([rows]) };
     let operand = |value: &Value| if is_planar { value.to_geometry(srid) } else { value.to_geography(srid) };
@@ -45,6 +46,11 @@ pub(super) fn first_k(
     let own = if is_searchable(rows, metric) { rows.sql().clone() } else { operand(rows) };
     let distance = Sql::fill("({0} <-> {1})", &[&own, &probe]);
     let first = |all: Relation| all.sort(vec![(distance.clone(), "ASC")]).limit(0, Some(k));
+    if may_meet_at_antipodes(metric, &[rows.shapes(), probe_shapes]) && !is_searchable(rows, metric) {
+        // An index gives such a row in its place and then fails, which declines too.
+        let checked = checked_distance(&distance, [&own, &probe], generator)?;
+        return Some(candidates.sort(vec![(checked, "ASC")]).limit(0, Some(k)));
+    }
     if !needs_check(rows.shapes(), metric, generator.postgis()) {
         return Some(first(candidates));
     }

@@ -160,7 +160,6 @@ static SPELLINGS: &[FunctionSpelling] = &[
     same_name(Id::scalar("ST_IsValidReason", 1), V3_0),
     // Relations
     same_name(Id::scalar("ST_Intersects", 2), V3_0),
-    same_name(Id::scalar("ST_Disjoint", 2), V3_0),
     same_name(Id::scalar("ST_Contains", 2), V3_0),
     same_name(Id::scalar("ST_Within", 2), V3_0),
     same_name(Id::scalar("ST_Covers", 2), V3_0),
