@@ -3,14 +3,11 @@
 mod deltas;
 mod file;
 mod footer;
-mod keys;
 mod metadata;
 mod pages;
 mod row_group;
 mod search;
 mod snappy;
-mod snappy_parts;
-mod sparse;
 mod statistics;
 mod thrift;
 

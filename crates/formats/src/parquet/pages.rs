@@ -8,13 +8,12 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use bytes::Bytes;
 use parking_lot::Mutex;
 use parquet::basic::Type;
-use parquet::column::page::PageReader;
+use parquet::column::page::{Page, PageReader};
 use parquet::errors::ParquetError;
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::serialized_reader::SerializedPageReader;
 
-use super::sparse::Stored;
 use super::thrift;
 use crate::input::Input;
 
@@ -93,6 +92,12 @@ impl Read for PageHeader {
         bytes::Buf::advance(rest, read);
         Ok(read)
     }
+}
+
+/// A page as its header describes it, and where its body is stored.
+pub(super) struct Stored {
+    pub page: Page,
+    pub body: Range<u64>,
 }
 
 /// The pages of one column. Where Kelir decompresses them, the library is given their headers alone.

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use parquet::arrow::arrow_reader::RowGroups;
-use parquet::basic::Compression;
+use parquet::basic::{Compression, Encoding};
 use parquet::column::page::{Page, PageIterator, PageMetadata, PageReader};
 use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
@@ -12,12 +12,9 @@ use parquet::file::serialized_reader::SerializedPageReader;
 use parquet::schema::types::ColumnDescPtr;
 use rayon::prelude::*;
 
-use super::pages::{ColumnPages, Pages};
-use super::sparse::{Stored, has_keys, only_rows};
+use super::pages::{ColumnPages, Pages, Stored};
 use super::{deltas, snappy};
 
-/// Each page looks up its rows from the dictionary's start. For more rows, to decompress all of it once is quicker.
-const MOST_LOOKUPS: usize = 3;
 /// The stored size of the pages that are decompressed together.
 const AHEAD_BYTES: u64 = 16 << 20;
 
@@ -60,26 +57,20 @@ impl RowGroups for RowGroup<'_> {
         let chunk = chunk.clone().into_builder().set_compression(left_to_library).build()?;
         let source = Arc::new(ColumnPages::new(self.pages.clone(), is_snappy));
         let from_start = || SerializedPageReader::new(source.clone(), &chunk, self.num_rows(), None);
-        let (mut pages, mut dictionary, mut stored_dictionary) = (from_start()?, None, None);
-        if let Some(chosen) = self.reading.chosen()
-            && pages.peek_next_page()?.is_some_and(|first| first.is_dict)
-        {
-            match is_snappy && chosen.len() <= MOST_LOOKUPS {
-                true => stored_dictionary = source.next(&mut pages)?,
-                false => pages.skip_next_page()?,
-            }
+        let mut pages = from_start()?;
+        let mut dictionary = None;
+        if self.reading.chosen().is_some() && pages.peek_next_page()?.is_some_and(|first| first.is_dict) {
+            pages.skip_next_page()?;
             dictionary = Some(from_start()?);
         }
         let chunk = Chunk {
             source,
             pages,
             dictionary,
-            stored_dictionary,
             waiting: None,
             ahead: VecDeque::new(),
             column: chunk.column_descr_ptr(),
             reading: self.reading.clone(),
-            passed: 0,
         };
         Ok(Box::new(Only(Some(chunk))))
     }
@@ -110,32 +101,15 @@ struct Chunk {
     pages: SerializedPageReader<ColumnPages>,
     /// Left unread until a page needs it. Where most values differ, only the first pages do.
     dictionary: Option<SerializedPageReader<ColumnPages>>,
-    /// The dictionary, if single values are taken from it.
-    stored_dictionary: Option<Stored>,
     /// The page that needs the dictionary, while that goes before it.
     waiting: Option<Stored>,
     /// What an eager reading has taken from `pages`. Such a reading never skips.
     ahead: VecDeque<Page>,
     column: ColumnDescPtr,
     reading: Reading,
-    /// The values of all earlier pages. Outside lists, each is a row.
-    passed: usize,
 }
 
 impl Chunk {
-    /// Counts the values of the next page, and gives it with only the chosen ones if that saves work.
-    fn sparse(&mut self, stored: &Stored) -> Option<Page> {
-        let first = self.passed;
-        self.passed += stored.page.is_data_page().then(|| stored.page.num_values() as usize)?;
-        let chosen = self.reading.chosen().filter(|_| self.source.is_snappy)?;
-        let [from, to] = [first, self.passed].map(|end| chosen.partition_point(|&row| (row as usize) < end));
-        let rows: Vec<_> = chosen[from..to].iter().map(|&row| row as usize - first).collect();
-        // If a read fails, so does that of the whole page.
-        only_rows(stored, &rows, &self.column, self.stored_dictionary.as_ref(), &|range| {
-            self.source.body(range).ok()
-        })
-    }
-
     fn read_ahead(&mut self) -> Result<()> {
         let (mut stored, mut bytes) = (Vec::new(), 0);
         while bytes < AHEAD_BYTES
@@ -148,6 +122,10 @@ impl Chunk {
         self.ahead = each.collect::<Result<_>>()?;
         Ok(())
     }
+}
+
+fn needs_dictionary(page: &Page) -> bool {
+    page.is_data_page() && matches!(page.encoding(), Encoding::PLAIN_DICTIONARY | Encoding::RLE_DICTIONARY)
 }
 
 fn whole(Stored { mut page, body }: Stored, source: &ColumnPages, column: &ColumnDescPtr) -> Result<Page> {
@@ -180,12 +158,9 @@ impl PageReader for Chunk {
         let mut next = self.waiting.take();
         if next.is_none() {
             next = self.source.next(&mut self.pages)?;
-            if let Some(page) = next.as_ref().and_then(|stored| self.sparse(stored)) {
-                return Ok(Some(page));
-            }
         }
         if let Some(mut dictionary) =
-            self.dictionary.take_if(|_| next.as_ref().is_some_and(|next| has_keys(&next.page)))
+            self.dictionary.take_if(|_| next.as_ref().is_some_and(|next| needs_dictionary(&next.page)))
         {
             self.waiting = std::mem::replace(&mut next, self.source.next(&mut dictionary)?);
         }
@@ -197,9 +172,6 @@ impl PageReader for Chunk {
     }
 
     fn skip_next_page(&mut self) -> Result<()> {
-        // As the library counts them, even where the two differ.
-        let rows = self.pages.peek_next_page()?.and_then(|page| page.num_rows.or(page.num_levels));
-        self.passed = self.passed.saturating_add(rows.unwrap_or(0));
         self.pages.skip_next_page()
     }
 

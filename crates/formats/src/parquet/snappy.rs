@@ -8,8 +8,10 @@ use std::io;
 use bytes::Bytes;
 use parquet::column::page::Page;
 
-use super::snappy_parts::MOST_GROWTH;
 use crate::input::filled;
+
+/// Snappy's densest element gives 64 bytes for 3.
+const MOST_GROWTH: usize = 22;
 
 fn too_short() -> io::Error {
     io::Error::other("a page counts more than it can hold")
