@@ -1,5 +1,6 @@
 //! The start of a stored index, and how it knows its file.
 
+use std::fs::File;
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 
@@ -7,7 +8,8 @@ use kelir_core::Result;
 use kelir_geometry::PackedTree;
 use twox_hash::XxHash64;
 
-use crate::input::Input;
+use super::blocks::unreadable;
+use crate::input::{Input, read_at};
 
 const MAGIC: [u8; 8] = *b"KELIRIDX";
 const VERSION: u64 = 1;
@@ -48,11 +50,19 @@ impl Header {
         bytes
     }
 
-    /// The header of a whole file, or why that cannot be used.
-    pub fn read(file: &[u8]) -> Result<Self, String> {
+    /// Reads and verifies the header, or says why the index cannot be used.
+    pub fn read(file: &File) -> Result<Self, String> {
         let damaged = || "it is damaged".to_owned();
-        let (words, _) =
-            file.get(..HEADER).filter(|head| head[..8] == MAGIC).ok_or_else(damaged)?.as_chunks();
+        let file_bytes = file.metadata().map_err(unreadable)?.len();
+        if file_bytes < HEADER as u64 {
+            return Err(damaged());
+        }
+        let mut head = [0; HEADER];
+        read_at(file, &mut head, 0).map_err(unreadable)?;
+        if !head.starts_with(&MAGIC) {
+            return Err(damaged());
+        }
+        let (words, _) = head.as_chunks();
         let word = |i: usize| u64::from_le_bytes(words[i]);
         if word(1) != VERSION {
             return Err(format!("it is of version {}, and this Kelir reads version {VERSION}", word(1)));
@@ -63,8 +73,12 @@ impl Header {
             .ok_or_else(damaged)?;
         let header =
             Self { column: word(2) as usize, tree, source: Fingerprint([word(5), word(6), word(7)]) };
-        let is_whole = file.len() == HEADER + header.tree.bytes() + 8 * header.tree.bytes().div_ceil(BLOCK);
-        if is_whole && file[..HEADER] == header.to_bytes() { Ok(header) } else { Err(damaged()) }
+        let expected_bytes = HEADER + header.tree.bytes() + 8 * header.tree.bytes().div_ceil(BLOCK);
+        if file_bytes == expected_bytes as u64 && header.to_bytes() == head {
+            Ok(header)
+        } else {
+            Err(damaged())
+        }
     }
 
     /// The checksum of a block, which also fails for one of another index or another place.

@@ -8,16 +8,15 @@
 //! | the tree | see [`PackedTree`] |
 //! | 8 for each block of the tree | its XXH64, seeded from the header and the block's number |
 //!
-//! A block is checked when it is first read, so a small search of a large index stays small.
+//! A search reads and verifies only the blocks that it visits, so its cost does not grow with the file.
 
+mod blocks;
 mod header;
-mod mapped;
 mod record;
 mod write;
 
 use std::fs::File;
 use std::io::ErrorKind;
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -25,16 +24,14 @@ use kelir_core::Context;
 use kelir_geometry::join::IndexMode;
 use kelir_geometry::{Bounds, PackedTree};
 
-use self::header::{BLOCK, Fingerprint, HEADER, Header};
-use self::mapped::Mapped;
+use self::blocks::{Blocks, unreadable};
+use self::header::{Fingerprint, Header};
 pub(crate) use self::record::Recorder;
 pub(crate) use self::write::write;
 use crate::input::Input;
 
 /// More rows than this are spread over all pages, and a scan is quicker than choosing them.
 const MOST_ROWS: usize = 50_000;
-
-const CHANGED: &str = "it has changed";
 
 fn path_for(source: &Path) -> PathBuf {
     source.with_added_extension("kidx")
@@ -47,8 +44,7 @@ fn mode_of(context: &Context) -> IndexMode {
 pub(crate) struct StoredIndex {
     pub column: usize,
     header: Header,
-    file: Mapped,
-    is_checked: Vec<AtomicBool>,
+    file: File,
     is_damaged: AtomicBool,
     most_rows: usize,
     warn: Box<dyn Fn(&str) + Send + Sync>,
@@ -74,16 +70,14 @@ impl StoredIndex {
         let warn = move |cause: &str| {
             on_warning(&format!("{} is not used, because {cause}; run kelir index again", path.display()))
         };
-        let opened = file.and_then(Mapped::new).map_err(|error| format!("it cannot be read: {error}"));
-        let fitting = opened.and_then(|file| {
-            let header = file.read(Header::read).ok_or(CHANGED)??;
+        let fitting = file.map_err(unreadable).and_then(|file| {
+            let header = Header::read(&file)?;
             let now = Fingerprint::of(source, input).map_err(|error| error.to_string())?;
             if header.source == now { Ok((header, file)) } else { Err("its file has changed".to_owned()) }
         });
         let (header, file) = fitting.map_err(|cause| warn(&cause)).ok()?;
         Some(Self {
             column: header.column,
-            is_checked: (0..header.tree.bytes().div_ceil(BLOCK)).map(|_| AtomicBool::new(false)).collect(),
             is_damaged: AtomicBool::new(false),
             most_rows: if mode == IndexMode::Stored { usize::MAX } else { MOST_ROWS },
             header,
@@ -92,36 +86,24 @@ impl StoredIndex {
         })
     }
 
-    fn give_up<T>(&self, cause: &str) -> Option<T> {
+    /// Warns once, and keeps later searches from using the index.
+    fn give_up(&self, cause: &str) {
         if !self.is_damaged.swap(true, Relaxed) {
             (self.warn)(cause);
         }
-        None
     }
 
-    fn checked<'a>(&self, file: &'a [u8], range: Range<usize>) -> Option<&'a [u8]> {
-        let (tree, sums) = file[HEADER..].split_at(self.header.tree.bytes());
-        for block in range.start / BLOCK..range.end.div_ceil(BLOCK) {
-            if !self.is_checked[block].load(Relaxed) {
-                let bytes = &tree[block * BLOCK..tree.len().min((block + 1) * BLOCK)];
-                if sums[8 * block..][..8] != self.header.sum_of(block, bytes) {
-                    return self.give_up("it is damaged");
-                }
-                self.is_checked[block].store(true, Relaxed);
-            }
-        }
-        tree.get(range)
-    }
-
-    /// The rows that may meet one of `windows`, in order. `None` if they are too many, or it is damaged.
+    /// The rows that may intersect one of `windows`, in order. `None` if they are too many, or the index
+    /// cannot be read; the caller then scans the file.
     pub fn search(&self, windows: &[Bounds]) -> Option<Vec<u32>> {
-        self.file.read(|file| self.search_in(file, windows)).unwrap_or_else(|| self.give_up(CHANGED))
-    }
-
-    fn search_in(&self, file: &[u8], windows: &[Bounds]) -> Option<Vec<u32>> {
-        let (tree, mut rows): (&PackedTree, _) = (&self.header.tree, Vec::new());
+        if self.is_damaged.load(Relaxed) {
+            return None;
+        }
+        let tree: &PackedTree = &self.header.tree;
+        let blocks = Blocks::new(&self.file, &self.header);
+        let read = |range| blocks.read(range).map_err(|cause| self.give_up(&cause)).ok();
+        let mut rows = Vec::new();
         for window in windows {
-            let read = |range| self.checked(file, range).filter(|_| !self.is_damaged.load(Relaxed));
             tree.search(&read, window, &mut |row| {
                 rows.push(row);
                 rows.len() <= self.most_rows

@@ -92,9 +92,9 @@ impl PackedTree {
 
     /// Calls `found` with the position of each box that may intersect `window`. `read` supplies ranges of the
     /// tree's bytes. Stops with `None` as soon as `read` returns `None` or `found` returns false.
-    pub fn search<'a>(
+    pub fn search<B: AsRef<[u8]>>(
         &self,
-        read: &impl Fn(Range<usize>) -> Option<&'a [u8]>,
+        read: &impl Fn(Range<usize>) -> Option<B>,
         window: &Bounds,
         found: &mut impl FnMut(u32) -> bool,
     ) -> Option<()> {
@@ -105,18 +105,18 @@ impl PackedTree {
         }
     }
 
-    fn descend<'a>(
+    fn descend<B: AsRef<[u8]>>(
         &self,
         level: usize,
         node: usize,
-        read: &impl Fn(Range<usize>) -> Option<&'a [u8]>,
+        read: &impl Fn(Range<usize>) -> Option<B>,
         window: [f32; 4],
         found: &mut impl FnMut(u32) -> bool,
     ) -> Option<()> {
         let first = self.levels[level].start + node * self.node_size;
         let entries =
             read(first * ENTRY_BYTES..self.levels[level].end.min(first + self.node_size) * ENTRY_BYTES)?;
-        for (i, entry) in entries.as_chunks().0.iter().enumerate() {
+        for (i, entry) in entries.as_ref().as_chunks().0.iter().enumerate() {
             let [left, bottom, right, top] = sides(entry);
             let intersects =
                 (left <= window[2]) & (bottom <= window[3]) & (right >= window[0]) & (top >= window[1]);

@@ -46,7 +46,7 @@ pub(super) async fn fill(
     let sequences = Sequence::all_of(location, &columns, session).await?;
 
     let mut select = select_for(&columns, write, rows)?;
-    let deletes_first = replaces && effects.deletion_meets_new_rows();
+    let deletes_first = replaces && effects.has_self_referencing_delete_action();
     if deletes_first {
         select = store_and_delete(&select, location, write, session).await?;
     }
