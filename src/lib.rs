@@ -35,7 +35,7 @@ pub use kelir_core::{
 };
 pub use kelir_formats::{
     BadGeometry, CellFormatter, DateOrder, DecimalMark, Draft, Format, ParquetWriter, Partitioning,
-    ReadFiles, ReadOptions, WebGeometry, WriteFiles, WriteOptions,
+    ReadFiles, ReadOptions, WebGeometry, WriteFiles, WriteOptions, is_decoder_panic,
 };
 pub use kelir_platform_datafusion::DataFusion;
 pub use kelir_platform_local::{Local, Pipeline};

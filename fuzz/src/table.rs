@@ -17,7 +17,16 @@ const MOST_PRINTED_ROWS: usize = 100;
 pub type Table = Vec<Vec<Option<String>>>;
 
 pub fn context() -> &'static Context {
-    static CONTEXT: LazyLock<Context> = LazyLock::new(|| Context::new().with_threads(1).expect("a thread"));
+    static CONTEXT: LazyLock<Context> = LazyLock::new(|| {
+        // libFuzzer's hook aborts on any panic, even one that Kelir turns into an error.
+        let abort = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            if !kelir_formats::is_decoder_panic() {
+                abort(panic);
+            }
+        }));
+        Context::new().with_threads(1).expect("a thread")
+    });
     &CONTEXT
 }
 

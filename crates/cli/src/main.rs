@@ -110,7 +110,18 @@ async fn until_terminated(work: impl Future<Output = Result<(), Failure>>) -> Re
     work.await
 }
 
+/// A decoder's panic on a damaged file becomes the query's error, so printing it would report it twice.
+fn silence_decoder_panics() {
+    let default_hook = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !kelir::is_decoder_panic() {
+            default_hook(panic);
+        }
+    }));
+}
+
 fn main() -> ExitCode {
+    silence_decoder_panics();
     let Arguments { command } = Arguments::parse();
     let mut runtime = tokio::runtime::Builder::new_multi_thread();
     if let Some(threads) = command.threads() {

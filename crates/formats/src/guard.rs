@@ -3,24 +3,30 @@
 use std::cell::Cell;
 use std::fmt::Display;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::Once;
 
 thread_local! {
     static IS_GUARDED: Cell<bool> = const { Cell::new(false) };
 }
 
+/// For a panic hook: whether the panic on this thread comes from decoding a damaged Parquet or Arrow file.
+///
+/// Kelir catches such a panic and returns it as an error that names the file. Rust still prints it first,
+/// unless the program's hook skips it. Kelir sets no hook itself.
+///
+/// ```
+/// let print = std::panic::take_hook();
+/// std::panic::set_hook(Box::new(move |panic| {
+///     if !kelir_formats::is_decoder_panic() {
+///         print(panic);
+///     }
+/// }));
+/// ```
+pub fn is_decoder_panic() -> bool {
+    IS_GUARDED.get()
+}
+
 /// What `call` gives, with its panic as the cause of a failure. What it worked on must not be used after one.
 pub(crate) fn guarded<T, E: Display>(call: impl FnOnce() -> Result<T, E>) -> Result<T, String> {
-    // Only the hook can keep a panic from being printed. All others go on to the program's own.
-    static HOOK: Once = Once::new();
-    HOOK.call_once(|| {
-        let own = panic::take_hook();
-        panic::set_hook(Box::new(move |info| {
-            if !IS_GUARDED.get() {
-                own(info);
-            }
-        }));
-    });
     let was_guarded = IS_GUARDED.replace(true);
     let outcome = panic::catch_unwind(AssertUnwindSafe(call));
     IS_GUARDED.set(was_guarded);

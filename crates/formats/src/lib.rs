@@ -30,6 +30,7 @@ mod text;
 mod write;
 
 pub use self::format::Format;
+pub use self::guard::is_decoder_panic;
 pub use self::options::{BadGeometry, DateOrder, DecimalMark, ReadOptions};
 pub use self::read::ReadFiles;
 pub use self::recipe::reopen;
