@@ -35,6 +35,18 @@ async fn csv_however_it_was_saved() {
 }
 
 #[tokio::test]
+async fn text_in_an_unmarked_or_wrong_encoding_is_refused() {
+    let utf16: Vec<u8> = "name,n\nCafé,1\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_fails(read("t.csv", &utf16, "SELECT * FROM t").await, &["t.csv", "encoding=utf-16le"]);
+    assert_eq!(
+        read_with("t.csv", &utf16, "encoding=utf-16le", "SELECT * FROM t").await.unwrap().0,
+        ["Café|1"]
+    );
+    let malformed = read_with("t.csv", b"name,n\n\x81,1\n", "encoding=shift_jis", "SELECT * FROM t").await;
+    assert_fails(malformed, &["line 2", "not valid Shift_JIS"]);
+}
+
+#[tokio::test]
 async fn a_csv_columns_type_fits_its_last_row_and_chunks_never_cut_a_cell() {
     let row = |i: usize| format!("{i},{i},{i},\"a \"\"b\"\",\n{i}\",2026-01-01\n");
     let contents = format!(

@@ -1,11 +1,10 @@
 //! Text in any encoding as UTF-8.
 
-use std::io::{self, Read};
-
-use bytes::Bytes;
-use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use kelir_core::Result;
 
+use super::line_at;
 use crate::input::{Input, Window};
 use crate::opening::Opening;
 use crate::options::encoding_named;
@@ -15,7 +14,10 @@ pub(crate) fn text_start(input: &Input) -> Result<u64> {
     Ok(Encoding::for_bom(&input.read(0..3)?).map_or(0, |(_, length)| length as u64))
 }
 
-/// What `survey` finds in the file as UTF-8. It gives `None` where it meets bytes that are not.
+/// Runs `survey` on the file as UTF-8. `survey` returns `None` if it meets invalid UTF-8.
+///
+/// A byte order mark decides the encoding, or else the read option. With neither, a file that is not UTF-8
+/// is taken for Windows-1252, which is what spreadsheets save.
 pub(crate) fn in_utf8<T>(
     input: Input,
     opening: &Opening,
@@ -23,14 +25,18 @@ pub(crate) fn in_utf8<T>(
 ) -> Result<T> {
     let input = input.downloaded(opening)?;
     let head = input.read(0..4)?;
-    let stated = match (Encoding::for_bom(&head), &opening.options.encoding, &head[..]) {
-        (Some((marked, _)), ..) => Some(marked),
-        (_, Some(label), _) => {
+    let stated = match (Encoding::for_bom(&head), &opening.options.encoding) {
+        (Some((marked, _)), _) => Some(marked),
+        (None, Some(label)) => {
             Some(encoding_named(label).ok_or_else(|| input.fault(format!("there is no encoding {label}")))?)
         }
-        (.., [1..=255, 0, _, 0]) => Some(UTF_16LE),
-        (.., [0, 1..=255, 0, _]) => Some(UTF_16BE),
-        _ => None,
+        // Zero bytes are valid UTF-8, so UTF-16 would otherwise be read as garbage.
+        (None, None) if head.contains(&0) => {
+            return Err(input.fault(
+                "it starts with zero bytes; if it is UTF-16, give the read option encoding=utf-16le or =utf-16be",
+            ));
+        }
+        (None, None) => None,
     };
     if stated.is_none_or(|encoding| encoding == UTF_8)
         && let Some(found) = survey(&input)?
@@ -43,46 +49,29 @@ pub(crate) fn in_utf8<T>(
         WINDOWS_1252
     });
     opening.note("encoding", encoding.name());
-    let converted = Converted {
-        input: &input,
-        decoder: encoding.new_decoder_with_bom_removal(),
-        position: 0,
-        ready: Bytes::new(),
-    };
-    survey(&opening.spool.keep(input.name(), converted)?)?
-        .ok_or_else(|| input.fault("it has changed while it was read"))
-}
-
-struct Converted<'a> {
-    input: &'a Input,
-    decoder: Decoder,
-    position: u64,
-    ready: Bytes,
-}
-
-impl Converted<'_> {
-    fn next_block(&mut self) -> Result<Bytes> {
-        let block = self.input.read(self.position..self.position + Window::LONG)?;
-        let mut text = String::with_capacity(3 * block.len() + 16);
-        let is_last = self.position + block.len() as u64 == self.input.len();
-        let (outcome, read) = self.decoder.decode_to_string_without_replacement(&block, &mut text, is_last);
-        self.position += read as u64;
-        if let DecoderResult::Malformed(..) = outcome {
-            let (place, name) = (format!("byte {}", self.position), self.decoder.encoding().name());
-            return Err(self.input.fault_at(
-                place,
-                format!("it is not valid {name}; save it again, or give the read option encoding"),
-            ));
+    let decoder = DecodeReaderBytesBuilder::new().encoding(Some(encoding)).build(input.reader());
+    let decoded = opening.spool.keep(input.name(), decoder)?;
+    if let Some(line) = line_of_first_replacement(&decoded)? {
+        let cause = format!("it has bytes that are not valid {}", encoding.name());
+        if encoding == UTF_16LE || encoding == UTF_16BE {
+            // UTF-16 can hold the replacement character itself, so the file may be sound.
+            opening.warn(input.name(), format_args!("{cause}, or a replacement character, on line {line}"));
+        } else {
+            let advice = "save it again, or give the read option encoding";
+            return Err(input.fault_at(format_args!("line {line}"), format_args!("{cause}; {advice}")));
         }
-        Ok(text.into())
     }
+    survey(&decoded)?.ok_or_else(|| input.fault("it has changed while it was read"))
 }
 
-impl Read for Converted<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while self.ready.is_empty() && self.position < self.input.len() {
-            self.ready = self.next_block().map_err(io::Error::other)?;
+/// `encoding_rs_io` reports no malformed input, and writes U+FFFD in its place.
+fn line_of_first_replacement(decoded: &Input) -> Result<Option<usize>> {
+    let replacement = "\u{fffd}".as_bytes();
+    for start in (0..decoded.len()).step_by(Window::LONG as usize) {
+        let block = decoded.read(start..start + Window::LONG + replacement.len() as u64)?;
+        if let Some(at) = memchr::memmem::find(&block, replacement) {
+            return line_at(decoded, start + at as u64).map(Some);
         }
-        (&self.ready.split_to(buffer.len().min(self.ready.len()))[..]).read(buffer)
     }
+    Ok(None)
 }
