@@ -1,6 +1,11 @@
 //! FlatGeobuf with its index.
 //!
-//! The header and the index come first, and depend on all features. So those wait in a scratch file.
+//! The header and the index come first but depend on all features, so the features wait in a scratch file.
+//!
+//! The tables and the R-tree are the `flatgeobuf` crate's. Its `FgbWriter` (6.0) is not used, because it
+//! - always sorts the features when it writes an index, which would undo an `ORDER BY`;
+//! - must be told of Z and M before the first feature, while a result shows them only in its rows;
+//! - gives every feature a geometry, so it cannot write NULL.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
