@@ -299,3 +299,20 @@ async fn quotes_that_a_file_needs_still_enclose_its_cells() {
     let cut_short = "id\tv\n1\t\"a\nb\"\n2\t\"c";
     assert_fails(read("t.tsv", cut_short, "SELECT * FROM t").await, &["line 4", "never closed"]);
 }
+
+#[tokio::test]
+async fn written_tsv_with_tabs_and_line_ends_in_its_cells_reads_back() {
+    let context = kelir::context();
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("t.tsv");
+    for (contents, expected) in [
+        ("id,v\n1,\"a\nb\tc\"\n", &["1|a\nb\tc"][..]),
+        ("id,v\n,\"a\nb\tc\"\n2,d\n", &["NULL|a\nb\tc", "2|d"]),
+        ("id,v,w\n1,\"a\tb\n2\tc\td\n3\te\",f\n", &["1|a\tb\n2\tc\td\n3\te|f"]),
+    ] {
+        context.read_bytes("t.csv", contents).await.unwrap().write(&file).await.unwrap();
+        let written = std::fs::read(&file).unwrap();
+        let (rows, warnings) = read_with("t.tsv", written, "", "SELECT * FROM t").await.unwrap();
+        assert!(rows == expected && warnings.is_empty(), "{rows:?} {warnings}");
+    }
+}

@@ -35,7 +35,10 @@ impl QuoteEvidence {
             if cells.iter().any(encloses_mark) {
                 let lines = text[start..records.at].split(|byte| matches!(byte, b'\n' | b'\r'));
                 let lines = lines.filter(|line| !line.is_empty());
-                if 2 * lines.clone().filter(is_row).count() > lines.count() {
+                // Stray quotes do not enclose every value of a full row. Kelir writes ambiguous rows so.
+                let is_fully_quoted = cells.len() == table.width
+                    && cells.iter().all(|cell| cell.quoted || cell.bytes.is_empty());
+                if !is_fully_quoted && 2 * lines.clone().filter(is_row).count() > lines.count() {
                     evidence.stray += 1;
                 } else {
                     evidence.paired += 1;

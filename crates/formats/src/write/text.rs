@@ -187,6 +187,28 @@ impl TextWriter {
     }
 
     fn csv_row(&self, columns: &[CellFormatter<'_>], row: usize, out: &mut String) -> Result<()> {
+        let start = out.len();
+        self.csv_cells(columns, row, false, out)?;
+        // With tabs and line ends inside quotes, the lines of one row can look like several rows of a file
+        // that never quotes. Quoting all its cells tells the two apart; see `csv::quotes`.
+        let text = &out[start..];
+        if self.format == Format::Tsv
+            && text.contains(['\n', '\r'])
+            && text.matches('\t').count() >= columns.len()
+        {
+            out.truncate(start);
+            self.csv_cells(columns, row, true, out)?;
+        }
+        Ok(())
+    }
+
+    fn csv_cells(
+        &self,
+        columns: &[CellFormatter<'_>],
+        row: usize,
+        quotes_all: bool,
+        out: &mut String,
+    ) -> Result<()> {
         for (i, (column, field)) in columns.iter().zip(self.schema.fields()).enumerate() {
             out.extend((i > 0).then_some(self.separator()));
             let start = out.len();
@@ -198,6 +220,10 @@ impl TextWriter {
                     field.data_type()
                 };
                 self.protect_cell(out, start, !values.is_numeric());
+                if quotes_all && !out[start..].starts_with('"') {
+                    out.insert(start, '"');
+                    out.push('"');
+                }
             }
         }
         Ok(())
