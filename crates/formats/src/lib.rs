@@ -13,27 +13,17 @@ mod folder;
 mod format;
 mod geojson;
 mod geopackage;
-mod guard;
 mod index;
 mod input;
 mod ipc;
-mod opened;
-mod opening;
-mod options;
 mod parquet;
 mod read;
-mod recipe;
 mod shapefile;
-mod stored_geometry;
-mod table;
 mod text;
 mod write;
 
 pub use self::format::Format;
-pub use self::guard::is_decoder_panic;
-pub use self::options::{BadGeometry, DateOrder, DecimalMark, ReadOptions};
-pub use self::read::ReadFiles;
-pub use self::recipe::reopen;
+pub use self::read::{BadGeometry, DateOrder, DecimalMark, ReadFiles, ReadOptions, is_decoder_panic, reopen};
 pub use self::write::{
     CellFormatter, Draft, ParquetWriter, Partitioning, WebGeometry, WriteFiles, WriteOptions,
 };

@@ -10,7 +10,7 @@ use kelir_geometry::{Body, Crs, Dims, Geometry, Kind, Vertex};
 use serde_json::Value;
 
 use crate::columns::{GeometryColumn, MOST_ROW_BYTES};
-use crate::opening::Opening;
+use crate::read::Opening;
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Encoding {

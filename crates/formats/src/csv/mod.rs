@@ -26,7 +26,7 @@ use self::rows::Rows;
 use self::survey::{ColumnSurvey, Survey};
 use crate::columns::{Names, estimate_of};
 use crate::input::Input;
-use crate::opening::Opening;
+use crate::read::Opening;
 use crate::text::{Fit, Habits, Reading, Surveyed, float, in_utf8, line_at};
 
 #[derive(Debug)]
@@ -222,6 +222,6 @@ impl Surveyed for CsvSurvey {
         let Self { table, names, first_line, survey, .. } = *self;
         let reader = CsvReader { table, names, first_line, origins, is_lenient: opening.is_lenient() };
         let parts = survey.chunks.into_iter().map(|chunk| (chunk.clone(), chunk.rows)).collect();
-        Ok(Arc::new(crate::table::Table::new(input.name(), schema, estimate, Arc::new(reader), parts)))
+        Ok(Arc::new(crate::read::table::Table::new(input.name(), schema, estimate, Arc::new(reader), parts)))
     }
 }

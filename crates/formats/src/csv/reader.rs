@@ -10,8 +10,8 @@ use kelir_geometry::{Geometry, Xy};
 use super::survey::Chunk;
 use super::{Rows, Table};
 use crate::columns::GeometryColumn;
-use crate::guard::until_failure;
-use crate::table::{PartReader, Pieces};
+use crate::read::guard::until_failure;
+use crate::read::table::{PartReader, Pieces};
 use crate::text::Reading;
 
 /// Where a column's values come from.

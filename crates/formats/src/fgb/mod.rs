@@ -22,8 +22,8 @@ pub(crate) use self::properties::DATE_NOTE;
 use self::tree::Tree;
 use crate::columns::{GeometryColumn, MOST_ROW_BYTES, Names, estimate_of, too_large};
 use crate::input::{Input, Window};
-use crate::opening::Opening;
-use crate::table::{PartReader, Pieces, Table};
+use crate::read::Opening;
+use crate::read::table::{PartReader, Pieces, Table};
 
 pub(crate) const MAGIC: [u8; 8] = *b"fgb\x03fgb\x00";
 const PART_BYTES: u64 = 4 << 20;

@@ -12,7 +12,7 @@ use kelir_core::{Error, Result};
 use kelir_geometry::GeometryType;
 
 use crate::columns::type_name;
-use crate::opening::Opening;
+use crate::read::Opening;
 
 /// Where one file has a column of the table.
 #[derive(Debug, Clone)]

@@ -9,7 +9,7 @@ use kelir_core::{Error, Result};
 use percent_encoding::percent_decode_str;
 
 use crate::input::Listing;
-use crate::opening::Opening;
+use crate::read::Opening;
 use crate::text::{Fit, Reading};
 
 const NULL: &str = "__HIVE_DEFAULT_PARTITION__";

@@ -14,8 +14,8 @@ use self::combined::Combined;
 use crate::Format;
 use crate::format::extension_of;
 use crate::input::{Listing, Location};
-use crate::opening::Opening;
 use crate::parquet::ParquetTable;
+use crate::read::Opening;
 use crate::read::{Started, start};
 use crate::text::Fit;
 

@@ -24,8 +24,8 @@ use crate::Format;
 use crate::columns::{GeometryColumn, Names, estimate_of};
 use crate::format::without_compression;
 use crate::input::Input;
-use crate::opening::Opening;
-use crate::table::{PartReader, Pieces, Table};
+use crate::read::Opening;
+use crate::read::table::{PartReader, Pieces, Table};
 use crate::text::{Fit, Reading, Surveyed, in_utf8};
 
 /// As a tree of values, JSON takes up to eighty times its size.

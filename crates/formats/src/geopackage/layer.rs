@@ -8,7 +8,7 @@ use rusqlite::{Connection, OptionalExtension};
 use super::damaged;
 use super::values::{Column, Kind};
 use crate::input::Input;
-use crate::opening::Opening;
+use crate::read::Opening;
 use crate::text::Reading;
 
 pub(crate) fn quoted(name: &str) -> String {

@@ -21,8 +21,8 @@ use self::layer::Layer;
 pub(crate) use self::layer::{layer_names, quoted};
 use crate::columns::{MOST_ROW_BYTES, estimate_of};
 use crate::input::{Input, Stamp};
-use crate::opening::Opening;
-use crate::table::{PartReader, Pieces, Table};
+use crate::read::Opening;
+use crate::read::table::{PartReader, Pieces, Table};
 
 const PART_ROWS: usize = 4 * BATCH_ROWS;
 const BATCH_BYTES: usize = 8 << 20;

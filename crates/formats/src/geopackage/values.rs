@@ -13,7 +13,7 @@ use rusqlite::types::{Value, ValueRef};
 use super::blob::wkb_in;
 use crate::DateOrder;
 use crate::columns::GeometryColumn;
-use crate::opening::Opening;
+use crate::read::Opening;
 use crate::text::{Reading, integer_fits_float};
 
 #[derive(Debug)]

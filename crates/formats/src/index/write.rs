@@ -14,8 +14,8 @@ use super::path_for;
 use crate::Format;
 use crate::columns::{boxes_of, geometry_column};
 use crate::input::Input;
-use crate::opening::Opening;
 use crate::parquet::{ParquetFile, Reading};
+use crate::read::Opening;
 
 /// Indexes a geometry `column` of a Parquet file, or its only one. Call it on the workers.
 pub(crate) fn write(

@@ -6,7 +6,7 @@ use zip::ZipArchive;
 use super::{Input, Window};
 use crate::Format;
 use crate::format::extension_of;
-use crate::opening::Opening;
+use crate::read::Opening;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Member {

@@ -8,7 +8,7 @@ use super::Input;
 use super::archive::Member;
 use super::remote::Address;
 use crate::format::without_compression;
-use crate::opening::Opening;
+use crate::read::Opening;
 
 #[derive(Debug, Clone)]
 pub(crate) enum Location {

@@ -2,12 +2,12 @@
 
 mod archive;
 mod buffer;
+mod buffered;
 mod listing;
 mod location;
 mod remote;
 mod spool;
 mod stamp;
-mod window;
 
 use std::fmt::{self, Display};
 use std::fs::File;
@@ -20,13 +20,13 @@ use bytes::Bytes;
 use kelir_core::{Error, Result};
 
 pub(crate) use self::buffer::filled;
+pub(crate) use self::buffered::Window;
 pub(crate) use self::listing::{Listing, Sources};
 pub(crate) use self::location::Location;
 use self::remote::Object;
 pub(crate) use self::spool::Spool;
 pub(crate) use self::stamp::Stamp;
-pub(crate) use self::window::Window;
-use crate::opening::Opening;
+use crate::read::Opening;
 
 #[derive(Clone)]
 enum Contents {

@@ -18,7 +18,7 @@ use tokio::runtime::Runtime;
 use url::Url;
 
 use super::{Contents, Input};
-use crate::opening::Opening;
+use crate::read::Opening;
 
 /// The first request fetches so much, which is all of a small file.
 const HEAD_BYTES: u64 = 1 << 14;

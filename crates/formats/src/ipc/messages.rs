@@ -12,8 +12,8 @@ use arrow::ipc::reader::{FileDecoder, read_footer_length};
 use arrow::ipc::{Block, CompressionType, MessageHeader, MetadataVersion, root_as_footer, root_as_message};
 use kelir_core::{Error, Result};
 
-use crate::guard::guarded;
 use crate::input::{Input, Window};
+use crate::read::guard::guarded;
 
 const CONTINUATION: [u8; 4] = [0xff; 4];
 const TAIL_BYTES: u64 = 10;

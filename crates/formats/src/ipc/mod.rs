@@ -10,11 +10,11 @@ use kelir_core::Result;
 use kelir_core::plugin::{BATCH_ROWS, Estimate};
 
 use self::messages::{Batches, Layout};
-use crate::guard::until_failure;
+use crate::columns::stored::{Encoding, StoredGeometry, geo_metadata};
 use crate::input::Input;
-use crate::opening::Opening;
-use crate::stored_geometry::{Encoding, StoredGeometry, geo_metadata};
-use crate::table::{PartReader, Pieces, Table};
+use crate::read::Opening;
+use crate::read::guard::until_failure;
+use crate::read::table::{PartReader, Pieces, Table};
 
 /// Each part reads the dictionaries again.
 const MOST_PARTS: usize = 256;

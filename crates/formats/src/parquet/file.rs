@@ -17,11 +17,11 @@ use super::pages::Pages;
 use super::row_group::{Reading, RowGroup};
 use super::{footer, metadata, statistics};
 use crate::columns::boxes_of;
-use crate::guard::{guarded, until_failure};
+use crate::columns::stored::Encoding;
 use crate::index::{Recorder, StoredIndex};
 use crate::input::Input;
-use crate::opening::Opening;
-use crate::stored_geometry::Encoding;
+use crate::read::Opening;
+use crate::read::guard::{guarded, until_failure};
 
 #[derive(Debug)]
 pub(crate) struct ParquetFile {

@@ -5,8 +5,8 @@ use parquet::file::FOOTER_SIZE;
 use parquet::file::metadata::{FooterTail, ParquetMetaData, ParquetMetaDataReader};
 
 use super::thrift;
-use crate::guard::guarded;
 use crate::input::Input;
+use crate::read::guard::guarded;
 
 /// The library reads a schema by recursion.
 const MOST_NESTING: usize = 64;

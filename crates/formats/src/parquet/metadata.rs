@@ -5,8 +5,8 @@ use parquet::arrow::arrow_reader::ArrowReaderMetadata;
 use parquet::basic::LogicalType;
 use serde_json::Value;
 
-use crate::opening::Opening;
-use crate::stored_geometry::{Encoding, StoredGeometry, geo_metadata};
+use crate::columns::stored::{Encoding, StoredGeometry, geo_metadata};
+use crate::read::Opening;
 
 fn key_value<'a>(file: &'a ArrowReaderMetadata, key: &str) -> Option<&'a str> {
     file.metadata()

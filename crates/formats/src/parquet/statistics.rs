@@ -8,8 +8,8 @@ use parquet::errors::ParquetError;
 use parquet::file::metadata::RowGroupMetaData;
 use parquet::file::statistics::Statistics;
 
-use crate::guard::guarded;
-use crate::stored_geometry::StoredGeometry;
+use crate::columns::stored::StoredGeometry;
+use crate::read::guard::guarded;
 
 pub(super) fn parts(file: &ArrowReaderMetadata, geometries: &[Option<StoredGeometry>]) -> Vec<Part> {
     let groups = file.metadata().row_groups();

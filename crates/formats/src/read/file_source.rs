@@ -12,7 +12,7 @@ use rayon::prelude::*;
 
 use crate::BadGeometry;
 use crate::columns::{fault_in, geometry_columns};
-use crate::opening::Opening;
+use crate::read::Opening;
 
 #[derive(Debug)]
 pub(crate) struct Opened {

@@ -1,4 +1,11 @@
-//! From a path to a frame: the readers' public face, and the choice among them.
+//! Opening a path as a table: the public API, the choice of a format, and what all readers share.
+
+mod context;
+mod file_source;
+pub(crate) mod guard;
+mod options;
+mod recipe;
+pub(crate) mod table;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -6,15 +13,19 @@ use std::sync::Arc;
 use kelir_core::plugin::Source;
 use kelir_core::{Context, Frame, Result};
 
+pub(crate) use self::context::Opening;
+use self::file_source::Opened;
+pub use self::guard::is_decoder_panic;
+pub(crate) use self::options::encoding_named;
+pub use self::options::{BadGeometry, DateOrder, DecimalMark, ReadOptions};
+use self::recipe::recipe;
+pub use self::recipe::reopen;
 use crate::csv::CsvSurvey;
 use crate::geojson::GeoJsonSurvey;
 use crate::input::{Input, Location, Sources};
-use crate::opened::Opened;
-use crate::opening::Opening;
 use crate::parquet::{ParquetFile, ParquetTable};
-use crate::recipe::recipe;
 use crate::text::Surveyed;
-use crate::{Format, ReadOptions, fgb, folder, geopackage, index, ipc, shapefile};
+use crate::{Format, fgb, folder, geopackage, index, ipc, shapefile};
 
 /// Reads files into a [`Context`], in each [`Format`] that says so. Only `Context` implements it.
 pub trait ReadFiles: crate::sealed::Sealed {

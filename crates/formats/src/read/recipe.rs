@@ -7,7 +7,7 @@ use kelir_core::plugin::{Recipe, Source};
 use kelir_core::{Context, Result};
 
 use crate::input::Sources;
-use crate::opening::Opening;
+use crate::read::Opening;
 use crate::{Format, ReadOptions};
 
 /// The recipe of Parquet or CSV on disk or in a bucket. An `https://` address may hold a signature.

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
 
-use crate::options::encoding_named;
+use crate::read::encoding_named;
 
 /// The upper halves of the two DOS code pages that are still met, and that the web never had.
 const DOS: [(u16, &str); 2] = [

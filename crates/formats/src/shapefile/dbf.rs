@@ -11,7 +11,7 @@ use super::code_page::CodePage;
 use crate::DateOrder;
 use crate::columns::Names;
 use crate::input::{Input, Window};
-use crate::opening::Opening;
+use crate::read::Opening;
 use crate::text::{Reading, fits_float, float, integer_fits_float};
 
 const DESCRIPTOR_BYTES: usize = 32;

@@ -17,8 +17,8 @@ use kelir_geometry::Crs;
 use self::dbf::Dbf;
 use crate::columns::{GeometryColumn, MOST_ROW_BYTES, estimate_of, too_large};
 use crate::input::{Input, Location, Window};
-use crate::opening::Opening;
-use crate::table::{PartReader, Pieces, Table};
+use crate::read::Opening;
+use crate::read::table::{PartReader, Pieces, Table};
 
 const MAGIC: [u8; 4] = 9994_u32.to_be_bytes();
 const HEADER_BYTES: u64 = 100;

@@ -8,10 +8,10 @@ use arrow::array::{
 };
 use arrow::datatypes::{DataType, TimeUnit};
 
+use super::candidates::*;
 use super::date::instant;
-use super::fit::*;
 use super::number::{float, integer, marked_float, respelt};
-use crate::opening::Opening;
+use crate::read::Opening;
 use crate::{DateOrder, DecimalMark};
 
 #[derive(Debug, Clone, PartialEq)]

@@ -6,8 +6,8 @@ use kelir_core::Result;
 
 use super::line_at;
 use crate::input::{Input, Window};
-use crate::opening::Opening;
-use crate::options::encoding_named;
+use crate::read::Opening;
+use crate::read::encoding_named;
 
 /// Where the text starts, after any byte order mark.
 pub(crate) fn text_start(input: &Input) -> Result<u64> {

@@ -1,22 +1,22 @@
 //! What the formats of text share: encodings, lines, and the types of values.
 
+mod candidates;
+mod cell_type;
 mod date;
 mod encoding;
-mod fit;
 mod number;
-mod reading;
 
 use std::sync::Arc;
 
 use kelir_core::Result;
 use kelir_core::plugin::Source;
 
+pub(crate) use self::candidates::Fit;
+pub(crate) use self::cell_type::{Habits, Reading};
 pub(crate) use self::encoding::{in_utf8, text_start};
-pub(crate) use self::fit::Fit;
 pub(crate) use self::number::{fits_float, float, integer_fits_float};
-pub(crate) use self::reading::{Habits, Reading};
 use crate::input::{Input, Window};
-use crate::opening::Opening;
+use crate::read::Opening;
 
 /// A file that has been read once, to see what each column holds.
 pub(crate) trait Surveyed: Send {
