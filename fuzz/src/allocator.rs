@@ -3,7 +3,7 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 
 /// Twice what a reader believes of a file without proof. The inputs are some kilobytes.
-const MOST_BYTES: usize = 128 << 20;
+const MAX_BYTES: usize = 128 << 20;
 
 struct Capped;
 
@@ -14,15 +14,15 @@ static ALLOCATOR: Capped = Capped;
 // turns into an abort that names the size.
 unsafe impl GlobalAlloc for Capped {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        if layout.size() > MOST_BYTES { std::ptr::null_mut() } else { unsafe { System.alloc(layout) } }
+        if layout.size() > MAX_BYTES { std::ptr::null_mut() } else { unsafe { System.alloc(layout) } }
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        if layout.size() > MOST_BYTES { std::ptr::null_mut() } else { unsafe { System.alloc_zeroed(layout) } }
+        if layout.size() > MAX_BYTES { std::ptr::null_mut() } else { unsafe { System.alloc_zeroed(layout) } }
     }
 
     unsafe fn realloc(&self, old: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        if size > MOST_BYTES { std::ptr::null_mut() } else { unsafe { System.realloc(old, layout, size) } }
+        if size > MAX_BYTES { std::ptr::null_mut() } else { unsafe { System.realloc(old, layout, size) } }
     }
 
     unsafe fn dealloc(&self, old: *mut u8, layout: Layout) {

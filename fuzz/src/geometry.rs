@@ -4,7 +4,7 @@ use kelir_geometry::encoding::{Precision, geojson, wkb, wkt};
 use kelir_geometry::{Body, Geometry, GeometryError, Predicate, Shape};
 
 /// Predicates take time with the square of the crossings.
-const MOST_RELATED_BYTES: usize = 600;
+const MAX_RELATED_BYTES: usize = 600;
 
 pub fn check_message(error: &GeometryError) {
     assert!(!error.to_string().is_empty());
@@ -25,7 +25,7 @@ pub fn check_geometry(geometry: &Geometry) {
     let body = &geometry.body;
     black_box((body.area(), body.length(), body.perimeter(), body.centroid()));
     let shape = Shape::from_wkb(&bytes).expect("it can be prepared");
-    if bytes.len() <= MOST_RELATED_BYTES {
+    if bytes.len() <= MAX_RELATED_BYTES {
         let other: Geometry = "POLYGON((0 0,4 0,1 3,0 0))".parse().expect("it is WKT");
         let other = Shape::from_wkb(&other.to_wkb()).expect("it is WKB");
         for other in [&other, &shape] {

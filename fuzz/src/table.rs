@@ -10,8 +10,8 @@ use kelir_geometry::GeometryType;
 use kelir_geometry::encoding::wkb;
 
 /// A few bytes of Parquet can rightly hold millions of rows.
-const MOST_BATCHES: usize = 8;
-const MOST_PRINTED_ROWS: usize = 100;
+const MAX_BATCHES: usize = 8;
+const MAX_PRINTED_ROWS: usize = 100;
 
 /// The first rows as text.
 pub type Table = Vec<Vec<Option<String>>>;
@@ -74,10 +74,10 @@ pub fn read(frame: Result<Frame>) -> Option<Table> {
 
 fn rows_of(source: &dyn Source) -> Result<Table> {
     let batches = |columns: &[usize]| -> Result<Vec<RecordBatch>> {
-        source.read(columns)?.into_iter().flatten().take(MOST_BATCHES).collect()
+        source.read(columns)?.into_iter().flatten().take(MAX_BATCHES).collect()
     };
     let (counted, all) = (batches(&[]), batches(&Vec::from_iter(0..source.schema().fields().len()))?);
-    if all.len() < MOST_BATCHES {
+    if all.len() < MAX_BATCHES {
         let rows = |batches: &[RecordBatch]| batches.iter().map(RecordBatch::num_rows).sum::<usize>();
         assert_eq!(rows(&counted?), rows(&all), "the rows depend on the columns that are read");
         assert!(
@@ -88,7 +88,7 @@ fn rows_of(source: &dyn Source) -> Result<Table> {
     let mut table = Table::new();
     for batch in all {
         let first = table.len();
-        table.resize(MOST_PRINTED_ROWS.min(first + batch.num_rows()), Vec::new());
+        table.resize(MAX_PRINTED_ROWS.min(first + batch.num_rows()), Vec::new());
         for (field, column) in batch.schema().fields().iter().zip(batch.columns()) {
             if GeometryType::from_metadata(field.metadata()).is_some() {
                 assert!(column.as_binary_view().iter().flatten().all(wkb::is_canonical));

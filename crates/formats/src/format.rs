@@ -18,11 +18,11 @@ pub enum Format {
     GeoJson,
     /// A feature on each line.
     GeoJsonSeq,
-    /// An array with an object for each row, and geometry as WKT. Such a name is read as GeoJSON.
+    /// An array with an object for each row, and geometry as WKT. A `.json` file is read as GeoJSON.
     Json,
     /// Written with commas, an empty cell for NULL and geometry as WKT. Read with any separator.
     Csv,
-    /// The same with tabs.
+    /// As CSV, with tabs.
     Tsv,
     /// A geometry on each line. Only read.
     Wkt,
@@ -34,11 +34,11 @@ pub enum Format {
     FlatGeobuf,
     /// A map of the geometry. Only written.
     Png,
-    /// The same as a vector drawing.
+    /// A map of the geometry as a vector drawing. Only written.
     Svg,
 }
 
-/// Each with what people call it, and its extensions.
+/// Each format with its display name and its extensions.
 const FORMATS: [(Format, &str, &[&str]); 13] = [
     (Format::Parquet, "Parquet", &["parquet", "geoparquet", "parq", "pq"]),
     (Format::Arrow, "Arrow IPC", &["arrow", "arrows", "feather", "ipc"]),
@@ -62,7 +62,7 @@ pub(crate) fn extension_of(name: &str) -> String {
 /// `roads.csv` for `roads.csv.gz`.
 pub(crate) fn without_compression(name: &str) -> &str {
     let is_compressed = matches!(extension_of(name).as_str(), "gz" | "gzip" | "zst" | "zstd");
-    name.rsplit_once('.').filter(|_| is_compressed).map_or(name, |(rest, _)| rest)
+    if is_compressed && let Some((rest, _)) = name.rsplit_once('.') { rest } else { name }
 }
 
 impl Format {
@@ -77,7 +77,7 @@ impl Format {
         Self::of_path(without_compression(name)).and_then(Self::as_read)
     }
 
-    /// The one format for all that share a reader.
+    /// The format whose reader reads this one, such as CSV for TSV. `None` if it cannot be read.
     pub(crate) fn as_read(self) -> Option<Self> {
         match self {
             Format::GeoJsonSeq | Format::Json => Some(Format::GeoJson),
@@ -114,7 +114,7 @@ impl Format {
 impl FromStr for Format {
     type Err = Error;
 
-    /// By its name or one of its extensions.
+    /// Parses a format's name or one of its extensions.
     fn from_str(text: &str) -> Result<Self> {
         let wanted = text.to_ascii_lowercase();
         let found = FORMATS

@@ -8,7 +8,7 @@ use kelir_core::{Error, Result};
 use kelir_geometry::Bounds;
 use kelir_geometry::encoding::wkb;
 
-/// The boxes that an index is asked for. `None` unless each has two dimensions.
+/// Converts the boxes of an index search to query windows. `None` unless each has two dimensions.
 pub(crate) fn windows(boxes: &[Vec<Range>]) -> Option<Vec<Bounds>> {
     let window = |sides: &Vec<Range>| {
         Some(Bounds::new(sides.first()?.min, sides.get(1)?.min, sides[0].max, sides[1].max))
@@ -16,13 +16,13 @@ pub(crate) fn windows(boxes: &[Vec<Range>]) -> Option<Vec<Bounds>> {
     boxes.iter().map(window).collect()
 }
 
-/// The box of each row of a column of WKB; an empty one for NULL.
-pub(crate) fn boxes_of(column: &ArrayRef) -> Result<Vec<Bounds>> {
+/// The bounding box of each row of a WKB column. NULL has an empty box.
+pub(crate) fn bounding_boxes(column: &ArrayRef) -> Result<Vec<Bounds>> {
     boxes_by(column, wkb::bounds)
 }
 
-/// The same with edges as great circles, which leave the box of their ends.
-pub(crate) fn geography_boxes_of(column: &ArrayRef) -> Result<Vec<Bounds>> {
+/// As [`bounding_boxes`], for geography. A great-circle edge can leave the box of its end points.
+pub(crate) fn geography_bounding_boxes(column: &ArrayRef) -> Result<Vec<Bounds>> {
     boxes_by(column, Bounds::of_geography)
 }
 

@@ -8,18 +8,19 @@ use kelir_core::{Error, Result};
 use kelir_geometry::encoding::wkb::{self, is_canonical};
 use kelir_geometry::{Geometry, Xy};
 
-/// Of one geometry, and of one row of a format whose rows have to be read whole.
-pub(crate) const MOST_ROW_BYTES: u64 = 256 << 20;
+/// The size limit of one geometry, and of one row in a format whose rows are read whole.
+pub(crate) const MAX_ROW_BYTES: u64 = 256 << 20;
 
-/// Why a row or a geometry of more than [`MOST_ROW_BYTES`] is refused.
+/// Why a row or a geometry of more than [`MAX_ROW_BYTES`] is refused.
 pub(crate) fn too_large() -> String {
-    format!("it is larger than {} MB, the limit for one row or geometry", MOST_ROW_BYTES >> 20)
+    format!("it is larger than {} MB, the limit for one row or geometry", MAX_ROW_BYTES >> 20)
 }
 
-/// No WKB starts with this byte. Where faults are let through, it and the fault's text stand for a geometry.
+/// Under a lenient policy, an unreadable geometry is stored as this byte followed by its error message. No WKB
+/// starts with this byte.
 const FAULT: u8 = 0xff;
 
-pub(crate) fn fault_in(value: &[u8]) -> Option<&str> {
+pub(crate) fn error_in(value: &[u8]) -> Option<&str> {
     std::str::from_utf8(value.strip_prefix(&[FAULT])?).ok()
 }
 
@@ -34,7 +35,7 @@ impl GeometryColumn {
         Self { values: BinaryViewBuilder::new(), buffer: Vec::new(), is_lenient }
     }
 
-    /// Adds what was `read`. `placed` says where in the file a cause lies.
+    /// Appends a geometry, NULL or a read error. `placed` adds the position in the file to an error's cause.
     pub fn push<E: Display>(
         &mut self,
         read: Result<Option<Geometry>, E>,
@@ -42,8 +43,10 @@ impl GeometryColumn {
     ) -> Result<()> {
         self.buffer.clear();
         let checked = read.map_err(|cause| cause.to_string()).and_then(|geometry| {
-            geometry.iter().for_each(|geometry| wkb::write(geometry, &mut self.buffer));
-            if self.buffer.len() as u64 > MOST_ROW_BYTES {
+            if let Some(geometry) = &geometry {
+                wkb::write(geometry, &mut self.buffer);
+            }
+            if self.buffer.len() as u64 > MAX_ROW_BYTES {
                 return Err(too_large());
             }
             geometry.map(|_| wkb::check(&self.buffer)).transpose().map_err(|cause| cause.to_string())
@@ -64,7 +67,7 @@ impl GeometryColumn {
 
     pub fn push_wkb(&mut self, value: Option<&[u8]>, placed: impl FnOnce(String) -> Error) -> Result<()> {
         match value {
-            Some(value) if value.len() as u64 > MOST_ROW_BYTES => self.push(Err(too_large()), placed)?,
+            Some(value) if value.len() as u64 > MAX_ROW_BYTES => self.push(Err(too_large()), placed)?,
             Some(value) if !is_canonical(value) => self.push(Geometry::from_wkb(value).map(Some), placed)?,
             _ => self.values.append_option(value),
         }

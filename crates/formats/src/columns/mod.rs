@@ -6,7 +6,7 @@ mod names;
 mod schema;
 pub(crate) mod stored;
 
-pub(crate) use self::bounds::{boxes_of, geography_boxes_of, windows};
-pub(crate) use self::builder::{GeometryColumn, MOST_ROW_BYTES, fault_in, too_large};
-pub(crate) use self::names::Names;
+pub(crate) use self::bounds::{bounding_boxes, geography_bounding_boxes, windows};
+pub(crate) use self::builder::{GeometryColumn, MAX_ROW_BYTES, error_in, too_large};
+pub(crate) use self::names::UniqueNames;
 pub(crate) use self::schema::{estimate_of, geometry_column, geometry_columns, type_name};

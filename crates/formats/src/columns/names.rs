@@ -4,12 +4,12 @@ use std::collections::HashMap;
 
 /// Hands out column names that differ: a second `name` becomes `name_2`.
 #[derive(Default)]
-pub(crate) struct Names {
+pub(crate) struct UniqueNames {
     /// Each name that is taken, with the last number that was tried after it.
     taken: HashMap<String, usize>,
 }
 
-impl Names {
+impl UniqueNames {
     pub fn beside<'a>(taken: impl IntoIterator<Item = &'a str>) -> Self {
         Self { taken: taken.into_iter().map(|name| (name.to_owned(), 1)).collect() }
     }

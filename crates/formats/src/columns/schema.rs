@@ -22,7 +22,7 @@ pub(crate) fn type_name(field: &Field) -> String {
     }
 }
 
-/// For a table of which only the rows and the bytes of all its geometry are known.
+/// The estimate for a table of which only the row count and the total size of its geometry are known.
 pub(crate) fn estimate_of(schema: &Schema, rows: usize, geometry_bytes: u64) -> Estimate {
     let mut estimate = Estimate::of_schema(rows as f64, schema);
     estimate.exact = true;

@@ -9,8 +9,8 @@ use kelir_geometry::encoding::wkt;
 use kelir_geometry::{Body, Crs, Dims, Geometry, Kind, Vertex};
 use serde_json::Value;
 
-use crate::columns::{GeometryColumn, MOST_ROW_BYTES};
-use crate::read::Opening;
+use crate::columns::{GeometryColumn, MAX_ROW_BYTES};
+use crate::read::OpenContext;
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Encoding {
@@ -24,8 +24,8 @@ pub(crate) enum Encoding {
 pub(crate) struct StoredGeometry {
     pub encoding: Encoding,
     pub crs: Option<Crs>,
-    /// The paths of the columns that hold each row's least x and y, then its greatest. The metadata's `bbox`
-    /// for the whole file is never read: tools copy it from file to file, so it may not hold the rows.
+    /// The paths of the bounding box columns: minimum x and y, then maximum x and y. The metadata's `bbox` for the
+    /// whole file is never read, since tools copy it from file to file and it may not cover the rows.
     pub covering: Option<[Vec<String>; 4]>,
     /// Whether its edges follow the globe.
     pub is_geography: bool,
@@ -55,21 +55,23 @@ impl StoredGeometry {
         Self { encoding, crs, covering: None, is_geography }
     }
 
-    /// The column as a table has it.
-    pub fn field(&self, name: &str, opening: &Opening) -> Field {
+    /// The field under which the table shows this column.
+    pub fn field(&self, name: &str, opening: &OpenContext) -> Field {
         let mut geometry = opening.geometry_type(self.crs.clone());
         geometry.is_geography = self.is_geography;
         Field::new(name, DataType::BinaryView, true).with_metadata(geometry.to_metadata())
     }
 
-    /// By the `geo` metadata, else by the format's `own` type, GeoArrow's tag or the options.
+    /// Recognizes geometry by the `geo` metadata, or else by the format's `own` type, GeoArrow's tag or the
+    /// options.
     pub fn of(
         field: &Field,
         geo: &Value,
         own: Option<Self>,
-        opening: &Opening,
+        opening: &OpenContext,
     ) -> Result<Option<Self>, String> {
-        let (name, is_said) = (field.name(), opening.options.says_geometry(field.name()));
+        let name = field.name();
+        let is_said = opening.options.says_geometry(field.name());
         let found = match geo["columns"].get(name) {
             _ if is_said == Some(false) => None,
             Some(described) => {
@@ -120,7 +122,7 @@ impl Encoding {
         all.find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, encoding)| encoding)
     }
 
-    /// `placed` says where in the file a row with a fault lies.
+    /// Converts a column to canonical WKB. `placed` adds a row's position in the file to an error's cause.
     pub fn to_wkb(
         self,
         stored: &ArrayRef,
@@ -148,7 +150,7 @@ impl Encoding {
             }
             other => return Err(placed(0, format!("a column of {other} holds no WKB or WKT"))),
         };
-        let fits = |value: &[u8]| value.len() as u64 <= MOST_ROW_BYTES;
+        let fits = |value: &[u8]| value.len() as u64 <= MAX_ROW_BYTES;
         // Nearly always the column is canonical already, and is only checked.
         if matches!(self, Self::Wkb)
             && stored.as_binary_view().iter().flatten().all(|value| fits(value) && is_canonical(value))
@@ -189,7 +191,8 @@ fn vertex(points: &dyn Array, row: usize, dims: &mut Dims) -> Option<Vertex> {
         };
         values.as_primitive_opt::<Float64Type>()?.values().get(at).copied()
     };
-    let (z, m) = (ordinate("z"), ordinate("m"));
+    let z = ordinate("z");
+    let m = ordinate("m");
     *dims = Dims { z: z.is_some(), m: m.is_some() };
     Some(Vertex { x: ordinate("x")?, y: ordinate("y")?, z: z.unwrap_or(0.0), m: m.unwrap_or(0.0) })
 }

@@ -32,7 +32,8 @@ fn prefixed_pair(names: &[String]) -> Option<(usize, usize)> {
         .iter()
         .enumerate()
         .filter_map(|(x, name)| Some((x, *latitudes.get(&prefix(name, &LONGITUDES)?)?)));
-    pairs.next().filter(|_| pairs.next().is_none())
+    let first = pairs.next()?;
+    pairs.next().is_none().then_some(first)
 }
 
 /// The two columns that make a point, and its CRS.
@@ -46,14 +47,18 @@ pub(super) fn coordinates(
         let is_lon_lat = LONGITUDES.iter().any(|spelling| plain(x).ends_with(spelling));
         return Some((find(x)?, find(y)?, is_lon_lat.then_some(Crs::LON_LAT)));
     }
+    if has_geometry || options.geometry.is_some() {
+        return None;
+    }
     let find = |spellings: &[&str]| {
         spellings.iter().find_map(|spelling| names.iter().position(|name| plain(name) == *spelling))
     };
     let lon_lat = |(x, y)| (x, y, Some(Crs::LON_LAT));
-    let guess = (find(&LONGITUDES).zip(find(&LATITUDES)).map(lon_lat))
+    find(&LONGITUDES)
+        .zip(find(&LATITUDES))
+        .map(lon_lat)
         .or_else(|| find(&EASTINGS).zip(find(&NORTHINGS)).map(|(x, y)| (x, y, None)))
-        .or_else(|| prefixed_pair(names).map(lon_lat));
-    guess.filter(|_| !has_geometry && options.geometry.is_none())
+        .or_else(|| prefixed_pair(names).map(lon_lat))
 }
 
 /// One bad value must be an error, and not turn the whole column into text.

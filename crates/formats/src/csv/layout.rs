@@ -8,7 +8,7 @@ use kelir_geometry::encoding::wkt;
 use super::records::{Cell, Dialect, Records, TOO_WIDE};
 use super::survey::next_chunk;
 use crate::ReadOptions;
-use crate::input::{Input, Window};
+use crate::input::{BufferedInput, Input};
 use crate::text::{float, line_at, text_start};
 
 /// In a tie the earlier wins: a comma is far more often part of a value than a tab is.
@@ -16,7 +16,7 @@ const SEPARATORS: [u8; 4] = *b"\t;|,";
 /// For a file of one column, whose commas are part of its values.
 pub(super) const NO_SEPARATOR: u8 = b'\n';
 const SAMPLE_RECORDS: usize = 200;
-const MOST_SAMPLE_BYTES: u64 = 64 << 20;
+const MAX_SAMPLE_BYTES: u64 = 64 << 20;
 
 pub(super) struct Layout {
     pub dialect: Dialect,
@@ -69,12 +69,16 @@ impl Record<'_> {
 
 /// The records that are not blank, up to the first that cannot be read.
 fn sample(text: &[u8], dialect: Dialect, is_whole: bool) -> Vec<Record<'_>> {
-    let (mut records, mut all, mut follows_blank) = (Records::new(text, dialect), Vec::new(), false);
+    let mut records = Records::new(text, dialect);
+    let mut all = Vec::new();
+    let mut follows_blank = false;
     while all.len() < SAMPLE_RECORDS {
-        let (start, mut cells) = (records.at, Vec::new());
+        let start = records.at;
+        let mut cells = Vec::new();
         let read = records.next(&mut cells);
         if read == Err(TOO_WIDE) {
-            // It counts, or the file would pass for one column. As it ends where it starts, the survey meets it.
+            // Keep the record, or the file would pass for one column. Its length is zero, so the survey reads it
+            // again and reports the error.
             all.push(Record { cells, start, end: start, follows_blank });
             break;
         }
@@ -83,7 +87,9 @@ fn sample(text: &[u8], dialect: Dialect, is_whole: bool) -> Vec<Record<'_>> {
         }
         let record = Record { cells, start, end: records.at, follows_blank };
         follows_blank = record.values().next().is_none();
-        all.extend((!follows_blank).then_some(record));
+        if !follows_blank {
+            all.push(record);
+        }
     }
     all
 }
@@ -91,11 +97,11 @@ fn sample(text: &[u8], dialect: Dialect, is_whole: bool) -> Vec<Record<'_>> {
 /// How many records are titles above the header.
 fn titles(records: &[Record<'_>]) -> usize {
     let filled = |record: &Record<'_>| record.values().count();
-    let most = records.iter().map(filled).max().unwrap_or(0);
+    let max = records.iter().map(filled).max().unwrap_or(0);
     // A table saved with its index has no name for the first column.
     let is_full =
-        |record: &Record<'_>| filled(record) + usize::from(record.cells[0].value().is_none()) >= most;
-    let sparse = records.iter().take_while(|record| filled(record) * 2 <= most && !is_full(record)).count();
+        |record: &Record<'_>| filled(record) + usize::from(record.cells[0].value().is_none()) >= max;
+    let sparse = records.iter().take_while(|record| filled(record) * 2 <= max && !is_full(record)).count();
     let set_apart = records
         .iter()
         .position(is_full)
@@ -115,15 +121,16 @@ fn is_header_in_quotes(records: &[Record<'_>], titles: usize) -> bool {
     records.iter().take(titles + 1).flat_map(Record::values).any(|value| value.contains(&b'"'))
 }
 
-/// How well a separator fits: the records as wide as the header, if that has several cells.
-fn agreement(table: &[Record<'_>]) -> usize {
+/// Scores a separator: the number of records as wide as the header, or 0 if the header has one cell.
+fn consistent_rows(table: &[Record<'_>]) -> usize {
     let width = table.first().map_or(0, |header| header.cells.len());
     if width < 2 { 0 } else { table.iter().filter(|record| record.cells.len() == width).count() }
 }
 
 /// Where a line starts, counted from 1.
 fn start_of_line(input: &Input, line: usize) -> Result<u64> {
-    let (mut window, mut at) = (Window::new(input.clone(), Window::LONG), text_start(input)?);
+    let mut window = BufferedInput::new(input.clone(), BufferedInput::LONG);
+    let mut at = text_start(input)?;
     for _ in 1..line {
         let mut next = |at: u64| (at < input.len()).then(|| window.array::<1>(at)).transpose();
         while next(at)?.is_some_and(|[byte]| byte != b'\n' && byte != b'\r') {
@@ -132,28 +139,29 @@ fn start_of_line(input: &Input, line: usize) -> Result<u64> {
         at += if (next(at)?, next(at + 1)?) == (Some(*b"\r"), Some(*b"\n")) { 2 } else { 1 };
         if at >= input.len() {
             return Err(
-                input.fault(format!("it ends before line {line}, which the read option header names"))
+                input.error(format!("it ends before line {line}, which the read option header names"))
             );
         }
     }
     Ok(at)
 }
 
-/// Where the rows go on if so many with values are left out from `start` on.
+/// The offset after skipping `rows` non-blank rows from `start` on.
 fn after_rows(input: &Input, mut start: u64, mut rows: usize, dialect: Dialect) -> Result<u64> {
     while rows > 0 {
         if start >= input.len() {
-            return Err(input.fault("the read option skip leaves out too many rows"));
+            return Err(input.error("the read option skip leaves out too many rows"));
         }
         let text = next_chunk(input, dialect, start..input.len())?;
-        let (mut records, mut cells) = (Records::new(&text, dialect), Vec::new());
+        let mut records = Records::new(&text, dialect);
+        let mut cells = Vec::new();
         while rows > 0 {
             match records.next(&mut cells) {
                 Ok(true) => rows -= usize::from(cells.drain(..).any(|cell| cell.value().is_some())),
                 Ok(false) => break,
                 Err(cause) => {
                     let line = line_at(input, start + records.at as u64)?;
-                    return Err(input.fault_at(format_args!("line {line}"), cause));
+                    return Err(input.error_at(format_args!("line {line}"), cause));
                 }
             }
         }
@@ -162,9 +170,9 @@ fn after_rows(input: &Input, mut start: u64, mut rows: usize, dialect: Dialect) 
     Ok(start)
 }
 
-/// Where the rows end if so many `lines` with values are left out.
+/// The offset at which the rows end, if the last non-blank `lines` are a footer.
 fn end_before_footer(input: &Input, lines: usize, separator: u8) -> Result<u64> {
-    let start = input.len().saturating_sub(Window::LONG);
+    let start = input.len().saturating_sub(BufferedInput::LONG);
     let tail = input.read(start..input.len())?;
     let mut rest = &tail[..];
     for _ in 0..lines.min(tail.len()) {
@@ -175,7 +183,7 @@ fn end_before_footer(input: &Input, lines: usize, separator: u8) -> Result<u64> 
 }
 
 impl Layout {
-    /// Of a file with a geometry on each line.
+    /// The layout of a file with one geometry on each line.
     pub fn of_wkt(input: &Input) -> Result<Self> {
         Ok(Self {
             dialect: Dialect { separator: NO_SEPARATOR, has_quotes: true },
@@ -192,19 +200,21 @@ impl Layout {
         let mut separators = SEPARATORS.to_vec();
         // Excel's way of naming the separator.
         if let [b's', b'e', b'p', b'=', named, b'\r' | b'\n'] = input.read(offset..offset + 6)?[..] {
-            (separators, offset) = (vec![named], offset + 5);
+            separators = vec![named];
+            offset += 5;
         }
         if let Some(named) = options.separator {
             let byte = u8::try_from(named).ok().filter(|byte| byte.is_ascii() && !b"\"\r\n".contains(byte));
-            separators = vec![byte.ok_or_else(|| input.fault(format!("{named:?} cannot be a separator")))?];
+            separators = vec![byte.ok_or_else(|| input.error(format!("{named:?} cannot be a separator")))?];
         }
         let titles = |records: &[Record<'_>]| if options.header.is_some() { 0 } else { titles(records) };
-        let agreement = |records: &[Record<'_>]| agreement(&records[titles(records)..]);
+        let consistent_rows = |records: &[Record<'_>]| consistent_rows(&records[titles(records)..]);
         let dialect_of = |separator| Dialect { separator, has_quotes: options.quotes.unwrap_or(true) };
         let may_lack_quotes = |dialect: Dialect| options.quotes.is_none() && dialect.may_lack_quotes();
         let mut length = 1 << 16;
         loop {
-            let (text, is_whole) = (input.read(offset..offset + length)?, offset + length >= input.len());
+            let text = input.read(offset..offset + length)?;
+            let is_whole = offset + length >= input.len();
             let mut tried = Vec::new();
             for dialect in separators.iter().rev().copied().map(dialect_of) {
                 // A stray quote must not count against the separator. In a tie the later wins.
@@ -218,15 +228,15 @@ impl Layout {
             }
             let best = tried
                 .into_iter()
-                .max_by_key(|(_, records)| agreement(records))
-                .filter(|(_, records)| agreement(records) > 0 || options.separator.is_some());
+                .max_by_key(|(_, records)| consistent_rows(records))
+                .filter(|(_, records)| consistent_rows(records) > 0 || options.separator.is_some());
             let one_column = dialect_of(NO_SEPARATOR);
             let (sampled, records) =
                 best.unwrap_or_else(|| (one_column, sample(&text, one_column, is_whole)));
             let dialect = dialect_of(sampled.separator);
             if records.len() < options.skip.saturating_add(10).min(SAMPLE_RECORDS)
                 && !is_whole
-                && length < MOST_SAMPLE_BYTES
+                && length < MAX_SAMPLE_BYTES
             {
                 length *= 4;
                 continue;
@@ -234,7 +244,7 @@ impl Layout {
             let title_rows = titles(&records);
             let first = records
                 .get(title_rows)
-                .ok_or_else(|| input.fault("it is empty, or a quote in its first row is not closed"))?;
+                .ok_or_else(|| input.error("it is empty, or a quote in its first row is not closed"))?;
             let is_quoted = |record: &Record<'_>| {
                 record.cells.iter().all(|cell| cell.quoted || cell.value().and_then(float).is_none())
             };

@@ -80,10 +80,8 @@ mod tests {
             for _ in 0..200 {
                 let from = random.random_range(0..=text.len());
                 let plain = |wanted: &[u8]| (from..text.len()).find(|&at| wanted.contains(&text[at]));
-                match random.random() {
-                    true => assert_eq!(marks.quote(from), plain(b"\"")),
-                    false => assert_eq!(marks.cell_end(from), plain(b";\n\r")),
-                }
+                assert_eq!(marks.quote(from), plain(b"\""));
+                assert_eq!(marks.cell_end(from), plain(b";\n\r"));
             }
         }
     }

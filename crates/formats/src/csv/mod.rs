@@ -20,14 +20,14 @@ use kelir_core::plugin::Source;
 use kelir_geometry::Crs;
 
 use self::layout::{Layout, NO_SEPARATOR};
-use self::reader::{CsvReader, Origin};
+use self::reader::{ColumnSource, CsvReader};
 use self::records::Dialect;
 use self::rows::Rows;
 use self::survey::{ColumnSurvey, Survey};
-use crate::columns::{Names, estimate_of};
+use crate::columns::{UniqueNames, estimate_of};
 use crate::input::Input;
-use crate::read::Opening;
-use crate::text::{Fit, Habits, Reading, Surveyed, float, in_utf8, line_at};
+use crate::read::OpenContext;
+use crate::text::{CellType, FileConventions, Surveyed, TypeCandidates, float, in_utf8, line_at};
 
 #[derive(Debug)]
 struct Table {
@@ -46,7 +46,7 @@ pub(crate) struct CsvSurvey {
 }
 
 impl CsvSurvey {
-    pub fn of(input: Input, is_wkt: bool, opening: &Opening) -> Result<Self> {
+    pub fn of(input: Input, is_wkt: bool, opening: &OpenContext) -> Result<Self> {
         let (table, layout, survey) = in_utf8(input, opening, |input| {
             let layout = if is_wkt { Layout::of_wkt(input) } else { Layout::of(input, &opening.options) }?;
             if std::str::from_utf8(&input.read(0..layout.rows.start)?).is_err() {
@@ -89,10 +89,8 @@ impl CsvSurvey {
         if table.dialect.separator != NO_SEPARATOR {
             opening.note("separator", format_args!("{:?}", char::from(table.dialect.separator)));
         }
-        let (has_header, numbers) = (
-            layout.names.iter().any(|name| !name.is_empty()),
-            layout.names.iter().filter_map(|name| float(name.as_bytes())),
-        );
+        let has_header = layout.names.iter().any(|name| !name.is_empty());
+        let numbers = layout.names.iter().filter_map(|name| float(name.as_bytes()));
         opening.note("header", if has_header { "the first row that is no title" } else { "none" });
         match (has_header, numbers.count()) {
             _ if opening.options.header.is_some()
@@ -109,7 +107,7 @@ impl CsvSurvey {
             }
             _ => {}
         }
-        let mut taken = Names::default();
+        let mut taken = UniqueNames::default();
         let name = |(i, (name, column)): (usize, (&String, &ColumnSurvey))| match name.as_str() {
             "" if column.values == 0 => String::new(),
             "" if table.width == 1 && column.geometries > 0 => taken.unique("geom"),
@@ -121,10 +119,11 @@ impl CsvSurvey {
     }
 
     /// A note, a unit or a row of totals turns numbers into text, which sorts and compares in another way.
-    fn warn_of_stray_words(&self, name: &str, column: &ColumnSurvey, opening: &Opening) -> Result<()> {
+    fn warn_of_stray_words(&self, name: &str, column: &ColumnSurvey, opening: &OpenContext) -> Result<()> {
         let is_stray = column.words <= 1 + column.values / 100 && column.words * 2 < column.values;
-        if let Some((position, word)) =
-            column.first_word.as_ref().filter(|_| is_stray && !opening.options.keeps_as_text(name))
+        if is_stray
+            && !opening.options.keeps_as_text(name)
+            && let Some((position, word)) = &column.first_word
         {
             let line = line_at(&self.table.input, *position)?;
             opening.warn(
@@ -138,13 +137,13 @@ impl CsvSurvey {
         Ok(())
     }
 
-    fn geometry_field(&self, name: &str, column: &ColumnSurvey, opening: &Opening) -> Result<Field> {
+    fn geometry_field(&self, name: &str, column: &ColumnSurvey, opening: &OpenContext) -> Result<Field> {
         if column.srids.len() > 1 {
             let cause = format!(
                 "it mixes the SRIDs {:?}; a column has one CRS, so split the file by SRID",
                 column.srids
             );
-            return Err(self.table.input.fault_at(format_args!("column {name}"), cause));
+            return Err(self.table.input.error_at(format_args!("column {name}"), cause));
         }
         opening.note("geometry", format_args!("WKT or WKB in {name}"));
         Ok(opening.geometry_field(name, column.srids.first().copied().map(Crs::Srid)))
@@ -152,7 +151,7 @@ impl CsvSurvey {
 }
 
 impl Surveyed for CsvSurvey {
-    fn fits(&mut self) -> Vec<(&str, &mut Fit)> {
+    fn fits(&mut self) -> Vec<(&str, &mut TypeCandidates)> {
         self.names
             .iter()
             .zip(&mut self.survey.columns)
@@ -160,13 +159,14 @@ impl Surveyed for CsvSurvey {
             .collect()
     }
 
-    fn finish(self: Box<Self>, opening: &Opening) -> Result<Arc<dyn Source>> {
-        let (input, options) = (self.table.input.clone(), &opening.options);
+    fn finish(self: Box<Self>, opening: &OpenContext) -> Result<Arc<dyn Source>> {
+        let input = self.table.input.clone();
+        let options = &opening.options;
         let named = || {
             self.names.iter().zip(&self.survey.columns).enumerate().filter(|(_, (name, _))| !name.is_empty())
         };
         let names: Vec<&str> = named().map(|(_, (name, _))| name.as_str()).collect();
-        options.check_columns(&names).map_err(|cause| input.fault(cause))?;
+        options.check_columns(&names).map_err(|cause| input.error(cause))?;
         let holds_geometry = |name, column| self.is_wkt || geometry::holds_geometry(name, column, options);
         let point = geometry::coordinates(
             &self.names,
@@ -177,7 +177,7 @@ impl Surveyed for CsvSurvey {
             .iter()
             .filter(|(.., crs)| crs.is_some() && options.crs.is_none())
             .flat_map(|(x, y, _)| [*x, *y]);
-        let mut fits: Vec<Fit> = self.survey.columns.iter().map(|column| column.fit).collect();
+        let mut fits: Vec<TypeCandidates> = self.survey.columns.iter().map(|column| column.fit).collect();
         for i in degrees {
             fits[i] = fits[i].of_degrees();
             if fits[i].has_thousands() {
@@ -190,16 +190,19 @@ impl Surveyed for CsvSurvey {
                 );
             }
         }
-        let habits = Habits::of(fits.iter().copied(), self.table.dialect.separator == b';');
-        let reading = |i: usize| Reading::chosen(fits[i], (input.name(), &self.names[i]), &habits, opening);
-        let (mut fields, mut origins, mut bytes) = (Vec::new(), Vec::new(), Vec::new());
+        let conventions = FileConventions::of(fits.iter().copied(), self.table.dialect.separator == b';');
+        let reading =
+            |i: usize| CellType::chosen(fits[i], (input.name(), &self.names[i]), &conventions, opening);
+        let mut fields = Vec::new();
+        let mut origins = Vec::new();
+        let mut bytes = Vec::new();
         for (i, (name, column)) in named() {
             let (field, origin) = if holds_geometry(name, column) {
-                (self.geometry_field(name, column, opening)?, Origin::Geometries(i))
+                (self.geometry_field(name, column, opening)?, ColumnSource::Geometries(i))
             } else {
                 self.warn_of_stray_words(name, column, opening)?;
                 let reading = reading(i);
-                (Field::new(name, reading.data_type(), true), Origin::Cells(i, reading))
+                (Field::new(name, reading.data_type(), true), ColumnSource::Cells(i, reading))
             };
             fields.push(field);
             origins.push(origin);
@@ -208,8 +211,8 @@ impl Surveyed for CsvSurvey {
         let rows: usize = self.survey.chunks.iter().map(|chunk| chunk.rows).sum();
         if let Some((x, y, crs)) = point {
             opening.note("geometry", format_args!("points from {} and {}", self.names[x], self.names[y]));
-            fields.push(opening.geometry_field(&Names::beside(names).unique("geom"), crs));
-            origins.push(Origin::Coordinates([(x, reading(x)), (y, reading(y))]));
+            fields.push(opening.geometry_field(&UniqueNames::beside(names).unique("geom"), crs));
+            origins.push(ColumnSource::Coordinates([(x, reading(x)), (y, reading(y))]));
             bytes.push(21 * rows);
         }
         let schema = Arc::new(Schema::new(fields));

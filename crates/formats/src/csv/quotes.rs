@@ -14,14 +14,14 @@ use super::survey::Survey;
 /// Counts of the records in which quotes enclose a separator or a line end.
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct QuoteEvidence {
-    /// Those whose lines are mostly whole rows if the quotes are ignored.
+    /// Records whose lines are mostly full rows if the quotes are ignored.
     stray: usize,
-    /// Those that need their quotes.
+    /// Records that need their quotes.
     paired: usize,
 }
 
 impl QuoteEvidence {
-    /// For whole records that have been read with quotes and without a fault.
+    /// Weighs `text`, which must be whole records that parse with quotes.
     pub fn of(table: &Table, text: &[u8]) -> Self {
         let separator = table.dialect.separator;
         let encloses_mark =
@@ -35,7 +35,8 @@ impl QuoteEvidence {
             if cells.iter().any(encloses_mark) {
                 let lines = text[start..records.at].split(|byte| matches!(byte, b'\n' | b'\r'));
                 let lines = lines.filter(|line| !line.is_empty());
-                // Stray quotes do not enclose every value of a full row. Kelir writes ambiguous rows so.
+                // Stray quotes do not enclose every value of a full row, so Kelir's writer quotes all values of a
+                // row that would be ambiguous.
                 let is_fully_quoted = cells.len() == table.width
                     && cells.iter().all(|cell| cell.quoted || cell.bytes.is_empty());
                 if !is_fully_quoted && 2 * lines.clone().filter(is_row).count() > lines.count() {
@@ -71,7 +72,7 @@ pub(super) fn survey_either_way(table: &mut Table, rows: Range<u64>) -> Result<O
     let unquoted =
         Table { input: table.input.clone(), dialect: table.dialect.without_quotes(), width: table.width };
     match Survey::of(&unquoted, rows) {
-        // After a fault, short rows may well be the lines of quoted cells in a damaged file.
+        // After an error, short rows may well be the lines of quoted cells in a damaged file.
         Ok(Some(survey)) if quoted.is_ok() || survey.short_rows == 0 => {
             *table = unquoted;
             Ok(Some(survey))

@@ -7,16 +7,16 @@ use memchr::memrchr2;
 use super::marks::Marks;
 
 /// More than a spreadsheet has. A file that has lost its line ends would be one row of millions.
-pub(super) const MOST_CELLS: usize = 20_000;
+pub(super) const MAX_CELLS: usize = 20_000;
 pub(super) const TOO_WIDE: &str = "it has more than 20000 cells; check its line ends and its separator";
 const NEVER_CLOSED: &str = "a quote opens a cell and is never closed; if the file quotes no cells, give the read option quotes=false";
 const TEXT_AFTER_QUOTE: &str = "text follows a cell's closing quote: a quote is missing, or one inside the cell \
     is not doubled; if the file quotes no cells, give the read option quotes=false";
 
-/// Nearly every text has a line end within so many bytes of its end.
+/// Nearly every chunk has a line end within this many bytes of its end.
 const TAIL_BYTES: usize = 16 << 10;
 
-/// How a file marks off its cells.
+/// How a file delimits its cells.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Dialect {
     pub separator: u8,
@@ -72,7 +72,9 @@ impl<'a> Records<'a> {
     /// Appends the cells of the next record. `false` at the end; an error leaves `at` as it was.
     #[inline]
     pub fn next(&mut self, cells: &mut Vec<Cell<'a>>) -> Result<bool, &'static str> {
-        let (text, mut at, most) = (self.text, self.at, cells.len() + MOST_CELLS);
+        let text = self.text;
+        let mut at = self.at;
+        let max = cells.len() + MAX_CELLS;
         if at >= text.len() {
             return Ok(false);
         }
@@ -93,7 +95,7 @@ impl<'a> Records<'a> {
             match text.get(at) {
                 Some(b'\r') if text.get(at + 1) == Some(&b'\n') => self.at = at + 2,
                 Some(b'\n' | b'\r') | None => self.at = text.len().min(at + 1),
-                Some(&byte) if byte == self.separator && cells.len() == most => return Err(TOO_WIDE),
+                Some(&byte) if byte == self.separator && cells.len() == max => return Err(TOO_WIDE),
                 Some(&byte) if byte == self.separator => {
                     at += 1;
                     continue;
@@ -116,13 +118,15 @@ pub(super) fn last_record_end(text: &[u8], Dialect { separator, has_quotes }: Di
     last_record_end_from(text, separator, tail).or_else(|| last_record_end_from(text, separator, 0))
 }
 
-/// The same, if it lies beyond `first`.
+/// As [`last_record_end`], but only finds an end after the offset `first`.
 fn last_record_end_from(text: &[u8], separator: u8, first: usize) -> Option<usize> {
     let line_end_in = |from: usize, to: usize| {
         let from = from.max(first);
         (from < to).then(|| memrchr2(b'\n', b'\r', &text[from..to]))?.map(|at| from + at + 1)
     };
-    let (mut marks, mut at, mut last) = (Marks::new(text, separator), 0, None);
+    let mut marks = Marks::new(text, separator);
+    let mut at = 0;
+    let mut last = None;
     while let Some(quote) = marks.quote(at) {
         last = line_end_in(at, quote).or(last);
         let before = text[..quote].iter().rfind(|&&byte| byte != b' ' || byte == separator);

@@ -9,16 +9,16 @@ use super::Table;
 use super::records::{Cell, Records};
 use crate::text::{line_at, line_ends};
 
-/// Of one batch. Only rows that are far shorter than the header come near it.
-const MOST_BATCH_CELLS: usize = 2 << 20;
+/// The limit on cells in one batch. Only rows that are far shorter than the header come near it.
+const MAX_BATCH_CELLS: usize = 2 << 20;
 
 pub(super) struct Rows<'a> {
     table: &'a Table,
     /// Where the chunk starts in the file.
     offset: u64,
-    /// Its line there, once the survey has counted them.
+    /// The line on which the chunk starts, once the survey has counted lines.
     pub first_line: Option<usize>,
-    /// A position in the text and the line ends before it, so that many faults take one pass.
+    /// An offset in the text and the line ends before it, so that many errors need only one pass.
     counted: std::cell::Cell<(usize, usize)>,
     text: &'a [u8],
     records: Records<'a>,
@@ -49,10 +49,11 @@ impl<'a> Rows<'a> {
         self.cells.clear();
         self.starts.clear();
         let width = self.table.width;
-        self.cells.reserve((BATCH_ROWS * width).min(MOST_BATCH_CELLS).min(self.text.len()));
-        while self.starts.len() < BATCH_ROWS && self.cells.len() < MOST_BATCH_CELLS {
-            let (start, first) = (self.records.at, self.cells.len());
-            if !self.records.next(&mut self.cells).map_err(|cause| self.fault_at(start, "", cause))? {
+        self.cells.reserve((BATCH_ROWS * width).min(MAX_BATCH_CELLS).min(self.text.len()));
+        while self.starts.len() < BATCH_ROWS && self.cells.len() < MAX_BATCH_CELLS {
+            let start = self.records.at;
+            let first = self.cells.len();
+            if !self.records.next(&mut self.cells).map_err(|cause| self.error_at(start, "", cause))? {
                 break;
             }
             let row = &self.cells[first..];
@@ -64,7 +65,7 @@ impl<'a> Rows<'a> {
                          or give the read option separator or header",
                         row.len()
                     );
-                    return Err(self.fault_at(start, "", cause));
+                    return Err(self.error_at(start, "", cause));
                 }
                 Some(_) => {
                     self.short += usize::from(row.len() < width);
@@ -100,13 +101,12 @@ impl<'a> Rows<'a> {
     }
 
     /// An error about a cell of one of the present rows.
-    pub fn fault(&self, row: usize, column: &str, cause: impl Display) -> Error {
-        self.fault_at(self.starts[row], &format!(", column {column}"), cause)
+    pub fn error(&self, row: usize, column: &str, cause: impl Display) -> Error {
+        self.error_at(self.starts[row], &format!(", column {column}"), cause)
     }
 
-    fn fault_at(&self, start: usize, column: &str, cause: impl Display) -> Error {
-        let (counted, ends) =
-            Some(self.counted.get()).filter(|(counted, _)| *counted <= start).unwrap_or_default();
+    fn error_at(&self, start: usize, column: &str, cause: impl Display) -> Error {
+        let (counted, ends) = if self.counted.get().0 <= start { self.counted.get() } else { (0, 0) };
         let ends = ends + line_ends(&self.text[counted..start]);
         self.counted.set((start, ends));
         match self
@@ -114,7 +114,7 @@ impl<'a> Rows<'a> {
             .map_or_else(|| line_at(&self.table.input, self.offset), Ok)
             .map(|first| first + ends)
         {
-            Ok(line) => self.table.input.fault_at(format_args!("line {line}{column}"), cause),
+            Ok(line) => self.table.input.error_at(format_args!("line {line}{column}"), cause),
             Err(unreadable) => unreadable,
         }
     }

@@ -1,4 +1,4 @@
-//! A first pass over the whole file, in parallel: where it can be cut, and what each column holds.
+//! The survey: a parallel first pass over the whole file, which splits it into chunks and infers column types.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -10,9 +10,9 @@ use rayon::prelude::*;
 use super::quotes::QuoteEvidence;
 use super::records::{Dialect, last_record_end};
 use super::{Rows, Table};
-use crate::columns::{MOST_ROW_BYTES, too_large};
+use crate::columns::{MAX_ROW_BYTES, too_large};
 use crate::input::Input;
-use crate::text::{Fit, line_at, line_ends};
+use crate::text::{TypeCandidates, line_at, line_ends};
 
 const CHUNK_BYTES: u64 = 1 << 20;
 
@@ -27,12 +27,12 @@ pub(super) struct Chunk {
 
 #[derive(Debug, Clone)]
 pub(super) struct ColumnSurvey {
-    pub fit: Fit,
+    pub fit: TypeCandidates,
     pub values: usize,
     pub bytes: usize,
     pub geometries: usize,
     pub srids: BTreeSet<i32>,
-    /// The values with more than digits and marks. Of the first, where its row starts and what it says.
+    /// The number of values that are not numeric. `first_word` has the row offset and the text of the first.
     pub words: usize,
     pub first_word: Option<(u64, String)>,
 }
@@ -70,7 +70,7 @@ pub(super) struct Survey {
 impl Survey {
     fn new(width: usize) -> Self {
         let column = ColumnSurvey {
-            fit: Fit::ANY,
+            fit: TypeCandidates::ANY,
             values: 0,
             bytes: 0,
             geometries: 0,
@@ -110,19 +110,23 @@ impl Survey {
             )
         });
         let mut parts: Vec<_> = surveyed.collect();
-        // In order, so that the fault reported is the first in the file.
+        // In order, so that the error reported is the first in the file.
         parts.sort_by_key(|(i, _)| *i);
         let parts = parts.into_iter().map(|(_, part)| part).collect::<Result<Option<Vec<_>>>>()?;
         Ok(parts.map(|parts| parts.into_iter().fold(Self::new(table.width), Self::merge)))
     }
 
     fn of_chunk(table: &Table, start: u64, text: &[u8]) -> Result<Self> {
-        let (mut survey, mut rows, mut count) = (Self::new(table.width), Rows::new(table, start, text), 0);
+        let mut survey = Self::new(table.width);
+        let mut rows = Rows::new(table, start, text);
+        let mut count = 0;
         while rows.fill()? {
             count += rows.len();
             for (i, column) in survey.columns.iter_mut().enumerate() {
                 for (row, cell) in rows.column(i).enumerate() {
-                    cell.value().into_iter().for_each(|value| column.add(value, || rows.position(row)));
+                    if let Some(value) = cell.value() {
+                        column.add(value, || rows.position(row));
+                    }
                 }
             }
         }
@@ -154,7 +158,7 @@ impl Survey {
     }
 }
 
-/// Whole records from the start of `rest` on; more than the usual size if one record is that long.
+/// The next chunk of whole records from `rest`. A chunk grows beyond its usual size to hold one long record.
 pub(super) fn next_chunk(input: &Input, dialect: Dialect, rest: Range<u64>) -> Result<bytes::Bytes> {
     let mut length = CHUNK_BYTES;
     loop {
@@ -166,9 +170,9 @@ pub(super) fn next_chunk(input: &Input, dialect: Dialect, rest: Range<u64>) -> R
         if let Some(end) = last_record_end(text.strip_suffix(b"\r").unwrap_or(&text), dialect) {
             return Ok(text.slice(..end));
         }
-        if length >= MOST_ROW_BYTES {
+        if length >= MAX_ROW_BYTES {
             let place = format!("line {}", line_at(input, rest.start)?);
-            return Err(input.fault_at(place, format_args!("{}; is a quote not closed?", too_large())));
+            return Err(input.error_at(place, format_args!("{}; is a quote not closed?", too_large())));
         }
         length *= 2;
     }

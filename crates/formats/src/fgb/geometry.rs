@@ -14,8 +14,9 @@ fn paths(stored: &flatgeobuf::Geometry<'_>, dims: &mut Dims) -> Result<Vec<Vec<V
     let Some(xy) = stored.xy().filter(|xy| xy.len() > 1) else {
         return Ok(Vec::new());
     };
-    let (count, z, m) =
-        (xy.len() / 2, stored.z().filter(|z| !z.is_empty()), stored.m().filter(|m| !m.is_empty()));
+    let count = xy.len() / 2;
+    let z = stored.z().filter(|z| !z.is_empty());
+    let m = stored.m().filter(|m| !m.is_empty());
     let ends: Vec<usize> = stored
         .ends()
         .filter(|ends| ends.len() > 1)

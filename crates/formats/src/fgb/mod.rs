@@ -20,19 +20,19 @@ use kelir_geometry::{Bounds, Crs};
 use self::properties::Column;
 pub(crate) use self::properties::DATE_NOTE;
 use self::tree::Tree;
-use crate::columns::{GeometryColumn, MOST_ROW_BYTES, Names, estimate_of, too_large};
-use crate::input::{Input, Window};
-use crate::read::Opening;
-use crate::read::table::{PartReader, Pieces, Table};
+use crate::columns::{GeometryColumn, MAX_ROW_BYTES, UniqueNames, estimate_of, too_large};
+use crate::input::{BufferedInput, Input};
+use crate::read::OpenContext;
+use crate::read::table::{ColumnBatches, PartReader, Table};
 
 pub(crate) const MAGIC: [u8; 8] = *b"fgb\x03fgb\x00";
 const PART_BYTES: u64 = 4 << 20;
 
 #[derive(Debug, Clone)]
 pub(crate) enum Features {
-    /// So many in a row. Where the first starts is left to the index, if there is one.
+    /// Consecutive features. If the file has an index, that gives the offset of the first.
     Run { first: usize, count: usize, offset: Option<u64> },
-    /// Each by its number and its offset.
+    /// Single features, each with its number and its offset.
     Listed(Arc<[(usize, u64)]>),
 }
 
@@ -43,16 +43,16 @@ pub(crate) struct FgbReader {
     /// Where the features start. Offsets count from here.
     start: u64,
     geometry_type: GeometryType,
-    /// The geometry comes after them.
+    /// The attribute columns. The geometry column follows them.
     columns: Vec<Column>,
     is_lenient: bool,
 }
 
-/// A table with the length before it.
-fn sized(input: &Input, window: &mut Window, position: u64) -> Result<Bytes> {
+/// Reads a FlatBuffers table that is prefixed with its length.
+fn sized(input: &Input, window: &mut BufferedInput, position: u64) -> Result<Bytes> {
     let length = 4 + u64::from(u32::from_le_bytes(window.array(position)?));
-    if length > MOST_ROW_BYTES && position + length <= input.len() {
-        return Err(input.fault_at(format_args!("byte {position}"), too_large()));
+    if length > MAX_ROW_BYTES && position + length <= input.len() {
+        return Err(input.error_at(format_args!("byte {position}"), too_large()));
     }
     window.get(position, length)
 }
@@ -66,11 +66,16 @@ fn crs_of(header: &Header<'_>) -> Option<Crs> {
 
 /// Without an index, the features have to be walked to be cut into parts.
 fn runs_by_walking(input: &Input, start: u64) -> Result<Vec<Features>> {
-    let (mut window, mut runs, mut at, mut first) = (input.reader(), Vec::new(), start, 0);
+    let mut window = input.reader();
+    let mut runs = Vec::new();
+    let mut at = start;
+    let mut first = 0;
     while at < input.len() {
-        let (from, mut count) = (at, 0);
+        let from = at;
+        let mut count = 0;
         while at < input.len() && at - from < PART_BYTES && count < BATCH_ROWS {
-            (at, count) = (at + 4 + u64::from(u32::from_le_bytes(window.array(at)?)), count + 1);
+            at += 4 + u64::from(u32::from_le_bytes(window.array(at)?));
+            count += 1;
         }
         runs.push(Features::Run { first, count, offset: Some(from - start) });
         first += count;
@@ -88,16 +93,18 @@ impl Features {
     }
 }
 
-pub(crate) fn open(input: Input, opening: &Opening) -> Result<Table<FgbReader>> {
+pub(crate) fn open(input: Input, opening: &OpenContext) -> Result<Table<FgbReader>> {
     if !matches!(input.read(0..7)?[..], [b'f', b'g', b'b', ..=3, b'f', b'g', b'b']) {
-        return Err(input.fault("it is not FlatGeobuf of version 3 or before"));
+        return Err(input.error("it is not FlatGeobuf of version 3 or before"));
     }
-    let bytes = sized(&input, &mut Window::new(input.clone(), Window::SHORT), MAGIC.len() as u64)?;
+    let bytes =
+        sized(&input, &mut BufferedInput::new(input.clone(), BufferedInput::SHORT), MAGIC.len() as u64)?;
     let header = size_prefixed_root_as_header(&bytes)
-        .map_err(|error| input.fault(format!("its header is damaged: {}", error.to_string().trim())))?;
-    let (end, stated) = ((MAGIC.len() + bytes.len()) as u64, header.features_count());
+        .map_err(|error| input.error(format!("its header is damaged: {}", error.to_string().trim())))?;
+    let end = (MAGIC.len() + bytes.len()) as u64;
+    let stated = header.features_count();
     let too_short =
-        || input.fault(format!("it is too short for the {stated} features that its header counts"));
+        || input.error(format!("it is too short for the {stated} features that its header counts"));
     let tree = (header.index_node_size() > 1 && (1..input.len()).contains(&stated))
         .then(|| Tree::new(end, stated as usize, header.index_node_size()));
     let start = Some(tree.as_ref().map_or(end, Tree::end))
@@ -105,8 +112,8 @@ pub(crate) fn open(input: Input, opening: &Opening) -> Result<Table<FgbReader>> 
         .ok_or_else(too_short)?;
     let (input, runs) = if tree.is_some() {
         opening.note("index", "the file's own R-tree");
-        let (all, step) =
-            (stated as usize, ((PART_BYTES * stated / input.len()) as usize).clamp(1, BATCH_ROWS));
+        let all = stated as usize;
+        let step = ((PART_BYTES * stated / input.len()) as usize).clamp(1, BATCH_ROWS);
         (
             input.clone(),
             (0..all)
@@ -121,10 +128,10 @@ pub(crate) fn open(input: Input, opening: &Opening) -> Result<Table<FgbReader>> 
     let parts: Vec<_> = runs.into_iter().map(Features::with_count).collect();
     let rows: usize = parts.iter().map(|(_, count)| count).sum();
     if (rows as u64) < stated {
-        return Err(input.fault(format!("it is too short for the {stated} features that its header counts")));
+        return Err(input.error(format!("it is too short for the {stated} features that its header counts")));
     }
     let columns = header.columns().into_iter().flatten().map(|column| Column::new(&column, &opening.options));
-    let columns = columns.collect::<Result<_, _>>().map_err(|cause| input.fault(cause))?;
+    let columns = columns.collect::<Result<_, _>>().map_err(|cause| input.error(cause))?;
     let mut reader = FgbReader {
         input: input.clone(),
         tree,
@@ -133,12 +140,14 @@ pub(crate) fn open(input: Input, opening: &Opening) -> Result<Table<FgbReader>> 
         columns,
         is_lenient: opening.is_lenient(),
     };
-    if let Some((first, _)) = parts.first().filter(|_| reader.columns.iter().any(Column::is_timestamp)) {
+    if reader.columns.iter().any(Column::is_timestamp)
+        && let Some((first, _)) = parts.first()
+    {
         let tables = reader.tables(first)?;
         let values = reader.values(&reader.features(&tables)?)?;
         reader.columns.iter_mut().zip(values).for_each(|(column, values)| column.learn_offsets(&values));
     }
-    let mut names = Names::beside(["geom"]);
+    let mut names = UniqueNames::beside(["geom"]);
     let fields =
         reader.columns.iter().map(|column| Field::new(names.unique(&column.name), column.data_type(), true));
     let schema = Arc::new(Schema::new(
@@ -149,8 +158,8 @@ pub(crate) fn open(input: Input, opening: &Opening) -> Result<Table<FgbReader>> 
 }
 
 impl FgbReader {
-    fn fault(&self, number: usize, cause: impl std::fmt::Display) -> Error {
-        self.input.fault_at(format_args!("feature {}", number + 1), cause)
+    fn error(&self, number: usize, cause: impl std::fmt::Display) -> Error {
+        self.input.error_at(format_args!("feature {}", number + 1), cause)
     }
 
     /// The bytes of each feature, with its number.
@@ -159,10 +168,8 @@ impl FgbReader {
         match *features {
             Features::Run { first, count, offset } => {
                 let by_index = || self.tree.as_ref().map_or(Ok(0), |tree| tree.offset_of(first, &input));
-                let (mut at, mut window) = (
-                    self.start.saturating_add(offset.map_or_else(by_index, Ok)?),
-                    Window::new(input, Window::LONG / 8),
-                );
+                let mut at = self.start.saturating_add(offset.map_or_else(by_index, Ok)?);
+                let mut window = BufferedInput::new(input, BufferedInput::LONG / 8);
                 let next = |number| {
                     sized(&self.input, &mut window, at)
                         .inspect(|table| at += table.len() as u64)
@@ -171,7 +178,7 @@ impl FgbReader {
                 (first..first + count).map(next).collect()
             }
             Features::Listed(ref all) => {
-                let mut window = Window::new(input, Window::SHORT);
+                let mut window = BufferedInput::new(input, BufferedInput::SHORT);
                 all.iter()
                     .map(|&(number, offset)| {
                         Ok((number, sized(&self.input, &mut window, self.start.saturating_add(offset))?))
@@ -184,7 +191,7 @@ impl FgbReader {
     fn features<'a>(&self, tables: &'a [(usize, Bytes)]) -> Result<Vec<(usize, Feature<'a>)>> {
         let feature = |(number, table): &'a (usize, Bytes)| {
             let damaged = |error: flatbuffers::InvalidFlatbuffer| {
-                self.fault(*number, format_args!("it is damaged: {}", error.to_string().trim()))
+                self.error(*number, format_args!("it is damaged: {}", error.to_string().trim()))
             };
             // Parts may share their ordinates, so a small feature can stand for a huge geometry.
             let limits = VerifierOptions { max_apparent_size: 16 * table.len() + 4096, ..Default::default() };
@@ -199,12 +206,12 @@ impl FgbReader {
         for (row, (number, feature)) in features.iter().enumerate() {
             if feature.columns().is_some_and(|own| !own.is_empty()) {
                 return Err(
-                    self.fault(*number, "it has columns of its own; Kelir reads only those of the header")
+                    self.error(*number, "it has columns of its own; Kelir reads only those of the header")
                 );
             }
             let packed = feature.properties().map_or(&[][..], |packed| packed.bytes());
             properties::unpack(packed, &self.columns, |i, value| values[i][row] = Some(value))
-                .ok_or_else(|| self.fault(*number, "its properties are damaged"))?;
+                .ok_or_else(|| self.error(*number, "its properties are damaged"))?;
         }
         Ok(values)
     }
@@ -213,7 +220,7 @@ impl FgbReader {
         let mut column = GeometryColumn::new(self.is_lenient);
         for (number, feature) in features {
             let read = feature.geometry().map(|stored| geometry::read(&stored, self.geometry_type));
-            column.push(read.transpose(), |cause| self.fault(*number, cause))?;
+            column.push(read.transpose(), |cause| self.error(*number, cause))?;
         }
         Ok(column.finish())
     }
@@ -222,7 +229,7 @@ impl FgbReader {
 impl PartReader for FgbReader {
     type Part = Features;
 
-    fn read(self: Arc<Self>, part: Features, columns: Arc<[usize]>) -> Result<Pieces> {
+    fn read(self: Arc<Self>, part: Features, columns: Arc<[usize]>) -> Result<ColumnBatches> {
         let tables = self.tables(&part)?;
         let features = self.features(&tables)?;
         let values = if columns.iter().any(|&i| i < self.columns.len()) {
@@ -233,7 +240,7 @@ impl PartReader for FgbReader {
         let arrays = columns.iter().map(|&i| match self.columns.get(i) {
             Some(column) => column.array(&values[i]).map_err(|(row, cause)| {
                 self.input
-                    .fault_at(format_args!("feature {}, column {}", features[row].0 + 1, column.name), cause)
+                    .error_at(format_args!("feature {}, column {}", features[row].0 + 1, column.name), cause)
             }),
             None => self.geometries(&features),
         });
@@ -244,9 +251,9 @@ impl PartReader for FgbReader {
         self.tree.as_ref().map(|_| self.columns.len())
     }
 
-    fn search(&self, windows: &[Bounds], most: usize) -> Result<Option<Vec<(Features, usize)>>> {
+    fn search(&self, windows: &[Bounds], max: usize) -> Result<Option<Vec<(Features, usize)>>> {
         let found =
-            self.tree.as_ref().map(|tree| tree.search(&self.input, windows, most)).transpose()?.flatten();
+            self.tree.as_ref().map(|tree| tree.search(&self.input, windows, max)).transpose()?.flatten();
         Ok(found.map(|found| {
             found.chunks(BATCH_ROWS).map(|some| Features::Listed(some.into()).with_count()).collect()
         }))

@@ -7,7 +7,7 @@ use arrow::buffer::{MutableBuffer, NullBuffer};
 use arrow::datatypes::DataType;
 use flatgeobuf::ColumnType;
 
-use crate::text::Reading;
+use crate::text::CellType;
 use crate::{DateOrder, ReadOptions};
 
 /// The format has no type for dates. Kelir writes them as times, and this as the column's metadata.
@@ -16,10 +16,10 @@ pub(crate) const DATE_NOTE: &str = r#"{"kelir":1,"type":"date"}"#;
 #[derive(Debug)]
 enum Kind {
     Boolean,
-    /// As Arrow holds it.
+    /// The Arrow type of the column.
     Number(DataType),
     Binary,
-    Written(Reading),
+    Written(CellType),
 }
 
 #[derive(Debug)]
@@ -43,26 +43,26 @@ impl Column {
             ColumnType::Float => Kind::Number(DataType::Float32),
             ColumnType::Double => Kind::Number(DataType::Float64),
             ColumnType::Binary => Kind::Binary,
-            ColumnType::DateTime if options.keeps_as_text(stored.name()) => Kind::Written(Reading::Text),
+            ColumnType::DateTime if options.keeps_as_text(stored.name()) => Kind::Written(CellType::Text),
             ColumnType::DateTime if stored.metadata() == Some(DATE_NOTE) => {
-                Kind::Written(Reading::Date(DateOrder::DayFirst))
+                Kind::Written(CellType::Date(DateOrder::DayFirst))
             }
-            ColumnType::DateTime => Kind::Written(Reading::timestamps(true)),
-            ColumnType::String | ColumnType::Json => Kind::Written(Reading::Text),
+            ColumnType::DateTime => Kind::Written(CellType::timestamps(true)),
+            ColumnType::String | ColumnType::Json => Kind::Written(CellType::Text),
             other => return Err(format!("its column {} has the unknown type {}", stored.name(), other.0)),
         };
         Ok(Self { name: stored.name().to_owned(), kind })
     }
 
     pub fn is_timestamp(&self) -> bool {
-        matches!(self.kind, Kind::Written(Reading::Timestamp { .. }))
+        matches!(self.kind, Kind::Written(CellType::Timestamp { .. }))
     }
 
-    /// The header does not say whether times have offsets, so its first `values` do.
+    /// The header does not say whether times have UTC offsets, so this infers it from the first `values`.
     pub fn learn_offsets(&mut self, values: &[Option<&[u8]>]) {
         if self.is_timestamp() && values.iter().any(Option::is_some) {
-            self.kind = Kind::Written(Reading::timestamps(
-                values.iter().flatten().any(|value| Reading::has_offset(value)),
+            self.kind = Kind::Written(CellType::timestamps(
+                values.iter().flatten().any(|value| CellType::has_offset(value)),
             ));
         }
     }
@@ -91,12 +91,13 @@ impl Column {
                 values.iter().map(|value| value.map(|value| value != [0])),
             ))),
             Kind::Binary => Ok(Arc::new(BinaryArray::from_iter(values.iter().copied()))),
-            Kind::Written(Reading::Text) => Reading::Text.column(values.iter().copied()),
+            Kind::Written(CellType::Text) => CellType::Text.column(values.iter().copied()),
             Kind::Written(reading) => {
                 reading.column(values.iter().map(|value| value.filter(|value| !value.is_empty())))
             }
             Kind::Number(data_type) => {
-                let (mut bytes, zero) = (MutableBuffer::new(0), &[0; 8][..self.fixed_width().unwrap_or(0)]);
+                let mut bytes = MutableBuffer::new(0);
+                let zero = &[0; 8][..self.fixed_width().unwrap_or(0)];
                 values.iter().for_each(|value| bytes.extend_from_slice(value.unwrap_or(zero)));
                 let nulls = NullBuffer::from_iter(values.iter().map(Option::is_some));
                 let data = ArrayData::builder(data_type.clone())
@@ -109,7 +110,7 @@ impl Column {
     }
 }
 
-/// Shows each value to `visit`, with the number of its column. `None` if they are damaged.
+/// Calls `visit` with each value and the number of its column. `None` if the properties are damaged.
 pub(super) fn unpack<'a>(
     mut packed: &'a [u8],
     columns: &[Column],

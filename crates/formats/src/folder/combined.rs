@@ -12,7 +12,7 @@ use kelir_core::{Error, Result};
 use kelir_geometry::GeometryType;
 
 use crate::columns::type_name;
-use crate::read::Opening;
+use crate::read::OpenContext;
 
 /// Where one file has a column of the table.
 #[derive(Debug, Clone)]
@@ -37,7 +37,7 @@ pub(super) struct Combined {
     estimate: Estimate,
 }
 
-/// An exact spelling wins. One in another case counts unless the table has that one as well.
+/// Finds a column by name. An exact match wins; a match in another case counts unless the table has that name too.
 fn position(wanted: &str, own: &Schema, all: &[Field]) -> Option<usize> {
     let is_alike = |field: &Arc<Field>| {
         field.name().eq_ignore_ascii_case(wanted) && all.iter().all(|other| other.name() != field.name())
@@ -45,7 +45,7 @@ fn position(wanted: &str, own: &Schema, all: &[Field]) -> Option<usize> {
     own.index_of(wanted).ok().or_else(|| own.fields().iter().position(is_alike))
 }
 
-/// A column for the values of both. Reading one that it would change is an error.
+/// A field whose type holds the values of both. Reading a value that this type would change is an error.
 fn widened(known: &Field, other: &Field) -> Option<Field> {
     use DataType::*;
     match (GeometryType::from_metadata(known.metadata()), GeometryType::from_metadata(other.metadata())) {
@@ -76,11 +76,15 @@ fn widened(known: &Field, other: &Field) -> Option<Field> {
 fn common_fields(sources: &[Arc<dyn Source>]) -> Result<Vec<Field>> {
     let mut all: Vec<Field> = Vec::new();
     for source in sources {
-        let (own, mut matched) = (source.schema(), Vec::new());
+        let own = source.schema();
+        let mut matched = Vec::new();
         for at in 0..all.len() {
             let Some(i) = position(all[at].name(), &own, &all) else { continue };
             all[at] = widened(&all[at], own.field(i)).ok_or_else(|| {
-                let (file, name, here, before) = (source.name(), all[at].name(), type_name(own.field(i)), type_name(&all[at]));
+                let file = source.name();
+let name = all[at].name();
+let here = type_name(own.field(i));
+let before = type_name(&all[at]);
                 Error::Data(format!("{file}: its column {name} is {here}, but {before} in the files before it; read them apart"))
             })?;
             matched.push(i);
@@ -116,7 +120,9 @@ impl Member {
             .filter_map(|origin| if let Origin::Own(i) = origin { Some(*i) } else { None })
             .collect();
         let completed = |part: Batches| {
-            let (origins, schema, file) = (origins.clone(), schema.clone(), self.source.name());
+            let origins = origins.clone();
+            let schema = schema.clone();
+            let file = self.source.name();
             Box::new(part.map(move |batch| complete(batch?, &origins, &schema, &file))) as Batches
         };
         Ok(self.source.read(&own)?.into_iter().map(completed).collect())
@@ -131,7 +137,8 @@ fn first_rounded(values: &ArrayRef) -> Result<Option<String>> {
 }
 
 fn complete(batch: RecordBatch, origins: &[Origin], schema: &SchemaRef, file: &str) -> Result<RecordBatch> {
-    let (mut own, mut columns) = (batch.columns().iter().cloned(), Vec::new());
+    let mut own = batch.columns().iter().cloned();
+    let mut columns = Vec::new();
     for origin in origins {
         columns.extend(match origin {
             Origin::Own(_) => own.next(),
@@ -163,7 +170,7 @@ impl Combined {
         name: String,
         sources: Vec<Arc<dyn Source>>,
         keys: &RecordBatch,
-        opening: &Opening,
+        opening: &OpenContext,
     ) -> Result<Self> {
         let own = common_fields(&sources)?;
         let is_new =
@@ -243,12 +250,14 @@ impl Source for Combined {
     }
 
     fn search(&self, column: usize, boxes: &[Vec<Range>]) -> Option<Arc<dyn Source>> {
-        let (mut members, mut has_helped) = (self.members.clone(), false);
+        let mut members = self.members.clone();
+        let mut has_helped = false;
         for member in &mut members {
             if let Origin::Own(i) = member.origins[column]
                 && let Some(found) = member.source.search(i, boxes)
             {
-                (member.source, has_helped) = (found, true);
+                member.source = found;
+                has_helped = true;
             }
         }
         has_helped.then(|| Arc::new(Self::of(self.name.clone(), self.schema.clone(), members)) as _)

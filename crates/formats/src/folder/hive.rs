@@ -9,8 +9,8 @@ use kelir_core::{Error, Result};
 use percent_encoding::percent_decode_str;
 
 use crate::input::Listing;
-use crate::read::Opening;
-use crate::text::{Fit, Reading};
+use crate::read::OpenContext;
+use crate::text::{CellType, TypeCandidates};
 
 const NULL: &str = "__HIVE_DEFAULT_PARTITION__";
 
@@ -21,8 +21,9 @@ fn pairs(folders: &[String]) -> impl Iterator<Item = (String, String)> {
 }
 
 /// A column for each key, and a row for each file.
-pub(super) fn keys(listing: &Listing, opening: &Opening) -> Result<RecordBatch> {
-    let (mut fields, mut columns) = (Vec::<Field>::new(), Vec::new());
+pub(super) fn keys(listing: &Listing, opening: &OpenContext) -> Result<RecordBatch> {
+    let mut fields = Vec::<Field>::new();
+    let mut columns = Vec::new();
     for (key, _) in listing.files.iter().flat_map(|(_, folders)| pairs(folders)) {
         if fields.iter().any(|field| *field.name() == key) {
             continue;
@@ -31,9 +32,10 @@ pub(super) fn keys(listing: &Listing, opening: &Opening) -> Result<RecordBatch> 
             |folders| pairs(folders).find(|(own, value)| *own == key && !value.is_empty() && value != NULL);
         let values: Vec<_> =
             listing.files.iter().map(|(_, folders)| value_of(folders).map(|(_, value)| value)).collect();
-        let mut fit = if opening.options.keeps_as_text(&key) { Fit::TEXT } else { Fit::PLAIN };
+        let mut fit =
+            if opening.options.keeps_as_text(&key) { TypeCandidates::TEXT } else { TypeCandidates::PLAIN };
         values.iter().flatten().for_each(|value| fit.add(value.as_bytes()));
-        let reading = Reading::plain(fit);
+        let reading = CellType::plain(fit);
         let column = reading.column(values.iter().map(|value| value.as_deref().map(str::as_bytes)));
         columns
             .push(column.map_err(|(file, cause)| {

@@ -15,25 +15,26 @@ use crate::Format;
 use crate::format::extension_of;
 use crate::input::{Listing, Location};
 use crate::parquet::ParquetTable;
-use crate::read::Opening;
-use crate::read::{Started, start};
-use crate::text::Fit;
+use crate::read::OpenContext;
+use crate::read::{PendingTable, start};
+use crate::text::TypeCandidates;
 
-/// Files that belong to another, and that nobody would expect to be rows.
+/// The extensions of sidecar files, which are not tables of their own.
 const COMPANIONS: [&str; 14] = [
     "kidx", "dbf", "shx", "prj", "cpg", "sbn", "sbx", "qix", "qpj", "qmd", "xml", "csvt", "gpkg-wal",
     "gpkg-shm",
 ];
 
-/// What sets files apart that cannot be one table. A `.txt` or `.json` beside other data is usually a note.
+/// The key by which files are grouped into tables. A `.txt` or `.json` beside other data is usually a note.
 fn kind_of(file: &Location) -> Option<(bool, &'static str)> {
-    let (name, extension) = (file.name(), extension_of(&file.name()));
+    let name = file.name();
+    let extension = extension_of(&file.name());
     let kind = if extension == "zip" { "zip" } else { Format::of_source(&name)?.name() };
     Some((!matches!(extension.as_str(), "txt" | "json"), kind))
 }
 
 /// Keeps the files of the commonest format.
-fn keep_tables(listing: &mut Listing, opening: &Opening) -> Result<()> {
+fn keep_tables(listing: &mut Listing, opening: &OpenContext) -> Result<()> {
     listing.files.retain(|(file, _)| !COMPANIONS.contains(&extension_of(&file.name()).as_str()));
     let mut counts = HashMap::new();
     listing
@@ -65,30 +66,30 @@ fn keep_tables(listing: &mut Listing, opening: &Opening) -> Result<()> {
 }
 
 /// A column's type has to fit its values in all files.
-fn share_types(files: &mut [Started]) {
+fn share_types(files: &mut [PendingTable]) {
     let mut surveys: Vec<_> = files
         .iter_mut()
-        .filter_map(|file| if let Started::Text(survey) = file { Some(survey) } else { None })
+        .filter_map(|file| if let PendingTable::Text(survey) = file { Some(survey) } else { None })
         .collect();
     let mut shared = HashMap::new();
     for (name, fit) in surveys.iter_mut().flat_map(|survey| survey.fits()) {
-        shared.entry(name.to_lowercase()).or_insert(Fit::ANY).merge(*fit);
+        shared.entry(name.to_lowercase()).or_insert(TypeCandidates::ANY).merge(*fit);
     }
     for (name, fit) in surveys.iter_mut().flat_map(|survey| survey.fits()) {
         *fit = shared[&name.to_lowercase()];
     }
 }
 
-pub(crate) fn open(mut listing: Listing, opening: &Opening) -> Result<Arc<dyn Source>> {
+pub(crate) fn open(mut listing: Listing, opening: &OpenContext) -> Result<Arc<dyn Source>> {
     keep_tables(&mut listing, opening)?;
-    // In order, so that the fault reported is that of the first file.
+    // In order, so that the error reported is that of the first file.
     let started: Vec<_> = listing.files.par_iter().map(|(file, _)| start(file, opening)).collect();
     let mut files = started.into_iter().collect::<Result<Vec<_>>>()?;
     let keys = hive::keys(&listing, opening)?;
-    if keys.num_columns() == 0 && files.iter().all(|file| matches!(file, Started::Parquet(_))) {
+    if keys.num_columns() == 0 && files.iter().all(|file| matches!(file, PendingTable::Parquet(_))) {
         let files = files
             .into_iter()
-            .filter_map(|file| if let Started::Parquet(file) = file { Some(*file) } else { None });
+            .filter_map(|file| if let PendingTable::Parquet(file) = file { Some(*file) } else { None });
         return Ok(Arc::new(ParquetTable::new(&listing.name, files.collect())?));
     }
     share_types(&mut files);

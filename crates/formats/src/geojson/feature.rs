@@ -16,9 +16,9 @@ use crate::text::{fits_float, line_at};
 struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
 
 /// A member takes eight times the room of its shortest text.
-const MOST_MEMBERS: usize = 100_000;
+const MAX_MEMBERS: usize = 100_000;
 
-/// The members of an object, in order. One more than [`MOST_MEMBERS`] stands for any number.
+/// The members of an object, in order. One more than [`MAX_MEMBERS`] stands for any number.
 #[derive(Default)]
 pub(super) struct Members<'a>(pub Vec<(Cow<'a, str>, &'a str)>);
 
@@ -47,7 +47,7 @@ impl<'a> Deserialize<'a> for Members<'a> {
 
 impl<'a> Members<'a> {
     fn is_too_many(&self) -> bool {
-        self.0.len() > MOST_MEMBERS
+        self.0.len() > MAX_MEMBERS
     }
 
     fn get(&self, wanted: &str) -> Option<&'a str> {
@@ -71,7 +71,7 @@ pub(super) fn content(value: &str) -> Cow<'_, str> {
     }
 }
 
-/// So that an array is the same text however the file was laid out.
+/// Removes the whitespace from JSON, so that an array gives the same text however the file was laid out.
 fn compact(json: &str) -> String {
     // The parser makes a float of each number that is no 64-bit integer.
     let is_kept = |number: &str| fits_float(number.as_bytes()) || number.parse::<i64>().is_ok();
@@ -79,10 +79,10 @@ fn compact(json: &str) -> String {
         return without_spaces(json);
     }
     let mut text = Vec::new();
-    let (mut read, mut written) =
-        (serde_json::Deserializer::from_str(json), serde_json::Serializer::new(&mut text));
+    let mut read = serde_json::Deserializer::from_str(json);
+    let mut written = serde_json::Serializer::new(&mut text);
     let is_copied = serde_transcode::transcode(&mut read, &mut written).is_ok();
-    String::from_utf8(text).ok().filter(|_| is_copied).unwrap_or_else(|| json.to_owned())
+    if is_copied && let Ok(compact) = String::from_utf8(text) { compact } else { json.to_owned() }
 }
 
 /// Leaves each string and number as it is written.
@@ -146,7 +146,8 @@ impl<'a> Feature<'a> {
 }
 
 pub(super) fn features<'a>(input: &Input, chunk: &Chunk, text: &'a str) -> Result<Vec<Feature<'a>>> {
-    let (mut all, mut rest) = (Vec::with_capacity(chunk.features), text);
+    let mut all = Vec::with_capacity(chunk.features);
+    let mut rest = text;
     loop {
         rest = rest.trim_start_matches(|next| u8::try_from(next).is_ok_and(is_filler));
         let mut objects = serde_json::Deserializer::from_str(rest).into_iter::<Members<'a>>();
@@ -174,7 +175,7 @@ pub(super) fn features<'a>(input: &Input, chunk: &Chunk, text: &'a str) -> Resul
         };
         let line = line_at(input, chunk.bytes.start + (text.len() - rest.len()) as u64)? + lines;
         return Err(
-            input.fault_at(format_args!("feature {}, line {line}", chunk.before + all.len() + 1), cause)
+            input.error_at(format_args!("feature {}, line {line}", chunk.before + all.len() + 1), cause)
         );
     }
 }

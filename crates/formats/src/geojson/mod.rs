@@ -21,15 +21,15 @@ use self::feature::{Feature, content, features};
 use self::split::Chunk;
 use self::survey::{Property, Survey};
 use crate::Format;
-use crate::columns::{GeometryColumn, Names, estimate_of};
+use crate::columns::{GeometryColumn, UniqueNames, estimate_of};
 use crate::format::without_compression;
 use crate::input::Input;
-use crate::read::Opening;
-use crate::read::table::{PartReader, Pieces, Table};
-use crate::text::{Fit, Reading, Surveyed, in_utf8};
+use crate::read::OpenContext;
+use crate::read::table::{ColumnBatches, PartReader, Table};
+use crate::text::{CellType, Surveyed, TypeCandidates, in_utf8};
 
 /// As a tree of values, JSON takes up to eighty times its size.
-const MOST_CRS_BYTES: usize = 1 << 16;
+const MAX_CRS_BYTES: usize = 1 << 16;
 
 pub(crate) struct GeoJsonSurvey {
     input: Input,
@@ -39,13 +39,13 @@ pub(crate) struct GeoJsonSurvey {
 }
 
 impl GeoJsonSurvey {
-    pub fn of(input: Input, opening: &Opening) -> Result<Self> {
+    pub fn of(input: Input, opening: &OpenContext) -> Result<Self> {
         let (input, mut survey) =
             in_utf8(input, opening, |input| Ok(Survey::of(input)?.map(|survey| (input.clone(), survey))))?;
         // A sequence may have no features, but a document that was saved whole has at least its brackets.
         let is_sequence = Format::of_path(without_compression(input.name())) == Some(Format::GeoJsonSeq);
         if !is_sequence && input.len() < 16 && !input.read(0..16)?.iter().any(|byte| b"[{".contains(byte)) {
-            return Err(input.fault("it is empty"));
+            return Err(input.error("it is empty"));
         }
         let has_ids = survey.ids.fit.has_values()
             && !survey.properties.iter().any(|property| property.name.eq_ignore_ascii_case("id"));
@@ -57,11 +57,11 @@ impl GeoJsonSurvey {
 
     fn crs(&self) -> Result<Crs> {
         let named = |member: &String| {
-            let json = (member.len() <= MOST_CRS_BYTES).then(|| serde_json::from_str(member).ok()).flatten();
+            let json = (member.len() <= MAX_CRS_BYTES).then(|| serde_json::from_str(member).ok()).flatten();
             let crs = json.as_ref().and_then(Crs::from_geojson_member);
             crs.ok_or_else(|| {
                 self.input
-                    .fault(format!("its crs member names no CRS: {member:.80}; give the read option crs"))
+                    .error(format!("its crs member names no CRS: {member:.80}; give the read option crs"))
             })
         };
         let mut all = self
@@ -75,23 +75,24 @@ impl GeoJsonSurvey {
         match all.len() {
             0 | 1 => Ok(all.pop().unwrap_or(Crs::LON_LAT)),
             _ => {
-                Err(self.input.fault("its objects name different CRSs; a column has one, so split the file"))
+                Err(self.input.error("its objects name different CRSs; a column has one, so split the file"))
             }
         }
     }
 }
 
 impl Surveyed for GeoJsonSurvey {
-    fn fits(&mut self) -> Vec<(&str, &mut Fit)> {
+    fn fits(&mut self) -> Vec<(&str, &mut TypeCandidates)> {
         self.survey.properties.iter_mut().map(|Property { name, fit, .. }| (name.as_str(), fit)).collect()
     }
 
-    fn finish(self: Box<Self>, opening: &Opening) -> Result<Arc<dyn Source>> {
+    fn finish(self: Box<Self>, opening: &OpenContext) -> Result<Arc<dyn Source>> {
         let crs = opening.options.crs.is_none().then(|| self.crs()).transpose()?;
-        let (Self { input, survey, has_ids }, mut names) = (*self, Names::default());
+        let Self { input, survey, has_ids } = *self;
+        let mut names = UniqueNames::default();
         let geometry = opening.geometry_field(&names.unique("geom"), crs);
         let reading = |property: &Property| {
-            (property.name.clone(), Reading::of_json(property.fit, (input.name(), &property.name), opening))
+            (property.name.clone(), CellType::of_json(property.fit, (input.name(), &property.name), opening))
         };
         let properties: Vec<_> = survey.properties.iter().map(reading).collect();
         let fields = properties
@@ -113,8 +114,8 @@ impl Surveyed for GeoJsonSurvey {
 #[derive(Debug)]
 struct GeoJsonReader {
     input: Input,
-    /// The geometry comes after them.
-    properties: Vec<(String, Reading)>,
+    /// The property columns. The geometry column follows them.
+    properties: Vec<(String, CellType)>,
     has_ids: bool,
     is_lenient: bool,
 }
@@ -127,16 +128,20 @@ impl GeoJsonReader {
             .enumerate()
             .filter_map(|(at, &i)| Some((self.properties.get(i)?.0.as_str(), at)))
             .collect();
-        let (mut values, ids) =
-            (vec![vec![None; features.len()]; columns.len()], wanted.get("id").filter(|_| self.has_ids));
-        for (row, feature) in features.iter().enumerate().filter(|_| !wanted.is_empty()) {
+        let mut values = vec![vec![None; features.len()]; columns.len()];
+        if wanted.is_empty() {
+            return values;
+        }
+        let ids = if self.has_ids { wanted.get("id") } else { None };
+        for (row, feature) in features.iter().enumerate() {
             for (name, value) in &feature.properties.0 {
-                wanted
-                    .get(&**name)
-                    .into_iter()
-                    .for_each(|&at| values[at][row] = Some(*value).filter(|value| *value != "null"));
+                if let Some(&at) = wanted.get(&**name) {
+                    values[at][row] = (*value != "null").then_some(*value);
+                }
             }
-            ids.into_iter().for_each(|&at| values[at][row] = feature.id);
+            if let Some(&at) = ids {
+                values[at][row] = feature.id;
+            }
         }
         values
     }
@@ -144,7 +149,7 @@ impl GeoJsonReader {
     fn geometries(&self, features: &[Feature<'_>], before: usize) -> Result<ArrayRef> {
         let mut column = GeometryColumn::new(self.is_lenient);
         for (row, feature) in features.iter().enumerate() {
-            let placed = |cause| self.input.fault_at(format_args!("feature {}", before + row + 1), cause);
+            let placed = |cause| self.input.error_at(format_args!("feature {}", before + row + 1), cause);
             column.push(feature.geometry.map(geojson::read).transpose(), placed)?;
         }
         Ok(column.finish())
@@ -154,13 +159,13 @@ impl GeoJsonReader {
 impl PartReader for GeoJsonReader {
     type Part = Chunk;
 
-    fn read(self: Arc<Self>, chunk: Chunk, columns: Arc<[usize]>) -> Result<Pieces> {
+    fn read(self: Arc<Self>, chunk: Chunk, columns: Arc<[usize]>) -> Result<ColumnBatches> {
         if columns.is_empty() {
             return Ok(Box::new(std::iter::once(Ok((Vec::new(), chunk.features)))));
         }
         let bytes = self.input.read(chunk.bytes.clone())?;
         let text = std::str::from_utf8(&bytes)
-            .map_err(|_| self.input.fault("it has changed since the table was opened"))?;
+            .map_err(|_| self.input.error("it has changed since the table was opened"))?;
         let features = features(&self.input, &chunk, text)?;
         let arrays = columns.iter().zip(self.values(&features, &columns)).map(|(&i, values)| {
             let Some((name, reading)) = self.properties.get(i) else {
@@ -170,7 +175,7 @@ impl PartReader for GeoJsonReader {
             reading.column(texts.iter().map(|text| text.as_deref().map(str::as_bytes))).map_err(
                 |(row, cause)| {
                     self.input
-                        .fault_at(format_args!("feature {}, property {name}", chunk.before + row + 1), cause)
+                        .error_at(format_args!("feature {}, property {name}", chunk.before + row + 1), cause)
                 },
             )
         });

@@ -5,14 +5,14 @@ use std::ops::Range;
 use bytes::Bytes;
 use kelir_core::{Error, Result};
 
-use crate::columns::{MOST_ROW_BYTES, too_large};
-use crate::input::{Input, Window};
+use crate::columns::{MAX_ROW_BYTES, too_large};
+use crate::input::{BufferedInput, Input};
 use crate::text::{line_at, text_start};
 
 const CHUNK_BYTES: u64 = 1 << 20;
 const CHUNK_FEATURES: usize = kelir_core::plugin::BATCH_ROWS;
 /// Far more than any `crs` member needs.
-const MOST_CRS_BYTES: u64 = 1 << 20;
+const MAX_CRS_BYTES: u64 = 1 << 20;
 
 /// What may stand between two objects of a sequence.
 pub(super) fn is_filler(byte: u8) -> bool {
@@ -23,7 +23,7 @@ pub(super) fn is_filler(byte: u8) -> bool {
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Chunk {
     pub bytes: Range<u64>,
-    /// How many come before it, and how many it has.
+    /// The number of features before this chunk. `features` is the number within it.
     pub before: usize,
     pub features: usize,
 }
@@ -65,7 +65,7 @@ impl<'a> Splitter<'a> {
             |error| error,
             |line| {
                 self.input
-                    .fault_at(format_args!("line {line}"), format_args!("it is not valid JSON: {cause}"))
+                    .error_at(format_args!("line {line}"), format_args!("it is not valid JSON: {cause}"))
             },
         )
     }
@@ -84,7 +84,7 @@ impl<'a> Splitter<'a> {
             if found.is_some() || self.at == self.input.len() {
                 return Ok(self.rest.first().copied());
             }
-            self.rest = self.input.read(self.at..self.at + Window::LONG)?;
+            self.rest = self.input.read(self.at..self.at + BufferedInput::LONG)?;
         }
     }
 
@@ -97,7 +97,8 @@ impl<'a> Splitter<'a> {
     }
 
     fn skip_value(&mut self) -> Result<Range<u64>> {
-        let (first, start) = (self.needed_token()?, self.at);
+        let first = self.needed_token()?;
+        let start = self.at;
         if !matches!(first, b'{' | b'[' | b'"') {
             self.find(|byte| is_filler(byte) || matches!(byte, b'}' | b']'))?;
             return if self.at > start {
@@ -106,7 +107,9 @@ impl<'a> Splitter<'a> {
                 Err(self.invalid(start, "a value is missing"))
             };
         }
-        let (mut depth, mut in_string, mut is_escaped) = (0_u64, false, false);
+        let mut depth = 0_u64;
+        let mut in_string = false;
+        let mut is_escaped = false;
         let last = self.find(|byte| {
             match (byte, in_string) {
                 _ if is_escaped => is_escaped = false,
@@ -124,13 +127,16 @@ impl<'a> Splitter<'a> {
     }
 
     fn bytes(&self, range: Range<u64>, block: &(u64, Bytes)) -> Result<Bytes> {
-        match range.end - block.0 <= block.1.len() as u64 {
-            true => Ok(block.1.slice((range.start - block.0) as usize..(range.end - block.0) as usize)),
-            false => self.input.read(range),
+        let (start, bytes) = block;
+        if range.end - start <= bytes.len() as u64 {
+            Ok(bytes.slice((range.start - start) as usize..(range.end - start) as usize))
+        } else {
+            self.input.read(range)
         }
     }
 
-    /// Goes through an object's members to its end, or into its `features`; in that case it is true.
+    /// Scans an object's members. Returns true if it stops inside the `features` array, and false at the object's
+    /// end.
     fn enters_features(&mut self, is_collection: bool) -> Result<bool> {
         let mut crs = None;
         loop {
@@ -153,10 +159,12 @@ impl<'a> Splitter<'a> {
             }
             let value = self.skip_value()?;
             if name.eq_ignore_ascii_case(b"\"crs\"") {
-                crs = Some(self.input.read(value.start..value.end.min(value.start + MOST_CRS_BYTES))?);
+                crs = Some(self.input.read(value.start..value.end.min(value.start + MAX_CRS_BYTES))?);
             }
         }
-        self.crs_members.extend(crs.filter(|_| is_collection));
+        if is_collection {
+            self.crs_members.extend(crs);
+        }
         Ok(false)
     }
 
@@ -199,13 +207,14 @@ impl<'a> Splitter<'a> {
                 if self.within == Within::File { self.next_token()? } else { Some(self.needed_token()?) };
             let Some(token) = token else { break };
             match self.step(token)? {
-                Some(feature) if feature.end - feature.start > MOST_ROW_BYTES => {
+                Some(feature) if feature.end - feature.start > MAX_ROW_BYTES => {
                     let number = self.chunk.before + self.chunk.features + 1;
-                    return Err(self.input.fault_at(format_args!("feature {number}"), too_large()));
+                    return Err(self.input.error_at(format_args!("feature {number}"), too_large()));
                 }
                 Some(feature) => {
                     let start = if self.chunk.features == 0 { feature.start } else { self.chunk.bytes.start };
-                    (self.chunk.bytes, self.chunk.features) = (start..feature.end, self.chunk.features + 1);
+                    self.chunk.bytes = start..feature.end;
+                    self.chunk.features += 1;
                 }
                 None if self.chunk.features > 0 => break,
                 None => {}

@@ -1,4 +1,4 @@
-//! A first pass over the whole file, in parallel: where it can be cut, and what each property holds.
+//! The survey: a parallel first pass over the whole file, which splits it into chunks and infers property types.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -8,23 +8,23 @@ use rayon::prelude::*;
 use super::feature::{content, features};
 use super::split::{Chunk, Splitter};
 use crate::input::Input;
-use crate::text::Fit;
+use crate::text::TypeCandidates;
 
 /// Keys that are data, such as an id as each feature's key, would make a table that fits no memory.
-const MOST_PROPERTIES: usize = 10_000;
-/// The chunks whose findings are held before they are merged.
+const MAX_PROPERTIES: usize = 10_000;
+/// How many chunks are surveyed before their results are merged.
 const CHUNKS_AT_ONCE: usize = 64;
 
 #[derive(Debug, Clone)]
 pub(super) struct Property {
     pub name: String,
-    pub fit: Fit,
+    pub fit: TypeCandidates,
     pub bytes: usize,
 }
 
 impl Property {
     fn new(name: &str) -> Self {
-        Self { name: name.to_owned(), fit: Fit::ANY, bytes: 0 }
+        Self { name: name.to_owned(), fit: TypeCandidates::ANY, bytes: 0 }
     }
 
     fn add(&mut self, value: &str) {
@@ -55,13 +55,20 @@ pub(super) struct Survey {
 
 impl Survey {
     fn new() -> Self {
-        let (chunks, properties, positions, crs_members) = Default::default();
-        Self { chunks, properties, positions, ids: Property::new("id"), geometry_bytes: 0, crs_members }
+        Self {
+            chunks: Default::default(),
+            properties: Default::default(),
+            positions: Default::default(),
+            ids: Property::new("id"),
+            geometry_bytes: 0,
+            crs_members: Default::default(),
+        }
     }
 
     /// `None` if the file is not UTF-8.
     pub fn of(input: &Input) -> Result<Option<Self>> {
-        let (mut splitter, mut all) = (Splitter::new(input)?, Self::new());
+        let mut splitter = Splitter::new(input)?;
+        let mut all = Self::new();
         let mut has_ended = false;
         while !has_ended {
             let chunks = std::iter::from_fn(|| {
@@ -73,15 +80,16 @@ impl Survey {
             let mut parts: Vec<_> = surveyed
                 .map(|(i, chunk)| (i, chunk.and_then(|chunk| Self::of_chunk(input, chunk))))
                 .collect();
-            // In order, so that the fault reported is the first in the file.
+            // In order, so that the error reported is the first in the file.
             parts.sort_by_key(|(i, _)| *i);
             for (_, part) in parts {
                 let Some(part) = part? else { return Ok(None) };
                 all.merge(part);
             }
-            if all.properties.len() > MOST_PROPERTIES {
-                return Err(input
-                    .fault(format!("its features have more than {MOST_PROPERTIES} different properties")));
+            if all.properties.len() > MAX_PROPERTIES {
+                return Err(
+                    input.error(format!("its features have more than {MAX_PROPERTIES} different properties"))
+                );
             }
         }
         all.crs_members
@@ -90,7 +98,8 @@ impl Survey {
     }
 
     fn of_chunk(input: &Input, chunk: Chunk) -> Result<Option<Self>> {
-        let (bytes, mut survey) = (input.read(chunk.bytes.clone())?, Self::new());
+        let bytes = input.read(chunk.bytes.clone())?;
+        let mut survey = Self::new();
         let Ok(text) = std::str::from_utf8(&bytes) else {
             return Ok(None);
         };
@@ -98,7 +107,9 @@ impl Survey {
             for (usual, (name, value)) in feature.properties.0.iter().enumerate() {
                 survey.property(name, usual).add(value);
             }
-            feature.id.into_iter().for_each(|id| survey.ids.add(id));
+            if let Some(id) = feature.id {
+                survey.ids.add(id);
+            }
             survey.geometry_bytes += feature.geometry.map_or(0, str::len) as u64;
             survey
                 .crs_members

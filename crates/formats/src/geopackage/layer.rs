@@ -8,8 +8,8 @@ use rusqlite::{Connection, OptionalExtension};
 use super::damaged;
 use super::values::{Column, Kind};
 use crate::input::Input;
-use crate::read::Opening;
-use crate::text::Reading;
+use crate::read::OpenContext;
+use crate::text::CellType;
 
 pub(crate) fn quoted(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
@@ -18,7 +18,8 @@ pub(crate) fn quoted(name: &str) -> String {
 /// GDAL adds this table to a file with no layer of features, which the standard once required.
 const PLACEHOLDER: &str = "ogr_empty_table";
 
-/// Each with its type, such as `features`, `attributes` or `tiles`. An empty placeholder beside others is none.
+/// The layers, each with its type, such as `features` or `tiles`. GDAL's empty placeholder is left out if there are
+/// others.
 pub(crate) fn layer_names(connection: &Connection) -> rusqlite::Result<Vec<(String, String)>> {
     let mut statement =
         connection.prepare("SELECT table_name, lower(data_type) FROM gpkg_contents ORDER BY 1")?;
@@ -40,7 +41,7 @@ pub(crate) fn layer_names(connection: &Connection) -> rusqlite::Result<Vec<(Stri
 pub(super) struct Layer {
     pub name: String,
     pub columns: Vec<Column>,
-    /// What orders the rows of a table. A view has nothing.
+    /// The integer primary key, which orders the rows. A view has none.
     pub id: Option<String>,
     /// The geometry column, and the table of its R-tree.
     pub index: Option<(usize, String)>,
@@ -61,10 +62,13 @@ fn geometry_of(connection: &Connection, layer: &str) -> rusqlite::Result<Option<
         return Ok(None);
     }
     let found = connection.query_row(QUERY, [layer], |row| {
-        let (authority, code, definition): (Option<String>, Option<i32>, Option<String>) =
-            (row.get(1)?, row.get(2)?, row.get(3)?);
-        let numbered =
-            code.filter(|_| matches!(authority.as_deref(), Some("EPSG" | "ESRI"))).and_then(Crs::from_srid);
+        let authority: Option<String> = row.get(1)?;
+        let code: Option<i32> = row.get(2)?;
+        let definition: Option<String> = row.get(3)?;
+        let numbered = match authority.as_deref() {
+            Some("EPSG" | "ESRI") => code.and_then(Crs::from_srid),
+            _ => None,
+        };
         let defined = || {
             definition
                 .as_deref()
@@ -102,15 +106,15 @@ fn numeric_kind(connection: &Connection, layer: &str, column: &str) -> rusqlite:
     Ok(if !any("typeof(n) = 'integer' AND n <> CAST(n AS REAL)")? {
         Kind::Float
     } else if any("typeof(n) = 'real'")? {
-        Kind::Written(Reading::Text)
+        Kind::Written(CellType::Text)
     } else {
         Kind::Integer(DataType::Int64)
     })
 }
 
 impl Layer {
-    /// The one that the options name, or the only one with geometry.
-    pub fn chosen(connection: &Connection, input: &Input, opening: &Opening) -> Result<Self> {
+    /// Opens the layer that the options name, or the only layer with geometry.
+    pub fn chosen(connection: &Connection, input: &Input, opening: &OpenContext) -> Result<Self> {
         let mut all = layer_names(connection).map_err(|error| damaged(input, error))?;
         all.retain(|(_, kind)| matches!(kind.as_str(), "features" | "attributes" | "aspatial"));
         let has_features = all.iter().any(|(_, kind)| kind == "features");
@@ -120,22 +124,25 @@ impl Layer {
         };
         let names = all.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ");
         let [(name, _)] = all.iter().filter(is_wanted).collect::<Vec<_>>()[..] else {
-            return Err(input.fault(match all.is_empty() {
-                true => "it has no layer of features or attributes".to_owned(),
-                false => format!("its layers are {names}; name one with the read option layer"),
+            return Err(input.error(if all.is_empty() {
+                "it has no layer of features or attributes".to_owned()
+            } else {
+                format!("its layers are {names}; name one with the read option layer")
             }));
         };
         opening.note("layer", if all.len() > 1 { format!("{name}, of {names}") } else { names });
         Self::named(connection, name, opening).map_err(|error| damaged(input, error))
     }
 
-    fn named(connection: &Connection, name: &str, opening: &Opening) -> rusqlite::Result<Self> {
-        let (geometry, is_table) = (geometry_of(connection, name)?, has_table(connection, name)?);
+    fn named(connection: &Connection, name: &str, opening: &OpenContext) -> rusqlite::Result<Self> {
+        let geometry = geometry_of(connection, name)?;
+        let is_table = has_table(connection, name)?;
         let mut declared = connection
             .prepare("SELECT name, upper(type), pk FROM pragma_table_xinfo(?1) WHERE hidden <> 1")?;
         let declared = declared.query_map([name], |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?)))?;
         let declared: Vec<(String, String, bool)> = declared.collect::<Result<_, _>>()?;
-        let (mut columns, mut index) = (Vec::new(), None);
+        let mut columns = Vec::new();
+        let mut index = None;
         for (column, type_name, _) in &declared {
             let kind = match &geometry {
                 Some((own, crs)) if own.eq_ignore_ascii_case(column) => {
@@ -143,7 +150,7 @@ impl Layer {
                     index = has_table(connection, &tree)?.then_some((columns.len(), tree));
                     Kind::Geometry(crs.clone())
                 }
-                _ if opening.options.keeps_as_text(column) => Kind::Written(Reading::Text),
+                _ if opening.options.keeps_as_text(column) => Kind::Written(CellType::Text),
                 _ if matches!(type_name.as_str(), "DATETIME" | "TIMESTAMP") => {
                     let first = format!(
                         "SELECT CAST({0} AS TEXT) FROM {1} WHERE {0} IS NOT NULL LIMIT 1",
@@ -152,8 +159,8 @@ impl Layer {
                     );
                     let first: Option<String> =
                         connection.query_row(&first, [], |row| row.get(0)).optional()?;
-                    Kind::Written(Reading::timestamps(
-                        first.is_none_or(|text| Reading::has_offset(text.as_bytes())),
+                    Kind::Written(CellType::timestamps(
+                        first.is_none_or(|text| CellType::has_offset(text.as_bytes())),
                     ))
                 }
                 _ if type_name.starts_with("NUMERIC") || type_name.starts_with("DECIMAL") => {
@@ -167,8 +174,11 @@ impl Layer {
             [(key, type_name, _)] if is_table && type_name == "INTEGER" => Some(quoted(key)),
             _ => None,
         };
-        let index =
-            index.filter(|_| id.is_some()).inspect(|_| opening.note("index", "the file's own R-tree"));
+        // The R-tree refers to rows by their ids.
+        let index = if id.is_some() { index } else { None };
+        if index.is_some() {
+            opening.note("index", "the file's own R-tree");
+        }
         Ok(Self { name: name.to_owned(), columns, rows: count(connection, name, id.is_some())?, id, index })
     }
 }

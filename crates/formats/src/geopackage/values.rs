@@ -13,8 +13,8 @@ use rusqlite::types::{Value, ValueRef};
 use super::blob::wkb_in;
 use crate::DateOrder;
 use crate::columns::GeometryColumn;
-use crate::read::Opening;
-use crate::text::{Reading, integer_fits_float};
+use crate::read::OpenContext;
+use crate::text::{CellType, integer_fits_float};
 
 #[derive(Debug)]
 pub(super) enum Kind {
@@ -24,11 +24,11 @@ pub(super) enum Kind {
     Float,
     Blob,
     /// Text, dates and times.
-    Written(Reading),
+    Written(CellType),
 }
 
 impl Kind {
-    /// By a type in capitals.
+    /// The kind for a declared SQL type, given in upper case.
     pub fn declared(type_name: &str) -> Self {
         match type_name.split('(').next().unwrap_or_default().trim() {
             "BOOLEAN" => Kind::Boolean,
@@ -38,8 +38,8 @@ impl Kind {
             // Writers store all eight bytes under FLOAT too.
             "FLOAT" | "DOUBLE" | "REAL" | "DOUBLE PRECISION" => Kind::Float,
             "BLOB" => Kind::Blob,
-            "DATE" => Kind::Written(Reading::Date(DateOrder::DayFirst)),
-            _ => Kind::Written(Reading::Text),
+            "DATE" => Kind::Written(CellType::Date(DateOrder::DayFirst)),
+            _ => Kind::Written(CellType::Text),
         }
     }
 }
@@ -71,7 +71,7 @@ pub(super) struct Column {
 }
 
 impl Column {
-    pub fn field(&self, opening: &Opening) -> Field {
+    pub fn field(&self, opening: &OpenContext) -> Field {
         let data_type = match &self.kind {
             Kind::Geometry(crs) => return opening.geometry_field(&self.name, crs.clone()),
             Kind::Boolean => DataType::Boolean,
@@ -133,7 +133,7 @@ impl Column {
             Kind::Written(reading) => {
                 let texts: Vec<_> = values
                     .map(bytes_of)
-                    .map(|text| text.filter(|text| *reading == Reading::Text || !text.is_empty()))
+                    .map(|text| text.filter(|text| *reading == CellType::Text || !text.is_empty()))
                     .collect();
                 reading
                     .column(texts.iter().map(Option::as_deref))

@@ -1,4 +1,4 @@
-//! The start of a stored index, and how it knows its file.
+//! The header of a stored index, with the fingerprint that ties it to its Parquet file.
 
 use std::fs::File;
 use std::path::Path;
@@ -16,19 +16,23 @@ const VERSION: u64 = 1;
 pub(super) const HEADER: usize = 72;
 pub(super) const BLOCK: usize = 4096;
 
-/// The end of a Parquet file holds the places and sizes of all its parts.
+/// How much of the file's end is hashed. The footer there has the positions and sizes of all row groups.
 const FOOTER_BYTES: u64 = 1 << 16;
 
-/// The length, the time of the last change, and a hash of the footer.
+/// Identifies one version of a Parquet file.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) struct Fingerprint([u64; 3]);
+pub(super) struct Fingerprint {
+    len: u64,
+    modified_nanos: u64,
+    footer_hash: u64,
+}
 
 impl Fingerprint {
     pub fn of(path: &Path, input: &Input) -> Result<Self> {
-        let changed = path.metadata().and_then(|file| file.modified()).map_err(|error| input.fault(error))?;
+        let changed = path.metadata().and_then(|file| file.modified()).map_err(|error| input.error(error))?;
         let changed = changed.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as u64;
         let footer = input.read(input.len().saturating_sub(FOOTER_BYTES)..input.len())?;
-        Ok(Self([input.len(), changed, XxHash64::oneshot(0, &footer)]))
+        Ok(Self { len: input.len(), modified_nanos: changed, footer_hash: XxHash64::oneshot(0, &footer) })
     }
 }
 
@@ -42,10 +46,9 @@ pub(super) struct Header {
 impl Header {
     pub fn to_bytes(&self) -> Vec<u8> {
         let own = [VERSION, self.column as u64, self.tree.node_size() as u64, self.tree.len() as u64];
-        let mut bytes: Vec<u8> = MAGIC
-            .into_iter()
-            .chain(own.into_iter().chain(self.source.0).flat_map(u64::to_le_bytes))
-            .collect();
+        let source = [self.source.len, self.source.modified_nanos, self.source.footer_hash];
+        let mut bytes: Vec<u8> =
+            MAGIC.into_iter().chain(own.into_iter().chain(source).flat_map(u64::to_le_bytes)).collect();
         bytes.extend(XxHash64::oneshot(0, &bytes).to_le_bytes());
         bytes
     }
@@ -71,8 +74,11 @@ impl Header {
             .ok()
             .and_then(|len| PackedTree::new(len as usize, word(3) as usize).ok())
             .ok_or_else(damaged)?;
-        let header =
-            Self { column: word(2) as usize, tree, source: Fingerprint([word(5), word(6), word(7)]) };
+        let header = Self {
+            column: word(2) as usize,
+            tree,
+            source: Fingerprint { len: word(5), modified_nanos: word(6), footer_hash: word(7) },
+        };
         let expected_bytes = HEADER + header.tree.bytes() + 8 * header.tree.bytes().div_ceil(BLOCK);
         if file_bytes == expected_bytes as u64 && header.to_bytes() == head {
             Ok(header)
@@ -81,11 +87,14 @@ impl Header {
         }
     }
 
-    /// The checksum of a block, which also fails for one of another index or another place.
+    /// The checksum of a block. The seed makes it fail for a block of another index or from another position.
     pub fn sum_of(&self, block: usize, bytes: &[u8]) -> [u8; 8] {
-        let [length, changed, footer] = self.source.0;
-        let seed =
-            length ^ changed ^ footer ^ (self.column as u64) << 48 ^ (self.tree.node_size() as u64) << 32;
+        let Fingerprint { len, modified_nanos, footer_hash } = self.source;
+        let seed = len
+            ^ modified_nanos
+            ^ footer_hash
+            ^ (self.column as u64) << 48
+            ^ (self.tree.node_size() as u64) << 32;
         XxHash64::oneshot(seed.wrapping_add(block as u64), bytes).to_le_bytes()
     }
 }

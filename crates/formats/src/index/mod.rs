@@ -26,12 +26,12 @@ use kelir_geometry::{Bounds, PackedTree};
 
 use self::blocks::{Blocks, unreadable};
 use self::header::{Fingerprint, Header};
-pub(crate) use self::record::Recorder;
+pub(crate) use self::record::IndexRecorder;
 pub(crate) use self::write::write;
 use crate::input::Input;
 
-/// More rows than this are spread over all pages, and a scan is quicker than choosing them.
-const MOST_ROWS: usize = 50_000;
+/// More rows than this are spread over all pages, so a scan is faster than selecting them.
+const MAX_ROWS: usize = 50_000;
 
 fn path_for(source: &Path) -> PathBuf {
     source.with_added_extension("kidx")
@@ -46,7 +46,7 @@ pub(crate) struct StoredIndex {
     header: Header,
     file: File,
     is_damaged: AtomicBool,
-    most_rows: usize,
+    max_rows: usize,
     warn: Box<dyn Fn(&str) + Send + Sync>,
 }
 
@@ -57,7 +57,7 @@ impl std::fmt::Debug for StoredIndex {
 }
 
 impl StoredIndex {
-    /// The index beside `source`, if it has one that fits it as it is now and `context` allows one.
+    /// Opens the index beside `source`, if there is one that is up to date and `context` allows its use.
     pub fn beside(source: &Path, input: &Input, context: &Context) -> Option<Self> {
         let mode = mode_of(context);
         let path = path_for(source);
@@ -79,7 +79,7 @@ impl StoredIndex {
         Some(Self {
             column: header.column,
             is_damaged: AtomicBool::new(false),
-            most_rows: if mode == IndexMode::Stored { usize::MAX } else { MOST_ROWS },
+            max_rows: if mode == IndexMode::Stored { usize::MAX } else { MAX_ROWS },
             header,
             file,
             warn: Box::new(warn),
@@ -106,7 +106,7 @@ impl StoredIndex {
         for window in windows {
             tree.search(&read, window, &mut |row| {
                 rows.push(row);
-                rows.len() <= self.most_rows
+                rows.len() <= self.max_rows
             })?;
         }
         rows.sort_unstable();

@@ -16,8 +16,8 @@ const NODE_SIZE: usize = 16;
 
 type Groups = Vec<Option<Vec<Bounds>>>;
 
-/// Takes the boxes of each row group, and saves the index once it has them all.
-pub(crate) struct Recorder {
+/// Collects the bounding boxes of each row group, and saves the index once it has them all.
+pub(crate) struct IndexRecorder {
     path: PathBuf,
     source: Fingerprint,
     /// The column that was read first, and its boxes by row group. No groups once it is saved.
@@ -25,13 +25,13 @@ pub(crate) struct Recorder {
     on_warning: Arc<dyn Fn(&str) + Send + Sync>,
 }
 
-impl fmt::Debug for Recorder {
+impl fmt::Debug for IndexRecorder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.path.fmt(f)
     }
 }
 
-impl Recorder {
+impl IndexRecorder {
     /// `None` unless `context` asks for indexes to be saved.
     pub fn new(
         path: &Path,
@@ -42,7 +42,8 @@ impl Recorder {
         if mode_of(context) != IndexMode::Saved {
             return Ok(None);
         }
-        let (source, recorded) = (Fingerprint::of(path, input)?, Mutex::new((None, vec![None; groups])));
+        let source = Fingerprint::of(path, input)?;
+        let recorded = Mutex::new((None, vec![None; groups]));
         Ok(Some(Self { path: path.to_owned(), source, recorded, on_warning: context.warning_handler() }))
     }
 

@@ -12,30 +12,30 @@ use rayon::prelude::*;
 use super::header::{BLOCK, Fingerprint, Header};
 use super::path_for;
 use crate::Format;
-use crate::columns::{boxes_of, geometry_column};
+use crate::columns::{bounding_boxes, geometry_column};
 use crate::input::Input;
-use crate::parquet::{ParquetFile, Reading};
-use crate::read::Opening;
+use crate::parquet::{ParquetFile, ReadMode};
+use crate::read::OpenContext;
 
 /// Indexes a geometry `column` of a Parquet file, or its only one. Call it on the workers.
 pub(crate) fn write(
     path: &Path,
     column: Option<&str>,
     node_size: usize,
-    opening: &Opening,
+    opening: &OpenContext,
 ) -> Result<PathBuf> {
     let input = Input::open(path, opening)?;
     if Format::of_contents(&input.read_some(0, 4)?) != Some(Format::Parquet) {
-        return Err(input.fault("only Parquet files are indexed; write it as one first"));
+        return Err(input.error("only Parquet files are indexed; write it as one first"));
     }
     // Taken first, so that a change while it is read leaves the index stale and not wrong.
     let source = Fingerprint::of(path, &input)?;
     let file = Arc::new(ParquetFile::open(input, opening)?);
-    let column = geometry_column(&file.schema, column).map_err(|cause| file.input.fault(cause))?;
+    let column = geometry_column(&file.schema, column).map_err(|cause| file.input.error(cause))?;
     check_rows(path, file.parts.iter().map(|part| part.rows).sum())?;
     let of_group = |group| -> Result<Vec<_>> {
-        let batches = file.clone().row_group(group, vec![column], BATCH_ROWS, Reading::Lazy)?;
-        Ok(batches.map(|batch| boxes_of(batch?.column(0))).collect::<Result<Vec<_>>>()?.concat())
+        let batches = file.clone().row_group(group, vec![column], BATCH_ROWS, ReadMode::Lazy)?;
+        Ok(batches.map(|batch| bounding_boxes(batch?.column(0))).collect::<Result<Vec<_>>>()?.concat())
     };
     let boxes = (0..file.parts.len()).into_par_iter().map(of_group).collect::<Result<Vec<_>>>()?.concat();
     save(path, source, column, &boxes, node_size)

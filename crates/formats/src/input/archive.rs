@@ -3,15 +3,15 @@
 use kelir_core::Result;
 use zip::ZipArchive;
 
-use super::{Input, Window};
+use super::{BufferedInput, Input};
 use crate::Format;
 use crate::format::extension_of;
-use crate::read::Opening;
+use crate::read::OpenContext;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Member {
     input: Input,
-    archive: ZipArchive<Window>,
+    archive: ZipArchive<BufferedInput>,
     path: String,
 }
 
@@ -19,17 +19,17 @@ fn stem(path: &str) -> &str {
     path.rsplit_once('.').map_or(path, |(stem, _)| stem)
 }
 
-/// From the archive's own list, so that a damaged member is an error and not passed over.
-fn paths(archive: &ZipArchive<Window>) -> Vec<String> {
+/// The names come from the archive's directory, so a damaged member is an error and is not skipped.
+fn paths(archive: &ZipArchive<BufferedInput>) -> Vec<String> {
     let names = archive.file_names().zip(archive.file_names_raw());
     names.map(|(name, raw)| name.unwrap_or_else(|_| String::from_utf8_lossy(raw)).into_owned()).collect()
 }
 
 impl Member {
     /// The one table in the archive, or the one that the options name.
-    pub fn chosen(input: &Input, opening: &Opening) -> Result<Self> {
+    pub fn chosen(input: &Input, opening: &OpenContext) -> Result<Self> {
         let archive = ZipArchive::new(input.reader())
-            .map_err(|error| input.fault(format!("it is not a whole zip archive: {error}")))?;
+            .map_err(|error| input.error(format!("it is not a whole zip archive: {error}")))?;
         let is_hidden = |path: &str| path.split('/').any(|name| name.starts_with('.') || name == "__MACOSX");
         let mut tables = paths(&archive);
         tables.retain(|path| !is_hidden(path) && Format::of_source(path).is_some());
@@ -59,11 +59,11 @@ impl Member {
             }
             _ if tables.is_empty() => {
                 Err(input
-                    .fault("it is a zip archive with no file that Kelir reads; save a spreadsheet as CSV"))
+                    .error("it is a zip archive with no file that Kelir reads; save a spreadsheet as CSV"))
             }
             _ => {
                 Err(input
-                    .fault(format!("it holds {}; name one with the read option layer", tables.join(", "))))
+                    .error(format!("it holds {}; name one with the read option layer", tables.join(", "))))
             }
         }
     }
@@ -78,12 +78,12 @@ impl Member {
         Some(Self { path, ..self.clone() })
     }
 
-    pub fn open(&self, opening: &Opening) -> Result<Input> {
+    pub fn open(&self, opening: &OpenContext) -> Result<Input> {
         let mut archive = self.archive.clone();
         let number = paths(&archive).iter().position(|path| *path == self.path).unwrap_or(usize::MAX);
         let packed = archive
             .by_index(number)
-            .map_err(|error| self.input.fault_at(&self.path, format_args!("{error}; unpack it first")))?;
+            .map_err(|error| self.input.error_at(&self.path, format_args!("{error}; unpack it first")))?;
         opening.spool.keep(&self.name(), packed)
     }
 }

@@ -10,7 +10,7 @@ use parking_lot::RwLock;
 /// Less than this does not repay starting a thread.
 const SHARE_BYTES: usize = 4 << 20;
 
-/// A buffer of `length` bytes, each share of which went to `fill` as zeros, with its offset.
+/// Allocates `length` zero bytes, and calls `fill` on each thread's share of them, with the share's offset.
 pub(crate) fn filled(
     length: usize,
     fill: impl Fn(usize, &mut [u8]) -> io::Result<()> + Sync,
@@ -23,13 +23,15 @@ pub(crate) fn filled(
         bytes.resize(length, 0);
         return fill(0, &mut bytes).map(|()| bytes);
     }
-    let (mut bytes, share_bytes) = (vec![0; length], length.div_ceil(shares));
+    let mut bytes = vec![0; length];
+    let share_bytes = length.div_ceil(shares);
     let fill = &|at, share: &mut [u8]| {
         prefault(share);
         fill(at, share)
     };
     let (own, rest) = bytes.split_at_mut(share_bytes);
-    let (gate, (started, starts)) = (&RwLock::new(()), mpsc::channel());
+    let gate = &RwLock::new(());
+    let (started, starts) = mpsc::channel();
     // Not rayon's tasks: a worker that waits for those takes up others, which may need a lock of the caller's.
     thread::scope(|scope| {
         // No thread can start while another asks for pages, so all start first.

@@ -1,4 +1,4 @@
-//! Many small reads of an [`Input`] out of few large ones.
+//! Serves many small reads of an [`Input`] from few large ones.
 
 use std::io::{self, Read, Seek, SeekFrom};
 
@@ -8,17 +8,17 @@ use kelir_core::Result;
 use super::Input;
 
 #[derive(Debug, Clone)]
-pub(crate) struct Window {
+pub(crate) struct BufferedInput {
     input: Input,
     block_bytes: u64,
     block: Bytes,
     block_start: u64,
-    /// Where [`Read`] goes on.
+    /// The position of the next [`Read::read`].
     position: u64,
 }
 
-impl Window {
-    /// The size of a block for going through a file in order, and for picking from it.
+impl BufferedInput {
+    /// The block size for sequential reads. `SHORT` is for random access.
     pub const LONG: u64 = 1 << 20;
     pub const SHORT: u64 = 1 << 12;
 
@@ -29,15 +29,15 @@ impl Window {
         Self { input, block_bytes, block: Bytes::new(), block_start: 0, position: 0 }
     }
 
-    /// All `length` bytes from `start` on. A length that the file cannot hold takes no memory.
+    /// Exactly `length` bytes from `start` on. A length beyond the end of the file fails before any allocation.
     pub fn get(&mut self, start: u64, length: u64) -> Result<Bytes> {
         let end = start.checked_add(length).filter(|end| *end <= self.input.len());
         let end = end.ok_or_else(|| {
-            self.input.fault("a part of it lies beyond its end: it is cut short or damaged")
+            self.input.error("a part of it lies beyond its end: it is cut short or damaged")
         })?;
         if start < self.block_start || end > self.block_start + self.block.len() as u64 {
-            (self.block, self.block_start) =
-                (self.input.read(start..end.max(start + self.block_bytes))?, start);
+            self.block = self.input.read(start..end.max(start + self.block_bytes))?;
+            self.block_start = start;
         }
         Ok(self.block.slice((start - self.block_start) as usize..(end - self.block_start) as usize))
     }
@@ -49,7 +49,7 @@ impl Window {
     }
 }
 
-impl Read for Window {
+impl Read for BufferedInput {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if !(self.block_start..self.block_start + self.block.len() as u64).contains(&self.position) {
             self.block = self.input.read_some(self.position, self.block_bytes).map_err(io::Error::other)?;
@@ -61,7 +61,7 @@ impl Read for Window {
     }
 }
 
-impl Seek for Window {
+impl Seek for BufferedInput {
     fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
         let position = match to {
             SeekFrom::Start(position) => Some(position),

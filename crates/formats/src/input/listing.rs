@@ -47,7 +47,8 @@ impl Sources {
     }
 
     fn on_disk(path: &Path) -> Result<Self> {
-        let (name, mut walk) = (path.display().to_string(), Walk::default());
+        let name = path.display().to_string();
+        let mut walk = Walk::default();
         let fixed: Vec<_> = names_in(path)
             .into_iter()
             .take_while(|name| path.is_dir() || !name.contains(WILDCARDS))

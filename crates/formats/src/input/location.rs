@@ -8,7 +8,7 @@ use super::Input;
 use super::archive::Member;
 use super::remote::Address;
 use crate::format::without_compression;
-use crate::read::Opening;
+use crate::read::OpenContext;
 
 #[derive(Debug, Clone)]
 pub(crate) enum Location {
@@ -39,7 +39,7 @@ impl Location {
             .into_owned()
     }
 
-    pub fn open(&self, opening: &Opening) -> Result<Input> {
+    pub fn open(&self, opening: &OpenContext) -> Result<Input> {
         match self {
             Location::File(path) => Input::open(path, opening),
             Location::Remote(address) => address
@@ -51,16 +51,16 @@ impl Location {
         }
     }
 
-    /// The file that stands for this one, if its `head` is that of a zip archive.
-    pub fn member_to_read(&self, input: &Input, head: &[u8], opening: &Opening) -> Result<Option<Self>> {
-        // Not within another, since an archive can hold itself.
+    /// If `head` is that of a zip archive, the member to read in place of this file.
+    pub fn member_to_read(&self, input: &Input, head: &[u8], opening: &OpenContext) -> Result<Option<Self>> {
+        // Nested archives are not opened, since an archive can contain itself.
         let is_archive = matches!(head, [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..])
             && !matches!(self, Location::Zipped(_));
         is_archive.then(|| Member::chosen(input, opening).map(Location::Zipped)).transpose()
     }
 
     /// The file of the same name with another `extension`, in small letters or in capitals.
-    pub fn open_sibling(&self, extension: &str, opening: &Opening) -> Result<Option<Input>> {
+    pub fn open_sibling(&self, extension: &str, opening: &OpenContext) -> Result<Option<Input>> {
         for spelling in [extension.to_owned(), extension.to_ascii_uppercase()] {
             let found = match self {
                 Location::File(path) => {

@@ -20,23 +20,23 @@ use bytes::Bytes;
 use kelir_core::{Error, Result};
 
 pub(crate) use self::buffer::filled;
-pub(crate) use self::buffered::Window;
+pub(crate) use self::buffered::BufferedInput;
 pub(crate) use self::listing::{Listing, Sources};
 pub(crate) use self::location::Location;
 use self::remote::Object;
 pub(crate) use self::spool::Spool;
-pub(crate) use self::stamp::Stamp;
-use crate::read::Opening;
+pub(crate) use self::stamp::FileStamp;
+use crate::read::OpenContext;
 
 #[derive(Clone)]
 enum Contents {
-    File(Arc<File>, Arc<Path>, Stamp),
+    File(Arc<File>, Arc<Path>, FileStamp),
     /// A file that is opened for each read.
-    Closed(Arc<Path>, Stamp),
+    Closed(Arc<Path>, FileStamp),
     /// In a scratch file, from this position on.
     Spooled(Arc<File>, u64),
     Memory(Bytes),
-    /// With the stretches that have been fetched already, each by its start.
+    /// A remote object, with the ranges that are already fetched and the offset of each.
     Remote(Arc<Object>, Arc<[(u64, Bytes)]>),
 }
 
@@ -55,16 +55,20 @@ impl fmt::Debug for Input {
 }
 
 impl Input {
-    pub fn open(path: &Path, opening: &Opening) -> Result<Self> {
+    pub fn open(path: &Path, opening: &OpenContext) -> Result<Self> {
         let name = path.display().to_string();
         let failed = |error: io::Error| Error::Data(format!("{name}: cannot open it: {error}"));
         let file = File::open(path).map_err(failed)?;
         let metadata = file.metadata().map_err(failed)?;
-        let contents = match () {
-            // A pipe has no ranges.
-            () if !metadata.is_file() => return opening.spool.keep(&name, file),
-            () if opening.is_one_of_many => Contents::Closed(path.into(), Stamp::of(&metadata)),
-            () => Contents::File(Arc::new(file), path.into(), Stamp::of(&metadata)),
+        // A pipe cannot be read by range.
+        if !metadata.is_file() {
+            return opening.spool.keep(&name, file);
+        }
+        let stamp = FileStamp::of(&metadata);
+        let contents = if opening.is_one_of_many {
+            Contents::Closed(path.into(), stamp)
+        } else {
+            Contents::File(Arc::new(file), path.into(), stamp)
         };
         Ok(Self { name: name.into(), contents, len: metadata.len() })
     }
@@ -78,7 +82,7 @@ impl Input {
         let contents = match &self.contents {
             Contents::Closed(path, stamp) => {
                 let file =
-                    File::open(path).map_err(|error| self.fault(format!("cannot open it again: {error}")))?;
+                    File::open(path).map_err(|error| self.error(format!("cannot open it again: {error}")))?;
                 Contents::File(Arc::new(file), path.clone(), *stamp)
             }
             Contents::Remote(object, _) => {
@@ -91,38 +95,40 @@ impl Input {
         ready.check_unchanged().map(|()| ready)
     }
 
-    /// Fails if the file was written to or replaced. Asked after a read, it vouches for that read.
+    /// Fails if the file was written to or replaced. Success after a read proves that the read was consistent.
     pub fn check_unchanged(&self) -> Result<()> {
         let is_same = match &self.contents {
-            // One that has lost its name can still be read whole.
+            // A file that was deleted can still be read whole through its handle.
             Contents::File(file, path, stamp) => {
-                file.metadata().is_ok_and(|held| Stamp::of(&held) == *stamp)
-                    && path.metadata().ok().is_none_or(|named| Stamp::of(&named) == *stamp)
+                file.metadata().is_ok_and(|held| FileStamp::of(&held) == *stamp)
+                    && path.metadata().ok().is_none_or(|named| FileStamp::of(&named) == *stamp)
             }
-            Contents::Closed(path, stamp) => path.metadata().is_ok_and(|named| Stamp::of(&named) == *stamp),
+            Contents::Closed(path, stamp) => {
+                path.metadata().is_ok_and(|named| FileStamp::of(&named) == *stamp)
+            }
             _ => true,
         };
         if is_same { Ok(()) } else { Err(self.changed()) }
     }
 
     pub fn changed(&self) -> Error {
-        self.fault("it has changed since the table was opened; open it again")
+        self.error("it has changed since the table was opened; open it again")
     }
 
     /// The same bytes on this machine, for a reader that goes through all of them more than once.
-    pub fn downloaded(self, opening: &Opening) -> Result<Self> {
+    pub fn downloaded(self, opening: &OpenContext) -> Result<Self> {
         match &self.contents {
             Contents::Remote(..) => opening.spool.keep(&self.name, self.reader()),
             _ => Ok(self),
         }
     }
 
-    /// What it holds, if its `head` is that of gzip or zstd.
-    pub fn decompressed(&self, head: &[u8], opening: &Opening) -> Result<Option<Self>> {
+    /// The decompressed contents, if `head` starts with the magic bytes of gzip or zstd.
+    pub fn decompressed(&self, head: &[u8], opening: &OpenContext) -> Result<Option<Self>> {
         let (method, plain): (_, Box<dyn Read>) = match head {
             [0x1f, 0x8b, ..] => ("gzip", Box::new(flate2::read::MultiGzDecoder::new(self.reader()))),
             [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
-                ("zstd", Box::new(zstd::Decoder::new(self.reader()).map_err(|error| self.fault(error))?))
+                ("zstd", Box::new(zstd::Decoder::new(self.reader()).map_err(|error| self.error(error))?))
             }
             _ => return Ok(None),
         };
@@ -138,7 +144,7 @@ impl Input {
         self.len
     }
 
-    /// Where it is, if it is a file of its own on this machine.
+    /// The path, if the input is a local file of its own.
     pub fn path(&self) -> Option<Arc<Path>> {
         match &self.contents {
             Contents::File(_, path, _) | Contents::Closed(path, _) => Some(path.clone()),
@@ -150,29 +156,30 @@ impl Input {
         matches!(self.contents, Contents::Remote(..))
     }
 
-    /// Reads it from the start, for a library that takes a stream.
-    pub fn reader(&self) -> Window {
-        Window::new(self.clone(), Window::LONG)
+    /// A reader from the first byte, for a library that takes a stream.
+    pub fn reader(&self) -> BufferedInput {
+        BufferedInput::new(self.clone(), BufferedInput::LONG)
     }
 
     /// An error about the whole file.
-    pub fn fault(&self, cause: impl Display) -> Error {
+    pub fn error(&self, cause: impl Display) -> Error {
         Error::Data(format!("{}: {cause}", self.name))
     }
 
     /// An error about a `place` in the file, such as a row and a column.
-    pub fn fault_at(&self, place: impl Display, cause: impl Display) -> Error {
+    pub fn error_at(&self, place: impl Display, cause: impl Display) -> Error {
         Error::Data(format!("{}, {place}: {cause}", self.name))
     }
 
     /// The bytes in `range`, as far as the file reaches.
     pub fn read(&self, range: Range<u64>) -> Result<Bytes> {
-        let (start, end) = (range.start.min(self.len), range.end.max(range.start).min(self.len));
+        let start = range.start.min(self.len);
+        let end = range.end.max(range.start).min(self.len);
         let from_file = |file: &File, offset: u64| {
             let bytes =
                 filled((end - start) as usize, |at, share| read_at(file, share, offset + start + at as u64));
             self.check_unchanged()?;
-            Ok(bytes.map_err(|error| self.fault(format!("cannot read it: {error}")))?.into())
+            Ok(bytes.map_err(|error| self.error(format!("cannot read it: {error}")))?.into())
         };
         match &self.contents {
             _ if start == end => Ok(Bytes::new()),

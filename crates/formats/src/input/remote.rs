@@ -18,14 +18,14 @@ use tokio::runtime::Runtime;
 use url::Url;
 
 use super::{Contents, Input};
-use crate::read::Opening;
+use crate::read::OpenContext;
 
-/// The first request fetches so much, which is all of a small file.
+/// The size of the first request, which covers all of a small file.
 const HEAD_BYTES: u64 = 1 << 14;
 /// Ranges that lie closer than this are one request.
 const GAP_BYTES: u64 = 1 << 16;
 
-/// A worker waits for each request. On a runtime of its own, no request waits for a worker in turn.
+/// Workers block on requests, so requests run on a runtime of their own and never wait for a worker in turn.
 static RUNTIME: LazyLock<io::Result<Runtime>> = LazyLock::new(|| {
     tokio::runtime::Builder::new_multi_thread()
         .worker_threads(1)
@@ -78,7 +78,7 @@ impl Address {
             url.origin().ascii_serialization(),
             percent_decode_str(url.path()).decode_utf8_lossy()
         );
-        // A download takes as long as it takes.
+        // A long timeout, since one request may download a whole large file.
         let options = ClientOptions::new()
             .with_allow_http(url.scheme() == "http")
             .with_timeout(Duration::from_secs(3600));
@@ -92,7 +92,8 @@ impl Address {
     }
 
     fn in_bucket(rest: &str) -> Result<Self> {
-        let ((bucket, key), name) = (rest.split_once('/').unwrap_or((rest, "")), format!("s3://{rest}"));
+        let (bucket, key) = rest.split_once('/').unwrap_or((rest, ""));
+        let name = format!("s3://{rest}");
         if bucket.contains([':', '@']) {
             return Err(Error::Data(
                 "an s3:// address holds no credentials: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
@@ -112,10 +113,8 @@ impl Address {
         if ways.iter().all(|way| std::env::var_os(format!("AWS_{way}")).is_none()) {
             builder = builder.with_skip_signature(true);
         }
-        let (store, key) = (
-            builder.build().map_err(|error| invalid(&error))?,
-            Path::parse(key).map_err(|error| invalid(&error))?,
-        );
+        let store = builder.build().map_err(|error| invalid(&error))?;
+        let key = Path::parse(key).map_err(|error| invalid(&error))?;
         Ok(Self { store: Arc::new(store), key, url: None, name })
     }
 
@@ -136,13 +135,13 @@ impl Address {
         let changed =
             |path: &str| format!("{}.{extension}", path.rsplit_once('.').map_or(path, |(stem, _)| stem));
         let Some(mut url) = self.url.clone() else {
-            return Ok(self.with_key(Path::parse(changed(self.key())).map_err(|error| self.fault(&error))?));
+            return Ok(self.with_key(Path::parse(changed(self.key())).map_err(|error| self.error(&error))?));
         };
         url.set_path(&changed(url.path()));
         Self::on_the_web(url)
     }
 
-    fn fault(&self, error: &dyn std::error::Error) -> Error {
+    fn error(&self, error: &dyn std::error::Error) -> Error {
         let root = std::iter::successors(Some(error), |cause| cause.source()).last().unwrap_or(error);
         let mut cause = root.to_string();
         for secret in self
@@ -159,9 +158,9 @@ impl Address {
 
     /// All files of the bucket below `folder`.
     pub fn list(&self, folder: &str) -> Result<Vec<Self>> {
-        let folder = Path::parse(folder).map_err(|error| self.fault(&error))?;
+        let folder = Path::parse(folder).map_err(|error| self.error(&error))?;
         let found = wait(self.store.list(Some(&folder)).try_collect::<Vec<_>>())?
-            .map_err(|error| self.fault(&error))?;
+            .map_err(|error| self.error(&error))?;
         Ok(found.into_iter().map(|file| self.with_key(file.location)).collect())
     }
 
@@ -169,7 +168,8 @@ impl Address {
         &self,
         range: Option<Range<u64>>,
     ) -> impl Future<Output = object_store::Result<object_store::GetResult>> + use<> {
-        let (store, key) = (self.store.clone(), self.key.clone());
+        let store = self.store.clone();
+        let key = self.key.clone();
         async move {
             store.get_opts(&key, GetOptions { range: range.map(Into::into), ..GetOptions::default() }).await
         }
@@ -187,7 +187,7 @@ impl Address {
     }
 
     /// `None` if there is no such file.
-    pub fn open(&self, opening: &Opening) -> Result<Option<Input>> {
+    pub fn open(&self, opening: &OpenContext) -> Result<Option<Input>> {
         match wait(self.get_range(0..HEAD_BYTES))? {
             Ok((meta, head)) if meta.size == head.len() as u64 => {
                 Ok(Some(Input::in_memory(&self.name, head)))
@@ -206,12 +206,12 @@ impl Address {
                 if matches!(error, object_store::Error::NotSupported { .. })
                     || error.to_string().contains("416") =>
             {
-                let whole = wait(self.get(None))?.map_err(|error| self.fault(&error))?;
+                let whole = wait(self.get(None))?.map_err(|error| self.error(&error))?;
                 let download =
                     Download { address: self, rest: Some(whole.into_stream()), block: Bytes::new() };
                 opening.spool.keep(&self.name, download).map(Some)
             }
-            Err(error) => Err(self.fault(&error)),
+            Err(error) => Err(self.error(&error)),
         }
     }
 }
@@ -228,8 +228,8 @@ impl Read for Download<'_> {
             && let Some(rest) = self.rest.take()
         {
             if let (Some(block), rest) = wait(rest.into_future()).map_err(io::Error::other)? {
-                (self.block, self.rest) =
-                    (block.map_err(|error| io::Error::other(self.address.fault(&error)))?, Some(rest));
+                self.block = block.map_err(|error| io::Error::other(self.address.error(&error)))?;
+                self.rest = Some(rest);
             }
         }
         (&self.block.split_to(buffer.len().min(self.block.len()))[..]).read(buffer)
@@ -247,7 +247,7 @@ impl Object {
         Ok(self.fetch_all(vec![range])?.pop().map(|(_, bytes)| bytes).unwrap_or_default())
     }
 
-    /// Stretches that cover `ranges`, each with its start.
+    /// Fetches byte ranges that cover `ranges`, and returns each with its offset.
     pub fn fetch_all(&self, mut ranges: Vec<Range<u64>>) -> Result<Vec<(u64, Bytes)>> {
         ranges.retain(|range| !range.is_empty());
         ranges.sort_by_key(|range| range.start);
@@ -258,13 +258,12 @@ impl Object {
         });
         let requests: Vec<_> = ranges.iter().map(|range| self.address.get_range(range.clone())).collect();
         let fetched =
-            wait(futures::future::try_join_all(requests))?.map_err(|error| self.address.fault(&error))?;
+            wait(futures::future::try_join_all(requests))?.map_err(|error| self.address.error(&error))?;
         let is_same = |meta: &ObjectMeta| (meta.size, &meta.e_tag) == (self.meta.size, &self.meta.e_tag);
-        let checked = |(range, (meta, bytes)): (&Range<u64>, (ObjectMeta, Bytes))| match is_same(&meta)
-            && bytes.len() as u64 == range.end - range.start
-        {
-            true => Ok((range.start, bytes)),
-            false => {
+        let checked = |(range, (meta, bytes)): (&Range<u64>, (ObjectMeta, Bytes))| {
+            if is_same(&meta) && bytes.len() as u64 == range.end - range.start {
+                Ok((range.start, bytes))
+            } else {
                 Err(Error::Data(format!("{}: it has changed since the table was opened", self.address.name)))
             }
         };

@@ -9,17 +9,17 @@ use parking_lot::Mutex;
 
 use super::{Contents, Input};
 
-const MOST_IN_MEMORY: u64 = 1 << 18;
+const MAX_IN_MEMORY: u64 = 1 << 18;
 
-/// Its files have no names, so they are gone however the process ends. Each holds many inputs, so
-/// that a folder of any size needs one for each thread.
+/// Scratch files. They are unnamed, so they vanish however the process ends. Each holds many inputs, so a folder of
+/// any size needs only one for each thread.
 #[derive(Default)]
 pub(crate) struct Spool {
     idle: Mutex<Vec<Arc<File>>>,
 }
 
 impl Spool {
-    /// All that `stream` gives, as the input `name`.
+    /// Reads `stream` to its end, and returns the bytes as an input called `name`.
     pub fn keep(&self, name: &str, mut stream: impl Read) -> Result<Input> {
         let unreadable = |error: io::Error| match error.downcast::<Error>() {
             Ok(own) => own,
@@ -27,10 +27,10 @@ impl Spool {
         };
         let mut next = || {
             let mut block = Vec::new();
-            stream.by_ref().take(MOST_IN_MEMORY).read_to_end(&mut block).map_err(unreadable).map(|_| block)
+            stream.by_ref().take(MAX_IN_MEMORY).read_to_end(&mut block).map_err(unreadable).map(|_| block)
         };
         let mut block = next()?;
-        if (block.len() as u64) < MOST_IN_MEMORY {
+        if (block.len() as u64) < MAX_IN_MEMORY {
             return Ok(Input::in_memory(name, block.into()));
         }
         let unwritable = |error: io::Error| {
@@ -42,7 +42,8 @@ impl Spool {
         };
         let idle = self.idle.lock().pop();
         let file = idle.map_or_else(|| tempfile::tempfile().map(Arc::new), Ok).map_err(unwritable)?;
-        let (start, mut len) = ((&*file).seek(SeekFrom::End(0)).map_err(unwritable)?, 0);
+        let start = (&*file).seek(SeekFrom::End(0)).map_err(unwritable)?;
+        let mut len = 0;
         while !block.is_empty() {
             (&*file).write_all(&block).map_err(unwritable)?;
             len += block.len() as u64;

@@ -5,10 +5,13 @@ use std::time::SystemTime;
 
 /// A file's length, and when it was last written.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) struct Stamp(u64, Option<SystemTime>);
+pub(crate) struct FileStamp {
+    len: u64,
+    modified: Option<SystemTime>,
+}
 
-impl Stamp {
+impl FileStamp {
     pub fn of(metadata: &Metadata) -> Self {
-        Self(metadata.len(), metadata.modified().ok())
+        Self { len: metadata.len(), modified: metadata.modified().ok() }
     }
 }

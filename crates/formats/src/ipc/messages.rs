@@ -1,5 +1,5 @@
-//! The messages of a file or a stream. The library's own readers take memory by any length that they meet,
-//! so it only gets to decode what has been checked.
+//! The messages of an Arrow file or stream. The `arrow` crate's readers allocate from untrusted lengths, so each
+//! message is checked here before that crate decodes it.
 
 use std::io::{Read, Seek, SeekFrom};
 use std::sync::Arc;
@@ -12,16 +12,16 @@ use arrow::ipc::reader::{FileDecoder, read_footer_length};
 use arrow::ipc::{Block, CompressionType, MessageHeader, MetadataVersion, root_as_footer, root_as_message};
 use kelir_core::{Error, Result};
 
-use crate::input::{Input, Window};
-use crate::read::guard::guarded;
+use crate::input::{BufferedInput, Input};
+use crate::read::guard::catch_decoder_panic;
 
 const CONTINUATION: [u8; 4] = [0xff; 4];
 const TAIL_BYTES: u64 = 10;
-/// A column of NULLs or of runs takes no room, so this many values are believed of any batch.
-const BELIEVED_VALUES: u64 = 1 << 24;
+/// A column of NULLs or of runs takes almost no bytes, so any batch may claim this many values.
+const TRUSTED_VALUES: u64 = 1 << 24;
 
 fn damaged(input: &Input, cause: impl std::fmt::Display) -> Error {
-    input.fault(format!("it is not Arrow IPC, or is cut short or damaged: {}", cause.to_string().trim()))
+    input.error(format!("it is not Arrow IPC, or is cut short or damaged: {}", cause.to_string().trim()))
 }
 
 /// What comes before or after the batches.
@@ -29,9 +29,9 @@ fn damaged(input: &Input, cause: impl std::fmt::Display) -> Error {
 pub(super) struct Layout {
     pub schema: SchemaRef,
     version: MetadataVersion,
-    /// Where each starts. A stream lists none.
+    /// The offset of each dictionary. A stream lists none.
     dictionaries: Vec<u64>,
-    /// Where each starts, or in a stream only the first message after the schema.
+    /// The offset of each batch, or for a stream only that of the first message after the schema.
     pub batches: Vec<u64>,
     pub is_stream: bool,
 }
@@ -44,13 +44,14 @@ struct Message {
 
 impl Layout {
     pub fn of(input: &Input) -> Result<Self> {
-        let mut window = Window::new(input.ready_for(&[])?, Window::SHORT);
+        let mut window = BufferedInput::new(input.ready_for(&[])?, BufferedInput::SHORT);
         let schema = |stored: Option<arrow::ipc::Schema<'_>>| {
             let stored = stored.ok_or_else(|| damaged(input, "it has no schema"))?;
             if !stored.endianness().equals_to_target_endianness() {
-                return Err(input.fault("its byte order is not this machine's"));
+                return Err(input.error("its byte order is not this machine's"));
             }
-            guarded(|| Ok::<_, Error>(Arc::new(fb_to_schema(stored)))).map_err(|cause| damaged(input, cause))
+            catch_decoder_panic(|| Ok::<_, Error>(Arc::new(fb_to_schema(stored))))
+                .map_err(|cause| damaged(input, cause))
         };
         if !input.read(0..6)?.starts_with(b"ARROW1") {
             let first = Message::at(0, input, &mut window)?.ok_or_else(|| damaged(input, "it is empty"))?;
@@ -84,7 +85,7 @@ impl Layout {
 
 impl Message {
     /// `None` at the end of a stream.
-    fn at(start: u64, input: &Input, window: &mut Window) -> Result<Option<Self>> {
+    fn at(start: u64, input: &Input, window: &mut BufferedInput) -> Result<Option<Self>> {
         if start == input.len() {
             return Ok(None);
         }
@@ -95,7 +96,8 @@ impl Message {
         }
         let head = window.get(start + prefix, head_bytes)?;
         let head = root_as_message(&head).map_err(|error| damaged(input, error))?;
-        let (body_start, body_bytes) = (prefix + head_bytes, head.bodyLength() as u64);
+        let body_start = prefix + head_bytes;
+        let body_bytes = head.bodyLength() as u64;
         if body_bytes > input.len() - start - body_start || body_start > i32::MAX as u64 {
             return Err(damaged(input, format_args!("the batch at byte {start} is longer than the file")));
         }
@@ -117,10 +119,10 @@ impl Message {
     }
 }
 
-/// The size of a compressed buffer's contents, if it can hold as much as it says.
+/// The decompressed size that a buffer claims, if its codec can expand that far.
 fn plain_bytes(buffer: &[u8], codec: CompressionType) -> Option<u64> {
     let (stated, packed) = buffer.split_first_chunk()?;
-    let most = match codec {
+    let max = match codec {
         CompressionType::ZSTD => match zstd::zstd_safe::get_frame_content_size(packed) {
             Ok(Some(size)) => size.min(packed.len() as u64 * (1 << 15)),
             _ => packed.len() as u64 * (1 << 15),
@@ -128,9 +130,9 @@ fn plain_bytes(buffer: &[u8], codec: CompressionType) -> Option<u64> {
         _ => packed.len() as u64 * 255,
     };
     match i64::from_le_bytes(*stated) {
-        // It was left as it is.
+        // The buffer is stored uncompressed.
         -1 => Some(packed.len() as u64),
-        stated => Some(stated as u64).filter(|stated| *stated <= most),
+        stated => Some(stated as u64).filter(|stated| *stated <= max),
     }
 }
 
@@ -145,35 +147,38 @@ fn check_counts(batch: &arrow::ipc::RecordBatch<'_>, body: &[u8]) -> Option<()> 
         });
     }
     let lengths = || batch.nodes().into_iter().flatten().map(|node| node.length());
-    let most = bytes.saturating_mul(8).clamp(BELIEVED_VALUES, i64::MAX as u64);
-    let fits = lengths().chain([batch.length()]).all(|length| length as u64 <= most);
+    let max = bytes.saturating_mul(8).clamp(TRUSTED_VALUES, i64::MAX as u64);
+    let fits = lengths().chain([batch.length()]).all(|length| length as u64 <= max);
     (fits && lengths().next().is_none_or(|first| first == batch.length())).then_some(())
 }
 
 /// Reads batches one after another.
 pub(super) struct Batches {
     input: Input,
-    window: Window,
+    window: BufferedInput,
     decoder: FileDecoder,
-    /// Where the messages that are still to be read start, the last first.
+    /// The offsets of the unread messages, in reverse order.
     starts: Vec<u64>,
     is_stream: bool,
 }
 
 impl Batches {
-    /// So many from the `first` on, or all of a stream.
+    /// Reads `count` batches from the `first` on, or all batches of a stream.
     pub fn new(
         input: &Input,
         layout: &Layout,
         (first, count): (usize, usize),
         columns: Option<Vec<usize>>,
     ) -> Result<Self> {
-        let decoder = FileDecoder::new(layout.schema.clone(), layout.version);
+        let mut decoder = FileDecoder::new(layout.schema.clone(), layout.version);
+        if let Some(columns) = columns {
+            decoder = decoder.with_projection(columns);
+        }
         let starts = layout.dictionaries.iter().chain(layout.batches.iter().skip(first).take(count));
         Ok(Self {
             input: input.clone(),
-            window: Window::new(input.ready_for(&[])?, Window::SHORT << 4),
-            decoder: columns.into_iter().fold(decoder, FileDecoder::with_projection),
+            window: BufferedInput::new(input.ready_for(&[])?, BufferedInput::SHORT << 4),
+            decoder,
             starts: starts.rev().copied().collect(),
             is_stream: layout.is_stream,
         })
@@ -187,7 +192,7 @@ impl Batches {
                 None => return Err(damaged(&self.input, format_args!("there is no batch at byte {start}"))),
             };
             self.starts.extend(self.is_stream.then_some(start + bytes.len() as u64));
-            let decoded = guarded(|| match kind {
+            let decoded = catch_decoder_panic(|| match kind {
                 MessageHeader::DictionaryBatch => self.decoder.read_dictionary(&block, &bytes).map(|()| None),
                 _ => self.decoder.read_record_batch(&block, &bytes),
             });

@@ -12,12 +12,12 @@ use kelir_core::plugin::{BATCH_ROWS, Estimate};
 use self::messages::{Batches, Layout};
 use crate::columns::stored::{Encoding, StoredGeometry, geo_metadata};
 use crate::input::Input;
-use crate::read::Opening;
-use crate::read::guard::until_failure;
-use crate::read::table::{PartReader, Pieces, Table};
+use crate::read::OpenContext;
+use crate::read::guard::until_error;
+use crate::read::table::{ColumnBatches, PartReader, Table};
 
-/// Each part reads the dictionaries again.
-const MOST_PARTS: usize = 256;
+/// Limits the number of parts, since each part reads the dictionaries again.
+const MAX_PARTS: usize = 256;
 
 #[derive(Debug)]
 pub(crate) struct IpcReader {
@@ -28,16 +28,18 @@ pub(crate) struct IpcReader {
     is_lenient: bool,
 }
 
-pub(crate) fn open(input: Input, opening: &Opening) -> Result<Table<IpcReader>> {
+pub(crate) fn open(input: Input, opening: &OpenContext) -> Result<Table<IpcReader>> {
     let layout = Layout::of(&input)?;
-    let (stored, count) = (layout.schema.clone(), (!layout.is_stream).then_some(layout.batches.len()));
+    let stored = layout.schema.clone();
+    let count = (!layout.is_stream).then_some(layout.batches.len());
     let geo =
-        geo_metadata(stored.metadata().get("geo").map(String::as_str)).map_err(|cause| input.fault(cause))?;
+        geo_metadata(stored.metadata().get("geo").map(String::as_str)).map_err(|cause| input.error(cause))?;
     let names: Vec<_> = stored.fields().iter().map(|field| field.name().as_str()).collect();
-    opening.options.check_columns(&names).map_err(|cause| input.fault(cause))?;
-    let (mut fields, mut columns) = (Vec::new(), Vec::new());
+    opening.options.check_columns(&names).map_err(|cause| input.error(cause))?;
+    let mut fields = Vec::new();
+    let mut columns = Vec::new();
     for field in stored.fields() {
-        let geometry = StoredGeometry::of(field, &geo, None, opening).map_err(|cause| input.fault(cause))?;
+        let geometry = StoredGeometry::of(field, &geo, None, opening).map_err(|cause| input.error(cause))?;
         columns.push((field.name().clone(), geometry.as_ref().map(|geometry| geometry.encoding)));
         fields.push(match geometry {
             Some(geometry) => geometry.field(field.name(), opening),
@@ -48,10 +50,8 @@ pub(crate) fn open(input: Input, opening: &Opening) -> Result<Table<IpcReader>> 
     let first = Vec::from_iter(Batches::new(&input, &layout, (0, 1), None)?.read()?);
     let each = Estimate::of_batches(&stored, &first);
     let guessed = count.map_or_else(|| input.len() as f64 / each.bytes().max(1.0), |count| count as f64);
-    let (estimate, step) = (
-        each.with_rows(each.rows * guessed.max(1.0)),
-        count.map_or(usize::MAX, |count| count.div_ceil(MOST_PARTS).max(1)),
-    );
+    let estimate = each.with_rows(each.rows * guessed.max(1.0));
+    let step = count.map_or(usize::MAX, |count| count.div_ceil(MAX_PARTS).max(1));
     let starts = (0..count.unwrap_or(1)).step_by(step);
     let rows = estimate.rows as usize / starts.len().max(1);
     let reader = IpcReader { input: input.clone(), layout, columns, is_lenient: opening.is_lenient() };
@@ -74,9 +74,10 @@ impl IpcReader {
         let piece = |start: usize| {
             let rows = BATCH_ROWS.min(batch.num_rows() - start);
             let arrays = columns.iter().zip(batch.columns()).map(|(&i, stored)| {
-                let ((name, encoding), stored) = (&self.columns[i], stored.slice(start, rows));
+                let (name, encoding) = &self.columns[i];
+                let stored = stored.slice(start, rows);
                 let placed = |row, cause| {
-                    self.input.fault_at(
+                    self.input.error_at(
                         format_args!("batch {}, row {}, column {name}", number + 1, start + row + 1),
                         cause,
                     )
@@ -93,12 +94,12 @@ impl IpcReader {
 }
 
 impl PartReader for IpcReader {
-    /// The first batch, and how many.
+    /// The index of the first batch, and the number of batches.
     type Part = (usize, usize);
 
-    fn read(self: Arc<Self>, (first, count): Self::Part, columns: Arc<[usize]>) -> Result<Pieces> {
+    fn read(self: Arc<Self>, (first, count): Self::Part, columns: Arc<[usize]>) -> Result<ColumnBatches> {
         let mut batches = Batches::new(&self.input, &self.layout, (first, count), Some(columns.to_vec()))?;
-        Ok(Box::new(until_failure(move || batches.read()).enumerate().flat_map(
+        Ok(Box::new(until_error(move || batches.read()).enumerate().flat_map(
             move |(i, batch)| match batch {
                 Ok(batch) => self.pieces(&batch, first + i, &columns),
                 Err(error) => vec![Err(error)],

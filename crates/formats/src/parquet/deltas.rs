@@ -1,4 +1,4 @@
-//! Pages of text in a delta encoding. They start with a count of their own, by which the library takes memory.
+//! Checks delta-encoded text pages. They start with an untrusted count, from which the `parquet` crate allocates.
 
 use parquet::basic::Encoding;
 use parquet::column::page::Page;
@@ -11,14 +11,15 @@ pub(super) fn check(page: &Page, column: &ColumnDescriptor) -> Option<()> {
     if !matches!(page.encoding(), Encoding::DELTA_LENGTH_BYTE_ARRAY | Encoding::DELTA_BYTE_ARRAY) {
         return Some(());
     }
-    let (mut rest, most) = (after_levels(page, column)?, u64::from(page.num_values()));
+    let mut rest = after_levels(page, column)?;
+    let max = u64::from(page.num_values());
     if rest.is_empty() {
         return Some(());
     }
     if page.encoding() == Encoding::DELTA_BYTE_ARRAY {
-        skip_lengths(&mut rest, most)?;
+        skip_lengths(&mut rest, max)?;
     }
-    header(&mut rest, most).map(drop)
+    header(&mut rest, max).map(drop)
 }
 
 fn after_levels<'a>(page: &'a Page, column: &ColumnDescriptor) -> Option<&'a [u8]> {
@@ -26,11 +27,11 @@ fn after_levels<'a>(page: &'a Page, column: &ColumnDescriptor) -> Option<&'a [u8
         Page::DataPage { buf, num_values, rep_level_encoding, def_level_encoding, .. } => {
             let levels =
                 [(column.max_rep_level(), rep_level_encoding), (column.max_def_level(), def_level_encoding)];
-            levels.into_iter().filter(|(most, _)| *most > 0).try_fold(&buf[..], |rest, (most, encoding)| {
+            levels.into_iter().filter(|(max, _)| *max > 0).try_fold(&buf[..], |rest, (max, encoding)| {
                 rest.get(
                     match encoding {
                         Encoding::RLE => 4 + u32::from_le_bytes(*rest.first_chunk()?) as usize,
-                        _ => (*num_values as usize * (most.ilog2() as usize + 1)).div_ceil(8),
+                        _ => (*num_values as usize * (max.ilog2() as usize + 1)).div_ceil(8),
                     }..,
                 )
             })
@@ -42,16 +43,18 @@ fn after_levels<'a>(page: &'a Page, column: &ColumnDescriptor) -> Option<&'a [u8
     }
 }
 
-/// The values of a block, the runs that a block is cut into, and all values.
-fn header(rest: &mut &[u8], most: u64) -> Option<[u64; 3]> {
+/// Reads a delta header: the values in a block, the miniblocks in a block, and the total number of values.
+fn header(rest: &mut &[u8], max: u64) -> Option<[u64; 3]> {
     let [block, runs, count, _first] = [unsigned(rest)?, unsigned(rest)?, unsigned(rest)?, unsigned(rest)?];
-    (count <= most).then_some([block, runs, count])
+    (count <= max).then_some([block, runs, count])
 }
 
-/// Each block has its least difference, the bits of each run, and then those runs that hold a value.
-fn skip_lengths(rest: &mut &[u8], most: u64) -> Option<()> {
-    let [block, runs, count] = header(rest, most)?;
-    let (run, mut left) = (block.checked_div(runs).filter(|run| *run > 0)?, count.saturating_sub(1));
+/// Skips the prefix lengths. Each block has its minimum delta, the bit width of each miniblock, and then the
+/// miniblocks that hold a value.
+fn skip_lengths(rest: &mut &[u8], max: u64) -> Option<()> {
+    let [block, runs, count] = header(rest, max)?;
+    let run = block.checked_div(runs).filter(|run| *run > 0)?;
+    let mut left = count.saturating_sub(1);
     while left > 0 {
         unsigned(rest)?;
         let widths = rest.split_off(..usize::try_from(runs).ok()?)?;

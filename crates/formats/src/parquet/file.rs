@@ -14,26 +14,26 @@ use parquet::arrow::{ProjectionMask, parquet_to_arrow_field_levels};
 use rayon::prelude::*;
 
 use super::pages::Pages;
-use super::row_group::{Reading, RowGroup};
+use super::row_group::{ReadMode, RowGroup};
 use super::{footer, metadata, statistics};
-use crate::columns::boxes_of;
+use crate::columns::bounding_boxes;
 use crate::columns::stored::Encoding;
-use crate::index::{Recorder, StoredIndex};
+use crate::index::{IndexRecorder, StoredIndex};
 use crate::input::Input;
-use crate::read::Opening;
-use crate::read::guard::{guarded, until_failure};
+use crate::read::OpenContext;
+use crate::read::guard::{catch_decoder_panic, until_error};
 
 #[derive(Debug)]
 pub(crate) struct ParquetFile {
     pub input: Input,
     metadata: ArrowReaderMetadata,
     pub schema: SchemaRef,
-    /// For each column that holds geometry, how.
+    /// The encoding of each column that holds geometry.
     encodings: Vec<Option<Encoding>>,
     /// One for each row group.
     pub parts: Vec<Part>,
     pub index: Option<StoredIndex>,
-    recorder: Option<Recorder>,
+    recorder: Option<IndexRecorder>,
     /// The size of each column once it is read.
     pub bytes: Vec<f64>,
     pub memory: Memory,
@@ -41,14 +41,14 @@ pub(crate) struct ParquetFile {
 }
 
 impl ParquetFile {
-    pub fn open(input: Input, opening: &Opening) -> Result<Self> {
+    pub fn open(input: Input, opening: &OpenContext) -> Result<Self> {
         let footer = Arc::new(footer::read(&input)?);
         let described = |options| {
-            guarded(|| ArrowReaderMetadata::try_new(footer.clone(), options))
+            catch_decoder_panic(|| ArrowReaderMetadata::try_new(footer.clone(), options))
                 .map_err(|cause| footer::unreadable(&input, cause))
         };
         let stored = described(ArrowReaderOptions::new())?;
-        let geometries = metadata::geometry_columns(&stored, opening).map_err(|cause| input.fault(cause))?;
+        let geometries = metadata::geometry_columns(&stored, opening).map_err(|cause| input.error(cause))?;
 
         // Views point into the decompressed pages, which saves a copy of every geometry.
         let as_view = |field: &Arc<Field>| match field.data_type() {
@@ -81,13 +81,13 @@ impl ParquetFile {
         })
     }
 
-    pub fn open_with_index(path: &Path, input: Input, opening: &Opening) -> Result<Self> {
+    pub fn open_with_index(path: &Path, input: Input, opening: &OpenContext) -> Result<Self> {
         let mut file = Self::open(input, opening)?;
         file.index = StoredIndex::beside(path, &file.input, &opening.context);
         if file.index.is_some() {
             opening.note("index", "a stored R-tree");
         } else if !file.is_lenient {
-            file.recorder = Recorder::new(path, &file.input, file.parts.len(), &opening.context)?;
+            file.recorder = IndexRecorder::new(path, &file.input, file.parts.len(), &opening.context)?;
         }
         if file.recorder.is_some() {
             // A row group that is skipped would be missing from the index.
@@ -102,12 +102,12 @@ impl ParquetFile {
         group: usize,
         columns: Vec<usize>,
         rows: usize,
-        reading: Reading,
+        mode: ReadMode,
     ) -> Result<Batches> {
         let damaged = move |input: &Input, cause: String| {
             input.check_unchanged().err().unwrap_or_else(|| {
                 input
-                    .fault_at(format_args!("row group {}", group + 1), format_args!("it is damaged: {cause}"))
+                    .error_at(format_args!("row group {}", group + 1), format_args!("it is damaged: {cause}"))
             })
         };
         let mask = ProjectionMask::roots(self.metadata.parquet_schema(), columns.iter().copied());
@@ -120,15 +120,16 @@ impl ParquetFile {
         });
         let input = self.input.ready_for(&needed.collect::<Vec<_>>())?;
         let pages = Pages::new(input, &chunks, rows).map_err(|cause| damaged(&self.input, cause))?;
-        let mut left = reading.chosen().map_or(self.parts[group].rows as usize, |chosen| chosen.len());
-        let selection = reading.chosen().map(|chosen| {
+        let mut left = mode.chosen().map_or(self.parts[group].rows as usize, |chosen| chosen.len());
+        let selection = mode.chosen().map(|chosen| {
             let each = chosen.iter().map(|&row| row as usize..row as usize + 1);
             RowSelection::from_consecutive_ranges(each, self.parts[group].rows as usize)
         });
         let source =
-            RowGroup { pages: Arc::new(pages), footer: self.metadata.metadata(), number: group, reading };
-        let reader = guarded(|| {
-            let (stored, types) = (self.metadata.parquet_schema(), self.metadata.schema().fields());
+            RowGroup { pages: Arc::new(pages), footer: self.metadata.metadata(), number: group, mode };
+        let reader = catch_decoder_panic(|| {
+            let stored = self.metadata.parquet_schema();
+            let types = self.metadata.schema().fields();
             let levels = parquet_to_arrow_field_levels(stored, mask, Some(types))?;
             ParquetRecordBatchReader::try_new_with_row_groups(
                 &levels,
@@ -138,8 +139,8 @@ impl ParquetFile {
             )
         });
         let mut reader = reader.map_err(|cause| damaged(&self.input, cause))?;
-        let reader = until_failure(move || {
-            let read = guarded(|| reader.next().transpose())?;
+        let reader = until_error(move || {
+            let read = catch_decoder_panic(|| reader.next().transpose())?;
             let rest =
                 read.as_ref().map_or((left == 0).then_some(0), |read| left.checked_sub(read.num_rows()));
             left = rest.ok_or("its pages do not hold as many rows as the footer counts")?;
@@ -147,7 +148,8 @@ impl ParquetFile {
         });
         let schema = Arc::new(self.schema.project(&columns)?);
         let first_row = self.parts[..group].iter().map(|part| part.rows as usize).sum::<usize>();
-        let (chosen, mut before) = (source.reading.chosen().cloned(), 0);
+        let chosen = source.mode.chosen().cloned();
+        let mut before = 0;
         let placed = reader.map(move |read| {
             let rows = read.as_ref().map_or(0, RecordBatch::num_rows);
             before += rows;
@@ -164,18 +166,18 @@ impl ParquetFile {
             let checked = columns.iter().map(|&i| file.checked(&read, &columns, i, in_file));
             batch_of(&schema, checked.collect::<Result<_>>()?, read.num_rows())
         };
-        let batches: Batches = match source.reading {
-            Reading::Eager => {
+        let batches: Batches = match source.mode {
+            ReadMode::Eager => {
                 let each = Vec::from_iter(placed).into_par_iter().with_max_len(1).map(check);
                 Box::new(each.collect::<Vec<_>>().into_iter())
             }
-            Reading::Lazy | Reading::Chosen(_) => Box::new(placed.map(check)),
+            ReadMode::Lazy | ReadMode::Selected(_) => Box::new(placed.map(check)),
         };
         Ok(self.recorded(batches, group, geometry))
     }
 
-    /// Tells the recorder, if there is one, the boxes of a row group. `geometry` is the position of a column
-    /// in the `batches`, and in the file.
+    /// Passes the bounding boxes of a row group to the index recorder, if there is one. `geometry` is the column's
+    /// position in the `batches` and its position in the file.
     fn recorded(
         self: Arc<Self>,
         batches: Batches,
@@ -186,7 +188,7 @@ impl ParquetFile {
         Box::new(batches.map(move |batch| {
             let batch = batch?;
             if let Some((recorder, (at, column))) = self.recorder.as_ref().zip(geometry) {
-                boxes.extend(boxes_of(batch.column(at))?);
+                boxes.extend(bounding_boxes(batch.column(at))?);
                 if boxes.len() == self.parts[group].rows as usize {
                     recorder.add(column, group, std::mem::take(&mut boxes));
                 }
@@ -205,7 +207,7 @@ impl ParquetFile {
     ) -> Result<ArrayRef> {
         let stored = read.column(columns.iter().filter(|&&other| other < i).count());
         let place = |row: usize| format!("row {}, column {}", in_file(row) + 1, self.schema.field(i).name());
-        let placed = |row, cause| self.input.fault_at(place(row), cause);
+        let placed = |row, cause| self.input.error_at(place(row), cause);
         self.encodings[i]
             .map_or_else(|| Ok(stored.clone()), |encoding| encoding.to_wkb(stored, self.is_lenient, placed))
     }

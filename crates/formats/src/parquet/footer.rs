@@ -1,4 +1,4 @@
-//! A file's footer, with the counts checked that the library would trust.
+//! Reads a file's footer, after checking the counts that the `parquet` crate would trust.
 
 use parquet::errors::ParquetError;
 use parquet::file::FOOTER_SIZE;
@@ -6,10 +6,10 @@ use parquet::file::metadata::{FooterTail, ParquetMetaData, ParquetMetaDataReader
 
 use super::thrift;
 use crate::input::Input;
-use crate::read::guard::guarded;
+use crate::read::guard::catch_decoder_panic;
 
-/// The library reads a schema by recursion.
-const MOST_NESTING: usize = 64;
+/// The `parquet` crate reads a schema recursively, so a deeper one could overflow the stack.
+const MAX_NESTING: usize = 64;
 
 const COLUMN_NAME: &[i16] = &[2, 4];
 const COLUMN_CHILDREN: &[i16] = &[2, 5];
@@ -21,40 +21,43 @@ pub(super) fn read(input: &Input) -> kelir_core::Result<ParquetMetaData> {
     let tail = FooterTail::try_from(&input.read(end..input.len())?[..]);
     let tail = tail.map_err(|error: ParquetError| unreadable(input, error))?;
     if tail.is_encrypted_footer() {
-        return Err(input.fault("it is encrypted; decrypt it first"));
+        return Err(input.error("it is encrypted; decrypt it first"));
     }
     let start = end.checked_sub(tail.metadata_length() as u64);
     let bytes =
         input.read(start.ok_or_else(|| unreadable(input, "its footer is longer than itself"))?..end)?;
     check_schema(&bytes)
-        .and_then(|()| guarded(|| ParquetMetaDataReader::decode_metadata(&bytes)))
+        .and_then(|()| catch_decoder_panic(|| ParquetMetaDataReader::decode_metadata(&bytes)))
         .and_then(|footer| check_rows(&footer).map(|()| footer))
         .map_err(|cause| unreadable(input, cause))
 }
 
 pub(super) fn unreadable(input: &Input, cause: impl std::fmt::Display) -> kelir_core::Error {
-    input.fault(format!("it is not Parquet, or is cut short or damaged: {cause}"))
+    input.error(format!("it is not Parquet, or is cut short or damaged: {cause}"))
 }
 
 fn check_schema(footer: &[u8]) -> Result<(), String> {
     // For each group around the present column, how many of its children are still to come.
-    let (mut open, mut depth, mut most_children) = (Vec::<i64>::new(), 0, 0);
+    let mut open = Vec::<i64>::new();
+    let mut depth = 0;
+    let mut max_children = 0;
     let length = thrift::walk(footer, |path, number| match path {
         COLUMN_NAME => {
             while open.pop_if(|left| *left == 0).is_some() {}
-            open.last_mut().into_iter().for_each(|left| *left -= 1);
+            if let Some(left) = open.last_mut() {
+                *left -= 1;
+            }
         }
         COLUMN_CHILDREN if number != 0 => {
             open.push(number.max(1));
-            (depth, most_children) = (depth.max(open.len()), most_children.max(number as u64));
+            depth = depth.max(open.len());
+            max_children = max_children.max(number as u64);
         }
         _ => {}
     });
     match length {
-        Some(_) if depth > MOST_NESTING => {
-            Err(format!("its columns are nested more than {MOST_NESTING} deep"))
-        }
-        Some(length) if most_children <= length as u64 => Ok(()),
+        Some(_) if depth > MAX_NESTING => Err(format!("its columns are nested more than {MAX_NESTING} deep")),
+        Some(length) if max_children <= length as u64 => Ok(()),
         _ => Err("its footer is too short for what it counts".into()),
     }
 }

@@ -6,7 +6,7 @@ use parquet::basic::LogicalType;
 use serde_json::Value;
 
 use crate::columns::stored::{Encoding, StoredGeometry, geo_metadata};
-use crate::read::Opening;
+use crate::read::OpenContext;
 
 fn key_value<'a>(file: &'a ArrowReaderMetadata, key: &str) -> Option<&'a str> {
     file.metadata()
@@ -21,9 +21,10 @@ fn key_value<'a>(file: &'a ArrowReaderMetadata, key: &str) -> Option<&'a str> {
 /// For each column, its geometry if it has any.
 pub(super) fn geometry_columns(
     file: &ArrowReaderMetadata,
-    opening: &Opening,
+    opening: &OpenContext,
 ) -> Result<Vec<Option<StoredGeometry>>, String> {
-    let (geo, fields) = (geo_metadata(key_value(file, "geo"))?, file.schema().fields());
+    let geo = geo_metadata(key_value(file, "geo"))?;
+    let fields = file.schema().fields();
     opening.options.check_columns(&fields.iter().map(|field| field.name().as_str()).collect::<Vec<_>>())?;
     let named = |crs: &Option<String>| {
         let text = crs
@@ -56,11 +57,11 @@ pub(super) fn geometry_columns(
     each.collect()
 }
 
-/// The key of Kelir's own note in a footer, and in that the name of the column of boxes that it added.
+/// The footer key of Kelir's own metadata, and the member of it that names the added bounding box column.
 pub(crate) const OWN_METADATA: &str = "kelir";
 pub(crate) const ADDED_BOXES: &str = "added_boxes";
 
-/// The number of columns without the boxes that Kelir's writer put last, which were not the table's.
+/// The number of columns, not counting the bounding box column that Kelir's writer appends.
 pub(super) fn own_columns(file: &ArrowReaderMetadata) -> usize {
     let note = key_value(file, OWN_METADATA)
         .and_then(|text| serde_json::from_str::<Value>(text).ok())

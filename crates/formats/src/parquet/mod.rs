@@ -24,12 +24,12 @@ use kelir_core::{Error, Result};
 
 pub(crate) use self::file::ParquetFile;
 pub(crate) use self::metadata::{ADDED_BOXES, OWN_METADATA};
-pub(crate) use self::row_group::Reading;
+pub(crate) use self::row_group::ReadMode;
 use crate::columns::type_name;
 
-/// Up to this size, columns of few row groups are read whole for a sample, and kept for the scan.
-/// Their first pages alone would be a poor sample, at nearly the same price.
-const KEPT_BYTES: f64 = 48e6;
+/// Up to this size, the columns of a table with few row groups are read whole for a sample, and cached for the
+/// scan. Their first pages alone would be a poor sample at nearly the same cost.
+const MAX_CACHED_BYTES: f64 = 48e6;
 const SAMPLE_BYTES: f64 = 2e6;
 
 #[derive(Debug, Clone)]
@@ -38,21 +38,18 @@ struct Group {
     number: usize,
     /// Where the file has each of the table's columns.
     positions: Arc<[usize]>,
-    reading: Reading,
+    mode: ReadMode,
 }
 
 impl Group {
     /// For a caller that keeps all its rows.
     fn eager(&self) -> Self {
-        Self {
-            reading: self.reading.chosen().cloned().map_or(Reading::Eager, Reading::Chosen),
-            ..self.clone()
-        }
+        Self { mode: self.mode.chosen().cloned().map_or(ReadMode::Eager, ReadMode::Selected), ..self.clone() }
     }
 
     fn read(self, columns: &[usize], rows: usize) -> Batches {
         let own = columns.iter().map(|&i| self.positions[i]).collect();
-        lazily(move || self.file.row_group(self.number, own, rows, self.reading))
+        lazily(move || self.file.row_group(self.number, own, rows, self.mode))
     }
 }
 
@@ -64,7 +61,7 @@ pub(crate) struct ParquetTable {
     parts: Vec<Part>,
     estimate: Estimate,
     /// Columns that have been read whole: for each row group, an array for each batch.
-    kept: Vec<OnceLock<Vec<Vec<ArrayRef>>>>,
+    cached: Vec<OnceLock<Vec<Vec<ArrayRef>>>>,
 }
 
 /// Where `file` has each column of `first`.
@@ -74,7 +71,7 @@ fn positions(first: &ParquetFile, file: &ParquetFile) -> Result<Arc<[usize]>> {
     }
     let differs = |how: String| {
         file.input
-            .fault(format!("{how} {}; the files of one table need the same columns", first.input.name()))
+            .error(format!("{how} {}; the files of one table need the same columns", first.input.name()))
     };
     if let Some(extra) =
         file.schema.fields().iter().find(|field| first.schema.index_of(field.name()).is_err())
@@ -98,8 +95,11 @@ impl ParquetTable {
     pub fn new(name: &str, files: Vec<ParquetFile>) -> Result<Self> {
         let files: Vec<_> = files.into_iter().map(Arc::new).collect();
         let first = files.first().ok_or_else(|| Error::internal("a table has no files"))?;
-        let (schema, width) = (first.schema.clone(), first.schema.fields().len());
-        let (mut groups, mut parts, mut bytes) = (Vec::new(), Vec::new(), vec![0.0; width]);
+        let schema = first.schema.clone();
+        let width = first.schema.fields().len();
+        let mut groups = Vec::new();
+        let mut parts = Vec::new();
+        let mut bytes = vec![0.0; width];
         for file in &files {
             let positions = positions(first, file)?;
             bytes.iter_mut().zip(&*positions).for_each(|(all, &i)| *all += file.bytes[i]);
@@ -110,7 +110,7 @@ impl ParquetTable {
                     file: file.clone(),
                     number,
                     positions: positions.clone(),
-                    reading: Reading::Lazy,
+                    mode: ReadMode::Lazy,
                 });
             }
         }
@@ -121,7 +121,7 @@ impl ParquetTable {
             groups,
             parts,
             estimate,
-            kept: vec![OnceLock::new(); width],
+            cached: vec![OnceLock::new(); width],
         })
     }
 
@@ -135,16 +135,16 @@ impl ParquetTable {
     }
 
     fn read_group(&self, place: usize, group: Group, columns: &[usize]) -> Result<Batches> {
-        let kept: Vec<_> = columns.iter().map(|&i| Some(self.kept[i].get()?[place].clone())).collect();
+        let cached: Vec<_> = columns.iter().map(|&i| Some(self.cached[i].get()?[place].clone())).collect();
         let unread: Vec<usize> =
-            columns.iter().zip(&kept).filter(|(_, kept)| kept.is_none()).map(|(i, _)| *i).collect();
+            columns.iter().zip(&cached).filter(|(_, cached)| cached.is_none()).map(|(i, _)| *i).collect();
         let schema = Arc::new(self.schema.project(columns)?);
         Ok(Box::new(group.read(&unread, BATCH_ROWS).enumerate().map(move |(at, read)| {
             let read = read?;
             let mut fresh = read.columns().iter();
-            let columns = kept
+            let columns = cached
                 .iter()
-                .filter_map(|kept| kept.as_ref().map_or_else(|| fresh.next(), |arrays| arrays.get(at)));
+                .filter_map(|cached| cached.as_ref().map_or_else(|| fresh.next(), |arrays| arrays.get(at)));
             batch_of(&schema, columns.cloned().collect(), read.num_rows())
         })))
     }
@@ -177,10 +177,10 @@ impl Source for ParquetTable {
     }
 
     fn search(&self, column: usize, boxes: &[Vec<Range>]) -> Option<Arc<dyn Source>> {
-        self.has_index(column)
-            .then(|| self.searched(column, boxes))
-            .flatten()
-            .map(|table| Arc::new(table) as _)
+        if !self.has_index(column) {
+            return None;
+        }
+        Some(Arc::new(self.searched(column, boxes)?))
     }
 
     async fn sample(&self, columns: &[usize], workers: &Workers) -> Result<Estimate> {
@@ -194,16 +194,16 @@ impl Source for ParquetTable {
                     .collect::<Vec<_>>(),
             )
         };
-        let most_kept = self.groups.first().map_or(0.0, |group| group.file.memory.limit() as f64 / 16.0);
+        let max_cached = self.groups.first().map_or(0.0, |group| group.file.memory.limit() as f64 / 16.0);
         if chosen.len() == self.groups.len()
-            && width(columns) * self.estimate.rows <= KEPT_BYTES.min(most_kept)
+            && width(columns) * self.estimate.rows <= MAX_CACHED_BYTES.min(max_cached)
         {
             let groups = run(self.read_groups(columns, Group::eager)?).await?;
             for (at, &i) in columns.iter().enumerate() {
                 let arrays = |batches: &Vec<RecordBatch>| {
                     batches.iter().map(|batch| batch.column(at).clone()).collect()
                 };
-                self.kept[i].get_or_init(|| groups.iter().map(arrays).collect());
+                self.cached[i].get_or_init(|| groups.iter().map(arrays).collect());
             }
             return self.estimate().with_sample(columns, &groups.concat());
         }

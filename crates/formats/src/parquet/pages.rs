@@ -1,4 +1,4 @@
-//! The pages of a row group as the Parquet library reads them, each after a check of its header.
+//! Feeds pages to the `parquet` crate, and checks each header before that crate allocates from its lengths.
 
 use std::io::{self, Read};
 use std::ops::Range;
@@ -17,10 +17,10 @@ use parquet::file::serialized_reader::SerializedPageReader;
 use super::thrift;
 use crate::input::Input;
 
-/// The first is enough for nearly any header. Some writers put whole values into one, as its statistics.
+/// How much to read for a header, tried in turn. Some writers put whole values into a header as statistics.
 const HEADER_BYTES: [u64; 3] = [1 << 10, 1 << 16, 1 << 24];
-/// A size up to this is believed even if the footer says less, since writers are careless with that.
-const BELIEVED_BYTES: i64 = 64 << 20;
+/// A page size up to this is accepted even if the footer says less, since writers are careless with that total.
+const TRUSTED_BYTES: i64 = 64 << 20;
 
 const PLAIN_BYTES: &[i16] = &[2];
 const CHECKSUM: &[i16] = &[4];
@@ -28,8 +28,8 @@ const DICTIONARY_VALUES: &[i16] = &[7, 1];
 
 pub(super) struct Pages {
     input: Input,
-    /// Of one page, once it is decompressed.
-    most_bytes: i64,
+    /// The size limit of one decompressed page.
+    max_bytes: i64,
     /// Any crate can turn on the library's feature that checks them, and then it needs each body.
     has_checksums: AtomicBool,
 }
@@ -37,23 +37,24 @@ pub(super) struct Pages {
 impl Pages {
     /// For reading `chunks` in batches of `rows`.
     pub fn new(input: Input, chunks: &[&ColumnChunkMetaData], rows: usize) -> Result<Self, String> {
-        let most_bytes = chunks.iter().map(|chunk| chunk.uncompressed_size()).fold(BELIEVED_BYTES, i64::max);
+        let max_bytes = chunks.iter().map(|chunk| chunk.uncompressed_size()).fold(TRUSTED_BYTES, i64::max);
         for chunk in chunks.iter().filter(|chunk| chunk.column_type() == Type::FIXED_LEN_BYTE_ARRAY) {
             let width = i64::from(chunk.column_descr().type_length());
-            if width.saturating_mul(chunk.num_values().min(rows as i64)) > most_bytes {
+            if width.saturating_mul(chunk.num_values().min(rows as i64)) > max_bytes {
                 return Err(format!(
                     "the column {} is too short for values of {width} bytes",
                     chunk.column_path()
                 ));
             }
         }
-        Ok(Self { input, most_bytes, has_checksums: AtomicBool::new(false) })
+        Ok(Self { input, max_bytes, has_checksums: AtomicBool::new(false) })
     }
 
     fn header_at(&self, start: u64) -> io::Result<Bytes> {
         for length in HEADER_BYTES {
             let bytes = self.input.read_some(start, length).map_err(io::Error::other)?;
-            let (mut size, mut values) = (0, 0);
+            let mut size = 0;
+            let mut values = 0;
             let whole = thrift::walk(&bytes, |path, number| match path {
                 PLAIN_BYTES => size = number,
                 CHECKSUM => self.has_checksums.store(true, Relaxed),
@@ -62,7 +63,7 @@ impl Pages {
             });
             match whole {
                 // A value takes at least a bit, and only the two booleans take less than a byte.
-                Some(_) if !(0..=self.most_bytes).contains(&size) || !(0..=size + 1).contains(&values) => {
+                Some(_) if !(0..=self.max_bytes).contains(&size) || !(0..=size + 1).contains(&values) => {
                     return Err(io::Error::other(format!(
                         "the page at byte {start} counts more than it can hold"
                     )));
@@ -75,7 +76,7 @@ impl Pages {
     }
 }
 
-/// Checked when it is first read, since the library also asks for one where no header is.
+/// A header that is checked when first read, since the `parquet` crate also opens readers where no header is.
 pub(super) struct PageHeader {
     pages: Arc<Pages>,
     start: u64,
@@ -95,7 +96,7 @@ impl Read for PageHeader {
 }
 
 /// A page as its header describes it, and where its body is stored.
-pub(super) struct Stored {
+pub(super) struct RawPage {
     pub page: Page,
     pub body: Range<u64>,
 }
@@ -113,8 +114,8 @@ impl ColumnPages {
     }
 
     /// The next page of a `reader` that reads from this.
-    pub fn next(&self, reader: &mut SerializedPageReader<Self>) -> Result<Option<Stored>, ParquetError> {
-        Ok(reader.get_next_page()?.map(|page| Stored { page, body: self.last_body.lock().clone() }))
+    pub fn next(&self, reader: &mut SerializedPageReader<Self>) -> Result<Option<RawPage>, ParquetError> {
+        Ok(reader.get_next_page()?.map(|page| RawPage { page, body: self.last_body.lock().clone() }))
     }
 
     pub fn body(&self, range: Range<u64>) -> Result<Bytes, ParquetError> {

@@ -12,27 +12,27 @@ use parquet::file::serialized_reader::SerializedPageReader;
 use parquet::schema::types::ColumnDescPtr;
 use rayon::prelude::*;
 
-use super::pages::{ColumnPages, Pages, Stored};
+use super::pages::{ColumnPages, Pages, RawPage};
 use super::{deltas, snappy};
 
 /// The stored size of the pages that are decompressed together.
 const AHEAD_BYTES: u64 = 16 << 20;
 
 #[derive(Debug, Clone)]
-pub(crate) enum Reading {
-    /// Each page when its rows are asked for.
+pub(crate) enum ReadMode {
+    /// Decodes each page when its rows are needed.
     Lazy,
-    /// Many pages at once on all workers, for a caller that keeps all rows. It must hold no lock, since a
-    /// worker that waits for the others takes up any task.
+    /// Decodes on all workers, for a caller that keeps all rows. The caller must hold no lock, since a worker that
+    /// waits for the others takes up any task.
     Eager,
-    /// Only these rows, which are in order.
-    Chosen(Arc<[u32]>),
+    /// Decodes only these rows, which are in ascending order.
+    Selected(Arc<[u32]>),
 }
 
-impl Reading {
+impl ReadMode {
     pub(super) fn chosen(&self) -> Option<&Arc<[u32]>> {
         match self {
-            Self::Chosen(rows) => Some(rows),
+            Self::Selected(rows) => Some(rows),
             Self::Lazy | Self::Eager => None,
         }
     }
@@ -42,7 +42,7 @@ pub(super) struct RowGroup<'a> {
     pub pages: Arc<Pages>,
     pub footer: &'a ParquetMetaData,
     pub number: usize,
-    pub reading: Reading,
+    pub mode: ReadMode,
 }
 
 impl RowGroups for RowGroup<'_> {
@@ -59,20 +59,20 @@ impl RowGroups for RowGroup<'_> {
         let from_start = || SerializedPageReader::new(source.clone(), &chunk, self.num_rows(), None);
         let mut pages = from_start()?;
         let mut dictionary = None;
-        if self.reading.chosen().is_some() && pages.peek_next_page()?.is_some_and(|first| first.is_dict) {
+        if self.mode.chosen().is_some() && pages.peek_next_page()?.is_some_and(|first| first.is_dict) {
             pages.skip_next_page()?;
             dictionary = Some(from_start()?);
         }
-        let chunk = Chunk {
+        let chunk = ChunkPages {
             source,
             pages,
             dictionary,
             waiting: None,
             ahead: VecDeque::new(),
             column: chunk.column_descr_ptr(),
-            reading: self.reading.clone(),
+            mode: self.mode.clone(),
         };
-        Ok(Box::new(Only(Some(chunk))))
+        Ok(Box::new(SingleChunk(Some(chunk))))
     }
 
     fn row_groups(&self) -> Box<dyn Iterator<Item = &RowGroupMetaData> + '_> {
@@ -84,9 +84,9 @@ impl RowGroups for RowGroup<'_> {
     }
 }
 
-struct Only(Option<Chunk>);
+struct SingleChunk(Option<ChunkPages>);
 
-impl Iterator for Only {
+impl Iterator for SingleChunk {
     type Item = Result<Box<dyn PageReader>>;
 
     fn next(&mut self) -> Option<Self::Item> {
@@ -94,31 +94,33 @@ impl Iterator for Only {
     }
 }
 
-impl PageIterator for Only {}
+impl PageIterator for SingleChunk {}
 
-struct Chunk {
+struct ChunkPages {
     source: Arc<ColumnPages>,
     pages: SerializedPageReader<ColumnPages>,
-    /// Left unread until a page needs it. Where most values differ, only the first pages do.
+    /// The dictionary page, unread until a page needs it. If most values differ, only the first pages do.
     dictionary: Option<SerializedPageReader<ColumnPages>>,
-    /// The page that needs the dictionary, while that goes before it.
-    waiting: Option<Stored>,
+    /// A page that is held back while its dictionary is returned first.
+    waiting: Option<RawPage>,
     /// What an eager reading has taken from `pages`. Such a reading never skips.
     ahead: VecDeque<Page>,
     column: ColumnDescPtr,
-    reading: Reading,
+    mode: ReadMode,
 }
 
-impl Chunk {
+impl ChunkPages {
     fn read_ahead(&mut self) -> Result<()> {
-        let (mut stored, mut bytes) = (Vec::new(), 0);
+        let mut stored = Vec::new();
+        let mut bytes = 0;
         while bytes < AHEAD_BYTES
             && let Some(next) = self.source.next(&mut self.pages)?
         {
             bytes += next.body.end - next.body.start;
             stored.push(next);
         }
-        let each = stored.into_par_iter().with_max_len(1).map(|next| whole(next, &self.source, &self.column));
+        let each =
+            stored.into_par_iter().with_max_len(1).map(|next| decoded(next, &self.source, &self.column));
         self.ahead = each.collect::<Result<_>>()?;
         Ok(())
     }
@@ -128,7 +130,11 @@ fn needs_dictionary(page: &Page) -> bool {
     page.is_data_page() && matches!(page.encoding(), Encoding::PLAIN_DICTIONARY | Encoding::RLE_DICTIONARY)
 }
 
-fn whole(Stored { mut page, body }: Stored, source: &ColumnPages, column: &ColumnDescPtr) -> Result<Page> {
+fn decoded(
+    RawPage { mut page, body }: RawPage,
+    source: &ColumnPages,
+    column: &ColumnDescPtr,
+) -> Result<Page> {
     if source.is_snappy {
         let body = if page.buffer().is_empty() { source.body(body)? } else { page.buffer().clone() };
         snappy::decompress(&mut page, body)?;
@@ -139,7 +145,7 @@ fn whole(Stored { mut page, body }: Stored, source: &ColumnPages, column: &Colum
     })
 }
 
-impl Iterator for Chunk {
+impl Iterator for ChunkPages {
     type Item = Result<Page>;
 
     fn next(&mut self) -> Option<Self::Item> {
@@ -147,9 +153,9 @@ impl Iterator for Chunk {
     }
 }
 
-impl PageReader for Chunk {
+impl PageReader for ChunkPages {
     fn get_next_page(&mut self) -> Result<Option<Page>> {
-        if self.source.is_snappy && matches!(self.reading, Reading::Eager) {
+        if self.source.is_snappy && matches!(self.mode, ReadMode::Eager) {
             if self.ahead.is_empty() {
                 self.read_ahead()?;
             }
@@ -164,7 +170,7 @@ impl PageReader for Chunk {
         {
             self.waiting = std::mem::replace(&mut next, self.source.next(&mut dictionary)?);
         }
-        next.map(|stored| whole(stored, &self.source, &self.column)).transpose()
+        next.map(|stored| decoded(stored, &self.source, &self.column)).transpose()
     }
 
     fn peek_next_page(&mut self) -> Result<Option<PageMetadata>> {
@@ -218,7 +224,7 @@ mod tests {
             assert!(footer.row_group(0).compressed_size() as u64 > AHEAD_BYTES + (1 << 20));
 
             let pages = Arc::new(Pages::new(Input::in_memory("t", file.into()), &[], 0).unwrap());
-            let group = RowGroup { pages, footer: &footer, number: 0, reading: Reading::Eager };
+            let group = RowGroup { pages, footer: &footer, number: 0, mode: ReadMode::Eager };
             let stored = footer.file_metadata().schema_descr();
             let levels = parquet_to_arrow_field_levels(
                 stored,

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use kelir_core::plugin::{Part, Range};
 
-use super::{Group, ParquetTable, Reading};
+use super::{Group, ParquetTable, ReadMode};
 use crate::columns::windows;
 use crate::index::StoredIndex;
 
@@ -21,11 +21,16 @@ impl ParquetTable {
     /// A file whose index is missing, damaged or no help is read whole. `None` if all are.
     pub(super) fn searched(&self, column: usize, boxes: &[Vec<Range>]) -> Option<Self> {
         let windows = windows(boxes)?;
-        let (mut groups, mut parts, mut passed_over) = (Vec::new(), Vec::new(), 0.0);
-        let (mut found, mut first_row, mut has_helped) = (None, 0, false);
+        let mut groups = Vec::new();
+        let mut parts = Vec::new();
+        let mut passed_over = 0.0;
+        let mut found = None;
+        let mut first_row = 0;
+        let mut has_helped = false;
         for (group, part) in self.groups.iter().zip(&self.parts) {
             if group.number == 0 {
-                (found, first_row) = (group.index_on(column).and_then(|index| index.search(&windows)), 0);
+                found = group.index_on(column).and_then(|index| index.search(&windows));
+                first_row = 0;
             }
             let rows = first_row..first_row + part.rows as u32;
             first_row = rows.end;
@@ -36,10 +41,10 @@ impl ParquetTable {
                     .collect()
             };
             let group = Group {
-                reading: found.as_ref().map(own).map_or(Reading::Lazy, Reading::Chosen),
+                mode: found.as_ref().map(own).map_or(ReadMode::Lazy, ReadMode::Selected),
                 ..group.clone()
             };
-            let chosen = group.reading.chosen().map_or(part.rows, |chosen| chosen.len() as f64);
+            let chosen = group.mode.chosen().map_or(part.rows, |chosen| chosen.len() as f64);
             has_helped |= found.is_some();
             if chosen > 0.0 {
                 passed_over += (chosen * PAGE_ROWS).min(part.rows) - chosen;
@@ -49,14 +54,14 @@ impl ParquetTable {
         }
         let mut estimate = self.estimate.with_rows(parts.iter().map(|part| part.rows).sum());
         estimate.passed_over = passed_over;
-        let kept = vec![OnceLock::new(); self.kept.len()];
+        let cached = vec![OnceLock::new(); self.cached.len()];
         has_helped.then(|| Self {
             name: self.name.clone(),
             schema: self.schema.clone(),
             groups,
             parts,
             estimate,
-            kept,
+            cached,
         })
     }
 }

@@ -11,7 +11,7 @@ use parquet::column::page::Page;
 use crate::input::filled;
 
 /// Snappy's densest element gives 64 bytes for 3.
-const MOST_GROWTH: usize = 22;
+const MAX_GROWTH: usize = 22;
 
 fn too_short() -> io::Error {
     io::Error::other("a page counts more than it can hold")
@@ -31,7 +31,7 @@ pub(super) fn decompress(page: &mut Page, body: Bytes) -> io::Result<()> {
     };
     let (plain, packed) = body.split_at_checked(levels).ok_or_else(too_short)?;
     let unpacked = snap::raw::decompress_len(packed)?;
-    if unpacked / MOST_GROWTH > packed.len() {
+    if unpacked / MAX_GROWTH > packed.len() {
         return Err(too_short());
     }
     let mut whole = filled(levels + unpacked, |_, _| Ok(()))?;

@@ -9,7 +9,7 @@ use parquet::file::metadata::RowGroupMetaData;
 use parquet::file::statistics::Statistics;
 
 use crate::columns::stored::StoredGeometry;
-use crate::read::guard::guarded;
+use crate::read::guard::catch_decoder_panic;
 
 pub(super) fn parts(file: &ArrowReaderMetadata, geometries: &[Option<StoredGeometry>]) -> Vec<Part> {
     let groups = file.metadata().row_groups();
@@ -28,9 +28,11 @@ pub(super) fn parts(file: &ArrowReaderMetadata, geometries: &[Option<StoredGeome
 }
 
 fn value_ranges(file: &ArrowReaderMetadata, field: &Field) -> Option<Vec<Option<Range>>> {
-    field.data_type().is_primitive().then_some(())?;
+    if !field.data_type().is_primitive() {
+        return None;
+    }
     let groups = file.metadata().row_groups();
-    let ends = guarded(|| {
+    let ends = catch_decoder_panic(|| {
         let statistics = StatisticsConverter::try_new(field.name(), file.schema(), file.parquet_schema())?;
         Ok::<_, ParquetError>((statistics.row_group_mins(groups)?, statistics.row_group_maxes(groups)?))
     });
@@ -106,7 +108,7 @@ pub(super) fn estimate(schema: &Schema, parts: &[Part], bytes: &[f64]) -> Estima
     estimate
 }
 
-/// Whether each part holds its own stretch of a column's values, so that a few parts misrepresent it.
+/// Whether the parts hold disjoint ranges of a column's values, so that a sample of few parts misrepresents it.
 pub(super) fn is_sorted_by(parts: &[Part], whole: &Estimate, column: usize) -> bool {
     let size = |ranges: &[Range]| ranges.iter().map(Range::width).product::<f64>();
     let all = &whole.columns[column].ranges;

@@ -1,7 +1,7 @@
-//! Just enough of Thrift's compact protocol to see the numbers in a footer or a page's header before the
-//! library takes memory by them.
+//! Just enough of Thrift's compact protocol to check the lengths in a footer or a page header, before the `parquet`
+//! crate allocates from them.
 
-const MOST_DEPTH: usize = 32;
+const MAX_DEPTH: usize = 32;
 const STRUCT: u8 = 12;
 
 struct Walk<'a, F> {
@@ -11,15 +11,15 @@ struct Walk<'a, F> {
     visit: F,
 }
 
-/// Shows `visit` each integer of the struct that starts `bytes`, and the length of each string, with the
-/// ids of the fields that lead to it. Returns the struct's length, or `None` if it is not whole.
+/// Calls `visit` with each integer and each string length in the struct at the start of `bytes`, and with the path
+/// of field ids that leads to it. Returns the struct's length, or `None` if it is truncated.
 pub(super) fn walk(bytes: &[u8], visit: impl FnMut(&[i16], i64)) -> Option<usize> {
     let mut walk = Walk { rest: bytes, path: Vec::new(), visit };
     walk.value(STRUCT, 0)?;
     Some(bytes.len() - walk.rest.len())
 }
 
-/// Takes a number of seven bits a byte off the start of `rest`.
+/// Takes an unsigned varint (LEB128) off the start of `rest`.
 pub(super) fn unsigned(rest: &mut &[u8]) -> Option<u64> {
     let mut number = 0;
     for shift in (0..64).step_by(7) {
@@ -46,10 +46,10 @@ impl<F: FnMut(&[i16], i64)> Walk<'_, F> {
         unsigned(&mut self.rest).map(|zigzag| (zigzag >> 1) as i64 ^ -((zigzag & 1) as i64))
     }
 
-    /// Each value takes at least a byte, so no count outlasts the bytes.
+    /// Each value takes at least a byte, so a false count ends with the input.
     fn value(&mut self, kind: u8, depth: usize) -> Option<()> {
         match kind {
-            _ if depth > MOST_DEPTH => None,
+            _ if depth > MAX_DEPTH => None,
             // A boolean in a list, a byte, a float and a UUID.
             1..=3 => self.skip(1),
             7 => self.skip(8),

@@ -1,4 +1,4 @@
-//! What every reader is given while a table is opened, and where it leaves what it found.
+//! The state that all readers share while a table is opened: its options, and the notes and warnings so far.
 
 use std::collections::HashSet;
 use std::fmt::Display;
@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use crate::input::Spool;
 use crate::{BadGeometry, ReadOptions};
 
-pub(crate) struct Opening {
+pub(crate) struct OpenContext {
     pub context: Context,
     pub options: ReadOptions,
     pub spool: Spool,
@@ -21,22 +21,29 @@ pub(crate) struct Opening {
     warned: Mutex<HashSet<String>>,
 }
 
-impl Opening {
+impl OpenContext {
     pub fn new(context: &Context, options: ReadOptions) -> Self {
-        let (spool, notes, warned) = Default::default();
-        Self { context: context.clone(), options, spool, is_one_of_many: false, notes, warned }
+        Self {
+            context: context.clone(),
+            options,
+            spool: Spool::default(),
+            is_one_of_many: false,
+            notes: Mutex::default(),
+            warned: Mutex::default(),
+        }
     }
 
-    /// Once, however many files of a folder give the same cause.
+    /// Warns once for each cause, however many files of a folder give it.
     pub fn warn(&self, file: &str, cause: impl Display) {
         if self.warned.lock().insert(cause.to_string()) {
             self.context.warn(&format!("{file}: {cause}"));
         }
     }
 
-    /// Keeps a fact or a guess for whoever asks for the table's details.
+    /// Records a fact or a guess about the file, which `kelir describe` shows.
     pub fn note(&self, label: &'static str, text: impl Display) {
-        let (mut notes, note) = (self.notes.lock(), (label, text.to_string()));
+        let mut notes = self.notes.lock();
+        let note = (label, text.to_string());
         if !notes.contains(&note) {
             notes.push(note);
         }
@@ -46,7 +53,7 @@ impl Opening {
         self.notes.lock().clone()
     }
 
-    /// Whether a geometry that cannot be read is let through.
+    /// Whether reading goes on after a geometry that cannot be read.
     pub fn is_lenient(&self) -> bool {
         self.options.bad_geometry != BadGeometry::Error
     }

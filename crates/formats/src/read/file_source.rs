@@ -1,4 +1,4 @@
-//! A file's table as a query sees it: with its details, and without geometry that cannot be read.
+//! The source that a query sees: a format's own source, with its details and the `bad-geometry` policy.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -11,27 +11,28 @@ use kelir_core::{Error, Result};
 use rayon::prelude::*;
 
 use crate::BadGeometry;
-use crate::columns::{fault_in, geometry_columns};
-use crate::read::Opening;
+use crate::columns::{error_in, geometry_columns};
+use crate::read::OpenContext;
 
 #[derive(Debug)]
-pub(crate) struct Opened {
+pub(crate) struct FileSource {
     source: Arc<dyn Source>,
     details: Vec<(&'static str, String)>,
     recipe: Option<Recipe>,
-    /// What to do with the faults that `source` gives in place of geometry, if it gives any.
-    mending: Option<BadGeometry>,
+    /// The policy for the error markers that `source` holds in place of geometry. `None` if it holds none.
+    bad_geometry: Option<BadGeometry>,
 }
 
-/// The number of rows with a fault, and the first fault.
-fn faults(source: &dyn Source) -> Result<(usize, Option<String>)> {
+/// The number of rows with unreadable geometry, and the first error.
+fn count_errors(source: &dyn Source) -> Result<(usize, Option<String>)> {
     let of_part = |part: Batches| {
-        let (mut count, mut first) = (0, None);
+        let mut count = 0;
+        let mut first = None;
         for batch in part {
             let batch = batch?;
-            for fault in (0..batch.num_rows()).filter_map(|row| fault_of_row(batch.columns(), row)) {
+            for message in (0..batch.num_rows()).filter_map(|row| error_of_row(batch.columns(), row)) {
                 count += 1;
-                first.get_or_insert_with(|| fault.to_owned());
+                first.get_or_insert_with(|| message.to_owned());
             }
         }
         Ok((count, first))
@@ -40,38 +41,41 @@ fn faults(source: &dyn Source) -> Result<(usize, Option<String>)> {
     parts.map(of_part).try_reduce(|| (0, None), |a, b| Ok((a.0 + b.0, a.1.or(b.1))))
 }
 
-fn fault_of_row(geometries: &[ArrayRef], row: usize) -> Option<&str> {
+fn error_of_row(geometries: &[ArrayRef], row: usize) -> Option<&str> {
     let mut values = geometries.iter().filter(|column| column.is_valid(row));
-    values.find_map(|column| fault_in(column.as_binary_view().value(row)))
+    values.find_map(|column| error_in(column.as_binary_view().value(row)))
 }
 
 fn with_nulls(batch: &RecordBatch) -> Result<RecordBatch> {
     let mut columns = batch.columns().to_vec();
     for i in geometry_columns(batch.schema_ref()) {
         let sound =
-            columns[i].as_binary_view().iter().map(|value| value.filter(|value| fault_in(value).is_none()));
+            columns[i].as_binary_view().iter().map(|value| value.filter(|value| error_in(value).is_none()));
         columns[i] = Arc::new(BinaryViewArray::from_iter(sound));
     }
     batch_of(batch.schema_ref(), columns, batch.num_rows())
 }
 
-fn without_faults(batch: &RecordBatch, shown: usize) -> Result<RecordBatch> {
+fn without_bad_rows(batch: &RecordBatch, shown: usize) -> Result<RecordBatch> {
     let geometries = batch.project(&geometry_columns(batch.schema_ref()))?;
-    let is_sound = (0..batch.num_rows()).map(|row| Some(fault_of_row(geometries.columns(), row).is_none()));
+    let is_sound = (0..batch.num_rows()).map(|row| Some(error_of_row(geometries.columns(), row).is_none()));
     Ok(filter_record_batch(&batch.project(&Vec::from_iter(0..shown))?, &BooleanArray::from_iter(is_sound))?)
 }
 
-impl Opened {
-    /// Where faults are let through, it reads all geometry once to count them.
-    pub fn new(source: Arc<dyn Source>, recipe: Option<Recipe>, opening: &Opening) -> Result<Self> {
-        let (schema, mut names) = (source.schema(), HashSet::new());
+impl FileSource {
+    /// Under a lenient policy this reads all geometry once, to count the errors.
+    pub fn new(source: Arc<dyn Source>, recipe: Option<Recipe>, opening: &OpenContext) -> Result<Self> {
+        let schema = source.schema();
+        let mut names = HashSet::new();
         if let Some(second) = schema.fields().iter().find(|field| !names.insert(field.name())) {
-            let (file, name) = (source.name(), second.name());
+            let file = source.name();
+            let name = second.name();
             return Err(Error::Data(format!("{file}: it has two columns called {name}; rename one")));
         }
-        let (policy, mut mending) = (opening.options.bad_geometry, None);
+        let policy = opening.options.bad_geometry;
+        let mut bad_geometry = None;
         if opening.is_lenient()
-            && let (count, Some(first)) = faults(&*source)?
+            && let (count, Some(first)) = count_errors(&*source)?
         {
             let fate = if policy == BadGeometry::Skip { "left out the rows" } else { "took it for NULL" };
             let rows = if count == 1 { "1 row has".to_owned() } else { format!("{count} rows have") };
@@ -79,14 +83,14 @@ impl Opened {
                 .context
                 .warn(&format!("{rows} geometry that cannot be read; {fate}. The first is {first}"));
             opening.note("unreadable", format_args!("{count}; the first is {first}"));
-            mending = Some(policy);
+            bad_geometry = Some(policy);
         }
-        Ok(Self { source, details: opening.notes(), recipe, mending })
+        Ok(Self { source, details: opening.notes(), recipe, bad_geometry })
     }
 }
 
 #[async_trait]
-impl Source for Opened {
+impl Source for FileSource {
     fn name(&self) -> String {
         self.source.name()
     }
@@ -97,7 +101,7 @@ impl Source for Opened {
 
     fn estimate(&self) -> Estimate {
         let mut estimate = self.source.estimate();
-        estimate.exact &= self.mending != Some(BadGeometry::Skip);
+        estimate.exact &= self.bad_geometry != Some(BadGeometry::Skip);
         estimate
     }
 
@@ -106,18 +110,24 @@ impl Source for Opened {
     }
 
     fn read(&self, columns: &[usize]) -> Result<Vec<Batches>> {
-        let Some(policy) = self.mending else {
+        let Some(policy) = self.bad_geometry else {
             return self.source.read(columns);
         };
-        let (mut needed, shown) = (columns.to_vec(), columns.len());
+        let mut needed = columns.to_vec();
+        let shown = columns.len();
         if policy == BadGeometry::Skip {
             needed.extend(geometry_columns(&self.schema()).into_iter().filter(|i| !columns.contains(i)));
         }
-        let mended = move |batch: Result<RecordBatch>| match policy {
-            BadGeometry::Skip => without_faults(&batch?, shown),
+        let cleaned = move |batch: Result<RecordBatch>| match policy {
+            BadGeometry::Skip => without_bad_rows(&batch?, shown),
             _ => with_nulls(&batch?),
         };
-        Ok(self.source.read(&needed)?.into_iter().map(|part| Box::new(part.map(mended)) as Batches).collect())
+        Ok(self
+            .source
+            .read(&needed)?
+            .into_iter()
+            .map(|part| Box::new(part.map(cleaned)) as Batches)
+            .collect())
     }
 
     fn parts(&self) -> &[Part] {
@@ -137,12 +147,12 @@ impl Source for Opened {
             source: self.source.search(column, boxes)?,
             details: Vec::new(),
             recipe: None,
-            mending: self.mending,
+            bad_geometry: self.bad_geometry,
         }))
     }
 
     async fn sample(&self, columns: &[usize], workers: &Workers) -> Result<Estimate> {
-        match self.mending {
+        match self.bad_geometry {
             Some(_) => kelir_core::plugin::sample_of_starts(self, columns, workers).await,
             None => self.source.sample(columns, workers).await,
         }

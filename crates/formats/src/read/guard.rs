@@ -1,4 +1,4 @@
-//! Calls into the Parquet and Arrow libraries, which meet some damage with a panic.
+//! Calls into the `parquet` and `arrow` crates, whose decoders panic on some damaged files.
 
 use std::cell::Cell;
 use std::fmt::Display;
@@ -25,8 +25,8 @@ pub fn is_decoder_panic() -> bool {
     IS_GUARDED.get()
 }
 
-/// What `call` gives, with its panic as the cause of a failure. What it worked on must not be used after one.
-pub(crate) fn guarded<T, E: Display>(call: impl FnOnce() -> Result<T, E>) -> Result<T, String> {
+/// Runs `call`, and returns its panic as an error. After a panic, the state that `call` used must be dropped.
+pub(crate) fn catch_decoder_panic<T, E: Display>(call: impl FnOnce() -> Result<T, E>) -> Result<T, String> {
     let was_guarded = IS_GUARDED.replace(true);
     let outcome = panic::catch_unwind(AssertUnwindSafe(call));
     IS_GUARDED.set(was_guarded);
@@ -41,8 +41,8 @@ pub(crate) fn guarded<T, E: Display>(call: impl FnOnce() -> Result<T, E>) -> Res
     }
 }
 
-/// What `next` gives, up to its first failure.
-pub(crate) fn until_failure<T, E>(
+/// Iterates over the results of `next`, and ends after the first error.
+pub(crate) fn until_error<T, E>(
     mut next: impl FnMut() -> Result<Option<T>, E>,
 ) -> impl Iterator<Item = Result<T, E>> {
     let mut has_ended = false;

@@ -13,8 +13,8 @@ use std::sync::Arc;
 use kelir_core::plugin::Source;
 use kelir_core::{Context, Frame, Result};
 
-pub(crate) use self::context::Opening;
-use self::file_source::Opened;
+pub(crate) use self::context::OpenContext;
+use self::file_source::FileSource;
 pub use self::guard::is_decoder_panic;
 pub(crate) use self::options::encoding_named;
 pub use self::options::{BadGeometry, DateOrder, DecimalMark, ReadOptions};
@@ -27,7 +27,7 @@ use crate::parquet::{ParquetFile, ParquetTable};
 use crate::text::Surveyed;
 use crate::{Format, fgb, folder, geopackage, index, ipc, shapefile};
 
-/// Reads files into a [`Context`], in each [`Format`] that says so. Only `Context` implements it.
+/// Reads files as tables of a [`Context`], in any readable [`Format`]. Only `Context` implements this trait.
 pub trait ReadFiles: crate::sealed::Sealed {
     /// The table in a file, a zip archive, a folder or a glob; at an `https://` or `s3://` address; or on
     /// standard input, as `-`. Its columns are qualified by the name of the file without its extension,
@@ -96,8 +96,9 @@ impl ReadFiles for Context {
         column: Option<&str>,
         node_size: usize,
     ) -> impl Future<Output = Result<PathBuf>> + Send {
-        let (path, column) = (path.as_ref().to_owned(), column.map(str::to_owned));
-        let opening = Opening::new(self, ReadOptions::default());
+        let path = path.as_ref().to_owned();
+        let column = column.map(str::to_owned);
+        let opening = OpenContext::new(self, ReadOptions::default());
         self.workers().run(move || index::write(&path, column.as_deref(), node_size, &opening))
     }
 }
@@ -116,7 +117,7 @@ pub(crate) async fn open(
     path: Option<PathBuf>,
     find: Find,
 ) -> Result<(String, Arc<dyn Source>)> {
-    let mut opening = Opening::new(context, options);
+    let mut opening = OpenContext::new(context, options);
     let opened = context.workers().run(move || {
         let (stem, source) = match find()? {
             Sources::One(location) => (location.stem(), start(&location, &opening)?.finish(&opening)?),
@@ -126,32 +127,32 @@ pub(crate) async fn open(
             }
         };
         let recipe = path.and_then(|path| recipe(&path, &opening));
-        Ok((stem, Arc::new(Opened::new(source, recipe, &opening)?) as _))
+        Ok((stem, Arc::new(FileSource::new(source, recipe, &opening)?) as _))
     });
     opened.await
 }
 
-/// A file as far as it can be opened without the others of its table.
-pub(crate) enum Started {
+/// A file that is opened as far as possible without the other files of its table.
+pub(crate) enum PendingTable {
     Parquet(Box<ParquetFile>),
-    /// The types of its columns are still open.
+    /// The column types are not yet decided, since they must fit all files of the table.
     Text(Box<dyn Surveyed>),
     Ready(Arc<dyn Source>),
 }
 
-impl Started {
-    pub fn finish(self, opening: &Opening) -> Result<Arc<dyn Source>> {
+impl PendingTable {
+    pub fn finish(self, opening: &OpenContext) -> Result<Arc<dyn Source>> {
         match self {
-            Started::Parquet(file) => {
+            PendingTable::Parquet(file) => {
                 Ok(Arc::new(ParquetTable::new(file.input.clone().name(), vec![*file])?))
             }
-            Started::Text(survey) => survey.finish(opening),
-            Started::Ready(source) => Ok(source),
+            PendingTable::Text(survey) => survey.finish(opening),
+            PendingTable::Ready(source) => Ok(source),
         }
     }
 }
 
-pub(crate) fn start(location: &Location, opening: &Opening) -> Result<Started> {
+pub(crate) fn start(location: &Location, opening: &OpenContext) -> Result<PendingTable> {
     let input = location.open(opening)?;
     let head = input.read(0..64)?;
     if let Some(member) = location.member_to_read(&input, &head, opening)? {
@@ -164,36 +165,42 @@ pub(crate) fn start(location: &Location, opening: &Opening) -> Result<Started> {
     start_plain(location, input, &head, opening)
 }
 
-fn format_of(input: &Input, head: &[u8], opening: &Opening) -> Result<Format> {
+fn format_of(input: &Input, head: &[u8], opening: &OpenContext) -> Result<Format> {
     if let Some(format) = opening.options.format {
-        return format.as_read().ok_or_else(|| input.fault(format!("Kelir does not read {}", format.name())));
+        return format.as_read().ok_or_else(|| input.error(format!("Kelir does not read {}", format.name())));
     }
-    let (named, marked) = (Format::of_source(input.name()), Format::of_contents(head));
+    let named = Format::of_source(input.name());
+    let marked = Format::of_contents(head);
     let has_no_extension =
         crate::format::extension_of(crate::format::without_compression(input.name())).is_empty();
     let is_text = !head.contains(&0) || encoding_rs::Encoding::for_bom(head).is_some();
     let binary = marked.filter(|format| *format != Format::GeoJson);
     binary.or(named).or(marked).or((has_no_extension && is_text).then_some(Format::Csv)).ok_or_else(|| {
-        input.fault(
+        input.error(
             "it is in no format that Kelir reads (.parquet, .arrow, .geojson, .csv, .wkt, .shp, .gpkg, .fgb); \
              if it is, give the read option format",
         )
     })
 }
 
-fn start_plain(location: &Location, input: Input, head: &[u8], opening: &Opening) -> Result<Started> {
+fn start_plain(
+    location: &Location,
+    input: Input,
+    head: &[u8],
+    opening: &OpenContext,
+) -> Result<PendingTable> {
     let format = format_of(&input, head, opening)?;
     opening.note("format", format.name());
     Ok(match format {
-        Format::Parquet => Started::Parquet(Box::new(match input.path() {
+        Format::Parquet => PendingTable::Parquet(Box::new(match input.path() {
             Some(path) => ParquetFile::open_with_index(&path, input, opening)?,
             None => ParquetFile::open(input, opening)?,
         })),
-        Format::Arrow => Started::Ready(Arc::new(ipc::open(input, opening)?)),
-        Format::Shapefile => Started::Ready(Arc::new(shapefile::open(location, input, opening)?)),
-        Format::GeoPackage => Started::Ready(Arc::new(geopackage::open(input, opening)?)),
-        Format::FlatGeobuf => Started::Ready(Arc::new(fgb::open(input, opening)?)),
-        Format::GeoJson => Started::Text(Box::new(GeoJsonSurvey::of(input, opening)?)),
-        _ => Started::Text(Box::new(CsvSurvey::of(input, format == Format::Wkt, opening)?)),
+        Format::Arrow => PendingTable::Ready(Arc::new(ipc::open(input, opening)?)),
+        Format::Shapefile => PendingTable::Ready(Arc::new(shapefile::open(location, input, opening)?)),
+        Format::GeoPackage => PendingTable::Ready(Arc::new(geopackage::open(input, opening)?)),
+        Format::FlatGeobuf => PendingTable::Ready(Arc::new(fgb::open(input, opening)?)),
+        Format::GeoJson => PendingTable::Text(Box::new(GeoJsonSurvey::of(input, opening)?)),
+        _ => PendingTable::Text(Box::new(CsvSurvey::of(input, format == Format::Wkt, opening)?)),
     })
 }

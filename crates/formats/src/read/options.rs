@@ -1,4 +1,4 @@
-//! What a user can say in place of each guess about a file.
+//! The read options, each of which overrides a guess about a file.
 
 use encoding_rs::Encoding;
 use kelir_core::plugin::did_you_mean;
@@ -14,9 +14,9 @@ pub enum BadGeometry {
     /// The query fails, and names the row and the cause.
     #[default]
     Error,
-    /// It is NULL, and a warning gives the count.
+    /// The geometry is NULL, and a warning gives the count.
     Null,
-    /// Its row is left out, and a warning gives the count.
+    /// The row is left out, and a warning gives the count.
     Skip,
 }
 
@@ -30,7 +30,7 @@ pub enum DateOrder {
     MonthFirst,
 }
 
-/// What comes before the fraction of a number. The other mark parts thousands.
+/// The character before the fraction of a number. The other of the two separates thousands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum DecimalMark {
@@ -41,6 +41,17 @@ pub enum DecimalMark {
 }
 
 /// Overrides what Kelir would guess. A format ignores the options that it has no use for.
+///
+/// ```
+/// use kelir_core::{Context, Wait};
+/// use kelir_formats::{DateOrder, ReadFiles, ReadOptions};
+///
+/// let options = ReadOptions::default().with_xy("east", "north").with_date_order(DateOrder::DayFirst);
+/// let csv = "day,east,north\n01/02/2024,2600000,1200000";
+/// let visits = Context::new().read_bytes_with("visits.csv", csv, options).wait()?;
+/// assert_eq!(visits.schema()?.field(3).name(), "geom");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct ReadOptions {
     pub(crate) format: Option<Format>,
@@ -83,7 +94,7 @@ fn owned(names: &[&str]) -> Vec<String> {
     names.iter().map(|name| (*name).to_owned()).collect()
 }
 
-/// By its label on the web, or by the number of its code page.
+/// Looks up an encoding by its WHATWG label or by the number of its code page.
 pub(crate) fn encoding_named(label: &str) -> Option<&'static Encoding> {
     let label = label.trim().to_ascii_lowercase();
     let number =
@@ -131,7 +142,7 @@ impl ReadOptions {
         Self { encoding: Some(label.to_owned()), ..self }
     }
 
-    /// The character between the cells of a CSV file.
+    /// The character between the fields of a CSV file.
     pub fn with_separator(self, separator: char) -> Self {
         Self { separator: Some(separator), ..self }
     }
@@ -141,17 +152,17 @@ impl ReadOptions {
         Self { quotes: Some(has_quotes), ..self }
     }
 
-    /// The line of a CSV file that has the names, counted from 1; or that there is none.
+    /// The line of a CSV file that holds the column names, counted from 1. `None` if there is no header.
     pub fn with_header(self, line: Option<usize>) -> Self {
         Self { header: Some(line), ..self }
     }
 
-    /// Leaves out so many rows below the header, such as one of units.
+    /// Skips this many rows below the header, such as a row of units.
     pub fn with_skip(self, rows: usize) -> Self {
         Self { skip: rows, ..self }
     }
 
-    /// Leaves out so many lines at the end of a CSV file, such as one of totals. Blank ones do not count.
+    /// Skips this many lines at the end of a CSV file, such as a line of totals. Blank lines do not count.
     pub fn with_footer(self, lines: usize) -> Self {
         Self { footer: lines, ..self }
     }
@@ -228,7 +239,7 @@ impl ReadOptions {
     }
 
     /// The names and values from which [`ReadOptions::with`] makes the same options, if it can.
-    pub(crate) fn spelt_out(&self) -> Option<Vec<(String, String)>> {
+    pub(crate) fn to_pairs(&self) -> Option<Vec<(String, String)>> {
         let or_none =
             |value: Option<String>| value.filter(|value| !value.is_empty()).unwrap_or_else(|| "none".into());
         let values = [
@@ -253,10 +264,10 @@ impl ReadOptions {
             .zip(values)
             .filter_map(|((name, _), value)| Some(((*name).to_owned(), value?)))
             .collect();
-        (Self::of_pairs(&pairs).ok()? == *self).then_some(pairs)
+        (Self::from_pairs(&pairs).ok()? == *self).then_some(pairs)
     }
 
-    pub(crate) fn of_pairs(pairs: &[(String, String)]) -> Result<Self> {
+    pub(crate) fn from_pairs(pairs: &[(String, String)]) -> Result<Self> {
         pairs.iter().try_fold(Self::default(), |options, (name, value)| options.with(name, value))
     }
 

@@ -7,11 +7,11 @@ use kelir_core::plugin::{Recipe, Source};
 use kelir_core::{Context, Result};
 
 use crate::input::Sources;
-use crate::read::Opening;
+use crate::read::OpenContext;
 use crate::{Format, ReadOptions};
 
 /// The recipe of Parquet or CSV on disk or in a bucket. An `https://` address may hold a signature.
-pub(crate) fn recipe(path: &Path, opening: &Opening) -> Option<Recipe> {
+pub(crate) fn recipe(path: &Path, opening: &OpenContext) -> Option<Recipe> {
     let is_splittable =
         |name: &str| [Format::Parquet, Format::Csv].iter().any(|format| format.name() == name);
     let text = path.to_str()?;
@@ -20,15 +20,19 @@ pub(crate) fn recipe(path: &Path, opening: &Opening) -> Option<Recipe> {
         || path.starts_with("/dev")
         || path.metadata().is_ok_and(|it| !it.is_file() && !it.is_dir());
     let location = match text.split_once("://") {
-        Some((scheme, _)) => scheme.eq_ignore_ascii_case("s3").then(|| text.to_owned())?,
-        None => std::path::absolute(path).ok().filter(|_| !is_own)?.to_str()?.to_owned(),
+        Some((scheme, _)) if scheme.eq_ignore_ascii_case("s3") => text.to_owned(),
+        None if !is_own => std::path::absolute(path).ok()?.to_str()?.to_owned(),
+        _ => return None,
     };
     let formats_fit = opening.notes().iter().all(|(label, name)| *label != "format" || is_splittable(name));
-    Some(Recipe::new(location, opening.options.spelt_out().filter(|_| formats_fit)?))
+    if !formats_fit {
+        return None;
+    }
+    Some(Recipe::new(location, opening.options.to_pairs()?))
 }
 
 /// The source of a [`Source::recipe`].
 pub async fn reopen(context: Context, recipe: Recipe) -> Result<Arc<dyn Source>> {
     let find = Box::new(move || Sources::at(Path::new(&recipe.location)));
-    Ok(crate::read::open(&context, ReadOptions::of_pairs(&recipe.options)?, None, find).await?.1)
+    Ok(crate::read::open(&context, ReadOptions::from_pairs(&recipe.options)?, None, find).await?.1)
 }

@@ -1,4 +1,4 @@
-//! The source of each format that only has to say how one of its parts is read.
+//! A generic source, for which a format only has to say how one part is read.
 
 use std::fmt::Debug;
 use std::sync::Arc;
@@ -11,29 +11,29 @@ use kelir_geometry::Bounds;
 
 use crate::columns::windows;
 
-/// With more rows than this, or than a quarter of the table, a scan is quicker than picking them.
-const MOST_PICKED: usize = 50_000;
+/// If an index finds more rows than this, or than a quarter of the table, a scan is faster.
+const MAX_SEARCHED_ROWS: usize = 50_000;
 
 /// The columns of one batch after another, each with its number of rows.
-pub(crate) type Pieces = Box<dyn Iterator<Item = Result<(Vec<ArrayRef>, usize)>> + Send>;
+pub(crate) type ColumnBatches = Box<dyn Iterator<Item = Result<(Vec<ArrayRef>, usize)>> + Send>;
 
 /// Parts, each with its number of rows.
-type Counted<P> = Vec<(P, usize)>;
+type SizedParts<P> = Vec<(P, usize)>;
 
 pub(crate) trait PartReader: Debug + Send + Sync + 'static {
-    /// Which rows are meant.
+    /// Identifies the rows of one part, such as a range of bytes.
     type Part: Debug + Clone + Send + Sync + 'static;
 
-    /// Runs on a worker.
-    fn read(self: Arc<Self>, part: Self::Part, columns: Arc<[usize]>) -> Result<Pieces>;
+    /// Reads the `columns` of one part. Runs on a worker.
+    fn read(self: Arc<Self>, part: Self::Part, columns: Arc<[usize]>) -> Result<ColumnBatches>;
 
     /// The column on which the file has a spatial index.
     fn indexed_column(&self) -> Option<usize> {
         None
     }
 
-    /// Parts that hold all rows in `windows`. `None` if those are more than `most`.
-    fn search(&self, _windows: &[Bounds], _most: usize) -> Result<Option<Counted<Self::Part>>> {
+    /// Parts that hold all rows in `windows`. `None` if those are more than `max`.
+    fn search(&self, _windows: &[Bounds], _max: usize) -> Result<Option<SizedParts<Self::Part>>> {
         Ok(None)
     }
 }
@@ -54,7 +54,7 @@ impl<R: PartReader> Table<R> {
         schema: SchemaRef,
         estimate: Estimate,
         reader: Arc<R>,
-        parts: Counted<R::Part>,
+        parts: SizedParts<R::Part>,
     ) -> Self {
         let described = |rows: usize| Part::new(rows as f64, vec![Vec::new(); schema.fields().len()]);
         let (own_parts, parts) = parts.into_iter().map(|(own, rows)| (own, described(rows))).unzip();
@@ -80,10 +80,13 @@ impl<R: PartReader> Source for Table<R> {
     }
 
     fn read(&self, columns: &[usize]) -> Result<Vec<Batches>> {
-        let (schema, columns) = (Arc::new(self.schema.project(columns)?), Arc::<[usize]>::from(columns));
+        let schema = Arc::new(self.schema.project(columns)?);
+        let columns = Arc::<[usize]>::from(columns);
         let part = |part: &R::Part| {
-            let (reader, part, schema, columns) =
-                (self.reader.clone(), part.clone(), schema.clone(), columns.clone());
+            let reader = self.reader.clone();
+            let part = part.clone();
+            let schema = schema.clone();
+            let columns = columns.clone();
             lazily(move || {
                 let pieces = reader.read(part, columns)?;
                 Ok(Box::new(
@@ -99,10 +102,14 @@ impl<R: PartReader> Source for Table<R> {
         self.reader.indexed_column() == Some(column)
     }
 
-    /// An index that cannot be read is no help, and the scan that follows does not need it.
+    /// An index that cannot be read gives `None`, and the caller falls back to a scan.
     fn search(&self, column: usize, boxes: &[Vec<Range>]) -> Option<Arc<dyn Source>> {
-        let windows = windows(boxes).filter(|_| self.has_index(column))?;
-        let parts = self.reader.search(&windows, MOST_PICKED.min(self.estimate.rows as usize / 4)).ok()??;
+        if !self.has_index(column) {
+            return None;
+        }
+        let windows = windows(boxes)?;
+        let parts =
+            self.reader.search(&windows, MAX_SEARCHED_ROWS.min(self.estimate.rows as usize / 4)).ok()??;
         let estimate = self.estimate.with_rows(parts.iter().map(|(_, rows)| *rows as f64).sum());
         Some(Arc::new(Self::new(&self.name, self.schema.clone(), estimate, self.reader.clone(), parts)))
     }

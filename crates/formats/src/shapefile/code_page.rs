@@ -6,7 +6,7 @@ use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
 
 use crate::read::encoding_named;
 
-/// The upper halves of the two DOS code pages that are still met, and that the web never had.
+/// The upper halves of the two DOS code pages that are still in use and that `encoding_rs` lacks.
 const DOS: [(u16, &str); 2] = [
     (
         437,
@@ -37,7 +37,7 @@ impl CodePage {
         dos.or_else(|| encoding_named(label).map(Self::Web))
     }
 
-    /// By the header's byte for the language driver. Those for "the system's own" say nothing.
+    /// The code page for the header's language driver byte. A byte that means "the system default" gives `None`.
     pub fn of_driver(driver: u8) -> Option<Self> {
         let number = match driver {
             0x01 | 0x09 | 0x0b | 0x0d | 0x0f | 0x11 | 0x15 | 0x18 | 0x19 | 0x1b => 437,

@@ -9,10 +9,10 @@ use kelir_core::Result;
 
 use super::code_page::CodePage;
 use crate::DateOrder;
-use crate::columns::Names;
-use crate::input::{Input, Window};
-use crate::read::Opening;
-use crate::text::{Reading, fits_float, float, integer_fits_float};
+use crate::columns::UniqueNames;
+use crate::input::{BufferedInput, Input};
+use crate::read::OpenContext;
+use crate::text::{CellType, fits_float, float, integer_fits_float};
 
 const DESCRIPTOR_BYTES: usize = 32;
 
@@ -25,7 +25,7 @@ enum Kind {
     Digits,
     Logical,
     Date,
-    /// FoxPro's, in binary.
+    /// A binary number, as FoxPro writes it.
     Long,
     Double,
 }
@@ -34,7 +34,7 @@ enum Kind {
 struct Column {
     name: String,
     kind: Kind,
-    /// Within a row.
+    /// The position within a row.
     bytes: Range<usize>,
 }
 
@@ -78,16 +78,14 @@ fn is_whole(value: &[u8]) -> bool {
 }
 
 impl Dbf {
-    pub fn open(input: Input, cpg: Option<Input>, opening: &Opening) -> Result<Self> {
-        let mut window = Window::new(input.clone(), Window::SHORT);
+    pub fn open(input: Input, cpg: Option<Input>, opening: &OpenContext) -> Result<Self> {
+        let mut window = BufferedInput::new(input.clone(), BufferedInput::SHORT);
         let head: [u8; DESCRIPTOR_BYTES] = window.array(0)?;
         let rows = u32::from_le_bytes([head[4], head[5], head[6], head[7]]) as usize;
-        let (start, row_bytes) = (
-            u64::from(u16::from_le_bytes([head[8], head[9]])),
-            usize::from(u16::from_le_bytes([head[10], head[11]])),
-        );
+        let start = u64::from(u16::from_le_bytes([head[8], head[9]]));
+        let row_bytes = usize::from(u16::from_le_bytes([head[10], head[11]]));
         if start + (rows * row_bytes) as u64 > input.len() || (row_bytes == 0 && rows > 0) {
-            return Err(input.fault(format!("it is too short for the {rows} rows that its header counts")));
+            return Err(input.error(format!("it is too short for the {rows} rows that its header counts")));
         }
         let header = window.get(0, start)?;
         let descriptors = header
@@ -96,10 +94,13 @@ impl Dbf {
             .iter()
             .skip(1)
             .take_while(|descriptor| descriptor[0] != b'\r');
-        let (mut columns, mut names, mut end) = (Vec::new(), Vec::new(), 1);
+        let mut columns = Vec::new();
+        let mut names = Vec::new();
+        let mut end = 1;
         for descriptor in descriptors {
-            let (name, width, decimals) =
-                (until_zero(&descriptor[..11]).trim_ascii(), usize::from(descriptor[16]), descriptor[17]);
+            let name = until_zero(&descriptor[..11]).trim_ascii();
+            let width = usize::from(descriptor[16]);
+            let decimals = descriptor[17];
             let bytes = end..end + width;
             end = bytes.end;
             let kind = match (descriptor[11], width) {
@@ -116,7 +117,8 @@ impl Dbf {
                 (b'L', _) => Kind::Logical,
                 (b'D', _) => Kind::Date,
                 (other, _) => {
-                    let (name, other) = (String::from_utf8_lossy(name), other.escape_ascii());
+                    let name = String::from_utf8_lossy(name);
+                    let other = other.escape_ascii();
                     opening.warn(
                         input.name(),
                         format_args!(
@@ -130,14 +132,14 @@ impl Dbf {
             columns.push(Column { name: String::new(), kind, bytes });
         }
         if end > row_bytes.max(1) {
-            return Err(input.fault("its header is damaged: the columns are wider than a row"));
+            return Err(input.error("its header is damaged: the columns are wider than a row"));
         }
         let mut dbf =
             Self { input, start, row_bytes, rows, deleted: Vec::new(), columns, code_page: CodePage::UTF_8 };
         let is_utf8 = dbf.survey()? && names.iter().all(|name| CodePage::UTF_8.decode(name).is_some());
         dbf.code_page = dbf.choose_code_page(cpg, head[29], is_utf8, opening)?;
         opening.note("encoding", dbf.code_page.name());
-        let mut taken = Names::beside(["geom"]);
+        let mut taken = UniqueNames::beside(["geom"]);
         for (column, name) in dbf.columns.iter_mut().zip(names) {
             column.name =
                 taken.unique(&dbf.code_page.decode(name).unwrap_or_else(|| String::from_utf8_lossy(name)));
@@ -147,7 +149,8 @@ impl Dbf {
 
     /// Finds the deleted rows, and the columns of numbers that need another type. True if all text is UTF-8.
     fn survey(&mut self) -> Result<bool> {
-        let (mut window, mut is_utf8) = (self.input.reader(), true);
+        let mut window = self.input.reader();
+        let mut is_utf8 = true;
         let mut fit_floats = vec![true; self.columns.len()];
         for number in 0..self.rows {
             let row = window.get(self.start + (number * self.row_bytes) as u64, self.row_bytes as u64)?;
@@ -191,11 +194,11 @@ impl Dbf {
         cpg: Option<Input>,
         driver: u8,
         is_utf8: bool,
-        opening: &Opening,
+        opening: &OpenContext,
     ) -> Result<CodePage> {
         if let Some(label) = &opening.options.encoding {
             return CodePage::named(label)
-                .ok_or_else(|| self.input.fault(format!("there is no encoding {label}")));
+                .ok_or_else(|| self.input.error(format!("there is no encoding {label}")));
         }
         let label = cpg.map(|cpg| cpg.read(0..64)).transpose()?;
         let stated = label.and_then(|label| {
@@ -226,7 +229,7 @@ impl Dbf {
 
     /// The bytes of some rows.
     pub fn read(&self, rows: &Range<usize>) -> Result<bytes::Bytes> {
-        Window::new(self.input.clone(), 0)
+        BufferedInput::new(self.input.clone(), 0)
             .get(self.start + (rows.start * self.row_bytes) as u64, (rows.len() * self.row_bytes) as u64)
     }
 
@@ -251,8 +254,8 @@ impl Dbf {
             Kind::Date => {
                 let dashed = cells
                     .read(|value| Some([value.get(..4)?, value.get(4..6)?, value.get(6..)?].join(&b'-')))?;
-                let dates = Reading::Date(DateOrder::DayFirst).column(dashed.iter().map(Option::as_deref));
-                dates.map_err(|(at, cause)| cells.fault(numbers[at], &cause))?
+                let dates = CellType::Date(DateOrder::DayFirst).column(dashed.iter().map(Option::as_deref));
+                dates.map_err(|(at, cause)| cells.error(numbers[at], &cause))?
             }
         })
     }
@@ -267,8 +270,8 @@ struct Cells<'a> {
 }
 
 impl<'a> Cells<'a> {
-    fn fault(&self, number: usize, cause: &str) -> kelir_core::Error {
-        self.dbf.input.fault_at(format_args!("row {}, column {}", number + 1, self.column.name), cause)
+    fn error(&self, number: usize, cause: &str) -> kelir_core::Error {
+        self.dbf.input.error_at(format_args!("row {}, column {}", number + 1, self.column.name), cause)
     }
 
     fn read<T>(&self, parse: impl Fn(&'a [u8]) -> Option<T>) -> Result<Vec<Option<T>>> {
@@ -283,7 +286,7 @@ impl<'a> Cells<'a> {
         };
         let parsed = |&number: &usize| {
             let value = self.column.value(&self.block[(number - self.first) * self.dbf.row_bytes..]);
-            value.map(|value| parse(value).ok_or_else(|| self.fault(number, &misfit(value)))).transpose()
+            value.map(|value| parse(value).ok_or_else(|| self.error(number, &misfit(value)))).transpose()
         };
         self.numbers.iter().map(parsed).collect()
     }

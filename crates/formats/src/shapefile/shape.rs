@@ -30,15 +30,15 @@ impl<'a> Fields<'a> {
         Ok(self.integers(1)?[0])
     }
 
-    /// So many floats, after `skipped` others that give their range.
+    /// Reads a run of floats, after `skipped` others that give their range.
     fn floats(&mut self, skipped: usize, count: usize) -> Result<Vec<f64>, String> {
         self.take::<8>(skipped)?;
         Ok(self.take(count)?.iter().copied().map(f64::from_le_bytes).collect())
     }
 
     fn vertices(&mut self, code: u32, count: usize) -> Result<(Path, Dims), String> {
-        let (has_z, range) =
-            (code / 10 == 1 || code == MULTIPATCH, if matches!(code, 11 | 21) { 0 } else { 2 });
+        let has_z = code / 10 == 1 || code == MULTIPATCH;
+        let range = if matches!(code, 11 | 21) { 0 } else { 2 };
         let flat = self.floats(0, count.saturating_mul(2))?;
         let z = if has_z { self.floats(range, count)? } else { Vec::new() };
         // Measures may be left out.
@@ -81,9 +81,10 @@ pub(super) fn read(record: &[u8]) -> Result<Option<Geometry>, String> {
 
 fn with_parts(mut fields: Fields<'_>, code: u32) -> Result<(Body, Dims), String> {
     fields.take::<8>(4)?;
-    let (parts, count) = (fields.integer()?, fields.integer()?);
-    let (starts, kinds) =
-        (fields.integers(parts)?, fields.integers(if code == MULTIPATCH { parts } else { 0 })?);
+    let parts = fields.integer()?;
+    let count = fields.integer()?;
+    let starts = fields.integers(parts)?;
+    let kinds = fields.integers(if code == MULTIPATCH { parts } else { 0 })?;
     let (vertices, dims) = fields.vertices(code, count)?;
     let ends = starts.iter().skip(1).chain([&count]);
     let paths = starts.iter().zip(ends).map(|(start, end)| vertices.get(*start..*end).map(<[_]>::to_vec));
@@ -105,7 +106,8 @@ fn with_parts(mut fields: Fields<'_>, code: u32) -> Result<(Body, Dims), String>
 /// The surfaces of a multipatch. Its kinds of part are a strip and a fan of triangles, an outer and an
 /// inner ring, and a first and a further ring.
 fn patches(paths: Vec<Path>, kinds: &[usize]) -> Vec<Vec<Path>> {
-    let (mut all, mut follows_first): (Vec<Vec<Path>>, _) = (Vec::new(), false);
+    let mut all: Vec<Vec<Path>> = Vec::new();
+    let mut follows_first = false;
     for (path, &kind) in paths.into_iter().zip(kinds) {
         let triangle = |i: usize| {
             let first = path[if kind == 0 { i - 2 } else { 0 }];

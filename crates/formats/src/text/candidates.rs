@@ -1,11 +1,11 @@
-//! Which types all values of a column fit.
+//! Type inference: the types that all values of a column fit.
 
 use super::date::instant;
-use super::number::{MIN_LONG_DIGITS, fits_float, integer, respelt};
+use super::number::{MIN_LONG_DIGITS, fits_float, integer, normalized};
 use crate::{DateOrder, DecimalMark};
 
 pub(super) const BOOLEAN: u16 = 1;
-/// A number, and a whole one, where the point is the decimal mark.
+/// Fits a number if the decimal mark is a point. The `_WHOLE` flags are for integers.
 pub(super) const POINT: u16 = 1 << 1;
 pub(super) const POINT_WHOLE: u16 = 1 << 2;
 pub(super) const COMMA: u16 = 1 << 3;
@@ -38,19 +38,19 @@ const SAW_MEASUREMENT: u16 = 1 << 12;
 
 /// The types that every cell of a column so far fits.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Fit {
+pub(crate) struct TypeCandidates {
     pub(super) types: u16,
     pub(super) seen: u16,
 }
 
-impl Fit {
-    pub const ANY: Fit = Fit { types: u16::MAX, seen: 0 };
+impl TypeCandidates {
+    pub const ANY: TypeCandidates = TypeCandidates { types: u16::MAX, seen: 0 };
     /// For text that a program wrote, which has no decimal commas.
-    pub const PLAIN: Fit = Fit { types: !(COMMA | COMMA_WHOLE), seen: 0 };
-    pub const TEXT: Fit = Fit { types: 0, seen: 0 };
+    pub const PLAIN: TypeCandidates = TypeCandidates { types: !(COMMA | COMMA_WHOLE), seen: 0 };
+    pub const TEXT: TypeCandidates = TypeCandidates { types: 0, seen: 0 };
 
-    pub fn merge(&mut self, other: Fit) {
-        *self = Fit { types: self.types & other.types, seen: self.seen | other.seen };
+    pub fn merge(&mut self, other: TypeCandidates) {
+        *self = TypeCandidates { types: self.types & other.types, seen: self.seen | other.seen };
     }
 
     pub fn has_values(&self) -> bool {
@@ -89,7 +89,7 @@ impl Fit {
             self.merge(
                 plain_number(cell)
                     .or_else(|| time(cell))
-                    .or_else(|| spelt_number(cell))
+                    .or_else(|| formatted_number(cell))
                     .unwrap_or_else(|| word(cell)),
             );
         }
@@ -111,7 +111,7 @@ impl Fit {
 
 /// Nearly all numbers are digits with at most a point that cannot part thousands.
 #[inline]
-fn plain_number(cell: &[u8]) -> Option<Fit> {
+fn plain_number(cell: &[u8]) -> Option<TypeCandidates> {
     let unsigned = cell.strip_prefix(b"-").unwrap_or(cell);
     let (whole, rest) = unsigned.split_at(unsigned.iter().take_while(|byte| byte.is_ascii_digit()).count());
     let mut seen = SAW_DIGITS | if whole.len() > 3 { SAW_THOUSANDS } else { 0 };
@@ -122,13 +122,13 @@ fn plain_number(cell: &[u8]) -> Option<Fit> {
         _ if whole.is_empty() || (whole.len() > 1 && whole[0] == b'0') => None,
         // An identifier that is too long for an integer would lose digits as a float.
         [] => Some(if whole.len() > 18 && integer(cell).is_none() {
-            Fit::TEXT
+            TypeCandidates::TEXT
         } else {
-            Fit { types: NUMBERS, seen }
+            TypeCandidates { types: NUMBERS, seen }
         }),
         [b'.', fraction @ ..] if fraction.iter().all(u8::is_ascii_digit) => {
             let may_be_thousands = fraction.len() == 3 && whole.len() <= 3 && whole != b"0";
-            Some(Fit {
+            Some(TypeCandidates {
                 types: if may_be_thousands { POINT | COMMA | COMMA_WHOLE } else { POINT },
                 seen: seen | SAW_POINT,
             })
@@ -137,12 +137,12 @@ fn plain_number(cell: &[u8]) -> Option<Fit> {
     }
 }
 
-fn spelt_number(cell: &[u8]) -> Option<Fit> {
-    let mut fit = Fit { types: 0, seen: SAW_DIGITS };
+fn formatted_number(cell: &[u8]) -> Option<TypeCandidates> {
+    let mut fit = TypeCandidates { types: 0, seen: SAW_DIGITS };
     for (mark, any, whole) in
         [(DecimalMark::Point, POINT, POINT_WHOLE), (DecimalMark::Comma, COMMA, COMMA_WHOLE)]
     {
-        let Some(number) = respelt(cell, mark) else { continue };
+        let Some(number) = normalized(cell, mark) else { continue };
         fit.types |= if integer(number.as_bytes()).is_some() { any | whole } else { any };
         fit.seen |= exponent_kind(&number);
         if !fits_float(number.as_bytes()) {
@@ -168,13 +168,14 @@ fn exponent_kind(number: &str) -> u16 {
     if is_shortest_form { 0 } else { SAW_CODE }
 }
 
-fn time(cell: &[u8]) -> Option<Fit> {
+fn time(cell: &[u8]) -> Option<TypeCandidates> {
     let day_first = instant(cell, DateOrder::DayFirst);
     let has_year_first = cell.get(..4).is_some_and(|year| year.iter().all(u8::is_ascii_digit));
     let month_first = if has_year_first { day_first } else { instant(cell, DateOrder::MonthFirst) };
-    let (found, bit) = (day_first.or(month_first)?, |holds: bool, bit: u16| if holds { bit } else { 0 });
+    let found = day_first.or(month_first)?;
+    let bit = |holds: bool, bit: u16| if holds { bit } else { 0 };
     let swappable = if cell[..3].contains(&b'.') { SAW_SWAPPABLE_POINTS } else { SAW_SWAPPABLE };
-    Some(Fit {
+    Some(TypeCandidates {
         types: bit(day_first.is_some(), DAY_FIRST) | bit(month_first.is_some(), MONTH_FIRST),
         seen: bit(found.has_time, SAW_TIME)
             | bit(found.has_offset, SAW_OFFSET)
@@ -183,7 +184,7 @@ fn time(cell: &[u8]) -> Option<Fit> {
     })
 }
 
-fn word(cell: &[u8]) -> Fit {
+fn word(cell: &[u8]) -> TypeCandidates {
     let is_not_finite =
         || cell.len() <= 9 && fast_float2::parse(cell).is_ok_and(|value: f64| !value.is_finite());
     let types = match boolean(cell) {
@@ -191,7 +192,7 @@ fn word(cell: &[u8]) -> Fit {
         None if is_not_finite() => POINT | COMMA,
         None => 0,
     };
-    Fit { types, seen: 0 }
+    TypeCandidates { types, seen: 0 }
 }
 
 pub(super) fn boolean(cell: &[u8]) -> Option<bool> {

@@ -33,8 +33,9 @@ fn iso(date: &str, time: &str) -> Option<Instant> {
 /// `20:05:00` for `8:05 PM`.
 fn clock(time: &str) -> Option<String> {
     let (hour, rest) = time.split_once(':')?;
-    let (hour, minute, rest): (u8, _, _) =
-        (hour.parse().ok()?, rest.get(..2)?, rest.get(2..)?.to_ascii_uppercase());
+    let hour: u8 = hour.parse().ok()?;
+    let minute = rest.get(..2)?;
+    let rest = rest.get(2..)?.to_ascii_uppercase();
     let (hour, rest) = match (rest.strip_suffix("AM"), rest.strip_suffix("PM")) {
         (Some(rest), _) if (1..=12).contains(&hour) => (hour % 12, rest),
         (_, Some(rest)) if (1..=12).contains(&hour) => (hour % 12 + 12, rest),
@@ -68,8 +69,9 @@ pub(super) fn instant(cell: &[u8], order: DateOrder) -> Option<Instant> {
         _ => {}
     }
     let mut rest = text;
-    let ((first, mark), (second, next_mark), (third, last_mark)) =
-        (field(&mut rest), field(&mut rest), field(&mut rest));
+    let (first, mark) = field(&mut rest);
+    let (second, next_mark) = field(&mut rest);
+    let (third, last_mark) = field(&mut rest);
     let named = |word: &str| Some(word.parse::<Month>().ok()?.number_from_month());
     let is_regular = mark == next_mark && matches!(mark, "/" | "." | "-");
     let (year, month, day) = match (named(first), named(second)) {

@@ -5,9 +5,8 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use kelir_core::Result;
 
 use super::line_at;
-use crate::input::{Input, Window};
-use crate::read::Opening;
-use crate::read::encoding_named;
+use crate::input::{BufferedInput, Input};
+use crate::read::{OpenContext, encoding_named};
 
 /// Where the text starts, after any byte order mark.
 pub(crate) fn text_start(input: &Input) -> Result<u64> {
@@ -20,7 +19,7 @@ pub(crate) fn text_start(input: &Input) -> Result<u64> {
 /// is taken for Windows-1252, which is what spreadsheets save.
 pub(crate) fn in_utf8<T>(
     input: Input,
-    opening: &Opening,
+    opening: &OpenContext,
     survey: impl Fn(&Input) -> Result<Option<T>>,
 ) -> Result<T> {
     let input = input.downloaded(opening)?;
@@ -28,11 +27,11 @@ pub(crate) fn in_utf8<T>(
     let stated = match (Encoding::for_bom(&head), &opening.options.encoding) {
         (Some((marked, _)), _) => Some(marked),
         (None, Some(label)) => {
-            Some(encoding_named(label).ok_or_else(|| input.fault(format!("there is no encoding {label}")))?)
+            Some(encoding_named(label).ok_or_else(|| input.error(format!("there is no encoding {label}")))?)
         }
         // Zero bytes are valid UTF-8, so UTF-16 would otherwise be read as garbage.
         (None, None) if head.contains(&0) => {
-            return Err(input.fault(
+            return Err(input.error(
                 "it starts with zero bytes; if it is UTF-16, give the read option encoding=utf-16le or =utf-16be",
             ));
         }
@@ -58,17 +57,17 @@ pub(crate) fn in_utf8<T>(
             opening.warn(input.name(), format_args!("{cause}, or a replacement character, on line {line}"));
         } else {
             let advice = "save it again, or give the read option encoding";
-            return Err(input.fault_at(format_args!("line {line}"), format_args!("{cause}; {advice}")));
+            return Err(input.error_at(format_args!("line {line}"), format_args!("{cause}; {advice}")));
         }
     }
-    survey(&decoded)?.ok_or_else(|| input.fault("it has changed while it was read"))
+    survey(&decoded)?.ok_or_else(|| input.error("it has changed while it was read"))
 }
 
 /// `encoding_rs_io` reports no malformed input, and writes U+FFFD in its place.
 fn line_of_first_replacement(decoded: &Input) -> Result<Option<usize>> {
     let replacement = "\u{fffd}".as_bytes();
-    for start in (0..decoded.len()).step_by(Window::LONG as usize) {
-        let block = decoded.read(start..start + Window::LONG + replacement.len() as u64)?;
+    for start in (0..decoded.len()).step_by(BufferedInput::LONG as usize) {
+        let block = decoded.read(start..start + BufferedInput::LONG + replacement.len() as u64)?;
         if let Some(at) = memchr::memmem::find(&block, replacement) {
             return line_at(decoded, start + at as u64).map(Some);
         }

@@ -3,22 +3,23 @@
 use crate::DecimalMark;
 
 const MINUS_SIGN: &str = "\u{2212}";
-/// Beside the mark that is not the decimal one. A plain space would take telephone numbers for numbers.
+/// Thousands separators besides the point and the comma. A plain space would take telephone numbers for numbers.
 const THOUSANDS: [char; 5] = ['\u{a0}', '\u{202f}', '\u{2009}', '\'', '\u{2019}'];
 
-/// Only with so many digits before its mark is a number checked for digits that a float would lose.
+/// A number is checked for digits that a float would lose only if it has this many before its decimal mark.
 pub(super) const MIN_LONG_DIGITS: usize = 14;
 /// A float with that many digits before its mark has fewer than this after it.
 const MAX_LONG_DECIMALS: usize = 10;
 
-/// The number in `cell` as a program would write it, if it is one where `mark` is the decimal one.
-pub(super) fn respelt(cell: &[u8], mark: DecimalMark) -> Option<String> {
+/// Rewrites the number in `cell` in plain form, given its decimal `mark`. `None` if it is not a number.
+pub(super) fn normalized(cell: &[u8], mark: DecimalMark) -> Option<String> {
     let (decimal, other) = if mark == DecimalMark::Point { ('.', ',') } else { (',', '.') };
     let text = std::str::from_utf8(cell).ok()?;
     let unsigned = text.strip_prefix('-').or_else(|| text.strip_prefix(MINUS_SIGN)).unwrap_or(text);
     let (whole, rest) = unsigned.split_at(unsigned.find([decimal, 'e', 'E']).unwrap_or(unsigned.len()));
     let mut groups = whole.split(|next| next == other || THOUSANDS.contains(&next));
-    let (first, groups): (_, Vec<_>) = (groups.next()?, groups.collect());
+    let first = groups.next()?;
+    let groups: Vec<_> = groups.collect();
     let is_grouped =
         (1..=3).contains(&first.len()) && first != "0" && groups.iter().all(|group| group.len() == 3);
     let sign = if unsigned.len() < text.len() { "-" } else { "" };
@@ -84,7 +85,7 @@ pub(crate) fn integer_fits_float(value: i64) -> bool {
 /// A number in either spelling, where no column says which.
 #[inline]
 pub(crate) fn float(cell: &[u8]) -> Option<f64> {
-    let spelt = |mark| respelt(cell, mark)?.parse().ok();
+    let spelt = |mark| normalized(cell, mark)?.parse().ok();
     fast_float2::parse(cell).ok().or_else(|| spelt(DecimalMark::Comma)).or_else(|| spelt(DecimalMark::Point))
 }
 
@@ -92,5 +93,5 @@ pub(crate) fn float(cell: &[u8]) -> Option<f64> {
 #[inline]
 pub(super) fn marked_float(cell: &[u8], mark: DecimalMark) -> Option<f64> {
     let is_plain = mark == DecimalMark::Point || !cell.contains(&b'.');
-    is_plain.then(|| fast_float2::parse(cell).ok()).flatten().or_else(|| respelt(cell, mark)?.parse().ok())
+    is_plain.then(|| fast_float2::parse(cell).ok()).flatten().or_else(|| normalized(cell, mark)?.parse().ok())
 }

@@ -56,7 +56,8 @@ impl Attribute {
             DataType::Utf8 if !own.data_type().is_string() => own.clone(),
             plain => return Ok(strict(own, plain)?),
         };
-        let (formatter, mut texts) = (CellFormatter::new(&self.field, &column)?, StringBuilder::new());
+        let formatter = CellFormatter::new(&self.field, &column)?;
+        let mut texts = StringBuilder::new();
         for row in 0..column.len() {
             let mut text = String::new();
             if column.data_type().is_nested() {
@@ -80,8 +81,8 @@ pub(super) struct Layout {
 
 impl Layout {
     pub fn of(schema: &Schema, context: &Context) -> Self {
-        let (mut layout, geometries) =
-            (Self { geometry: None, attributes: Vec::new(), taken: Vec::new() }, geometry_columns(schema));
+        let mut layout = Self { geometry: None, attributes: Vec::new(), taken: Vec::new() };
+        let geometries = geometry_columns(schema);
         for (position, field) in schema.fields().iter().enumerate() {
             let name = layout.unique(field.name());
             match GeometryType::from_metadata(field.metadata()) {
@@ -89,9 +90,9 @@ impl Layout {
                     layout.geometry = Some((position, name, geometry.crs))
                 }
                 further => {
-                    further.inspect(|_| {
-                        context.warn(&format!("a layer has one geometry, so {name} is written as WKT"))
-                    });
+                    if further.is_some() {
+                        context.warn(&format!("a layer has one geometry, so {name} is written as WKT"));
+                    }
                     layout.attributes.push(Attribute {
                         name,
                         declared: declared_type(field),
@@ -131,21 +132,24 @@ impl Layout {
 
 /// What a layer's header says of all its geometry.
 #[derive(Default)]
-pub(super) struct Shapes {
+pub(super) struct GeometrySummary {
     kinds: Vec<Kind>,
     dims: Vec<Dims>,
 }
 
-impl Shapes {
+impl GeometrySummary {
     pub fn add(&mut self, geometry: &Geometry) {
-        self.kinds.extend(Some(geometry.body.kind()).filter(|kind| !self.kinds.contains(kind)));
-        self.dims.extend(
-            Some(geometry.dims).filter(|dims| !geometry.body.is_empty() && !self.dims.contains(dims)),
-        );
+        let kind = geometry.body.kind();
+        if !self.kinds.contains(&kind) {
+            self.kinds.push(kind);
+        }
+        if !geometry.body.is_empty() && !self.dims.contains(&geometry.dims) {
+            self.dims.push(geometry.dims);
+        }
     }
 
     pub fn only_kind(&self) -> Option<Kind> {
-        self.kinds.first().copied().filter(|_| self.kinds.len() == 1)
+        if let [kind] = self.kinds[..] { Some(kind) } else { None }
     }
 
     /// Whether any geometry has an ordinate, and whether all have.

@@ -54,13 +54,15 @@ impl<'a> CellFormatter<'a> {
 
     /// Appends a row as a value of JSON.
     pub(super) fn write_json(&self, row: usize, out: &mut String) -> Result<()> {
-        let (start, data_type) = (out.len(), self.column.data_type());
+        let start = out.len();
+        let data_type = self.column.data_type();
         if self.is_null(row) {
             out.push_str("null");
             return Ok(());
         }
         if data_type.is_nested() {
-            let (field, mut bytes) = (Arc::new(Field::new("", data_type.clone(), true)), Vec::new());
+            let field = Arc::new(Field::new("", data_type.clone(), true));
+            let mut bytes = Vec::new();
             make_encoder(&field, self.column, &EncoderOptions::default().with_explicit_nulls(true))?
                 .encode(row, &mut bytes);
             out.push_str(&String::from_utf8_lossy(&bytes));
@@ -75,7 +77,7 @@ impl<'a> CellFormatter<'a> {
             let string = serde_json::Value::from(text).to_string();
             out.replace_range(start.., &string);
         } else if data_type.is_floating() && !text.contains(['.', 'e']) {
-            // Or a reader would take the column for one of integers.
+            // Without a fraction, a reader would take the column for integers.
             out.push_str(".0");
         }
         Ok(())
@@ -86,7 +88,8 @@ impl<'a> CellFormatter<'a> {
         if self.is_null(row) {
             return Ok(());
         }
-        let (column, start) = (self.column, out.len());
+        let column = self.column;
+        let start = out.len();
         let infinite = |value: i64, max: i64| {
             [(max, "infinity"), (-max - 1, "-infinity")].into_iter().find(|(extreme, _)| *extreme == value)
         };

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use kelir_core::{Error, Result};
 use tempfile::NamedTempFile;
 
-/// A file that appears whole or not at all. It is written beside its place, and
-/// moved there by [`Draft::publish`]. Dropping it removes it.
+/// A file that appears whole or not at all. The draft is written beside its target, and renamed by
+/// [`Draft::publish`]. Dropping the draft removes it.
 pub struct Draft {
     file: NamedTempFile,
     target: PathBuf,
@@ -18,8 +18,8 @@ impl Draft {
     /// An empty draft of the file at `path`. A link is followed, and stays a link.
     pub fn of(path: &Path) -> Result<Self> {
         super::check_is_no_address(path)?;
-        let (name, target) =
-            (path.display().to_string(), path.canonicalize().unwrap_or_else(|_| path.to_owned()));
+        let name = path.display().to_string();
+        let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         if target.metadata().is_ok_and(|old| !old.is_file()) {
             return Err(super::unwritable(name, "it is not a plain file on this machine"));
         }
@@ -33,7 +33,7 @@ impl Draft {
         Ok(Self { file, target, name })
     }
 
-    /// A handle to write it by.
+    /// A handle for writing to the draft.
     pub fn file(&self) -> Result<File> {
         self.file.as_file().try_clone().map_err(|error| self.fault(error))
     }
@@ -47,7 +47,7 @@ impl Draft {
         &self.name
     }
 
-    /// Where it is now, and where it will be.
+    /// The path of the draft, and that of its target.
     pub(super) fn paths(&self) -> (&Path, &Path) {
         (self.file.path(), &self.target)
     }

@@ -21,7 +21,7 @@ use flatgeobuf::{
 use kelir_core::{Context, Error, Result};
 use kelir_geometry::{Body, Bounds, Dims, Geometry, Kind, Vertex};
 
-use super::attributes::{Layout, Shapes};
+use super::attributes::{GeometrySummary, Layout};
 use super::{Draft, Sink, unwritable};
 use crate::fgb::{DATE_NOTE, MAGIC};
 
@@ -87,13 +87,14 @@ fn stored_geometry<'a>(
             Some(builder.create_vector(&vertices.iter().flat_map(|at| [at.x, at.y]).collect::<Vec<_>>()));
         let mut list =
             |ordinate: fn(&Vertex) -> f64| builder.create_vector_from_iter(vertices.iter().map(ordinate));
-        (stored.z, stored.m) = (dims.z.then(|| list(|at| at.z)), dims.m.then(|| list(|at| at.m)));
+        stored.z = dims.z.then(|| list(|at| at.z));
+        stored.m = dims.m.then(|| list(|at| at.m));
     }
     flatgeobuf::Geometry::create(builder, &stored)
 }
 
 /// A row in the scratch file: its WKB, then its properties.
-struct Waiting {
+struct SpooledRow {
     start: u64,
     wkb_bytes: u32,
     property_bytes: u32,
@@ -107,14 +108,14 @@ pub(super) struct FgbWriter {
     keeps_order: bool,
     context: Context,
     scratch: BufWriter<File>,
-    waiting: Vec<Waiting>,
-    /// Each with the number of its row as its offset.
+    spooled: Vec<SpooledRow>,
+    /// The leaves of the R-tree. Until the features are written, a leaf's offset is the number of its row.
     leaves: Vec<NodeItem>,
-    shapes: Shapes,
+    shapes: GeometrySummary,
 }
 
 impl FgbWriter {
-    /// Unless it `keeps_order`, it sorts the rows by place, which makes a far better index.
+    /// Unless `keeps_order` is set, rows are sorted along a Hilbert curve, which makes a far better index.
     pub fn new(
         draft: &Draft,
         layer: String,
@@ -122,25 +123,25 @@ impl FgbWriter {
         keeps_order: bool,
         context: Context,
     ) -> Result<Self> {
-        let (layout, (path, _)) = (Layout::of(&schema, &context), draft.paths());
+        let layout = Layout::of(&schema, &context);
+        let (path, _) = draft.paths();
         if layout.attributes.len() > usize::from(u16::MAX) {
             return Err(Error::Query(format!("FlatGeobuf holds at most {} columns", u16::MAX)));
         }
         let scratch =
             tempfile::tempfile_in(path.parent().unwrap_or(path)).map_err(|error| draft.fault(error))?;
-        let (out, file, (waiting, leaves, shapes)) =
-            (draft.file()?, draft.name().to_owned(), Default::default());
+
         Ok(Self {
-            out,
-            file,
+            out: draft.file()?,
+            file: draft.name().to_owned(),
             layer,
             layout,
             keeps_order,
             context,
             scratch: BufWriter::new(scratch),
-            waiting,
-            leaves,
-            shapes,
+            spooled: Vec::new(),
+            leaves: Vec::new(),
+            shapes: GeometrySummary::default(),
         })
     }
 
@@ -148,16 +149,14 @@ impl FgbWriter {
         let mut builder = FlatBufferBuilder::new();
         let columns = self.layout.attributes.iter().map(|attribute| {
             let metadata = (attribute.declared == DataType::Date32).then(|| builder.create_string(DATE_NOTE));
-            let (name, type_) =
-                (Some(builder.create_string(&attribute.name)), column_type(&attribute.declared));
+            let name = Some(builder.create_string(&attribute.name));
+            let type_ = column_type(&attribute.declared);
             Column::create(&mut builder, &ColumnArgs { name, type_, metadata, ..ColumnArgs::default() })
         });
         let columns: Vec<_> = columns.collect();
         let crs = self.layout.geometry.as_ref().and_then(|(.., crs)| crs.as_ref()).map(|crs| {
-            let (org, wkt) = (
-                crs.authority().map(|name| builder.create_string(name)),
-                crs.to_wkt().map(|wkt| builder.create_string(&wkt)),
-            );
+            let org = crs.authority().map(|name| builder.create_string(name));
+            let wkt = crs.to_wkt().map(|wkt| builder.create_string(&wkt));
             flatgeobuf::Crs::create(
                 &mut builder,
                 &CrsArgs { org, code: crs.srid().unwrap_or(0), wkt, ..CrsArgs::default() },
@@ -171,7 +170,7 @@ impl FgbWriter {
             has_z: dims.z,
             has_m: dims.m,
             columns: Some(builder.create_vector(&columns)),
-            features_count: self.waiting.len() as u64,
+            features_count: self.spooled.len() as u64,
             index_node_size: if is_indexed { PackedRTree::DEFAULT_NODE_SIZE } else { 0 },
             crs,
             ..HeaderArgs::default()
@@ -184,10 +183,13 @@ impl FgbWriter {
     /// Writes the features in the order of the leaves, and gives each leaf the offset of its own.
     fn write_features(&mut self, dims: Dims) -> io::Result<()> {
         self.scratch.flush()?;
-        let (mut scratch, mut out) = (self.scratch.get_ref(), BufWriter::with_capacity(1 << 20, &self.out));
-        let (mut builder, mut bytes, mut offset) = (FlatBufferBuilder::new(), Vec::new(), 0);
+        let mut scratch = self.scratch.get_ref();
+        let mut out = BufWriter::with_capacity(1 << 20, &self.out);
+        let mut builder = FlatBufferBuilder::new();
+        let mut bytes = Vec::new();
+        let mut offset = 0;
         for leaf in &mut self.leaves {
-            let row = &self.waiting[std::mem::replace(&mut leaf.offset, offset) as usize];
+            let row = &self.spooled[std::mem::replace(&mut leaf.offset, offset) as usize];
             bytes.resize(row.wkb_bytes as usize + row.property_bytes as usize, 0);
             scratch.seek(SeekFrom::Start(row.start)).and_then(|_| scratch.read_exact(&mut bytes))?;
             let (wkb, properties) = bytes.split_at(row.wkb_bytes as usize);
@@ -206,7 +208,8 @@ impl FgbWriter {
 
     fn write_all(&mut self, dims: Dims) -> io::Result<()> {
         let extent = calc_extent(&self.leaves);
-        let (is_indexed, node_size) = (extent.min_x <= extent.max_x, PackedRTree::DEFAULT_NODE_SIZE);
+        let is_indexed = extent.min_x <= extent.max_x;
+        let node_size = PackedRTree::DEFAULT_NODE_SIZE;
         if is_indexed && !self.keeps_order {
             hilbert_sort(&mut self.leaves, &extent);
         }
@@ -233,11 +236,13 @@ impl Sink for FgbWriter {
             pack(number as u16, &attribute.values(batch)?, &mut properties);
         }
         for (geometry, properties) in self.layout.geometries(batch)?.into_iter().zip(properties) {
-            geometry.iter().for_each(|geometry| self.shapes.add(geometry));
+            if let Some(geometry) = &geometry {
+                self.shapes.add(geometry);
+            }
             let (wkb, Bounds { min, max }) = geometry
                 .map_or((Vec::new(), Bounds::EMPTY), |geometry| (geometry.to_wkb(), geometry.body.bounds()));
             let start = self
-                .waiting
+                .spooled
                 .last()
                 .map_or(0, |last| last.start + u64::from(last.wkb_bytes) + u64::from(last.property_bytes));
             self.leaves.push(NodeItem {
@@ -245,9 +250,9 @@ impl Sink for FgbWriter {
                 min_y: min.y,
                 max_x: max.x,
                 max_y: max.y,
-                offset: self.waiting.len() as u64,
+                offset: self.spooled.len() as u64,
             });
-            self.waiting.push(Waiting {
+            self.spooled.push(SpooledRow {
                 start,
                 wkb_bytes: wkb.len() as u32,
                 property_bytes: properties.len() as u32,
@@ -260,10 +265,11 @@ impl Sink for FgbWriter {
     }
 
     fn finish(mut self: Box<Self>) -> Result<()> {
-        let (z, m) = (self.shapes.have(|dims| dims.z), self.shapes.have(|dims| dims.m));
-        if [z, m].contains(&(true, false)) {
+        let (any_z, all_z) = self.shapes.have(|dims| dims.z);
+        let (any_m, all_m) = self.shapes.have(|dims| dims.m);
+        if (any_z && !all_z) || (any_m && !all_m) {
             self.context.warn("in FlatGeobuf all geometry has the same ordinates, so a Z or M that some lack is written as 0");
         }
-        self.write_all(Dims { z: z.0, m: m.0 }).map_err(|error| unwritable(&self.file, error))
+        self.write_all(Dims { z: any_z, m: any_m }).map_err(|error| unwritable(&self.file, error))
     }
 }

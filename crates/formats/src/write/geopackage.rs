@@ -8,11 +8,11 @@ use kelir_geometry::{Bounds, Crs};
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, params, params_from_iter};
 
-use super::attributes::{Layout, Shapes};
+use super::attributes::{GeometrySummary, Layout};
 use super::{Draft, Sink, unwritable};
 use crate::geopackage::{connect, layer_names, quoted, write_blob};
 
-/// For a CRS with no code. The standard keeps -1 for none.
+/// The id for a CRS with no code. The standard reserves -1 for no CRS.
 const OWN_CRS_ID: i32 = 100_000;
 
 /// The draft is thrown away if anything fails, so it needs no journal.
@@ -67,11 +67,11 @@ pub(super) struct GeoPackageWriter {
     crs_id: i32,
     rows: i64,
     extent: Bounds,
-    shapes: Shapes,
+    shapes: GeometrySummary,
 }
 
 impl GeoPackageWriter {
-    /// Where the layer `is_named`, the user may expect to add it, and so loses no other.
+    /// If the layer `is_named`, the user may expect to add it, so a file with another layer is not replaced.
     pub fn new(
         draft: &Draft,
         layer: &str,
@@ -105,7 +105,7 @@ impl GeoPackageWriter {
             layout,
             rows: 0,
             extent: Bounds::EMPTY,
-            shapes: Shapes::default(),
+            shapes: GeometrySummary::default(),
         };
         writer.create(crs).map_err(|error| draft.fault(error)).map(|()| writer)
     }
@@ -135,7 +135,8 @@ impl GeoPackageWriter {
     fn create(&self, crs: Option<Crs>) -> rusqlite::Result<()> {
         self.connection.execute_batch(SETUP)?;
         for crs in [Crs::LON_LAT].into_iter().chain(crs) {
-            let (id, authority) = (crs.srid().unwrap_or(OWN_CRS_ID), crs.authority().unwrap_or("NONE"));
+            let id = crs.srid().unwrap_or(OWN_CRS_ID);
+            let authority = crs.authority().unwrap_or("NONE");
             let definition = crs.to_wkt().unwrap_or_else(|| "undefined".into());
             let insert = "INSERT OR IGNORE INTO gpkg_spatial_ref_sys VALUES (?1, ?2, ?3, ?2, ?4, NULL)";
             self.connection.execute(insert, params![crs.to_string(), id, authority, definition])?;
@@ -173,25 +174,22 @@ impl GeoPackageWriter {
         Ok(())
     }
 
-    /// The triggers by which an editor such as QGIS keeps the R-tree true. It supplies their functions.
+    /// The triggers that keep the R-tree up to date in an editor such as QGIS, which supplies the functions that
+    /// they call.
     fn triggers(&self, geometry: &str) -> String {
-        let (table, tree, id, geometry) =
-            (quoted(&self.layer), self.tree(""), quoted(&self.id), quoted(geometry));
-        let (filled, blank) = (
-            format!("(NEW.{geometry} NOTNULL AND NOT ST_IsEmpty(NEW.{geometry}))"),
-            format!("(NEW.{geometry} ISNULL OR ST_IsEmpty(NEW.{geometry}))"),
-        );
+        let table = quoted(&self.layer);
+        let tree = self.tree("");
+        let id = quoted(&self.id);
+        let geometry = quoted(geometry);
+        let filled = format!("(NEW.{geometry} NOTNULL AND NOT ST_IsEmpty(NEW.{geometry}))");
+        let blank = format!("(NEW.{geometry} ISNULL OR ST_IsEmpty(NEW.{geometry}))");
         let sides =
             ["MinX", "MaxX", "MinY", "MaxY"].map(|side| format!("ST_{side}(NEW.{geometry})")).join(", ");
-        let (add, remove) = (
-            format!("INSERT OR REPLACE INTO {tree} VALUES (NEW.{id}, {sides});"),
-            format!("DELETE FROM {tree} WHERE id = OLD.{id};"),
-        );
-        let (reshaped, same, other) = (
-            format!("UPDATE OF {geometry}"),
-            format!("OLD.{id} = NEW.{id}"),
-            format!("OLD.{id} != NEW.{id}"),
-        );
+        let add = format!("INSERT OR REPLACE INTO {tree} VALUES (NEW.{id}, {sides});");
+        let remove = format!("DELETE FROM {tree} WHERE id = OLD.{id};");
+        let reshaped = format!("UPDATE OF {geometry}");
+        let same = format!("OLD.{id} = NEW.{id}");
+        let other = format!("OLD.{id} != NEW.{id}");
         let all = [
             ("_insert", "INSERT", filled.clone(), add.clone()),
             ("_update1", &reshaped, format!("{same} AND {filled}"), add.clone()),
@@ -215,7 +213,9 @@ impl GeoPackageWriter {
     }
 
     fn describe(&self) -> rusqlite::Result<()> {
-        let (connection, layer, Bounds { min, max }) = (&self.connection, &self.layer, self.extent);
+        let connection = &self.connection;
+        let layer = &self.layer;
+        let Bounds { min, max } = self.extent;
         let [left, bottom, right, top] =
             [min.x, min.y, max.x, max.y].map(|side| side.is_finite().then_some(side));
         let (kind, crs_id) =
@@ -263,7 +263,8 @@ impl Sink for GeoPackageWriter {
                 ))
             })
         });
-        let (columns, mut blobs) = (columns.collect::<Result<Vec<_>>>()?, Vec::new());
+        let columns = columns.collect::<Result<Vec<_>>>()?;
+        let mut blobs = Vec::new();
         for geometry in self.layout.geometries(batch)? {
             blobs.push(geometry.map(|geometry| {
                 let bounds = geometry.body.bounds();
@@ -278,7 +279,8 @@ impl Sink for GeoPackageWriter {
     }
 
     fn finish(self: Box<Self>) -> Result<()> {
-        let (described, Self { connection, file, .. }) = (self.describe(), *self);
+        let described = self.describe();
+        let Self { connection, file, .. } = *self;
         described
             .and_then(|()| connection.close().map_err(|(_, error)| error))
             .map_err(|error| unwritable(file, error))

@@ -28,7 +28,17 @@ use self::text::TextWriter;
 pub use self::web_geometry::WebGeometry;
 use crate::Format;
 
-/// How a result is written.
+/// How a result is written, for [`WriteFiles::write_with`] and [`WriteFiles::write_text`].
+///
+/// ```
+/// use kelir_core::{Frame, Result};
+/// use kelir_formats::{Format, WriteFiles, WriteOptions};
+///
+/// async fn export(roads: &Frame) -> Result<u64> {
+///     let options = WriteOptions::default().with_format(Format::GeoPackage).with_layer("roads");
+///     roads.write_with("export.db", options).await
+/// }
+/// ```
 #[derive(Debug, Clone, Default)]
 pub struct WriteOptions {
     format: Option<Format>,
@@ -54,10 +64,10 @@ impl WriteOptions {
     }
 }
 
-/// Writes the result of a [`Frame`]. Each call returns the number of rows. Only `Frame` implements it.
+/// Writes the result of a [`Frame`]. Each call returns the number of rows. Only `Frame` implements this trait.
 pub trait WriteFiles: crate::sealed::Sealed {
-    /// Writes a file in the [`Format`] of its extension. It appears whole or not at all, and after a
-    /// failure an older file is as it was.
+    /// Writes a file in the [`Format`] of its extension. The write is atomic: a failure leaves an older file
+    /// unchanged.
     fn write(&self, path: impl AsRef<Path>) -> impl Future<Output = Result<u64>> + Send {
         self.write_with(path, WriteOptions::default())
     }
@@ -105,12 +115,12 @@ fn unwritable(target: impl std::fmt::Display, cause: impl std::fmt::Display) -> 
 
 /// The error leaves the address out, since that may hold a password.
 fn check_is_no_address(path: &Path) -> Result<()> {
-    match path.to_string_lossy().contains("://") {
-        true => {
-            Err(Error::Query("files are written on this machine only: give a path, not an address".into()))
-        }
-        false => Ok(()),
+    if path.to_string_lossy().contains("://") {
+        return Err(Error::Query(
+            "files are written on this machine only: give a path, not an address".into(),
+        ));
     }
+    Ok(())
 }
 
 fn is_sorted(plan: &LogicalPlan) -> bool {
@@ -136,7 +146,8 @@ async fn write_file(frame: &Frame, path: &Path, options: WriteOptions) -> Result
         .layer
         .clone()
         .unwrap_or_else(|| path.file_stem().unwrap_or_default().to_string_lossy().into_owned());
-    let (schema, context) = (frame.schema()?, frame.context().clone());
+    let schema = frame.schema()?;
+    let context = frame.context().clone();
     let sink: Box<dyn Sink> = match format {
         _ if format.is_text() => {
             let rows = write_text(frame, &mut draft.file()?, &name, format, &options).await?;
@@ -166,7 +177,8 @@ async fn write_file(frame: &Frame, path: &Path, options: WriteOptions) -> Result
 }
 
 async fn fill(mut sink: Box<dyn Sink>, mut rows: Rows, frame: &Frame) -> Result<u64> {
-    let (workers, mut count) = (frame.context().workers(), 0);
+    let workers = frame.context().workers();
+    let mut count = 0;
     while let Some(batch) = rows.try_next().await? {
         count += batch.num_rows() as u64;
         sink = workers.run(move || sink.write(&batch).map(|()| sink)).await?;
@@ -183,20 +195,23 @@ async fn write_text(
 ) -> Result<u64> {
     let writer =
         Arc::new(TextWriter::new(format, frame.schema()?, options.is_for_spreadsheet, frame.context())?);
-    let (workers, own) = (frame.context().workers().clone(), writer.clone());
+    let workers = frame.context().workers().clone();
+    let own = writer.clone();
     let threads = workers.threads();
     let formatted = frame.stream().await?.map_ok(move |batch| {
         let writer = own.clone();
         workers.run(move || Ok((writer.rows(&batch)?, batch.num_rows() as u64)))
     });
-    let (mut formatted, mut count) = (formatted.try_buffered(threads).boxed(), 0);
+    let mut formatted = formatted.try_buffered(threads).boxed();
+    let mut count = 0;
     let mut put = |text: &str| out.write_all(text.as_bytes()).map_err(|error| unwritable(target, error));
     // A query that fails at once prints nothing but its error.
     let mut next = formatted.try_next().await?;
     put(&writer.start())?;
     while let Some((text, rows)) = next {
         put(if count == 0 { writer.as_first(&text) } else { &text })?;
-        (count, next) = (count + rows, formatted.try_next().await?);
+        count += rows;
+        next = formatted.try_next().await?;
     }
     put(writer.end())?;
     out.flush().map_err(|error| unwritable(target, error)).map(|()| count)

@@ -16,7 +16,7 @@ use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use serde_json::{Map, Value, json};
 
 use super::Sink;
-use crate::columns::{Names, boxes_of, geography_boxes_of};
+use crate::columns::{UniqueNames, bounding_boxes, geography_bounding_boxes};
 use crate::parquet::{ADDED_BOXES, OWN_METADATA};
 
 const ROW_GROUP_ROWS: usize = 1 << 17;
@@ -40,7 +40,7 @@ fn unwritable(error: parquet::errors::ParquetError) -> Error {
     Error::Data(format!("cannot write Parquet: {error}"))
 }
 
-/// Older readers know no views.
+/// The type as it is stored. Older readers do not support Arrow's view types.
 fn stored_type(data_type: &DataType) -> Option<DataType> {
     let item = |field: &Arc<Field>| {
         Some(Arc::new(field.as_ref().clone().with_data_type(stored_type(field.data_type())?)))
@@ -74,10 +74,12 @@ fn describe(geometry: &GeometryType) -> Value {
 }
 
 impl<W: Write + Send> ParquetWriter<W> {
-    /// For batches with these columns.
+    /// Starts a file for batches with this schema.
     pub fn new(out: W, schema: &Schema) -> Result<Self> {
-        let (mut names, mut fields, mut columns, mut primary) =
-            (Names::default(), Vec::new(), Map::new(), None);
+        let mut names = UniqueNames::default();
+        let mut fields = Vec::new();
+        let mut columns = Map::new();
+        let mut primary = None;
         let mut properties = WriterProperties::builder().set_compression(Compression::SNAPPY);
         for (i, field) in schema.fields().iter().enumerate() {
             let name = names.unique(field.name());
@@ -97,9 +99,11 @@ impl<W: Write + Send> ParquetWriter<W> {
             let data_type = stored_type(field.data_type()).ok_or_else(unfit)?;
             fields.push(Field::new(name, data_type, true));
         }
-        let (own, mut geo) = (Arc::new(Schema::new(fields.clone())), Value::Null);
+        let own = Arc::new(Schema::new(fields.clone()));
+        let mut geo = Value::Null;
         if let Some((i, _)) = primary {
-            let (name, boxes) = (fields[i].name().clone(), names.unique("bbox"));
+            let name = fields[i].name().clone();
+            let boxes = names.unique("bbox");
             let paths: Map<_, _> =
                 SIDES.iter().map(|side| (side.to_string(), json!([boxes, side]))).collect();
             columns[&name]["covering"] = json!({"bbox": paths});
@@ -119,7 +123,8 @@ impl<W: Write + Send> ParquetWriter<W> {
         let mut columns = conform(batch.clone(), &self.own)?.columns().to_vec();
         if let Some((i, extent)) = &mut self.primary {
             let column = batch.column(*i);
-            let boxes = if self.is_geography { geography_boxes_of(column)? } else { boxes_of(column)? };
+            let boxes =
+                if self.is_geography { geography_bounding_boxes(column)? } else { bounding_boxes(column)? };
             *extent = boxes.iter().fold(*extent, |all, one| all.union(one));
             columns.push(box_column(&boxes));
         }
@@ -132,12 +137,12 @@ impl<W: Write + Send> ParquetWriter<W> {
         Ok(())
     }
 
-    /// Lets the next rows start a row group of their own.
+    /// Ends the current row group.
     pub fn end_row_group(&mut self) -> Result<()> {
         self.writer.flush().map_err(unwritable)
     }
 
-    /// Writes the footer, without which the file is none.
+    /// Writes the footer. The file cannot be read without it.
     pub fn finish(mut self) -> Result<W> {
         if let Some((i, Bounds { min, max })) = self.primary {
             if (max.x - min.x + max.y - min.y).is_finite() {

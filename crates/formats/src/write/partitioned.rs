@@ -13,13 +13,23 @@ use rayon::prelude::*;
 use tempfile::TempDir;
 
 use super::{ParquetWriter, unwritable};
-use crate::columns::{boxes_of, geometry_column};
+use crate::columns::{bounding_boxes, geometry_column};
 
 /// Small, since a query reads all of any group that its window meets.
 const ROW_GROUP_ROWS: usize = 16_384;
 const USUAL_FILE_ROWS: usize = 16 * ROW_GROUP_ROWS;
 
-/// How to cut a table into files.
+/// How to split a table into a folder of GeoParquet files, so that a query reads few of them.
+///
+/// ```
+/// use kelir_core::{Frame, Result};
+/// use kelir_formats::Partitioning;
+/// use kelir_geometry::partition::Partitioner;
+///
+/// async fn split(buildings: &Frame) -> Result<usize> {
+///     Partitioning::by(Partitioner::Quadtree).with_files(16).write(buildings, "buildings").await
+/// }
+/// ```
 #[derive(Debug, Clone)]
 pub struct Partitioning {
     partitioner: Partitioner,
@@ -28,17 +38,17 @@ pub struct Partitioning {
 }
 
 impl Partitioning {
-    /// By the table's first geometry column, into files of about a quarter of a million rows.
+    /// Partitions by the table's first geometry column, into files of about a quarter of a million rows.
     pub fn by(partitioner: Partitioner) -> Self {
         Self { partitioner, files: None, time: None }
     }
 
-    /// Aims for so many files. A grid or a quadtree may give some more or fewer.
+    /// Aims for this many files. A grid or a quadtree may give a few more or fewer.
     pub fn with_files(self, files: usize) -> Self {
         Self { files: Some(files), ..self }
     }
 
-    /// Names the column for [`Partitioner::Time`], where the first of dates or times is not the one.
+    /// Names the column for [`Partitioner::Time`]. The default is the first column of dates or times.
     pub fn with_time(self, column: &str) -> Self {
         Self { time: Some(column.to_owned()), ..self }
     }
@@ -46,7 +56,8 @@ impl Partitioning {
     /// Writes the rows of `frame` as a new `folder`, whole or not at all, and returns the number of
     /// files. The rows must fit in memory.
     pub async fn write(self, frame: &Frame, folder: impl AsRef<Path>) -> Result<usize> {
-        let (folder, schema) = (folder.as_ref().to_owned(), frame.schema()?);
+        let folder = folder.as_ref().to_owned();
+        let schema = frame.schema()?;
         super::check_is_no_address(&folder)?;
         if folder.read_dir().map_or(folder.exists(), |mut entries| entries.next().is_some()) {
             return Err(Error::Query(format!(
@@ -55,10 +66,11 @@ impl Partitioning {
             )));
         }
         let batches = frame.collect().await?;
-        // It is held here and not by the worker, so that an interrupt removes it before the process ends.
+        // The draft is owned here and not by the worker, so that an interrupt removes it before the process ends.
         let draft = tempfile::Builder::new().prefix(".kelir-").tempdir_in(folder.parent().unwrap_or(&folder));
         let draft = Arc::new(draft.map_err(|error| unwritable(folder.display(), error))?);
-        let (lent, target) = (Arc::downgrade(&draft), folder.clone());
+        let lent = Arc::downgrade(&draft);
+        let target = folder.clone();
         let work = move || self.write_batches(&schema, &batches, &lent, &target);
         let files = frame.context().workers().run(work).await?;
         std::fs::rename(draft.path(), &folder).map_err(|error| unwritable(folder.display(), error))?;
@@ -76,7 +88,8 @@ impl Partitioning {
                 self.time.as_deref().unwrap_or("that is")
             ))
         };
-        let (column, mut times) = (schema.fields().iter().position(is_it).ok_or_else(missing)?, Vec::new());
+        let column = schema.fields().iter().position(is_it).ok_or_else(missing)?;
+        let mut times = Vec::new();
         for batch in batches {
             let ticks = cast(batch.column(column), &DataType::Int64)?;
             times.extend(
@@ -101,7 +114,7 @@ impl Partitioning {
             .map_err(|cause| Error::Query(format!("the table cannot be partitioned: {cause}")))?;
         let boxes = batches
             .par_iter()
-            .map(|batch| boxes_of(batch.column(column)))
+            .map(|batch| bounding_boxes(batch.column(column)))
             .collect::<Result<Vec<_>>>()?
             .concat();
         let sizes: Vec<f32> = batches

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::CellFormatter;
 use crate::Format;
-use crate::columns::{Names, geometry_columns};
+use crate::columns::{UniqueNames, geometry_columns};
 
 pub(super) struct TextWriter {
     format: Format,
@@ -21,9 +21,9 @@ pub(super) struct TextWriter {
     keys: Vec<String>,
     /// The column that is a feature's geometry.
     geometry: Option<usize>,
-    /// The code of its CRS, where it is transformed to lon/lat.
+    /// Transforms the geometry to lon/lat, if it is in another CRS.
     transformer: Option<Transformer>,
-    /// Its CRS, where that is not possible.
+    /// The geometry's CRS, if it cannot be transformed.
     kept_crs: Option<Crs>,
     has_dropped_m: AtomicBool,
     context: Context,
@@ -39,16 +39,14 @@ impl TextWriter {
         if !format.is_text() {
             return Err(Error::Query(format!("{} is no text: write it to a file", format.name())));
         }
-        let mut names = Names::default();
+        let mut names = UniqueNames::default();
         let keys = schema
             .fields()
             .iter()
             .map(|field| format!("{}:", Value::from(names.unique(field.name()))))
             .collect();
-        let geometry = geometry_columns(&schema)
-            .first()
-            .copied()
-            .filter(|_| matches!(format, Format::GeoJson | Format::GeoJsonSeq));
+        let has_features = matches!(format, Format::GeoJson | Format::GeoJsonSeq);
+        let geometry = if has_features { geometry_columns(&schema).first().copied() } else { None };
         let crs = geometry
             .and_then(|i| GeometryType::from_metadata(schema.field(i).metadata())?.crs)
             .filter(|crs| *crs != Crs::LON_LAT);
@@ -65,7 +63,8 @@ impl TextWriter {
                 return Err(Error::Query(format!("GeoJSONSeq is always in lon/lat, but {cause}")));
             }
         };
-        let (has_dropped_m, context) = (AtomicBool::new(false), context.clone());
+        let has_dropped_m = AtomicBool::new(false);
+        let context = context.clone();
         Ok(Self {
             format,
             schema,
@@ -85,11 +84,14 @@ impl TextWriter {
             Format::Csv | Format::Tsv => {
                 let mut out = String::from(if self.is_for_spreadsheet { "\u{feff}" } else { "" });
                 for (i, field) in self.schema.fields().iter().enumerate() {
-                    out.extend((i > 0).then_some(self.separator()));
+                    if i > 0 {
+                        out.push(self.separator());
+                    }
                     let start = out.len();
                     out.push_str(field.name());
                     self.protect_cell(&mut out, start, true);
-                    // Or a reader would take the header for data, or another mark for the separator.
+                    // Without quotes a reader would take the header for data, or another character for the
+                    // separator.
                     let name = &out[start..];
                     if name.parse::<f64>().is_ok()
                         || (!name.starts_with('"') && name.contains([';', '\t', ',', '|']))
@@ -113,7 +115,7 @@ impl TextWriter {
         }
     }
 
-    /// The rows of a batch, as they follow others.
+    /// Formats the rows of a batch, with the separator that joins them to earlier rows.
     pub fn rows(&self, batch: &RecordBatch) -> Result<String> {
         let columns = self
             .schema
@@ -121,7 +123,8 @@ impl TextWriter {
             .iter()
             .zip(batch.columns())
             .map(|(field, column)| CellFormatter::new(field, column));
-        let (columns, mut out) = (columns.collect::<Result<Vec<_>>>()?, String::new());
+        let columns = columns.collect::<Result<Vec<_>>>()?;
+        let mut out = String::new();
         for row in 0..batch.num_rows() {
             out.push_str(if matches!(self.format, Format::Json | Format::GeoJson) { ",\n" } else { "" });
             match self.format {
@@ -134,11 +137,13 @@ impl TextWriter {
         Ok(out)
     }
 
-    /// The same where they follow none.
+    /// Removes that separator from the first rows of the output.
     pub fn as_first<'a>(&self, rows: &'a str) -> &'a str {
-        rows.strip_prefix(',')
-            .filter(|_| matches!(self.format, Format::Json | Format::GeoJson))
-            .unwrap_or(rows)
+        if matches!(self.format, Format::Json | Format::GeoJson) {
+            rows.strip_prefix(',').unwrap_or(rows)
+        } else {
+            rows
+        }
     }
 
     /// What comes after the rows.
@@ -210,7 +215,9 @@ impl TextWriter {
         out: &mut String,
     ) -> Result<()> {
         for (i, (column, field)) in columns.iter().zip(self.schema.fields()).enumerate() {
-            out.extend((i > 0).then_some(self.separator()));
+            if i > 0 {
+                out.push(self.separator());
+            }
             let start = out.len();
             column.write(row, out)?;
             if !column.is_null(row) {

@@ -37,7 +37,8 @@ impl WebGeometry {
 
     /// A value as a GeoJSON geometry, with its [box](Self::bounds).
     pub fn geojson(&self, wkb: &[u8]) -> Option<(String, Rect)> {
-        let ((geometry, bounds), mut text) = (self.on_globe(wkb)?, String::new());
+        let (geometry, bounds) = self.on_globe(wkb)?;
+        let mut text = String::new();
         geojson::write(&geometry, None, PRECISION, &mut text);
         Some((text, bounds))
     }

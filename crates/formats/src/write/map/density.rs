@@ -7,7 +7,7 @@ use kelir_geometry::{Bounds, Xy};
 use super::canvas::{Colour, Figure};
 use super::view::View;
 
-const MOST_CELLS: usize = 1 << 21;
+const MAX_CELLS: usize = 1 << 21;
 const CELL_PIXELS: f32 = 3.0;
 
 /// From the fewest rows to the most.
@@ -22,7 +22,7 @@ const RAMP: [Colour; 7] = [
 ];
 
 pub(super) struct Density {
-    /// It doubles whenever there are too many cells.
+    /// The size of a cell, which doubles whenever there are too many cells.
     side: f64,
     counts: HashMap<(i64, i64), u64>,
 }
@@ -40,7 +40,7 @@ impl Density {
             .counts
             .entry(((at.x / self.side).floor() as i64, (at.y / self.side).floor() as i64))
             .or_default() += 1;
-        while self.counts.len() > MOST_CELLS {
+        while self.counts.len() > MAX_CELLS {
             self.side *= 2.0;
             for ((x, y), count) in std::mem::take(&mut self.counts) {
                 *self.counts.entry((x >> 1, y >> 1)).or_default() += count;
@@ -55,12 +55,12 @@ impl Density {
             let (x, y) = view.place(Xy::new((x as f64 + 0.5) * self.side, (y as f64 + 0.5) * self.side));
             *squares.entry(((x / CELL_PIXELS) as u32, (y / CELL_PIXELS) as u32)).or_default() += count;
         }
-        let most = squares.values().max().map_or(1.0, |most| (*most as f64 + 1.0).ln());
+        let max = squares.values().max().map_or(1.0, |max| (*max as f64 + 1.0).ln());
         let mut figures = RAMP.map(|colour| Figure { paths: Vec::new(), fill: Some(colour), stroke: None });
         for ((x, y), count) in squares {
             let corners = [(x, y), (x + 1, y), (x + 1, y + 1), (x, y + 1)]
                 .map(|(x, y)| (x as f32 * CELL_PIXELS, y as f32 * CELL_PIXELS));
-            let shade = ((count as f64).ln() / most * RAMP.len() as f64) as usize;
+            let shade = ((count as f64).ln() / max * RAMP.len() as f64) as usize;
             figures[shade.min(RAMP.len() - 1)].paths.push(corners.to_vec());
         }
         figures.into()

@@ -17,12 +17,12 @@ use self::density::Density;
 use self::view::View;
 use super::{CellFormatter, Draft, Sink, unwritable};
 use crate::Format;
-use crate::columns::{boxes_of, geometry_columns};
+use crate::columns::{bounding_boxes, geometry_columns};
 
 /// With more rows than this, shapes hide each other.
-const MOST_SHAPES: usize = 50_000;
+const MAX_SHAPES: usize = 50_000;
 /// Bounds the memory.
-const MOST_BYTES: usize = 256 << 20;
+const MAX_BYTES: usize = 256 << 20;
 
 const INK: Colour = [27, 79, 140, 255];
 const FILL: Colour = [94, 156, 214, 130];
@@ -66,8 +66,9 @@ impl MapWriter {
 
     /// Areas first, so that they hide no line or point.
     fn draw_shapes(&self, view: &View, canvas: &mut Canvas) -> Result<()> {
-        let (mut areas, mut others, radius) =
-            (Vec::new(), Vec::new(), if self.rows > 2000 { 1.4 } else { 3.0 });
+        let mut areas = Vec::new();
+        let mut others = Vec::new();
+        let radius = if self.rows > 2000 { 1.4 } else { 3.0 };
         let dot = |at: &Vertex| Figure::dot(view.place(at.xy()), radius, DOT);
         for batch in &self.held {
             let formatter = CellFormatter::new(batch.schema_ref().field(0), batch.column(0))?;
@@ -96,7 +97,7 @@ impl MapWriter {
 }
 
 fn drawable(batch: &RecordBatch) -> Result<impl Iterator<Item = Bounds> + use<>> {
-    Ok(boxes_of(batch.column(0))?
+    Ok(bounding_boxes(batch.column(0))?
         .into_iter()
         .filter(|bounds| !bounds.is_empty() && (bounds.width() + bounds.height()).is_finite()))
 }
@@ -112,7 +113,7 @@ impl Sink for MapWriter {
         )
         .bytes() as usize;
         self.held.push(batch);
-        if self.rows > MOST_SHAPES || self.held_bytes > MOST_BYTES.min(self.context.memory().limit() / 4) {
+        if self.rows > MAX_SHAPES || self.held_bytes > MAX_BYTES.min(self.context.memory().limit() / 4) {
             let density = self.density.get_or_insert_with(|| Density::new(&self.extent));
             for batch in self.held.drain(..) {
                 drawable(&batch)?.for_each(|bounds| density.add(bounds.centre()));

@@ -5,7 +5,7 @@ use kelir_geometry::{Bounds, Vertex, Xy};
 pub(super) type Pixel = (f32, f32);
 
 const LONGER_SIDE: f64 = 1600.0;
-const SHORTEST_SIDE: f64 = 200.0;
+const MIN_SIDE: f64 = 200.0;
 const MARGIN: f64 = 24.0;
 
 pub(super) struct View {
@@ -20,11 +20,12 @@ impl View {
     pub fn of(extent: &Bounds, is_lon_lat: bool) -> Self {
         let extent = if extent.is_empty() { Bounds::new(0.0, 0.0, 0.0, 0.0) } else { *extent };
         let squeeze = if is_lon_lat { extent.centre().y.clamp(-80.0, 80.0).to_radians().cos() } else { 1.0 };
-        let (width, height) = (extent.width() * squeeze, extent.height());
+        let width = extent.width() * squeeze;
+        let height = extent.height();
         let scale = Some((LONGER_SIDE - 2.0 * MARGIN) / width.max(height))
             .filter(|scale| scale.is_normal())
             .unwrap_or(1.0);
-        let side = |length: f64| (length * scale + 2.0 * MARGIN).clamp(SHORTEST_SIDE, LONGER_SIDE).round();
+        let side = |length: f64| (length * scale + 2.0 * MARGIN).clamp(MIN_SIDE, LONGER_SIDE).round();
         Self {
             centre: extent.centre(),
             scale: Xy::new(scale * squeeze, scale),
@@ -37,11 +38,13 @@ impl View {
     }
 
     pub fn place(&self, at: Xy) -> Pixel {
-        let (x, y) = ((at.x - self.centre.x) * self.scale.x, (self.centre.y - at.y) * self.scale.y);
+        let x = (at.x - self.centre.x) * self.scale.x;
+        let y = (self.centre.y - at.y) * self.scale.y;
         ((self.size.x / 2.0 + x) as f32, (self.size.y / 2.0 + y) as f32)
     }
 
-    /// Without the vertices that no eye could tell from the one before. A speck still has a length.
+    /// A path in pixels, without the vertices that are too close to the previous one to see. A tiny path keeps a
+    /// length.
     pub fn trace(&self, path: &[Vertex]) -> Vec<Pixel> {
         let mut pixels: Vec<Pixel> =
             path.iter().map(|at| self.place(at.xy())).filter(|(x, y)| (x + y).is_finite()).collect();
