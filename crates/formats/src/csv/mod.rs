@@ -5,7 +5,6 @@
 
 mod geometry;
 mod layout;
-mod marks;
 mod quotes;
 mod reader;
 mod records;

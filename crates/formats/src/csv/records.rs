@@ -2,9 +2,7 @@
 
 use std::borrow::Cow;
 
-use memchr::memrchr2;
-
-use super::marks::Marks;
+use memchr::{memchr, memchr3, memrchr2};
 
 /// More than a spreadsheet has. A file that has lost its line ends would be one row of millions.
 pub(super) const MAX_CELLS: usize = 20_000;
@@ -59,14 +57,13 @@ pub(super) struct Records<'a> {
     text: &'a [u8],
     separator: u8,
     has_quotes: bool,
-    marks: Marks<'a>,
     /// The start of the next record.
     pub at: usize,
 }
 
 impl<'a> Records<'a> {
     pub fn new(text: &'a [u8], Dialect { separator, has_quotes }: Dialect) -> Self {
-        Self { text, separator, has_quotes, marks: Marks::new(text, separator), at: 0 }
+        Self { text, separator, has_quotes, at: 0 }
     }
 
     /// Appends the cells of the next record. `false` at the end; an error leaves `at` as it was.
@@ -84,11 +81,12 @@ impl<'a> Records<'a> {
         loop {
             at = after_spaces(at);
             if text.get(at) == Some(&b'"') && self.has_quotes {
-                let end = self.marks.closing_quote(at).ok_or(NEVER_CLOSED)?;
+                let end = closing_quote(text, at).ok_or(NEVER_CLOSED)?;
                 cells.push(Cell { bytes: &text[at + 1..end], quoted: true });
                 at = after_spaces(end + 1);
             } else {
-                let end = self.marks.cell_end(at).unwrap_or(text.len());
+                let end =
+                    memchr3(separator, b'\n', b'\r', &text[at..]).map_or(text.len(), |length| at + length);
                 cells.push(Cell { bytes: text[at..end].trim_ascii_end(), quoted: false });
                 at = end;
             }
@@ -109,6 +107,19 @@ impl<'a> Records<'a> {
     }
 }
 
+fn next_quote(text: &[u8], from: usize) -> Option<usize> {
+    memchr(b'"', &text[from..]).map(|offset| from + offset)
+}
+
+/// The quote that closes the cell which opens at `start`. A doubled quote is part of the text.
+fn closing_quote(text: &[u8], start: usize) -> Option<usize> {
+    let mut at = next_quote(text, start + 1)?;
+    while text.get(at + 1) == Some(&b'"') {
+        at = next_quote(text, at + 2)?;
+    }
+    Some(at)
+}
+
 /// The end of the last whole record in `text`, which starts with a record and may stop anywhere.
 pub(super) fn last_record_end(text: &[u8], Dialect { separator, has_quotes }: Dialect) -> Option<usize> {
     if !has_quotes {
@@ -124,14 +135,13 @@ fn last_record_end_from(text: &[u8], separator: u8, first: usize) -> Option<usiz
         let from = from.max(first);
         (from < to).then(|| memrchr2(b'\n', b'\r', &text[from..to]))?.map(|at| from + at + 1)
     };
-    let mut marks = Marks::new(text, separator);
     let mut at = 0;
     let mut last = None;
-    while let Some(quote) = marks.quote(at) {
+    while let Some(quote) = next_quote(text, at) {
         last = line_end_in(at, quote).or(last);
         let before = text[..quote].iter().rfind(|&&byte| byte != b' ' || byte == separator);
         let opens = before.is_none_or(|&byte| byte == separator || byte == b'\n' || byte == b'\r');
-        match if opens { marks.closing_quote(quote) } else { Some(quote) } {
+        match if opens { closing_quote(text, quote) } else { Some(quote) } {
             Some(end) => at = end + 1,
             None => return last,
         }
