@@ -7,7 +7,6 @@ mod metadata;
 mod pages;
 mod row_group;
 mod search;
-mod snappy;
 mod statistics;
 mod thrift;
 

@@ -1,18 +1,12 @@
 //! Feeds pages to the `parquet` crate, and checks each header before that crate allocates from its lengths.
 
 use std::io::{self, Read};
-use std::ops::Range;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use bytes::Bytes;
-use parking_lot::Mutex;
-use parquet::basic::Type;
-use parquet::column::page::{Page, PageReader};
+use parquet::basic::{Compression, Type};
 use parquet::errors::ParquetError;
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::reader::{ChunkReader, Length};
-use parquet::file::serialized_reader::SerializedPageReader;
 
 use super::thrift;
 use crate::input::Input;
@@ -21,23 +15,28 @@ use crate::input::Input;
 const HEADER_BYTES: [u64; 3] = [1 << 10, 1 << 16, 1 << 24];
 /// A page size up to this is accepted even if the footer says less, since writers are careless with that total.
 const TRUSTED_BYTES: i64 = 64 << 20;
+/// Snappy's densest element gives 64 bytes for 3.
+const MAX_SNAPPY_RATIO: i64 = 22;
 
 const PLAIN_BYTES: &[i16] = &[2];
-const CHECKSUM: &[i16] = &[4];
 const DICTIONARY_VALUES: &[i16] = &[7, 1];
 
+#[derive(Clone)]
 pub(super) struct Pages {
     input: Input,
     /// The size limit of one decompressed page.
     max_bytes: i64,
-    /// Any crate can turn on the library's feature that checks them, and then it needs each body.
-    has_checksums: AtomicBool,
 }
 
 impl Pages {
     /// For reading `chunks` in batches of `rows`.
     pub fn new(input: Input, chunks: &[&ColumnChunkMetaData], rows: usize) -> Result<Self, String> {
-        let max_bytes = chunks.iter().map(|chunk| chunk.uncompressed_size()).fold(TRUSTED_BYTES, i64::max);
+        let max_snappy_bytes = (input.len() as i64).saturating_mul(MAX_SNAPPY_RATIO);
+        let sizes = chunks.iter().map(|chunk| match chunk.compression() {
+            Compression::SNAPPY => chunk.uncompressed_size().min(max_snappy_bytes),
+            _ => chunk.uncompressed_size(),
+        });
+        let max_bytes = sizes.fold(TRUSTED_BYTES, i64::max);
         for chunk in chunks.iter().filter(|chunk| chunk.column_type() == Type::FIXED_LEN_BYTE_ARRAY) {
             let width = i64::from(chunk.column_descr().type_length());
             if width.saturating_mul(chunk.num_values().min(rows as i64)) > max_bytes {
@@ -47,7 +46,7 @@ impl Pages {
                 ));
             }
         }
-        Ok(Self { input, max_bytes, has_checksums: AtomicBool::new(false) })
+        Ok(Self { input, max_bytes })
     }
 
     fn header_at(&self, start: u64) -> io::Result<Bytes> {
@@ -57,7 +56,6 @@ impl Pages {
             let mut values = 0;
             let whole = thrift::walk(&bytes, |path, number| match path {
                 PLAIN_BYTES => size = number,
-                CHECKSUM => self.has_checksums.store(true, Relaxed),
                 DICTIONARY_VALUES => values = number,
                 _ => {}
             });
@@ -78,7 +76,7 @@ impl Pages {
 
 /// A header that is checked when first read, since the `parquet` crate also opens readers where no header is.
 pub(super) struct PageHeader {
-    pages: Arc<Pages>,
+    pages: Pages,
     start: u64,
     rest: Option<Bytes>,
 }
@@ -95,45 +93,17 @@ impl Read for PageHeader {
     }
 }
 
-/// A page as its header describes it, and where its body is stored.
-pub(super) struct RawPage {
-    pub page: Page,
-    pub body: Range<u64>,
-}
-
-/// The pages of one column. Where Kelir decompresses them, the library is given their headers alone.
-pub(super) struct ColumnPages {
-    pages: Arc<Pages>,
-    pub is_snappy: bool,
-    last_body: Mutex<Range<u64>>,
-}
-
-impl ColumnPages {
-    pub fn new(pages: Arc<Pages>, is_snappy: bool) -> Self {
-        Self { pages, is_snappy, last_body: Mutex::default() }
-    }
-
-    /// The next page of a `reader` that reads from this.
-    pub fn next(&self, reader: &mut SerializedPageReader<Self>) -> Result<Option<RawPage>, ParquetError> {
-        Ok(reader.get_next_page()?.map(|page| RawPage { page, body: self.last_body.lock().clone() }))
-    }
-
-    pub fn body(&self, range: Range<u64>) -> Result<Bytes, ParquetError> {
-        self.pages.input.read(range).map_err(|error| ParquetError::External(Box::new(error)))
-    }
-}
-
-impl Length for ColumnPages {
+impl Length for Pages {
     fn len(&self) -> u64 {
-        self.pages.input.len()
+        self.input.len()
     }
 }
 
-impl ChunkReader for ColumnPages {
+impl ChunkReader for Pages {
     type T = PageHeader;
 
     fn get_read(&self, start: u64) -> Result<Self::T, ParquetError> {
-        Ok(PageHeader { pages: self.pages.clone(), start, rest: None })
+        Ok(PageHeader { pages: self.clone(), start, rest: None })
     }
 
     fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes, ParquetError> {
@@ -141,11 +111,6 @@ impl ChunkReader for ColumnPages {
         if body.end > self.len() {
             return Err(ParquetError::EOF("a part of it lies beyond its end".into()));
         }
-        *self.last_body.lock() = body.clone();
-        if self.is_snappy && !self.pages.has_checksums.load(Relaxed) {
-            Ok(Bytes::new())
-        } else {
-            self.body(body)
-        }
+        self.input.read(body).map_err(|error| ParquetError::External(Box::new(error)))
     }
 }
