@@ -165,7 +165,10 @@ async fn rings_that_touch_between_vertices_and_invalid_shapes_get_one_answer() {
         ("SELECT l.id FROM pg.t JOIN pg.lines l ON ST_Within(l.geom, t.geom)", &[]),
         ("SELECT id FROM pg.overlapping WHERE ST_Intersects(geom, 'LINESTRING(3 3,3.5 3.2,9 9)')", &["1"]),
         ("SELECT ST_Touches(geom, 'POINT(3 3)') FROM pg.overlapping", &["false"]),
-        ("SELECT l.id FROM pg.overlapping o JOIN pg.lines l ON ST_Disjoint(o.geom, ST_Point(3, 2 + l.id / 2.0))", &[]),
+        (
+            "SELECT l.id FROM pg.overlapping o JOIN pg.lines l ON ST_Disjoint(o.geom, ST_Point(3, 2 + l.id / 2.0))",
+            &[],
+        ),
     ];
     assert_everywhere(&database, &database.context().await, &queries).await;
 }
@@ -244,8 +247,14 @@ async fn a_line_of_one_vertex_is_written_and_read_back() {
     let database = Database::new("").await;
     let postgis = PostGis::connect(&database.url).await.unwrap();
     let context = kelir::context().with_plugin(postgis.clone());
-    context.register("fixes", context.read_bytes("fixes.csv", "van,lon,lat\na,1,1\na,2,2\nb,3,3\n").await.unwrap());
-    let tracks = context.sql("SELECT van, ST_MakeLine(geom ORDER BY lon) AS geom FROM fixes GROUP BY van").await.unwrap();
+    context.register(
+        "fixes",
+        context.read_bytes("fixes.csv", "van,lon,lat\na,1,1\na,2,2\nb,3,3\n").await.unwrap(),
+    );
+    let tracks = context
+        .sql("SELECT van, ST_MakeLine(geom ORDER BY lon) AS geom FROM fixes GROUP BY van")
+        .await
+        .unwrap();
     let expected = ["a LINESTRING(1 1,2 2)", "b LINESTRING(3 3)"];
 
     postgis.write(&tracks, "tracks", WriteMode::Create).await.unwrap();

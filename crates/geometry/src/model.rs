@@ -215,7 +215,6 @@ impl Geometry {
     }
 }
 
-
 pub(crate) fn check_ring(vertices: usize, ends: Option<(Xy, Xy)>) -> Result<()> {
     match ends {
         Some((first, last)) if first != last => malformed(format!(

@@ -95,7 +95,8 @@ impl Value {
         let failure = raising(REFUSED, &message);
         // An empty geometry has no coordinates to misread, and is often stored without an SRID.
         let label = format!("CASE WHEN ST_IsEmpty({{0}}::geometry) THEN {srid} ELSE {failure} END");
-        let template = format!("CASE WHEN ST_SRID({{0}}) <> {srid} THEN ST_SetSRID({{0}}, {label}) ELSE {{0}} END");
+        let template =
+            format!("CASE WHEN ST_SRID({{0}}) <> {srid} THEN ST_SetSRID({{0}}, {label}) ELSE {{0}} END");
         Sql::naming_once(&template, &[&self.sql])
     }
 

@@ -134,12 +134,18 @@ impl Mapping for WriteMapping {
 /// line of one vertex, which `ST_MakeLine` gives for a single row.
 fn upload_unchecked(task: &mut Task) -> Result<Relation> {
     let node = task.operator::<WriteNode>()?.clone();
-    let untagged = node.input.schema().fields().iter().map(|field| Field::new(field.name(), field.data_type().clone(), true));
+    let untagged = node
+        .input
+        .schema()
+        .fields()
+        .iter()
+        .map(|field| Field::new(field.name(), field.data_type().clone(), true));
     let rows = scratch_table(task.input()?, &Arc::new(Schema::new(untagged.collect::<Vec<_>>())));
     let mut columns = rows.columns().to_vec();
     for (column, field) in columns.iter_mut().zip(&node.write.fields) {
         if GeometryType::from_metadata(field.metadata()).is_some() {
-            *column = Value::geometry(Sql::fill("encode({0}, 'hex')::geometry", &[column.sql()]), 0, Shapes::ANY);
+            *column =
+                Value::geometry(Sql::fill("encode({0}, 'hex')::geometry", &[column.sql()]), 0, Shapes::ANY);
         }
     }
     Ok(rows.project(columns))

@@ -188,8 +188,13 @@ pub(super) static ALL: &[Function] = &[
             |line: &[Vertex], n: i32| nth(line, if n < 0 { n + line.len() as i32 + 1 } else { n });
         part(a, |body| from_start(line(body)?, a.integer(1)).map(|vertex| Body::Point(Some(vertex))))
     }),
-    Function::new("ST_StartPoint", &[GEOM], Kind::Geometry, "Returns the first vertex of a geometry.")
-        .row(|a| part(a, |body| body.primitives().first()?.paths().first()?.first().map(|vertex| Body::Point(Some(*vertex))))),
+    Function::new("ST_StartPoint", &[GEOM], Kind::Geometry, "Returns the first vertex of a geometry.").row(
+        |a| {
+            part(a, |body| {
+                body.primitives().first()?.paths().first()?.first().map(|vertex| Body::Point(Some(*vertex)))
+            })
+        },
+    ),
     Function::new(
         "ST_EndPoint",
         &[GEOM],

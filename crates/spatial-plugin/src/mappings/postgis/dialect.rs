@@ -133,7 +133,10 @@ fn box_test(role: Role, [a, b]: [&Value; 2], limit: &Sql, srid: i32) -> Option<S
                 Sql::fill("{0} && _ST_Expand({1}, {2})", &[column.sql(), &probe.to_geography(srid), limit])
             }));
             if searches.is_empty() && may_meet_at_antipodes(metric, &[a.shapes(), b.shapes()]) {
-                return Some(Sql::fill("{0} && _ST_Expand({1}, {2})", &[&a.to_geography(srid), &b.to_geography(srid), limit]));
+                return Some(Sql::fill(
+                    "{0} && _ST_Expand({1}, {2})",
+                    &[&a.to_geography(srid), &b.to_geography(srid), limit],
+                ));
             }
             return (!searches.is_empty()).then(|| Sql::joined(searches, " AND "));
         }

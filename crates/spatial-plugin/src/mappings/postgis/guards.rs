@@ -212,7 +212,9 @@ pub(super) fn checked_distance(distance: &Sql, [a, b]: [&Sql; 2], generator: Gen
     if generator.is_cautious() {
         return None;
     }
-    let failure = Value::declining("mismeasures shapes on opposite sides of the globe").replace("{0}", "({1})::geometry");
-    let template = format!("CASE WHEN {{0}} = 0 AND NOT {{1}} && {{2}} THEN ST_SRID({failure}) ELSE {{0}} END");
+    let failure = Value::declining("mismeasures shapes on opposite sides of the globe")
+        .replace("{0}", "({1})::geometry");
+    let template =
+        format!("CASE WHEN {{0}} = 0 AND NOT {{1}} && {{2}} THEN ST_SRID({failure}) ELSE {{0}} END");
     Some(Sql::naming_once(&template, &[distance, a, b]).declinable())
 }
