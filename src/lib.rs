@@ -29,9 +29,9 @@ pub mod spatial;
 pub use self::calibrate::Calibration;
 pub use futures;
 pub use kelir_core::{
-    Context, Error, Explanation, Expr, Frame, JoinType, OperatorReport, Parameter, PlatformId, Profile,
-    Progress, Rejected, Result, RowFn, Rows, SortExpr, TransferReport, Value, Wait, aggregates, arrow,
-    closure, col, functions, lit, plugin,
+    Context, Error, ErrorKind, Explanation, Expr, Frame, JoinType, OperatorReport, Parameter, PlatformId,
+    Position, Profile, Progress, Rejected, Result, RowFn, Rows, SortExpr, TransferReport, Value, Wait,
+    aggregates, arrow, closure, col, functions, lit, plugin, sqlstate,
 };
 pub use kelir_formats::{
     BadGeometry, CellFormatter, DateOrder, DecimalMark, Draft, Format, ParquetWriter, Partitioning,

@@ -18,7 +18,7 @@ static RUNTIME: LazyLock<std::io::Result<Runtime>> =
 /// # Ok::<(), kelir_core::Error>(())
 /// ```
 pub trait Wait<T>: Future<Output = Result<T>> + Sized {
-    /// Blocks until the result is there. Inside a runtime it is an error: use `.await`.
+    /// Blocks until the result is ready. Fails inside an async runtime, where `.await` is needed.
     fn wait(self) -> Result<T> {
         if Handle::try_current().is_ok() {
             return Err(Error::Query("`wait` was called inside an async runtime: use `.await` there".into()));

@@ -6,17 +6,26 @@ use arrow::array::RecordBatch;
 use datafusion_common::TableReference;
 use datafusion_common::config::ConfigOptions;
 use datafusion_expr::LogicalPlan;
+use kelir_sql::volatile::new_reference;
+use kelir_sql::{closest_name, default_options, sqlstate};
 use parking_lot::RwLock;
 
-use crate::meaning::new_reference;
 use crate::memory::Memory;
 use crate::registry::{Plugin, Registry};
-use crate::source::{MemorySource, Source, scan};
-use crate::suggest::closest_name;
+use crate::source::{MemorySource, Source, is_volatile, scan};
 use crate::workers::Workers;
 use crate::{Error, Frame, Parameter, PlatformId, Profile, Result};
 
 /// Plugins, settings and named tables. Clones are cheap and share their tables.
+///
+/// ```
+/// use kelir_core::{Context, Wait};
+///
+/// let context = Context::new().with_parameter("n", 3);
+/// context.script("CREATE VIEW three AS SELECT $n AS n").wait()?;
+/// assert_eq!(context.table_names(), ["three"]);
+/// # Ok::<(), kelir_core::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Context {
     pub(crate) registry: Arc<Registry>,
@@ -29,6 +38,7 @@ pub struct Context {
     /// In lower case.
     suggested_tables: Arc<BTreeSet<String>>,
     pub(crate) parameters: Arc<HashMap<String, Parameter>>,
+    pub(crate) is_restricted: bool,
     on_warning: Arc<dyn Fn(&str) + Send + Sync>,
 }
 
@@ -39,22 +49,18 @@ impl Default for Context {
 }
 
 impl Context {
-    /// A context with no plugins. It needs at least one platform to run a query.
+    /// A context with no plugins. Running a query needs at least one platform.
     pub fn new() -> Self {
-        let mut options = ConfigOptions::new();
-        options.sql_parser.map_string_types_to_utf8view = false;
-        // The optimizer drops a sort itself, once it knows that nothing depends on it.
-        options.sql_parser.enable_subquery_sort_elimination = false;
-        options.execution.time_zone = Some("+00:00".into());
         Self {
             registry: Arc::new(Registry::new()),
             workers: Workers::default(),
             memory: Memory::default(),
-            options: Arc::new(options),
+            options: Arc::new(default_options()),
             preferred: None,
             tables: Arc::default(),
             suggested_tables: Arc::default(),
             parameters: Arc::default(),
+            is_restricted: false,
             on_warning: Arc::new(|message| tracing::warn!("{message}")),
         }
     }
@@ -65,18 +71,18 @@ impl Context {
         self
     }
 
-    /// Computes on a pool of its own with so many threads, not on rayon's global one.
+    /// Computes on a pool of this many threads, and not on rayon's global one.
     pub fn with_threads(self, threads: usize) -> Result<Self> {
         Ok(Self { workers: Workers::with_threads(threads)?, ..self })
     }
 
-    /// Lets all its queries together hold so many bytes, not 80% of what the machine or its container has.
+    /// Limits the memory of all its queries together. The default is 80% of what the machine or its container has.
     /// What does not fit spills to disk.
     pub fn with_memory_limit(self, bytes: usize) -> Result<Self> {
-        match bytes >= Memory::LEAST_LIMIT {
-            true => Ok(Self { memory: self.memory.limited_to(bytes), ..self }),
-            false => Err(Error::Query(format!("a memory limit must be at least 1 MB, but is {bytes} bytes"))),
+        if bytes < Memory::MIN_LIMIT {
+            return Err(Error::Query(format!("a memory limit must be at least 1 MB, but is {bytes} bytes")));
         }
+        Ok(Self { memory: self.memory.limited_to(bytes), ..self })
     }
 
     /// Spills to this folder, not to the system's temporary one.
@@ -102,8 +108,8 @@ impl Context {
         self
     }
 
-    /// Has the error for an unknown table offer these names beside the registered ones. It is for a program
-    /// that registers a table only once [a query names it](Context::tables_named_in).
+    /// Adds names that the error for an unknown table may suggest, for a program that
+    /// registers a table only once [a query names it](Context::tables_named_in).
     pub fn with_suggested_tables(self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         let names = names.into_iter().map(|name| name.as_ref().to_lowercase());
         Self { suggested_tables: Arc::new(names.collect()), ..self }
@@ -114,7 +120,13 @@ impl Context {
         Self { on_warning: Arc::new(handler), ..self }
     }
 
-    /// A clone with the same tables that no longer shares them: what either registers, the other does not see.
+    /// Limits SQL to the registered tables, for a program that runs the SQL of others. The tables of catalogs,
+    /// table functions and plugins' statements are refused.
+    pub fn restricted(self) -> Self {
+        Self { is_restricted: true, ..self }
+    }
+
+    /// A clone with its own copy of the tables. A table that one of the two registers later is not in the other.
     pub fn fork(&self) -> Self {
         Self { tables: Arc::new(RwLock::new(self.tables.read().clone())), ..self.clone() }
     }
@@ -144,8 +156,8 @@ impl Context {
         (self.on_warning)(message);
     }
 
-    /// Where its warnings go. A source that warns later keeps this and not a context, whose tables would
-    /// then never be dropped: a clone holds the source itself, and a fork the table that the source replaces.
+    /// The function that receives warnings. A source that warns later should keep this and not the context:
+    /// the context holds its tables, so they would never be dropped.
     pub fn warning_handler(&self) -> Arc<dyn Fn(&str) + Send + Sync> {
         self.on_warning.clone()
     }
@@ -178,7 +190,8 @@ impl Context {
     /// A registered table, or one of a catalog such as `pg.parks` or `pg.public."Parks"`.
     pub async fn table(&self, name: &str) -> Result<Frame> {
         let reference = TableReference::parse_str(name);
-        Frame::new(self, new_reference(self.resolve(&reference).await?)?).alias(reference.table())
+        let plan = self.resolve(&reference).await?;
+        Frame::new(self, new_reference(plan, &is_volatile)?).alias(reference.table())
     }
 
     pub(crate) async fn resolve(&self, reference: &TableReference) -> Result<LogicalPlan> {
@@ -186,7 +199,8 @@ impl Context {
             .into_iter()
             .flatten()
             .collect();
-        let (first, rest) = (names[0].to_lowercase(), &names[1..]);
+        let first = names[0].to_lowercase();
+        let rest = &names[1..];
         if rest.is_empty() {
             let found = self.tables.read().get(&first).cloned();
             return found.ok_or_else(|| self.unknown_table(reference));
@@ -196,7 +210,8 @@ impl Context {
             None if first == "pg" => Err(Error::missing_plugin("postgis", format!("the table {reference}"))),
             None => Err(Error::Query(format!(
                 "there is no table {reference}: no server is named {first}, and a file needs a name of its own as a table"
-            ))),
+            ))
+            .with_sqlstate(sqlstate::UNDEFINED_TABLE)),
         }
     }
 
@@ -212,5 +227,6 @@ impl Context {
             None => format!("the named tables are: {}", known.join(", ")),
         };
         Error::Query(format!("there is no table {reference}; {help}"))
+            .with_sqlstate(sqlstate::UNDEFINED_TABLE)
     }
 }

@@ -3,17 +3,15 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch};
+use datafusion_common::DFSchema;
 use datafusion_common::config::ConfigOptions;
-use datafusion_common::{DFSchema, ScalarValue};
 use datafusion_expr::Expr;
 use datafusion_expr::execution_props::ExecutionProps;
-use datafusion_expr::simplify::SimplifyContext;
-use datafusion_optimizer::simplify_expressions::ExprSimplifier;
 use datafusion_physical_expr::aggregate::{AggregateFunctionExpr, LoweredAggregateBuilder};
 use datafusion_physical_expr::{PhysicalExprRef, create_physical_expr};
+use kelir_sql::lowering::exact_expression;
 
 use crate::Result;
-use crate::meaning::exact_expression;
 
 /// Compiles logical expressions into ones that run on Arrow batches.
 #[derive(Debug, Clone)]
@@ -51,26 +49,12 @@ impl Evaluator {
         expr: &Expr,
         schema: &DFSchema,
     ) -> Result<(Arc<AggregateFunctionExpr>, Option<PhysicalExprRef>)> {
-        let (expr, context) = (exact_expression(expr.clone(), schema)?, Default::default());
+        let expr = exact_expression(expr.clone(), schema)?;
+        let context = Default::default();
         let lowered =
             LoweredAggregateBuilder::new(&expr, schema, schema.as_arrow(), &self.0, &context).build()?;
         Ok((lowered.aggregate, lowered.filter))
     }
-}
-
-/// The value of `expr`, if that is the same for all rows and can be computed while planning.
-///
-/// An expression that fails has no such value. Its error is reported when the query runs.
-pub fn fold_constant(expr: &Expr) -> Option<ScalarValue> {
-    if let Expr::Literal(value, _) = expr {
-        return Some(value.clone());
-    }
-    if expr.any_column_refs() {
-        return None;
-    }
-    let simplifier = ExprSimplifier::new(SimplifyContext::default());
-    let coerced = simplifier.coerce(expr.clone().unalias(), &DFSchema::empty()).ok()?;
-    simplifier.simplify(coerced).ok()?.as_literal().cloned()
 }
 
 /// The value of a compiled expression for each row of a batch.

@@ -3,9 +3,9 @@ use arrow::buffer::NullBuffer;
 use arrow::datatypes::DataType;
 use arrow::row::{RowConverter, Rows, SortField};
 use datafusion_common::HashMap;
+use kelir_functions::canonical_floats;
 
 use crate::Result;
-use crate::meaning::canonical;
 
 /// Numbers the different values of some key columns from 0, for grouping and for matching.
 #[derive(Debug)]
@@ -39,7 +39,7 @@ impl KeyNumbers {
     }
 
     fn encode(&self, keys: &[ArrayRef]) -> Result<Rows> {
-        Ok(self.converter.convert_columns(&keys.iter().map(canonical).collect::<Vec<_>>())?)
+        Ok(self.converter.convert_columns(&keys.iter().map(canonical_floats).collect::<Vec<_>>())?)
     }
 
     /// The number of each row, giving new keys the next ones. NULL is a value, as in `GROUP BY`.

@@ -6,15 +6,15 @@ use std::sync::Arc;
 
 use datafusion_expr::planner::TypePlanner;
 use datafusion_expr::{AggregateUDF, ScalarUDF, WindowUDF};
+use kelir_sql::Dialect;
 
 use crate::channel::Conversion;
 use crate::estimate::Estimator;
 use crate::mapping::Mapping;
-use crate::meaning::{CANONICAL, LENGTH, aggregate_named};
 use crate::optimize::{Binder, Rewrite};
 use crate::platform::Platform;
+use crate::script::{StatementHandler, TableFunction};
 use crate::source::Catalog;
-use crate::sql::Functions;
 use crate::{Error, PlatformId, Profile};
 
 /// Adds platforms, operators or functions to a context. The order of plugins does not matter.
@@ -33,7 +33,11 @@ pub struct Registry {
     pub(crate) rewrites: Vec<Arc<dyn Rewrite>>,
     pub(crate) estimators: Vec<Arc<dyn Estimator>>,
     pub(crate) catalogs: HashMap<String, Arc<dyn Catalog>>,
-    pub(crate) functions: Functions,
+    pub(crate) dialect: Dialect,
+    /// Has an entry for each table function of the dialect.
+    pub(crate) table_functions: HashMap<String, Arc<dyn TableFunction>>,
+    /// Has an entry for each statement of the dialect.
+    pub(crate) statements: HashMap<String, Arc<dyn StatementHandler>>,
     pub(crate) profile: Profile,
     /// The first fault in a declaration, which each query reports.
     pub(crate) fault: Option<Error>,
@@ -51,7 +55,9 @@ impl Registry {
             rewrites: Vec::new(),
             estimators: Vec::new(),
             catalogs: HashMap::new(),
-            functions: Functions::built_in(),
+            dialect: Dialect::built_in(),
+            table_functions: HashMap::new(),
+            statements: HashMap::new(),
             profile: Profile::default(),
             fault: None,
             is_cautious: false,
@@ -112,23 +118,50 @@ impl Registry {
 
     /// Adds a scalar function to SQL.
     pub fn add_function(&mut self, function: Arc<ScalarUDF>) {
-        self.functions.add_scalar(function);
+        self.dialect.add_scalar(function);
     }
 
     /// Adds an aggregate function to SQL. If a scalar one has the same name, a call with one
     /// argument means the aggregate.
     pub fn add_aggregate(&mut self, function: Arc<AggregateUDF>) {
-        self.functions.add_aggregate(function);
+        self.dialect.add_aggregate(function);
     }
 
     /// Adds a window function to SQL.
     pub fn add_window_function(&mut self, function: Arc<WindowUDF>) {
-        self.functions.add_window(function);
+        self.dialect.add_window(function);
     }
 
     /// Adds type names to SQL.
     pub fn add_types(&mut self, types: impl TypePlanner + 'static) {
-        self.functions.types.0.push(Arc::new(types));
+        self.dialect.add_types(Arc::new(types));
+    }
+
+    /// Adds a binary operator to SQL: `a symbol b` calls `function`, which SQL can also call by its name.
+    ///
+    /// As in PostgreSQL, the operator binds more tightly than a comparison and less tightly than `+`.
+    pub fn add_operator(&mut self, symbol: &str, function: Arc<ScalarUDF>) {
+        if let Err(error) = self.dialect.add_operator(symbol, function) {
+            self.fault.get_or_insert(error);
+        }
+    }
+
+    /// Adds a function that SQL can call in `FROM`, with constant arguments.
+    pub fn add_table_function(&mut self, name: &str, function: impl TableFunction) {
+        self.dialect.add_table_function(name);
+        self.table_functions.insert(name.to_lowercase(), Arc::new(function));
+    }
+
+    /// Adds a statement to SQL, which starts with `keywords`, such as `"SHOW LAYERS"`.
+    pub fn add_statement(&mut self, keywords: &str, handler: impl StatementHandler) {
+        match self.dialect.add_statement(keywords) {
+            Ok(name) => {
+                self.statements.insert(name, Arc::new(handler));
+            }
+            Err(error) => {
+                self.fault.get_or_insert(error);
+            }
+        }
     }
 
     /// Whether a platform has [declined](Error::Declined) this query. Then none may offer what it could
@@ -144,15 +177,12 @@ impl Registry {
 
     /// The scalar function that SQL or a plan knows by this name.
     pub fn function(&self, name: &str) -> Option<&Arc<ScalarUDF>> {
-        self.functions
-            .scalars
-            .get(name)
-            .or_else(|| [&*CANONICAL, &*LENGTH].into_iter().find(|own| own.name() == name))
+        self.dialect.scalar(name)
     }
 
     /// The aggregate function that SQL or a plan knows by this name.
     pub fn aggregate(&self, name: &str) -> Option<&Arc<AggregateUDF>> {
-        self.functions.aggregates.get(name).or_else(|| aggregate_named(name))
+        self.dialect.aggregate(name)
     }
 
     /// Leaves a value for other plugins to find by its type.

@@ -11,6 +11,7 @@ use async_trait::async_trait;
 use datafusion_common::TableReference;
 use datafusion_common::tree_node::{Transformed, TreeNodeRecursion};
 use datafusion_expr::{LogicalPlan, LogicalPlanBuilder, TableScan, TableSource};
+use kelir_sql::volatile::calls_volatile_function;
 
 use futures::future::try_join_all;
 use parking_lot::Mutex;
@@ -190,6 +191,11 @@ pub(crate) fn source_table(plan: &LogicalPlan) -> Option<(&SourceTable, Vec<usiz
 /// The source that `plan` scans, and the columns that it takes, if it is a scan.
 pub fn scanned_source(plan: &LogicalPlan) -> Option<(&Arc<dyn Source>, Vec<usize>)> {
     source_table(plan).map(|(table, columns)| (&table.source, columns))
+}
+
+/// Whether the topmost operator of `plan` calls a volatile function, or scans a source that may call one.
+pub(crate) fn is_volatile(plan: &LogicalPlan) -> bool {
+    calls_volatile_function(plan) || scanned_source(plan).is_some_and(|(source, _)| !source.is_repeatable())
 }
 
 /// `plan` with each source that changes as it is now.

@@ -1,40 +1,23 @@
-//! Integer arithmetic that fails where DataFusion's would wrap around, and times moved without a calendar.
+//! Integer arithmetic that fails on overflow, where DataFusion's wraps around.
 
 use arrow::array::{ArrayRef, Datum};
 use arrow::compute::kernels::numeric;
-use arrow::datatypes::{DataType, TimeUnit};
+use arrow::datatypes::DataType;
 use datafusion_common::ScalarValue;
 use datafusion_expr::{
     ColumnarValue, Expr, Operator, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
 };
 
-/// An interval of no days or months in the unit of a timestamp, to which it is then added without a calendar.
-pub(super) fn as_duration(interval: &ScalarValue, time: &DataType) -> Option<ScalarValue> {
-    let (ScalarValue::IntervalMonthDayNano(Some(length)), DataType::Timestamp(unit, _)) = (interval, time)
-    else {
-        return None;
-    };
-    let (tick, duration): (i64, fn(Option<i64>) -> ScalarValue) = match unit {
-        TimeUnit::Second => (1_000_000_000, ScalarValue::DurationSecond),
-        TimeUnit::Millisecond => (1_000_000, ScalarValue::DurationMillisecond),
-        TimeUnit::Microsecond => (1000, ScalarValue::DurationMicrosecond),
-        TimeUnit::Nanosecond => (1, ScalarValue::DurationNanosecond),
-    };
-    (length.months == 0 && length.days == 0 && length.nanoseconds % tick == 0)
-        .then(|| duration(Some(length.nanoseconds / tick)))
-}
-
 #[derive(Debug, PartialEq, Eq, Hash)]
-pub(super) struct Checked {
+struct Checked {
     op: Operator,
     signature: Signature,
 }
 
-impl Checked {
-    pub fn call(left: Expr, op: Operator, right: Expr) -> Expr {
-        ScalarUDF::from(Self { op, signature: Signature::any(2, Volatility::Immutable) })
-            .call(vec![left, right])
-    }
+/// `left op right` for two integers of one type. `op` is `+`, `-` or `*`.
+pub fn checked_arithmetic(left: Expr, op: Operator, right: Expr) -> Expr {
+    ScalarUDF::from(Checked { op, signature: Signature::any(2, Volatility::Immutable) })
+        .call(vec![left, right])
 }
 
 impl ScalarUDFImpl for Checked {
@@ -61,7 +44,8 @@ impl ScalarUDFImpl for Checked {
                 ColumnarValue::Scalar(scalar) => Box::new(scalar.to_scalar()?),
             })
         };
-        let (left, right) = (datum(&call.args[0])?, datum(&call.args[1])?);
+        let left = datum(&call.args[0])?;
+        let right = datum(&call.args[1])?;
         let result: ArrayRef = match self.op {
             Operator::Plus => numeric::add(&*left, &*right)?,
             Operator::Minus => numeric::sub(&*left, &*right)?,

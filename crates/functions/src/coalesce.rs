@@ -1,5 +1,7 @@
-//! DataFusion's `coalesce`, which also takes binary values. Its own finds no common type for those.
-//! It also evaluates a volatile argument once, where its own becomes a `CASE` that names the argument twice.
+//! `coalesce`, without two faults of DataFusion's.
+//!
+//! DataFusion finds no common type for binary values. It also rewrites the call to a `CASE` that names each argument
+//! twice, which evaluates a volatile argument twice.
 
 use std::sync::Arc;
 
@@ -13,8 +15,13 @@ use datafusion_expr::{
     ColumnarValue, Expr, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature,
 };
 
+/// The corrected form of `original`, which is DataFusion's `coalesce`.
+pub fn coalesce(original: Arc<ScalarUDF>) -> Arc<ScalarUDF> {
+    Arc::new(Coalesce(original).into())
+}
+
 #[derive(Debug, PartialEq, Eq, Hash)]
-pub(super) struct Coalesce(pub Arc<ScalarUDF>);
+struct Coalesce(Arc<ScalarUDF>);
 
 impl ScalarUDFImpl for Coalesce {
     fn name(&self) -> &str {
@@ -27,9 +34,10 @@ impl ScalarUDFImpl for Coalesce {
 
     fn coerce_types(&self, given: &[DataType]) -> Result<Vec<DataType>> {
         let fits = |one: &DataType| one.is_binary() || one.is_null() || one.is_string();
-        match given.iter().any(DataType::is_binary) && given.iter().all(fits) {
-            true => Ok(vec![DataType::BinaryView; given.len()]),
-            false => self.0.coerce_types(given),
+        if given.iter().any(DataType::is_binary) && given.iter().all(fits) {
+            Ok(vec![DataType::BinaryView; given.len()])
+        } else {
+            self.0.coerce_types(given)
         }
     }
 

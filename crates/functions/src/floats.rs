@@ -1,25 +1,25 @@
 //! Floats as SQL compares them: with one zero, and one NaN that is above all numbers.
 //!
-//! Arrow goes by their bits, in which `inf - inf` is a NaN below all numbers.
+//! Arrow compares their bits, by which `inf - inf` is a NaN below all numbers.
 
 use std::sync::{Arc, LazyLock};
 
 use arrow::array::{ArrayRef, AsArray};
 use arrow::datatypes::{DataType, Float32Type, Float64Type};
-use datafusion_common::{DFSchema, Result, ScalarValue};
-use datafusion_expr::{Expr, ExprSchemable, ScalarUDF};
+use datafusion_expr::ScalarUDF;
 
-use super::unary::unary;
+use crate::unary::unary;
 
-pub(crate) static CANONICAL: LazyLock<Arc<ScalarUDF>> =
-    LazyLock::new(|| unary("canonical float", None, |values| Ok(canonical(values))));
+/// [`canonical_floats`] as a function that a plan can call.
+pub static CANONICAL_FLOAT: LazyLock<Arc<ScalarUDF>> =
+    LazyLock::new(|| unary("canonical float", None, |values| Ok(canonical_floats(values))));
 
-pub(super) fn canonical_value(value: f64) -> f64 {
+pub(crate) fn canonical_value(value: f64) -> f64 {
     if value.is_nan() { f64::NAN } else { value + 0.0 }
 }
 
-/// Values in which equal floats have equal bits.
-pub(crate) fn canonical(values: &ArrayRef) -> ArrayRef {
+/// `values` with one bit pattern for zero and one for NaN. Arrays of other types are returned as they are.
+pub fn canonical_floats(values: &ArrayRef) -> ArrayRef {
     match values.data_type() {
         DataType::Float64 => {
             Arc::new(values.as_primitive::<Float64Type>().unary::<_, Float64Type>(canonical_value))
@@ -30,17 +30,4 @@ pub(crate) fn canonical(values: &ArrayRef) -> ArrayRef {
         }
         _ => values.clone(),
     }
-}
-
-/// `expr` in a form that DataFusion compares, sorts and groups as SQL does.
-pub fn comparable(expr: Expr, schema: &DFSchema) -> Result<Expr> {
-    Ok(match expr {
-        Expr::GroupingSet(_) => expr,
-        _ if !expr.get_type(schema)?.is_floating() => expr,
-        // A list of constants is searched by a hash only as long as they stay constants.
-        Expr::Literal(value, notes) => {
-            Expr::Literal(ScalarValue::try_from_array(&canonical(&value.to_array()?), 0)?, notes)
-        }
-        _ => CANONICAL.call(vec![expr]),
-    })
 }

@@ -10,16 +10,16 @@ use datafusion_expr::{ColumnarValue, ScalarFunctionArgs, ScalarUDF, ScalarUDFImp
 
 type Kernel = fn(&ArrayRef) -> Result<ArrayRef>;
 
-/// `gives` is the type of its result, where that is not the argument's.
-pub(super) fn unary(name: &'static str, gives: Option<DataType>, kernel: Kernel) -> Arc<ScalarUDF> {
-    Arc::new(Unary { name, signature: Signature::any(1, Volatility::Immutable), gives, kernel }.into())
+/// Without a `result_type`, the result has the type of the argument.
+pub(crate) fn unary(name: &'static str, result_type: Option<DataType>, kernel: Kernel) -> Arc<ScalarUDF> {
+    Arc::new(Unary { name, signature: Signature::any(1, Volatility::Immutable), result_type, kernel }.into())
 }
 
 #[derive(Debug)]
 struct Unary {
     name: &'static str,
     signature: Signature,
-    gives: Option<DataType>,
+    result_type: Option<DataType>,
     kernel: Kernel,
 }
 
@@ -47,7 +47,7 @@ impl ScalarUDFImpl for Unary {
     }
 
     fn return_type(&self, given: &[DataType]) -> Result<DataType> {
-        Ok(self.gives.as_ref().unwrap_or(&given[0]).clone())
+        Ok(self.result_type.as_ref().unwrap_or(&given[0]).clone())
     }
 
     fn invoke_with_args(&self, call: ScalarFunctionArgs) -> Result<ColumnarValue> {

@@ -1,6 +1,6 @@
-//! The functions and types that SQL can name.
+//! The functions, operators, types and statements that SQL can use: the built-in ones, and those of plugins.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, LazyLock};
 
 use arrow::datatypes::FieldRef;
@@ -12,12 +12,15 @@ use {
     datafusion_functions_nested as nested, datafusion_functions_window as window,
 };
 
-use super::coalesce::Coalesce;
+use crate::Result;
+use crate::parse::operators::{self, PluginOperator};
+use crate::parse::plugin_statements;
+use crate::rewrite::DateArithmetic;
 
 const AGGREGATE_MARK: &str = " (aggregate)";
 
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Types(pub Vec<Arc<dyn TypePlanner>>);
+pub(crate) struct Types(Vec<Arc<dyn TypePlanner>>);
 
 impl TypePlanner for Types {
     fn plan_type_field(&self, sql_type: &ast::DataType) -> datafusion_common::Result<Option<FieldRef>> {
@@ -25,19 +28,25 @@ impl TypePlanner for Types {
     }
 }
 
+/// Everything that SQL can name, except tables. All names are in lower case.
 #[derive(Clone, Default)]
-pub(crate) struct Functions {
-    pub scalars: HashMap<String, Arc<ScalarUDF>>,
-    pub aggregates: HashMap<String, Arc<AggregateUDF>>,
-    pub windows: HashMap<String, Arc<WindowUDF>>,
-    pub higher_order: HashMap<String, Arc<HigherOrderUDF>>,
-    pub syntax: Vec<Arc<dyn ExprPlanner>>,
-    pub types: Types,
+pub struct Dialect {
+    pub(crate) scalars: HashMap<String, Arc<ScalarUDF>>,
+    pub(crate) aggregates: HashMap<String, Arc<AggregateUDF>>,
+    pub(crate) windows: HashMap<String, Arc<WindowUDF>>,
+    pub(crate) higher_order: HashMap<String, Arc<HigherOrderUDF>>,
+    pub(crate) expr_planners: Vec<Arc<dyn ExprPlanner>>,
+    pub(crate) types: Types,
+    /// The symbols of the plugins' operators.
+    pub(crate) operators: HashSet<String>,
+    pub(crate) table_functions: HashSet<String>,
+    /// The leading keywords of each plugin's statement.
+    pub(crate) statements: Vec<Vec<String>>,
 }
 
 /// Whether `call` is of one of DataFusion's own functions, and not of a closure or a plugin's.
 pub fn is_built_in(call: &Expr) -> bool {
-    static BUILT_IN: LazyLock<Functions> = LazyLock::new(Functions::built_in);
+    static BUILT_IN: LazyLock<Dialect> = LazyLock::new(Dialect::built_in);
     match call {
         Expr::ScalarFunction(call) => BUILT_IN.scalars.contains_key(call.name()),
         Expr::AggregateFunction(call) => BUILT_IN.aggregates.contains_key(call.func.name()),
@@ -56,10 +65,11 @@ fn insert<T>(map: &mut HashMap<String, Arc<T>>, function: &Arc<T>, name: &str, a
     }
 }
 
-impl Functions {
+impl Dialect {
+    /// DataFusion's own functions and syntax, with Kelir's corrections.
     pub fn built_in() -> Self {
-        let syntax: Vec<Arc<dyn ExprPlanner>> = vec![
-            Arc::new(super::dialect::DateShifts),
+        let expr_planners: Vec<Arc<dyn ExprPlanner>> = vec![
+            Arc::new(DateArithmetic),
             Arc::new(scalar::core::planner::CoreFunctionPlanner::default()),
             Arc::new(nested::planner::NestedFunctionPlanner),
             Arc::new(nested::planner::FieldAccessPlanner),
@@ -68,31 +78,90 @@ impl Functions {
             Arc::new(aggregate::planner::AggregateFunctionPlanner),
             Arc::new(window::planner::WindowFunctionPlanner),
         ];
-        let mut all = Self { syntax, ..Self::default() };
+        let mut all = Self { expr_planners, ..Self::default() };
         scalar::all_default_functions()
             .into_iter()
             .chain(nested::all_default_nested_functions())
-            .for_each(|one| all.add_scalar(one));
-        all.add_scalar(Arc::new(Coalesce(scalar::core::coalesce()).into()));
-        aggregate::all_default_aggregate_functions().into_iter().for_each(|one| all.add_aggregate(one));
-        window::all_default_window_functions().into_iter().for_each(|one| all.add_window(one));
-        for one in nested::all_default_higher_order_functions() {
-            insert(&mut all.higher_order, &one, one.name(), one.aliases());
+            .for_each(|function| all.add_scalar(function));
+        all.add_scalar(kelir_functions::coalesce(scalar::core::coalesce()));
+        aggregate::all_default_aggregate_functions()
+            .into_iter()
+            .for_each(|function| all.add_aggregate(function));
+        window::all_default_window_functions().into_iter().for_each(|function| all.add_window(function));
+        for function in nested::all_default_higher_order_functions() {
+            insert(&mut all.higher_order, &function, function.name(), function.aliases());
         }
         all
     }
 
+    /// Adds a scalar function, under its name and its aliases.
     pub fn add_scalar(&mut self, function: Arc<ScalarUDF>) {
         insert(&mut self.scalars, &function, function.name(), function.aliases());
     }
 
+    /// Adds an aggregate function.
     pub fn add_aggregate(&mut self, function: Arc<AggregateUDF>) {
         insert(&mut self.aggregates, &function, function.name(), function.aliases());
     }
 
+    /// Adds a window function.
+    pub fn add_window(&mut self, function: Arc<WindowUDF>) {
+        insert(&mut self.windows, &function, function.name(), function.aliases());
+    }
+
+    /// Adds type names.
+    pub fn add_types(&mut self, types: Arc<dyn TypePlanner>) {
+        self.types.0.push(types);
+    }
+
+    /// Makes `a symbol b` a call of `function`, and adds that function. Fails for a symbol that cannot be function.
+    pub fn add_operator(&mut self, symbol: &str, function: Arc<ScalarUDF>) -> Result<()> {
+        operators::check_symbol(symbol)?;
+        self.operators.insert(symbol.to_owned());
+        self.add_scalar(function.clone());
+        self.expr_planners.insert(0, Arc::new(PluginOperator { symbol: symbol.to_owned(), function }));
+        Ok(())
+    }
+
+    /// Makes a call of `name` in `FROM` function of a statement's [dependencies](crate::Dependencies).
+    pub fn add_table_function(&mut self, name: &str) {
+        self.table_functions.insert(name.to_lowercase());
+    }
+
+    /// Makes a statement that starts with `keywords` a [`PluginStatement`](crate::PluginStatement), and returns
+    /// the name that it will have. Fails if it could be taken for a built-in statement.
+    pub fn add_statement(&mut self, keywords: &str) -> Result<String> {
+        let keywords = plugin_statements::checked_keywords(keywords)?;
+        let name = keywords.join(" ");
+        self.statements.push(keywords);
+        Ok(name)
+    }
+
+    /// The scalar function that SQL or a plan knows by this name.
+    pub fn scalar(&self, name: &str) -> Option<&Arc<ScalarUDF>> {
+        self.scalars.get(name).or_else(|| kelir_functions::internal_function(name))
+    }
+
+    /// The aggregate function that SQL or a plan knows by this name.
+    pub fn aggregate(&self, name: &str) -> Option<&Arc<AggregateUDF>> {
+        self.aggregates.get(name).or_else(|| kelir_functions::aggregates::by_name(name))
+    }
+
+    /// Whether the name of any scalar function starts with `prefix`.
+    pub fn has_scalar_with_prefix(&self, prefix: &str) -> bool {
+        self.scalars.keys().any(|name| name.starts_with(prefix))
+    }
+
+    /// The names of all scalar, aggregate and window functions, in order.
+    pub fn function_names(&self) -> Vec<String> {
+        let names: BTreeSet<_> =
+            self.scalars.keys().chain(self.aggregates.keys()).chain(self.windows.keys()).collect();
+        names.into_iter().cloned().collect()
+    }
+
     /// The planner tries scalar functions first. Where an aggregate has the same name, a call with
     /// one argument means the aggregate, and is renamed so that only that can match.
-    pub fn mark_aggregate_calls(&self, statement: &mut ast::Statement) {
+    pub(crate) fn mark_aggregate_calls(&self, statement: &mut ast::Statement) {
         let _ = ast::visit_expressions_mut(statement, |expr| {
             if let ast::Expr::Function(call) = expr
                 && matches!(&call.args, ast::FunctionArguments::List(list) if list.args.len() == 1)
@@ -106,11 +175,8 @@ impl Functions {
         });
     }
 
-    pub fn aggregate(&self, name: &str) -> Option<Arc<AggregateUDF>> {
+    /// The aggregate that a call in SQL names, whether or not that call has been marked.
+    pub(crate) fn aggregate_in_sql(&self, name: &str) -> Option<Arc<AggregateUDF>> {
         self.aggregates.get(name.trim_end_matches(AGGREGATE_MARK)).cloned()
-    }
-
-    pub fn add_window(&mut self, function: Arc<WindowUDF>) {
-        insert(&mut self.windows, &function, function.name(), function.aliases());
     }
 }

@@ -10,28 +10,31 @@ use sqlparser::tokenizer::{Token, TokenWithSpan};
 
 use crate::{Error, Result};
 
-/// Of brackets and subqueries, which the parser checks.
-pub(super) const MAX_NESTING: usize = 100;
+/// The depth of brackets and subqueries, which the parser checks.
+pub(crate) const MAX_NESTING: usize = 100;
 /// Unoptimized, one level of the parser takes more than the margin that it keeps for itself.
-pub(super) const STACK_PER_LEVEL: usize = 512 << 10;
-/// To drop a tree that has turned out too deep, which may have a level for every other token.
-pub(super) const STACK_PER_TOKEN: usize = 256;
-/// Of `a + b + …` and `… UNION … UNION …`, which the parser reads in a loop into a deep tree.
+pub(crate) const STACK_PER_LEVEL: usize = 512 << 10;
+/// Enough to drop a tree that is too deep, which may have a level for every second token.
+pub(crate) const STACK_PER_TOKEN: usize = 256;
+/// The length of `a + b + …` and `… UNION … UNION …`, which the parser reads in a loop into a deep tree.
 const MAX_CHAIN: usize = 500;
-/// Of operators, which views and `WITH` can stack without any nesting in the text.
+/// The depth of operators, which views and `WITH` can stack without any nesting in the text.
 const MAX_PLAN_DEPTH: usize = 2000;
 /// A view counts each time that it is read, so a short text can double this again and again.
 const MAX_OPERATORS: usize = 50_000;
 
-pub(super) fn too_deep(limit: usize) -> Error {
+pub(crate) fn too_deep(limit: usize) -> Error {
     Error::Query(format!(
         "the SQL is nested more than {limit} deep: use IN for a long OR, or VALUES for many rows"
     ))
 }
 
 /// Refuses the usual chains before they are parsed. [`check_tree`] catches the rest.
-pub(super) fn check_chains(tokens: &[TokenWithSpan]) -> Result<()> {
-    let (mut operators, mut outer, mut relations) = (0, Vec::new(), 0);
+pub(crate) fn check_chains(tokens: &[TokenWithSpan]) -> Result<()> {
+    let mut operators = 0;
+    let mut relations = 0;
+    // The count of operators at each bracket that is still open.
+    let mut outer = Vec::new();
     for token in tokens {
         match &token.token {
             Token::LParen | Token::LBracket => outer.push(operators),
@@ -62,8 +65,8 @@ pub(super) fn check_chains(tokens: &[TokenWithSpan]) -> Result<()> {
 #[derive(Default)]
 struct Depth {
     levels: usize,
-    named_queries: usize,
-    /// How many tables each query of a `WITH` reads, through the others too.
+    ctes: usize,
+    /// How many tables each CTE reads, directly or through other CTEs.
     tables_read: HashMap<String, usize>,
 }
 
@@ -98,8 +101,8 @@ impl Visitor for Depth {
                 }
             })?;
             self.tables_read.insert(named.alias.name.to_string().to_lowercase(), tables.max(1));
-            self.named_queries += 1;
-            if self.named_queries > MAX_CHAIN {
+            self.ctes += 1;
+            if self.ctes > MAX_CHAIN {
                 return ControlFlow::Break(too_deep(MAX_CHAIN));
             }
         }
@@ -124,7 +127,7 @@ impl Visitor for Depth {
 }
 
 /// Takes the statement, so that one that is too deep is dropped on the parser's large stack.
-pub(super) fn check_tree(statement: Statement) -> Result<Statement> {
+pub(crate) fn check_tree(statement: Statement) -> Result<Statement> {
     statement.visit(&mut Depth::default()).break_value().map_or(Ok(statement), Err)
 }
 
@@ -134,8 +137,9 @@ fn too_large() -> Error {
     ))
 }
 
-pub(super) fn check_plan(plan: &LogicalPlan) -> Result<()> {
-    let (mut level, mut operators) = (vec![plan], 0);
+pub(crate) fn check_plan(plan: &LogicalPlan) -> Result<()> {
+    let mut level = vec![plan];
+    let mut operators = 0;
     for _ in 0..MAX_PLAN_DEPTH {
         operators += level.len();
         if operators > MAX_OPERATORS {

@@ -1,37 +1,29 @@
-//! What an expression means on every platform, where DataFusion would compute something else.
+//! The last rewrite before DataFusion evaluates an expression: calls of Kelir's kernels replace the operations for
+//! which DataFusion would give another answer than PostgreSQL.
 //!
-//! Except for those of intervals and call sites, these rewrites come last, so that estimates and other platforms see the plain expressions.
-
-mod aggregates;
-mod arithmetic;
-mod call_sites;
-mod floats;
-mod intervals;
-mod sliding;
-mod unary;
+//! ```text
+//! Filter i + 1 > j AND x = y    =>    Filter add(i, 1) > j AND canonical(x) = canonical(y)
+//! Aggregate sum(i)              =>    Aggregate exact sum(i)
+//! ```
+//!
+//! Here `i` and `j` are integers, and `x` and `y` floats. `x + y` stays as it is. The rewrite must not run earlier,
+//! because estimates and the SQL for other platforms are made from the plain expressions.
 
 use std::mem::take;
-use std::ops::Deref;
-use std::sync::LazyLock;
 
+use arrow::datatypes::{DataType, TimeUnit};
 use datafusion_common::tree_node::{Transformed, TreeNode};
 use datafusion_common::{DFSchema, ScalarValue};
 use datafusion_expr::expr_rewriter::NamePreserver;
 use datafusion_expr::{BinaryExpr, Expr, ExprSchemable, LogicalPlan, Operator, WindowFunctionDefinition};
+use kelir_functions::aggregates::{replacement, sliding_replacement};
+use kelir_functions::{CANONICAL_FLOAT, canonical_floats, checked_arithmetic};
 
-pub(crate) use self::aggregates::aggregate_named;
-use self::aggregates::stand_in;
-use self::arithmetic::{Checked, as_duration};
-pub(crate) use self::call_sites::{
-    any_expression, any_operator, confirm_calls, is_volatile, new_reference, pending_call, with_new_calls,
-};
-pub use self::floats::comparable;
-pub(crate) use self::floats::{CANONICAL, canonical};
-pub(crate) use self::intervals::{LENGTH, compare_intervals_by_length, needs_timestamp};
 use crate::Result;
+use crate::tree::{each_key, input_columns};
 
 /// The topmost operator of `plan` as DataFusion's engine must run it: an integer overflow is an error, and
-/// floats compare as in SQL. What an [`Evaluator`](crate::plugin::Evaluator) compiles needs no such help.
+/// floats compare as in SQL. An `Evaluator` does this itself for the expressions that it compiles.
 pub fn exact_operator(plan: LogicalPlan) -> Result<LogicalPlan> {
     let columns = input_columns(&plan);
     let keys = match &plan {
@@ -48,35 +40,19 @@ pub fn exact_operator(plan: LogicalPlan) -> Result<LogicalPlan> {
     Ok(plan.map_expressions(|expr| each_key(expr, exact))?.data)
 }
 
-/// The columns that the expressions of `operator` can read, gathered when they are first needed.
-pub(crate) fn input_columns(operator: &LogicalPlan) -> impl Deref<Target = DFSchema> + use<> {
-    let inputs: Vec<_> = operator.inputs().iter().map(|input| input.schema().clone()).collect();
-    LazyLock::new(move || {
-        let mut columns = DFSchema::empty();
-        inputs.iter().for_each(|input| columns.merge(input));
-        columns
-    })
-}
-
-/// For a rewrite that keeps a name by an alias, which the keys of a grouping set can have but not the set.
-pub(crate) fn each_key(
-    expr: Expr,
-    mut rewrite: impl FnMut(Expr) -> datafusion_common::Result<Transformed<Expr>>,
-) -> datafusion_common::Result<Transformed<Expr>> {
-    if matches!(expr, Expr::GroupingSet(_)) { expr.map_children(rewrite) } else { rewrite(expr) }
-}
-
-pub(crate) fn exact_expression(expr: Expr, schema: &DFSchema) -> Result<Expr> {
+/// As [`exact_operator`], for one expression over the columns of `schema`.
+pub fn exact_expression(expr: Expr, schema: &DFSchema) -> Result<Expr> {
     let exact = |mut expr| {
         for operand in compared_operands(&mut expr) {
             *operand = comparable(take(operand), schema)?;
         }
-        Ok(Transformed::yes(with_stand_in(expr, schema)?))
+        Ok(Transformed::yes(with_kernel(expr, schema)?))
     };
     Ok(expr.transform_up(exact)?.data)
 }
 
-fn compared_operands(expr: &mut Expr) -> Vec<&mut Expr> {
+/// The operands that `expr` compares, sorts or groups.
+pub(crate) fn compared_operands(expr: &mut Expr) -> Vec<&mut Expr> {
     use Operator::{Eq, Gt, GtEq, IsDistinctFrom, IsNotDistinctFrom, Lt, LtEq, NotEq};
     match expr {
         Expr::BinaryExpr(BinaryExpr {
@@ -95,8 +71,12 @@ fn compared_operands(expr: &mut Expr) -> Vec<&mut Expr> {
             call.args.iter_mut().collect()
         }
         Expr::AggregateFunction(call) => {
-            let values = call.params.args.iter_mut().filter(|_| call.params.distinct);
-            values.chain(call.params.order_by.iter_mut().map(|key| &mut key.expr)).collect()
+            let mut operands = Vec::new();
+            if call.params.distinct {
+                operands.extend(&mut call.params.args);
+            }
+            operands.extend(call.params.order_by.iter_mut().map(|key| &mut key.expr));
+            operands
         }
         Expr::WindowFunction(call) => call
             .params
@@ -109,12 +89,12 @@ fn compared_operands(expr: &mut Expr) -> Vec<&mut Expr> {
     }
 }
 
-fn with_stand_in(expr: Expr, schema: &DFSchema) -> datafusion_common::Result<Expr> {
+fn with_kernel(expr: Expr, schema: &DFSchema) -> datafusion_common::Result<Expr> {
     let only_type = |operands: &[Expr]| if let [one] = operands { one.get_type(schema).ok() } else { None };
     Ok(match expr {
         Expr::AggregateFunction(mut call) => {
             call.func = only_type(&call.params.args)
-                .and_then(|given| stand_in(&call.func, &given))
+                .and_then(|given| replacement(&call.func, &given))
                 .unwrap_or(call.func);
             Expr::AggregateFunction(call)
         }
@@ -123,7 +103,7 @@ fn with_stand_in(expr: Expr, schema: &DFSchema) -> datafusion_common::Result<Exp
                 && !call.params.distinct
                 && !call.params.window_frame.is_ever_expanding()
                 && let Some(other) =
-                    only_type(&call.params.args).and_then(|given| sliding::stand_in(function, &given)) =>
+                    only_type(&call.params.args).and_then(|given| sliding_replacement(function, &given)) =>
         {
             call.fun = WindowFunctionDefinition::AggregateUDF(other);
             Expr::WindowFunction(call)
@@ -133,21 +113,21 @@ fn with_stand_in(expr: Expr, schema: &DFSchema) -> datafusion_common::Result<Exp
             if let WindowFunctionDefinition::AggregateUDF(function) = &call.fun
                 && (!call.params.distinct || call.params.window_frame.is_ever_expanding())
                 && let Some(other) =
-                    only_type(&call.params.args).and_then(|given| stand_in(function, &given)) =>
+                    only_type(&call.params.args).and_then(|given| replacement(function, &given)) =>
         {
             call.fun = WindowFunctionDefinition::AggregateUDF(other);
             Expr::WindowFunction(call)
         }
         Expr::Negative(operand) if operand.get_type(schema)?.is_signed_integer() => {
             let zero = Expr::Literal(ScalarValue::new_zero(&operand.get_type(schema)?)?, None);
-            Checked::call(zero, Operator::Minus, *operand)
+            checked_arithmetic(zero, Operator::Minus, *operand)
         }
         Expr::BinaryExpr(BinaryExpr {
             left,
             op: op @ (Operator::Plus | Operator::Minus | Operator::Multiply),
             right,
         }) if left.get_type(schema)?.is_integer() && right.get_type(schema)?.is_integer() => {
-            Checked::call(*left, op, *right)
+            checked_arithmetic(*left, op, *right)
         }
         Expr::BinaryExpr(BinaryExpr { left, op: op @ (Operator::Plus | Operator::Minus), right })
             if let Some(step) =
@@ -157,4 +137,33 @@ fn with_stand_in(expr: Expr, schema: &DFSchema) -> datafusion_common::Result<Exp
         }
         other => other,
     })
+}
+
+/// `expr` in a form that DataFusion compares, sorts and groups as SQL does.
+pub fn comparable(expr: Expr, schema: &DFSchema) -> datafusion_common::Result<Expr> {
+    Ok(match expr {
+        Expr::GroupingSet(_) => expr,
+        _ if !expr.get_type(schema)?.is_floating() => expr,
+        // A list of constants is searched by a hash only as long as they stay constants.
+        Expr::Literal(value, metadata) => {
+            Expr::Literal(ScalarValue::try_from_array(&canonical_floats(&value.to_array()?), 0)?, metadata)
+        }
+        _ => CANONICAL_FLOAT.call(vec![expr]),
+    })
+}
+
+/// An interval without days or months as a duration in the unit of `time`, which is added without a calendar.
+fn as_duration(interval: &ScalarValue, time: &DataType) -> Option<ScalarValue> {
+    let (ScalarValue::IntervalMonthDayNano(Some(length)), DataType::Timestamp(unit, _)) = (interval, time)
+    else {
+        return None;
+    };
+    let (tick, duration): (i64, fn(Option<i64>) -> ScalarValue) = match unit {
+        TimeUnit::Second => (1_000_000_000, ScalarValue::DurationSecond),
+        TimeUnit::Millisecond => (1_000_000, ScalarValue::DurationMillisecond),
+        TimeUnit::Microsecond => (1000, ScalarValue::DurationMicrosecond),
+        TimeUnit::Nanosecond => (1, ScalarValue::DurationNanosecond),
+    };
+    (length.months == 0 && length.days == 0 && length.nanoseconds % tick == 0)
+        .then(|| duration(Some(length.nanoseconds / tick)))
 }

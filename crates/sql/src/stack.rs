@@ -7,19 +7,23 @@ use datafusion_expr::LogicalPlan;
 const STACK_PER_OPERATOR: usize = 64 << 10;
 
 /// A plan of more operators is wide rather than deep.
-const MOST_OPERATORS: usize = 2048;
+const MAX_COUNTED_OPERATORS: usize = 2048;
 
 /// The bytes of stack that a walk of `plan` may take.
-pub(super) fn needed_for(plan: &LogicalPlan) -> usize {
+pub fn needed_for(plan: &LogicalPlan) -> usize {
     let mut operators = 0;
     let counted = plan.apply_with_subqueries(|_| {
         operators += 1;
-        Ok(if operators < MOST_OPERATORS { TreeNodeRecursion::Continue } else { TreeNodeRecursion::Stop })
+        Ok(if operators < MAX_COUNTED_OPERATORS {
+            TreeNodeRecursion::Continue
+        } else {
+            TreeNodeRecursion::Stop
+        })
     });
-    counted.map_or(MOST_OPERATORS, |_| operators) * STACK_PER_OPERATOR
+    counted.map_or(MAX_COUNTED_OPERATORS, |_| operators) * STACK_PER_OPERATOR
 }
 
 /// Runs `work` on a new stack if this one has less than `bytes` left.
-pub(super) fn with<T>(bytes: usize, work: impl FnOnce() -> T) -> T {
+pub fn with<T>(bytes: usize, work: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(bytes, bytes + (1 << 20), work)
 }

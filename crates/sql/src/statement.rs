@@ -1,175 +1,190 @@
-//! The SQL front end: DataFusion's parser and planner over Kelir's tables and functions.
+//! The front end's entry points: splitting a text into statements, and planning one.
 
-mod coalesce;
-mod depth;
-mod dialect;
-mod functions;
-mod merged_keys;
-mod parameters;
-mod provider;
-mod selects;
-mod spelling;
-mod subqueries;
-mod volatile;
-
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use datafusion_common::{DataFusionError, TableReference};
+use datafusion_common::{ScalarValue, TableReference};
 use datafusion_expr::{DdlStatement, LogicalPlan};
-use datafusion_sql::parser::Statement;
-use datafusion_sql::planner::{ParserOptions, SqlToRel};
+use datafusion_sql::parser::Statement as DataFusionStatement;
+use datafusion_sql::planner::object_name_to_table_reference;
 use datafusion_sql::resolve::resolve_table_references;
 use sqlparser::ast;
-use sqlparser::dialect::GenericDialect;
-use sqlparser::parser::{Parser, ParserError};
-use sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
+use sqlparser::tokenizer::{Token, TokenWithSpan};
 
-use self::depth::{
-    MAX_NESTING, STACK_PER_LEVEL, STACK_PER_TOKEN, check_chains, check_plan, check_tree, too_deep,
+use crate::limits::check_chains;
+use crate::optimizer::fold_constant;
+use crate::parse::{
+    is_significant, operators, parameters, parse, plugin_statements, table_functions, tokenize,
 };
-pub(crate) use self::functions::Functions;
-pub use self::functions::is_built_in;
-use self::merged_keys::MergedKeys;
-pub use self::parameters::Parameter;
-use self::provider::Provider;
-use self::spelling::Spellings;
-use crate::{Context, Error, Frame, Result};
+use crate::plan::{CaseFolding, plan};
+use crate::{Error, PluginStatement, Position, Result, Session};
 
-impl Context {
-    /// Plans one query. `CREATE VIEW` statements may come before it.
-    pub async fn sql(&self, text: &str) -> Result<Frame> {
-        match <[Frame; 1]>::try_from(self.script(text).await?) {
-            Ok([frame]) => Ok(frame),
-            Err(frames) => {
-                Err(Error::Query(format!("expected one query, but the SQL holds {}", frames.len())))
-            }
+/// One statement of a text.
+pub enum Statement {
+    /// A query, `CREATE VIEW` or `DROP VIEW`. Its syntax has not been checked yet.
+    Sql(SqlStatement),
+    /// A statement that a plugin carries out.
+    Plugin(PluginStatement),
+}
+
+/// The statements of `text`, without the empty ones.
+pub fn split(text: &str, session: &dyn Session) -> Result<Vec<Statement>> {
+    let mut statements = Vec::new();
+    for tokens in tokenize(text)?.split(|token| token.token == Token::SemiColon) {
+        if !tokens.iter().any(is_significant) {
+            continue;
         }
-    }
-
-    /// Carries out each `CREATE VIEW` and `DROP VIEW`, and returns a frame for each query.
-    pub async fn script(&self, text: &str) -> Result<Vec<Frame>> {
-        let mut frames = Vec::new();
-        for tokens in self.statements(text)? {
-            frames.extend(self.statement(&tokens).await?);
+        if let Some(statement) = plugin_statements::recognize(tokens, session)? {
+            statements.push(Statement::Plugin(statement));
+            continue;
         }
-        Ok(frames)
+        let tokens = operators::encode(tokens, &session.dialect().operators);
+        check_chains(&tokens)?;
+        parameters::check(&tokens, session.parameters())?;
+        statements.push(Statement::Sql(SqlStatement { tokens }));
     }
+    Ok(statements)
+}
 
-    /// The tables that some SQL names, each as the parts of its name, without opening any.
-    pub fn tables_named_in(&self, text: &str) -> Result<Vec<Vec<String>>> {
-        let mut all = Vec::new();
-        for tokens in self.statements(text)? {
-            all.extend(tables_named_in(&parse(tokens)?)?.iter().map(TableReference::to_vec));
+/// A statement that this crate plans.
+///
+/// The statement is kept as tokens and parsed for each step, because the names of its tables' columns decide how
+/// quoted names are read.
+pub struct SqlStatement {
+    tokens: Vec<TokenWithSpan>,
+}
+
+/// What must be opened before a statement can be planned.
+#[derive(Debug)]
+pub struct Dependencies {
+    /// The tables and views that the statement names, without its CTEs.
+    pub tables: Vec<TableName>,
+    /// Its calls of table functions.
+    pub calls: Vec<TableCall>,
+    /// The [key](crate::table_key) of the view that it creates. That view is among the tables, and need not exist.
+    pub created_view: Option<String>,
+}
+
+/// A table that a statement names.
+#[derive(Debug)]
+pub struct TableName {
+    /// The name, with its unquoted parts in lower case.
+    pub reference: TableReference,
+    /// Where the name is first written.
+    pub position: Option<Position>,
+}
+
+/// A call of a plugin's table function.
+#[derive(Debug)]
+pub struct TableCall {
+    /// The function's name, in lower case.
+    pub function: String,
+    /// The values of its arguments.
+    pub arguments: Vec<ScalarValue>,
+    /// The key under which [`SqlStatement::plan`] expects its result.
+    pub key: String,
+    /// Where the call is written.
+    pub position: Option<Position>,
+}
+
+/// What a statement asks for.
+#[derive(Debug)]
+pub enum Planned {
+    /// The rows of a plan.
+    Query(LogicalPlan),
+    /// `CREATE VIEW`.
+    CreateView {
+        /// The view's name.
+        name: String,
+        /// Its query.
+        plan: LogicalPlan,
+        /// Whether it may replace another of that name.
+        or_replace: bool,
+    },
+    /// `DROP VIEW`.
+    DropView {
+        /// The view's name.
+        name: TableReference,
+        /// Whether the view may be missing.
+        if_exists: bool,
+    },
+}
+
+impl SqlStatement {
+    /// Parses the statement, and lists what it reads.
+    pub fn dependencies(&self, session: &dyn Session) -> Result<Dependencies> {
+        let mut statement = parse(self.tokens.clone(), session)?;
+        let mut calls = Vec::new();
+        for call in table_functions::extract(&mut statement, session.dialect())? {
+            calls.push(evaluate_arguments(call, session)?);
         }
-        Ok(all)
-    }
-
-    /// The names of all functions that SQL can call, in lower case.
-    pub fn function_names(&self) -> Vec<String> {
-        let Functions { scalars, aggregates, windows, .. } = &self.registry.functions;
-        let names: BTreeSet<_> = scalars.keys().chain(aggregates.keys()).chain(windows.keys()).collect();
-        names.into_iter().cloned().collect()
-    }
-
-    fn statements(&self, text: &str) -> Result<Vec<Vec<TokenWithSpan>>> {
-        let tokens = Tokenizer::new(&GenericDialect, text).tokenize_with_location().map_err(syntax_error)?;
-        tokens
-            .split(|token| token.token == Token::SemiColon)
-            .filter(|tokens| tokens.iter().any(|token| !matches!(token.token, Token::Whitespace(_))))
-            .map(|tokens| check_chains(tokens).and_then(|()| parameters::filled(tokens, &self.parameters)))
-            .collect()
-    }
-
-    async fn statement(&self, tokens: &[TokenWithSpan]) -> Result<Option<Frame>> {
-        let statement = parse(tokens.to_vec())?;
-        let references = tables_named_in(&statement)?;
-        let created = match &statement {
+        let created_view = match &statement {
             ast::Statement::CreateView(view) => Some(view.name.to_string().replace('"', "").to_lowercase()),
             _ => None,
         };
-        let mut tables = HashMap::new();
-        for reference in references {
-            let key = provider::key(&reference);
-            match self.resolve(&reference).await {
-                Err(_) if created.as_ref() == Some(&key) => {}
-                plan => drop(tables.insert(key, plan?)),
-            }
-        }
-        self.plan_statement(statement, tokens, tables)
+        let mut tables = table_names(statement)?;
+        tables.retain(|table| calls.iter().all(|call| call.key != table.reference.table()));
+        Ok(Dependencies { tables, calls, created_view })
     }
 
-    /// Not async, or the whole SQL planner would be compiled again into each program that awaits it.
-    fn plan_statement(
-        &self,
-        statement: ast::Statement,
-        tokens: &[TokenWithSpan],
-        tables: HashMap<String, LogicalPlan>,
-    ) -> Result<Option<Frame>> {
-        let (spellings, tables) = Spellings::fold(tables, tokens)?;
-        let mut statement = spellings.respelt(tokens).map_or(Ok(statement), parse)?;
-        self.registry.functions.mark_aggregate_calls(&mut statement);
-        volatile::separate_repeated_calls(&mut statement, &self.registry.functions)?;
-        dialect::correct(&mut statement, &self.registry.functions)?;
-        let keys = Arc::new(MergedKeys::of(&mut statement)?);
-        let provider = Provider::new(self, tables, keys.clone());
-        let planner = SqlToRel::new_with_options(&provider, ParserOptions::from(&self.options.sql_parser));
-        let plan = keys.plan(statement, |statement| {
-            planner.sql_statement_to_plan(statement).map_err(|error| provider.explain_failure(error))
-        })?;
-        check_plan(&plan)?;
-        subqueries::check(&plan)?;
-        match volatile::identify_calls(plan)? {
-            LogicalPlan::Ddl(DdlStatement::CreateView(view)) => {
-                let name = view.name.to_string();
-                if !view.or_replace && self.tables.read().contains_key(&name.to_lowercase()) {
-                    return Err(Error::Query(format!(
-                        "there is a table {name} already: write CREATE OR REPLACE VIEW"
-                    )));
-                }
-                let plan = Arc::unwrap_or_clone(view.input);
-                self.register(&name, Frame::new(self, spellings.restore(plan)?));
-                Ok(None)
-            }
+    /// Plans the statement. `tables` has a plan for each of its [dependencies](Self::dependencies), by key.
+    pub fn plan(&self, tables: HashMap<String, LogicalPlan>, session: &dyn Session) -> Result<Planned> {
+        let (folding, tables) = CaseFolding::fold(tables, &self.tokens)?;
+        let mut statement = parse(folding.fold_tokens(&self.tokens), session)?;
+        table_functions::extract(&mut statement, session.dialect())?;
+        Ok(match plan(statement, &self.tokens, tables, session)? {
+            LogicalPlan::Ddl(DdlStatement::CreateView(view)) => Planned::CreateView {
+                name: view.name.to_string(),
+                or_replace: view.or_replace,
+                plan: folding.restore(Arc::unwrap_or_clone(view.input))?,
+            },
             LogicalPlan::Ddl(DdlStatement::DropView(view)) => {
-                match self.tables.write().remove(&provider::key(&view.name)) {
-                    None if !view.if_exists => Err(Error::Query(format!("there is no view {}", view.name))),
-                    _ => Ok(None),
-                }
+                Planned::DropView { name: view.name, if_exists: view.if_exists }
             }
-            plan => Ok(Some(Frame::new(self, spellings.restore(plan)?))),
-        }
+            query => Planned::Query(folding.restore(query)?),
+        })
     }
 }
 
-fn tables_named_in(statement: &ast::Statement) -> Result<Vec<TableReference>> {
-    Ok(resolve_table_references(&Statement::Statement(Box::new(statement.clone())), true)?.0)
+fn table_names(statement: ast::Statement) -> Result<Vec<TableName>> {
+    let mut positions = HashMap::new();
+    let _ = ast::visit_relations(&statement, |name| {
+        if let Ok(reference) = object_name_to_table_reference(name.clone(), true)
+            && let Some(first) = name.0.first().and_then(ast::ObjectNamePart::as_ident)
+            && let Some(position) = Position::of(first.span.start)
+        {
+            positions.entry(reference).or_insert(position);
+        }
+        ControlFlow::<()>::Continue(())
+    });
+    let statement = DataFusionStatement::Statement(Box::new(statement));
+    let (references, _ctes) = resolve_table_references(&statement, true)?;
+    let located =
+        |reference: TableReference| TableName { position: positions.get(&reference).copied(), reference };
+    Ok(references.into_iter().map(located).collect())
 }
 
-fn syntax_error(error: impl Into<ParserError>) -> Error {
-    match error.into() {
-        ParserError::RecursionLimitExceeded => too_deep(MAX_NESTING),
-        other => DataFusionError::from(other).into(),
+fn evaluate_arguments(call: table_functions::Call, session: &dyn Session) -> Result<TableCall> {
+    let table_functions::Call { function, arguments: expressions, table, position } = call;
+    let mut arguments = Vec::new();
+    for expr in expressions {
+        let value = constant_value(expr, session)?.ok_or_else(|| {
+            Error::Query(format!("the arguments of the table function {function} must be constants"))
+                .with_position(position)
+        })?;
+        arguments.push(value);
     }
+    Ok(TableCall { function, arguments, key: table, position })
 }
 
-fn parse(tokens: Vec<TokenWithSpan>) -> Result<ast::Statement> {
-    let stack = STACK_PER_LEVEL * tokens.len().min(MAX_NESTING) + STACK_PER_TOKEN * tokens.len();
-    let mut parser =
-        Parser::new(&GenericDialect).with_recursion_limit(MAX_NESTING).with_tokens_with_locations(tokens);
-    let statement =
-        stacker::maybe_grow(stack, stack, || check_tree(parser.parse_statement().map_err(syntax_error)?))?;
-    parser.expect_token(&Token::EOF).map_err(syntax_error)?;
-    match &statement {
-        ast::Statement::Query(query) if !matches!(&*query.body, ast::SetExpr::Select(select) if select.into.is_some()) => {
-            Ok(statement)
-        }
-        ast::Statement::CreateView(_) | ast::Statement::Drop { object_type: ast::ObjectType::View, .. } => {
-            Ok(statement)
-        }
-        other => Err(Error::Query(format!(
-            "Kelir runs queries, CREATE VIEW and DROP VIEW, but not: {:.60}",
-            other.to_string()
-        ))),
+/// Plans `SELECT expr` over no tables, so that `expr` means what it would anywhere else.
+fn constant_value(expr: ast::Expr, session: &dyn Session) -> Result<Option<ScalarValue>> {
+    let mut statement = parse(tokenize("SELECT NULL")?, session)?;
+    if let ast::Statement::Query(query) = &mut statement
+        && let ast::SetExpr::Select(select) = &mut *query.body
+    {
+        select.projection = vec![ast::SelectItem::UnnamedExpr(expr)];
     }
+    Ok(plan(statement, &[], HashMap::new(), session)?.expressions().first().and_then(fold_constant))
 }

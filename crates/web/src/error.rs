@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::rejection::{JsonRejection, QueryRejection};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use kelir::Error;
+use kelir::{Error, ErrorKind};
 use serde::Serialize;
 use serde_json::json;
 
@@ -64,7 +64,7 @@ fn position_of_unknown(message: &str, sql: &str) -> Option<Position> {
 
 impl From<Error> for ApiError {
     fn from(error: Error) -> Self {
-        let status = if matches!(error, Error::Engine(_)) {
+        let status = if error.kind() == ErrorKind::Engine {
             StatusCode::INTERNAL_SERVER_ERROR
         } else {
             StatusCode::UNPROCESSABLE_ENTITY

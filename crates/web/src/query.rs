@@ -78,7 +78,7 @@ impl Request {
                 other.join(".")
             )));
         }
-        Ok((context.sql(&self.sql).await?, tables.concat()))
+        Ok((context.restricted().sql(&self.sql).await?, tables.concat()))
     }
 }
 

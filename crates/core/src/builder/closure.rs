@@ -76,7 +76,7 @@ mod sealed {
 /// A closure of one to four [`Value`]s. `A` is the tuple of their types. Only closures and functions
 /// implement it.
 pub trait RowFn<A>: sealed::Sealed<A> + Send + Sync + 'static {
-    /// What it returns.
+    /// The type that the closure returns.
     type Output: Value;
 
     #[doc(hidden)]
@@ -118,7 +118,8 @@ row_fn!(A 0, B 1, C 2, D 3);
 /// The expression that calls `function` with `arguments` for each row. A panic in it fails the query.
 pub fn closure<A, F: RowFn<A>>(arguments: impl IntoIterator<Item = Expr>, function: F) -> Result<Expr> {
     static CREATED: AtomicU64 = AtomicU64::new(1);
-    let (arguments, parameters): (Vec<Expr>, _) = (arguments.into_iter().collect(), F::parameters());
+    let arguments: Vec<Expr> = arguments.into_iter().collect();
+    let parameters = F::parameters();
     if arguments.len() != parameters.len() {
         return Err(Error::Query(format!(
             "a closure of {} parameters was given {} arguments",

@@ -3,16 +3,25 @@ use std::fmt;
 use datafusion_common::tree_node::{Transformed, TreeNode};
 use datafusion_common::{Column, DFSchema, TableReference};
 use datafusion_expr::{Expr, JoinType, LogicalPlan, LogicalPlanBuilder, SortExpr};
+use kelir_sql::volatile::with_new_calls;
 
 use super::{RowFn, closure};
-use crate::meaning::with_new_calls;
 use crate::optimize::pin;
 use crate::{Context, PlatformId, Result};
 
-/// A query in the making. Nothing runs until its rows, its count or its plan are asked for.
+/// A query that is being built. Nothing runs until its rows, its count or its plan are asked for.
 ///
 /// Columns are named by [`col`](crate::col), as `name` or `table.name`, in any letter case unless
 /// two differ only in case.
+///
+/// ```
+/// use kelir_core::{Context, Wait, col, lit};
+///
+/// let numbers = Context::new().sql("SELECT 2 AS n").wait()?;
+/// let doubled = numbers.filter(col("n").gt(lit(1)))?.with_column("twice", col("n") * lit(2))?;
+/// assert_eq!(doubled.schema()?.field(1).name(), "twice");
+/// # Ok::<(), kelir_core::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Frame {
     pub(super) context: Context,
@@ -31,7 +40,7 @@ impl Frame {
         Self { context: context.clone(), plan }
     }
 
-    /// Its logical plan.
+    /// The logical plan.
     pub fn plan(&self) -> &LogicalPlan {
         &self.plan
     }
@@ -57,7 +66,7 @@ impl Frame {
         Ok(Self { plan: add(self.plan.into())?.build()?, ..self })
     }
 
-    /// Pins the last operator to a platform. It is an error if that platform cannot run it.
+    /// Pins the last operator to a platform. The query fails if that platform cannot run it.
     ///
     /// The operator also stays where it is: no filter or limit is moved past it.
     pub fn on(self, platform: PlatformId) -> Result<Self> {
@@ -93,7 +102,8 @@ impl Frame {
     /// Adds a column at the end, in place of any other of that name.
     pub fn with_column(self, name: &str, value: Expr) -> Result<Self> {
         let others = self.plan.schema().columns().into_iter().filter(|column| column.name != name);
-        // It joins the others' table, since a bare name would clash with any of the same in a join.
+        // The new column takes the qualifier of the others. Without one, a join with a column of the same name
+        // would be ambiguous.
         let tables: Vec<_> = self.plan.schema().columns().into_iter().map(|column| column.relation).collect();
         let table =
             tables.first().filter(|first| tables.iter().all(|table| table == *first)).cloned().flatten();
@@ -128,7 +138,8 @@ impl Frame {
         groups: impl IntoIterator<Item = Expr>,
         aggregates: impl IntoIterator<Item = Expr>,
     ) -> Result<Self> {
-        let (groups, aggregates) = (self.resolve_all(groups)?, self.resolve_all(aggregates)?);
+        let groups = self.resolve_all(groups)?;
+        let aggregates = self.resolve_all(aggregates)?;
         self.then(|plan| plan.aggregate(groups, aggregates))
     }
 

@@ -24,7 +24,7 @@ impl Frame {
         Ok(Planner::new(&self.context)?.bind(self.plan.clone())?.1)
     }
 
-    /// Starts the query. It runs as fast as its rows are taken.
+    /// Starts the query, which runs only as fast as its rows are consumed.
     pub async fn stream(&self) -> Result<Rows> {
         let (held, ..) = match execute(&mut self.query(false).await?, false).await {
             Err(Error::Declined(reason)) => return self.stream_cautiously(reason).await,
@@ -46,7 +46,7 @@ impl Frame {
         Ok(execute(&mut self.cautious(reason).await?.query(false).await?, false).await?.0.rows)
     }
 
-    /// The same query for after a platform has declined it, if that has a plan.
+    /// The query to retry after a platform has declined it. Fails if no plan avoids the declined part.
     async fn cautious(&self, reason: String) -> Result<Frame> {
         let mut frame = self.clone();
         Arc::make_mut(&mut frame.context.registry).is_cautious = true;
@@ -75,7 +75,8 @@ impl Frame {
 
     /// Plans the query without running it.
     pub async fn explain(&self) -> Result<Explanation> {
-        let (mut query, mut history) = (self.query(true).await?, History::default());
+        let mut query = self.query(true).await?;
+        let mut history = History::default();
         let plan = query.choose()?;
         history.append(&plan);
         Ok(Explanation::new(&query, &plan, &history, None))
@@ -88,19 +89,20 @@ impl Frame {
 
     /// As [`Frame::analyze`], and gives each batch to `take`, whose error stops the query.
     pub async fn analyze_with(&self, mut take: impl FnMut(RecordBatch) -> Result<()>) -> Result<Explanation> {
-        let mut has_given = false;
+        let mut has_emitted = false;
         let outcome = self.measure(|batch| {
-            has_given = true;
+            has_emitted = true;
             take(batch)
         });
         match outcome.await {
-            Err(Error::Declined(reason)) if !has_given => self.cautious(reason).await?.measure(take).await,
+            Err(Error::Declined(reason)) if !has_emitted => self.cautious(reason).await?.measure(take).await,
             outcome => outcome,
         }
     }
 
     async fn measure(&self, mut take: impl FnMut(RecordBatch) -> Result<()>) -> Result<Explanation> {
-        let (mut query, start) = (self.query(true).await?, Instant::now());
+        let mut query = self.query(true).await?;
+        let start = Instant::now();
         let (held, plan, history) = execute(&mut query, true).await?;
         let mut rows = held.released().await?;
         while let Some(batch) = rows.try_next().await? {

@@ -42,7 +42,7 @@ pub struct Memory {
 }
 
 impl Memory {
-    pub(crate) const LEAST_LIMIT: usize = 1 << 20;
+    pub(crate) const MIN_LIMIT: usize = 1 << 20;
 
     pub(crate) fn limited_to(&self, bytes: usize) -> Self {
         Self { limit: Some(bytes.min(usize::MAX / 4)), folder: self.folder.clone(), used: Arc::default() }

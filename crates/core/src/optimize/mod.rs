@@ -3,17 +3,11 @@
 mod choose;
 mod graph;
 mod offers;
-mod order;
-mod overwritten;
 mod pin;
 mod planner;
-mod pushdown;
 mod rejected;
 mod repeatable;
-mod rules;
 mod shared;
-mod simplify;
-mod stack;
 mod steps;
 
 use std::any::Any;
@@ -21,6 +15,8 @@ use std::time::{Duration, Instant};
 
 use arrow::datatypes::SchemaRef;
 use datafusion_expr::LogicalPlan;
+use kelir_sql::analyzer::{Marker, propagate_sort_keys};
+use kelir_sql::stack;
 
 use self::choose::{NoPlan, Price, Search};
 pub use self::graph::Node;
@@ -83,7 +79,7 @@ impl<'a> Query<'a> {
             |phase| phases.push((phase, std::mem::replace(&mut since, Instant::now()).elapsed()));
         let (plan, schema) = planner.bind(planner.mark_shared(with_snapshots(plan)?)?)?;
         finished("bind");
-        let plan = order::make_explicit(plan)?;
+        let plan = propagate_sort_keys(plan, marker_of)?;
         let plan = planner.tell_scans_of_filters(planner.simplify(planner.rewrite(Phase::Before, plan)?)?)?;
         finished("rewrite");
         planner.gather_samples(&plan).await?;
@@ -149,6 +145,14 @@ impl<'a> Query<'a> {
             estimated_ms: best.price().1,
             rejected,
         })
+    }
+}
+
+fn marker_of(plan: &LogicalPlan) -> Option<Marker> {
+    match pin_of(plan) {
+        Some(Some(_)) => Some(Marker::PinStart),
+        Some(None) => Some(Marker::PinEnd),
+        None => is_shared(plan).then_some(Marker::Shared),
     }
 }
 

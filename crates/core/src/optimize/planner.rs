@@ -3,25 +3,21 @@
 use std::any::{Any, TypeId};
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use arrow::datatypes::{Schema, SchemaRef};
 use datafusion_common::ScalarValue;
 use datafusion_common::tree_node::{Transformed, TreeNode};
 use datafusion_expr::{Expr, LogicalPlan, lit, scalar_subquery};
-use datafusion_optimizer::optimize_projections::OptimizeProjections;
-use datafusion_optimizer::{Analyzer, Optimizer, OptimizerContext, OptimizerRule};
-
+use kelir_sql::analyzer::analyze;
+use kelir_sql::optimizer::LogicalOptimizer;
+use kelir_sql::stack;
 use parking_lot::Mutex;
 
 use super::shared::optimize_in_parts;
-use super::{rules, stack};
 use crate::estimate::Estimate;
-use crate::meaning::compare_intervals_by_length;
 use crate::registry::Registry;
 use crate::{Context, Result};
-
-static OPTIMIZER: LazyLock<Optimizer> = LazyLock::new(rules::optimizer);
 
 /// Works out and checks what Arrow's types do not say, before types are coerced.
 ///
@@ -150,8 +146,7 @@ impl<'a> Planner<'a> {
 
     /// Drops the columns that nothing reads, for a rewrite that has rearranged operators.
     pub fn prune_columns(&self, plan: LogicalPlan) -> Result<LogicalPlan> {
-        let config = OptimizerContext::new_with_config_options(self.context.options.clone());
-        Ok(OptimizeProjections::new().rewrite(plan, &config)?.data)
+        Ok(LogicalOptimizer::new(self.context.options.clone()).prune_columns(plan)?)
     }
 
     /// Also returns the columns of the result, which later rewrites may only move or rename.
@@ -161,8 +156,7 @@ impl<'a> Planner<'a> {
         for binder in &self.registry.binders {
             plan = stack::with(stack::needed_for(&plan), || binder.bind(plan, &mut metadata, self))?;
         }
-        let plan = Analyzer::new().execute_and_check(plan, &self.context.options, |_, _| ())?;
-        let plan = stack::with(stack::needed_for(&plan), || compare_intervals_by_length(plan))?;
+        let plan = analyze(plan, &self.context.options)?;
         let fields = plan.schema().fields().iter().zip(metadata);
         let fields = fields
             .map(|(field, metadata)| field.as_ref().clone().with_nullable(true).with_metadata(metadata));
@@ -177,8 +171,8 @@ impl<'a> Planner<'a> {
 
     /// DataFusion's own logical rules.
     pub(crate) fn simplify(&self, plan: LogicalPlan) -> Result<LogicalPlan> {
-        let config = OptimizerContext::new_with_config_options(self.context.options.clone());
-        let optimize = |part: LogicalPlan| OPTIMIZER.optimize(part, &config, |_, _| ());
+        let optimizer = LogicalOptimizer::new(self.context.options.clone());
+        let optimize = |part: LogicalPlan| optimizer.optimize(part);
         Ok(stack::with(stack::needed_for(&plan), || optimize_in_parts(plan, optimize))?)
     }
 }

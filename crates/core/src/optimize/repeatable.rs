@@ -1,11 +1,11 @@
 //! Which operators are sure to give the same rows whenever they get the same input.
 
 use datafusion_common::tree_node::TreeNode;
-use datafusion_expr::utils::AggregateOrderSensitivity::{Beneficial, SoftRequirement};
 use datafusion_expr::{Aggregate, AggregateUDF, Expr, LogicalPlan};
+use kelir_sql::analyzer::depends_on_order;
 
 use super::Planner;
-use crate::meaning::is_volatile;
+use crate::source::is_volatile;
 
 impl Planner<'_> {
     /// False if chance, ties or the order in which rows arrive can change the output of the topmost operator.
@@ -20,13 +20,6 @@ impl Planner<'_> {
             && !is_volatile(plan)
             && self.registry.estimators.iter().all(|plugin| plugin.is_repeatable(plan))
     }
-}
-
-/// Whether `ORDER BY` in a call of `function` decides its result. A hard requirement does not tell, since that
-/// is also the default, which `count` has.
-pub(super) fn depends_on_order(function: &AggregateUDF) -> bool {
-    matches!(function.name(), "string_agg" | "nth_value")
-        || matches!(function.order_sensitivity(), SoftRequirement | Beneficial)
 }
 
 fn varies_with_order(aggregate: &Aggregate) -> bool {

@@ -23,10 +23,11 @@ use arrow::datatypes::Schema;
 use datafusion_common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion_common::{Column, DFSchemaRef, Result};
 use datafusion_expr::{Expr, Extension, LogicalPlan, Projection, UserDefinedLogicalNodeCore};
+use kelir_sql::stack;
+use kelir_sql::tree::any_operator;
 
-use super::{Planner, pin_of, stack};
-use crate::meaning::{any_operator, is_volatile};
-use crate::source::{MemorySource, scan, source_table};
+use super::{Planner, pin_of};
+use crate::source::{MemorySource, is_volatile, scan, source_table};
 
 /// The rows of its input. No filter, limit or pruning of columns passes through it.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Hash)]

@@ -245,7 +245,7 @@ impl GeoPackageReader {
         connection: &Connection,
         index: &str,
         windows: &[Bounds],
-        max: usize,
+        max_ids: usize,
     ) -> rusqlite::Result<Option<Vec<i64>>> {
         let search = format!(
             "SELECT id FROM {} WHERE maxx >= ?1 AND maxy >= ?2 AND minx <= ?3 AND miny <= ?4",
@@ -255,7 +255,7 @@ impl GeoPackageReader {
         let mut ids = Vec::new();
         for Bounds { min, max } in windows {
             for id in statement.query_map([min.x, min.y, max.x, max.y], |row| row.get(0))? {
-                if ids.len() == max {
+                if ids.len() == max_ids {
                     return Ok(None);
                 }
                 ids.push(id?);

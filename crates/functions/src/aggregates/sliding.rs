@@ -1,6 +1,6 @@
 //! Sums, means and variances of floats over a moving frame.
 //!
-//! DataFusion subtracts the values that leave it, so one NaN or huge value spoils all later rows.
+//! DataFusion subtracts the values that leave the frame, so one NaN or huge value spoils all later rows.
 
 use std::sync::{Arc, LazyLock};
 
@@ -34,12 +34,15 @@ static ALL: LazyLock<[Arc<AggregateUDF>; 6]> = LazyLock::new(|| {
     })
 });
 
-/// What stands in for `function` of that type, if anything must.
-pub(super) fn stand_in(function: &AggregateUDF, operand: &DataType) -> Option<Arc<AggregateUDF>> {
-    named(&format!("sliding {}", function.name())).filter(|_| *operand == DataType::Float64).cloned()
+/// The aggregate to run over a moving frame in place of `function`, for an operand of this type.
+pub fn sliding_replacement(function: &AggregateUDF, operand: &DataType) -> Option<Arc<AggregateUDF>> {
+    if *operand != DataType::Float64 {
+        return None;
+    }
+    by_name(&format!("sliding {}", function.name())).cloned()
 }
 
-pub(super) fn named(name: &str) -> Option<&'static Arc<AggregateUDF>> {
+pub(super) fn by_name(name: &str) -> Option<&'static Arc<AggregateUDF>> {
     ALL.iter().find(|one| one.name() == name)
 }
 
@@ -64,11 +67,11 @@ impl AggregateUDFImpl for Sliding {
     }
 
     fn accumulator(&self, _: AccumulatorArgs) -> Result<Box<dyn Accumulator>> {
-        Ok(Box::new(Frame {
+        Ok(Box::new(SlidingAccumulator {
             formula: self.formula,
             older: Vec::new(),
             newer: Vec::new(),
-            of_newer: Moments::default(),
+            newer_moments: Moments::default(),
         }))
     }
 }
@@ -77,7 +80,7 @@ impl AggregateUDFImpl for Sliding {
 struct Moments {
     count: f64,
     sum: f64,
-    /// Of the distances from the mean.
+    /// The sum of the squared distances from the mean.
     squares: f64,
 }
 
@@ -86,31 +89,33 @@ impl Moments {
         Self { count: 1.0, sum: value, squares: if value.is_finite() { 0.0 } else { f64::NAN } }
     }
 
-    fn and(self, other: Self) -> Self {
+    fn merge(self, other: Self) -> Self {
         if self.count == 0.0 || other.count == 0.0 {
             return if self.count == 0.0 { other } else { self };
         }
-        let (count, gap) = (self.count + other.count, self.sum / self.count - other.sum / other.count);
+        let count = self.count + other.count;
+        let gap = self.sum / self.count - other.sum / other.count;
         let squares = self.squares + other.squares + gap * gap * self.count * other.count / count;
         Self { count, sum: self.sum + other.sum, squares }
     }
 }
 
-/// A queue of two stacks, which never subtracts and takes constant time for a row on average.
+/// The values in a frame, as a queue of two stacks. Values enter `newer` and leave `older`, which is refilled from
+/// `newer` when it is empty. Nothing is subtracted, and a row takes amortized constant time.
 #[derive(Debug)]
-struct Frame {
+struct SlidingAccumulator {
     formula: Formula,
-    /// For each of the older values, the oldest last, the moments of it and those before it here.
+    /// One entry for each value, oldest on top, with the moments of that value and all below it.
     older: Vec<Moments>,
     newer: Vec<f64>,
-    of_newer: Moments,
+    newer_moments: Moments,
 }
 
-impl Accumulator for Frame {
+impl Accumulator for SlidingAccumulator {
     fn update_batch(&mut self, values: &[ArrayRef]) -> Result<()> {
         for value in values[0].as_primitive::<Float64Type>().iter().flatten() {
             self.newer.push(value);
-            self.of_newer = self.of_newer.and(Moments::of(value));
+            self.newer_moments = self.newer_moments.merge(Moments::of(value));
         }
         Ok(())
     }
@@ -120,10 +125,10 @@ impl Accumulator for Frame {
             if self.older.is_empty() {
                 let mut all = Moments::default();
                 for value in self.newer.drain(..).rev() {
-                    all = Moments::of(value).and(all);
+                    all = Moments::of(value).merge(all);
                     self.older.push(all);
                 }
-                self.of_newer = Moments::default();
+                self.newer_moments = Moments::default();
             }
             self.older.pop();
         }
@@ -136,7 +141,7 @@ impl Accumulator for Frame {
 
     fn evaluate(&mut self) -> Result<ScalarValue> {
         let Moments { count, sum, squares } =
-            self.older.last().copied().unwrap_or_default().and(self.of_newer);
+            self.older.last().copied().unwrap_or_default().merge(self.newer_moments);
         let divisor = match self.formula {
             Formula::Variance { of_sample: true } | Formula::Deviation { of_sample: true } => count - 1.0,
             _ => count,

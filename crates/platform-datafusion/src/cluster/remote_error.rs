@@ -3,15 +3,15 @@
 use std::fmt::Write;
 
 use datafusion::common::DataFusionError;
-use kelir_core::Error;
+use kelir_core::{Error, ErrorKind};
 
 const PREFIX: &str = "kelir-error-";
 
 /// Encodes `error` in hexadecimal, which survives any escaping.
 pub(super) fn encode(error: Error) -> DataFusionError {
-    let kind = match error {
-        Error::Query(_) => 'q',
-        Error::Data(_) => 'd',
+    let kind = match error.kind() {
+        ErrorKind::Query => 'q',
+        ErrorKind::Data => 'd',
         _ => 'e',
     };
     let mut text = format!("{PREFIX}{kind}");

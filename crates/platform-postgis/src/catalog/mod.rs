@@ -147,7 +147,8 @@ impl Catalog for PostGis {
         Err(Error::Query(format!(
             "there is no table or view {wanted} at {}{suggestion}",
             self.server.address
-        )))
+        ))
+        .with_sqlstate(kelir_core::sqlstate::UNDEFINED_TABLE))
     }
 }
 

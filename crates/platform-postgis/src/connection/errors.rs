@@ -38,7 +38,9 @@ impl Server {
         let parts = [Some(refusal.message()), refusal.detail(), refusal.hint()];
         let message =
             format!("PostGIS at {address}: {}", Vec::from_iter(parts.into_iter().flatten()).join("; "));
-        if refusal.code().code().starts_with("22") { Error::Data(message) } else { Error::Engine(message) }
+        let sqlstate = refusal.code().code();
+        let error = if sqlstate.starts_with("22") { Error::Data(message) } else { Error::Engine(message) };
+        error.with_sqlstate(sqlstate)
     }
 }
 

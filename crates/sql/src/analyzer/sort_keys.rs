@@ -9,8 +9,8 @@
 //!     Sort seen                               Projection van, geom, seen, seen AS __sort_key_1
 //! ```
 //!
-//! A sort stays as it is if only the result, or a limit right above it, depends on it. It is dropped if nothing
-//! does, as under a join or under `sum`.
+//! The pass leaves a sort alone if only the result, or a limit right above the sort, depends on the order. A sort
+//! that nothing depends on, as under a join or under `sum`, is dropped.
 
 use std::sync::Arc;
 
@@ -18,14 +18,14 @@ use datafusion_common::tree_node::{Transformed, TreeNode};
 use datafusion_common::{Column, Result};
 use datafusion_expr::expr::{AggregateFunction, WindowFunction};
 use datafusion_expr::expr_rewriter::NamePreserver;
+use datafusion_expr::utils::AggregateOrderSensitivity::{Beneficial, SoftRequirement};
 use datafusion_expr::{
-    Aggregate, Expr, Limit, LogicalPlan, Projection, Sort, SortExpr, Window, WindowFrame, WindowFrameUnits,
-    WindowFunctionDefinition,
+    Aggregate, AggregateUDF, Expr, Limit, LogicalPlan, Projection, Sort, SortExpr, Window, WindowFrame,
+    WindowFrameUnits, WindowFunctionDefinition,
 };
 
-use super::repeatable::depends_on_order;
-use super::{is_shared, pin_of, stack};
-use crate::meaning::any_operator;
+use crate::stack;
+use crate::tree::any_operator;
 
 /// Window functions that go by the position of a row in its partition, whatever the frame.
 const BY_POSITION: [&str; 4] = ["row_number", "lag", "lead", "ntile"];
@@ -33,65 +33,156 @@ const BY_POSITION: [&str; 4] = ["row_number", "lag", "lead", "ntile"];
 /// Window functions that take the value at a position in the frame.
 const BY_FRAME: [&str; 3] = ["first_value", "last_value", "nth_value"];
 
-/// For a plan with coerced types, before any operator has been moved.
-pub(super) fn make_explicit(plan: LogicalPlan) -> Result<LogicalPlan> {
+/// An extension node that passes its input on unchanged, and only tells the physical planner something about it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Marker {
+    /// Its input has several readers, and all copies of that input must stay equal.
+    Shared,
+    /// The operator below is pinned to a platform.
+    PinStart,
+    /// The pin of the operator above ends here.
+    PinEnd,
+}
+
+/// Gives the keys of each sorted subquery to the operator that depends on its order, and drops unused sorts.
+///
+/// Runs after type coercion, before any operator has been moved. `marker_of` recognizes the caller's markers.
+pub fn propagate_sort_keys(
+    plan: LogicalPlan,
+    marker_of: fn(&LogicalPlan) -> Option<Marker>,
+) -> Result<LogicalPlan> {
     if !any_operator(&plan, |operator| matches!(operator, LogicalPlan::Sort(_))) {
         return Ok(plan);
     }
-    stack::with(stack::needed_for(&plan), || rewrite(plan, true))
+    stack::with(stack::needed_for(&plan), || Propagation { marker_of }.rewrite(plan, true))
 }
 
-/// The keys of the sort whose order the rows of `plan` have.
-fn order_of(mut plan: &LogicalPlan) -> Option<&[SortExpr]> {
-    loop {
-        plan = match plan {
-            LogicalPlan::Sort(sort) => return Some(&sort.expr),
-            LogicalPlan::Projection(_)
-            | LogicalPlan::Filter(_)
-            | LogicalPlan::SubqueryAlias(_)
-            | LogicalPlan::Limit(_)
-            | LogicalPlan::Window(_) => plan.inputs()[0],
-            _ if is_shared(plan) || pin_of(plan).is_some() => plan.inputs()[0],
-            _ => return None,
+#[derive(Clone, Copy)]
+struct Propagation {
+    marker_of: fn(&LogicalPlan) -> Option<Marker>,
+}
+
+impl Propagation {
+    fn marker(self, plan: &LogicalPlan) -> Option<Marker> {
+        (self.marker_of)(plan)
+    }
+
+    /// The keys of the sort whose order the rows of `plan` have.
+    fn order_of(self, mut plan: &LogicalPlan) -> Option<&[SortExpr]> {
+        loop {
+            plan = match plan {
+                LogicalPlan::Sort(sort) => return Some(&sort.expr),
+                LogicalPlan::Projection(_)
+                | LogicalPlan::Filter(_)
+                | LogicalPlan::SubqueryAlias(_)
+                | LogicalPlan::Limit(_)
+                | LogicalPlan::Window(_) => plan.inputs()[0],
+                _ if self.marker(plan).is_some() => plan.inputs()[0],
+                _ => return None,
+            };
+        }
+    }
+
+    /// `plan` with the same columns. Its rows come in their order only if it `must_sort`.
+    fn rewrite(self, plan: LogicalPlan, must_sort: bool) -> Result<LogicalPlan> {
+        let needs_keys = match &plan {
+            LogicalPlan::Limit(limit) => !is_merged_with_sort(limit),
+            LogicalPlan::Window(window) => must_sort || window.window_expr.iter().any(lacks_order),
+            // All copies must come out equal, whatever their readers need.
+            other => self.marker(other) == Some(Marker::Shared),
         };
+        if needs_keys && let Some(order) = self.order_of(&plan).map(<[SortExpr]>::to_vec) {
+            let columns = columns_of(&plan);
+            return project(self.with_keys(plan, &order, must_sort)?, columns);
+        }
+        let plan = self.rewrite_subqueries(plan)?;
+        let must_sort_inputs = match &plan {
+            LogicalPlan::Sort(sort) if !must_sort && sort.fetch.is_none() => {
+                return self.rewrite(sort.input.as_ref().clone(), false);
+            }
+            LogicalPlan::Aggregate(aggregate)
+                if aggregate.aggr_expr.iter().any(lacks_order)
+                    && let Some(order) = self.order_of(&aggregate.input) =>
+            {
+                return self.ordered_aggregate(aggregate, order);
+            }
+            LogicalPlan::Limit(_) => true,
+            LogicalPlan::Projection(_) | LogicalPlan::Filter(_) | LogicalPlan::SubqueryAlias(_) => must_sort,
+            _ if matches!(self.marker(&plan), Some(Marker::PinStart | Marker::PinEnd)) => {
+                must_sort || self.is_pinned_sort(&plan)
+            }
+            // A plugin's operator may rely on the order of its input.
+            LogicalPlan::Extension(_) => self.marker(&plan) != Some(Marker::Shared),
+            _ => false,
+        };
+        Ok(plan.map_children(|input| self.rewrite(input, must_sort_inputs).map(Transformed::yes))?.data)
+    }
+
+    fn rewrite_subqueries(self, plan: LogicalPlan) -> Result<LogicalPlan> {
+        Ok(plan.map_subqueries(|subquery| self.rewrite(subquery, false).map(Transformed::yes))?.data)
+    }
+
+    /// A pin has a projection between itself and its operator.
+    fn is_pinned_sort(self, plan: &LogicalPlan) -> bool {
+        self.marker(plan) == Some(Marker::PinStart)
+            && matches!(plan.inputs()[0].inputs()[..], [LogicalPlan::Sort(_)])
+    }
+
+    /// `plan`, whose rows have `order`, with a hidden column for each key. They come in that order only if it
+    /// `must_sort`.
+    fn with_keys(self, plan: LogicalPlan, order: &[SortExpr], must_sort: bool) -> Result<LogicalPlan> {
+        let plan = self.rewrite_subqueries(plan)?;
+        let input = plan.inputs()[0].clone();
+        let over = |input: LogicalPlan| plan.with_new_exprs(plan.expressions(), vec![input]);
+        let unsorted = match &plan {
+            LogicalPlan::Sort(sort) => {
+                let keys = sort
+                    .expr
+                    .iter()
+                    .enumerate()
+                    .map(|(i, key)| key.expr.clone().unalias().alias(key_name(i)));
+                let columns = columns_of(&input).into_iter().chain(keys).collect();
+                let keyed = project(self.rewrite(input, false)?, columns)?;
+                if sort.fetch.is_some() {
+                    return sorted(keyed, order, sort.fetch);
+                }
+                keyed
+            }
+            LogicalPlan::Projection(projection) => {
+                let input = self.with_keys(input, order, must_sort)?;
+                let keys = hidden_keys(&input, order)?.into_iter().map(|key| key.expr);
+                return project(input, projection.expr.iter().cloned().chain(keys).collect());
+            }
+            LogicalPlan::SubqueryAlias(_) => return over(self.with_keys(input, order, must_sort)?),
+            LogicalPlan::Limit(limit) if limit.fetch.is_some() => {
+                return over(self.with_keys(input, order, true)?);
+            }
+            LogicalPlan::Limit(_) => return over(sorted(self.with_keys(input, order, false)?, order, None)?),
+            LogicalPlan::Window(window) => {
+                ordered_window(window, self.with_keys(input, order, false)?, order)?
+            }
+            _ if self.is_pinned_sort(&plan) => return over(self.with_keys(input, order, true)?),
+            // A new sort must not come under the pin of the operator above.
+            _ if self.marker(&plan) == Some(Marker::PinEnd) => {
+                return over(self.with_keys(input, order, must_sort)?);
+            }
+            _ => over(self.with_keys(input, order, false)?)?,
+        };
+        if must_sort { sorted(unsorted, order, None) } else { Ok(unsorted) }
+    }
+
+    fn ordered_aggregate(self, aggregate: &Aggregate, order: &[SortExpr]) -> Result<LogicalPlan> {
+        let input = self.with_keys(aggregate.input.as_ref().clone(), order, false)?;
+        let calls = with_order(aggregate.aggr_expr.clone(), &hidden_keys(&input, order)?)?;
+        Aggregate::try_new(Arc::new(input), aggregate.group_expr.clone(), calls).map(LogicalPlan::Aggregate)
     }
 }
 
-/// `plan` with the same columns. Its rows come in their order only if it `must_sort`.
-fn rewrite(plan: LogicalPlan, must_sort: bool) -> Result<LogicalPlan> {
-    let needs_keys = match &plan {
-        LogicalPlan::Limit(limit) => !is_merged_with_sort(limit),
-        LogicalPlan::Window(window) => must_sort || window.window_expr.iter().any(lacks_order),
-        // All copies must come out equal, whatever their readers need.
-        other => is_shared(other),
-    };
-    if needs_keys && let Some(order) = order_of(&plan).map(<[SortExpr]>::to_vec) {
-        let columns = columns_of(&plan);
-        return project(with_keys(plan, &order, must_sort)?, columns);
-    }
-    let plan = rewrite_subqueries(plan)?;
-    let must_sort_inputs = match &plan {
-        LogicalPlan::Sort(sort) if !must_sort && sort.fetch.is_none() => {
-            return rewrite(sort.input.as_ref().clone(), false);
-        }
-        LogicalPlan::Aggregate(aggregate)
-            if aggregate.aggr_expr.iter().any(lacks_order)
-                && let Some(order) = order_of(&aggregate.input) =>
-        {
-            return ordered_aggregate(aggregate, order);
-        }
-        LogicalPlan::Limit(_) => true,
-        LogicalPlan::Projection(_) | LogicalPlan::Filter(_) | LogicalPlan::SubqueryAlias(_) => must_sort,
-        _ if pin_of(&plan).is_some() => must_sort || is_pinned_sort(&plan),
-        // A plugin's operator may rely on the order of its input.
-        LogicalPlan::Extension(_) => !is_shared(&plan),
-        _ => false,
-    };
-    Ok(plan.map_children(|input| rewrite(input, must_sort_inputs).map(Transformed::yes))?.data)
-}
-
-fn rewrite_subqueries(plan: LogicalPlan) -> Result<LogicalPlan> {
-    Ok(plan.map_subqueries(|subquery| rewrite(subquery, false).map(Transformed::yes))?.data)
+/// Whether `ORDER BY` in a call of `function` decides its result. DataFusion's hard requirement says
+/// nothing here: it is the default, which even `count` has.
+pub fn depends_on_order(function: &AggregateUDF) -> bool {
+    matches!(function.name(), "string_agg" | "nth_value")
+        || matches!(function.order_sensitivity(), SoftRequirement | Beneficial)
 }
 
 /// Whether nothing stays between `limit` and its sort. DataFusion moves a limit through projections, unless it
@@ -103,45 +194,6 @@ fn is_merged_with_sort(limit: &Limit) -> bool {
         below = below.inputs()[0];
     }
     matches!(below, LogicalPlan::Sort(_) | LogicalPlan::Limit(_))
-}
-
-/// A pin has a projection between itself and its operator.
-fn is_pinned_sort(plan: &LogicalPlan) -> bool {
-    matches!(pin_of(plan), Some(Some(_))) && matches!(plan.inputs()[0].inputs()[..], [LogicalPlan::Sort(_)])
-}
-
-/// `plan`, whose rows have `order`, with a hidden column for each key. They come in that order only if it
-/// `must_sort`.
-fn with_keys(plan: LogicalPlan, order: &[SortExpr], must_sort: bool) -> Result<LogicalPlan> {
-    let plan = rewrite_subqueries(plan)?;
-    let input = plan.inputs()[0].clone();
-    let over = |input: LogicalPlan| plan.with_new_exprs(plan.expressions(), vec![input]);
-    let unsorted = match &plan {
-        LogicalPlan::Sort(sort) => {
-            let keys =
-                sort.expr.iter().enumerate().map(|(i, key)| key.expr.clone().unalias().alias(key_name(i)));
-            let columns = columns_of(&input).into_iter().chain(keys).collect();
-            let keyed = project(rewrite(input, false)?, columns)?;
-            if sort.fetch.is_some() {
-                return sorted(keyed, order, sort.fetch);
-            }
-            keyed
-        }
-        LogicalPlan::Projection(projection) => {
-            let input = with_keys(input, order, must_sort)?;
-            let keys = hidden_keys(&input, order)?.into_iter().map(|key| key.expr);
-            return project(input, projection.expr.iter().cloned().chain(keys).collect());
-        }
-        LogicalPlan::SubqueryAlias(_) => return over(with_keys(input, order, must_sort)?),
-        LogicalPlan::Limit(limit) if limit.fetch.is_some() => return over(with_keys(input, order, true)?),
-        LogicalPlan::Limit(_) => return over(sorted(with_keys(input, order, false)?, order, None)?),
-        LogicalPlan::Window(window) => ordered_window(window, with_keys(input, order, false)?, order)?,
-        _ if is_pinned_sort(&plan) => return over(with_keys(input, order, true)?),
-        // A new sort must not come under the pin of the operator above.
-        _ if matches!(pin_of(&plan), Some(None)) => return over(with_keys(input, order, must_sort)?),
-        _ => over(with_keys(input, order, false)?)?,
-    };
-    if must_sort { sorted(unsorted, order, None) } else { Ok(unsorted) }
 }
 
 fn key_name(position: usize) -> String {
@@ -168,12 +220,6 @@ fn project(input: LogicalPlan, columns: Vec<Expr>) -> Result<LogicalPlan> {
 
 fn sorted(input: LogicalPlan, order: &[SortExpr], fetch: Option<usize>) -> Result<LogicalPlan> {
     Ok(LogicalPlan::Sort(Sort { expr: hidden_keys(&input, order)?, input: Arc::new(input), fetch }))
-}
-
-fn ordered_aggregate(aggregate: &Aggregate, order: &[SortExpr]) -> Result<LogicalPlan> {
-    let input = with_keys(aggregate.input.as_ref().clone(), order, false)?;
-    let calls = with_order(aggregate.aggr_expr.clone(), &hidden_keys(&input, order)?)?;
-    Aggregate::try_new(Arc::new(input), aggregate.group_expr.clone(), calls).map(LogicalPlan::Aggregate)
 }
 
 /// The calls of one operator must all sort alike, so those that take no notice of the order get their own.

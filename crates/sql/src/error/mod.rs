@@ -1,9 +1,26 @@
-use arrow::error::ArrowError;
-use datafusion_common::{Column, DataFusionError, SchemaError};
+//! The error of every Kelir crate.
 
-use crate::suggest::closest_name;
+mod conversions;
+pub mod sqlstate;
+mod suggest;
+
+use sqlparser::tokenizer::Location;
+
+pub use self::suggest::{closest_name, did_you_mean};
 
 /// Why a query could not be planned or run.
+///
+/// Build an error from a variant, and tell errors apart by [`Error::kind`]: one with a SQLSTATE or a position of
+/// its own is [`Error::Detailed`], whatever its kind.
+///
+/// ```
+/// use kelir_sql::{Error, ErrorKind, sqlstate};
+///
+/// let error = Error::Query("there is no layer roads".into()).with_sqlstate(sqlstate::UNDEFINED_TABLE);
+/// assert_eq!(error.kind(), ErrorKind::Query);
+/// assert_eq!(error.sqlstate(), "42P01");
+/// assert_eq!(error.to_string(), "there is no layer roads");
+/// ```
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -32,20 +49,135 @@ pub enum Error {
     /// The result was dropped before the work was done.
     #[error("the query was cancelled")]
     Cancelled,
+    /// An error of the query, the data or an engine, with a SQLSTATE or a position of its own.
+    #[error("{0}")]
+    Detailed(Box<ErrorDetails>),
+}
+
+/// The contents of [`Error::Detailed`], which the methods of [`Error`] read.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct ErrorDetails {
+    kind: ErrorKind,
+    message: String,
+    sqlstate: String,
+    position: Option<Position>,
+}
+
+/// The class of an [`Error`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The query or a setting is wrong.
+    Query,
+    /// A file, a table or a value cannot be read or computed.
+    Data,
+    /// An engine failed, or could not be reached.
+    Engine,
+    /// See [`Error::Declined`].
+    Declined,
+    /// The context lacks a plugin.
+    MissingPlugin,
+    /// The result was dropped before the work was done.
+    Cancelled,
+}
+
+/// A place in the text of some SQL.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Position {
+    /// Counted from 1, from the start of the whole text.
+    pub line: usize,
+    /// In characters, counted from 1.
+    pub column: usize,
+}
+
+impl Position {
+    /// `None` for line 0, which sqlparser gives to what is not in the text.
+    pub(crate) fn new(line: u64, column: u64) -> Option<Self> {
+        (line > 0).then_some(Self { line: line as usize, column: column as usize })
+    }
+
+    pub(crate) fn of(location: Location) -> Option<Self> {
+        Self::new(location.line, location.column)
+    }
 }
 
 /// The result of anything in Kelir that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
+    /// The class of the error.
+    pub fn kind(&self) -> ErrorKind {
+        match self {
+            Error::Query(_) => ErrorKind::Query,
+            Error::Data(_) => ErrorKind::Data,
+            Error::Engine(_) => ErrorKind::Engine,
+            Error::Declined(_) => ErrorKind::Declined,
+            Error::MissingPlugin { .. } => ErrorKind::MissingPlugin,
+            Error::Cancelled => ErrorKind::Cancelled,
+            Error::Detailed(details) => details.kind,
+        }
+    }
+
+    /// PostgreSQL's five-character code for the error. Where no specific code is known, this is the general one
+    /// of its kind.
+    pub fn sqlstate(&self) -> &str {
+        match self {
+            Error::Query(_) => sqlstate::SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION,
+            Error::Data(_) => sqlstate::DATA_EXCEPTION,
+            Error::Engine(_) => sqlstate::SYSTEM_ERROR,
+            Error::Declined(_) | Error::MissingPlugin { .. } => sqlstate::FEATURE_NOT_SUPPORTED,
+            Error::Cancelled => sqlstate::QUERY_CANCELED,
+            Error::Detailed(details) => &details.sqlstate,
+        }
+    }
+
+    /// Where in the SQL the error is, if that is known.
+    pub fn position(&self) -> Option<Position> {
+        match self {
+            Error::Detailed(details) => details.position,
+            _ => None,
+        }
+    }
+
+    /// The same error with a specific [SQLSTATE](sqlstate).
+    ///
+    /// `Declined`, `MissingPlugin` and `Cancelled` are returned as they are, since callers match on them.
+    pub fn with_sqlstate(self, sqlstate: &str) -> Self {
+        self.with_details(|details| details.sqlstate = sqlstate.to_owned())
+    }
+
+    /// The same error at `position`, if there is one. The exceptions are those of [`Error::with_sqlstate`].
+    pub fn with_position(self, position: Option<Position>) -> Self {
+        if position.is_none() {
+            return self;
+        }
+        self.with_details(|details| details.position = position)
+    }
+
+    fn with_details(self, change: impl FnOnce(&mut ErrorDetails)) -> Self {
+        let kind = self.kind();
+        let sqlstate = self.sqlstate().to_owned();
+        let mut details = match self {
+            Error::Detailed(details) => details,
+            Error::Query(message) | Error::Data(message) | Error::Engine(message) => {
+                Box::new(ErrorDetails { kind, message, sqlstate, position: None })
+            }
+            other => return other,
+        };
+        change(&mut details);
+        Error::Detailed(details)
+    }
+
     /// `needed_by` cannot do without `plugin`.
     pub fn missing_plugin(plugin: impl Into<String>, needed_by: impl Into<String>) -> Self {
         Error::MissingPlugin { plugin: plugin.into(), needed_by: needed_by.into() }
     }
 
-    /// A broken promise between Kelir's own parts, or by a plugin.
+    /// A bug: one of Kelir's own parts, or a plugin, has broken an invariant.
     pub fn internal(what: impl std::fmt::Display) -> Self {
         Error::Engine(format!("internal error, please report it: {what}"))
+            .with_sqlstate(sqlstate::INTERNAL_ERROR)
     }
 
     /// The error for a panic that was caught in `who`, with the panic's message.
@@ -55,68 +187,5 @@ impl Error {
             .map(String::as_str)
             .or_else(|| payload.downcast_ref::<&str>().copied());
         Error::Engine(format!("{who} panicked: {}", text.unwrap_or("no message")))
-    }
-}
-
-fn unknown_column(wanted: &Column, known: &[Column]) -> Error {
-    const MOST_LISTED: usize = 30;
-    let closest = closest_name(&wanted.name, known.iter().map(Column::name));
-    let alike = known.iter().filter(|column| Some(column.name()) == closest);
-    let help = match alike.min_by_key(|column| column.relation != wanted.relation) {
-        Some(column) if wanted.relation.is_some() => format!("; did you mean {}?", column.quoted_flat_name()),
-        Some(column) => format!("; did you mean {}?", Column::from_name(column.name()).quoted_flat_name()),
-        None if known.is_empty() => String::new(),
-        None => {
-            let listed: Vec<_> = known.iter().take(MOST_LISTED).map(Column::flat_name).collect();
-            format!(
-                "; the columns are {}{}",
-                listed.join(", "),
-                if known.len() > MOST_LISTED { ", …" } else { "" }
-            )
-        }
-    };
-    Error::Query(format!("there is no column {}{help}", wanted.flat_name()))
-}
-
-impl From<DataFusionError> for Error {
-    /// An error of ours that passed through DataFusion comes back as it was.
-    fn from(error: DataFusionError) -> Self {
-        let mut causes =
-            std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
-        if let Some(own) = causes.find_map(|cause| cause.downcast_ref::<Error>()) {
-            return own.clone();
-        }
-        let root = error.find_root();
-        match root {
-            DataFusionError::SQL(cause, _) => Error::Query(cause.to_string()),
-            DataFusionError::SchemaError(cause, _)
-                if let SchemaError::FieldNotFound { field, valid_fields } = &**cause =>
-            {
-                unknown_column(field, valid_fields)
-            }
-            DataFusionError::Plan(_) | DataFusionError::SchemaError(..) => {
-                Error::Query(root.message().into_owned())
-            }
-            DataFusionError::ResourcesExhausted(cause) => Error::Engine(format!(
-                "the query does not fit in the memory limit, even with spilling; raise the limit. {cause}"
-            )),
-            DataFusionError::NotImplemented(what) => Error::Query(format!("not supported: {what}")),
-            DataFusionError::ArrowError(..) | DataFusionError::Execution(_) => {
-                Error::Data(root.message().into_owned())
-            }
-            _ => Error::Engine(root.strip_backtrace()),
-        }
-    }
-}
-
-impl From<Error> for DataFusionError {
-    fn from(error: Error) -> Self {
-        DataFusionError::External(Box::new(error))
-    }
-}
-
-impl From<ArrowError> for Error {
-    fn from(error: ArrowError) -> Self {
-        DataFusionError::from(error).into()
     }
 }

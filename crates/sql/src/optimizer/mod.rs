@@ -1,20 +1,48 @@
 //! DataFusion's logical rules, with a guard on each that could change an answer.
 
-use std::sync::Arc;
+mod eliminate_join;
+mod overwritten_columns;
+mod push_down_filter;
+mod simplify;
 
-use datafusion_common::Result;
-use datafusion_common::tree_node::Transformed;
+use std::sync::{Arc, LazyLock};
+
+use datafusion_common::config::ConfigOptions;
+use datafusion_common::{DFSchema, Result, ScalarValue};
+use datafusion_expr::simplify::SimplifyContext;
 use datafusion_expr::{Expr, LogicalPlan};
-use datafusion_optimizer::eliminate_join::EliminateJoin;
 use datafusion_optimizer::optimize_projections::OptimizeProjections;
-use datafusion_optimizer::{Optimizer, OptimizerConfig, OptimizerRule};
+use datafusion_optimizer::simplify_expressions::ExprSimplifier;
+use datafusion_optimizer::{Optimizer, OptimizerContext, OptimizerRule};
 
-use super::overwritten::RenameOverwritten;
-use super::pushdown::GuardedPushDown;
-use super::simplify::GuardedSimplify;
-use crate::meaning::{any_expression, any_operator};
+use self::eliminate_join::GuardedEliminateJoin;
+use self::overwritten_columns::RenameOverwritten;
+use self::push_down_filter::GuardedPushDown;
+use self::simplify::GuardedSimplify;
 
-pub(super) fn optimizer() -> Optimizer {
+static RULES: LazyLock<Optimizer> = LazyLock::new(guarded_rules);
+
+/// Runs the logical rules on the parts of one query, which share a start time and a counter for generated names.
+pub struct LogicalOptimizer(OptimizerContext);
+
+impl LogicalOptimizer {
+    /// An optimizer for a query that starts now.
+    pub fn new(options: Arc<ConfigOptions>) -> Self {
+        Self(OptimizerContext::new_with_config_options(options))
+    }
+
+    /// Runs all rules.
+    pub fn optimize(&self, plan: LogicalPlan) -> Result<LogicalPlan> {
+        RULES.optimize(plan, &self.0, |_, _| ())
+    }
+
+    /// Only drops the columns that nothing reads.
+    pub fn prune_columns(&self, plan: LogicalPlan) -> Result<LogicalPlan> {
+        Ok(OptimizeProjections::new().rewrite(plan, &self.0)?.data)
+    }
+}
+
+fn guarded_rules() -> Optimizer {
     let mut rules: Vec<Arc<dyn OptimizerRule + Send + Sync>> = Vec::new();
     for rule in Optimizer::new().rules {
         if rule.name() == GuardedSimplify.name() {
@@ -33,20 +61,17 @@ pub(super) fn optimizer() -> Optimizer {
     Optimizer::with_rules(rules)
 }
 
-/// Under `DISTINCT`, DataFusion turns an inner join into a semi join, whose left rows come only once. It
-/// overlooks that a volatile call in between would have been drawn for each of their repetitions.
-#[derive(Debug)]
-struct GuardedEliminateJoin;
-
-impl OptimizerRule for GuardedEliminateJoin {
-    fn name(&self) -> &str {
-        EliminateJoin.name()
+/// The value of `expr`, if that is the same for all rows and can be computed while planning.
+///
+/// An expression that fails has no such value. Its error is reported when the query runs.
+pub fn fold_constant(expr: &Expr) -> Option<ScalarValue> {
+    if let Expr::Literal(value, _) = expr {
+        return Some(value.clone());
     }
-
-    fn rewrite(&self, plan: LogicalPlan, config: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
-        if any_operator(&plan, |operator| any_expression(operator, Expr::is_volatile)) {
-            return Ok(Transformed::no(plan));
-        }
-        EliminateJoin.rewrite(plan, config)
+    if expr.any_column_refs() {
+        return None;
     }
+    let simplifier = ExprSimplifier::new(SimplifyContext::default());
+    let coerced = simplifier.coerce(expr.clone().unalias(), &DFSchema::empty()).ok()?;
+    simplifier.simplify(coerced).ok()?.as_literal().cloned()
 }

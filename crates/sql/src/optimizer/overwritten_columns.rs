@@ -8,6 +8,8 @@
 //!   Projection x + 1 AS x          Projection __overwritten_1 AS x
 //!                                    Projection x + 1 AS __overwritten_1
 //! ```
+//!
+//! The rule does not fire for `x + 1 AS y`, or for a column that is only passed on.
 
 use std::collections::HashSet;
 use std::sync::Arc;

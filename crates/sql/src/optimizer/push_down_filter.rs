@@ -1,8 +1,15 @@
-//! DataFusion's pushdown of filters, without moving or copying a volatile call.
+//! DataFusion's filter pushdown, without moving or copying a volatile call.
 //!
-//! Its rule moves `random() < 0.5` below a join or an aggregate, where it drops rows of the input and not of the
-//! output. It also copies a volatile key of `GROUP BY` into a filter on that key. Here a volatile term stays where
-//! it is written, and only the other terms move.
+//! ```text
+//! Filter a.x > 1 AND random() < 0.5          Filter random() < 0.5
+//!   Join a.k = b.k                     =>      Join a.k = b.k
+//!     Scan a                                     Filter a.x > 1
+//!     Scan b                                       Scan a
+//!                                                Scan b
+//! ```
+//!
+//! DataFusion would also move `random() < 0.5` below the join, where it drops rows of an input and not of the output.
+//! No filter moves below an aggregate with a volatile key either, since DataFusion would copy the key into the filter.
 
 use std::sync::Arc;
 

@@ -1,10 +1,18 @@
-//! DataFusion's simplifier, without the shortcuts that change answers.
+//! DataFusion's expression simplifier, without the shortcuts that change answers.
 //!
-//! - It merges two lists for one `x`, as in `x IN (…) AND x IN (…)`, as if the items were distinct constants and
-//!   nothing were NULL. It also makes such lists from `x = 1 OR x = 2`, at any stage of folding. Neither rule looks
-//!   through an alias, so lists and columns are covered by one while an expression is simplified.
-//! - It takes `x ~ '.*'` for false if `x` is NULL. So a pattern that may fold to `.*` ends in an empty group.
-//! - It copies operands, such as the conditions of a `CASE`. So it is given only the parts that are not volatile.
+//! ```text
+//! Filter x > 1 + 2 AND true    =>    Filter x > 3
+//! ```
+//!
+//! Three of its rules are kept from firing:
+//!
+//! - DataFusion merges the lists in `x IN (…) AND x IN (…)` as if their items were distinct constants and nothing were
+//!   NULL. It also makes such lists from `x = 1 OR x = 2`, at any stage of folding. Neither rule looks through an
+//!   alias, so lists and columns are *masked* by one while an expression is simplified.
+//! - DataFusion takes `x ~ '.*'` for false where `x` is NULL. So a pattern that may fold to `.*` gets an empty group
+//!   at its end.
+//! - DataFusion copies operands, such as the conditions of a `CASE`, which would evaluate `random()` twice. So only the
+//!   parts of an expression that are not volatile are simplified.
 
 use std::sync::Arc;
 
@@ -18,10 +26,10 @@ use datafusion_expr::{BinaryExpr, Expr, LogicalPlan, Operator, binary_expr, lit}
 use datafusion_optimizer::simplify_expressions::{ExprSimplifier, SimplifyExpressions};
 use datafusion_optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
 
-use crate::meaning::{any_expression, each_key, input_columns};
+use crate::tree::{any_expression, each_key, input_columns};
 
-const COVER: &str = "covered operand";
-const PATTERN_COVER: &str = "covered pattern";
+const MASK: &str = "masked operand";
+const PATTERN_MASK: &str = "masked pattern";
 
 /// DataFusion spells a shorter list as equalities.
 const MIN_LIST_ITEMS: usize = 4;
@@ -39,7 +47,7 @@ impl OptimizerRule for GuardedSimplify {
     }
 
     fn rewrite(&self, plan: LogicalPlan, config: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
-        if !any_expression(&plan, |expr| expr.is_volatile() || needs_cover(expr)) {
+        if !any_expression(&plan, |expr| expr.is_volatile() || needs_mask(expr)) {
             return SimplifyExpressions::new().rewrite(plan, config);
         }
         let context = SimplifyContext::builder()
@@ -68,7 +76,7 @@ fn simplify_stable_part(
     context: &SimplifyContext,
 ) -> Result<Transformed<Expr>> {
     let is_split = match &expr {
-        // The operator needs these to stay what they are.
+        // The plan operator needs these at the top of its expression.
         Expr::Alias(_) | Expr::AggregateFunction(_) | Expr::WindowFunction(_) => true,
         // A lambda means nothing without its function.
         Expr::HigherOrderFunction(_) => false,
@@ -77,9 +85,9 @@ fn simplify_stable_part(
     if is_split {
         return Ok(Transformed::no(expr));
     }
-    let simplified = if needs_cover(&expr) {
-        let covered = expr.transform_up(|part| cover(part, context))?.data;
-        simplifier.simplify(covered)?.transform_up(|part| Ok(Transformed::yes(uncover(part))))?.data
+    let simplified = if needs_mask(&expr) {
+        let masked = expr.transform_up(|part| mask(part, context))?.data;
+        simplifier.simplify(masked)?.transform_up(|part| Ok(Transformed::yes(unmask(part))))?.data
     } else {
         simplifier.simplify(expr)?
     };
@@ -103,7 +111,7 @@ fn simplify_volatile_call(expr: Expr, context: &SimplifyContext) -> Result<Trans
 }
 
 /// Whether any amount of folding could lead to the pattern `.*`, or to two lists for one column.
-fn needs_cover(expr: &Expr) -> bool {
+fn needs_mask(expr: &Expr) -> bool {
     let mut lists = 0;
     let is_found = expr.exists(|part| {
         // A pattern with alternatives becomes equalities.
@@ -141,9 +149,9 @@ fn may_match_all(pattern: &Expr) -> bool {
     pattern.as_literal().is_none_or(|text| text.try_as_str() == Some(Some(".*")))
 }
 
-fn cover(expr: Expr, context: &SimplifyContext) -> Result<Transformed<Expr>> {
+fn mask(expr: Expr, context: &SimplifyContext) -> Result<Transformed<Expr>> {
     if is_list(&expr) || matches!(expr, Expr::Column(_)) {
-        return Ok(Transformed::yes(expr.alias(COVER)));
+        return Ok(Transformed::yes(expr.alias(MASK)));
     }
     let text_type = match pattern(&expr) {
         Some(pattern) if may_match_all(pattern) => context.get_data_type(pattern)?,
@@ -157,19 +165,19 @@ fn cover(expr: Expr, context: &SimplifyContext) -> Result<Transformed<Expr>> {
     expr.map_children(|operand| {
         Ok(match endings.next().flatten() {
             Some(ending) => {
-                Transformed::yes(binary_expr(operand, Operator::StringConcat, ending).alias(PATTERN_COVER))
+                Transformed::yes(binary_expr(operand, Operator::StringConcat, ending).alias(PATTERN_MASK))
             }
             None => Transformed::no(operand),
         })
     })
 }
 
-/// Also makes up for the exact rules that the covers kept from firing.
-fn uncover(expr: Expr) -> Expr {
+/// Removes a mask, and applies the correct rules that the masks also kept from firing.
+fn unmask(expr: Expr) -> Expr {
     match expr {
-        Expr::Alias(alias) if alias.name == COVER => *alias.expr,
+        Expr::Alias(alias) if alias.name == MASK => *alias.expr,
         // A pattern that has not been folded loses its ending again.
-        Expr::Alias(alias) if alias.name == PATTERN_COVER => match *alias.expr {
+        Expr::Alias(alias) if alias.name == PATTERN_MASK => match *alias.expr {
             Expr::BinaryExpr(BinaryExpr { left, op: Operator::StringConcat, .. }) => *left,
             folded => folded,
         },

@@ -1,21 +1,39 @@
-//! Values for the `$name`s in SQL. Each becomes one literal token, so no text can change the statement.
+//! Binds the `$name`s of a statement.
+//!
+//! The statement is parsed with its placeholders. Each then becomes a literal of the value's type in the syntax tree,
+//! so no value can change how the text is parsed. Binding comes before planning because `LIMIT`, a window frame and
+//! some functions need a constant there.
 
 use std::collections::HashMap;
+use std::ops::ControlFlow;
 
-use sqlparser::tokenizer::{Token, TokenWithSpan};
+use datafusion_common::ScalarValue;
+use sqlparser::ast::{self, Expr, Value, ValueWithSpan, VisitMut, VisitorMut};
+use sqlparser::keywords::Keyword;
+use sqlparser::tokenizer::{Span, Token, TokenWithSpan};
 
-use crate::suggest::did_you_mean;
-use crate::{Error, Result};
+use super::is_significant;
+use crate::{Error, Position, Result, did_you_mean, sqlstate};
+
+/// By name in lower case.
+type Parameters = HashMap<String, Parameter>;
 
 /// The value of a `$name` in SQL. Text is read as a date, a time or a geometry where one is needed.
+///
+/// ```
+/// use kelir_sql::Parameter;
+///
+/// assert_eq!(Parameter::from(3), Parameter::Integer(3));
+/// assert_eq!(Parameter::from("3"), Parameter::Text("3".into()));
+/// ```
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub enum Parameter {
     /// As if written in quotes.
     Text(String),
-    /// A whole number.
+    /// A `bigint`.
     Integer(i64),
-    /// A floating-point number.
+    /// A `double precision`, even if its value is whole.
     Float(f64),
     /// `TRUE` or `FALSE`.
     Boolean(bool),
@@ -33,44 +51,173 @@ macro_rules! parameters_from {
 parameters_from!(&str => Text, String => Text, i32 => Integer, i64 => Integer, f64 => Float, bool => Boolean);
 
 impl Parameter {
-    fn tokens(&self) -> Vec<Token> {
-        let number = |text: String| match text.strip_prefix('-') {
-            Some(size) => vec![Token::LParen, Token::Minus, Token::Number(size.into(), false), Token::RParen],
-            None => vec![Token::Number(text, false)],
-        };
+    pub(super) fn to_scalar(&self) -> ScalarValue {
         match self {
-            Parameter::Text(text) => vec![Token::SingleQuotedString(text.clone())],
-            Parameter::Integer(value) => number(value.to_string()),
-            Parameter::Float(value) if value.is_finite() => number(format!("{value:?}")),
-            Parameter::Float(value) => {
-                vec![
-                    Token::SingleQuotedString(value.to_string()),
-                    Token::DoubleColon,
-                    Token::make_keyword("DOUBLE"),
-                ]
+            Parameter::Text(text) => text.as_str().into(),
+            Parameter::Integer(value) => (*value).into(),
+            Parameter::Float(value) => (*value).into(),
+            Parameter::Boolean(value) => (*value).into(),
+        }
+    }
+
+    fn to_value(&self) -> Value {
+        match self {
+            Parameter::Text(text) => Value::SingleQuotedString(text.clone()),
+            Parameter::Integer(value) => Value::Number(value.to_string(), false),
+            // The debug form has a point or an exponent, so it is never planned as an integer.
+            Parameter::Float(value) => Value::Number(format!("{value:?}"), false),
+            Parameter::Boolean(value) => Value::Boolean(*value),
+        }
+    }
+
+    fn to_expr(&self) -> Expr {
+        if let Parameter::Float(value) = self
+            && !value.is_finite()
+        {
+            return Expr::TypedString(ast::TypedString {
+                data_type: ast::DataType::Double(ast::ExactNumberInfo::None),
+                value: Value::SingleQuotedString(value.to_string()).with_empty_span(),
+                uses_odbc_syntax: false,
+            });
+        }
+        let value = self.to_value();
+        // The planner expects a number in the tree to have no sign.
+        if let Value::Number(digits, _) = &value
+            && let Some(magnitude) = digits.strip_prefix('-')
+        {
+            let expr = Box::new(Expr::value(Value::Number(magnitude.to_owned(), false)));
+            return Expr::Nested(Box::new(Expr::UnaryOp { op: ast::UnaryOperator::Minus, expr }));
+        }
+        Expr::value(value)
+    }
+}
+
+fn name_of(placeholder: &str) -> String {
+    placeholder.trim_start_matches('$').to_lowercase()
+}
+
+pub(super) fn look_up<'a>(
+    placeholder: &str,
+    span: Span,
+    parameters: &'a Parameters,
+) -> Result<&'a Parameter> {
+    let name = name_of(placeholder);
+    parameters.get(&name).ok_or_else(|| {
+        let suggestion = did_you_mean(&name, parameters.keys().map(String::as_str));
+        Error::Query(format!("the parameter {placeholder} has no value{suggestion}"))
+            .with_sqlstate(sqlstate::UNDEFINED_PARAMETER)
+            .with_position(Position::of(span.start))
+    })
+}
+
+/// Fails if a placeholder has no value, so that a script stops before its first statement runs.
+pub(crate) fn check(tokens: &[TokenWithSpan], parameters: &Parameters) -> Result<()> {
+    for token in tokens {
+        if let Token::Placeholder(placeholder) = &token.token {
+            look_up(placeholder, token.span, parameters)?;
+        }
+    }
+    Ok(())
+}
+
+/// Writes out an integer that modifies the type of a cast, as in `x::geometry(Point, $srid)`. A type has no node
+/// for a placeholder, so the parser would refuse one there. Text is never written out.
+pub(super) fn fill_type_modifiers(tokens: &mut [TokenWithSpan], parameters: &Parameters) {
+    enum After {
+        Cast,
+        TypeName,
+        OpenModifiers,
+        Other,
+    }
+    let mut state = After::Other;
+    for token in tokens.iter_mut().filter(|token| is_significant(token)) {
+        if let (After::OpenModifiers, Token::Placeholder(placeholder)) = (&state, &token.token)
+            && let Some(Parameter::Integer(value @ 0..)) = parameters.get(&name_of(placeholder))
+        {
+            token.token = Token::Number(value.to_string(), false);
+        }
+        state = match (state, &token.token) {
+            (_, Token::DoubleColon) => After::Cast,
+            (_, Token::Word(word)) if word.keyword == Keyword::AS => After::Cast,
+            (After::Cast, Token::Word(_)) => After::TypeName,
+            (After::TypeName, Token::LParen)
+            | (After::OpenModifiers, Token::Word(_) | Token::Number(..) | Token::Comma) => {
+                After::OpenModifiers
             }
-            Parameter::Boolean(value) => vec![Token::make_keyword(if *value { "TRUE" } else { "FALSE" })],
+            _ => After::Other,
+        };
+    }
+}
+
+/// Replaces each placeholder in `statement` by its value.
+pub(super) fn bind(statement: &mut ast::Statement, parameters: &Parameters) -> Result<()> {
+    statement.visit(&mut Binding(parameters)).break_value().map_or(Ok(()), Err)
+}
+
+struct Binding<'a>(&'a Parameters);
+
+impl Binding<'_> {
+    fn parameter_in(&self, expr: &Expr) -> Option<&Parameter> {
+        match expr {
+            Expr::Value(ValueWithSpan { value: Value::Placeholder(placeholder), .. }) => {
+                self.0.get(&name_of(placeholder))
+            }
+            _ => None,
+        }
+    }
+
+    /// Text in the bound of a frame is an interval, as in `RANGE '1 day' PRECEDING`.
+    fn bind_frame(&self, window: &mut ast::WindowSpec) {
+        use ast::WindowFrameBound::{Following, Preceding};
+        let Some(frame) = &mut window.window_frame else { return };
+        for bound in frame.end_bound.iter_mut().chain([&mut frame.start_bound]) {
+            if let Preceding(Some(offset)) | Following(Some(offset)) = bound
+                && let Some(text @ Parameter::Text(_)) = self.parameter_in(offset)
+            {
+                **offset = Expr::Interval(ast::Interval {
+                    value: Box::new(text.to_expr()),
+                    leading_field: None,
+                    leading_precision: None,
+                    last_field: None,
+                    fractional_seconds_precision: None,
+                });
+            }
         }
     }
 }
 
-/// `values` are by name in lower case.
-pub(super) fn filled(
-    tokens: &[TokenWithSpan],
-    values: &HashMap<String, Parameter>,
-) -> Result<Vec<TokenWithSpan>> {
-    let mut all = Vec::with_capacity(tokens.len());
-    for token in tokens {
-        let Token::Placeholder(written) = &token.token else {
-            all.push(token.clone());
-            continue;
-        };
-        let name = written.trim_start_matches('$').to_lowercase();
-        let value = values.get(&name).ok_or_else(|| {
-            let suggestion = did_you_mean(&name, values.keys().map(String::as_str));
-            Error::Query(format!("the parameter {written} has no value{suggestion}"))
-        })?;
-        all.extend(value.tokens().into_iter().map(|own| TokenWithSpan::new(own, token.span)));
+impl VisitorMut for Binding<'_> {
+    type Break = Error;
+
+    fn pre_visit_select(&mut self, select: &mut ast::Select) -> ControlFlow<Error> {
+        for definition in &mut select.named_window {
+            if let ast::NamedWindowExpr::WindowSpec(window) = &mut definition.1 {
+                self.bind_frame(window);
+            }
+        }
+        ControlFlow::Continue(())
     }
-    Ok(all)
+
+    fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Error> {
+        if let Some(parameter) = self.parameter_in(expr) {
+            *expr = parameter.to_expr();
+        } else if let Expr::Function(ast::Function {
+            over: Some(ast::WindowType::WindowSpec(window)), ..
+        }) = expr
+        {
+            self.bind_frame(window);
+        }
+        ControlFlow::Continue(())
+    }
+
+    /// Reaches the values that are no expressions, as in `DATE $day`, and the placeholders that have no value.
+    fn pre_visit_value(&mut self, value: &mut ValueWithSpan) -> ControlFlow<Error> {
+        if let Value::Placeholder(placeholder) = &value.value {
+            match look_up(placeholder, value.span, self.0) {
+                Ok(parameter) => value.value = parameter.to_value(),
+                Err(error) => return ControlFlow::Break(error),
+            }
+        }
+        ControlFlow::Continue(())
+    }
 }

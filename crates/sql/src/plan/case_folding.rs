@@ -1,8 +1,16 @@
-//! An unquoted name matches a column whatever its case.
+//! Makes an unquoted name match a column in any letter case.
 //!
-//! The planner lowers unquoted names and then compares exactly. So it is shown each column in
-//! lower case, quoted mentions are lowered to match, and the result gets its spelling back. That
-//! leaves all rules of scope to the planner.
+//! DataFusion's planner lowers unquoted names and then compares exactly. So the planner is shown each column in lower
+//! case, quoted mentions are lowered to match, and the result gets its spelling back. All rules of scope stay with the
+//! planner. For `SELECT name FROM t`, where the column is `Name`:
+//!
+//! ```text
+//! Projection name AS "Name"        restores the spelling
+//!   Projection name                the query
+//!     Projection "Name" AS name    folds the case
+//! ```
+//!
+//! Columns of one table that differ only in case are not folded.
 
 use std::collections::{HashMap, HashSet};
 
@@ -13,7 +21,7 @@ use sqlparser::tokenizer::{Token, TokenWithSpan};
 use crate::Result;
 
 #[derive(Default)]
-pub(super) struct Spellings {
+pub(crate) struct CaseFolding {
     /// The original names of the columns that were lowered.
     lowered: HashSet<String>,
     /// The expressions of each projection that lowers them.
@@ -35,7 +43,7 @@ fn renamed(plan: LogicalPlan, new_name: impl Fn(usize, &String) -> Option<String
     Ok(LogicalPlanBuilder::from(plan).project(columns.collect::<Vec<_>>())?.build()?)
 }
 
-impl Spellings {
+impl CaseFolding {
     pub fn fold(
         tables: HashMap<String, LogicalPlan>,
         tokens: &[TokenWithSpan],
@@ -52,17 +60,17 @@ impl Spellings {
         let foldable = |name: &&String| {
             **name != name.to_ascii_lowercase() && !clashing.contains(&name.to_ascii_lowercase())
         };
-        let mut spellings = Self {
+        let mut folding = Self {
             lowered: tables.values().flat_map(names).filter(foldable).cloned().collect(),
             ..Self::default()
         };
         let mut folded = HashMap::new();
         for (key, mut table) in tables {
-            if names(&table).any(|name| spellings.lowered.contains(name)) {
+            if names(&table).any(|name| folding.lowered.contains(name)) {
                 table = renamed(table, |_, name| {
-                    spellings.lowered.contains(name).then(|| name.to_ascii_lowercase())
+                    folding.lowered.contains(name).then(|| name.to_ascii_lowercase())
                 })?;
-                spellings.lowering.push(table.expressions());
+                folding.lowering.push(table.expressions());
             }
             folded.insert(key, table);
         }
@@ -75,26 +83,26 @@ impl Spellings {
             if let [Token::Word(before), Token::Word(alias)] = pair
                 && before.keyword == Keyword::AS
                 && alias.quote_style.is_some()
-                && spellings.lowered.contains(&alias.value)
+                && folding.lowered.contains(&alias.value)
             {
-                spellings.aliases.push(alias.value.clone());
+                folding.aliases.push(alias.value.clone());
             }
         }
-        Ok((spellings, folded))
+        Ok((folding, folded))
     }
 
-    /// The statement with quoted mentions of lowered columns lowered too, if there are any such.
-    pub fn respelt(&self, tokens: &[TokenWithSpan]) -> Option<Vec<TokenWithSpan>> {
-        let respelt = |mut token: TokenWithSpan| {
-            match &mut token.token {
-                Token::Word(word) if word.quote_style.is_some() && self.lowered.contains(&word.value) => {
-                    word.value.make_ascii_lowercase()
-                }
-                _ => {}
+    /// The tokens of the statement, with each quoted mention of a lowered column lowered too.
+    pub fn fold_tokens(&self, tokens: &[TokenWithSpan]) -> Vec<TokenWithSpan> {
+        let mut tokens = tokens.to_vec();
+        for token in &mut tokens {
+            if let Token::Word(word) = &mut token.token
+                && word.quote_style.is_some()
+                && self.lowered.contains(&word.value)
+            {
+                word.value.make_ascii_lowercase();
             }
-            token
-        };
-        (!self.lowered.is_empty()).then(|| tokens.iter().cloned().map(respelt).collect())
+        }
+        tokens
     }
 
     /// Gives each column of the result the spelling of its source.

@@ -11,12 +11,12 @@ use datafusion_common::{DataFusionError, Result, TableReference};
 use datafusion_expr::planner::{ContextProvider, ExprPlanner, RelationPlanner, TypePlanner};
 use datafusion_expr::{AggregateUDF, HigherOrderUDF, LogicalPlan, ScalarUDF, TableSource, WindowUDF};
 
-use super::{Functions, MergedKeys};
-use crate::meaning::{new_reference, pending_call};
-use crate::suggest::did_you_mean;
-use crate::{Context, Error};
+use super::using_joins::UsingJoins;
+use crate::volatile::{new_reference, pending_call};
+use crate::{Dialect, Error, Session, did_you_mean, sqlstate};
 
-pub(super) fn key(reference: &TableReference) -> String {
+/// The key of a table in the map that a statement is planned with. A bare name matches in any letter case.
+pub fn table_key(reference: &TableReference) -> String {
     match reference {
         TableReference::Bare { table } => table.to_lowercase(),
         in_catalog => in_catalog.to_string(),
@@ -37,35 +37,41 @@ impl TableSource for View {
 }
 
 pub(super) struct Provider<'a> {
-    context: &'a Context,
-    functions: &'a Functions,
+    session: &'a dyn Session,
+    dialect: &'a Dialect,
     tables: HashMap<String, LogicalPlan>,
     relation_planners: [Arc<dyn RelationPlanner>; 1],
+    /// The last name that was looked up as a scalar function and not found.
     unknown_function: RefCell<String>,
 }
 
 impl<'a> Provider<'a> {
-    pub fn new(context: &'a Context, tables: HashMap<String, LogicalPlan>, keys: Arc<MergedKeys>) -> Self {
+    pub fn new(
+        session: &'a dyn Session,
+        tables: HashMap<String, LogicalPlan>,
+        joins: Arc<UsingJoins>,
+    ) -> Self {
         Self {
-            context,
-            functions: &context.registry.functions,
+            session,
+            dialect: session.dialect(),
             tables,
-            relation_planners: [keys],
+            relation_planners: [joins],
             unknown_function: RefCell::default(),
         }
     }
 
-    /// An `ST_` function in a context that has none is a missing plugin, not a misspelling.
+    /// Converts the planner's error, with a better message for an unknown function.
     pub fn explain_failure(&self, error: DataFusionError) -> Error {
-        let (name, is_spatial) = (self.unknown_function.borrow(), |name: &String| name.starts_with("st_"));
-        if is_spatial(&name) && !self.functions.scalars.keys().any(is_spatial) {
-            return Error::missing_plugin("spatial", format!("the function {name}"));
+        let name = self.unknown_function.borrow();
+        if let Some(missing) = self.session.missing_plugin_for(&name) {
+            return missing;
         }
         match error.find_root() {
             DataFusionError::Plan(message) if message.starts_with("Invalid function") => {
-                let known = self.context.function_names();
+                let known = self.dialect.function_names();
                 let suggestion = did_you_mean(&name, known.iter().map(String::as_str));
                 Error::Query(format!("there is no function {name}{suggestion}"))
+                    .with_sqlstate(sqlstate::UNDEFINED_FUNCTION)
             }
             _ => error.into(),
         }
@@ -74,20 +80,23 @@ impl<'a> Provider<'a> {
 
 impl ContextProvider for Provider<'_> {
     fn get_table_source(&self, name: TableReference) -> Result<Arc<dyn TableSource>> {
-        let found = self.tables.get(&key(&name));
+        let found = self.tables.get(&table_key(&name));
         // A quoted table name is folded with the columns if one of them is spelt the same.
         let folded = || {
             self.tables
                 .iter()
-                .find(|(known, _)| known.to_lowercase() == key(&name).to_lowercase())
+                .find(|(known, _)| known.to_lowercase() == table_key(&name).to_lowercase())
                 .map(|(_, plan)| plan)
         };
-        let plan = found.or_else(folded).ok_or_else(|| Error::Query(format!("there is no table {name}")))?;
-        Ok(Arc::new(View(new_reference(plan.clone())?)))
+        let plan = found.or_else(folded).ok_or_else(|| {
+            Error::Query(format!("there is no table {name}")).with_sqlstate(sqlstate::UNDEFINED_TABLE)
+        })?;
+        let reference = new_reference(plan.clone(), &|operator| self.session.is_volatile(operator))?;
+        Ok(Arc::new(View(reference)))
     }
 
     fn get_expr_planners(&self) -> &[Arc<dyn ExprPlanner>] {
-        &self.functions.syntax
+        &self.dialect.expr_planners
     }
 
     fn get_relation_planners(&self) -> &[Arc<dyn RelationPlanner>] {
@@ -95,11 +104,11 @@ impl ContextProvider for Provider<'_> {
     }
 
     fn get_type_planner(&self) -> Option<Arc<dyn TypePlanner>> {
-        Some(Arc::new(self.functions.types.clone()))
+        Some(Arc::new(self.dialect.types.clone()))
     }
 
     fn get_function_meta(&self, name: &str) -> Option<Arc<ScalarUDF>> {
-        let found = self.functions.scalars.get(name).cloned();
+        let found = self.dialect.scalars.get(name).cloned();
         if found.is_none() {
             self.unknown_function.replace(name.to_owned());
         }
@@ -107,15 +116,15 @@ impl ContextProvider for Provider<'_> {
     }
 
     fn get_higher_order_meta(&self, name: &str) -> Option<Arc<HigherOrderUDF>> {
-        self.functions.higher_order.get(name).cloned()
+        self.dialect.higher_order.get(name).cloned()
     }
 
     fn get_aggregate_meta(&self, name: &str) -> Option<Arc<AggregateUDF>> {
-        self.functions.aggregate(name)
+        self.dialect.aggregate_in_sql(name)
     }
 
     fn get_window_meta(&self, name: &str) -> Option<Arc<WindowUDF>> {
-        self.functions.windows.get(name).cloned()
+        self.dialect.windows.get(name).cloned()
     }
 
     fn get_variable_type(&self, _: &[String]) -> Option<DataType> {
@@ -123,22 +132,22 @@ impl ContextProvider for Provider<'_> {
     }
 
     fn options(&self) -> &ConfigOptions {
-        &self.context.options
+        self.session.options()
     }
 
     fn udf_names(&self) -> Vec<String> {
-        self.functions.scalars.keys().cloned().collect()
+        self.dialect.scalars.keys().cloned().collect()
     }
 
     fn higher_order_function_names(&self) -> Vec<String> {
-        self.functions.higher_order.keys().cloned().collect()
+        self.dialect.higher_order.keys().cloned().collect()
     }
 
     fn udaf_names(&self) -> Vec<String> {
-        self.functions.aggregates.keys().cloned().collect()
+        self.dialect.aggregates.keys().cloned().collect()
     }
 
     fn udwf_names(&self) -> Vec<String> {
-        self.functions.windows.keys().cloned().collect()
+        self.dialect.windows.keys().cloned().collect()
     }
 }

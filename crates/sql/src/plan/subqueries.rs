@@ -1,4 +1,4 @@
-//! Refusing the subqueries that DataFusion would turn into a join with other rows.
+//! Refuses the subqueries that DataFusion would decorrelate into a join that gives wrong rows.
 
 use datafusion_common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion_common::{DFSchema, Result};
@@ -6,17 +6,18 @@ use datafusion_expr::expr::{Exists, InSubquery};
 use datafusion_expr::{BinaryExpr, Expr, ExprSchemable, LogicalPlan, Operator, SkipType, Subquery};
 
 use crate::Error;
-use crate::meaning::input_columns;
+use crate::tree::input_columns;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Use {
-    Test,
-    Value,
+enum SubqueryKind {
+    Predicate,
+    Scalar,
     Lateral,
 }
 
-/// The join takes the place of the condition on the outer row, so what lies above that sees all its rows at once.
-fn check_correlated(subquery: &Subquery, used: Use) -> Result<()> {
+/// Decorrelation removes the condition on the outer row. An operator above that condition then sees the rows for
+/// all outer rows at once, which changes the result of a window, an offset and the like.
+fn check_correlated(subquery: &Subquery, kind: SubqueryKind) -> Result<()> {
     if subquery.outer_ref_columns.is_empty() {
         return Ok(());
     }
@@ -24,8 +25,8 @@ fn check_correlated(subquery: &Subquery, used: Use) -> Result<()> {
         let what = match operator {
             LogicalPlan::Window(_) => "a window function or DISTINCT ON",
             LogicalPlan::Limit(limit) if !matches!(limit.get_skip_type()?, SkipType::Literal(0)) => "OFFSET",
-            LogicalPlan::Distinct(_) if used == Use::Lateral => "DISTINCT",
-            LogicalPlan::Aggregate(all) if used == Use::Test && all.group_expr.is_empty() => {
+            LogicalPlan::Distinct(_) if kind == SubqueryKind::Lateral => "DISTINCT",
+            LogicalPlan::Aggregate(all) if kind == SubqueryKind::Predicate && all.group_expr.is_empty() => {
                 "an aggregate without GROUP BY in EXISTS or IN"
             }
             _ => return Ok(TreeNodeRecursion::Continue),
@@ -39,16 +40,17 @@ fn check_correlated(subquery: &Subquery, used: Use) -> Result<()> {
     checked.map(drop)
 }
 
-/// `IN` gives false for NULL, unless it is a whole term of a filter. That only matters outside `AND` and `OR`.
+/// DataFusion's `IN` gives false in place of NULL, unless it is a whole conjunct of a filter. A filter treats both
+/// alike under `AND` and `OR`, so the difference shows only under a negation or in a value.
 fn check_in(predicate: &Expr, is_filter: bool, columns: &DFSchema) -> Result<()> {
     let mut parts = vec![(predicate, true)];
-    while let Some((part, is_term)) = parts.pop() {
+    while let Some((part, is_conjunct)) = parts.pop() {
         match part {
             Expr::BinaryExpr(BinaryExpr { left, op: op @ (Operator::And | Operator::Or), right }) => {
-                parts.extend([left, right].map(|side| (&**side, is_term && *op == Operator::And)));
+                parts.extend([left, right].map(|side| (&**side, is_conjunct && *op == Operator::And)));
             }
-            Expr::InSubquery(test) if is_filter && (is_term || !test.negated) => {}
-            Expr::Not(test) if is_filter && is_term && matches!(**test, Expr::InSubquery(_)) => {}
+            Expr::InSubquery(test) if is_filter && (is_conjunct || !test.negated) => {}
+            Expr::Not(test) if is_filter && is_conjunct && matches!(**test, Expr::InSubquery(_)) => {}
             _ => {
                 let can_be_null = |InSubquery { expr, subquery, .. }: &InSubquery| {
                     let mut values = subquery.subquery.schema().fields().iter();
@@ -68,16 +70,18 @@ pub(super) fn check(plan: &LogicalPlan) -> Result<()> {
     let checked = plan.apply_with_subqueries(|operator| {
         for input in operator.inputs() {
             if let LogicalPlan::Subquery(lateral) = input {
-                check_correlated(lateral, Use::Lateral)?;
+                check_correlated(lateral, SubqueryKind::Lateral)?;
             }
         }
         operator.apply_expressions(|whole| {
             whole.apply(|expr| {
                 match expr {
-                    Expr::ScalarSubquery(subquery) => check_correlated(subquery, Use::Value)?,
-                    Expr::Exists(Exists { subquery, .. }) => check_correlated(subquery, Use::Test)?,
+                    Expr::ScalarSubquery(subquery) => check_correlated(subquery, SubqueryKind::Scalar)?,
+                    Expr::Exists(Exists { subquery, .. }) => {
+                        check_correlated(subquery, SubqueryKind::Predicate)?
+                    }
                     Expr::InSubquery(test) => {
-                        check_correlated(&test.subquery, Use::Test)?;
+                        check_correlated(&test.subquery, SubqueryKind::Predicate)?;
                         check_in(
                             whole,
                             matches!(operator, LogicalPlan::Filter(_) | LogicalPlan::Join(_)),

@@ -1,4 +1,10 @@
-//! A date plus hours is a timestamp.
+//! Makes a date plus hours a timestamp. In DataFusion the sum stays a date, and loses the hours.
+//!
+//! ```text
+//! day + INTERVAL '2 hours'    =>    CAST(day AS timestamp) + INTERVAL '2 hours'
+//! ```
+//!
+//! `day + INTERVAL '2 days'` stays a date.
 
 use std::mem::take;
 
@@ -8,12 +14,12 @@ use datafusion_expr::cast;
 use datafusion_expr::planner::{ExprPlanner, PlannerResult, RawBinaryExpr};
 use sqlparser::ast::BinaryOperator;
 
-use crate::meaning::needs_timestamp;
+use crate::analyzer::needs_timestamp;
 
 #[derive(Debug)]
-pub(in crate::sql) struct DateShifts;
+pub(crate) struct DateArithmetic;
 
-impl ExprPlanner for DateShifts {
+impl ExprPlanner for DateArithmetic {
     fn plan_binary_op(
         &self,
         mut sum: RawBinaryExpr,

@@ -1,12 +1,19 @@
-//! `DISTINCT ON`, written as a filter on `row_number()`, which keeps whole rows and runs on every platform.
+//! Writes `DISTINCT ON` as a filter on `row_number()`, which keeps whole rows and runs on every platform.
+//!
+//! ```text
+//! SELECT DISTINCT ON (a) a, b FROM t ORDER BY a, c
+//! => SELECT a, b FROM t QUALIFY row_number() OVER (PARTITION BY a ORDER BY a, c) = 1 ORDER BY a, c
+//! ```
+//!
+//! A plain `DISTINCT` is left alone, and a query that has a `QUALIFY` of its own is refused.
 
 use sqlparser::ast::{self, Distinct, Expr, OrderByExpr, Select, SelectItem};
 
-use crate::sql::selects::{identifier, output};
+use super::selects::{identifier, output};
 use crate::{Error, Result};
 
-/// What a key of `ON` or `ORDER BY` means, which may be the name or the position of an output.
-fn spelt_out(key: &Expr, items: &[SelectItem]) -> Result<Expr> {
+/// The expression for a key of `ON` or `ORDER BY`, which may be the name or the position of an output column.
+fn resolve_key(key: &Expr, items: &[SelectItem]) -> Result<Expr> {
     let Expr::Value(ast::ValueWithSpan { value: ast::Value::Number(digits, _), .. }) = key else {
         return Ok(identifier(key).and_then(|name| output(items, name)).unwrap_or(key).clone());
     };
@@ -29,11 +36,11 @@ pub(super) fn rewrite(select: &mut Select, order: &mut [OrderByExpr]) -> Result<
     if select.qualify.is_some() {
         return Err(Error::Query("DISTINCT ON cannot follow QUALIFY: put that in a subquery".into()));
     }
-    let spelt_out = |key| spelt_out(key, &select.projection);
-    let sorted = order.iter().map(|key| Ok(OrderByExpr { expr: spelt_out(&key.expr)?, ..key.clone() }));
+    let resolve_key = |key| resolve_key(key, &select.projection);
+    let sorted = order.iter().map(|key| Ok(OrderByExpr { expr: resolve_key(&key.expr)?, ..key.clone() }));
     let window = ast::WindowSpec {
         window_name: None,
-        partition_by: keys.iter().map(spelt_out).collect::<Result<_>>()?,
+        partition_by: keys.iter().map(resolve_key).collect::<Result<_>>()?,
         order_by: sorted.collect::<Result<_>>()?,
         // The default is a range, which not every type of key can have.
         window_frame: Some(ast::WindowFrame {

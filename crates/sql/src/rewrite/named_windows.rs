@@ -1,22 +1,31 @@
-//! Named windows. DataFusion finds them only in the select list, and drops the name in `OVER (w ORDER BY …)`.
+//! Inlines named windows. DataFusion finds them only in the select list, and ignores `w` in `OVER (w ORDER BY …)`.
+//!
+//! ```text
+//! sum(x) OVER (w ORDER BY b) … WINDOW w AS (PARTITION BY a)    =>    sum(x) OVER (PARTITION BY a ORDER BY b)
+//! ```
+//!
+//! The names of a `SELECT` do not reach into its subqueries.
 
 use std::collections::HashMap;
 use std::mem;
 
 use sqlparser::ast::{Expr, Ident, NamedWindowExpr, OrderByExpr, Select, WindowSpec, WindowType};
 
-use crate::sql::selects::{folded, rewrite_own_expressions};
+use super::selects::{normalized, rewrite_own_expressions};
 use crate::{Error, Result};
 
 #[derive(Default)]
-struct Named(HashMap<String, WindowSpec>);
+struct NamedWindows(HashMap<String, WindowSpec>);
 
-impl Named {
+impl NamedWindows {
     fn get(&self, name: &Ident) -> Result<WindowSpec> {
-        self.0.get(&folded(name)).cloned().ok_or_else(|| Error::Query(format!("there is no window {name}")))
+        self.0
+            .get(&normalized(name))
+            .cloned()
+            .ok_or_else(|| Error::Query(format!("there is no window {name}")))
     }
 
-    fn in_full(&self, own: WindowSpec) -> Result<WindowSpec> {
+    fn expand(&self, own: WindowSpec) -> Result<WindowSpec> {
         let Some(name) = &own.window_name else { return Ok(own) };
         let base = self.get(name)?;
         let orders_twice = !base.order_by.is_empty() && !own.order_by.is_empty();
@@ -33,28 +42,28 @@ impl Named {
     }
 }
 
-pub(super) fn spell_out(select: &mut Select, order: &mut [OrderByExpr]) -> Result<()> {
-    let mut named = Named::default();
+pub(super) fn inline(select: &mut Select, order: &mut [OrderByExpr]) -> Result<()> {
+    let mut named = NamedWindows::default();
     for definition in mem::take(&mut select.named_window) {
         let window = match definition.1 {
             NamedWindowExpr::NamedWindow(other) => named.get(&other)?,
-            NamedWindowExpr::WindowSpec(own) => named.in_full(own)?,
+            NamedWindowExpr::WindowSpec(own) => named.expand(own)?,
         };
-        if named.0.insert(folded(&definition.0), window).is_some() {
+        if named.0.insert(normalized(&definition.0), window).is_some() {
             return Err(Error::Query(format!("the window {} is defined twice", definition.0)));
         }
     }
-    let mut spell_out = |expr: &mut Expr| {
+    let mut inline = |expr: &mut Expr| {
         if let Expr::Function(call) = expr
             && let Some(window) = call.over.take()
         {
             call.over = Some(WindowType::WindowSpec(match window {
                 WindowType::NamedWindow(name) => named.get(&name)?,
-                WindowType::WindowSpec(own) => named.in_full(own)?,
+                WindowType::WindowSpec(own) => named.expand(own)?,
             }));
         }
         Ok(())
     };
-    rewrite_own_expressions(select, &mut spell_out)?;
-    order.iter_mut().try_for_each(|key| rewrite_own_expressions(key, &mut spell_out))
+    rewrite_own_expressions(select, &mut inline)?;
+    order.iter_mut().try_for_each(|key| rewrite_own_expressions(key, &mut inline))
 }

@@ -1,10 +1,16 @@
-//! The parser takes all that follows `IS DISTINCT FROM` for its operand, even `AND` and `OR`.
+//! Corrects the precedence of `IS DISTINCT FROM`, for which sqlparser takes all that follows as the operand.
+//!
+//! ```text
+//! a IS DISTINCT FROM (b AND c)    =>    (a IS DISTINCT FROM b) AND c
+//! ```
+//!
+//! The brackets here show the tree. Brackets that the query itself has are respected.
 
 use std::mem;
 
 use sqlparser::ast::{BinaryOperator, Expr, UnaryOperator};
 
-use super::vacant;
+use super::null;
 
 fn leftmost<'a>(mut expr: &'a mut Expr, operators: &[BinaryOperator]) -> &'a mut Expr {
     while matches!(expr, Expr::BinaryOp { op, .. } if operators.contains(op)) {
@@ -26,7 +32,7 @@ pub(super) fn correct(expr: &mut Expr) {
         Expr::BinaryOp { op: And, right, .. } => (right, &[Or]),
         _ => return,
     };
-    let mut chain = mem::replace(&mut **operand, vacant());
+    let mut chain = mem::replace(&mut **operand, null());
     let first = leftmost(&mut chain, looser);
     mem::swap(&mut **operand, first);
     mem::swap(first, expr);

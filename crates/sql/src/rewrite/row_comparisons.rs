@@ -1,10 +1,16 @@
-//! Comparisons of rows, such as `(a, b) < (1, 2)`. DataFusion compares structs, in which NULL is a value.
+//! Expands comparisons of rows. DataFusion compares them as structs, in which NULL is an ordinary value.
+//!
+//! ```text
+//! (a, b) < (1, 2)    =>    a < 1 OR (a = 1 AND b < 2)
+//! ```
+//!
+//! A comparison of a row with a column of structs is left alone.
 
 use sqlparser::ast::BinaryOperator::{self, And, Eq, Gt, GtEq, Lt, LtEq, NotEq, Or};
 use sqlparser::ast::{Expr, UnaryOperator};
 
-use super::vacant;
-use crate::sql::depth::MAX_NESTING;
+use super::null;
+use crate::limits::MAX_NESTING;
 use crate::{Error, Result};
 
 fn binary(left: Expr, op: BinaryOperator, right: Expr) -> Expr {
@@ -18,7 +24,7 @@ fn not(expr: Expr) -> Expr {
 /// A balanced tree, so that a long list is not a deep one.
 fn joined(mut parts: Vec<Expr>, op: &BinaryOperator) -> Expr {
     if parts.len() < 2 {
-        return parts.pop().unwrap_or_else(vacant);
+        return parts.pop().unwrap_or_else(null);
     }
     let second = parts.split_off(parts.len() / 2);
     binary(joined(parts, op), op.clone(), joined(second, op))
@@ -40,7 +46,8 @@ fn compared(left: &[Expr], op: &BinaryOperator, right: &Expr) -> Result<Expr> {
         Eq => all_equal(),
         NotEq => not(all_equal()),
         _ => {
-            let (strict, last) = (if matches!(op, Lt | LtEq) { Lt } else { Gt }, left.len() - 1);
+            let strict = if matches!(op, Lt | LtEq) { Lt } else { Gt };
+            let last = left.len() - 1;
             let or_later = |later, i| binary(pair(i, &strict), Or, binary(pair(i, &Eq), And, later));
             (0..last).rev().fold(pair(last, op), or_later)
         }
@@ -48,10 +55,13 @@ fn compared(left: &[Expr], op: &BinaryOperator, right: &Expr) -> Result<Expr> {
 }
 
 fn row(expr: &Expr) -> Option<&[Expr]> {
-    if let Expr::Tuple(values) = expr { Some(&values[..]).filter(|values| !values.is_empty()) } else { None }
+    match expr {
+        Expr::Tuple(values) if !values.is_empty() => Some(values.as_slice()),
+        _ => None,
+    }
 }
 
-pub(super) fn spell_out(expr: &mut Expr) -> Result<()> {
+pub(super) fn expand(expr: &mut Expr) -> Result<()> {
     let each = |values: &[Expr], test: fn(Box<Expr>) -> Expr| {
         joined(values.iter().cloned().map(Box::new).map(test).collect(), &And)
     };

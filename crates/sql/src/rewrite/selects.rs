@@ -6,17 +6,17 @@ use sqlparser::ast::{self, Expr, Ident, OrderByExpr, Select, SelectItem, SetExpr
 
 use crate::{Error, Result};
 
-/// The name as the planner reads it.
-pub(super) fn folded(name: &Ident) -> String {
+/// The name as the planner reads it: in lower case, unless it is quoted.
+pub(crate) fn normalized(name: &Ident) -> String {
     if name.quote_style.is_some() { name.value.clone() } else { name.value.to_ascii_lowercase() }
 }
 
-pub(super) fn identifier(expr: &Expr) -> Option<&Ident> {
+pub(crate) fn identifier(expr: &Expr) -> Option<&Ident> {
     if let Expr::Identifier(name) = expr { Some(name) } else { None }
 }
 
 /// The item of the select list that gives the column `name`. Those behind a `*` are not found.
-pub(super) fn output<'a>(items: &'a [SelectItem], name: &Ident) -> Option<&'a Expr> {
+pub(crate) fn output<'a>(items: &'a [SelectItem], name: &Ident) -> Option<&'a Expr> {
     items.iter().find_map(|item| {
         let (expr, own) = match item {
             SelectItem::ExprWithAlias { expr, alias } => (expr, alias),
@@ -24,21 +24,21 @@ pub(super) fn output<'a>(items: &'a [SelectItem], name: &Ident) -> Option<&'a Ex
             SelectItem::UnnamedExpr(expr) => (expr, identifier(expr)?),
             _ => return None,
         };
-        (folded(own) == folded(name)).then_some(expr)
+        (normalized(own) == normalized(name)).then_some(expr)
     })
 }
 
 /// Calls `rewrite` once for each `SELECT`, inner ones first, with the keys of the `ORDER BY` that is its own.
-pub(super) fn rewrite_each(
+pub(crate) fn rewrite_each(
     statement: &mut ast::Statement,
     rewrite: impl FnMut(&mut Select, &mut [OrderByExpr]) -> Result<()>,
 ) -> Result<()> {
-    statement.visit(&mut Each(rewrite)).break_value().map_or(Ok(()), Err)
+    statement.visit(&mut EachSelect(rewrite)).break_value().map_or(Ok(()), Err)
 }
 
-struct Each<F>(F);
+struct EachSelect<F>(F);
 
-impl<F: FnMut(&mut Select, &mut [OrderByExpr]) -> Result<()>> VisitorMut for Each<F> {
+impl<F: FnMut(&mut Select, &mut [OrderByExpr]) -> Result<()>> VisitorMut for EachSelect<F> {
     type Break = Error;
 
     fn post_visit_query(&mut self, query: &mut ast::Query) -> ControlFlow<Error> {
@@ -64,20 +64,20 @@ impl<F: FnMut(&mut Select, &mut [OrderByExpr]) -> Result<()>> VisitorMut for Eac
 }
 
 /// Calls `rewrite` for each expression in `part`, inner ones first, but not for those of its subqueries.
-pub(super) fn rewrite_own_expressions(
+pub(crate) fn rewrite_own_expressions(
     part: &mut impl VisitMut,
     rewrite: &mut dyn FnMut(&mut Expr) -> Result<()>,
 ) -> Result<()> {
-    part.visit(&mut Own { rewrite, subqueries: 0 }).break_value().map_or(Ok(()), Err)
+    part.visit(&mut OwnExpressions { rewrite, subqueries: 0 }).break_value().map_or(Ok(()), Err)
 }
 
-struct Own<'a> {
+struct OwnExpressions<'a> {
     rewrite: &'a mut dyn FnMut(&mut Expr) -> Result<()>,
-    /// Around the visitor.
+    /// How many subqueries enclose the node being visited.
     subqueries: usize,
 }
 
-impl VisitorMut for Own<'_> {
+impl VisitorMut for OwnExpressions<'_> {
     type Break = Error;
 
     fn pre_visit_query(&mut self, _: &mut ast::Query) -> ControlFlow<Error> {

@@ -1,4 +1,4 @@
-//! What the parser accepts, and the planner would then ignore or take for something else.
+//! Refuses what the parser accepts and DataFusion's planner would then ignore or take for something else.
 
 use std::ops::ControlFlow;
 
@@ -7,12 +7,17 @@ use sqlparser::ast::{
     TableFactor, Visit, Visitor, WindowFrameBound,
 };
 
-use crate::sql::Functions;
-use crate::{Error, Result};
+use crate::{Dialect, Error, Result, sqlstate};
 
-pub(super) fn check(statement: &ast::Statement, functions: &Functions) -> Result<()> {
-    let found = statement.visit(&mut Refusing(functions)).break_value();
-    found.map_or(Ok(()), |what| Err(Error::Query(format!("Kelir's SQL has no {what}"))))
+pub(super) fn check(statement: &ast::Statement, dialect: &Dialect) -> Result<()> {
+    let found = statement.visit(&mut Unsupported(dialect)).break_value();
+    match found {
+        Some(what) => {
+            Err(Error::Query(format!("Kelir's SQL has no {what}"))
+                .with_sqlstate(sqlstate::FEATURE_NOT_SUPPORTED))
+        }
+        None => Ok(()),
+    }
 }
 
 /// Breaks with the first construct that is there, and what to write for it.
@@ -38,9 +43,9 @@ fn has_huge_frame(window: &ast::WindowSpec) -> bool {
     })
 }
 
-struct Refusing<'a>(&'a Functions);
+struct Unsupported<'a>(&'a Dialect);
 
-impl Refusing<'_> {
+impl Unsupported<'_> {
     fn check_call(&self, call: &ast::Function) -> ControlFlow<&'static str> {
         let ast::FunctionArguments::List(list) = &call.args else { return ControlFlow::Continue(()) };
         let name = call.name.to_string().to_lowercase();
@@ -71,7 +76,7 @@ impl Refusing<'_> {
     }
 }
 
-impl Visitor for Refusing<'_> {
+impl Visitor for Unsupported<'_> {
     type Break = &'static str;
 
     fn pre_visit_query(&mut self, query: &ast::Query) -> ControlFlow<&'static str> {

@@ -1,4 +1,13 @@
-//! `* REPLACE (… AS name)`, of which the planner ignores an entry that names no column, letter for letter.
+//! Checks the names in `* REPLACE (… AS name)`. DataFusion ignores an entry unless it matches a column exactly.
+//!
+//! Each name is normalized, and gets a second entry that reads the column and replaces nothing. DataFusion plans the
+//! value of that entry, so an unknown column gives the usual error:
+//!
+//! ```text
+//! * REPLACE (1 AS Size)    =>    * REPLACE (1 AS "size", "size" AS <no column>)
+//! ```
+//!
+//! A `*` without `REPLACE` is left alone.
 
 use std::ops::ControlFlow;
 
@@ -7,16 +16,16 @@ use sqlparser::ast::{
     VisitMut, VisitorMut, WildcardAdditionalOptions,
 };
 
-use crate::sql::selects::folded;
+use super::selects::normalized;
 use crate::{Error, Result};
 
 pub(super) fn correct(statement: &mut ast::Statement) -> Result<()> {
-    statement.visit(&mut Correcting).break_value().map_or(Ok(()), Err)
+    statement.visit(&mut ReplaceVisitor).break_value().map_or(Ok(()), Err)
 }
 
-struct Correcting;
+struct ReplaceVisitor;
 
-impl VisitorMut for Correcting {
+impl VisitorMut for ReplaceVisitor {
     type Break = Error;
 
     fn pre_visit_query(&mut self, query: &mut ast::Query) -> ControlFlow<Error> {
@@ -37,7 +46,7 @@ fn parts(name: &ast::ObjectName) -> impl Iterator<Item = &Ident> {
     name.0.iter().filter_map(ast::ObjectNamePart::as_ident)
 }
 
-fn left_out(options: &WildcardAdditionalOptions) -> Vec<String> {
+fn excluded_columns(options: &WildcardAdditionalOptions) -> Vec<String> {
     let excluded = match &options.opt_exclude {
         Some(ExcludeSelectItem::Single(name)) => std::slice::from_ref(name),
         Some(ExcludeSelectItem::Multiple(names)) => &names[..],
@@ -47,7 +56,7 @@ fn left_out(options: &WildcardAdditionalOptions) -> Vec<String> {
         .opt_except
         .iter()
         .flat_map(|names| names.additional_elements.iter().chain([&names.first_element]));
-    excluded.iter().filter_map(|name| parts(name).last()).chain(excepted).map(folded).collect()
+    excluded.iter().filter_map(|name| parts(name).last()).chain(excepted).map(normalized).collect()
 }
 
 fn correct_item(item: &mut SelectItem) -> ControlFlow<Error> {
@@ -58,25 +67,25 @@ fn correct_item(item: &mut SelectItem) -> ControlFlow<Error> {
         }
         _ => return ControlFlow::Continue(()),
     };
-    let mut taken = left_out(options);
+    let mut taken = excluded_columns(options);
     let Some(replace) = &mut options.opt_replace else { return ControlFlow::Continue(()) };
-    let mut probes = Vec::new();
+    let mut checks = Vec::new();
     for entry in &mut replace.items {
-        let name = folded(&entry.column_name);
+        let name = normalized(&entry.column_name);
         if taken.contains(&name) {
             let problem = format!("the column {name} is left out or replaced already: name it once after *");
             return ControlFlow::Break(Error::Query(problem));
         }
         entry.column_name = Ident::with_quote('"', &name);
         taken.push(name);
-        // The value of an ignored entry is still planned, so one that reads the column gives the usual error.
-        let expr = match table.is_empty() {
-            true => Expr::Identifier(entry.column_name.clone()),
-            false => Expr::CompoundIdentifier(table.iter().chain([&entry.column_name]).cloned().collect()),
+        let expr = if table.is_empty() {
+            Expr::Identifier(entry.column_name.clone())
+        } else {
+            Expr::CompoundIdentifier(table.iter().chain([&entry.column_name]).cloned().collect())
         };
         let column_name = Ident::with_quote('"', "\0");
-        probes.push(Box::new(ast::ReplaceSelectElement { expr, column_name, as_keyword: true }));
+        checks.push(Box::new(ast::ReplaceSelectElement { expr, column_name, as_keyword: true }));
     }
-    replace.items.extend(probes);
+    replace.items.extend(checks);
     ControlFlow::Continue(())
 }

@@ -3,12 +3,14 @@
 //! Equal subplans run as one. With an identity, two calls of `random()` are equal only if one is a copy of the
 //! other, as in the two readers of a CTE. Each reference to a view is a new call of all that the view calls.
 
+mod window_keys;
+
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use arrow::datatypes::{DataType, FieldRef};
-use datafusion_common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
+use datafusion_common::tree_node::{Transformed, TreeNode};
 use datafusion_common::{Result, TableReference};
 use datafusion_expr::simplify::{ExprSimplifyResult, SimplifyContext};
 use datafusion_expr::{
@@ -16,26 +18,11 @@ use datafusion_expr::{
     ScalarUDFImpl, Signature, Volatility,
 };
 
-use crate::source::scanned_source;
+use crate::tree::{any_expression, any_operator};
 
-/// Whether `test` holds for an operator of `plan` or of its subqueries.
-pub(crate) fn any_operator(plan: &LogicalPlan, test: impl Fn(&LogicalPlan) -> bool) -> bool {
-    matches!(plan.apply_with_subqueries(|operator| stop_if(test(operator))), Ok(TreeNodeRecursion::Stop))
-}
-
-/// Whether `test` holds for a whole expression of the topmost operator of `plan`.
-pub(crate) fn any_expression(plan: &LogicalPlan, test: impl Fn(&Expr) -> bool) -> bool {
-    matches!(plan.apply_expressions(|expr| stop_if(test(expr))), Ok(TreeNodeRecursion::Stop))
-}
-
-fn stop_if(is_found: bool) -> Result<TreeNodeRecursion> {
-    Ok(if is_found { TreeNodeRecursion::Stop } else { TreeNodeRecursion::Continue })
-}
-
-/// Whether the topmost operator of `plan` calls a volatile function, or scans a source that may call one.
-pub(crate) fn is_volatile(plan: &LogicalPlan) -> bool {
+/// Whether the topmost operator of `plan` calls a volatile function.
+pub fn calls_volatile_function(plan: &LogicalPlan) -> bool {
     any_expression(plan, Expr::is_volatile)
-        || scanned_source(plan).is_some_and(|(source, _)| !source.is_repeatable())
 }
 
 fn next_number() -> u64 {
@@ -43,7 +30,7 @@ fn next_number() -> u64 {
     NEXT.fetch_add(1, Relaxed)
 }
 
-/// `function` for one call in SQL. Its identity does not count until [`confirm_calls`], because the SQL planner
+/// `function` for one call in SQL. Its identity does not count until [`identify_calls`], because the SQL planner
 /// finds the keys of `GROUP BY` and `ORDER BY` in the select list by equality.
 pub(crate) fn pending_call(function: Arc<ScalarUDF>) -> Arc<ScalarUDF> {
     if function.signature().volatility != Volatility::Volatile {
@@ -52,19 +39,25 @@ pub(crate) fn pending_call(function: Arc<ScalarUDF>) -> Arc<ScalarUDF> {
     Arc::new(CallSite { pending: Some(next_number()), ..CallSite::of(&function) }.into())
 }
 
-/// Makes the identity of each [pending call](pending_call) in `plan` count.
-pub(crate) fn confirm_calls(plan: LogicalPlan) -> Result<LogicalPlan> {
+/// Makes the identity of each [pending call](pending_call) in a newly planned statement count.
+pub(crate) fn identify_calls(plan: LogicalPlan) -> Result<LogicalPlan> {
+    if !any_operator(&plan, calls_volatile_function) {
+        return Ok(plan);
+    }
+    let plan = plan.transform_up_with_subqueries(window_keys::compute_once)?.data;
     let confirm = |expr| change_calls(expr, |site| site.identity.extend(site.pending.take()));
     Ok(plan.transform_up_with_subqueries(|operator| operator.map_expressions(confirm))?.data)
 }
 
 /// `expr` with a new identity for each volatile call.
-pub(crate) fn with_new_calls(expr: Expr) -> Result<Expr> {
+pub fn with_new_calls(expr: Expr) -> Result<Expr> {
     Ok(change_calls(expr, |site| site.identity.push(next_number()))?.data)
 }
 
 /// The plan for one reference to `view`. Calls that were equal within the view stay equal to each other.
-pub(crate) fn new_reference(view: LogicalPlan) -> Result<LogicalPlan> {
+///
+/// `is_volatile` tells whether an operator calls a volatile function, or scans a source that may call one.
+pub fn new_reference(view: LogicalPlan, is_volatile: &dyn Fn(&LogicalPlan) -> bool) -> Result<LogicalPlan> {
     if !any_operator(&view, is_volatile) {
         return Ok(view);
     }
@@ -99,7 +92,7 @@ struct CallSite {
     function: Arc<ScalarUDF>,
     /// A number for the call, and one for each reference to a view that it was reached through.
     identity: Vec<u64>,
-    /// Left out of comparisons.
+    /// The number of a call that is still being planned. Comparisons ignore it.
     pending: Option<u64>,
 }
 

@@ -1,80 +1,24 @@
-//! Volatile calls that DataFusion's SQL planner would merge, or would evaluate twice.
+//! Computes a volatile key of a window once, where DataFusion would compute it for each mention.
+//!
+//! As in PostgreSQL, the key has one value for all windows that name it, and for the first equal item of the select
+//! list. `DISTINCT ON` is planned as such a window.
+//!
+//! ```text
+//! Projection random(), rank                  Projection __window_key_1, rank
+//!   Window rank() ORDER BY random()    =>      Window rank() ORDER BY __window_key_1
+//!                                                Projection *, random() AS __window_key_1
+//! ```
+//!
+//! A second `random()` in the select list is a call of its own, and stays.
 
-use std::collections::HashSet;
-use std::mem;
-use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use datafusion_common::tree_node::Transformed;
 use datafusion_common::{Column, Result};
 use datafusion_expr::expr_rewriter::NamePreserver;
-use datafusion_expr::{Expr, Filter, LogicalPlan, Projection, Volatility, Window};
-use sqlparser::ast;
-use sqlparser::ast::helpers::attached_token::AttachedToken;
+use datafusion_expr::{Expr, Filter, LogicalPlan, Projection, Window};
 
-use super::Functions;
-use super::selects::{rewrite_each, rewrite_own_expressions};
-use crate::meaning::{any_operator, confirm_calls, is_volatile};
-
-/// The planner computes equal aggregates once, so `sum(random()) AS a, sum(random()) AS b` would give one number
-/// twice. In each repetition, a volatile call is put in a `CASE` of its own that always takes it.
-pub(super) fn separate_repeated_calls(
-    statement: &mut ast::Statement,
-    functions: &Functions,
-) -> crate::Result<()> {
-    let mut repetitions = 0;
-    rewrite_each(statement, |select, _| {
-        let mut seen = HashSet::new();
-        let mut separate = |expr: &mut ast::Expr| -> crate::Result<()> {
-            if let ast::Expr::Function(call) = expr
-                && (call.over.is_some() || functions.aggregate(&name_of(call)).is_some())
-                && !seen.insert(call.to_string().to_lowercase())
-            {
-                repetitions += 1;
-                disguise_volatile_calls(&mut call.args, repetitions, functions);
-            }
-            Ok(())
-        };
-        rewrite_own_expressions(&mut select.projection, &mut separate)?;
-        rewrite_own_expressions(&mut select.having, &mut separate)
-    })
-}
-
-fn name_of(call: &ast::Function) -> String {
-    call.name.to_string().to_lowercase()
-}
-
-fn disguise_volatile_calls(arguments: &mut ast::FunctionArguments, repetition: usize, functions: &Functions) {
-    let number = || ast::Expr::value(ast::Value::Number(repetition.to_string(), false));
-    let _ = ast::visit_expressions_mut(arguments, |expr| {
-        if let ast::Expr::Function(call) = &*expr
-            && let Some(function) = functions.scalars.get(&name_of(call))
-            && function.signature().volatility == Volatility::Volatile
-        {
-            let result = mem::replace(expr, number());
-            *expr = ast::Expr::Case {
-                case_token: AttachedToken::empty(),
-                end_token: AttachedToken::empty(),
-                operand: Some(Box::new(number())),
-                conditions: vec![ast::CaseWhen { condition: number(), result }],
-                else_result: None,
-            };
-        }
-        ControlFlow::<()>::Continue(())
-    });
-}
-
-/// Gives each volatile call of a newly planned statement its identity.
-pub(super) fn identify_calls(plan: LogicalPlan) -> Result<LogicalPlan> {
-    if !any_operator(&plan, is_volatile) {
-        return Ok(plan);
-    }
-    confirm_calls(plan.transform_up_with_subqueries(compute_window_keys_once)?.data)
-}
-
-/// As in PostgreSQL, a volatile key of a window has one value for all windows that name it, and for the first
-/// item of the select list that is the same. `DISTINCT ON` is such a window.
-fn compute_window_keys_once(plan: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
+pub(super) fn compute_once(plan: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
     let LogicalPlan::Projection(projection) = &plan else { return Ok(Transformed::no(plan)) };
     let keys = volatile_window_keys(&projection.input);
     if keys.is_empty() {

@@ -5,7 +5,7 @@ use std::mem;
 use datafusion_common::Column;
 use sqlparser::ast::{self, Expr, Ident, OrderByExpr, Select, SelectItem};
 
-use crate::sql::selects::{folded, identifier, output, rewrite_own_expressions};
+use crate::rewrite::selects::{identifier, normalized, output, rewrite_own_expressions};
 use crate::{Error, Result};
 
 #[derive(Debug, Default, Clone, PartialEq)]
@@ -16,43 +16,45 @@ pub(super) struct Columns {
     pub hidden: Vec<Column>,
 }
 
-fn in_full(column: &Column) -> Expr {
+fn qualified(column: &Column) -> Expr {
     let parts = column.relation.iter().flat_map(|table| table.to_vec()).chain([column.name.clone()]);
     Expr::CompoundIdentifier(parts.map(|part| Ident::with_quote('"', part)).collect())
 }
 
 fn listed(column: &Column) -> SelectItem {
     let bare = || Expr::Identifier(Ident::with_quote('"', &column.name));
-    SelectItem::UnnamedExpr(if column.relation.is_some() { in_full(column) } else { bare() })
+    SelectItem::UnnamedExpr(if column.relation.is_some() { qualified(column) } else { bare() })
 }
 
 impl Columns {
     /// The merged key of this name, unless another column has the name too.
     fn merged(&self, name: &Ident) -> Option<&Column> {
-        let name = folded(name);
+        let name = normalized(name);
         let mut named = self.visible.iter().filter(|column| column.name == name);
-        named.next().filter(|_| named.next().is_none() && self.hidden.iter().any(|key| key.name == name))
+        let first = named.next()?;
+        let is_merged = named.next().is_none() && self.hidden.iter().any(|key| key.name == name);
+        is_merged.then_some(first)
     }
 
     /// Whether a `table.*` among `items` gives a hidden key of this name.
     fn lists_hidden(&self, items: &[SelectItem], name: &Ident) -> bool {
         let tables = items.iter().filter_map(|item| match item {
             SelectItem::QualifiedWildcard(ast::SelectItemQualifiedWildcardKind::ObjectName(table), _) => {
-                table.0.last()?.as_ident().map(folded)
+                table.0.last()?.as_ident().map(normalized)
             }
             _ => None,
         });
         tables.into_iter().any(|table| {
-            let keys = self.hidden.iter().filter(|key| key.name == folded(name));
+            let keys = self.hidden.iter().filter(|key| key.name == normalized(name));
             keys.filter_map(|key| key.relation.as_ref()).any(|own| own.table() == table)
         })
     }
 
     /// Writes out `*`, and gives each bare key its table.
-    pub fn spell_out(&self, select: &mut Select, order: &mut [OrderByExpr]) -> Result<()> {
+    pub fn expand(&self, select: &mut Select, order: &mut [OrderByExpr]) -> Result<()> {
         let mut qualify = |expr: &mut Expr| {
             if let Some(key) = identifier(expr).and_then(|name| self.merged(name)) {
-                *expr = in_full(key);
+                *expr = qualified(key);
             }
             Ok(())
         };

@@ -7,9 +7,8 @@ use datafusion_common::{Column, Result, TableReference};
 use datafusion_expr::binary::comparison_coercion;
 use datafusion_expr::{Expr, ExprSchemable, Join, JoinType, LogicalPlan, LogicalPlanBuilder, lit, when};
 
-use super::names::Scope;
-use crate::Error;
-use crate::suggest::did_you_mean;
+use super::scopes::Scope;
+use crate::{Error, did_you_mean};
 
 struct Key {
     sides: [Column; 2],
@@ -34,7 +33,8 @@ impl Key {
     fn new(join: &Join, scope: &Scope, sides: [Column; 2]) -> Result<Self> {
         let [mut left, mut right] = sides.clone().map(Expr::Column);
         if let Some(common) = common_type(&left.get_type(&join.schema)?, &right.get_type(&join.schema)?) {
-            (left, right) = (left.cast_to(&common, &join.schema)?, right.cast_to(&common, &join.schema)?);
+            left = left.cast_to(&common, &join.schema)?;
+            right = right.cast_to(&common, &join.schema)?;
         }
         let (replaced, mut merged) = match join.join_type {
             JoinType::Right => (sides[1].clone(), right),
@@ -43,9 +43,10 @@ impl Key {
         };
         if merged.try_as_col().is_none() {
             let tables = sides.iter().filter_map(|side| Some(side.relation.as_ref()?.table()));
-            let table = match scope.names_by_table(&replaced) {
-                true => Some(TableReference::bare(tables.collect::<Vec<_>>().join("+"))),
-                false => replaced.relation.clone(),
+            let table = if scope.names_by_table(&replaced) {
+                Some(TableReference::bare(tables.collect::<Vec<_>>().join("+")))
+            } else {
+                replaced.relation.clone()
             };
             merged = merged.alias_qualified(table, &replaced.name);
         }
@@ -83,9 +84,11 @@ pub(super) fn merge(
     };
     let keys = names.iter().map(key).collect::<Result<Vec<_>>>()?;
 
-    // Only `*` shows that the keys come first, and `table.*` must not.
-    let mut columns: Vec<_> =
-        keys.iter().filter(|_| scope.has_wildcard).map(|key| key.merged.clone()).collect();
+    // `*` lists the keys first. Without one they stay in place, as `table.*` needs.
+    let mut columns = Vec::new();
+    if scope.has_wildcard {
+        columns.extend(keys.iter().map(|key| key.merged.clone()));
+    }
     for column in join.schema.columns() {
         if let Some(key) = keys.iter().find(|key| key.sides.contains(&column)) {
             if key.replaced == column && !scope.has_wildcard {

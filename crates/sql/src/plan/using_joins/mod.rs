@@ -1,12 +1,19 @@
-//! `USING` and `NATURAL` joins, which give one column for each pair of keys.
+//! Plans `USING` and `NATURAL` joins, which give one *merged* column for each pair of keys.
 //!
 //! DataFusion keeps both columns, and lets `*` or the bare name mean one of them, which an outer join may have
-//! filled with NULL. So each such join is put in marked brackets, and planned here. If a query also names a
-//! side's own key, that stays, and the statement is planned again with `*` and the bare keys spelt out.
+//! filled with NULL. So each such join is put in brackets with a marker as their alias, and planned here:
+//!
+//! ```text
+//! a FULL JOIN b USING (k)    =>    Projection CASE WHEN a.k IS NULL THEN b.k ELSE a.k END AS k, …
+//!                                    Full Join a.k = b.k
+//! ```
+//!
+//! If the query also names `a.k`, that column stays, and the statement is planned again with `*` expanded and the bare
+//! keys qualified. A join with `ON` is left to DataFusion.
 
 mod columns;
 mod join;
-mod names;
+mod scopes;
 
 use std::collections::BTreeMap;
 use std::mem;
@@ -18,22 +25,22 @@ use parking_lot::Mutex;
 use sqlparser::ast::{self, JoinConstraint, TableFactor, TableWithJoins};
 
 use self::columns::Columns;
-use self::names::{FROM_MARK, JOIN_MARK, Scope, merging, scope_of};
-use super::depth::STACK_PER_LEVEL;
-use super::selects::{folded, rewrite_each};
+use self::scopes::{FROM_MARK, JOIN_MARK, Scope, scope_of, using_constraint};
 use crate::Error;
+use crate::limits::STACK_PER_LEVEL;
+use crate::rewrite::selects::{normalized, rewrite_each};
 
-/// Plans the joins that it has marked.
+/// Plans the marked joins of one statement.
 #[derive(Debug)]
-pub(super) struct MergedKeys {
+pub(super) struct UsingJoins {
     scopes: Vec<Scope>,
-    /// For the scopes that the planner has reached in this round.
+    /// The columns of each scope that the planner has reached in this round.
     columns: Mutex<BTreeMap<usize, Columns>>,
 }
 
 fn key_name(name: &ast::ObjectName) -> Result<String> {
     match &name.0[..] {
-        [ast::ObjectNamePart::Identifier(name)] => Ok(folded(name)),
+        [ast::ObjectNamePart::Identifier(name)] => Ok(normalized(name)),
         _ => {
             Err(Error::Query(format!("USING takes names of columns without their table, but not {name}"))
                 .into())
@@ -42,15 +49,15 @@ fn key_name(name: &ast::ObjectName) -> Result<String> {
 }
 
 fn plan_joins(joins: Box<TableWithJoins>, context: &mut dyn RelationPlannerContext) -> Result<LogicalPlan> {
-    let (stack, joins) =
-        (STACK_PER_LEVEL * 2, TableFactor::NestedJoin { table_with_joins: joins, alias: None });
+    let stack = STACK_PER_LEVEL * 2;
+    let joins = TableFactor::NestedJoin { table_with_joins: joins, alias: None };
     stacker::maybe_grow(stack, 4 * stack, || context.plan(joins))
 }
 
-impl MergedKeys {
+impl UsingJoins {
     /// Marks the joins of `statement`.
     pub fn of(statement: &mut ast::Statement) -> crate::Result<Self> {
-        Ok(Self { scopes: names::mark(statement)?, columns: Mutex::default() })
+        Ok(Self { scopes: scopes::mark(statement)?, columns: Mutex::default() })
     }
 
     /// Calls `planner`, which must use this for its relations, until no `FROM` shows any new column.
@@ -65,14 +72,12 @@ impl MergedKeys {
         let mut known = BTreeMap::<usize, Columns>::new();
         // A `FROM` is right once those inside it are, so each round settles at least one.
         for _ in 0..=self.scopes.len() {
-            let mut spelt_out = statement.clone();
-            rewrite_each(&mut spelt_out, |select, order| {
+            let mut expanded = statement.clone();
+            rewrite_each(&mut expanded, |select, order| {
                 let scope = select.from.first().and_then(|from| scope_of(&from.relation, FROM_MARK));
-                scope
-                    .and_then(|scope| known.get(&scope))
-                    .map_or(Ok(()), |known| known.spell_out(select, order))
+                scope.and_then(|scope| known.get(&scope)).map_or(Ok(()), |known| known.expand(select, order))
             })?;
-            let planned = planner(spelt_out);
+            let planned = planner(expanded);
             let before = known.clone();
             known.extend(mem::take(&mut *self.columns.lock()));
             known.retain(|_, columns| !columns.hidden.is_empty());
@@ -89,7 +94,7 @@ impl MergedKeys {
         mut joins: Box<TableWithJoins>,
         context: &mut dyn RelationPlannerContext,
     ) -> Result<LogicalPlan> {
-        let last = joins.joins.last_mut().and_then(|last| merging(&mut last.join_operator));
+        let last = joins.joins.last_mut().and_then(|last| using_constraint(&mut last.join_operator));
         let always = JoinConstraint::On(ast::Expr::value(ast::Value::Boolean(true)));
         let names = match last.map(|constraint| mem::replace(constraint, always)) {
             Some(JoinConstraint::Using(names)) => Some(names.iter().map(key_name).collect::<Result<_>>()?),
@@ -104,7 +109,7 @@ impl MergedKeys {
     }
 }
 
-impl RelationPlanner for MergedKeys {
+impl RelationPlanner for UsingJoins {
     fn plan_relation(
         &self,
         relation: TableFactor,

@@ -7,8 +7,8 @@ use std::ops::ControlFlow;
 use datafusion_common::Column;
 use sqlparser::ast::{self, SelectItem, TableFactor, TableWithJoins, VisitMut, VisitorMut};
 
-use crate::sql::depth::MAX_NESTING;
-use crate::sql::selects::identifier;
+use crate::limits::MAX_NESTING;
+use crate::rewrite::selects::identifier;
 use crate::{Error, Result};
 
 /// The aliases of marked brackets, before the number of their scope. No table of a user has them.
@@ -20,7 +20,7 @@ pub(super) const FROM_MARK: &str = "\0item of from ";
 pub(super) struct Scope {
     pub has_wildcard: bool,
     pub is_aliased_join: bool,
-    /// Whether it can see the tables of an outer query.
+    /// Whether the scope can see the tables of an outer query.
     pub is_correlated: bool,
     /// The bare names in its subqueries and its `FROM`.
     pub bare_below: HashSet<String>,
@@ -39,8 +39,8 @@ impl Scope {
     }
 }
 
-/// What says which keys a join merges, if it does.
-pub(super) fn merging(operator: &mut ast::JoinOperator) -> Option<&mut ast::JoinConstraint> {
+/// The constraint of a join, if that is `USING` or `NATURAL`.
+pub(super) fn using_constraint(operator: &mut ast::JoinOperator) -> Option<&mut ast::JoinConstraint> {
     use ast::JoinOperator::{FullOuter, Inner, Join, Left, LeftOuter, Right, RightOuter};
     let (Join(by) | Inner(by) | Left(by) | LeftOuter(by) | Right(by) | RightOuter(by) | FullOuter(by)) =
         operator
@@ -58,7 +58,7 @@ pub(super) fn scope_of(table: &TableFactor, mark: &str) -> Option<usize> {
 
 /// Marks the joins of `statement`. Without any there are no scopes.
 pub(super) fn mark(statement: &mut ast::Statement) -> Result<Vec<Scope>> {
-    let mut names = Names::default();
+    let mut names = ScopeVisitor::default();
     match statement.visit(&mut names) {
         ControlFlow::Continue(()) => Ok(if names.joins > 0 { names.scopes } else { Vec::new() }),
         ControlFlow::Break(reason) => Err(Error::Query(format!("{reason}: write ON"))),
@@ -66,9 +66,9 @@ pub(super) fn mark(statement: &mut ast::Statement) -> Result<Vec<Scope>> {
 }
 
 #[derive(Default)]
-struct Names {
+struct ScopeVisitor {
     scopes: Vec<Scope>,
-    /// Those around the visitor.
+    /// The scopes that enclose the node being visited.
     open: Vec<usize>,
     /// For each open query, whether it is one `SELECT`, which then shares its scope with `ORDER BY`.
     are_single: Vec<bool>,
@@ -81,7 +81,7 @@ fn lower(name: &ast::Ident) -> String {
     name.value.to_lowercase()
 }
 
-impl Names {
+impl ScopeVisitor {
     fn open(&mut self, scope: Scope) {
         self.open.push(self.scopes.len());
         self.scopes.push(Scope { is_correlated: self.correlating > 0, ..scope });
@@ -104,8 +104,8 @@ impl Names {
     }
 
     fn bracket(&self, from: &mut TableWithJoins, mark: &str) {
-        let vacant = TableFactor::TableFunction { expr: ast::Expr::value(ast::Value::Null), alias: None };
-        let relation = mem::replace(&mut from.relation, vacant);
+        let empty = TableFactor::TableFunction { expr: ast::Expr::value(ast::Value::Null), alias: None };
+        let relation = mem::replace(&mut from.relation, empty);
         let table_with_joins = Box::new(TableWithJoins { relation, joins: mem::take(&mut from.joins) });
         let name = format!("{mark}{}", self.position()).as_str().into();
         let alias = ast::TableAlias { explicit: true, name, columns: Vec::new(), at: None };
@@ -114,9 +114,9 @@ impl Names {
 
     fn mark_joins(&mut self, from: &mut TableWithJoins) -> ControlFlow<String> {
         for mut join in mem::take(&mut from.joins) {
-            let is_merging = merging(&mut join.join_operator).is_some();
+            let is_using = using_constraint(&mut join.join_operator).is_some();
             from.joins.push(join);
-            if is_merging {
+            if is_using {
                 self.joins += 1;
                 if self.joins > MAX_NESTING {
                     let reason = format!("a statement has at most {MAX_NESTING} joins with USING or NATURAL");
@@ -130,13 +130,13 @@ impl Names {
     }
 }
 
-impl VisitorMut for Names {
+impl VisitorMut for ScopeVisitor {
     type Break = String;
 
     fn pre_visit_query(&mut self, query: &mut ast::Query) -> ControlFlow<String> {
         for step in &mut query.pipe_operators {
             if let ast::PipeOperator::Join(join) = step
-                && merging(&mut join.join_operator).is_some()
+                && using_constraint(&mut join.join_operator).is_some()
             {
                 return ControlFlow::Break("a join after |> cannot have USING or NATURAL".to_owned());
             }
@@ -179,7 +179,9 @@ impl VisitorMut for Names {
         if self.scope().has_marks {
             select.from.iter_mut().for_each(|from| self.bracket(from, FROM_MARK));
         }
-        self.open.pop_if(|_| self.are_single.last() != Some(&true));
+        if self.are_single.last() != Some(&true) {
+            self.open.pop();
+        }
         ControlFlow::Continue(())
     }
 
@@ -225,7 +227,9 @@ impl VisitorMut for Names {
             TableFactor::Derived { lateral: true, .. } => self.correlating -= 1,
             TableFactor::NestedJoin { table_with_joins, alias } => {
                 self.mark_joins(table_with_joins)?;
-                self.open.pop_if(|_| alias.is_some());
+                if alias.is_some() {
+                    self.open.pop();
+                }
             }
             _ => {}
         }

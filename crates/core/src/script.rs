@@ -1,0 +1,168 @@
+//! Running SQL in a context: opening what a statement reads, and carrying out what `kelir-sql` has planned.
+
+use std::collections::HashMap;
+
+use async_trait::async_trait;
+use datafusion_common::ScalarValue;
+use datafusion_common::config::ConfigOptions;
+use datafusion_expr::LogicalPlan;
+use kelir_sql::{
+    Dependencies, Dialect, Planned, PluginStatement, Session, Statement, StatementToken, TableCall, sqlstate,
+    table_key,
+};
+
+use crate::source::is_volatile;
+use crate::{Context, Error, Frame, Parameter, Result};
+
+/// A function that SQL calls in `FROM`, such as `series(1, 10)`.
+#[async_trait]
+pub trait TableFunction: Send + Sync + 'static {
+    /// The rows for these constant `arguments`. Called once for each call in the text, before the query is planned.
+    async fn call(&self, arguments: &[ScalarValue], context: &Context) -> Result<Frame>;
+}
+
+/// Carries out a statement that a plugin adds to SQL, such as `SHOW LAYERS`.
+#[async_trait]
+pub trait StatementHandler: Send + Sync + 'static {
+    /// Runs the statement, and returns its rows if it has any. `arguments` are the tokens after its keywords.
+    async fn execute(&self, arguments: &[StatementToken], context: &Context) -> Result<Option<Frame>>;
+}
+
+impl Context {
+    /// Plans one query. `CREATE VIEW` statements may come before it.
+    pub async fn sql(&self, text: &str) -> Result<Frame> {
+        match <[Frame; 1]>::try_from(self.script(text).await?) {
+            Ok([frame]) => Ok(frame),
+            Err(frames) => {
+                Err(Error::Query(format!("expected one query, but the SQL holds {}", frames.len())))
+            }
+        }
+    }
+
+    /// Carries out each `CREATE VIEW`, `DROP VIEW` and plugin's statement, and returns a frame for each query.
+    pub async fn script(&self, text: &str) -> Result<Vec<Frame>> {
+        let statements = kelir_sql::split(text, self)?;
+        let mut frames = Vec::new();
+        for statement in statements {
+            let frame = match statement {
+                Statement::Sql(statement) => {
+                    let dependencies = statement.dependencies(self)?;
+                    let tables = self.open_dependencies(dependencies).await?;
+                    self.carry_out(statement.plan(tables, self)?)?
+                }
+                Statement::Plugin(statement) => self.run_plugin_statement(&statement).await?,
+            };
+            frames.extend(frame);
+        }
+        Ok(frames)
+    }
+
+    /// The tables that some SQL names, each as the parts of its name, without opening any.
+    ///
+    /// What a table function or a plugin's statement reads is not listed. [`Context::restricted`] refuses those.
+    pub fn tables_named_in(&self, text: &str) -> Result<Vec<Vec<String>>> {
+        let mut names = Vec::new();
+        for statement in kelir_sql::split(text, self)? {
+            if let Statement::Sql(statement) = statement {
+                names.extend(
+                    statement.dependencies(self)?.tables.iter().map(|table| table.reference.to_vec()),
+                );
+            }
+        }
+        Ok(names)
+    }
+
+    /// The names of all scalar, aggregate and window functions that SQL can call, in lower case.
+    pub fn function_names(&self) -> Vec<String> {
+        self.registry.dialect.function_names()
+    }
+
+    async fn open_dependencies(&self, dependencies: Dependencies) -> Result<HashMap<String, LogicalPlan>> {
+        let mut plans = HashMap::new();
+        for table in &dependencies.tables {
+            if table.reference.schema().is_some() {
+                self.check_unrestricted("table", &table.reference.to_string())
+                    .map_err(|error| error.with_position(table.position))?;
+            }
+            let key = table_key(&table.reference);
+            match self.resolve(&table.reference).await {
+                Ok(plan) => {
+                    plans.insert(key, plan);
+                }
+                Err(_) if dependencies.created_view.as_ref() == Some(&key) => {}
+                Err(error) => return Err(error.with_position(table.position)),
+            }
+        }
+        for call in &dependencies.calls {
+            let frame =
+                self.call_table_function(call).await.map_err(|error| error.with_position(call.position))?;
+            plans.insert(call.key.clone(), frame.plan().clone());
+        }
+        Ok(plans)
+    }
+
+    async fn call_table_function(&self, call: &TableCall) -> Result<Frame> {
+        self.check_unrestricted("table function", &call.function)?;
+        self.registry.table_functions[&call.function].call(&call.arguments, self).await
+    }
+
+    async fn run_plugin_statement(&self, statement: &PluginStatement) -> Result<Option<Frame>> {
+        let located = |error: Error| error.with_position(statement.position);
+        self.check_unrestricted("statement", &statement.name).map_err(located)?;
+        self.registry.statements[&statement.name].execute(&statement.arguments, self).await.map_err(located)
+    }
+
+    fn check_unrestricted(&self, what: &str, name: &str) -> Result<()> {
+        if self.is_restricted {
+            let message = format!("the {what} {name} is not allowed here: only the named tables can be read");
+            return Err(Error::Query(message).with_sqlstate(sqlstate::INSUFFICIENT_PRIVILEGE));
+        }
+        Ok(())
+    }
+
+    fn carry_out(&self, planned: Planned) -> Result<Option<Frame>> {
+        match planned {
+            Planned::Query(plan) => return Ok(Some(Frame::new(self, plan))),
+            Planned::CreateView { name, plan, or_replace } => {
+                if !or_replace && self.tables.read().contains_key(&name.to_lowercase()) {
+                    let message = format!("there is a table {name} already: write CREATE OR REPLACE VIEW");
+                    return Err(Error::Query(message).with_sqlstate(sqlstate::DUPLICATE_TABLE));
+                }
+                self.register(&name, Frame::new(self, plan));
+            }
+            Planned::DropView { name, if_exists } => {
+                let dropped = self.tables.write().remove(&table_key(&name));
+                if dropped.is_none() && !if_exists {
+                    let message = format!("there is no view {name}");
+                    return Err(Error::Query(message).with_sqlstate(sqlstate::UNDEFINED_TABLE));
+                }
+            }
+        }
+        Ok(None)
+    }
+}
+
+#[doc(hidden)]
+impl Session for Context {
+    fn dialect(&self) -> &Dialect {
+        &self.registry.dialect
+    }
+
+    fn options(&self) -> &ConfigOptions {
+        &self.options
+    }
+
+    fn parameters(&self) -> &HashMap<String, Parameter> {
+        &self.parameters
+    }
+
+    fn is_volatile(&self, plan: &LogicalPlan) -> bool {
+        is_volatile(plan)
+    }
+
+    /// An `ST_` function in a context that has none is a missing plugin, not a misspelling.
+    fn missing_plugin_for(&self, function: &str) -> Option<Error> {
+        let is_missing = function.starts_with("st_") && !self.registry.dialect.has_scalar_with_prefix("st_");
+        is_missing.then(|| Error::missing_plugin("spatial", format!("the function {function}")))
+    }
+}
