@@ -16,7 +16,7 @@ use datafusion_common::tree_node::{Transformed, TreeNode};
 use datafusion_common::{DFSchema, ScalarValue};
 use datafusion_expr::expr_rewriter::NamePreserver;
 use datafusion_expr::{BinaryExpr, Expr, ExprSchemable, LogicalPlan, Operator, WindowFunctionDefinition};
-use kelir_functions::aggregates::{replacement, sliding_replacement};
+use kelir_functions::aggregates::{SORTING_STRING_AGG, replacement, sliding_replacement};
 use kelir_functions::{CANONICAL_FLOAT, canonical_floats, checked_arithmetic};
 
 use crate::Result;
@@ -92,6 +92,12 @@ pub(crate) fn compared_operands(expr: &mut Expr) -> Vec<&mut Expr> {
 fn with_kernel(expr: Expr, schema: &DFSchema) -> datafusion_common::Result<Expr> {
     let only_type = |operands: &[Expr]| if let [one] = operands { one.get_type(schema).ok() } else { None };
     Ok(match expr {
+        Expr::AggregateFunction(mut call)
+            if call.func.name() == "string_agg" && !call.params.order_by.is_empty() =>
+        {
+            call.func = SORTING_STRING_AGG.clone();
+            Expr::AggregateFunction(call)
+        }
         Expr::AggregateFunction(mut call) => {
             call.func = only_type(&call.params.args)
                 .and_then(|given| replacement(&call.func, &given))

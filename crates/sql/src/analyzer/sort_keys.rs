@@ -20,8 +20,8 @@ use datafusion_expr::expr::{AggregateFunction, WindowFunction};
 use datafusion_expr::expr_rewriter::NamePreserver;
 use datafusion_expr::utils::AggregateOrderSensitivity::{Beneficial, SoftRequirement};
 use datafusion_expr::{
-    Aggregate, AggregateUDF, Expr, Limit, LogicalPlan, Projection, Sort, SortExpr, Window, WindowFrame,
-    WindowFrameUnits, WindowFunctionDefinition,
+    Aggregate, AggregateUDF, Expr, FetchType, Limit, LogicalPlan, Projection, SkipType, Sort, SortExpr,
+    Window, WindowFrame, WindowFrameUnits, WindowFunctionDefinition,
 };
 
 use crate::stack;
@@ -119,6 +119,7 @@ impl Propagation {
     }
 
     fn rewrite_subqueries(self, plan: LogicalPlan) -> Result<LogicalPlan> {
+        let plan = plan.map_expressions(|expr| expr.transform_down(without_limit_in_exists))?.data;
         Ok(plan.map_subqueries(|subquery| self.rewrite(subquery, false).map(Transformed::yes))?.data)
     }
 
@@ -194,6 +195,19 @@ fn is_merged_with_sort(limit: &Limit) -> bool {
         below = below.inputs()[0];
     }
     matches!(below, LogicalPlan::Sort(_) | LogicalPlan::Limit(_))
+}
+
+/// A limit cannot change whether there is a row. With a sort under it, DataFusion could not make a join of the subquery.
+fn without_limit_in_exists(mut expr: Expr) -> Result<Transformed<Expr>> {
+    if let Expr::Exists(exists) = &mut expr
+        && let LogicalPlan::Limit(limit) = exists.subquery.subquery.as_ref()
+        && matches!(limit.get_skip_type()?, SkipType::Literal(0))
+        && matches!(limit.get_fetch_type()?, FetchType::Literal(Some(1..)))
+    {
+        exists.subquery.subquery = limit.input.clone();
+        return Ok(Transformed::yes(expr));
+    }
+    Ok(Transformed::no(expr))
 }
 
 fn key_name(position: usize) -> String {
