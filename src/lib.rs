@@ -24,9 +24,11 @@
 mod calibrate;
 #[cfg(feature = "cluster")]
 pub mod cluster;
+mod known_plugins;
 pub mod spatial;
 
 pub use self::calibrate::Calibration;
+pub use self::known_plugins::KnownPlugins;
 pub use futures;
 pub use kelir_core::{
     Context, Error, ErrorKind, Explanation, Expr, Frame, JoinType, OperatorReport, Parameter, PlatformId,
@@ -59,6 +61,7 @@ pub mod prelude {
 /// `.with_plugin(PostGis::connect(url).await?)`.
 pub fn context() -> Context {
     Context::new()
+        .with_plugin(KnownPlugins)
         .with_plugin(Local::default())
         .with_plugin(DataFusion::default())
         .with_plugin(Spatial::default())

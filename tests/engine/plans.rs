@@ -22,7 +22,7 @@ async fn a_missing_plugin_is_named() {
         Err(Error::MissingPlugin { plugin, .. }) => plugin,
         other => panic!("{other:?}"),
     };
-    let bare = Context::new().with_plugin(Local::default());
+    let bare = Context::new().with_plugin(kelir::KnownPlugins).with_plugin(Local::default());
     assert_eq!(missing(bare.sql("SELECT ST_Point(1, 2)").await.map(drop)), "spatial");
     assert_eq!(
         missing(points(&bare, 1).spatial_join(points(&bare, 1), Predicate::Equals).map(drop)),

@@ -1,20 +1,18 @@
+//! The context and its settings. `session` adds the methods that make frames.
+
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 use std::sync::Arc;
 
-use arrow::array::RecordBatch;
-use datafusion_common::TableReference;
-use datafusion_common::config::ConfigOptions;
 use datafusion_expr::LogicalPlan;
-use kelir_sql::volatile::new_reference;
-use kelir_sql::{closest_name, default_options, sqlstate};
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 
+use crate::extension::{Environment, Plugin, Registry, Run, Task};
+use crate::logical::output_schema;
 use crate::memory::Memory;
-use crate::registry::{Plugin, Registry};
-use crate::source::{MemorySource, Source, is_volatile, scan};
-use crate::workers::Workers;
-use crate::{Error, Frame, Parameter, PlatformId, Profile, Result};
+use crate::platform::{PlatformId, Profile};
+use crate::runtime::{Cancellation, Metrics, Workers};
+use crate::{Error, Parameter, Result};
 
 /// Plugins, settings and named tables. Clones are cheap and share their tables.
 ///
@@ -28,18 +26,13 @@ use crate::{Error, Frame, Parameter, PlatformId, Profile, Result};
 /// ```
 #[derive(Clone)]
 pub struct Context {
-    pub(crate) registry: Arc<Registry>,
-    pub(crate) workers: Workers,
-    pub(crate) memory: Memory,
-    pub(crate) options: Arc<ConfigOptions>,
-    pub(crate) preferred: Option<PlatformId>,
+    pub(crate) environment: Environment,
     /// By name in lower case.
     pub(crate) tables: Arc<RwLock<HashMap<String, LogicalPlan>>>,
     /// In lower case.
-    suggested_tables: Arc<BTreeSet<String>>,
+    pub(crate) suggested_tables: Arc<BTreeSet<String>>,
     pub(crate) parameters: Arc<HashMap<String, Parameter>>,
     pub(crate) is_restricted: bool,
-    on_warning: Arc<dyn Fn(&str) + Send + Sync>,
 }
 
 impl Default for Context {
@@ -52,53 +45,51 @@ impl Context {
     /// A context with no plugins. Running a query needs at least one platform.
     pub fn new() -> Self {
         Self {
-            registry: Arc::new(Registry::new()),
-            workers: Workers::default(),
-            memory: Memory::default(),
-            options: Arc::new(default_options()),
-            preferred: None,
+            environment: Environment::default(),
             tables: Arc::default(),
             suggested_tables: Arc::default(),
             parameters: Arc::default(),
             is_restricted: false,
-            on_warning: Arc::new(|message| tracing::warn!("{message}")),
         }
     }
 
     /// Adds a plugin.
     pub fn with_plugin(mut self, plugin: impl Plugin) -> Self {
-        plugin.register(Arc::make_mut(&mut self.registry));
+        plugin.register(Arc::make_mut(&mut self.environment.registry));
         self
     }
 
     /// Computes on a pool of this many threads, and not on rayon's global one.
-    pub fn with_threads(self, threads: usize) -> Result<Self> {
-        Ok(Self { workers: Workers::with_threads(threads)?, ..self })
+    pub fn with_threads(mut self, threads: usize) -> Result<Self> {
+        self.environment.workers = Workers::with_threads(threads)?;
+        Ok(self)
     }
 
     /// Limits the memory of all its queries together. The default is 80% of what the machine or its container has.
     /// What does not fit spills to disk.
-    pub fn with_memory_limit(self, bytes: usize) -> Result<Self> {
+    pub fn with_memory_limit(mut self, bytes: usize) -> Result<Self> {
         if bytes < Memory::MIN_LIMIT {
             return Err(Error::Query(format!("a memory limit must be at least 1 MB, but is {bytes} bytes")));
         }
-        Ok(Self { memory: self.memory.limited_to(bytes), ..self })
+        self.environment.memory = self.environment.memory.limited_to(bytes);
+        Ok(self)
     }
 
     /// Spills to this folder, not to the system's temporary one.
     pub fn with_spill_folder(mut self, folder: impl AsRef<Path>) -> Self {
-        self.memory.folder = Some(folder.as_ref().into());
+        self.environment.memory.folder = Some(folder.as_ref().into());
         self
     }
 
     /// Puts on `platform` every operator that it can run, and places the rest by cost.
-    pub fn with_platform(self, platform: PlatformId) -> Self {
-        Self { preferred: Some(platform), ..self }
+    pub fn with_platform(mut self, platform: PlatformId) -> Self {
+        self.environment.preferred = Some(platform);
+        self
     }
 
     /// Overrides the cost weights that `profile` names.
     pub fn with_profile(mut self, profile: Profile) -> Self {
-        Arc::make_mut(&mut self.registry).profile.override_with(profile);
+        Arc::make_mut(&mut self.environment.registry).profile.override_with(profile);
         self
     }
 
@@ -116,8 +107,9 @@ impl Context {
     }
 
     /// Sends warnings to `handler`, not to `tracing`.
-    pub fn with_warnings(self, handler: impl Fn(&str) + Send + Sync + 'static) -> Self {
-        Self { on_warning: Arc::new(handler), ..self }
+    pub fn with_warnings(mut self, handler: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        self.environment.on_warning = Arc::new(handler);
+        self
     }
 
     /// Limits SQL to the registered tables, for a program that runs the SQL of others. The tables of catalogs,
@@ -133,100 +125,43 @@ impl Context {
 
     /// The cost weights in use.
     pub fn profile(&self) -> &Profile {
-        &self.registry.profile
+        &self.environment.registry.profile
     }
 
     /// What the plugins have declared.
     pub fn registry(&self) -> &Registry {
-        &self.registry
+        &self.environment.registry
     }
 
     /// The threads that it computes on.
     pub fn workers(&self) -> &Workers {
-        &self.workers
+        &self.environment.workers
     }
 
     /// The memory that its queries share.
     pub fn memory(&self) -> &Memory {
-        &self.memory
+        &self.environment.memory
     }
 
     /// Passes a warning on to the user.
     pub fn warn(&self, message: &str) {
-        (self.on_warning)(message);
+        (self.environment.on_warning)(message);
     }
 
-    /// The function that receives warnings. A source that warns later should keep this and not the context:
-    /// the context holds its tables, so they would never be dropped.
+    /// The function that receives warnings.
+    ///
+    /// A source that warns later should keep this, not the context. The context holds its tables, so a table that
+    /// held the context would never be dropped.
     pub fn warning_handler(&self) -> Arc<dyn Fn(&str) + Send + Sync> {
-        self.on_warning.clone()
+        self.environment.on_warning.clone()
     }
+}
 
-    /// All rows of a source, with its columns qualified by `name`.
-    pub fn source(&self, name: &str, source: Arc<dyn Source>) -> Result<Frame> {
-        Frame::new(self, scan(source)?).alias(name)
-    }
-
-    /// Arrow batches in memory, all with the same columns. Pass an empty batch for an empty table.
-    pub fn batches(&self, name: &str, batches: Vec<RecordBatch>) -> Result<Frame> {
-        let first = batches
-            .first()
-            .ok_or_else(|| Error::Data(format!("{name} has no batch to take its columns from")))?;
-        self.source(name, Arc::new(MemorySource::new(name, first.schema(), batches)?))
-    }
-
-    /// Names a frame for SQL and [`Context::table`], in place of any other of that name.
-    pub fn register(&self, name: &str, frame: Frame) {
-        self.tables.write().insert(name.to_lowercase(), frame.plan().clone());
-    }
-
-    /// The names of the registered tables and views, in lower case and in order.
-    pub fn table_names(&self) -> Vec<String> {
-        let mut names: Vec<_> = self.tables.read().keys().cloned().collect();
-        names.sort_unstable();
-        names
-    }
-
-    /// A registered table, or one of a catalog such as `pg.parks` or `pg.public."Parks"`.
-    pub async fn table(&self, name: &str) -> Result<Frame> {
-        let reference = TableReference::parse_str(name);
-        let plan = self.resolve(&reference).await?;
-        Frame::new(self, new_reference(plan, &is_volatile)?).alias(reference.table())
-    }
-
-    pub(crate) async fn resolve(&self, reference: &TableReference) -> Result<LogicalPlan> {
-        let names: Vec<&str> = [reference.catalog(), reference.schema(), Some(reference.table())]
-            .into_iter()
-            .flatten()
-            .collect();
-        let first = names[0].to_lowercase();
-        let rest = &names[1..];
-        if rest.is_empty() {
-            let found = self.tables.read().get(&first).cloned();
-            return found.ok_or_else(|| self.unknown_table(reference));
-        }
-        match self.registry.catalogs.get(&first) {
-            Some(catalog) => scan(catalog.open(rest).await?),
-            None if first == "pg" => Err(Error::missing_plugin("postgis", format!("the table {reference}"))),
-            None => Err(Error::Query(format!(
-                "there is no table {reference}: no server is named {first}, and a file needs a name of its own as a table"
-            ))
-            .with_sqlstate(sqlstate::UNDEFINED_TABLE)),
-        }
-    }
-
-    fn unknown_table(&self, reference: &TableReference) -> Error {
-        let name = reference.table().to_lowercase();
-        let mut known = self.table_names();
-        known.extend(self.suggested_tables.iter().filter(|other| **other != name).cloned());
-        known.sort_unstable();
-        known.dedup();
-        let help = match closest_name(&name, known.iter().map(String::as_str)) {
-            Some(closest) => format!("did you mean {closest}?"),
-            None if known.is_empty() => "the named tables are: none".into(),
-            None => format!("the named tables are: {}", known.join(", ")),
-        };
-        Error::Query(format!("there is no table {reference}; {help}"))
-            .with_sqlstate(sqlstate::UNDEFINED_TABLE)
+impl Task {
+    /// A task with no inputs, for an operator that another process has placed here.
+    pub fn new(context: &Context, plan: LogicalPlan, metrics: Arc<Metrics>) -> Self {
+        let schema = output_schema(&plan);
+        let run = Run::new(&context.environment, Cancellation::default(), false);
+        Self { plan, schema, ordered: false, rows: 0.0, inputs: Mutex::default(), metrics, run }
     }
 }

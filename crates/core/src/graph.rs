@@ -1,39 +1,56 @@
-//! The plan as a graph of operators. A subplan that is used twice is one node.
+//! The plan as a directed acyclic graph, in which equal subplans are one node and each node has an estimate.
+//!
+//! A *reader* of a node is an operator that takes its output. A node with several readers is *shared*. Aliases,
+//! fences and projections that only rename are no nodes, and a scalar subquery becomes one more node to read.
+//!
+//! ```text
+//! Filter h > (subquery)                 0 Scan t
+//!   subquery: Aggregate avg(h)          1 Aggregate avg(h)        reads 0
+//!               Scan t                  2 Filter h > $subquery1   reads 0 as its input, and 1 as a value
+//!   Alias a
+//!     Scan t
+//! ```
+//!
+//! Equal subplans with different pins stay separate nodes.
 
-use std::any::Any;
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
-use datafusion_common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
+use datafusion_common::tree_node::{Transformed, TreeNode};
 use datafusion_expr::expr::Placeholder;
 use datafusion_expr::{Expr, LogicalPlan};
 use petgraph::Direction;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::EdgeRef;
 
-use super::{Planner, is_shared, pin_of};
-use crate::estimate::Estimate;
-use crate::registry::Registry;
-use crate::task::output_schema;
-use crate::{Error, PlatformId, Result};
+use crate::estimate::{EstimateContext, estimate_operator};
+use crate::logical::{is_shared, output_schema, pin_of};
+use crate::platform::PlatformId;
+use crate::statistics::Estimate;
+use crate::{Error, Result};
 
-pub(crate) struct Operator {
-    /// The subplan as it was written.
+const STILL_CORRELATED: &str =
+    "a subquery that gives a value may refer to the outer row only by `=`: write a LEFT JOIN with GROUP BY";
+
+/// One node of the graph.
+pub(crate) struct PlanOperator {
+    /// The subplan with its scalar subqueries in place.
     pub original: LogicalPlan,
-    /// Its scalar subqueries are placeholders here, named by [`scalar_name`].
+    /// The operator that runs. Each scalar subquery is a placeholder, named by [`scalar_name`].
     pub plan: LogicalPlan,
-    /// As `plan`, but with the values that some of them are expected to have.
-    expected: LogicalPlan,
+    /// The operator that is costed: as `plan`, but with the expected value of each subquery that has one.
+    pub expected: LogicalPlan,
     pub schema: SchemaRef,
     pub estimate: Estimate,
     pub pin: Option<PlatformId>,
+    /// Whether the order of its rows comes from a sort, and so must be kept.
     pub ordered: bool,
     /// Whether running it twice is sure to give the same rows.
     pub repeatable: bool,
 }
 
-/// What a reader takes an operator's output for.
+/// How a reader uses an operator's output: as its n-th input, or as the value of its n-th scalar subquery.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Role {
     Input(usize),
@@ -42,7 +59,7 @@ pub(crate) enum Role {
 
 /// Edges run from an operator to its readers, and each node comes after all that it reads.
 pub(crate) struct PlanGraph {
-    pub operators: DiGraph<Arc<Operator>, Role>,
+    pub operators: DiGraph<Arc<PlanOperator>, Role>,
     pub root: NodeIndex,
 }
 
@@ -51,8 +68,8 @@ pub(crate) fn scalar_name(position: usize) -> String {
 }
 
 impl PlanGraph {
-    pub fn new(plan: &LogicalPlan, planner: &Planner<'_>) -> Result<Self> {
-        let mut builder = Builder { operators: DiGraph::new(), known: HashMap::new(), planner };
+    pub fn new(plan: &LogicalPlan, context: &EstimateContext<'_>) -> Result<Self> {
+        let mut builder = GraphBuilder { operators: DiGraph::new(), known: HashMap::new(), context };
         let root = builder.add(plan, None)?;
         Ok(Self { operators: builder.operators, root })
     }
@@ -68,7 +85,8 @@ impl PlanGraph {
         reads
     }
 
-    pub fn has_one_way_to_root(&self, id: NodeIndex) -> bool {
+    /// Whether neither this node nor any above it is shared, so that it runs once in every plan.
+    pub fn has_single_path_to_root(&self, id: NodeIndex) -> bool {
         std::iter::successors(Some(id), |&id| self.operators.neighbors(id).next())
             .all(|id| self.readers(id) <= 1)
     }
@@ -78,15 +96,15 @@ impl PlanGraph {
     }
 }
 
-struct Builder<'a> {
-    operators: DiGraph<Arc<Operator>, Role>,
+struct GraphBuilder<'a> {
+    operators: DiGraph<Arc<PlanOperator>, Role>,
     known: HashMap<(LogicalPlan, Option<PlatformId>), NodeIndex>,
-    planner: &'a Planner<'a>,
+    context: &'a EstimateContext<'a>,
 }
 
-impl Builder<'_> {
+impl GraphBuilder<'_> {
     fn add(&mut self, plan: &LogicalPlan, pin: Option<&PlatformId>) -> Result<NodeIndex> {
-        if let Some(scan) = self.planner.stored.get(plan) {
+        if let Some(scan) = self.context.statistics.materialized.get(plan) {
             return self.add(scan, None);
         }
         // Columns pass between operators by position, so a change of names is no operator.
@@ -109,17 +127,19 @@ impl Builder<'_> {
         let expected = if subqueries.is_empty() {
             own.clone()
         } else {
-            extract_subqueries(&self.planner.as_expected(plan))?.0
+            extract_subqueries(&self.context.statistics.with_expected_values(plan))?.0
         };
-        let scalars = subqueries
-            .iter()
-            .map(|subquery| self.add(subquery, pin.filter(|_| self.planner.has_made(subquery))))
-            .collect::<Result<Vec<_>>>()?;
+        let mut scalars = Vec::new();
+        for subquery in &subqueries {
+            // A subquery that a rewrite has added reads the same input as this operator, so it inherits the pin.
+            let inherited = if self.context.statistics.has_expected_value(subquery) { pin } else { None };
+            scalars.push(self.add(subquery, inherited)?);
+        }
 
         let estimates: Vec<_> = inputs.iter().map(|&input| &self.operators[input].estimate).collect();
-        let id = self.operators.add_node(Arc::new(Operator {
+        let id = self.operators.add_node(Arc::new(PlanOperator {
             schema: output_schema(plan),
-            estimate: self.planner.estimate_operator(&expected, &estimates),
+            estimate: estimate_operator(self.context, &expected, &estimates),
             pin: pin.cloned(),
             ordered: match plan {
                 LogicalPlan::Sort(_) => true,
@@ -128,7 +148,7 @@ impl Builder<'_> {
                 }
                 _ => false,
             },
-            repeatable: self.planner.is_repeatable(plan)
+            repeatable: self.context.is_repeatable(plan)
                 && inputs.iter().chain(&scalars).all(|&read| self.operators[read].repeatable),
             plan: own,
             expected,
@@ -152,8 +172,7 @@ fn only_renames(projection: &datafusion_expr::Projection) -> bool {
 /// The operator with a placeholder for each scalar subquery, and those subqueries.
 fn extract_subqueries(plan: &LogicalPlan) -> Result<(LogicalPlan, Vec<Arc<LogicalPlan>>)> {
     let mut subqueries = Vec::new();
-    let mut replace = |expr: Expr| {
-        match expr {
+    let mut replace = |expr: Expr| match expr {
         Expr::ScalarSubquery(scalar) if scalar.outer_ref_columns.is_empty() => {
             let field = Arc::new(scalar.subquery.schema().field(0).as_ref().clone().with_nullable(true));
             let placeholder = Placeholder::new_with_field(scalar_name(subqueries.len()), Some(field));
@@ -161,100 +180,13 @@ fn extract_subqueries(plan: &LogicalPlan) -> Result<(LogicalPlan, Vec<Arc<Logica
             Ok(Transformed::yes(Expr::Placeholder(placeholder)))
         }
         Expr::ScalarSubquery(_) | Expr::Exists(_) | Expr::InSubquery(_) | Expr::OuterReferenceColumn(..) => {
-            Err(Error::Query("a subquery that gives a value may refer to the outer row only by `=`: write a LEFT JOIN with GROUP BY".into()).into())
+            Err(Error::Query(STILL_CORRELATED.into()).into())
         }
         Expr::Placeholder(placeholder) => {
             Err(Error::Query(format!("the parameter {} has no value", placeholder.id)).into())
         }
         other => Ok(Transformed::no(other)),
-    }
     };
     let own = plan.clone().map_expressions(|expr| expr.transform_up(&mut replace))?.data;
     Ok((own, subqueries))
-}
-
-/// An operator of the plan, as a mapping or a conversion sees it.
-#[derive(Clone, Copy)]
-pub struct Node<'a> {
-    pub(crate) graph: &'a PlanGraph,
-    pub(crate) planner: &'a Planner<'a>,
-    pub(crate) id: NodeIndex,
-}
-
-impl<'a> Node<'a> {
-    pub(crate) fn weight(&self) -> &'a Operator {
-        &self.graph.operators[self.id]
-    }
-
-    /// The logical operator. Until it runs, each scalar subquery in it is a typed placeholder or
-    /// [the value that is expected](Planner::subquery).
-    #[allow(clippy::misnamed_getters, reason = "the other plan is the one that runs")]
-    pub fn plan(&self) -> &'a LogicalPlan {
-        &self.weight().expected
-    }
-
-    /// The operator as a plugin's own node, if it is one of that type.
-    pub fn operator<T: Any>(&self) -> Option<&'a T> {
-        super::operator(self.plan())
-    }
-
-    /// The columns of its output.
-    pub fn schema(&self) -> &'a SchemaRef {
-        &self.weight().schema
-    }
-
-    /// The expected output.
-    pub fn estimate(&self) -> &'a Estimate {
-        &self.weight().estimate
-    }
-
-    /// Its inputs. Their columns are those of `plan().inputs()` by position, perhaps not by name.
-    pub fn inputs(&self) -> Vec<Node<'a>> {
-        let inputs = self.graph.reads(self.id).into_iter().filter(|(role, _)| matches!(role, Role::Input(_)));
-        inputs.map(|(_, id)| Node { id, ..*self }).collect()
-    }
-
-    /// The rows of all its inputs.
-    pub fn input_rows(&self) -> f64 {
-        self.inputs().iter().map(|input| input.estimate().rows).sum()
-    }
-
-    /// The operations in its expressions, not counting columns and constants.
-    pub fn operations(&self) -> f64 {
-        let mut operations = 0.0;
-        for expr in self.plan().expressions() {
-            let _ = expr.apply(|part| {
-                operations +=
-                    f64::from(!matches!(part, Expr::Column(_) | Expr::Literal(..) | Expr::Alias(_)));
-                Ok(TreeNodeRecursion::Continue)
-            });
-        }
-        operations
-    }
-
-    /// Whether running it twice is sure to give the same rows.
-    pub fn is_repeatable(&self) -> bool {
-        self.weight().repeatable
-    }
-
-    /// How many threads this process computes with.
-    pub fn threads(&self) -> usize {
-        self.planner.context.workers.threads()
-    }
-
-    /// Whether one operator may hold so many bytes. One that would fail otherwise costs a
-    /// `memory.overflow`, and one that would spill costs each `disk.byte`.
-    pub fn fits(&self, bytes: f64) -> bool {
-        bytes <= self.planner.context.memory.limit() as f64 / 2.0
-    }
-
-    /// For further estimates.
-    pub fn planner(&self) -> &'a Planner<'a> {
-        self.planner
-    }
-
-    /// What the plugins have declared.
-    pub fn registry(&self) -> &'a Registry {
-        self.planner.registry
-    }
 }

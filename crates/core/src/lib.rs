@@ -1,44 +1,61 @@
-//! Kelir's core: from a query to a plan that may span platforms, and from that plan to rows.
+//! Kelir's core: from a logical plan to a physical plan that may span platforms, and from that plan to rows.
 //!
-//! It knows no platform and no geometry. Those arrive as [`plugin::Plugin`]s, through the same
-//! traits that any outside crate would use.
+//! This crate knows no platform and no geometry. Those arrive as [`plugin::Plugin`]s, through the same traits that
+//! any outside crate would use. `docs/architecture.md` follows one query through the optimizer.
+//!
+//! Each module imports only from those above it in this table.
+//!
+//! | Module | Its job |
+//! |---|---|
+//! | `runtime` | batches, worker threads, metrics |
+//! | `memory` | the memory limit, and spilling |
+//! | `platform` | platforms, channels, costs |
+//! | `statistics` | cardinalities, ranges, samples |
+//! | `source` | sources, and the pruning of scans |
+//! | `logical` | pins and other facts about logical operators |
+//! | `estimate` | the estimate of each operator's output |
+//! | `graph` | the plan as a graph with shared nodes |
+//! | `extension` | the plugins' traits, the registry, and the `Planner`, `Node` and `Task` that plugins see |
+//! | `rewrite` | binding and logical rewrites |
+//! | `enumerate` | the search for the cheapest physical plan |
+//! | `query` | the order of the planning phases |
+//! | `execute` | running a plan, and planning again |
+//! | `explain` | reports |
+//! | `context` | settings |
+//! | `builder` | frames |
+//! | `session` | tables and SQL |
 
-mod blocking;
 mod builder;
-mod channel;
 mod context;
-mod cost;
+mod enumerate;
 mod estimate;
 mod execute;
 mod explain;
-mod expression;
-mod keys;
-mod mapping;
+mod extension;
+mod graph;
+mod logical;
 mod memory;
-mod optimize;
-mod panics;
 mod platform;
-mod progress;
-mod registry;
-mod script;
-mod skipping;
+mod query;
+mod rewrite;
+mod runtime;
+mod session;
 mod source;
-mod task;
-mod workers;
+mod statistics;
 
 pub use arrow;
-pub use blocking::Wait;
-pub use builder::{Frame, RowFn, Value, closure};
-pub use context::Context;
-pub use cost::Profile;
 pub use datafusion_expr::{Expr, JoinType, SortExpr, col, lit};
 pub use datafusion_functions as functions;
 pub use datafusion_functions_aggregate::expr_fn as aggregates;
-pub use execute::Rows;
-pub use explain::{Explanation, OperatorReport, Rejected, TransferReport};
 pub use kelir_sql::{Error, ErrorKind, Parameter, Position, Result, sqlstate};
-pub use platform::PlatformId;
-pub use progress::Progress;
+
+pub use crate::builder::{Frame, RowFn, Value, closure};
+pub use crate::context::Context;
+pub use crate::enumerate::Rejected;
+pub use crate::execute::Rows;
+pub use crate::explain::{Explanation, OperatorReport, TransferReport};
+pub use crate::platform::{PlatformId, Profile};
+pub use crate::runtime::{Progress, Wait};
 
 /// What a plugin, a platform or a source is made of.
 pub mod plugin {
@@ -46,27 +63,25 @@ pub mod plugin {
     pub use datafusion_common as common;
     pub use datafusion_expr as logical;
     pub use datafusion_physical_expr as physical;
+    pub use kelir_functions::{KeyNumbers, bytes_of};
     pub use kelir_sql::lowering::{comparable, exact_operator};
     pub use kelir_sql::optimizer::fold_constant;
     pub use kelir_sql::{StatementToken, did_you_mean, is_built_in};
 
-    pub use crate::channel::{BatchStream, Channel, Conversion, Data, batch_of, conform, later, stream_of};
-    pub use crate::cost::Cost;
-    pub use crate::estimate::{ColumnEstimate, Estimate, Estimator, Outliers, Range, SAMPLE_ROWS, Sample};
-    pub use crate::execute::Hold;
-    pub use crate::expression::{Evaluator, evaluate, evaluate_all};
-    pub use crate::keys::KeyNumbers;
-    pub use crate::mapping::{Alternative, Mapping};
-    pub use crate::memory::{Chunk, Memory, Reservation, ScratchFile, Spill, Stored, bytes_of, compacted};
-    pub use crate::optimize::{Binder, Node, Phase, Planner, Rewrite, Variant, operator};
-    pub use crate::panics::catch_stream_panic;
-    pub use crate::platform::Platform;
-    pub use crate::registry::{Plugin, Registry};
-    pub use crate::script::{StatementHandler, TableFunction};
-    pub use crate::skipping::{Part, Region, can_skip};
-    pub use crate::source::{
-        BATCH_ROWS, Batches, Catalog, Recipe, Source, lazily, sample_of_starts, sampled_parts, scanned_source,
+    pub use crate::extension::{
+        Alternative, Binder, Capability, Conversion, Estimator, Mapping, Node, Phase, Planner, Plugin,
+        Registry, Rewrite, Task, Variant,
     };
-    pub use crate::task::{Counter, Metrics, Task};
-    pub use crate::workers::{Cancellation, Workers};
+    pub use crate::logical::operator;
+    pub use crate::memory::{Chunk, Memory, Reservation, ScratchFile, Spill, Stored, compacted};
+    pub use crate::platform::{Channel, Cost, Data, Platform};
+    pub use crate::runtime::{
+        BATCH_ROWS, BatchStream, Batches, Cancellation, Counter, Evaluator, Hold, Metrics, Workers, batch_of,
+        catch_stream_panic, conform, evaluate, evaluate_all, later, lazily, stream_of,
+    };
+    pub use crate::session::{StatementHandler, TableFunction};
+    pub use crate::source::{
+        Catalog, Part, Recipe, Region, Source, can_skip, sample_of_starts, sampled_parts, scanned_source,
+    };
+    pub use crate::statistics::{ColumnEstimate, Estimate, Outliers, Range, SAMPLE_ROWS, Sample};
 }

@@ -1,11 +1,12 @@
+//! Dense numbers for the values of key columns.
+
 use arrow::array::ArrayRef;
 use arrow::buffer::NullBuffer;
 use arrow::datatypes::DataType;
 use arrow::row::{RowConverter, Rows, SortField};
-use datafusion_common::HashMap;
-use kelir_functions::canonical_floats;
+use datafusion_common::{HashMap, Result};
 
-use crate::Result;
+use crate::canonical_floats;
 
 /// Numbers the different values of some key columns from 0, for grouping and for matching.
 #[derive(Debug)]
@@ -16,7 +17,7 @@ pub struct KeyNumbers {
 }
 
 impl KeyNumbers {
-    /// What a key takes beside its own bytes.
+    /// The memory that a key takes in addition to its own bytes.
     pub const BYTES_EACH: usize = 64;
 
     /// For keys of these types. Fails for a type that cannot be compared.
@@ -28,7 +29,7 @@ impl KeyNumbers {
         })
     }
 
-    /// How many different keys it has met.
+    /// The number of distinct keys so far.
     pub fn count(&self) -> usize {
         self.numbers.len()
     }
@@ -64,13 +65,14 @@ impl KeyNumbers {
             .encode(keys)?
             .iter()
             .enumerate()
-            .map(|(i, row)| self.numbers.get(row.data()).copied().filter(|_| is_valid(i)))
+            .map(|(i, row)| if is_valid(i) { self.numbers.get(row.data()).copied() } else { None })
             .collect())
     }
 
     /// The keys, in the order of their numbers.
     pub fn keys(&self) -> Result<Vec<ArrayRef>> {
-        let (parser, mut keys) = (self.converter.parser(), vec![&[][..]; self.count()]);
+        let parser = self.converter.parser();
+        let mut keys = vec![&[][..]; self.count()];
         self.numbers.iter().for_each(|(key, &number)| keys[number] = key);
         Ok(self.converter.convert_rows(keys.into_iter().map(|key| parser.parse(key)))?)
     }

@@ -8,6 +8,8 @@ mod arithmetic;
 mod coalesce;
 mod floats;
 mod intervals;
+mod keys;
+mod sizes;
 mod unary;
 
 use std::sync::Arc;
@@ -18,6 +20,8 @@ pub use self::arithmetic::checked_arithmetic;
 pub use self::coalesce::coalesce;
 pub use self::floats::{CANONICAL_FLOAT, canonical_floats};
 pub use self::intervals::INTERVAL_LENGTH;
+pub use self::keys::KeyNumbers;
+pub use self::sizes::{LongValue, binary_bytes, bytes_of, compact_views, values_longer_than};
 
 /// The scalar function that a serialized plan calls by `name`, among those that SQL cannot name.
 pub fn internal_function(name: &str) -> Option<&'static Arc<ScalarUDF>> {

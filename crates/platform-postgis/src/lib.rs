@@ -88,9 +88,9 @@ impl PostGis {
         self.server.capabilities.geos_version
     }
 
-    /// The generator of this server's expressions.
-    pub fn generator<'a>(&'a self, registry: &'a Registry) -> Generator<'a> {
-        Generator { postgis: self, registry }
+    /// The generator of this server's expressions. Take `was_declined` from the node or the task.
+    pub fn generator<'a>(&'a self, registry: &'a Registry, was_declined: bool) -> Generator<'a> {
+        Generator { postgis: self, registry, was_declined }
     }
 }
 

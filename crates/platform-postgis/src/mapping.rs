@@ -26,11 +26,16 @@ impl PostGis {
         if node.schema().fields().iter().any(|field| WireType::of(field.data_type()).is_none()) {
             return None;
         }
-        write(node.plan(), node.inputs().iter().map(placeholder).collect(), self.generator(node.registry()))?;
+        write(
+            node.plan(),
+            node.inputs().iter().map(placeholder).collect(),
+            self.generator(node.registry(), node.was_declined()),
+        )?;
         let postgis = self.clone();
         Some(Alternative::new(self.id(), channels, cost, move |mut task: Task| {
-            let relation =
-                task.inputs().map(|inputs| write(task.plan(), inputs, postgis.generator(task.registry())));
+            let relation = task.inputs().map(|inputs| {
+                write(task.plan(), inputs, postgis.generator(task.registry(), task.was_declined()))
+            });
             let refused = || {
                 Error::Data(
                     "a subquery gave a value that PostGIS cannot hold: run this on another platform".into(),

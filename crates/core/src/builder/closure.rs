@@ -16,7 +16,7 @@ use crate::{Error, Result};
 /// A type that a closure can take or return: `bool`, `i64`, `f64`, `String`, an `Option` of one, or
 /// a plugin's own.
 ///
-/// Where an argument is NULL and its type is no `Option`, the result is NULL without a call.
+/// If an argument is NULL and its type is not an `Option`, the closure is not called and the result is NULL.
 pub trait Value: Sized + 'static {
     /// The type of its column, with any metadata.
     fn field() -> Field;
@@ -28,6 +28,7 @@ pub trait Value: Sized + 'static {
     fn column(values: Vec<Option<Self>>) -> Result<ArrayRef>;
 }
 
+// These methods run for each row. `#[inline]` compiles them with the caller's closure, at the caller's opt-level.
 macro_rules! plain_value {
     ($($rust:ty, $array:ty, $data_type:expr;)*) => {$(
         impl Value for $rust {
@@ -35,11 +36,16 @@ macro_rules! plain_value {
                 Field::new("", $data_type, true)
             }
 
+            #[inline]
             fn read(column: &dyn Array, row: usize) -> Result<Option<Self>> {
-                let column: &$array = column.as_any().downcast_ref().ok_or_else(|| Error::internal("a closure's argument was not cast"))?;
+                let column: &$array = column
+                    .as_any()
+                    .downcast_ref()
+                    .ok_or_else(|| Error::internal("a closure's argument was not cast"))?;
                 Ok(column.is_valid(row).then(|| column.value(row).into()))
             }
 
+            #[inline]
             fn column(values: Vec<Option<Self>>) -> Result<ArrayRef> {
                 Ok(Arc::new(<$array>::from(values)))
             }
@@ -116,6 +122,15 @@ row_fn!(A 0, B 1, C 2);
 row_fn!(A 0, B 1, C 2, D 3);
 
 /// The expression that calls `function` with `arguments` for each row. A panic in it fails the query.
+///
+/// ```
+/// use kelir_core::{Context, Wait, closure, col};
+///
+/// let label = closure([col("n")], |n: i64| format!("number {n}"))?;
+/// let frame = Context::new().sql("SELECT 2 AS n").wait()?.with_column("label", label)?;
+/// assert_eq!(frame.schema()?.field(1).name(), "label");
+/// # Ok::<(), kelir_core::Error>(())
+/// ```
 pub fn closure<A, F: RowFn<A>>(arguments: impl IntoIterator<Item = Expr>, function: F) -> Result<Expr> {
     static CREATED: AtomicU64 = AtomicU64::new(1);
     let arguments: Vec<Expr> = arguments.into_iter().collect();

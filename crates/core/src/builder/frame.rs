@@ -1,3 +1,5 @@
+//! Building a logical plan one operator at a time.
+
 use std::fmt;
 
 use datafusion_common::tree_node::{Transformed, TreeNode};
@@ -5,14 +7,16 @@ use datafusion_common::{Column, DFSchema, TableReference};
 use datafusion_expr::{Expr, JoinType, LogicalPlan, LogicalPlanBuilder, SortExpr};
 use kelir_sql::volatile::with_new_calls;
 
-use super::{RowFn, closure};
-use crate::optimize::pin;
-use crate::{Context, PlatformId, Result};
+use super::closure::{RowFn, closure};
+use crate::Result;
+use crate::context::Context;
+use crate::logical::pin;
+use crate::platform::PlatformId;
 
 /// A query that is being built. Nothing runs until its rows, its count or its plan are asked for.
 ///
-/// Columns are named by [`col`](crate::col), as `name` or `table.name`, in any letter case unless
-/// two differ only in case.
+/// Columns are named by [`col`](crate::col), as `name` or `table.name`, in any letter case. Where two names
+/// differ only in case, the case must match.
 ///
 /// ```
 /// use kelir_core::{Context, Wait, col, lit};
@@ -120,7 +124,7 @@ impl Frame {
         self.with_column(name, closure(arguments, compute)?)
     }
 
-    /// This frame as the right side of a join with `left`: named `right` if their columns clash.
+    /// Prepares this frame to be joined to `left`: if their column names clash, it gets the alias `right`.
     pub fn beside(self, left: &Frame) -> Result<Self> {
         if left.plan.schema().join(self.plan.schema()).is_ok() { Ok(self) } else { self.alias("right") }
     }

@@ -1,6 +1,5 @@
 //! The calls that plan or run a frame.
 
-use std::sync::Arc;
 use std::time::Instant;
 
 use arrow::array::{AsArray, RecordBatch};
@@ -8,27 +7,33 @@ use arrow::datatypes::{Int64Type, SchemaRef};
 use datafusion_expr::lit;
 use futures::TryStreamExt;
 
-use super::Frame;
-use crate::execute::{History, Rows, execute};
-use crate::optimize::{Planner, Query};
-use crate::panics::catch_panic;
-use crate::{Error, Explanation, Result, aggregates};
+use super::frame::Frame;
+use crate::execute::{Execution, History, Rows, execute};
+use crate::explain::Explanation;
+use crate::extension::Planner;
+use crate::query::{PlanOptions, Query};
+use crate::rewrite::bind;
+use crate::runtime::catch_panic;
+use crate::{Error, Result, aggregates};
+
+const RETRY: PlanOptions = PlanOptions { lists_rejected: false, was_declined: true };
 
 impl Frame {
-    async fn query(&self, gives_reasons: bool) -> Result<Query<'_>> {
-        catch_panic("planning", Query::new(self.plan.clone(), &self.context, gives_reasons)).await
+    async fn query(&self, options: PlanOptions) -> Result<Query<'_>> {
+        catch_panic("planning", Query::new(self.plan.clone(), &self.context.environment, options)).await
     }
 
     /// The columns of the result.
     pub fn schema(&self) -> Result<SchemaRef> {
-        Ok(Planner::new(&self.context)?.bind(self.plan.clone())?.1)
+        let planner = Planner::new(&self.context.environment, false)?;
+        Ok(bind(self.plan.clone(), &planner)?.schema)
     }
 
     /// Starts the query, which runs only as fast as its rows are consumed.
     pub async fn stream(&self) -> Result<Rows> {
-        let (held, ..) = match execute(&mut self.query(false).await?, false).await {
-            Err(Error::Declined(reason)) => return self.stream_cautiously(reason).await,
-            outcome => outcome?,
+        let held = match execute(&mut self.query(PlanOptions::default()).await?, false).await {
+            Err(Error::Declined(reason)) => return self.stream_after_decline(reason).await,
+            outcome => outcome?.result,
         };
         if !held.is_held() {
             return Ok(held.rows);
@@ -36,27 +41,26 @@ impl Frame {
         let frame = self.clone();
         Ok(Rows::deferred(held.rows.schema().clone(), async move {
             match held.released().await {
-                Err(Error::Declined(reason)) => frame.stream_cautiously(reason).await,
+                Err(Error::Declined(reason)) => frame.stream_after_decline(reason).await,
                 outcome => outcome,
             }
         }))
     }
 
-    async fn stream_cautiously(&self, reason: String) -> Result<Rows> {
-        Ok(execute(&mut self.cautious(reason).await?.query(false).await?, false).await?.0.rows)
+    async fn stream_after_decline(&self, reason: String) -> Result<Rows> {
+        self.announce_retry(reason).await?;
+        Ok(execute(&mut self.query(RETRY).await?, false).await?.result.rows)
     }
 
-    /// The query to retry after a platform has declined it. Fails if no plan avoids the declined part.
-    async fn cautious(&self, reason: String) -> Result<Frame> {
-        let mut frame = self.clone();
-        Arc::make_mut(&mut frame.context.registry).is_cautious = true;
-        if frame.query(false).await?.choose().is_err() {
+    /// Warns that a declined query is retried. Fails if no plan avoids the declined part.
+    async fn announce_retry(&self, reason: String) -> Result<()> {
+        if self.query(RETRY).await?.choose().is_err() {
             return Err(Error::Declined(format!(
                 "{reason}, and the query has no plan without that part there"
             )));
         }
         self.context.warn(&format!("{reason}. The query starts anew, with that part run elsewhere"));
-        Ok(frame)
+        Ok(())
     }
 
     /// Runs the query and returns all its rows.
@@ -75,7 +79,7 @@ impl Frame {
 
     /// Plans the query without running it.
     pub async fn explain(&self) -> Result<Explanation> {
-        let mut query = self.query(true).await?;
+        let mut query = self.query(PlanOptions { lists_rejected: true, was_declined: false }).await?;
         let mut history = History::default();
         let plan = query.choose()?;
         history.append(&plan);
@@ -90,24 +94,36 @@ impl Frame {
     /// As [`Frame::analyze`], and gives each batch to `take`, whose error stops the query.
     pub async fn analyze_with(&self, mut take: impl FnMut(RecordBatch) -> Result<()>) -> Result<Explanation> {
         let mut has_emitted = false;
-        let outcome = self.measure(|batch| {
+        let outcome = self.measure(false, |batch| {
             has_emitted = true;
             take(batch)
         });
         match outcome.await {
-            Err(Error::Declined(reason)) if !has_emitted => self.cautious(reason).await?.measure(take).await,
+            Err(Error::Declined(reason)) if !has_emitted => {
+                self.announce_retry(reason).await?;
+                self.measure(true, take).await
+            }
             outcome => outcome,
         }
     }
 
-    async fn measure(&self, mut take: impl FnMut(RecordBatch) -> Result<()>) -> Result<Explanation> {
-        let mut query = self.query(true).await?;
+    async fn measure(
+        &self,
+        was_declined: bool,
+        mut take: impl FnMut(RecordBatch) -> Result<()>,
+    ) -> Result<Explanation> {
+        let mut query = self.query(PlanOptions { lists_rejected: true, was_declined }).await?;
         let start = Instant::now();
-        let (held, plan, history) = execute(&mut query, true).await?;
-        let mut rows = held.released().await?;
+        let Execution { result, plan, history } = execute(&mut query, true).await?;
+        let mut rows = result.released().await?;
         while let Some(batch) = rows.try_next().await? {
             take(batch)?;
         }
-        Ok(Explanation::new(&query, &plan, &history, Some(start.elapsed().saturating_sub(query.choosing))))
+        Ok(Explanation::new(
+            &query,
+            &plan,
+            &history,
+            Some(start.elapsed().saturating_sub(query.choosing_time)),
+        ))
     }
 }

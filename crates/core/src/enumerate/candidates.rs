@@ -1,129 +1,184 @@
-//! All ways to run each operator and to move its output, with their prices.
+//! The candidates for each node: every way to run it and to move its output, each with its cost in milliseconds.
 
 use std::sync::Arc;
 
 use datafusion_expr::LogicalPlan;
 
-use super::choose::NoPlan;
-use super::graph::{Node, PlanGraph};
-use super::{Planner, Work};
-use crate::cost::Cost;
-use crate::explain::{operator_detail, operator_name};
-use crate::mapping::Alternative;
-use crate::platform::Platform;
-use crate::{Error, PlatformId, Result};
+use crate::extension::{Alternative, Conversion, Node, Planner, Registry, Runner};
+use crate::graph::PlanGraph;
+use crate::logical::{operator_detail, operator_name};
+use crate::platform::{Channel, Cost, Platform, PlatformId};
+use crate::{Error, Result};
 
-pub(crate) struct Offer {
+/// Why a logical plan has no physical plan.
+pub(super) enum NoPlan {
+    /// The platforms of this context cannot run it. They may still run another variant.
+    NoPlatform(Error),
+    /// Any other error, which fails the query.
+    Failed(Error),
+}
+
+impl From<Error> for NoPlan {
+    fn from(error: Error) -> Self {
+        NoPlan::Failed(error)
+    }
+}
+
+impl From<NoPlan> for Error {
+    fn from(reason: NoPlan) -> Self {
+        let (NoPlan::NoPlatform(error) | NoPlan::Failed(error)) = reason;
+        error
+    }
+}
+
+/// What one step of a physical plan does.
+#[derive(Clone)]
+pub(crate) enum Work {
+    Operator(Alternative),
+    Conversion(Conversion),
+}
+
+impl Work {
+    pub fn output(&self) -> &Channel {
+        match self {
+            Work::Operator(alternative) => &alternative.output,
+            Work::Conversion(conversion) => &conversion.to,
+        }
+    }
+
+    pub fn runner(&self) -> &Runner {
+        match self {
+            Work::Operator(alternative) => &alternative.run,
+            Work::Conversion(conversion) => &conversion.run,
+        }
+    }
+
+    /// How many of the steps that it reads are inputs. The rest are scalar subqueries.
+    pub fn arity(&self) -> usize {
+        match self {
+            Work::Operator(alternative) => alternative.inputs.len(),
+            Work::Conversion(_) => 1,
+        }
+    }
+}
+
+/// An alternative or a conversion, with its cost under the context's profile.
+pub(crate) struct Candidate {
     pub work: Work,
     pub cost: Cost,
-    pub ms: f64,
-    /// The bit of the platform that it starts.
-    pub platform: u64,
-    /// Whether it is an operator off the preferred platform.
-    pub is_astray: bool,
+    pub millis: f64,
+    /// The bit of the platform that it uses, by position in the registry. Zero for a built-in channel.
+    pub platform_bit: u64,
+    /// Whether it runs an operator on another platform than the preferred one.
+    pub is_off_platform: bool,
 }
 
-pub(super) struct Offers {
-    pub operators: Vec<Arc<Offer>>,
-    pub conversions: Vec<Arc<Offer>>,
+/// The candidates of one node.
+pub(super) struct Candidates {
+    pub operators: Vec<Arc<Candidate>>,
+    pub conversions: Vec<Arc<Candidate>>,
 }
 
-impl Planner<'_> {
-    /// The offers for each node of `graph`.
-    pub(super) fn offers(&self, graph: &PlanGraph) -> Result<Vec<Offers>, NoPlan> {
-        if let Some(platform) = &self.context.preferred {
-            self.require(platform, "the chosen platform")?;
-        }
-        graph.operators.node_indices().map(|id| self.offers_for(&Node { graph, planner: self, id })).collect()
+/// The candidates of each node of `graph`, by the node's index.
+pub(super) fn all_candidates(graph: &PlanGraph, planner: &Planner<'_>) -> Result<Vec<Candidates>, NoPlan> {
+    if let Some(platform) = &planner.environment.preferred {
+        require(planner.registry(), platform, "the chosen platform")?;
     }
+    graph.operators.node_indices().map(|id| candidates_for(&Node { graph, planner, id })).collect()
+}
 
-    /// The platforms that have one of these bits.
-    pub(super) fn started(&self, bits: u64) -> impl Iterator<Item = &dyn Platform> {
-        let platforms = self.registry.platforms.iter().enumerate().filter(move |(i, _)| bits >> i & 1 == 1);
-        platforms.map(|(_, platform)| &**platform)
+/// The platforms whose bits are set in `bits`.
+pub(super) fn platforms_in(registry: &Registry, bits: u64) -> impl Iterator<Item = &dyn Platform> {
+    let platforms = registry.platforms.iter().enumerate().filter(move |(i, _)| bits >> i & 1 == 1);
+    platforms.map(|(_, platform)| &**platform)
+}
+
+/// What a query pays once for using the platforms in `bits`.
+pub(super) fn startup_cost(registry: &Registry, bits: u64) -> Cost {
+    platforms_in(registry, bits).fold(Cost::default(), |all, platform| all.plus(platform.startup()))
+}
+
+fn candidates_for(node: &Node<'_>) -> Result<Candidates, NoPlan> {
+    let registry = node.registry();
+    let preferred = node.planner.environment.preferred.as_ref();
+    let mut operators = Vec::new();
+    for alternative in usable_alternatives(node).map_err(NoPlan::NoPlatform)? {
+        operators.push(Arc::new(Candidate {
+            millis: registry.profile.milliseconds(&alternative.cost)?,
+            cost: alternative.cost.clone(),
+            platform_bit: bit_of(registry, Some(&alternative.platform)),
+            is_off_platform: preferred.is_some_and(|preferred| !preferred.includes(&alternative.platform)),
+            work: Work::Operator(alternative),
+        }));
     }
-
-    pub(super) fn startup(&self, bits: u64) -> Cost {
-        self.started(bits).fold(Cost::default(), |all, platform| all.plus(platform.startup()))
-    }
-
-    fn offers_for(&self, node: &Node<'_>) -> Result<Offers, NoPlan> {
-        let offer = |work: Work, cost: Cost, platform, is_astray| {
-            Ok(Arc::new(Offer {
-                ms: self.registry.profile.milliseconds(&cost)?,
-                work,
+    let mut conversions = Vec::new();
+    for conversion in &registry.conversions {
+        if (conversion.keeps_order || !node.planned().ordered)
+            && let Some(cost) = (conversion.cost)(node)
+        {
+            conversions.push(Arc::new(Candidate {
+                millis: registry.profile.milliseconds(&cost)?,
                 cost,
-                platform,
-                is_astray,
-            }))
-        };
-        let operators = self.alternatives(node).map_err(NoPlan::NoPlatform)?.into_iter().map(|alternative| {
-            let is_astray = self
-                .context
-                .preferred
-                .as_ref()
-                .is_some_and(|preferred| !preferred.includes(&alternative.platform));
-            let (cost, platform) = (alternative.cost.clone(), self.bit(Some(&alternative.platform)));
-            offer(Work::Operator(alternative), cost, platform, is_astray)
-        });
-        let usable = self
-            .registry
-            .conversions
-            .iter()
-            .filter(|conversion| conversion.keeps_order || !node.weight().ordered);
-        let conversions = usable.filter_map(|conversion| {
-            let (cost, platform) = ((conversion.cost)(node)?, self.bit(conversion.to.platform.as_ref()));
-            Some(offer(Work::Conversion(conversion.clone()), cost, platform, false))
-        });
-        Ok(Offers {
-            operators: operators.collect::<Result<_>>()?,
-            conversions: conversions.collect::<Result<_>>()?,
-        })
-    }
-
-    fn bit(&self, platform: Option<&PlatformId>) -> u64 {
-        platform.and_then(|id| self.registry.platform_index(id)).map_or(0, |index| 1 << index)
-    }
-
-    fn require(&self, platform: &PlatformId, needed_by: &str) -> Result<()> {
-        match self.registry.platforms.iter().any(|known| platform.includes(&known.id())) {
-            true => Ok(()),
-            false => Err(Error::missing_plugin(platform.to_string(), needed_by)),
+                platform_bit: bit_of(registry, conversion.to.platform.as_ref()),
+                is_off_platform: false,
+                work: Work::Conversion(conversion.clone()),
+            }));
         }
     }
+    Ok(Candidates { operators, conversions })
+}
 
-    /// Fails only if no platform here can run `node`.
-    fn alternatives(&self, node: &Node<'_>) -> Result<Vec<Alternative>> {
-        let (name, mappings) = (|| operator_name(node.plan()), &self.registry.mappings);
-        let mut offered: Vec<_> = mappings.iter().flat_map(|mapping| mapping.alternatives(node)).collect();
-        offered.retain(|alternative| self.bit(Some(&alternative.platform)) != 0);
-        let mut objection = None;
-        offered.retain(|alternative| {
-            let raised = mappings.iter().find_map(|mapping| mapping.objection(node, &alternative.platform));
-            raised.map(|reason| objection = Some(reason)).is_none()
-        });
-        if let Some(reason) = objection.filter(|_| offered.is_empty()) {
-            return Err(Error::Query(reason));
+fn bit_of(registry: &Registry, platform: Option<&PlatformId>) -> u64 {
+    platform.and_then(|id| registry.platform_index(id)).map_or(0, |index| 1 << index)
+}
+
+fn require(registry: &Registry, platform: &PlatformId, needed_by: &str) -> Result<()> {
+    if registry.platforms().any(|known| platform.includes(&known)) {
+        Ok(())
+    } else {
+        Err(Error::missing_plugin(platform.to_string(), needed_by))
+    }
+}
+
+/// The alternatives whose platform is registered, draws no objection and fits the pin. Fails if none is left.
+fn usable_alternatives(node: &Node<'_>) -> Result<Vec<Alternative>> {
+    let registry = node.registry();
+    let mappings = &registry.mappings;
+    let name = || operator_name(node.plan());
+    let mut offered: Vec<_> = mappings.iter().flat_map(|mapping| mapping.alternatives(node)).collect();
+    offered.retain(|alternative| bit_of(registry, Some(&alternative.platform)) != 0);
+    let mut objection = None;
+    offered.retain(|alternative| {
+        let raised = mappings.iter().find_map(|mapping| mapping.objection(node, &alternative.platform));
+        let is_allowed = raised.is_none();
+        if !is_allowed {
+            objection = raised;
         }
-        if let Some(pin) = &node.weight().pin {
-            self.require(pin, &format!("the pinned {}", name()))?;
-            offered.retain(|alternative| pin.includes(&alternative.platform));
-            if offered.is_empty() {
-                let detail = operator_detail(node.plan());
-                return Err(Error::Query(format!(
-                    "this {} is pinned to {pin}, which cannot run it: {detail}",
-                    name()
-                )));
-            }
-        }
-        match node.plan() {
-            _ if !offered.is_empty() => Ok(offered),
-            LogicalPlan::Extension(_) => Err(Error::Query(format!(
-                "no platform can run this {0}: add a platform's plugin, and the {0}'s plugin for that platform",
+        is_allowed
+    });
+    if offered.is_empty()
+        && let Some(reason) = objection
+    {
+        return Err(Error::Query(reason));
+    }
+    if let Some(pin) = &node.planned().pin {
+        require(registry, pin, &format!("the pinned {}", name()))?;
+        offered.retain(|alternative| pin.includes(&alternative.platform));
+        if offered.is_empty() {
+            let detail = operator_detail(node.plan());
+            return Err(Error::Query(format!(
+                "this {} is pinned to {pin}, which cannot run it: {detail}",
                 name()
-            ))),
-            // DataFusion runs all of SQL, so it is what is missing.
-            _ => Err(Error::missing_plugin("datafusion", format!("this {}", name()))),
+            )));
         }
+    }
+    match node.plan() {
+        _ if !offered.is_empty() => Ok(offered),
+        LogicalPlan::Extension(_) => Err(Error::Query(format!(
+            "no platform can run this {0}: add a platform's plugin, and the {0}'s plugin for that platform",
+            name()
+        ))),
+
+        _ => Err(Error::missing_plugin(registry.suggestions.for_operator(), format!("this {}", name()))),
     }
 }

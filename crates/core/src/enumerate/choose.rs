@@ -1,187 +1,113 @@
-//! Choosing a platform, an algorithm and the channels for each operator.
+//! Choosing a platform, an algorithm and the channels for each operator, by dynamic programming.
 //!
-//! Dynamic programming from the sources up. Of the partial plans for one operator that end in the
-//! same channel, have started the same platforms and agree on their shared operators, only the
-//! cheapest is kept. That loses nothing, because costs add up.
+//! A *partial plan* runs one node and everything below it. Each node gets a table of them, from the sources up:
+//! every candidate of the node is combined with the tables of its inputs, and conversions then extend the results
+//! to other channels. Two partial plans are *interchangeable* if they end in the same channel, use the same
+//! platforms and read shared nodes in the same way. Costs add up, so only the cheaper of the two is kept.
+//!
+//! That finds the cheapest combination of candidates while no table exceeds the beam width of 512. A larger table is
+//! cut down by cost, and the result is then a valid plan that may not be the cheapest.
+//!
+//! # A shared node
+//!
+//! ```text
+//!        Join (10 ms)
+//!        /          \
+//!   Filter A (1)   Filter B (2)
+//!        \          /
+//!       S: an aggregate over a scan (40 ms, and 5 ms more to store its output)
+//! ```
+//!
+//! Both filters read S. Either each recomputes it, or S is *materialized*: run once and stored. Charging the 45 ms
+//! for that to each reader would count them twice. So they are *deferred*, and each partial plan records which
+//! choice it has made and what fraction of the readers of S it holds:
+//!
+//! | Table of | Choice for S | Cost | Deferred | Readers of S |
+//! |---|---|---|---|---|
+//! | S | recompute | 40 | 0 | 1/2 |
+//! | S | materialize | 0 | 45 | 1/2 |
+//! | Filter A | recompute | 41 | 0 | 1/2 |
+//! | Filter A | materialize | 1 | 45 | 1/2 |
+//! | Filter B | recompute | 42 | 0 | 1/2 |
+//! | Filter B | materialize | 2 | 45 | 1/2 |
+//!
+//! The join combines only plans that have made the same choice. Their fractions add up to 1 there, so the deferred
+//! cost is paid and the choice is forgotten. Recomputing costs 41 + 42 + 10 = 93, and materializing costs
+//! 1 + 2 + 10 + 45 = 58. The two plans are now interchangeable, and the second is kept. If storing took 50 ms, it
+//! would cost 103 and lose.
+//!
+//! If S is not repeatable, as with `random()`, recomputing is no choice: its readers must see the same rows.
 
 use std::rc::Rc;
 use std::sync::Arc;
 
 use petgraph::graph::NodeIndex;
 
-use super::graph::{PlanGraph, Role};
-use super::offers::{Offer, Offers};
-use super::{Planner, Work};
-use crate::channel::Channel;
-use crate::explain::operator_name;
+use super::candidates::{Candidate, Candidates, NoPlan, Work, startup_cost};
+use super::partial::{PlanCost, SharedRead, State, Table};
+use crate::extension::Planner;
+use crate::graph::{PlanGraph, Role};
+use crate::logical::operator_name;
+use crate::platform::Channel;
 use crate::{Error, Result};
 
-/// Only many shared operators at once lead to more partial plans than this.
-const BEAM: usize = 512;
+/// A build side up to this size is materialized before its operator starts, so that the rest of the query can be
+/// planned again once its cardinality is known.
+const MAX_CHECKED_BYTES: f64 = 64e6;
 
-/// An input that is held whole anyway is stored first if it is no larger than this, so that the
-/// rest can be planned again once its size is known.
-const CHECKED_BYTES: f64 = 64e6;
-
-/// Why a logical plan got no price.
-pub(super) enum NoPlan {
-    /// The platforms of this context cannot run it. They may still run another variant.
-    NoPlatform(Error),
-    /// Any other fault, which fails the query.
-    Failed(Error),
-}
-
-impl From<Error> for NoPlan {
-    fn from(error: Error) -> Self {
-        NoPlan::Failed(error)
-    }
-}
-
-impl From<NoPlan> for Error {
-    fn from(reason: NoPlan) -> Self {
-        let (NoPlan::NoPlatform(error) | NoPlan::Failed(error)) = reason;
-        error
-    }
-}
-
-/// A step with all that it reads.
+/// A partial plan: one step, with the partial plans that it reads.
 pub(super) struct Tree {
     pub node: NodeIndex,
-    pub offer: Arc<Offer>,
+    pub candidate: Arc<Candidate>,
     pub reads: Vec<Rc<Tree>>,
-    /// Whether it runs once for several readers.
-    pub stored: bool,
-}
-
-/// Compared first by the operators that are off the preferred platform, then by time.
-#[derive(Debug, Clone, Copy, Default, PartialEq, PartialOrd)]
-pub(super) struct Price(usize, pub f64);
-
-impl std::ops::Add for Price {
-    type Output = Price;
-
-    fn add(self, other: Price) -> Price {
-        Price(self.0 + other.0, self.1 + other.1)
-    }
-}
-
-/// How all readers of a shared operator get its rows.
-#[derive(Clone, Copy)]
-struct Agreement {
-    node: NodeIndex,
-    /// Names the choice. Choice 0 always survives the beam, so the readers can always agree.
-    choice: usize,
-    /// What storing it costs, paid once when all readers have met. Reading it again costs each.
-    price: Price,
-    /// The part of its readers that this partial plan holds.
-    share: f64,
-}
-
-#[derive(Clone, Default)]
-struct State {
-    price: Price,
-    /// A bit for each platform.
-    started: u64,
-    open: Vec<Agreement>,
-}
-
-impl State {
-    fn competes_with(&self, other: &State) -> bool {
-        let choice = |agreement: &Agreement| (agreement.node, agreement.choice);
-        self.started == other.started && self.open.iter().map(choice).eq(other.open.iter().map(choice))
-    }
-
-    /// Only an operator that `runs_once` can settle what its stored inputs cost.
-    fn merged(&self, other: &State, runs_once: bool) -> Option<State> {
-        let mut merged = State {
-            price: self.price + other.price,
-            started: self.started | other.started,
-            open: self.open.clone(),
-        };
-        for agreement in &other.open {
-            match merged.open.binary_search_by_key(&agreement.node, |open| open.node) {
-                Ok(at) if merged.open[at].choice != agreement.choice => return None,
-                Ok(at) => merged.open[at].share += agreement.share,
-                Err(at) => merged.open.insert(at, *agreement),
-            }
-        }
-        for closed in merged.open.extract_if(.., |open| runs_once && open.share > 1.0 - 1e-9) {
-            merged.price = merged.price + closed.price;
-        }
-        Some(merged)
-    }
-}
-
-/// The cheapest partial plan for each state.
-#[derive(Clone)]
-struct Table<T>(Vec<(State, T)>);
-
-impl<T> Table<T> {
-    /// Returns whether the plan was kept.
-    fn offer(&mut self, state: State, same: impl Fn(&T) -> bool, plan: impl FnOnce() -> T) -> bool {
-        match self.0.iter_mut().find(|(kept, plan)| same(plan) && kept.competes_with(&state)) {
-            Some((kept, _)) if kept.price <= state.price => return false,
-            Some(kept) => *kept = (state, plan()),
-            None => self.0.push((state, plan())),
-        }
-        true
-    }
-
-    fn narrow(&mut self) {
-        if self.0.len() > BEAM {
-            let expected = |state: &State| {
-                state.price.1 + state.open.iter().map(|open| open.price.1 * open.share).sum::<f64>()
-            };
-            self.0.sort_by(|(a, _), (b, _)| {
-                a.price.0.cmp(&b.price.0).then(expected(a).total_cmp(&expected(b)))
-            });
-            let mut rank = 0..;
-            self.0.retain(|(state, _)| {
-                rank.next() < Some(BEAM / 2) || state.open.iter().all(|open| open.choice == 0)
-            });
-        }
-    }
+    /// Whether it runs once, and several readers read its stored output.
+    pub is_materialized: bool,
 }
 
 type Plans = Table<Rc<Tree>>;
 
 impl Plans {
     fn ending_in<'a>(&'a self, channel: &'a Channel) -> impl Iterator<Item = &'a (State, Rc<Tree>)> {
-        self.0.iter().filter(move |(_, tree)| tree.offer.work.output() == channel)
+        self.0.iter().filter(move |(_, tree)| tree.candidate.work.output() == channel)
     }
 }
 
 /// A whole plan, which ends in a stream.
-pub(super) struct Choice {
+pub(super) struct WholePlan {
     pub tree: Rc<Tree>,
-    pub price: Price,
-    pub started: u64,
+    pub cost: PlanCost,
+    pub platforms: u64,
 }
 
+/// The table of partial plans for each node of a graph.
 #[derive(Clone)]
 pub(super) struct Search<'a> {
     graph: &'a PlanGraph,
     planner: &'a Planner<'a>,
-    offers: &'a [Offers],
+    candidates: &'a [Candidates],
     tables: Vec<Rc<Plans>>,
 }
 
 impl<'a> Search<'a> {
-    pub fn new(graph: &'a PlanGraph, planner: &'a Planner<'a>, offers: &'a [Offers]) -> Result<Self, NoPlan> {
-        let mut search = Self { graph, planner, offers, tables: Vec::new() };
+    pub fn new(
+        graph: &'a PlanGraph,
+        planner: &'a Planner<'a>,
+        candidates: &'a [Candidates],
+    ) -> Result<Self, NoPlan> {
+        let mut search = Self { graph, planner, candidates, tables: Vec::new() };
         for id in graph.operators.node_indices() {
             search.tables.push(search.plans_for(id, &|_| true)?);
         }
         Ok(search)
     }
 
-    /// How many partial plans it holds, which is about what another search costs.
+    /// The number of partial plans, a measure of what repeating the search would cost.
     pub fn size(&self) -> usize {
         self.tables.iter().map(|plans| plans.0.len()).sum()
     }
 
     /// The same search with only the `allowed` ways to run one operator.
-    pub fn restricted(&self, node: NodeIndex, allowed: &dyn Fn(&Offer) -> bool) -> Result<Self, NoPlan> {
+    pub fn restricted(&self, node: NodeIndex, allowed: &dyn Fn(&Candidate) -> bool) -> Result<Self, NoPlan> {
         let mut search = self.clone();
         search.tables[node.index()] = search.plans_for(node, allowed)?;
         for id in self.graph.operators.node_indices().skip(node.index() + 1) {
@@ -194,13 +120,15 @@ impl<'a> Search<'a> {
         Ok(search)
     }
 
-    pub fn cheapest(&self) -> Result<Choice, NoPlan> {
-        let mut best: Option<Choice> = None;
+    /// The cheapest whole plan, with the start-up costs of its platforms.
+    pub fn cheapest(&self) -> Result<WholePlan, NoPlan> {
+        let registry = self.planner.registry();
+        let mut best: Option<WholePlan> = None;
         for (state, tree) in self.tables[self.graph.root.index()].ending_in(&Channel::STREAM) {
-            let startup = self.planner.registry.profile.milliseconds(&self.planner.startup(state.started))?;
-            let price = state.price + Price(0, startup);
-            if best.as_ref().is_none_or(|best| price < best.price) {
-                best = Some(Choice { tree: tree.clone(), price, started: state.started });
+            let startup = registry.profile.milliseconds(&startup_cost(registry, state.platforms))?;
+            let cost = state.cost + PlanCost::of_millis(startup);
+            if best.as_ref().is_none_or(|best| cost < best.cost) {
+                best = Some(WholePlan { tree: tree.clone(), cost, platforms: state.platforms });
             }
         }
         best.ok_or_else(|| {
@@ -210,10 +138,11 @@ impl<'a> Search<'a> {
         })
     }
 
-    fn plans_for(&self, node: NodeIndex, allowed: &dyn Fn(&Offer) -> bool) -> Result<Rc<Plans>, NoPlan> {
+    fn plans_for(&self, node: NodeIndex, allowed: &dyn Fn(&Candidate) -> bool) -> Result<Rc<Plans>, NoPlan> {
         let mut plans = Table(Vec::new());
-        for offer in self.offers[node.index()].operators.iter().filter(|offer| allowed(offer)) {
-            self.extend(node, offer, &mut plans)?;
+        for candidate in self.candidates[node.index()].operators.iter().filter(|candidate| allowed(candidate))
+        {
+            self.extend(node, candidate, &mut plans)?;
         }
         if plans.0.is_empty() {
             let name = operator_name(&self.graph.operators[node].plan);
@@ -223,18 +152,19 @@ impl<'a> Search<'a> {
         }
         self.convert(node, &mut plans);
         if self.graph.readers(node) > 1 {
-            plans = share(self.graph, node, plans);
+            plans = with_sharing_choices(self.graph, node, plans);
             self.convert(node, &mut plans);
         }
-        plans.narrow();
+        plans.limit_to_beam();
         Ok(Rc::new(plans))
     }
 
-    /// The plans for an input that its reader holds whole.
-    fn held(&self, node: NodeIndex) -> Rc<Plans> {
-        let (estimate, plans) = (&self.graph.operators[node].estimate, &self.tables[node.index()]);
-        let most = CHECKED_BYTES.min(self.planner.context.memory.limit() as f64 / 16.0);
-        if estimate.exact || estimate.bytes() > most {
+    /// The plans for a build side. A small one of uncertain cardinality must pass through memory, where it is counted.
+    fn build_side_plans(&self, node: NodeIndex) -> Rc<Plans> {
+        let estimate = &self.graph.operators[node].estimate;
+        let plans = &self.tables[node.index()];
+        let max_bytes = MAX_CHECKED_BYTES.min(self.planner.environment.memory.limit() as f64 / 16.0);
+        if estimate.exact || estimate.bytes() > max_bytes {
             return plans.clone();
         }
         let mut through_memory = Table(plans.ending_in(&Channel::MEMORY).cloned().collect());
@@ -242,16 +172,20 @@ impl<'a> Search<'a> {
         Rc::new(through_memory)
     }
 
-    fn extend(&self, node: NodeIndex, offer: &Arc<Offer>, plans: &mut Plans) -> Result<()> {
-        let Work::Operator(alternative) = &offer.work else {
+    /// Adds to `plans` each way to run `candidate` on top of the partial plans of what it reads.
+    fn extend(&self, node: NodeIndex, candidate: &Arc<Candidate>, plans: &mut Plans) -> Result<()> {
+        let Work::Operator(alternative) = &candidate.work else {
             return Err(Error::internal("a conversion was offered as an operator"));
         };
         let alone = State {
-            price: Price(offer.is_astray.into(), offer.ms),
-            started: offer.platform,
-            open: Vec::new(),
+            cost: PlanCost {
+                operators_off_platform: candidate.is_off_platform.into(),
+                millis: candidate.millis,
+            },
+            platforms: candidate.platform_bit,
+            pending: Vec::new(),
         };
-        let runs_once = self.graph.has_one_way_to_root(node);
+        let runs_once = self.graph.has_single_path_to_root(node);
         let mut partial: Table<Vec<Rc<Tree>>> = Table(vec![(alone, Vec::new())]);
         for (role, read) in self.graph.reads(node) {
             let channel = match role {
@@ -261,84 +195,104 @@ impl<'a> Search<'a> {
                     .ok_or_else(|| Error::internal("an alternative lacks an input channel"))?,
                 Role::Scalar(_) => &Channel::MEMORY,
             };
-            let is_held = alternative.held.map(Role::Input) == Some(role);
-            let inputs = if is_held { self.held(read) } else { self.tables[read.index()].clone() };
+            let is_build_side = alternative.build_side.map(Role::Input) == Some(role);
+            let inputs =
+                if is_build_side { self.build_side_plans(read) } else { self.tables[read.index()].clone() };
             let mut longer = Table(Vec::new());
             for (state, trees) in &partial.0 {
                 for (merged, tree) in inputs
                     .ending_in(channel)
                     .filter_map(|(next, tree)| Some((state.merged(next, runs_once)?, tree)))
                 {
-                    longer.offer(merged, |_| true, || trees.iter().chain([tree]).cloned().collect());
+                    longer.insert_if_cheaper(
+                        merged,
+                        |_| true,
+                        || trees.iter().chain([tree]).cloned().collect(),
+                    );
                 }
             }
-            longer.narrow();
+            longer.limit_to_beam();
             partial = longer;
         }
         for (state, reads) in partial.0 {
-            let tree = || Rc::new(Tree { node, offer: offer.clone(), reads, stored: false });
-            plans.offer(state, |kept| *kept.offer.work.output() == alternative.output, tree);
+            let tree = || Rc::new(Tree { node, candidate: candidate.clone(), reads, is_materialized: false });
+            plans.insert_if_cheaper(state, |kept| *kept.candidate.work.output() == alternative.output, tree);
         }
         Ok(())
     }
 
     /// Adds the cheapest way to each channel that conversions lead to.
     fn convert(&self, node: NodeIndex, plans: &mut Plans) {
-        let mut open = plans.0.clone();
-        while let Some((state, tree)) = open.pop() {
-            for offer in &self.offers[node.index()].conversions {
-                if !matches!(&offer.work, Work::Conversion(conversion) if conversion.from == *tree.offer.work.output())
-                {
+        let mut unexplored = plans.0.clone();
+        while let Some((state, tree)) = unexplored.pop() {
+            for candidate in &self.candidates[node.index()].conversions {
+                let Work::Conversion(conversion) = &candidate.work else { continue };
+                if conversion.from != *tree.candidate.work.output() {
                     continue;
                 }
                 let state = State {
-                    price: state.price + Price(0, offer.ms),
-                    started: state.started | offer.platform,
-                    open: state.open.clone(),
+                    cost: state.cost + PlanCost::of_millis(candidate.millis),
+                    platforms: state.platforms | candidate.platform_bit,
+                    pending: state.pending.clone(),
                 };
-                let moved =
-                    Rc::new(Tree { node, offer: offer.clone(), reads: vec![tree.clone()], stored: false });
-                if plans.offer(
+                let moved = Rc::new(Tree {
+                    node,
+                    candidate: candidate.clone(),
+                    reads: vec![tree.clone()],
+                    is_materialized: false,
+                });
+                if plans.insert_if_cheaper(
                     state.clone(),
-                    |kept| kept.offer.work.output() == offer.work.output(),
+                    |kept| kept.candidate.work.output() == candidate.work.output(),
                     || moved.clone(),
                 ) {
-                    open.push((state, moved));
+                    unexplored.push((state, moved));
                 }
             }
         }
     }
 }
 
-/// What each of several readers is offered: to read it again, or to read one stored copy. A
-/// stream with two readers would deadlock.
-fn share(graph: &PlanGraph, node: NodeIndex, mut plans: Plans) -> Plans {
-    let (share, is_repeatable) = (1.0 / graph.readers(node) as f64, graph.operators[node].repeatable);
-    let agreed = |state: &State, choice, price| {
-        let inner = state.open.iter().map(|open| Agreement { share: open.share * share, ..*open });
-        inner.chain([Agreement { node, choice, price, share }]).collect()
+/// The plans that each reader of a shared node chooses from: to recompute it, or to read one materialized copy.
+///
+/// Two readers cannot share a stream. One may wait for the other, as a join's probe side waits for its build side,
+/// and back-pressure would then deadlock both.
+fn with_sharing_choices(graph: &PlanGraph, node: NodeIndex, mut plans: Plans) -> Plans {
+    let reader_fraction = 1.0 / graph.readers(node) as f64;
+    let is_repeatable = graph.operators[node].repeatable;
+    let pending = |state: &State, choice: usize, deferred_cost: PlanCost| -> Vec<SharedRead> {
+        let below = state
+            .pending
+            .iter()
+            .map(|read| SharedRead { reader_fraction: read.reader_fraction * reader_fraction, ..*read });
+        below.chain([SharedRead { node, choice, deferred_cost, reader_fraction }]).collect()
     };
-    let unusual = |state: &State| state.open.iter().any(|open| open.choice != 0);
-    plans.0.sort_by(|(a, _), (b, _)| unusual(a).cmp(&unusual(b)).then(a.price.1.total_cmp(&b.price.1)));
-    let mut offered = Vec::new();
-    let mut choices = usize::from(is_repeatable)..;
+    // Choice 0 of an unrepeatable node must itself make only default choices, so those plans come first.
+    plans.0.sort_by(|(a, _), (b, _)| {
+        let by_choices = b.makes_only_default_choices().cmp(&a.makes_only_default_choices());
+        by_choices.then(a.cost.millis.total_cmp(&b.cost.millis))
+    });
+    let mut choices = Vec::new();
+    let mut next_choice = usize::from(is_repeatable);
     for (state, tree) in plans.0 {
-        if let Some(choice) = (*tree.offer.work.output() == Channel::MEMORY).then(|| choices.next()).flatten()
-        {
-            let stored =
-                Rc::new(Tree { node, offer: tree.offer.clone(), reads: tree.reads.clone(), stored: true });
-            offered.push((
-                State {
-                    price: Price::default(),
-                    started: state.started,
-                    open: agreed(&state, choice, state.price),
-                },
-                stored,
-            ));
+        if *tree.candidate.work.output() == Channel::MEMORY {
+            let materialized = Tree {
+                node,
+                candidate: tree.candidate.clone(),
+                reads: tree.reads.clone(),
+                is_materialized: true,
+            };
+            let deferred = State {
+                cost: PlanCost::default(),
+                platforms: state.platforms,
+                pending: pending(&state, next_choice, state.cost),
+            };
+            choices.push((deferred, Rc::new(materialized)));
+            next_choice += 1;
         }
         if is_repeatable {
-            offered.push((State { open: agreed(&state, 0, Price::default()), ..state }, tree));
+            choices.push((State { pending: pending(&state, 0, PlanCost::default()), ..state }, tree));
         }
     }
-    Table(offered)
+    Table(choices)
 }

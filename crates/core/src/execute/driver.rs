@@ -1,90 +1,65 @@
-//! Running a chosen plan. Most steps only extend a recipe, and rows flow when the result is read.
+//! Starting the steps of a plan, each after those that it reads.
 
-mod feedback;
-mod hold;
-mod rows;
-mod scalars;
-
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt};
 
-pub use self::hold::Hold;
-pub(crate) use self::hold::Holds;
-pub(crate) use self::rows::HeldRows;
-pub use self::rows::Rows;
-use self::scalars::{single_value, with_scalars};
-use crate::channel::{BatchStream, Channel, Data};
+use super::feedback::{MAX_PLANS, can_be_resumed_after, is_misestimated, record_result, running_order};
+use super::history::History;
+use super::rows::{HeldRows, Rows};
+use super::scalars::{single_value, with_scalars};
+use crate::enumerate::{ChosenPlan, Step, Work};
+use crate::extension::{Registry, Run, Task};
 use crate::memory::Stored;
-use crate::optimize::{ChosenPlan, Query, Step, Work};
-use crate::panics::catch_panic;
-use crate::registry::Registry;
-use crate::source::source_table;
-use crate::task::{Metrics, Run, Task};
-use crate::workers::{CancelOnDrop, Cancellation};
+use crate::platform::{Channel, Data};
+use crate::query::Query;
+use crate::runtime::{BatchStream, CancelOnDrop, Cancellation, Metrics, catch_panic};
 use crate::{Error, Result};
 
-/// The steps of all plans that one run of a query has followed. The last gives the result.
-#[derive(Default)]
-pub(crate) struct History {
-    pub steps: Vec<Step>,
-    pub metrics: Vec<Arc<Metrics>>,
-    /// The step whose result a source holds, by the address of that source.
-    pub origins: HashMap<usize, usize>,
-    pub plans: usize,
-}
-
-impl History {
-    /// Returns the position of the plan's first step.
-    pub fn append(&mut self, plan: &ChosenPlan) -> usize {
-        let first = self.steps.len();
-        for step in &plan.steps {
-            let scanned = source_table(&step.operator.plan).filter(|_| step.reads.is_empty());
-            let origin = scanned.and_then(|(table, _)| self.origins.get(&table.address())).copied();
-            let reads = step.reads.iter().map(|read| first + read).chain(origin).collect();
-            self.steps.push(Step { reads, stage: first + step.stage, ..step.clone() });
-            self.metrics.push(Arc::default());
-        }
-        self.plans += 1;
-        first
-    }
+/// A query whose steps have all been started.
+pub(crate) struct Execution {
+    pub result: HeldRows,
+    /// The last plan, which gives the result.
+    pub plan: ChosenPlan,
+    pub history: History,
 }
 
 /// Starts `query`. If it `is_measured`, each operator's rows and time are reported too.
-pub(crate) async fn execute(
-    query: &mut Query<'_>,
-    is_measured: bool,
-) -> Result<(HeldRows, ChosenPlan, History)> {
+pub(crate) async fn execute(query: &mut Query<'_>, is_measured: bool) -> Result<Execution> {
     catch_panic("the query", start(query, is_measured)).await
 }
 
-async fn start(query: &mut Query<'_>, is_measured: bool) -> Result<(HeldRows, ChosenPlan, History)> {
-    let (context, cancel) = (query.planner.context, CancelOnDrop(Cancellation::default()));
-    let run = Run::new(context, cancel.0.clone());
+async fn start(query: &mut Query<'_>, is_measured: bool) -> Result<Execution> {
+    let cancel = CancelOnDrop(Cancellation::default());
+    let run = Run::new(query.planner.environment, cancel.0.clone(), query.planner.was_declined());
     let mut history = History::default();
     'plans: loop {
         let plan = query.choose()?;
-        let mut may_plan_again = history.plans + 1 < feedback::MOST_PLANS;
-        let (first, mut outputs) = (history.append(&plan), Outputs::new(&plan.steps));
-        for i in feedback::running_order(&plan.steps) {
-            let (step, metrics) = (&plan.steps[i], &history.metrics[first + i]);
+        let mut may_plan_again = history.plans + 1 < MAX_PLANS;
+        let first = history.append(&plan);
+        let mut outputs = Outputs::new(&plan.steps);
+        for i in running_order(&plan.steps) {
+            let step = &plan.steps[i];
+            let metrics = &history.metrics[first + i];
             let workers = if is_measured { run.workers.reporting_to(metrics) } else { run.workers.clone() };
             let task = outputs.task(&plan.steps, i, metrics.clone(), Run { workers, ..run.clone() })?;
-            let mut output = step.offer.work.runner()(task).await?;
-            if let (true, Work::Operator(alternative)) = (is_measured, &step.offer.work) {
+            let mut output = step.candidate.work.runner()(task).await?;
+            if is_measured && let Work::Operator(alternative) = &step.candidate.work {
                 output = measure(&alternative.output, output, metrics.clone(), &run.registry)?;
             }
-            let is_surprise = output.get().is_some_and(|stored| feedback::is_surprise(step, stored));
+            let is_far_off = output.get().is_some_and(|stored| is_misestimated(step, stored));
             may_plan_again &= output.get::<Stored>().is_none_or(|stored| stored.in_memory().is_some());
             outputs.data[i] = Some(output);
-            may_plan_again &= feedback::can_be_resumed_after(step);
-            if is_surprise && may_plan_again {
+            may_plan_again &= can_be_resumed_after(step);
+            if is_far_off && may_plan_again {
                 for (i, data) in outputs.data.into_iter().enumerate() {
-                    if let Some(Ok(stored)) =
-                        data.filter(|_| !plan.steps[i].operator.ordered).map(Data::into_inner)
+                    let step = &plan.steps[i];
+                    if !step.operator.ordered
+                        && let Some(Ok(stored)) = data.map(Data::into_inner)
                     {
-                        history.origins.insert(query.planner.store(&plan.steps[i], &stored)?, first + i);
+                        let address = record_result(&mut query.planner.statistics, step, &stored)?;
+                        history.origins.insert(address, first + i);
                     }
                 }
                 continue 'plans;
@@ -95,7 +70,7 @@ async fn start(query: &mut Query<'_>, is_measured: bool) -> Result<(HeldRows, Ch
             run.holds.add();
         }
         let rows = Rows::new(batches, query.schema.clone(), cancel);
-        return Ok((HeldRows { rows, run }, plan, history));
+        return Ok(Execution { result: HeldRows { rows, run }, plan, history });
     }
 }
 
@@ -123,7 +98,7 @@ impl Outputs {
 
     fn task(&mut self, steps: &[Step], i: usize, metrics: Arc<Metrics>, run: Run) -> Result<Task> {
         let operator = &steps[i].operator;
-        let (inputs, scalars) = steps[i].reads.split_at(steps[i].offer.work.arity());
+        let (inputs, scalars) = steps[i].reads.split_at(steps[i].candidate.work.arity());
         let scalars = scalars
             .iter()
             .map(|&read| single_value(&self.take(read)?.into_inner()?, &steps[read].operator.schema));

@@ -1,3 +1,5 @@
+//! The result of a query.
+
 use std::pin::Pin;
 use std::task::{Context as TaskContext, Poll};
 
@@ -6,16 +8,14 @@ use arrow::datatypes::SchemaRef;
 use futures::channel::oneshot;
 use futures::{Stream, StreamExt, TryStreamExt, stream};
 
-use crate::channel::{BatchStream, conform};
-use crate::panics::catch_stream_panic;
-use crate::task::{Counter, Run};
-use crate::workers::CancelOnDrop;
-use crate::{Result, Wait};
+use crate::Result;
+use crate::extension::Run;
+use crate::runtime::{BatchStream, CancelOnDrop, Counter, Wait, catch_stream_panic, conform};
 
 /// Rows that are held back go to disk beyond this size.
 const MAX_HELD_BYTES: usize = 64 << 20;
 
-/// The rows of a query that a platform may yet decline.
+/// The result of a query that a platform may still decline.
 pub(crate) struct HeldRows {
     pub rows: Rows,
     pub run: Run,
@@ -26,7 +26,7 @@ impl HeldRows {
         self.run.holds.any()
     }
 
-    /// Reads and keeps the rows until no hold is left, so that a refusal comes before any of them.
+    /// Buffers rows until no hold is left, so that a declined query fails before it has given any.
     pub async fn released(self) -> Result<Rows> {
         let Self { rows: Rows { schema, batches }, run } = self;
         let (give_back, rest) = oneshot::channel();

@@ -5,9 +5,9 @@ use datafusion_common::ScalarValue;
 use datafusion_common::tree_node::{Transformed, TreeNode};
 use datafusion_expr::{Expr, LogicalPlan};
 
-use crate::channel::conform;
+use crate::graph::scalar_name;
 use crate::memory::Stored;
-use crate::optimize::scalar_name;
+use crate::runtime::conform;
 use crate::{Error, Result};
 
 pub(super) fn single_value(stored: &Stored, schema: &SchemaRef) -> Result<ScalarValue> {

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Write};
 
-use super::{Explanation, OperatorReport, Rejected, TransferReport};
+use super::report::{Explanation, OperatorReport, TransferReport};
+use crate::enumerate::Rejected;
 
-const DETAIL_CHARACTERS: usize = 72;
+const MAX_DETAIL_CHARS: usize = 72;
 /// Within this process, cheaper changes of channel only hand batches over, and would clutter the picture.
-const NOTABLE_MS: f64 = 0.5;
+const MIN_NOTABLE_MS: f64 = 0.5;
 const COLOURS: [&str; 5] = ["#d7ecd9", "#d6e4f5", "#fbe5c8", "#e8dcf2", "#f6d9dc"];
 
 fn count(number: u64) -> String {
@@ -28,8 +29,8 @@ fn size(bytes: u64) -> String {
 
 impl OperatorReport {
     fn title(&self) -> String {
-        let cut = if self.detail.chars().count() > DETAIL_CHARACTERS { "…" } else { "" };
-        format!("{} {:.DETAIL_CHARACTERS$}{cut}", self.name, self.detail).trim_end().to_owned()
+        let cut = if self.detail.chars().count() > MAX_DETAIL_CHARS { "…" } else { "" };
+        format!("{} {:.MAX_DETAIL_CHARS$}{cut}", self.name, self.detail).trim_end().to_owned()
     }
 
     fn facts(&self) -> String {
@@ -70,12 +71,11 @@ impl TransferReport {
 }
 
 impl Rejected {
-    /// Its name, without the platform if that is the `chosen` one, and the cost of its plan.
+    /// Its platform, or its algorithm if the platform is the `chosen` one, and the cost of its plan.
     fn summary(&self, chosen: &str) -> String {
-        let platform = self.platform.as_deref().filter(|platform| *platform != chosen);
-        let name: Vec<_> =
-            platform.into_iter().chain(self.algorithm.filter(|_| platform.is_none())).collect();
-        format!("{} ~{}", name.join(", "), time(self.estimated_ms))
+        let other_platform = self.platform.as_deref().filter(|platform| *platform != chosen);
+        let name = other_platform.or(self.algorithm).unwrap_or_default();
+        format!("{name} ~{}", time(self.estimated_ms))
     }
 }
 
@@ -84,7 +84,7 @@ impl Explanation {
         self.transfers.iter().filter(move |transfer| {
             transfer.operator == operator
                 && (transfer.is_remote
-                    || transfer.estimated_ms >= NOTABLE_MS
+                    || transfer.estimated_ms >= MIN_NOTABLE_MS
                     || !transfer.statements.is_empty())
         })
     }
@@ -108,11 +108,10 @@ impl Explanation {
             }
             let colour = COLOURS
                 [platforms.iter().take_while(|known| ***known != operator.platform).count() % COLOURS.len()];
-            let (stage, id) = (operator.stage, operator.id);
-            let (platform, label) = (
-                quoted(std::slice::from_ref(&operator.platform)),
-                quoted(&[operator.title(), operator.facts()]),
-            );
+            let stage = operator.stage;
+            let id = operator.id;
+            let platform = quoted(std::slice::from_ref(&operator.platform));
+            let label = quoted(&[operator.title(), operator.facts()]);
             let _ = writeln!(
                 dot,
                 "  subgraph cluster_{stage} {{ label={platform}; bgcolor=\"{colour}\"; n{id} [label={label}]; }}"
@@ -125,7 +124,7 @@ impl Explanation {
         dot + "}\n"
     }
 
-    fn is_at_a_border(&self, operator: &OperatorReport) -> bool {
+    fn is_at_platform_boundary(&self, operator: &OperatorReport) -> bool {
         let mut readers = self.operators.iter().filter(|reader| reader.inputs.contains(&operator.id));
         operator.inputs.iter().any(|&input| self.operators[input].platform != operator.platform)
             || readers.all(|reader| reader.platform != operator.platform)
@@ -154,11 +153,14 @@ impl Explanation {
         let workers =
             operator.busiest_worker_ms.zip(operator.idlest_worker_ms).map(|times| ("worker", times));
         if let Some((who, (busiest, idlest))) = operator.algorithm.and(tasks.or(workers)) {
-            let (busiest, idlest) = (time(busiest), time(idlest));
+            let busiest = time(busiest);
+            let idlest = time(idlest);
             writeln!(f, "{:width$}  {rest}{trunk}   busiest {who} {busiest} · idlest {idlest}", "")?;
         }
-        // An operator that merely follows its neighbours has no reason of its own to show.
-        if !operator.rejected.is_empty() && (operator.algorithm.is_some() || self.is_at_a_border(operator)) {
+        // Inside a run of operators on one platform, rejected platforms would only repeat those at its ends.
+        if !operator.rejected.is_empty()
+            && (operator.algorithm.is_some() || self.is_at_platform_boundary(operator))
+        {
             let others = operator.rejected.iter().map(|other| other.summary(&operator.platform));
             writeln!(f, "{:width$}  {rest}{trunk}   rejected: {}", "", joined(others))?;
         }

@@ -5,11 +5,10 @@ use std::sync::Arc;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 
-use crate::channel::{Channel, Data};
-use crate::cost::Cost;
-use crate::optimize::Node;
-use crate::task::Task;
-use crate::{PlatformId, Result};
+use super::node::Node;
+use super::task::Task;
+use crate::Result;
+use crate::platform::{Channel, Cost, Data, PlatformId};
 
 pub(crate) type Runner = Arc<dyn Fn(Task) -> BoxFuture<'static, Result<Data>> + Send + Sync>;
 
@@ -22,10 +21,31 @@ where
 
 /// Offers ways to run the operators that it knows.
 ///
-/// Every alternative must give exactly the rows that the logical operator means. Where one cannot
-/// promise that, offer nothing: the optimizer compares costs, never answers.
+/// Every alternative must give exactly the rows that the logical operator means. Where that is not
+/// certain, offer nothing: the optimizer compares costs, not results.
+///
+/// ```
+/// use kelir_core::PlatformId;
+/// use kelir_core::plugin::logical::LogicalPlan;
+/// use kelir_core::plugin::{Alternative, Channel, Cost, Data, Mapping, Node, stream_of};
+///
+/// /// Runs a relation that has no rows.
+/// struct NoRows;
+///
+/// impl Mapping for NoRows {
+///     fn alternatives(&self, node: &Node<'_>) -> Vec<Alternative> {
+///         if !matches!(node.plan(), LogicalPlan::EmptyRelation(empty) if !empty.produce_one_row) {
+///             return Vec::new();
+///         }
+///         let channels = (Vec::new(), Channel::STREAM);
+///         vec![Alternative::new(PlatformId::new("mine"), channels, Cost::default(), |_| async {
+///             Ok(Data::new(stream_of(Vec::new())))
+///         })]
+///     }
+/// }
+/// ```
 pub trait Mapping: Send + Sync + 'static {
-    /// The ways to run `node`; none if it is not this mapping's business.
+    /// The ways to run `node`; none if this mapping does not handle it.
     fn alternatives(&self, node: &Node<'_>) -> Vec<Alternative>;
 
     /// Why `platform` must not run `node`, whichever mapping offers it. If no platform is left,
@@ -43,7 +63,7 @@ pub struct Alternative {
     pub(crate) inputs: Vec<Channel>,
     pub(crate) output: Channel,
     pub(crate) cost: Cost,
-    pub(crate) held: Option<usize>,
+    pub(crate) build_side: Option<usize>,
     pub(crate) run: Runner,
 }
 
@@ -58,13 +78,15 @@ impl Alternative {
         cost: Cost,
         run: impl Fn(Task) -> F + Send + Sync + 'static,
     ) -> Self {
-        Self { platform, algorithm: None, inputs, output, cost, held: None, run: runner(run) }
+        Self { platform, algorithm: None, inputs, output, cost, build_side: None, run: runner(run) }
     }
 
-    /// Says that it holds all rows of one input before it gives any. If their number is a guess, they
-    /// are counted first, and the rest of the query is planned again where the guess was far off.
+    /// Declares that the operator reads all of one input before it gives any rows, like the build side of a join.
+    ///
+    /// If that input is small and its cardinality is a guess, it is materialized first. The rest of the query is
+    /// planned again if the guess was far off.
     pub fn holding(self, input: usize) -> Self {
-        Self { held: Some(input), ..self }
+        Self { build_side: Some(input), ..self }
     }
 
     /// Names the algorithm for `explain`.

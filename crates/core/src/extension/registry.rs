@@ -5,21 +5,44 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use datafusion_expr::planner::TypePlanner;
-use datafusion_expr::{AggregateUDF, ScalarUDF, WindowUDF};
+use datafusion_expr::{AggregateUDF, Expr, ScalarUDF, WindowUDF};
 use kelir_sql::Dialect;
 
-use crate::channel::Conversion;
-use crate::estimate::Estimator;
-use crate::mapping::Mapping;
-use crate::optimize::{Binder, Rewrite};
-use crate::platform::Platform;
-use crate::script::{StatementHandler, TableFunction};
-use crate::source::Catalog;
-use crate::{Error, PlatformId, Profile};
+use super::conversion::Conversion;
+use super::estimator::Estimator;
+use super::mapping::Mapping;
+use super::rewrite::{Binder, Rewrite};
+use super::suggestions::{Capability, Suggestions};
+use crate::Error;
+use crate::platform::{Platform, PlatformId, Profile};
+use crate::runtime::Progress;
+use crate::source::{Catalog, Region};
 
 /// Adds platforms, operators or functions to a context. The order of plugins does not matter.
+///
+/// ```
+/// use kelir_core::plugin::{Platform, Plugin, Registry};
+/// use kelir_core::{Context, PlatformId};
+///
+/// struct Mine;
+///
+/// impl Platform for Mine {
+///     fn id(&self) -> PlatformId {
+///         PlatformId::new("mine")
+///     }
+/// }
+///
+/// impl Plugin for Mine {
+///     fn register(self, registry: &mut Registry) {
+///         registry.add_platform(self);
+///         registry.add_weights(r#"{"version": 1, "weights": {"mine.row": 0.001}}"#);
+///     }
+/// }
+///
+/// assert_eq!(Context::new().with_plugin(Mine).profile().weight("mine.row"), Some(0.001));
+/// ```
 pub trait Plugin {
-    /// Declares what it brings.
+    /// Declares what the plugin adds.
     fn register(self, registry: &mut Registry);
 }
 
@@ -34,14 +57,11 @@ pub struct Registry {
     pub(crate) estimators: Vec<Arc<dyn Estimator>>,
     pub(crate) catalogs: HashMap<String, Arc<dyn Catalog>>,
     pub(crate) dialect: Dialect,
-    /// Has an entry for each table function of the dialect.
-    pub(crate) table_functions: HashMap<String, Arc<dyn TableFunction>>,
-    /// Has an entry for each statement of the dialect.
-    pub(crate) statements: HashMap<String, Arc<dyn StatementHandler>>,
+
     pub(crate) profile: Profile,
-    /// The first fault in a declaration, which each query reports.
-    pub(crate) fault: Option<Error>,
-    pub(crate) is_cautious: bool,
+    /// The first error in a declaration. Registering cannot fail, so each query reports it.
+    pub(crate) declaration_error: Option<Error>,
+    pub(crate) suggestions: Suggestions,
     extensions: Vec<Arc<dyn Any + Send + Sync>>,
 }
 
@@ -56,23 +76,23 @@ impl Registry {
             estimators: Vec::new(),
             catalogs: HashMap::new(),
             dialect: Dialect::built_in(),
-            table_functions: HashMap::new(),
-            statements: HashMap::new(),
+
             profile: Profile::default(),
-            fault: None,
-            is_cautious: false,
+            declaration_error: None,
+            suggestions: Suggestions::default(),
             extensions: Vec::new(),
         };
-        registry.add_weights(include_str!("weights.json"));
+        registry.add_weights(include_str!("../weights.json"));
         registry
     }
 
     /// Adds a platform.
     pub fn add_platform(&mut self, platform: impl Platform) {
         if self.platforms.iter().any(|known| known.id() == platform.id()) {
-            self.fault.get_or_insert(Error::Query(format!("the platform {} was added twice", platform.id())));
+            self.declaration_error
+                .get_or_insert(Error::Query(format!("the platform {} was added twice", platform.id())));
         } else if self.platforms.len() == u64::BITS as usize {
-            self.fault
+            self.declaration_error
                 .get_or_insert(Error::Query(format!("a context holds at most {} platforms", u64::BITS)));
         }
         self.platforms.push(Arc::new(platform));
@@ -92,7 +112,9 @@ impl Registry {
     pub fn add_weights(&mut self, json: &str) {
         match Profile::from_json(json) {
             Ok(defaults) => self.profile.fill_from(defaults),
-            Err(error) => drop(self.fault.get_or_insert(error)),
+            Err(error) => {
+                self.declaration_error.get_or_insert(error);
+            }
         }
     }
 
@@ -142,32 +164,13 @@ impl Registry {
     /// As in PostgreSQL, the operator binds more tightly than a comparison and less tightly than `+`.
     pub fn add_operator(&mut self, symbol: &str, function: Arc<ScalarUDF>) {
         if let Err(error) = self.dialect.add_operator(symbol, function) {
-            self.fault.get_or_insert(error);
+            self.declaration_error.get_or_insert(error);
         }
     }
 
-    /// Adds a function that SQL can call in `FROM`, with constant arguments.
-    pub fn add_table_function(&mut self, name: &str, function: impl TableFunction) {
-        self.dialect.add_table_function(name);
-        self.table_functions.insert(name.to_lowercase(), Arc::new(function));
-    }
-
-    /// Adds a statement to SQL, which starts with `keywords`, such as `"SHOW LAYERS"`.
-    pub fn add_statement(&mut self, keywords: &str, handler: impl StatementHandler) {
-        match self.dialect.add_statement(keywords) {
-            Ok(name) => {
-                self.statements.insert(name, Arc::new(handler));
-            }
-            Err(error) => {
-                self.fault.get_or_insert(error);
-            }
-        }
-    }
-
-    /// Whether a platform has [declined](Error::Declined) this query. Then none may offer what it could
-    /// decline again.
-    pub fn is_cautious(&self) -> bool {
-        self.is_cautious
+    /// Names the `plugin` that provides `capability`, for the error of a query that needs it where it is missing.
+    pub fn suggest_plugin(&mut self, plugin: &'static str, capability: Capability) {
+        self.suggestions.add(capability, plugin);
     }
 
     /// The platforms that have been added.
@@ -195,7 +198,18 @@ impl Registry {
         self.extensions.iter().filter_map(|value| value.downcast_ref())
     }
 
+    /// The region to which a plugin's predicate confines a column.
+    pub(crate) fn region(&self, term: &Expr) -> Option<Region> {
+        self.estimators.iter().find_map(|plugin| plugin.region(term))
+    }
+
     pub(crate) fn platform_index(&self, id: &PlatformId) -> Option<usize> {
         self.platforms.iter().position(|platform| platform.id() == *id)
+    }
+}
+
+impl Plugin for Progress {
+    fn register(self, registry: &mut Registry) {
+        registry.add_extension(self);
     }
 }

@@ -1,109 +1,21 @@
 //! What an operator is given when it runs.
 
 use std::any::Any;
-use std::cell::Cell;
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::{Duration, Instant};
 
-use arrow::datatypes::{Schema, SchemaRef};
+use arrow::datatypes::SchemaRef;
 use datafusion_expr::LogicalPlan;
 use parking_lot::Mutex;
 
-use crate::channel::Data;
-use crate::execute::{Hold, Holds};
-use crate::expression::Evaluator;
+use super::environment::Environment;
+use super::registry::Registry;
+use crate::logical::operator;
 use crate::memory::{Memory, Spill};
-use crate::registry::Registry;
-use crate::workers::{Cancellation, Workers};
-use crate::{Context, Error, Result};
-
-/// A count that `analyze` shows once anything, even zero, has been added to it.
-#[derive(Debug, Clone, Default)]
-pub struct Counter(Arc<AtomicU64>);
-
-impl Counter {
-    const USED: u64 = 1 << 63;
-
-    /// Adds to it.
-    pub fn add(&self, amount: usize) {
-        self.0.fetch_add(amount as u64, Relaxed);
-        self.0.fetch_or(Self::USED, Relaxed);
-    }
-
-    pub(crate) fn value(&self) -> Option<u64> {
-        self.0.load(Relaxed).checked_sub(Self::USED)
-    }
-}
-
-/// What an operator or a conversion reports of its run.
-#[derive(Debug, Default)]
-pub struct Metrics {
-    rows: Counter,
-    pub(crate) nanoseconds: Counter,
-    /// That time by worker, for those that had any.
-    pub(crate) by_worker: Mutex<BTreeMap<usize, Duration>>,
-    pub(crate) counters: Mutex<BTreeMap<String, Counter>>,
-    /// The time of each task that another machine ran for it.
-    tasks: Mutex<Vec<Duration>>,
-    pub(crate) statements: Mutex<Vec<String>>,
-}
-
-thread_local! {
-    /// The time that the innermost running measurement has spent in others.
-    static NESTED: Cell<Duration> = const { Cell::new(Duration::ZERO) };
-}
-
-impl Metrics {
-    /// The rows of its output.
-    pub fn rows(&self) -> &Counter {
-        &self.rows
-    }
-
-    /// Runs `work` and adds its time, less that of any other operator which it calls on.
-    pub fn time<T>(&self, work: impl FnOnce() -> T) -> T {
-        let (outer, start) = (NESTED.take(), Instant::now());
-        let outcome = work();
-        let all = start.elapsed();
-        let own = all.saturating_sub(NESTED.replace(outer + all));
-        self.add_time(own);
-        if let Some(worker) = rayon::current_thread_index() {
-            *self.by_worker.lock().entry(worker).or_default() += own;
-        }
-        outcome
-    }
-
-    /// Adds time that passed elsewhere, such as on a server.
-    pub fn add_time(&self, time: Duration) {
-        self.nanoseconds.add(time.as_nanos() as usize);
-    }
-
-    /// The counter of that name.
-    pub fn counter(&self, name: &str) -> Counter {
-        self.counters.lock().entry(name.to_owned()).or_default().clone()
-    }
-
-    /// The value of each counter that has been added to.
-    pub fn counts(&self) -> BTreeMap<String, u64> {
-        self.counters.lock().iter().filter_map(|(name, count)| Some((name.clone(), count.value()?))).collect()
-    }
-
-    /// Records the time of one of its tasks on another machine.
-    pub fn add_task(&self, time: Duration) {
-        self.tasks.lock().push(time);
-    }
-
-    /// The times that [`Metrics::add_task`] has recorded.
-    pub fn tasks(&self) -> Vec<Duration> {
-        self.tasks.lock().clone()
-    }
-
-    /// Records a statement that was sent to an engine.
-    pub fn sent(&self, statement: &str) {
-        self.statements.lock().push(statement.to_owned());
-    }
-}
+use crate::platform::Data;
+use crate::runtime::{Batches, Cancellation, Counter, Evaluator, Hold, Holds, Metrics, Progress, Workers};
+use crate::source::{needed_positions, read_needed_parts};
+use crate::{Error, Result};
 
 /// What all tasks of one run of a query share.
 #[derive(Clone)]
@@ -114,17 +26,19 @@ pub(crate) struct Run {
     pub cancellation: Cancellation,
     pub memory: Memory,
     pub holds: Holds,
+    pub was_declined: bool,
 }
 
 impl Run {
-    pub fn new(context: &Context, cancellation: Cancellation) -> Self {
+    pub fn new(environment: &Environment, cancellation: Cancellation, was_declined: bool) -> Self {
         Self {
-            registry: context.registry.clone(),
-            workers: context.workers.clone(),
-            evaluator: Evaluator::new(context.options.clone()),
+            registry: environment.registry.clone(),
+            workers: environment.workers.clone(),
+            evaluator: Evaluator::new(environment.options.clone()),
             cancellation,
-            memory: context.memory.clone(),
+            memory: environment.memory.clone(),
             holds: Holds::default(),
+            was_declined,
         }
     }
 
@@ -133,31 +47,19 @@ impl Run {
     }
 }
 
-/// The columns that an operator gives. Another platform may not know which can be NULL.
-pub(crate) fn output_schema(plan: &LogicalPlan) -> SchemaRef {
-    let fields = plan.schema().fields().iter().map(|field| field.as_ref().clone().with_nullable(true));
-    Arc::new(Schema::new(fields.collect::<Vec<_>>()))
-}
-
 /// One operator or conversion of a running query.
 pub struct Task {
     pub(crate) plan: LogicalPlan,
     pub(crate) schema: SchemaRef,
     pub(crate) ordered: bool,
     pub(crate) rows: f64,
-    /// The lock is never taken. It lets a task be borrowed across an `await`.
+    /// Never locked. The mutex only makes the task `Sync`, so that it can be borrowed across an `await`.
     pub(crate) inputs: Mutex<VecDeque<Data>>,
     pub(crate) metrics: Arc<Metrics>,
     pub(crate) run: Run,
 }
 
 impl Task {
-    /// A task with no inputs, for an operator that another process has placed here.
-    pub fn new(context: &Context, plan: LogicalPlan, metrics: Arc<Metrics>) -> Self {
-        let (schema, run) = (output_schema(&plan), Run::new(context, Cancellation::default()));
-        Self { plan, schema, ordered: false, rows: 0.0, inputs: Mutex::default(), metrics, run }
-    }
-
     /// The operator. Its inputs are there only for their schemas.
     pub fn plan(&self) -> &LogicalPlan {
         &self.plan
@@ -165,8 +67,7 @@ impl Task {
 
     /// The operator as a plugin's own node.
     pub fn operator<T: Any>(&self) -> Result<&T> {
-        crate::optimize::operator(&self.plan)
-            .ok_or_else(|| Error::internal("a task was given another operator"))
+        operator(&self.plan).ok_or_else(|| Error::internal("a task was given another operator"))
     }
 
     /// The columns of the output.
@@ -213,14 +114,34 @@ impl Task {
         &self.run.memory
     }
 
-    /// Where it can keep rows.
+    /// Keeps rows in memory or on disk, within the budget.
     pub fn spill(&self) -> Spill {
         self.run.spill(self.metrics.counter("bytes spilled"))
     }
 
-    /// For work that may fail with [`Error::Declined`] after the task has returned its output.
+    /// Buffers the query's result, for work that may fail with [`Error::Declined`] after the task has returned.
     pub fn hold_result(&self) -> Hold {
         self.run.holds.add()
+    }
+
+    /// See [`Planner::was_declined`](crate::plugin::Planner::was_declined).
+    pub fn was_declined(&self) -> bool {
+        self.run.was_declined
+    }
+
+    /// For a scan of a readable source, the parts that it has to read.
+    pub fn scan(&self) -> Result<Vec<Batches>> {
+        let mut parts = read_needed_parts(&self.plan, &|term| self.registry().region(term), &self.metrics)?;
+        for progress in self.registry().extensions::<Progress>() {
+            parts = progress.watch(parts, self.rows);
+        }
+        Ok(parts)
+    }
+
+    /// For a scan that another process runs, the positions among [`Source::parts`](crate::plugin::Source::parts)
+    /// of those that it has to read.
+    pub fn parts_to_scan(&self) -> Result<Vec<usize>> {
+        needed_positions(&self.plan, &|term| self.registry().region(term), &self.metrics)
     }
 
     /// Tells when to stop.

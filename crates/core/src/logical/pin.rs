@@ -1,4 +1,14 @@
-//! Keeping a user's choice of platform attached to an operator through all rewrites.
+//! Pins: keeping a user's choice of platform attached to an operator through all rewrites.
+//!
+//! The operator is put between fences, which no rule moves a filter or a limit through. Pinning the filter to `local`:
+//!
+//! ```text
+//! Filter a > 1          Fence local
+//!   Scan t                Projection of all columns
+//!                           Filter a > 1
+//!                             Fence anywhere
+//!                               Scan t
+//! ```
 
 use std::fmt;
 use std::sync::Arc;
@@ -7,10 +17,11 @@ use datafusion_common::DFSchemaRef;
 use datafusion_common::tree_node::{Transformed, TreeNode};
 use datafusion_expr::{Expr, Extension, LogicalPlan, LogicalPlanBuilder, UserDefinedLogicalNodeCore};
 
-use crate::{PlatformId, Result};
+use super::operator::operator;
+use crate::Result;
+use crate::platform::PlatformId;
 
-/// Everything below it, down to the next fences, runs on `platform`; anywhere if that is `None`.
-/// No filter or limit is moved through it, so a pinned operator stays between its fences.
+/// The operators from here down to the next fences run on `platform`, or anywhere if that is `None`.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Hash)]
 struct Fence {
     platform: Option<PlatformId>,
@@ -23,7 +34,7 @@ fn fence(platform: Option<PlatformId>, input: LogicalPlan) -> LogicalPlan {
 
 /// Pins the topmost operator of `plan`.
 pub(crate) fn pin(plan: LogicalPlan, platform: PlatformId) -> Result<LogicalPlan> {
-    if let Some(earlier) = super::operator::<Fence>(&plan) {
+    if let Some(earlier) = operator::<Fence>(&plan) {
         return Ok(fence(Some(platform), earlier.input.clone()));
     }
     if let LogicalPlan::SubqueryAlias(_) = plan {
@@ -37,7 +48,7 @@ pub(crate) fn pin(plan: LogicalPlan, platform: PlatformId) -> Result<LogicalPlan
 
 /// If `plan` is a fence, the platform of what lies below it.
 pub(crate) fn pin_of(plan: &LogicalPlan) -> Option<&Option<PlatformId>> {
-    super::operator::<Fence>(plan).map(|fence| &fence.platform)
+    operator::<Fence>(plan).map(|fence| &fence.platform)
 }
 
 impl UserDefinedLogicalNodeCore for Fence {

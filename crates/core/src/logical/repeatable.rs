@@ -4,22 +4,19 @@ use datafusion_common::tree_node::TreeNode;
 use datafusion_expr::{Aggregate, AggregateUDF, Expr, LogicalPlan};
 use kelir_sql::analyzer::depends_on_order;
 
-use super::Planner;
 use crate::source::is_volatile;
 
-impl Planner<'_> {
-    /// False if chance, ties or the order in which rows arrive can change the output of the topmost operator.
-    pub(super) fn is_repeatable(&self, plan: &LogicalPlan) -> bool {
-        let varies = match plan {
-            LogicalPlan::Limit(_) | LogicalPlan::Window(_) => true,
-            LogicalPlan::Sort(sort) => sort.fetch.is_some(),
-            LogicalPlan::Aggregate(aggregate) => varies_with_order(aggregate),
-            _ => false,
-        };
-        !varies
-            && !is_volatile(plan)
-            && self.registry.estimators.iter().all(|plugin| plugin.is_repeatable(plan))
-    }
+/// False if chance, ties or the order in which rows arrive can change the output of the topmost operator.
+///
+/// A plugin's operator counts as repeatable here. `EstimateContext::is_repeatable` also asks the plugins.
+pub(crate) fn is_repeatable_in_sql(plan: &LogicalPlan) -> bool {
+    let varies = match plan {
+        LogicalPlan::Limit(_) | LogicalPlan::Window(_) => true,
+        LogicalPlan::Sort(sort) => sort.fetch.is_some(),
+        LogicalPlan::Aggregate(aggregate) => varies_with_order(aggregate),
+        _ => false,
+    };
+    !varies && !is_volatile(plan)
 }
 
 fn varies_with_order(aggregate: &Aggregate) -> bool {

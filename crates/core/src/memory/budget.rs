@@ -1,25 +1,18 @@
-//! The memory that a context's queries may hold, and the disk that takes what does not fit.
-
-mod scratch;
-mod size;
-mod stored;
+//! The memory limit that all queries of a context share.
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
 
-pub use self::scratch::ScratchFile;
-pub use self::size::{bytes_of, compacted};
-pub use self::stored::{Chunk, Spill, Stored};
 use crate::{Error, Result};
 
 /// The rest is left to the system, and to batches that are on their way.
 const SHARE_OF_MACHINE: f64 = 0.8;
 
-/// An operator that spills gets this part of the limit even if others hold all of it.
-const LEAST_CLAIM: usize = 32;
+/// An operator that spills gets at least the limit divided by this, even if others hold all of it.
+const MIN_CLAIM_DIVISOR: usize = 32;
 
-static USUAL_LIMIT: LazyLock<usize> = LazyLock::new(|| {
+static DEFAULT_LIMIT: LazyLock<usize> = LazyLock::new(|| {
     let mut system = sysinfo::System::new();
     system.refresh_memory_specifics(sysinfo::MemoryRefreshKind::nothing().with_ram());
     match system.total_memory() {
@@ -50,7 +43,7 @@ impl Memory {
 
     /// The bytes that all operators together may hold.
     pub fn limit(&self) -> usize {
-        self.limit.unwrap_or_else(|| *USUAL_LIMIT)
+        self.limit.unwrap_or_else(|| *DEFAULT_LIMIT)
     }
 
     /// The bytes that one more operator may hold now.
@@ -58,7 +51,7 @@ impl Memory {
         self.limit().saturating_sub(self.used.load(Relaxed)) / 2
     }
 
-    /// A reservation of nothing so far.
+    /// An empty reservation.
     pub fn reservation(&self) -> Reservation {
         Reservation { memory: self.clone(), bytes: 0 }
     }
@@ -66,7 +59,7 @@ impl Memory {
     /// All the [room](Memory::room), for an operator that keeps within whatever it is given.
     pub fn claim(&self) -> Reservation {
         let mut all = self.reservation();
-        all.add(self.room().max(self.limit() / LEAST_CLAIM));
+        all.add(self.room().max(self.limit() / MIN_CLAIM_DIVISOR));
         all
     }
 
@@ -92,7 +85,7 @@ pub struct Reservation {
 }
 
 impl Reservation {
-    /// How many it holds.
+    /// The bytes that are reserved.
     pub fn bytes(&self) -> usize {
         self.bytes
     }
@@ -116,18 +109,21 @@ impl Reservation {
         self.add_within(bytes, self.memory.limit().saturating_sub(own))
     }
 
-    /// For an operator that cannot: grows to `bytes`, or fails for `what` if that breaks the limit.
+    /// For an operator that cannot spill: grows to `bytes`, or fails with an error that names `what`.
     pub fn grow_to(&mut self, bytes: usize, what: &str) -> Result<()> {
-        match bytes <= self.bytes || self.add_within(bytes - self.bytes, self.memory.limit()) {
-            true => Ok(()),
-            false => Err(self.memory.exhausted(what)),
+        if bytes <= self.bytes || self.add_within(bytes - self.bytes, self.memory.limit()) {
+            Ok(())
+        } else {
+            Err(self.memory.exhausted(what))
         }
     }
 
-    fn add_within(&mut self, bytes: usize, most: usize) -> bool {
-        let grown = |used: usize| used.checked_add(bytes).filter(|all| *all <= most);
+    fn add_within(&mut self, bytes: usize, max_used: usize) -> bool {
+        let grown = |used: usize| used.checked_add(bytes).filter(|all| *all <= max_used);
         let fits = self.memory.used.fetch_update(Relaxed, Relaxed, grown).is_ok();
-        self.bytes += if fits { bytes } else { 0 };
+        if fits {
+            self.bytes += bytes;
+        }
         fits
     }
 }

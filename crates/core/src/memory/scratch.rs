@@ -1,3 +1,5 @@
+//! Temporary files for spilled rows.
+
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
@@ -5,10 +7,10 @@ use std::path::PathBuf;
 
 use parking_lot::Mutex;
 
-use crate::task::Counter;
+use crate::runtime::Counter;
 use crate::{Error, Result};
 
-/// A file for what does not fit in memory. It has no name, so it is gone however the process ends.
+/// A file for what does not fit in memory. Having no name, it is removed however the process ends.
 #[derive(Debug)]
 pub struct ScratchFile {
     file: Mutex<File>,

@@ -1,42 +1,16 @@
-//! How much memory batches take. Views make that two questions: what they show, and what they keep alive.
+//! The memory that batches keep alive. A view array can keep far more alive than its own values take.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 
-use arrow::array::{Array, ArrayData, ArrayRef, AsArray, RecordBatch};
+use arrow::array::{Array, ArrayData, RecordBatch};
+use kelir_functions::compact_views;
 
 use crate::Result;
-use crate::channel::batch_of;
-
-const VIEW_BYTES: usize = 16;
-
-/// The size of a batch's own values.
-pub fn bytes_of(batch: &RecordBatch) -> usize {
-    let of_column = |column: &ArrayRef| {
-        let binary = column.as_binary_view_opt().map(|views| views.total_buffer_bytes_used());
-        match binary.or_else(|| column.as_string_view_opt().map(|views| views.total_buffer_bytes_used())) {
-            Some(values) => values + VIEW_BYTES * column.len(),
-            None => {
-                column.to_data().get_slice_memory_size().unwrap_or_else(|_| column.get_buffer_memory_size())
-            }
-        }
-    };
-    batch.columns().iter().map(of_column).sum()
-}
+use crate::runtime::batch_of;
 
 /// The same rows, which no longer keep alive the pages that they were taken from.
 pub fn compacted(batch: &RecordBatch) -> Result<RecordBatch> {
-    // After a join many views show the same bytes, which a copy would multiply.
-    let shrinks =
-        |column: &ArrayRef, used: usize| used + VIEW_BYTES * column.len() < column.get_buffer_memory_size();
-    let compact = |column: &ArrayRef| -> ArrayRef {
-        match (column.as_binary_view_opt(), column.as_string_view_opt()) {
-            (Some(views), _) if shrinks(column, views.total_buffer_bytes_used()) => Arc::new(views.gc()),
-            (_, Some(views)) if shrinks(column, views.total_buffer_bytes_used()) => Arc::new(views.gc()),
-            _ => column.clone(),
-        }
-    };
-    batch_of(batch.schema_ref(), batch.columns().iter().map(compact).collect(), batch.num_rows())
+    batch_of(batch.schema_ref(), batch.columns().iter().map(compact_views).collect(), batch.num_rows())
 }
 
 /// The allocations that some batches keep alive, each counted once.
@@ -44,7 +18,7 @@ pub fn compacted(batch: &RecordBatch) -> Result<RecordBatch> {
 pub(super) struct Allocations(HashSet<usize>);
 
 impl Allocations {
-    /// The size of those of `batch` that are new.
+    /// Adds the allocations of `batch`, and returns the size of those not seen before.
     pub fn add(&mut self, batch: &RecordBatch) -> usize {
         batch.columns().iter().map(|column| self.add_data(&column.to_data())).sum()
     }

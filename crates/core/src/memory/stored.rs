@@ -8,19 +8,19 @@ use arrow::buffer::Buffer;
 use arrow::ipc::reader::StreamDecoder;
 use arrow::ipc::writer::StreamWriter;
 use futures::{StreamExt, TryStreamExt, stream};
+use kelir_functions::bytes_of;
 
-use super::size::Allocations;
-use super::{Memory, Reservation, ScratchFile, bytes_of, compacted};
-use crate::channel::{BatchStream, stream_of};
-use crate::task::Counter;
-use crate::workers::Workers;
+use super::budget::{Memory, Reservation};
+use super::scratch::ScratchFile;
+use super::size::{Allocations, compacted};
+use crate::runtime::{BatchStream, Counter, Workers, stream_of};
 use crate::{Error, Result};
 
 #[derive(Debug, Clone)]
 enum Place {
     Memory {
         batch: RecordBatch,
-        _counted: Option<Arc<Reservation>>,
+        _reservation: Option<Arc<Reservation>>,
     },
     /// As an Arrow stream of its own, so that it can be read without the others.
     Disk {
@@ -38,9 +38,9 @@ impl Chunk {
     /// Writes `batch` to the end of `file`.
     pub fn write(batch: &RecordBatch, file: &Arc<ScratchFile>) -> Result<Self> {
         let batch = compacted(batch)?;
-        let room =
+        let buffer =
             Vec::with_capacity(bytes_of(&batch).min(batch.get_array_memory_size()) + batch.num_rows() + 4096);
-        let mut writer = StreamWriter::try_new(room, batch.schema_ref())?;
+        let mut writer = StreamWriter::try_new(buffer, batch.schema_ref())?;
         writer.write(&batch)?;
         Ok(Self(Place::Disk {
             range: file.append(&writer.into_inner()?)?,
@@ -65,7 +65,7 @@ impl Chunk {
         }
     }
 
-    /// Its rows. Call it on the workers.
+    /// Its rows. This may read from disk, so call it on the workers.
     pub fn read(&self) -> Result<RecordBatch> {
         match &self.0 {
             Place::Memory { batch, .. } => Ok(batch.clone()),
@@ -92,7 +92,7 @@ impl From<Vec<Chunk>> for Stored {
 
 impl From<Vec<RecordBatch>> for Stored {
     fn from(batches: Vec<RecordBatch>) -> Self {
-        Self(batches.into_iter().map(|batch| Chunk(Place::Memory { batch, _counted: None })).collect())
+        Self(batches.into_iter().map(|batch| Chunk(Place::Memory { batch, _reservation: None })).collect())
     }
 }
 
@@ -151,14 +151,15 @@ impl Spill {
         ScratchFile::new(self.memory.folder(), self.written.clone()).map(Arc::new)
     }
 
-    /// All of `batches`, of which at most `most_held` bytes stay in memory.
-    pub async fn store(&self, mut batches: BatchStream, most_held: usize) -> Result<Stored> {
-        let (mut held, mut reserved, mut allocations) =
-            (Vec::new(), self.memory.reservation(), Allocations::default());
+    /// All of `batches`, of which at most `max_in_memory` bytes stay in memory.
+    pub async fn store(&self, mut batches: BatchStream, max_in_memory: usize) -> Result<Stored> {
+        let mut held = Vec::new();
+        let mut reserved = self.memory.reservation();
+        let mut allocations = Allocations::default();
         let mut spilled = Vec::new();
         while let Some(batch) = batches.try_next().await? {
             let bytes = allocations.add(&batch);
-            if reserved.bytes() + bytes <= most_held && reserved.add_if_room(bytes) {
+            if reserved.bytes() + bytes <= max_in_memory && reserved.add_if_room(bytes) {
                 held.push(batch);
             } else {
                 spilled = self.write(stream_of(vec![batch]).chain(batches).boxed()).await?;
@@ -166,13 +167,15 @@ impl Spill {
             }
         }
         let reserved = Arc::new(reserved);
-        let held =
-            held.into_iter().map(|batch| Chunk(Place::Memory { batch, _counted: Some(reserved.clone()) }));
+        let held = held
+            .into_iter()
+            .map(|batch| Chunk(Place::Memory { batch, _reservation: Some(reserved.clone()) }));
         Ok(Stored(held.chain(spilled).collect()))
     }
 
     async fn write(&self, batches: BatchStream) -> Result<Vec<Chunk>> {
-        let (file, workers) = (self.file()?, self.workers.clone());
+        let file = self.file()?;
+        let workers = self.workers.clone();
         let write = move |batch: RecordBatch| {
             let file = file.clone();
             workers.run(move || Chunk::write(&batch, &file))

@@ -1,3 +1,5 @@
+//! Calling the async API from a program with no async runtime.
+
 use std::sync::LazyLock;
 
 use tokio::runtime::{Builder, Handle, Runtime};

@@ -9,7 +9,7 @@ use std::task::{Poll, ready};
 
 use futures::{StreamExt, stream};
 
-use crate::channel::BatchStream;
+use super::batch::BatchStream;
 
 /// The holds on one run of a query.
 #[derive(Clone, Default)]
@@ -26,17 +26,17 @@ impl Holds {
     }
 }
 
-/// Keeps the rows of a query from its reader, in memory or on disk, while some work could still fail
-/// with [`Error::Declined`](crate::Error::Declined). If it is dropped, all rows are held.
+/// Makes a query buffer its result, in memory or on disk, while some work could still fail with
+/// [`Error::Declined`](crate::Error::Declined). Dropping a hold does not end it: the whole result is then buffered.
 pub struct Hold(Holds);
 
 impl Hold {
-    /// `batches`, which end the hold when their first has come without an error.
+    /// Passes `batches` on, and ends the hold once the first has arrived without an error.
     pub fn until_start_of(self, batches: BatchStream) -> BatchStream {
         self.watch(batches, true)
     }
 
-    /// `batches`, which end the hold when all have come without an error.
+    /// Passes `batches` on, and ends the hold once all have arrived without an error.
     pub fn until_end_of(self, batches: BatchStream) -> BatchStream {
         self.watch(batches, false)
     }

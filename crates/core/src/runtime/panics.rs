@@ -1,10 +1,10 @@
-//! Turns a panic in a source or a plugin into the query's error, where it is not on a worker.
+//! Turns a panic in a source or a plugin into the query's error. `Workers::run` does so for its own jobs.
 
 use std::panic::AssertUnwindSafe;
 
 use futures::{FutureExt, StreamExt};
 
-use crate::channel::BatchStream;
+use super::batch::BatchStream;
 use crate::{Error, Result};
 
 /// The outcome of `work`, or an error that says that `who` panicked.

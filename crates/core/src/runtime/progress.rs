@@ -3,10 +3,18 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use crate::registry::{Plugin, Registry};
-use crate::source::Batches;
+use super::batch::Batches;
 
 /// Counts the rows that a context's queries read from files and memory. Add a clone as a plugin.
+///
+/// ```
+/// use kelir_core::{Context, Progress};
+///
+/// let progress = Progress::default();
+/// let context = Context::new().with_plugin(progress.clone());
+/// // Another thread can poll `progress` while the context runs queries.
+/// assert_eq!(progress.rows_read(), 0);
+/// ```
 #[derive(Debug, Clone, Default)]
 pub struct Progress {
     read: Arc<AtomicU64>,
@@ -33,11 +41,5 @@ impl Progress {
             })) as Batches
         };
         parts.into_iter().map(watched).collect()
-    }
-}
-
-impl Plugin for Progress {
-    fn register(self, registry: &mut Registry) {
-        registry.add_extension(self);
     }
 }

@@ -7,16 +7,18 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use futures::channel::oneshot;
 use futures::{StreamExt, TryStreamExt, stream};
 
-use crate::channel::BatchStream;
-use crate::source::Batches;
-use crate::task::Metrics;
+use super::batch::{BatchStream, Batches};
+use super::metrics::Metrics;
 use crate::{Error, Result};
 
-/// A context's rayon pool. Work on it must never wait for a channel or a future.
+/// A context's rayon pool.
+///
+/// Work on it may block on I/O, but not on anything that needs another job to start, such as a query's stream:
+/// all threads could be blocked, and the query would deadlock.
 #[derive(Debug, Clone, Default)]
 pub struct Workers {
     pool: Option<Arc<rayon::ThreadPool>>,
-    /// The operator whose time this work is.
+    /// The metrics of the operator that is charged for the time.
     metrics: Option<Arc<Metrics>>,
 }
 
@@ -67,16 +69,16 @@ impl Workers {
 
     /// Computes `batches` as they are read, so that they never hold up an async runtime's threads.
     pub fn stream(&self, batches: Batches) -> BatchStream {
-        const AT_ONCE: usize = 4;
+        const BATCHES_PER_JOB: usize = 4;
         let workers = self.clone();
         let groups = stream::try_unfold(Some(batches), move |batches| {
             let next = batches.map(|mut batches| {
-                workers.run(move || Ok((batches.by_ref().take(AT_ONCE).collect::<Vec<_>>(), batches)))
+                workers.run(move || Ok((batches.by_ref().take(BATCHES_PER_JOB).collect::<Vec<_>>(), batches)))
             });
             async move {
                 let Some(next) = next else { return Ok::<_, Error>(None) };
                 let (group, rest) = next.await?;
-                let has_more = group.len() == AT_ONCE;
+                let has_more = group.len() == BATCHES_PER_JOB;
                 Ok(Some((stream::iter(group), has_more.then_some(rest))))
             }
         });

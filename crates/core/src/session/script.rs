@@ -2,31 +2,17 @@
 
 use std::collections::HashMap;
 
-use async_trait::async_trait;
-use datafusion_common::ScalarValue;
 use datafusion_common::config::ConfigOptions;
 use datafusion_expr::LogicalPlan;
 use kelir_sql::{
-    Dependencies, Dialect, Planned, PluginStatement, Session, Statement, StatementToken, TableCall, sqlstate,
-    table_key,
+    Dependencies, Dialect, Planned, PluginStatement, Session, Statement, TableCall, sqlstate, table_key,
 };
 
+use super::hooks::{StatementHandler, TableFunction, find_hook};
+use crate::builder::Frame;
+use crate::context::Context;
 use crate::source::is_volatile;
-use crate::{Context, Error, Frame, Parameter, Result};
-
-/// A function that SQL calls in `FROM`, such as `series(1, 10)`.
-#[async_trait]
-pub trait TableFunction: Send + Sync + 'static {
-    /// The rows for these constant `arguments`. Called once for each call in the text, before the query is planned.
-    async fn call(&self, arguments: &[ScalarValue], context: &Context) -> Result<Frame>;
-}
-
-/// Carries out a statement that a plugin adds to SQL, such as `SHOW LAYERS`.
-#[async_trait]
-pub trait StatementHandler: Send + Sync + 'static {
-    /// Runs the statement, and returns its rows if it has any. `arguments` are the tokens after its keywords.
-    async fn execute(&self, arguments: &[StatementToken], context: &Context) -> Result<Option<Frame>>;
-}
+use crate::{Error, Parameter, Result};
 
 impl Context {
     /// Plans one query. `CREATE VIEW` statements may come before it.
@@ -74,7 +60,7 @@ impl Context {
 
     /// The names of all scalar, aggregate and window functions that SQL can call, in lower case.
     pub fn function_names(&self) -> Vec<String> {
-        self.registry.dialect.function_names()
+        self.registry().dialect.function_names()
     }
 
     async fn open_dependencies(&self, dependencies: Dependencies) -> Result<HashMap<String, LogicalPlan>> {
@@ -103,13 +89,15 @@ impl Context {
 
     async fn call_table_function(&self, call: &TableCall) -> Result<Frame> {
         self.check_unrestricted("table function", &call.function)?;
-        self.registry.table_functions[&call.function].call(&call.arguments, self).await
+        let function = find_hook::<dyn TableFunction>(self.registry(), &call.function)?;
+        function.call(&call.arguments, self).await
     }
 
     async fn run_plugin_statement(&self, statement: &PluginStatement) -> Result<Option<Frame>> {
         let located = |error: Error| error.with_position(statement.position);
         self.check_unrestricted("statement", &statement.name).map_err(located)?;
-        self.registry.statements[&statement.name].execute(&statement.arguments, self).await.map_err(located)
+        let handler = find_hook::<dyn StatementHandler>(self.registry(), &statement.name)?;
+        handler.execute(&statement.arguments, self).await.map_err(located)
     }
 
     fn check_unrestricted(&self, what: &str, name: &str) -> Result<()> {
@@ -145,11 +133,11 @@ impl Context {
 #[doc(hidden)]
 impl Session for Context {
     fn dialect(&self) -> &Dialect {
-        &self.registry.dialect
+        &self.registry().dialect
     }
 
     fn options(&self) -> &ConfigOptions {
-        &self.options
+        &self.environment.options
     }
 
     fn parameters(&self) -> &HashMap<String, Parameter> {
@@ -160,9 +148,8 @@ impl Session for Context {
         is_volatile(plan)
     }
 
-    /// An `ST_` function in a context that has none is a missing plugin, not a misspelling.
     fn missing_plugin_for(&self, function: &str) -> Option<Error> {
-        let is_missing = function.starts_with("st_") && !self.registry.dialect.has_scalar_with_prefix("st_");
-        is_missing.then(|| Error::missing_plugin("spatial", format!("the function {function}")))
+        let plugin = self.registry().suggestions.for_function(function, &self.registry().dialect)?;
+        Some(Error::missing_plugin(plugin, format!("the function {function}")))
     }
 }

@@ -1,83 +1,18 @@
-//! How many rows an operator gives, and how wide they are.
-
-mod gather;
-mod relational;
-mod sample;
-mod selectivity;
+//! The expected size of a table or of an operator's output.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use arrow::array::{Array, AsArray, RecordBatch};
-use arrow::compute::cast;
-use arrow::datatypes::{DataType, Float64Type, Schema, TimeUnit};
+use arrow::compute::interleave;
+use arrow::datatypes::{DataType, Schema};
 use datafusion_common::{DFSchema, ScalarValue};
-use datafusion_expr::{Expr, LogicalPlan};
+use datafusion_expr::{Expr, JoinType};
+use kelir_functions::binary_bytes;
 
-pub use self::sample::{Outliers, SAMPLE_ROWS, Sample};
-pub(crate) use self::selectivity::comparison;
-use crate::optimize::Planner;
-use crate::skipping::Region;
-
-/// The least and the greatest of some values. Dates and times count in seconds since 1970.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Range {
-    /// The least.
-    pub min: f64,
-    /// The greatest.
-    pub max: f64,
-}
-
-impl Range {
-    /// The distance between its ends.
-    pub fn width(&self) -> f64 {
-        self.max - self.min
-    }
-
-    /// The smallest range that holds both.
-    pub fn union(self, other: Range) -> Range {
-        Range { min: self.min.min(other.min), max: self.max.max(other.max) }
-    }
-
-    /// Whether they share a value.
-    pub fn meets(&self, other: &Range) -> bool {
-        self.min <= other.max && other.min <= self.max
-    }
-
-    /// The range of one number, date or time.
-    pub fn of(value: &ScalarValue) -> Option<Range> {
-        let value = value.to_array().ok()?;
-        Self::between(&value, &value)?[0]
-    }
-
-    /// The range from each of `lows` to each of `highs`, if they are numbers, dates or times.
-    pub fn between(lows: &dyn Array, highs: &dyn Array) -> Option<Vec<Option<Range>>> {
-        let seconds_each = match lows.data_type() {
-            DataType::Date32 => 86_400.0,
-            DataType::Timestamp(TimeUnit::Second, _) => 1.0,
-            DataType::Timestamp(TimeUnit::Millisecond, _) | DataType::Date64 => 1e-3,
-            DataType::Timestamp(TimeUnit::Microsecond, _) => 1e-6,
-            DataType::Timestamp(TimeUnit::Nanosecond, _) => 1e-9,
-            number if number.is_numeric() => 1.0,
-            _ => return None,
-        };
-        let floats = |values: &dyn Array| match values.data_type().is_temporal() {
-            true => cast(&cast(values, &DataType::Int64).ok()?, &DataType::Float64).ok(),
-            false => cast(values, &DataType::Float64).ok(),
-        };
-        let (lows, highs) = (floats(lows)?, floats(highs)?);
-        let range = |(min, max): (Option<f64>, Option<f64>)| {
-            Some(Range { min: min? * seconds_each, max: max? * seconds_each })
-                .filter(|range| range.width().is_finite())
-        };
-        Some(
-            lows.as_primitive::<Float64Type>()
-                .iter()
-                .zip(highs.as_primitive::<Float64Type>())
-                .map(range)
-                .collect(),
-        )
-    }
-}
+use super::range::Range;
+use super::sample::{Outliers, SAMPLE_ROWS, Sample, hash_of, spread};
+use crate::Result;
 
 /// What is known of one column.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -89,21 +24,37 @@ pub struct ColumnEstimate {
     pub distinct: Option<f64>,
     /// Where its values lie, with one range for each of their dimensions; empty if unknown.
     pub ranges: Vec<Range>,
-    /// Its commonest values as text, each with its share of the rows.
+    /// The most common values as text, each with its fraction of the rows.
     pub common: Arc<[(String, f64)]>,
     /// Its values in some rows.
     pub sample: Option<Sample>,
 }
 
 impl ColumnEstimate {
+    /// A column that has one value in all rows.
+    pub fn of_constant(value: &ScalarValue) -> Option<Self> {
+        let values = value.to_array().ok()?;
+        let width = values.as_binary_view_opt().map_or(8, |views| views.value(0).len()) as f64;
+        let sample = Some(Sample { values, draw: hash_of(value), is_complete: true, outliers: None });
+        Some(Self { width, distinct: Some(1.0), sample, ..Self::default() })
+    }
+
     /// A column of which only the type is known.
     pub fn of_type(data_type: &DataType) -> Self {
-        let usual = if *data_type == DataType::Boolean { 1 } else { 24 };
-        Self { width: data_type.primitive_width().unwrap_or(usual) as f64, ..Self::default() }
+        let default_width = if *data_type == DataType::Boolean { 1 } else { 24 };
+        Self { width: data_type.primitive_width().unwrap_or(default_width) as f64, ..Self::default() }
     }
 }
 
 /// The expected output of an operator.
+///
+/// ```
+/// use kelir_core::arrow::datatypes::{DataType, Field, Schema};
+/// use kelir_core::plugin::Estimate;
+///
+/// let schema = Schema::new(vec![Field::new("id", DataType::Int64, false)]);
+/// assert_eq!(Estimate::of_schema(1000.0, &schema).bytes(), 8000.0);
+/// ```
 #[derive(Debug, Clone, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Estimate {
@@ -111,7 +62,7 @@ pub struct Estimate {
     pub rows: f64,
     /// Whether `rows` is known rather than guessed.
     pub exact: bool,
-    /// For a scan, the rows that it has to decode beside those that it gives.
+    /// For a scan, the rows that it must decode and discard, in addition to `rows`.
     pub passed_over: f64,
     /// One for each column.
     pub columns: Vec<ColumnEstimate>,
@@ -149,6 +100,66 @@ impl Estimate {
         estimate
     }
 
+    /// Adds samples from `batches`, which hold these `columns` for some rows from all over the table.
+    pub fn with_sample(mut self, columns: &[usize], batches: &[RecordBatch]) -> Result<Self> {
+        static DRAWS: AtomicU64 = AtomicU64::new(0);
+        let mut starts = vec![0];
+        batches.iter().for_each(|batch| starts.push(starts[starts.len() - 1] + batch.num_rows()));
+        let drawn = starts[batches.len()];
+        let place = |row: usize| {
+            let batch = starts.partition_point(|&start| start <= row) - 1;
+            (batch, row - starts[batch])
+        };
+        let chosen: Vec<_> = spread(drawn, SAMPLE_ROWS).map(place).collect();
+        let draw = DRAWS.fetch_add(1, Relaxed);
+        let is_complete = self.exact && chosen.len() as f64 >= self.rows;
+        if drawn == 0 {
+            return Ok(self);
+        }
+        for (at, &i) in columns.iter().enumerate() {
+            let arrays: Vec<&dyn Array> = batches.iter().map(|batch| batch.column(at).as_ref()).collect();
+            let outliers = if drawn > chosen.len() { Outliers::among(&arrays).map(Arc::new) } else { None };
+            let sample = Sample { values: interleave(&arrays, &chosen)?, draw, is_complete, outliers };
+            let column = &mut self.columns[i];
+            if sample.values.as_binary_view_opt().is_some() {
+                let bytes: usize = arrays.iter().map(|array| binary_bytes(array.as_binary_view())).sum();
+                column.width = bytes as f64 / drawn as f64;
+            } else if column.common.is_empty() {
+                column.distinct = sample.distinct_among(self.rows).or(column.distinct);
+            }
+            column.sample = Some(sample);
+        }
+        Ok(self)
+    }
+
+    /// The output of a join whose condition holds for `pairs` pairs of rows.
+    pub fn joined(join_type: JoinType, left: &Estimate, right: &Estimate, pairs: f64) -> Estimate {
+        // If pairs fall on rows at random, the matches of one row follow a Poisson distribution.
+        let unmatched = |side: &Estimate| side.rows * (-pairs / side.rows.max(1.0)).exp();
+        let detached = |column: &ColumnEstimate| ColumnEstimate {
+            sample: column.sample.as_ref().map(|sample| sample.detached(left.columns.len())),
+            ..column.clone()
+        };
+        let both = |rows| {
+            Estimate::new(
+                rows,
+                left.columns.iter().cloned().chain(right.columns.iter().map(detached)).collect(),
+            )
+        };
+        match join_type {
+            JoinType::Inner => both(pairs),
+            JoinType::Left => both(pairs + unmatched(left)),
+            JoinType::Right => both(pairs + unmatched(right)),
+            JoinType::Full => both(pairs + unmatched(left) + unmatched(right)),
+            JoinType::LeftSemi => left.with_rows(left.rows - unmatched(left)),
+            JoinType::RightSemi => right.with_rows(right.rows - unmatched(right)),
+            JoinType::LeftAnti => left.with_rows(unmatched(left)),
+            JoinType::RightAnti => right.with_rows(unmatched(right)),
+            JoinType::LeftMark => left.clone(),
+            JoinType::RightMark => right.clone(),
+        }
+    }
+
     /// The same columns, with a guess of `rows`.
     pub fn with_rows(&self, rows: f64) -> Self {
         Self::new(rows, self.columns.clone())
@@ -172,51 +183,5 @@ impl Estimate {
             Expr::Cast(cast) => self.column(&cast.expr, schema),
             _ => None,
         }
-    }
-}
-
-/// A plugin's knowledge of its own operators and functions. `None` leaves the question to others.
-pub trait Estimator: Send + Sync + 'static {
-    /// The output of `plan`, given that of each of its inputs.
-    fn operator(
-        &self,
-        _plan: &LogicalPlan,
-        _inputs: &[&Estimate],
-        _planner: &Planner<'_>,
-    ) -> Option<Estimate> {
-        None
-    }
-
-    /// The share of the rows of `input` for which `predicate` holds.
-    fn selectivity(
-        &self,
-        _predicate: &Expr,
-        _schema: &DFSchema,
-        _input: &Estimate,
-        _planner: &Planner<'_>,
-    ) -> Option<f64> {
-        None
-    }
-
-    /// The column that `expr` computes from `input`.
-    fn column(
-        &self,
-        _expr: &Expr,
-        _schema: &DFSchema,
-        _input: &Estimate,
-        _planner: &Planner<'_>,
-    ) -> Option<ColumnEstimate> {
-        None
-    }
-
-    /// False for an operator that may give other rows from the same input, as by choosing among ties.
-    fn is_repeatable(&self, _plan: &LogicalPlan) -> bool {
-        true
-    }
-
-    /// Where a column's value must lie for `predicate` to hold. This is a promise and no guess:
-    /// rows elsewhere may never be read.
-    fn region(&self, _predicate: &Expr) -> Option<Region> {
-        None
     }
 }

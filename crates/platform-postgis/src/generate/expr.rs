@@ -44,6 +44,7 @@ pub struct Spelling(pub Box<dyn Dialect>);
 pub struct Generator<'a> {
     pub(crate) postgis: &'a PostGis,
     pub(crate) registry: &'a Registry,
+    pub(crate) was_declined: bool,
 }
 
 impl<'a> Generator<'a> {
@@ -52,9 +53,9 @@ impl<'a> Generator<'a> {
         self.postgis
     }
 
-    /// Whether it must write nothing that the server could [decline](Value::declining).
-    pub fn is_cautious(&self) -> bool {
-        self.registry.is_cautious()
+    /// Whether the query is a retry, and so must contain nothing that the server could [decline](Value::declining).
+    pub fn was_declined(&self) -> bool {
+        self.was_declined
     }
 
     /// `expr` over `columns`, which are those of `schema`; `None` if the server cannot compute it.
@@ -139,7 +140,7 @@ impl Scope<'_> {
                 .is_utf8
                 .then_some(Sql::fill("({0} COLLATE \"C\")", &[&self.plain(expr)?])),
             // This hides an index, so it is kept for after the server has met two collations.
-            text if is_text(&text) && self.generator.is_cautious() && expr.as_literal().is_none() => {
+            text if is_text(&text) && self.generator.was_declined() && expr.as_literal().is_none() => {
                 Some(Sql::fill("({0} COLLATE \"C\")", &[&self.plain(expr)?]))
             }
             DataType::Interval(_) => None,
@@ -191,7 +192,7 @@ impl Scope<'_> {
     fn constant(&self, value: &ScalarValue) -> Option<Value> {
         let may_be_untranslatable = !self.generator.postgis.server.capabilities.is_utf8
             && value.try_as_str().flatten().is_some_and(|text| !text.is_ascii());
-        if may_be_untranslatable && self.generator.is_cautious() {
+        if may_be_untranslatable && self.generator.was_declined() {
             return None;
         }
         let constant = Value::plain(literal(value)?);
@@ -223,7 +224,7 @@ impl Scope<'_> {
             And | Or => true,
             StringConcat => is_text(&left_type) && is_text(&right_type),
             _ if !left_type.is_numeric() || !right_type.is_numeric() => false,
-            _ if result.is_floating() && self.generator.is_cautious() => false,
+            _ if result.is_floating() && self.generator.was_declined() => false,
             Plus | Minus | Multiply => {
                 is_native_integer(result) || result.is_floating() || result.is_decimal()
             }
@@ -318,7 +319,7 @@ impl Scope<'_> {
             }
             "count" if !parameters.distinct => self.value(operand)?.sql().clone(),
             "count" | "bool_and" | "bool_or" => self.comparable(operand, false)?,
-            "sum" | "avg" if input.is_floating() && self.generator.is_cautious() => return None,
+            "sum" | "avg" if input.is_floating() && self.generator.was_declined() => return None,
             "sum" if input == DataType::Int64 || input == DataType::Float64 || input.is_decimal() => {
                 self.plain(operand)?
             }

@@ -114,8 +114,7 @@ fn sending(postgis: &PostGis) -> Vec<Conversion> {
     let sendable = |node: &Node<'_>, fits: fn(WireType) -> bool| {
         let mut types = node.schema().fields().iter().map(|field| field.data_type());
         types.all(|given| {
-            WireType::of(given).is_some_and(fits)
-                && !(node.registry().is_cautious() && may_be_declined(given))
+            WireType::of(given).is_some_and(fits) && !(node.was_declined() && may_be_declined(given))
         })
     };
     let allows_scratch = postgis.allows_scratch_tables();

@@ -118,7 +118,7 @@ impl Mapping for WriteMapping {
         // No conversion takes sorted rows to a server, since it would not promise to keep their order.
         if self.0.allows_scratch_tables() {
             all.push(self.alternative(Channel::STREAM, scratch_cost(&node.inputs()[0]), |task| {
-                if task.registry().is_cautious() {
+                if task.was_declined() {
                     return upload_unchecked(task);
                 }
                 let schema = task.operator::<WriteNode>()?.input.schema().clone();

@@ -30,7 +30,8 @@ pub(super) fn strata(column: &ColumnEstimate) -> Option<Vec<Stratum>> {
     let Some((outliers, values)) = sample.outliers().zip(sample.values().as_binary_view_opt()) else {
         return Some(vec![stratum(sample.values(), 1.0)?]);
     };
-    let is_usual: Vec<bool> = values.lengths().map(|bytes| bytes as usize <= outliers.least_bytes).collect();
+    let is_usual: Vec<bool> =
+        values.lengths().map(|bytes| bytes as usize <= outliers.threshold_bytes).collect();
     let usual = filter(values, &BooleanArray::from(is_usual)).ok()?;
     Some(vec![stratum(&usual, 1.0 - outliers.share)?, stratum(&outliers.values, outliers.share)?])
 }

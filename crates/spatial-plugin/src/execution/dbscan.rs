@@ -68,8 +68,10 @@ impl DbscanRunner {
         let keys = evaluate_all(&self.partition_by, batch)?;
         match known {
             _ if keys.is_empty() => Ok(vec![0; batch.num_rows()]),
-            Some(known) => known.add(&keys),
-            none => none.insert(KeyNumbers::new(keys.iter().map(|key| key.data_type().clone()))?).add(&keys),
+            Some(known) => Ok(known.add(&keys)?),
+            none => Ok(none
+                .insert(KeyNumbers::new(keys.iter().map(|key| key.data_type().clone()))?)
+                .add(&keys)?),
         }
     }
 

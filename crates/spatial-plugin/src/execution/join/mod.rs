@@ -236,7 +236,7 @@ impl BuildSide {
     /// A batch of the other side as the kernels see it, and the columns that are kept of it.
     pub(super) fn probing(&self, batch: RecordBatch) -> Result<(Side, RecordBatch)> {
         let SideBatch { side, kept: rows } = self.runner.read(self.runner.build_side.other(), batch)?;
-        Ok((side.numbered(|values| self.keys.find(values))?, rows))
+        Ok((side.numbered(|values| Ok(self.keys.find(values)?))?, rows))
     }
 
     /// The output for one batch of the other side, computed as it is read.
@@ -260,8 +260,9 @@ impl BuildSide {
         let batches = batches.into_iter().map(|batch| conform(batch, &self.runner.schemas[probing as usize]));
         let all =
             concat_batches(&self.runner.schemas[probing as usize], &batches.collect::<Result<Vec<_>>>()?)?;
-        let side =
-            self.runner.readers[probing as usize].read(&all)?.numbered(|values| self.keys.find(values))?;
+        let side = self.runner.readers[probing as usize]
+            .read(&all)?
+            .numbered(|values| Ok(self.keys.find(values)?))?;
         let needs_all =
             !matches!(self.runner.unpaired[probing as usize], UnpairedRows::None | UnpairedRows::Matched);
         let (needed, skipped): (Vec<_>, Vec<_>) = self

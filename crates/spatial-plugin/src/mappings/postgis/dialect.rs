@@ -89,7 +89,7 @@ fn spell(function: &Function, arguments: &[Value], generator: Generator<'_>) -> 
     let rendered: Vec<Sql> = arguments.iter().enumerate().map(render).collect::<Option<_>>()?;
     let mut call = spelling.scalar_call(&rendered);
     if may_fail_on_invalid(function.role, &shapes) {
-        if generator.is_cautious() {
+        if generator.was_declined() {
             return None;
         }
         call = call.declinable();

@@ -124,7 +124,7 @@ impl Guard {
         }
         let checks_rings = shapes.several_rings && self.declines_touching_rings;
         let may_decline = shapes.collections || checks_rings || !self.drops_empty_members;
-        if (may_decline && generator.is_cautious())
+        if (may_decline && generator.was_declined())
             || generator.postgis().version() < POSTGIS_EXTRACTS_ANY_TYPE
         {
             return None;
@@ -209,7 +209,7 @@ pub(super) fn may_meet_at_antipodes(metric: Metric, operands: &[Shapes]) -> bool
 
 /// The `distance` between two geographies, declined if it is 0 although their boxes are apart.
 pub(super) fn checked_distance(distance: &Sql, [a, b]: [&Sql; 2], generator: Generator<'_>) -> Option<Sql> {
-    if generator.is_cautious() {
+    if generator.was_declined() {
         return None;
     }
     let failure = Value::declining("mismeasures shapes on opposite sides of the globe")

@@ -1,0 +1,55 @@
+//! The trait through which a plugin estimates its own operators and functions.
+
+use datafusion_common::DFSchema;
+use datafusion_expr::{Expr, LogicalPlan};
+
+use super::planner::Planner;
+use crate::source::Region;
+use crate::statistics::{ColumnEstimate, Estimate};
+
+/// A plugin's knowledge of its own operators and functions. `None` leaves the question to others.
+pub trait Estimator: Send + Sync + 'static {
+    /// The output of `plan`, given that of each of its inputs.
+    fn operator(
+        &self,
+        _plan: &LogicalPlan,
+        _inputs: &[&Estimate],
+        _planner: &Planner<'_>,
+    ) -> Option<Estimate> {
+        None
+    }
+
+    /// The fraction of the rows of `input` for which `predicate` holds.
+    fn selectivity(
+        &self,
+        _predicate: &Expr,
+        _schema: &DFSchema,
+        _input: &Estimate,
+        _planner: &Planner<'_>,
+    ) -> Option<f64> {
+        None
+    }
+
+    /// The column that `expr` computes from `input`.
+    fn column(
+        &self,
+        _expr: &Expr,
+        _schema: &DFSchema,
+        _input: &Estimate,
+        _planner: &Planner<'_>,
+    ) -> Option<ColumnEstimate> {
+        None
+    }
+
+    /// False for an operator that may give other rows from the same input, as by choosing among ties.
+    fn is_repeatable(&self, _plan: &LogicalPlan) -> bool {
+        true
+    }
+
+    /// The region in which a column's value must lie for `predicate` to hold.
+    ///
+    /// Unlike the estimates above, this must be certain: rows outside the region may never be read.
+    fn region(&self, _predicate: &Expr) -> Option<Region> {
+        None
+    }
+}

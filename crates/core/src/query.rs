@@ -1,0 +1,73 @@
+//! One query on its way through the phases of the optimizer.
+
+use std::time::{Duration, Instant};
+
+use arrow::datatypes::SchemaRef;
+use datafusion_expr::LogicalPlan;
+use kelir_sql::stack;
+
+use crate::Result;
+use crate::enumerate::{ChosenPlan, choose_plan};
+use crate::estimate::{draw_samples, sample_requests};
+use crate::extension::{Environment, Planner};
+use crate::rewrite::{BoundPlan, bind, prepare, rewrite_after_sampling, rewrite_before_sampling};
+
+/// How one attempt at a query is planned.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct PlanOptions {
+    /// Whether to cost the alternatives that are not chosen, for `explain`.
+    pub lists_rejected: bool,
+    /// Whether a platform has declined an earlier attempt.
+    pub was_declined: bool,
+}
+
+/// A query that is bound, rewritten and sampled. A physical plan can be chosen for it more than once.
+pub(crate) struct Query<'a> {
+    pub planner: Planner<'a>,
+    plan: LogicalPlan,
+    pub schema: SchemaRef,
+    /// The name and the time of each phase so far.
+    pub phases: Vec<(&'static str, Duration)>,
+    lists_rejected: bool,
+    /// The time spent in [`Query::choose`], which `analyze` subtracts from the running time.
+    pub choosing_time: Duration,
+}
+
+impl<'a> Query<'a> {
+    pub async fn new(plan: LogicalPlan, environment: &'a Environment, options: PlanOptions) -> Result<Self> {
+        let mut planner = Planner::new(environment, options.was_declined)?;
+        let mut phases = Vec::new();
+        let mut since = Instant::now();
+        let mut finished =
+            |phase| phases.push((phase, std::mem::replace(&mut since, Instant::now()).elapsed()));
+
+        let BoundPlan { plan, schema } = bind(prepare(plan, &planner)?, &planner)?;
+        finished("bind");
+        let plan = rewrite_before_sampling(plan, &planner)?;
+        finished("rewrite");
+        let requests = sample_requests(&planner.estimate_context(), &plan)?;
+        planner.statistics.sampled = draw_samples(&requests, &environment.workers).await;
+        finished("sample");
+        let plan = rewrite_after_sampling(plan, &planner)?;
+        finished("rewrite");
+        Ok(Self {
+            planner,
+            plan,
+            schema,
+            phases,
+            lists_rejected: options.lists_rejected,
+            choosing_time: Duration::ZERO,
+        })
+    }
+
+    /// The cheapest physical plan, given what has been materialized so far.
+    pub fn choose(&mut self) -> Result<ChosenPlan> {
+        let start = Instant::now();
+        let chosen = stack::with(stack::needed_for(&self.plan), || {
+            choose_plan(&self.plan, &self.planner, self.lists_rejected)
+        })?;
+        self.phases.push(("choose", chosen.search_time));
+        self.choosing_time += start.elapsed();
+        Ok(chosen)
+    }
+}

@@ -1,0 +1,18 @@
+//! The bind and rewrite phases: from the plan as written to an equivalent one that is cheaper on any platform.
+//!
+//! Binding checks and coerces types. Rewriting applies DataFusion's rules, which push filters and projections down
+//! and turn subqueries into joins, with the plugins' rules before and after them. No platform is chosen yet.
+//!
+//! ```text
+//! Projection p.name                         Projection p.name
+//!   Filter t.height > 20                      Join p.id = t.park
+//!     Join p.id = t.park                        Scan parks [id, name]
+//!       Scan parks                              Filter t.height > 20
+//!       Scan trees                                Scan trees [park, height], filters: [height > 20]
+//! ```
+
+mod cutouts;
+mod passes;
+mod sharing;
+
+pub(crate) use self::passes::{BoundPlan, bind, prepare, rewrite_after_sampling, rewrite_before_sampling};

@@ -1,0 +1,20 @@
+//! Where rows come from, and how a scan avoids reading those that a filter would drop.
+
+mod conditions;
+mod in_memory;
+mod interface;
+mod part;
+mod pruning;
+mod read;
+mod table;
+
+pub(crate) use self::in_memory::MemorySource;
+pub use self::interface::{Catalog, Recipe, Source, sample_of_starts, sampled_parts};
+pub use self::part::{Part, Region};
+pub use self::pruning::can_skip;
+pub(crate) use self::pruning::{PrunedScan, prune, with_pruning_terms};
+pub(crate) use self::read::{needed_positions, read_needed_parts};
+pub use self::table::scanned_source;
+pub(crate) use self::table::{
+    SourceTable, is_volatile, scan, source_table, with_snapshots, without_scan_names,
+};
