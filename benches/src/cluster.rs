@@ -19,11 +19,11 @@ const RUNS: usize = 3;
 struct Node(Child);
 
 impl Node {
-    /// The node and its address. `kelir` lies beside this program.
+    /// Returns the node and its address. The `kelir` binary must be in the folder of this program.
     fn start(arguments: &[&str]) -> Result<(Self, String)> {
         let mut kelir = Command::new(std::env::current_exe()?.with_file_name("kelir"));
-        let (mut node, mut line) =
-            (Self(kelir.arg("cluster").args(arguments).stdout(Stdio::piped()).spawn()?), String::new());
+        let mut node = Self(kelir.arg("cluster").args(arguments).stdout(Stdio::piped()).spawn()?);
+        let mut line = String::new();
         BufReader::new(node.0.stdout.as_mut().ok_or("a node has no output")?).read_line(&mut line)?;
         Ok((node, line.split_whitespace().last().ok_or("a node did not start")?.to_owned()))
     }
@@ -35,9 +35,15 @@ impl Drop for Node {
     }
 }
 
-/// The median time, the answer and the join's algorithm.
-async fn measure(job: &Job, store: &Store, context: Context) -> Result<(f64, String, &'static str)> {
-    let (mut times, mut answer) = (Vec::new(), String::new());
+struct Measurement {
+    median_seconds: f64,
+    answer: String,
+    join_algorithm: &'static str,
+}
+
+async fn measure(job: &Job, store: &Store, context: Context) -> Result<Measurement> {
+    let mut times = Vec::new();
+    let mut answer = String::new();
     for _ in 0..RUNS {
         let start = Instant::now();
         for (name, layer) in ["a", "b"].into_iter().zip(&job.layers) {
@@ -49,24 +55,27 @@ async fn measure(job: &Job, store: &Store, context: Context) -> Result<(f64, Str
     times.sort_by(f64::total_cmp);
     let plan = context.sql(&job.sql).await?.explain().await?;
     let join = plan.operators.iter().find(|operator| operator.name == "SpatialJoin");
-    Ok((times[RUNS / 2], answer, join.and_then(|join| join.algorithm).unwrap_or_default()))
+    let join_algorithm = join.and_then(|join| join.algorithm).unwrap_or_default();
+    Ok(Measurement { median_seconds: times[RUNS / 2], answer, join_algorithm })
 }
 
 pub async fn run(store: &mut Store) -> Result<(Series, String)> {
-    let (jobs, scratch, mut answers, mut points) =
-        (jobs::for_cluster(), tempfile::tempdir()?, Vec::new(), Vec::new());
+    let jobs = jobs::for_cluster();
+    let scratch = tempfile::tempdir()?;
+    let mut answers = Vec::new();
+    let mut points = Vec::new();
     for job in &jobs {
         for layer in &job.layers {
             store.make(layer).await?;
         }
-        let (seconds, answer, _) =
+        let Measurement { median_seconds, answer, .. } =
             measure(job, store, kelir::context().with_threads(1)?.with_platform(Local::ID)).await?;
-        let timings = vec![Timing { platform: "local, 1 thread", seconds: Some(seconds) }];
+        let timings = vec![Timing { platform: "local, 1 thread", seconds: Some(median_seconds) }];
         points.push(Point { label: job.label.clone(), plan: String::new(), timings });
         answers.push(answer);
     }
-    let ((_scheduler, address), mut executors) =
-        (Node::start(&["scheduler", "--bind", "127.0.0.1:0"])?, Vec::new());
+    let (_scheduler, address) = Node::start(&["scheduler", "--bind", "127.0.0.1:0"])?;
+    let mut executors = Vec::new();
     for platform in ["1 executor", "2 executors"] {
         let folder = scratch.path().to_string_lossy();
         executors.push(Node::start(&[
@@ -86,12 +95,12 @@ pub async fn run(store: &mut Store) -> Result<(Series, String)> {
         }
         for ((job, point), expected) in jobs.iter().zip(&mut points).zip(&answers) {
             let context = kelir::context().with_plugin(cluster.clone()).with_platform(Cluster::platform());
-            let (seconds, answer, algorithm) = measure(job, store, context).await?;
+            let Measurement { median_seconds, answer, join_algorithm } = measure(job, store, context).await?;
             if answer != *expected {
                 return Err(format!("{} gives on {platform}\n{answer}\nand here\n{expected}", job.sql).into());
             }
-            point.timings.push(Timing { platform, seconds: Some(seconds) });
-            point.plan = algorithm.into();
+            point.timings.push(Timing { platform, seconds: Some(median_seconds) });
+            point.plan = join_algorithm.into();
         }
     }
     let mut table = String::from(

@@ -23,10 +23,14 @@ const BATCH_ROWS: usize = 8192;
 #[derive(Debug, Clone, Copy)]
 pub enum Shapes {
     Points,
-    /// With sides up to so long.
-    Boxes(f64),
-    /// Uneven rings of about this radius, with so many vertices.
-    Polygons(f64, usize),
+    Boxes {
+        max_side: f64,
+    },
+    /// Uneven rings, whose vertices lie about `radius` from the centre.
+    Polygons {
+        radius: f64,
+        vertices: usize,
+    },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -42,25 +46,32 @@ pub struct Layer {
     pub rows: usize,
     pub place: Place,
     /// Tells apart two layers that are otherwise alike.
-    pub edition: u8,
+    pub variant: u8,
 }
 
 impl Shapes {
-    fn one(self, random: &mut StdRng) -> Geometry {
+    /// What seeds the random numbers. Changing this text changes the data behind the published figures.
+    fn seed_text(self) -> String {
+        match self {
+            Shapes::Points => "Points".to_owned(),
+            Shapes::Boxes { max_side } => format!("Boxes({max_side:?})"),
+            Shapes::Polygons { radius, vertices } => format!("Polygons({radius:?}, {vertices})"),
+        }
+    }
+
+    fn generate(self, random: &mut StdRng) -> Geometry {
         let centre = Xy::new(random.random(), random.random());
         match self {
             Shapes::Points => Geometry::point(centre.x, centre.y),
-            Shapes::Boxes(side) => Geometry::rectangle(
+            Shapes::Boxes { max_side: side } => Geometry::rectangle(
                 &Bounds::at(centre)
                     .expanded(random.random::<f64>() * side / 2.0, random.random::<f64>() * side / 2.0),
             ),
-            Shapes::Polygons(radius, vertices) => {
+            Shapes::Polygons { radius, vertices } => {
                 let corner = |i: usize| {
-                    let ((sin, cos), reach) = (
-                        (i as f64 / vertices as f64 * std::f64::consts::TAU).sin_cos(),
-                        radius * random.random_range(0.8..1.2),
-                    );
-                    Vertex::from(Xy::new(centre.x + reach * cos, centre.y + reach * sin))
+                    let (sin, cos) = (i as f64 / vertices as f64 * std::f64::consts::TAU).sin_cos();
+                    let distance = radius * random.random_range(0.8..1.2);
+                    Vertex::from(Xy::new(centre.x + distance * cos, centre.y + distance * sin))
                 };
                 let mut ring: Vec<_> = (0..vertices).map(corner).collect();
                 ring.push(ring[0]);
@@ -105,10 +116,10 @@ impl Store {
         Ok(self.client.batch_execute("DROP SCHEMA kelir_bench CASCADE").await?)
     }
 
-    /// The same rows wherever the layer is put.
+    /// Leaves out the place, so that a layer has the same rows as a file and as a table.
     fn fingerprint(&self, layer: &Layer) -> u64 {
         let mut hasher = DefaultHasher::new();
-        (self.seed, format!("{:?}", layer.shapes), layer.rows, layer.edition).hash(&mut hasher);
+        (self.seed, layer.shapes.seed_text(), layer.rows, layer.variant).hash(&mut hasher);
         hasher.finish()
     }
 
@@ -117,12 +128,13 @@ impl Store {
     }
 
     fn batches(&self, layer: &Layer) -> impl Iterator<Item = Result<RecordBatch>> + use<> {
-        let (mut random, shapes) = (StdRng::seed_from_u64(self.fingerprint(layer)), layer.shapes);
+        let mut random = StdRng::seed_from_u64(self.fingerprint(layer));
+        let shapes = layer.shapes;
         let rows = (layer.rows as f64 * self.scale).ceil() as usize;
         (0..rows).step_by(BATCH_ROWS).map(move |start| {
             let ids = start as i64..rows.min(start + BATCH_ROWS) as i64;
             let geometries =
-                BinaryViewArray::from_iter_values(ids.clone().map(|_| shapes.one(&mut random).to_wkb()));
+                BinaryViewArray::from_iter_values(ids.clone().map(|_| shapes.generate(&mut random).to_wkb()));
             let columns: Vec<ArrayRef> =
                 vec![Arc::new(Int64Array::from_iter_values(ids)), Arc::new(geometries)];
             Ok(RecordBatch::try_new(schema(), columns)?)
@@ -131,13 +143,16 @@ impl Store {
 
     pub async fn make(&mut self, layer: &Layer) -> Result<()> {
         let name = self.name(layer);
+        if !self.made.insert(name.clone()) {
+            return Ok(());
+        }
         match layer.place {
-            _ if !self.made.insert(name.clone()) => Ok(()),
             Place::File => {
                 let file = File::create(self.folder.path().join(name + ".parquet"))?;
                 let mut writer = ParquetWriter::new(file, &schema())?;
-                self.batches(layer)
-                    .try_for_each(|batch| Ok::<_, Box<dyn std::error::Error>>(writer.write(&batch?)?))?;
+                for batch in self.batches(layer) {
+                    writer.write(&batch?)?;
+                }
                 Ok(writer.finish()?.sync_all()?)
             }
             _ => self.load(layer, &format!("kelir_bench.{name}")).await,
@@ -153,7 +168,8 @@ impl Store {
             self.client.copy_in::<_, bytes::Bytes>(&format!("COPY {table} FROM STDIN")).await?
         );
         for batch in self.batches(layer) {
-            let (batch, mut text) = (batch?, String::new());
+            let batch = batch?;
+            let mut text = String::new();
             for (id, wkb) in batch
                 .column(0)
                 .as_primitive::<Int64Type>()

@@ -12,8 +12,8 @@ use crate::Result;
 const RUNS: usize = 7;
 
 async fn samples() -> Result<Context> {
-    let (context, folder) =
-        (kelir::context(), Path::new(env!("CARGO_MANIFEST_DIR")).join("../crates/cli/sample"));
+    let context = kelir::context();
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../crates/cli/sample");
     for name in ["countries", "cities", "earthquakes"] {
         context.register(name, context.read(folder.join(format!("{name}.parquet"))).await?);
     }
@@ -37,7 +37,9 @@ pub async fn planning() -> Result<String> {
         "| Query | Operators | First plan, ms | With samples in the cache, ms |\n|---|--:|--:|--:|\n",
     );
     for (name, sql) in [("join, group and top 5", usual), ("ten joins in a union", &large)] {
-        let (mut first, mut again, mut operators) = (Vec::new(), Vec::new(), 0);
+        let mut first = Vec::new();
+        let mut again = Vec::new();
+        let mut operators = 0;
         for _ in 0..RUNS {
             let frame = samples().await?.sql(sql).await?;
             first.push(frame.explain().await?.planning_ms);
@@ -55,7 +57,7 @@ pub async fn partitioners() -> Result<String> {
         ("cities within 3°", "cities a JOIN cities b ON ST_DWithin(a.geom, b.geom, 3)"),
         ("countries within 1°", "countries a JOIN countries b ON ST_DWithin(a.geom, b.geom, 1)"),
     ];
-    let ways = [
+    let choices = [
         None,
         Some(Partitioner::Grid),
         Some(Partitioner::Binary { smallest_side: 0.0 }),
@@ -67,15 +69,22 @@ pub async fn partitioners() -> Result<String> {
     );
     for (name, from) in joins {
         let mut answer = None;
-        for way in ways {
-            let context =
-                samples().await?.with_plugin(way.into_iter().fold(Hints::default(), Hints::with_partitioner));
-            let (frame, mut times) = (context.sql(&format!("SELECT 1 FROM {from}")).await?, Vec::new());
+        for choice in choices {
+            let hints = match choice {
+                Some(partitioner) => Hints::default().with_partitioner(partitioner),
+                None => Hints::default(),
+            };
+            let context = samples().await?.with_plugin(hints);
+            let frame = context.sql(&format!("SELECT 1 FROM {from}")).await?;
+            let mut times = Vec::new();
             for _ in 0..RUNS {
-                let (start, pairs) = (Instant::now(), frame.count().await?);
+                let start = Instant::now();
+                let pairs = frame.count().await?;
                 times.push(start.elapsed().as_secs_f64() * 1e3);
                 if *answer.get_or_insert(pairs) != pairs {
-                    return Err(format!("{way:?} gives {pairs} pairs for {name}, and not {answer:?}").into());
+                    return Err(
+                        format!("{choice:?} gives {pairs} pairs for {name}, and not {answer:?}").into()
+                    );
                 }
             }
             let plan = frame.analyze().await?;
@@ -84,11 +93,12 @@ pub async fn partitioners() -> Result<String> {
                 .iter()
                 .find(|operator| operator.name == "SpatialJoin")
                 .ok_or("the plan has no join")?;
-            let label = way
-                .map_or("unforced".into(), |way| format!("{way:?}").split(' ').take(1).collect::<String>());
+            let label = choice.map_or("unforced".into(), |choice| {
+                format!("{choice:?}").split(' ').take(1).collect::<String>()
+            });
             let tasks = join.counters.get("tasks").map_or("streamed".into(), u64::to_string);
-            let [busiest, idlest] =
-                [join.busiest_worker_ms, join.idlest_worker_ms].map(Option::unwrap_or_default);
+            let busiest = join.busiest_worker_ms.unwrap_or_default();
+            let idlest = join.idlest_worker_ms.unwrap_or_default();
             writeln!(
                 table,
                 "| {name} | {label} | {:.0} | {tasks} | {busiest:.0} | {idlest:.0} |",

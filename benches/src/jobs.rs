@@ -19,7 +19,7 @@ pub struct Job {
 }
 
 fn layer(shapes: Shapes, rows: usize, place: Place) -> Layer {
-    Layer { shapes, rows, place, edition: 0 }
+    Layer { shapes, rows, place, variant: 0 }
 }
 
 fn join(label: impl ToString, a: Layer, condition: &str, b: Layer) -> Job {
@@ -36,20 +36,20 @@ fn short(rows: usize) -> String {
 }
 
 pub fn all() -> Vec<Series> {
-    const MEET: &str = "ST_Intersects(a.geom, b.geom)";
+    const INTERSECTS: &str = "ST_Intersects(a.geom, b.geom)";
     const GROWING: [usize; 6] = [10, 100, 1000, 10_000, 100_000, 1_000_000];
     let containing = |(label, place)| {
-        let (large, small) =
-            (layer(Polygons(0.003, 60), 44_000, place), layer(Polygons(0.0004, 12), 140_000, place));
+        let large = layer(Polygons { radius: 0.003, vertices: 60 }, 44_000, place);
+        let small = layer(Polygons { radius: 0.0004, vertices: 12 }, 140_000, place);
         join(label, large, "ST_Contains(a.geom, b.geom)", small)
     };
     let boxes = |rows| {
-        let other = Layer { edition: 1, ..layer(Boxes(0.002), rows, File) };
-        join(short(rows), layer(Boxes(0.002), 100_000, File), MEET, other)
+        let other = Layer { variant: 1, ..layer(Boxes { max_side: 0.002 }, rows, File) };
+        join(short(rows), layer(Boxes { max_side: 0.002 }, 100_000, File), INTERSECTS, other)
     };
     let shrinking = |side: f64| {
-        let first = layer(Boxes(side), 1_000_000, File);
-        join(side, first, MEET, Layer { edition: 1, ..first })
+        let first = layer(Boxes { max_side: side }, 1_000_000, File);
+        join(side, first, INTERSECTS, Layer { variant: 1, ..first })
     };
     let with_itself = |(label, place)| {
         let points = layer(Points, 1_000_000, place);
@@ -58,7 +58,12 @@ pub fn all() -> Vec<Series> {
     let between = |small: Place, large: Place| {
         GROWING
             .map(|rows| {
-                join(short(rows), layer(Boxes(0.002), rows, small), MEET, layer(Points, 1_000_000, large))
+                join(
+                    short(rows),
+                    layer(Boxes { max_side: 0.002 }, rows, small),
+                    INTERSECTS,
+                    layer(Points, 1_000_000, large),
+                )
             })
             .into()
     };
@@ -106,8 +111,9 @@ pub fn all() -> Vec<Series> {
 
 #[cfg(feature = "cluster")]
 pub fn for_cluster() -> Vec<Job> {
-    let against = |label, a: Layer, condition, b: Layer| join(label, a, condition, Layer { edition: 1, ..b });
-    let (boxes, points) = (|rows| layer(Boxes(0.002), rows, File), layer(Points, 5_000_000, File));
+    let against = |label, a: Layer, condition, b: Layer| join(label, a, condition, Layer { variant: 1, ..b });
+    let boxes = |rows| layer(Boxes { max_side: 0.002 }, rows, File);
+    let points = layer(Points, 5_000_000, File);
     vec![
         against("100k × 1M boxes", boxes(100_000), "ST_Intersects(a.geom, b.geom)", boxes(1_000_000)),
         against("100k × 10M boxes", boxes(100_000), "ST_Intersects(a.geom, b.geom)", boxes(10_000_000)),

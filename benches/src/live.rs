@@ -12,26 +12,34 @@ use rand::{Rng, SeedableRng};
 use crate::Result;
 
 const FEATURES: usize = 1_000_000;
-const SECONDS: Duration = Duration::from_secs(5);
+const DURATION: Duration = Duration::from_secs(5);
 const WINDOW: f64 = 0.5;
 const BETWEEN_QUERIES: Duration = Duration::from_micros(500);
 
-fn somewhere(random: &mut StdRng) -> [f64; 2] {
+fn random_position(random: &mut StdRng) -> [f64; 2] {
     [random.random_range(-50.0..50.0), random.random_range(-25.0..25.0)]
 }
 
-/// The time of each query in milliseconds, in order, and the mean number of features that one finds.
-fn ask(layer: &LiveLayer, is_done: &AtomicBool) -> (Vec<f64>, usize) {
-    let (mut random, mut times, mut found) = (StdRng::seed_from_u64(2), Vec::new(), 0);
+struct Queries {
+    /// The time of each in milliseconds, shortest first.
+    times: Vec<f64>,
+    mean_features: usize,
+}
+
+fn query_windows(layer: &LiveLayer, is_done: &AtomicBool) -> Queries {
+    let mut random = StdRng::seed_from_u64(2);
+    let mut times = Vec::new();
+    let mut found = 0;
     while !is_done.load(Relaxed) {
-        let ([x, y], start) = (somewhere(&mut random), Instant::now());
+        let [x, y] = random_position(&mut random);
+        let start = Instant::now();
         found += layer.within(&Bounds::new(x, y, x + WINDOW, y + WINDOW)).len();
         times.push(start.elapsed().as_secs_f64() * 1e3);
         std::thread::sleep(BETWEEN_QUERIES);
     }
     times.sort_by(f64::total_cmp);
-    let mean = found / times.len().max(1);
-    (times, mean)
+    let mean_features = found / times.len().max(1);
+    Queries { times, mean_features }
 }
 
 pub fn updates() -> Result<String> {
@@ -39,10 +47,10 @@ pub fn updates() -> Result<String> {
         "| Index | Updates a second | Queries | Features in a window | Median, ms | 99th percentile, ms |\n|---|--:|--:|--:|--:|--:|\n",
     );
     for (name, index) in [("grid", SpatialIndex::Grid(0.25)), ("R*-tree", SpatialIndex::Tree)] {
-        let (layer, mut random) =
-            (LiveLayer::new(LayerOptions::default().with_index(index))?, StdRng::seed_from_u64(1));
-        let (mut places, speed) =
-            (Vec::from_iter((0..FEATURES).map(|_| somewhere(&mut random))), Arc::<str>::from("speed"));
+        let layer = LiveLayer::new(LayerOptions::default().with_index(index))?;
+        let mut random = StdRng::seed_from_u64(1);
+        let mut places = Vec::from_iter((0..FEATURES).map(|_| random_position(&mut random)));
+        let speed = Arc::<str>::from("speed");
         let mut moved = |i: usize, step: f64| {
             places[i] = [places[i][0] + step, places[i][1] - step];
             Message::Upsert(
@@ -50,10 +58,13 @@ pub fn updates() -> Result<String> {
             )
         };
         layer.apply((0..FEATURES).map(|i| moved(i, 0.0)))?;
-        let (is_done, start, mut updates) = (AtomicBool::new(false), Instant::now(), 0);
-        let (updated, asked) = std::thread::scope(|scope| {
-            let (asking, mut updated) = (scope.spawn(|| ask(&layer, &is_done)), Ok(()));
-            while start.elapsed() < SECONDS && updated.is_ok() {
+        let is_done = AtomicBool::new(false);
+        let start = Instant::now();
+        let mut updates = 0;
+        let (updated, queries) = std::thread::scope(|scope| {
+            let reader = scope.spawn(|| query_windows(&layer, &is_done));
+            let mut updated = Ok(());
+            while start.elapsed() < DURATION && updated.is_ok() {
                 updated = layer.apply(
                     (0..1000)
                         .map(|_| moved(random.random_range(0..FEATURES), random.random_range(-0.02..0.02))),
@@ -61,13 +72,18 @@ pub fn updates() -> Result<String> {
                 updates += 1000;
             }
             is_done.store(true, Relaxed);
-            (updated, asking.join())
+            (updated, reader.join())
         });
-        let (rate, (times, found)) =
-            (f64::from(updates) / start.elapsed().as_secs_f64(), asked.map_err(|_| "a query panicked")?);
+        let rate = f64::from(updates) / start.elapsed().as_secs_f64();
+        let Queries { times, mean_features } = queries.map_err(|_| "a query panicked")?;
         updated?;
-        let (median, slow) = (times[times.len() / 2], times[times.len() * 99 / 100]);
-        writeln!(table, "| {name} | {rate:.0} | {} | {found} | {median:.3} | {slow:.3} |", times.len())?;
+        let median = times[times.len() / 2];
+        let p99 = times[times.len() * 99 / 100];
+        writeln!(
+            table,
+            "| {name} | {rate:.0} | {} | {mean_features} | {median:.3} | {p99:.3} |",
+            times.len()
+        )?;
     }
     Ok(table)
 }
