@@ -65,8 +65,17 @@ async fn _topic_of_release_0_1_0(url: &str) -> kelir::Result<kelir::stream::Live
 
 #[test]
 fn the_guide_to_plugins_quotes_the_examples() {
-    let examples =
-        [include_str!("../../examples/new_operator.rs"), include_str!("../../examples/new_platform.rs")];
+    // Read at run time, since the published package leaves out the crate of SedonaDB.
+    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("examples");
+    let examples = [
+        "new_operator.rs",
+        "new_platform.rs",
+        "sedonadb/src/conversions.rs",
+        "sedonadb/src/lib.rs",
+        "sedonadb/src/mapping.rs",
+        "sedonadb/src/statement.rs",
+    ]
+    .map(|file| std::fs::read_to_string(folder.join(file)).unwrap());
     let blocks: Vec<_> = include_str!("../../docs/plugins.md").split("```rust\n").skip(1).collect();
     assert!(!blocks.is_empty());
     for (code, _) in blocks.iter().filter_map(|block| block.split_once("```")) {

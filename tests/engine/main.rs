@@ -35,6 +35,8 @@ mod search;
 mod server;
 mod shapefile;
 mod slt;
+#[path = "../slt/runner.rs"]
+mod slt_runner;
 mod sorted_subqueries;
 mod sql_errors;
 mod sql_hooks;
