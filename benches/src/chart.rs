@@ -8,11 +8,12 @@ use crate::Result;
 use crate::report::Series;
 
 /// `auto` is drawn widest and first, so that the pin that it follows shows on top of it.
-const STYLES: [(RGBColor, u32); 4] = [
+const STYLES: [(RGBColor, u32); 5] = [
     (RGBColor(240, 180, 60), 7),
     (RGBColor(0, 130, 90), 2),
     (RGBColor(190, 90, 160), 2),
     (RGBColor(0, 100, 180), 2),
+    (RGBColor(210, 70, 30), 2),
 ];
 
 pub fn draw(series: &Series, timeout: f64, file: &Path) -> Result<()> {

@@ -13,6 +13,7 @@ mod report;
 use std::path::PathBuf;
 
 use clap::Parser;
+use kelir_sedonadb::SedonaDb;
 
 use self::data::Store;
 
@@ -24,9 +25,15 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 /// Runs each job pinned to each platform and on `auto`, and writes a table, JSON and charts.
 #[derive(Parser)]
 struct Arguments {
-    /// Run only the series whose name holds this; `planning`, `partitioners`, `live` and `cluster` are among them
+    /// Run only the series whose name contains this; `planning`, `partitioners`, `live` and `cluster` are among them
     #[arg(default_value = "")]
     only: String,
+    /// Run only the job with this label, such as `10k`, and draw no chart
+    #[arg(long)]
+    point: Option<String>,
+    /// A Python with the packages of examples/sedonadb/requirements.txt
+    #[arg(long, env = "KELIR_SEDONADB_PYTHON")]
+    sedonadb_python: PathBuf,
     /// The server, in which the schema `kelir_bench` is created and dropped
     #[arg(long, env = "KELIR_TEST_POSTGIS", hide_env_values = true)]
     postgis: String,
@@ -65,15 +72,22 @@ async fn main() -> Result<()> {
 }
 
 async fn run(arguments: &Arguments, store: &mut Store) -> Result<()> {
+    let sedonadb = SedonaDb::new(&arguments.sedonadb_python);
     let mut all = Vec::new();
     for series in jobs::all().into_iter().filter(|series| series.name.contains(&arguments.only)) {
         let mut points = Vec::new();
         for job in &series.jobs {
-            points.push(measure::job(job, store, arguments.timeout).await?);
-            eprintln!("{}", report::row(series.name, &points[points.len() - 1]));
+            if arguments.point.as_ref().is_some_and(|label| *label != job.label) {
+                continue;
+            }
+            let point = measure::job(job, store, &sedonadb, arguments.timeout).await?;
+            eprintln!("{}", report::row(series.name, &point));
+            points.push(point);
         }
         let measured = report::Series { name: series.name, title: series.title, axis: series.axis, points };
-        chart::draw(&measured, arguments.timeout, &arguments.out.join(format!("{}.svg", series.name)))?;
+        if arguments.point.is_none() {
+            chart::draw(&measured, arguments.timeout, &arguments.out.join(format!("{}.svg", series.name)))?;
+        }
         all.push(measured);
     }
     #[cfg(feature = "cluster")]

@@ -7,7 +7,8 @@ use serde::Serialize;
 use crate::Result;
 
 /// `auto` may take this many times the best pin's time, and so many seconds more.
-const ALLOWED: (f64, f64) = (1.25, 0.03);
+const MAX_SLOWDOWN: f64 = 1.25;
+const MAX_EXTRA_SECONDS: f64 = 0.03;
 
 #[derive(Serialize)]
 pub struct Series {
@@ -34,15 +35,16 @@ pub struct Timing {
 }
 
 impl Point {
-    /// The time of `auto`, and that of the best pin.
-    fn contest(&self) -> (f64, f64) {
-        let mut seconds = self.timings.iter().map(|timing| timing.seconds.unwrap_or(f64::INFINITY));
-        (seconds.next().unwrap_or(f64::INFINITY), seconds.fold(f64::INFINITY, f64::min))
+    fn auto_seconds(&self) -> f64 {
+        self.timings[0].seconds.unwrap_or(f64::INFINITY)
+    }
+
+    fn best_pin_seconds(&self) -> f64 {
+        self.timings[1..].iter().filter_map(|timing| timing.seconds).fold(f64::INFINITY, f64::min)
     }
 
     fn is_in_time(&self) -> bool {
-        let (auto, best) = self.contest();
-        auto <= ALLOWED.0 * best + ALLOWED.1
+        self.auto_seconds() <= MAX_SLOWDOWN * self.best_pin_seconds() + MAX_EXTRA_SECONDS
     }
 }
 
@@ -51,22 +53,26 @@ pub fn row(series: &str, point: &Point) -> String {
         .timings
         .iter()
         .map(|timing| timing.seconds.map_or("timed out".into(), |seconds| format!("{:.0}", seconds * 1e3)));
-    let ((auto, best), verdict) = (point.contest(), if point.is_in_time() { "" } else { " (too slow)" });
+    let verdict = if point.is_in_time() { "" } else { " (too slow)" };
     format!(
         "| {series} | {} | {} | {:.2}{verdict} | {} |",
         point.label,
         times.collect::<Vec<_>>().join(" | "),
-        auto / best,
+        point.auto_seconds() / point.best_pin_seconds(),
         point.plan
     )
 }
 
 pub fn write(all: &[Series], folder: &Path) -> Result<()> {
     let mut table = String::from(
-        "| Series | Point | auto, ms | local | datafusion | postgis | auto / best pin | auto's plan |\n|---|---|--:|--:|--:|--:|--:|---|\n",
+        "| Series | Point | auto, ms | local | datafusion | postgis | SedonaDB | auto / best pin | auto's plan |\n|---|---|--:|--:|--:|--:|--:|--:|---|\n",
     );
-    all.iter()
-        .for_each(|series| series.points.iter().for_each(|point| table += &(row(series.name, point) + "\n")));
+    for series in all {
+        for point in &series.points {
+            table += &row(series.name, point);
+            table.push('\n');
+        }
+    }
     std::fs::write(folder.join("platforms.md"), &table)?;
     std::fs::write(folder.join("platforms.json"), serde_json::to_string_pretty(all)?)?;
     let slow = all.iter().flat_map(|series| &series.points).filter(|point| !point.is_in_time()).count();
