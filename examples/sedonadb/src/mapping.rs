@@ -19,7 +19,7 @@ impl Mapping for SedonaDb {
         let Some(translation) = translate(node.plan(), &vec![""; inputs]) else {
             return Vec::new();
         };
-        if node.registry().is_cautious() {
+        if node.was_declined() {
             return Vec::new();
         }
         let channels = (vec![Self::STATEMENT; inputs], Self::STATEMENT);

@@ -76,7 +76,7 @@ fn the_guide_to_plugins_quotes_the_examples() {
         "sedonadb/src/statement.rs",
     ]
     .map(|file| std::fs::read_to_string(folder.join(file)).unwrap());
-    let blocks: Vec<_> = include_str!("../../docs/plugins.md").split("```rust\n").skip(1).collect();
+    let blocks: Vec<_> = include_str!("../../../docs/plugins.md").split("```rust\n").skip(1).collect();
     assert!(!blocks.is_empty());
     for (code, _) in blocks.iter().filter_map(|block| block.split_once("```")) {
         assert!(examples.iter().any(|example| example.contains(code)), "no example has:\n{code}");

@@ -1,0 +1,8 @@
+//! Estimates, the search for the cheapest plan, and what it chooses.
+
+mod calibration;
+mod feedback;
+mod placement;
+mod plans;
+mod search;
+mod statistics;

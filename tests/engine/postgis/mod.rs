@@ -1,0 +1,9 @@
+//! Kelir as a client of PostGIS, and as a guest among its other clients.
+
+mod client;
+mod declined;
+mod guest;
+mod pooler;
+mod table_writes;
+mod transfers;
+mod unusual_databases;
