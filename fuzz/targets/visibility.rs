@@ -9,7 +9,7 @@ mod visibility;
 use self::visibility::{Authorizations, all_of};
 
 const NAMES: [&str; 6] = ["a", "b", "c", "a b", "\"\\", "é"];
-const MOST_NESTING: usize = 64;
+const MAX_NESTING: usize = 64;
 
 /// Turns each name into `1` or `0`, then reduces the innermost brackets. `None` if it is malformed.
 fn reference(label: &str, held: &[&str]) -> Option<bool> {
@@ -27,7 +27,7 @@ fn reference(label: &str, held: &[&str]) -> Option<bool> {
     while let Some(first) = rest.next() {
         let mut name = String::new();
         let token = match first {
-            '(' if open.len() <= MOST_NESTING => {
+            '(' if open.len() <= MAX_NESTING => {
                 open.push(String::new());
                 continue;
             }

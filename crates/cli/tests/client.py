@@ -1,8 +1,8 @@
 """Confluent's own client, to write what Kelir reads and to read what Kelir writes.
 
 Usage: client.py BROKERS REGISTRY write|read TOPIC. Each message is a line of JSON with a `key`, and
-a `text`, or an `avro` record with its `schema` when written. A key to write is text, or one of `int`,
-`long`, `hex`, and `avro` with its `schema`.
+a `text`, or an `avro` record with its `schema` when written. A key to write is text, or one of
+`int`, `long`, `hex`, and `avro` with its `schema`.
 """
 
 import json

@@ -58,7 +58,7 @@ def projection(crs: CRS) -> str:
 
 
 def shift(crs: CRS, definition: str) -> str:
-    """PROJ's first choice if that is one Helmert transformation, or a mark if it is another shift."""
+    """PROJ's first choice if that is one Helmert transformation, or a mark for another shift."""
     for way in TransformerGroup(crs, 4326, always_xy=True).transformers[:1]:
         corner = way.area_of_use.bounds[:2] if way.area_of_use else (0.0, 0.0)
         reached = way.transform(*corner)
