@@ -310,7 +310,8 @@ async fn written_tsv_with_tabs_and_line_ends_in_its_cells_reads_back() {
         ("id,v\n,\"a\nb\tc\"\n2,d\n", &["NULL|a\nb\tc", "2|d"]),
         ("id,v,w\n1,\"a\tb\n2\tc\td\n3\te\",f\n", &["1|a\tb\n2\tc\td\n3\te|f"]),
     ] {
-        context.read_bytes("t.csv", contents).await.unwrap().write(&file).await.unwrap();
+        let by_commas = crate::support::read_options("separator=,").unwrap();
+        context.read_bytes_with("t.csv", contents, by_commas).await.unwrap().write(&file).await.unwrap();
         let written = std::fs::read(&file).unwrap();
         let (rows, warnings) = read_with("t.tsv", written, "", "SELECT * FROM t").await.unwrap();
         assert!(rows == expected && warnings.is_empty(), "{rows:?} {warnings}");

@@ -15,16 +15,16 @@ const CAP_KB: usize = 2_500_000;
 #[test]
 fn under_a_cap_on_memory() {
     for test in [
-        "gdal::a_geometry_past_the_limit_is_named_and_can_be_skipped",
-        "gdal::a_view_that_never_ends_is_an_error",
+        "files::gdal::a_geometry_past_the_limit_is_named_and_can_be_skipped",
+        "files::gdal::a_view_that_never_ends_is_an_error",
         "sql::limits::a_crs_nests_16_levels",
         "sql::limits::a_label_nests_64_levels",
         "sql::limits::a_memory_limit_is_at_least_1_mb",
         "sql::limits::a_name_in_postgis_has_63_bytes",
         "sql::limits::a_stream_has_1000_properties",
         "sql::limits::an_index_has_32_bits_for_a_row",
-        "output::more_columns_than_flatgeobuf_numbers_are_refused",
-        "search::a_context_holds_64_platforms",
+        "files::output::more_columns_than_flatgeobuf_numbers_are_refused",
+        "optimizer::search::a_context_holds_64_platforms",
     ] {
         let output = Command::new("sh")
             .args(["-c", &format!(r#"ulimit -v {CAP_KB} && exec "$0" --exact {test}"#)])
