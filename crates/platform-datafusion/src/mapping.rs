@@ -97,15 +97,7 @@ fn with_cancellation_check(mut operator: LogicalPlan, cancellation: Cancellation
 }
 
 async fn extend(mut task: Task, uses_merge_join: bool) -> Result<Plan> {
-    let mut inputs: Vec<Plan> = task.inputs()?;
-    // DataFusion removes the sort under an OFFSET that has no LIMIT, if the reader needs no order. So that
-    // sort ends a plan of its own.
-    if task.is_ordered()
-        && matches!(task.plan(), LogicalPlan::Limit(limit) if limit.fetch.is_none())
-        && let Some(sorted) = inputs.pop()
-    {
-        inputs.push(Plan::from_stream(sorted.into_stream(task.spill()).await?, &task));
-    }
+    let inputs: Vec<Plan> = task.inputs()?;
     let input_computes = inputs.iter().any(|input| input.computes_in_order);
     let computes = match task.plan() {
         LogicalPlan::Filter(_) => true,
@@ -123,5 +115,10 @@ async fn extend(mut task: Task, uses_merge_join: bool) -> Result<Plan> {
     };
     plan.uses_merge_join |= uses_merge_join;
     plan.computes_in_order = computes && task.is_ordered();
+    // DataFusion takes an OFFSET without a LIMIT for a mere pass-through: it pushes a later sort below it, or
+    // drops the earlier one. So such an offset ends a plan of its own.
+    if task.is_ordered() && matches!(task.plan(), LogicalPlan::Limit(limit) if limit.fetch.is_none()) {
+        return Ok(Plan::from_stream(plan.into_stream(task.spill()).await?, &task));
+    }
     Ok(plan)
 }
