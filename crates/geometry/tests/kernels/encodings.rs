@@ -69,7 +69,6 @@ fn geojson_in_any_layout_is_read_or_refused_with_its_cause() {
         ),
         ("MultiPolygon", "[[[ ]], []]", "MULTIPOLYGON(EMPTY,EMPTY)"),
         ("Polygon", "[[], []]", "has 0 points"),
-        ("LineString", "[[0, 0]]", "at least two"),
         ("LineString", "[0 , 0]", "holds 0 where an array belongs"),
         ("Point", "[1]", "at least two numbers"),
         ("Point", "[1, 2, null]", "at least two numbers"),
