@@ -1,7 +1,7 @@
 use std::hint::black_box;
 
 use kelir_geometry::encoding::{Precision, geojson, wkb, wkt};
-use kelir_geometry::{Body, Geometry, GeometryError, Predicate, Shape};
+use kelir_geometry::{Geometry, GeometryError, Predicate, Shape};
 
 /// Predicates take time with the square of the crossings.
 const MAX_RELATED_BYTES: usize = 600;
