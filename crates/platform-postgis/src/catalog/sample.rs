@@ -32,16 +32,21 @@ type Key = (String, SchemaRef);
 /// Caches the samples of one server. An entry holds the server's estimate and the sampled one, and is valid
 /// until the former changes.
 #[derive(Debug, Default)]
-pub(crate) struct Samples(Mutex<HashMap<Key, (Estimate, Estimate)>>);
+pub(crate) struct Samples {
+    cache: Mutex<HashMap<Key, (Estimate, Estimate)>>,
+    /// Samples are drawn one at a time. Each takes less than opening a further connection and loading PostGIS in it.
+    turn: tokio::sync::Mutex<()>,
+}
 
 impl Samples {
     pub(super) async fn of(&self, table: &Table, columns: &[usize], workers: &Workers) -> Result<Estimate> {
         let key = (table.from.clone(), Arc::new(table.schema.project(columns)?));
-        if let Some((_, sampled)) = self.0.lock().get(&key).filter(|(then, _)| *then == table.estimate) {
+        if let Some((_, sampled)) = self.cache.lock().get(&key).filter(|(then, _)| *then == table.estimate) {
             return Ok(sampled.clone());
         }
+        let _turn = self.turn.lock().await;
         let sampled = draw(table, columns, key.1.clone(), workers).await?;
-        let mut cache = self.0.lock();
+        let mut cache = self.cache.lock();
         if cache.len() >= MAX_CACHED_SAMPLES {
             cache.clear();
         }
