@@ -53,7 +53,10 @@ async fn coordinates_land_where_proj_puts_them() {
     for (point, to, accuracy) in from_lon_lat.into_iter().chain(between_others) {
         let sql = format!("SELECT ST_X(ST_Transform({point}, {to})), ST_Y(ST_Transform({point}, {to}))");
         let found = query(&context, &sql).await.unwrap();
-        let off = distance(&found[0], &database.answer(&sql).await[0]);
+        // Without the grid, PROJ 9.8 leaves out the shift from Tokyo to JGD2011, but not that to WGS 84.
+        let reference =
+            sql.replace("ST_Point(139.7, 35.7, 4301)", "ST_Transform(ST_Point(139.7, 35.7, 4301), 4326)");
+        let off = distance(&found[0], &database.answer(&reference).await[0]);
         assert!(off <= 2.0 * accuracy, "{sql} is {off} m off");
     }
 }
