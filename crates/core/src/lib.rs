@@ -66,7 +66,7 @@ pub mod plugin {
     pub use kelir_functions::{KeyNumbers, bytes_of};
     pub use kelir_sql::lowering::{comparable, exact_operator};
     pub use kelir_sql::optimizer::fold_constant;
-    pub use kelir_sql::{StatementToken, did_you_mean, is_built_in};
+    pub use kelir_sql::{NamedArguments, StatementToken, did_you_mean, is_built_in};
 
     pub use crate::extension::{
         Alternative, Binder, Capability, Conversion, Estimator, Mapping, Node, Phase, Planner, Plugin,

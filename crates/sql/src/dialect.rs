@@ -4,8 +4,10 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, LazyLock};
 
 use arrow::datatypes::FieldRef;
-use datafusion_expr::planner::{ExprPlanner, TypePlanner};
-use datafusion_expr::{AggregateUDF, Expr, HigherOrderUDF, ScalarUDF, WindowUDF};
+use datafusion_expr::planner::TypePlanner;
+use datafusion_expr::{AggregateUDF, Expr, HigherOrderUDF, ScalarUDF, WindowFunctionDefinition, WindowUDF};
+use kelir_functions::comparison::ComparisonFunction;
+use kelir_functions::{BoundFunction, CastFunction};
 use sqlparser::ast;
 use {
     datafusion_functions as scalar, datafusion_functions_aggregate as aggregate,
@@ -13,72 +15,92 @@ use {
 };
 
 use crate::Result;
-use crate::parse::operators::{self, PluginOperator};
-use crate::parse::plugin_statements;
-use crate::rewrite::DateArithmetic;
+use crate::parse::{operators, plugin_statements};
 
-const AGGREGATE_MARK: &str = " (aggregate)";
+/// The functions that the binder plans itself, since no signature describes them.
+const SPECIAL_FORMS: [&str; 9] = [
+    "array",
+    "current_timestamp",
+    "localtime",
+    "localtimestamp",
+    "pg_typeof",
+    "row",
+    "statement_timestamp",
+    "transaction_timestamp",
+    "unnest",
+];
 
-#[derive(Debug, Clone, Default)]
-pub(crate) struct Types(Vec<Arc<dyn TypePlanner>>);
-
-impl TypePlanner for Types {
-    fn plan_type_field(&self, sql_type: &ast::DataType) -> datafusion_common::Result<Option<FieldRef>> {
-        self.0.iter().find_map(|types| types.plan_type_field(sql_type).transpose()).transpose()
-    }
+/// Puts the named arguments of a plugin's functions in their places.
+pub trait NamedArguments: Send + Sync + 'static {
+    /// The arguments of a call of `function` in the order of its parameters, or `None` for another plugin's function.
+    ///
+    /// All names are in lower case.
+    fn arrange(
+        &self,
+        function: &str,
+        positional: Vec<Expr>,
+        named: Vec<(String, Expr)>,
+    ) -> Option<Result<Vec<Expr>>>;
 }
 
-/// Everything that SQL can name, except tables. All names are in lower case.
+/// What SQL can name besides tables and the functions of `kelir-functions`. All names are in lower case.
 #[derive(Clone, Default)]
 pub struct Dialect {
     pub(crate) scalars: HashMap<String, Arc<ScalarUDF>>,
+    pub(crate) set_returning: HashMap<String, Arc<ScalarUDF>>,
     pub(crate) aggregates: HashMap<String, Arc<AggregateUDF>>,
     pub(crate) windows: HashMap<String, Arc<WindowUDF>>,
     pub(crate) higher_order: HashMap<String, Arc<HigherOrderUDF>>,
-    pub(crate) expr_planners: Vec<Arc<dyn ExprPlanner>>,
-    pub(crate) types: Types,
-    /// The symbols of the plugins' operators.
-    pub(crate) operators: HashSet<String>,
+    /// The names of the plugins' functions, which hide any others of the same name.
+    plugin_functions: HashSet<String>,
+    pub(crate) named_arguments: Vec<Arc<dyn NamedArguments>>,
+    types: Vec<Arc<dyn TypePlanner>>,
+    /// The function for each symbol that a plugin has added.
+    pub(crate) operators: HashMap<String, Arc<ScalarUDF>>,
     pub(crate) table_functions: HashSet<String>,
     /// The leading keywords of each plugin's statement.
     pub(crate) statements: Vec<Vec<String>>,
 }
 
-/// Whether `call` is of one of DataFusion's own functions, and not of a closure or a plugin's.
+/// Whether `call` is of a function of Kelir or DataFusion, and not of a closure or a plugin's.
 pub fn is_built_in(call: &Expr) -> bool {
     static BUILT_IN: LazyLock<Dialect> = LazyLock::new(Dialect::built_in);
+    let is_aggregate = |function: &AggregateUDF| {
+        BUILT_IN.aggregates.contains_key(function.name()) || kelir_functions::aggregates::is_own(function)
+    };
     match call {
-        Expr::ScalarFunction(call) => BUILT_IN.scalars.contains_key(call.name()),
-        Expr::AggregateFunction(call) => BUILT_IN.aggregates.contains_key(call.func.name()),
-        Expr::WindowFunction(call) => {
-            BUILT_IN.windows.contains_key(call.fun.name())
-                || BUILT_IN.aggregates.contains_key(call.fun.name())
+        Expr::ScalarFunction(call) => {
+            BUILT_IN.scalars.contains_key(call.name())
+                || BoundFunction::of(&call.func).is_some()
+                || CastFunction::of(&call.func).is_some()
+                || ComparisonFunction::of(&call.func).is_some()
         }
+        Expr::AggregateFunction(call) => is_aggregate(&call.func),
+        Expr::WindowFunction(call) => match &call.fun {
+            WindowFunctionDefinition::AggregateUDF(function) => is_aggregate(function),
+            WindowFunctionDefinition::WindowUDF(function) => BUILT_IN.windows.contains_key(function.name()),
+        },
         Expr::HigherOrderFunction(call) => BUILT_IN.higher_order.contains_key(call.func.name()),
         _ => false,
     }
 }
 
-fn insert<T>(map: &mut HashMap<String, Arc<T>>, function: &Arc<T>, name: &str, aliases: &[String]) {
-    for name in aliases.iter().map(String::as_str).chain([name]) {
-        map.insert(name.to_lowercase(), function.clone());
-    }
+/// Adds `function` under its name and its aliases, and returns those.
+fn insert<T>(
+    map: &mut HashMap<String, Arc<T>>,
+    function: &Arc<T>,
+    name: &str,
+    aliases: &[String],
+) -> Vec<String> {
+    let names: Vec<_> = aliases.iter().map(String::as_str).chain([name]).map(str::to_lowercase).collect();
+    map.extend(names.iter().map(|name| (name.clone(), function.clone())));
+    names
 }
 
 impl Dialect {
-    /// DataFusion's own functions and syntax, with Kelir's corrections.
+    /// DataFusion's own functions, which SQL can call where PostgreSQL has none of that name and those types.
     pub fn built_in() -> Self {
-        let expr_planners: Vec<Arc<dyn ExprPlanner>> = vec![
-            Arc::new(DateArithmetic),
-            Arc::new(scalar::core::planner::CoreFunctionPlanner::default()),
-            Arc::new(nested::planner::NestedFunctionPlanner),
-            Arc::new(nested::planner::FieldAccessPlanner),
-            Arc::new(scalar::datetime::planner::DatetimeFunctionPlanner),
-            Arc::new(scalar::unicode::planner::UnicodeFunctionPlanner),
-            Arc::new(aggregate::planner::AggregateFunctionPlanner),
-            Arc::new(window::planner::WindowFunctionPlanner),
-        ];
-        let mut all = Self { expr_planners, ..Self::default() };
+        let mut all = Self::default();
         scalar::all_default_functions()
             .into_iter()
             .chain(nested::all_default_nested_functions())
@@ -91,39 +113,69 @@ impl Dialect {
         for function in nested::all_default_higher_order_functions() {
             insert(&mut all.higher_order, &function, function.name(), function.aliases());
         }
+        all.plugin_functions.clear();
         all
     }
 
     /// Adds a scalar function, under its name and its aliases.
     pub fn add_scalar(&mut self, function: Arc<ScalarUDF>) {
-        insert(&mut self.scalars, &function, function.name(), function.aliases());
+        self.plugin_functions.extend(insert(
+            &mut self.scalars,
+            &function,
+            function.name(),
+            function.aliases(),
+        ));
+    }
+
+    /// Adds a function that gives a list, each item of which is a row.
+    pub fn add_set_returning(&mut self, function: Arc<ScalarUDF>) {
+        self.plugin_functions.extend(insert(
+            &mut self.set_returning,
+            &function,
+            function.name(),
+            function.aliases(),
+        ));
+    }
+
+    /// Lets some functions be called with named arguments.
+    pub fn add_named_arguments(&mut self, hook: Arc<dyn NamedArguments>) {
+        self.named_arguments.push(hook);
     }
 
     /// Adds an aggregate function.
     pub fn add_aggregate(&mut self, function: Arc<AggregateUDF>) {
-        insert(&mut self.aggregates, &function, function.name(), function.aliases());
+        self.plugin_functions.extend(insert(
+            &mut self.aggregates,
+            &function,
+            function.name(),
+            function.aliases(),
+        ));
     }
 
     /// Adds a window function.
     pub fn add_window(&mut self, function: Arc<WindowUDF>) {
-        insert(&mut self.windows, &function, function.name(), function.aliases());
+        self.plugin_functions.extend(insert(
+            &mut self.windows,
+            &function,
+            function.name(),
+            function.aliases(),
+        ));
     }
 
     /// Adds type names.
     pub fn add_types(&mut self, types: Arc<dyn TypePlanner>) {
-        self.types.0.push(types);
+        self.types.push(types);
     }
 
-    /// Makes `a symbol b` a call of `function`, and adds that function. Fails for a symbol that cannot be function.
+    /// Makes `a symbol b` a call of `function`, and adds that function. Fails for a symbol that SQL has already.
     pub fn add_operator(&mut self, symbol: &str, function: Arc<ScalarUDF>) -> Result<()> {
         operators::check_symbol(symbol)?;
-        self.operators.insert(symbol.to_owned());
-        self.add_scalar(function.clone());
-        self.expr_planners.insert(0, Arc::new(PluginOperator { symbol: symbol.to_owned(), function }));
+        self.operators.insert(symbol.to_owned(), function.clone());
+        self.add_scalar(function);
         Ok(())
     }
 
-    /// Makes a call of `name` in `FROM` function of a statement's [dependencies](crate::Dependencies).
+    /// Makes a call of `name` in `FROM` one of a statement's [dependencies](crate::Dependencies).
     pub fn add_table_function(&mut self, name: &str) {
         self.table_functions.insert(name.to_lowercase());
     }
@@ -152,31 +204,46 @@ impl Dialect {
         self.scalars.keys().any(|name| name.starts_with(prefix))
     }
 
-    /// The names of all scalar, aggregate and window functions, in order.
+    /// The names of all functions, in order.
     pub fn function_names(&self) -> Vec<String> {
-        let names: BTreeSet<_> =
-            self.scalars.keys().chain(self.aggregates.keys()).chain(self.windows.keys()).collect();
-        names.into_iter().cloned().collect()
+        let added = self
+            .scalars
+            .keys()
+            .chain(self.set_returning.keys())
+            .chain(self.aggregates.keys())
+            .chain(self.windows.keys());
+        let declared = kelir_functions::all_functions().map(|function| function.name);
+        let aggregates = kelir_functions::aggregates::all().map(|aggregate| aggregate.name);
+        let names = added.map(String::as_str).chain(declared).chain(aggregates).chain(SPECIAL_FORMS);
+        let is_word = |name: &&str| name.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
+        names.filter(is_word).collect::<BTreeSet<_>>().into_iter().map(str::to_owned).collect()
     }
 
-    /// The planner tries scalar functions first. Where an aggregate has the same name, a call with
-    /// one argument means the aggregate, and is renamed so that only that can match.
-    pub(crate) fn mark_aggregate_calls(&self, statement: &mut ast::Statement) {
-        let _ = ast::visit_expressions_mut(statement, |expr| {
-            if let ast::Expr::Function(call) = expr
-                && matches!(&call.args, ast::FunctionArguments::List(list) if list.args.len() == 1)
-                && let name = call.name.to_string().to_lowercase()
-                && self.scalars.contains_key(&name)
-                && self.aggregates.contains_key(&name)
-            {
-                call.name = ast::Ident::new(name + AGGREGATE_MARK).into();
-            }
-            std::ops::ControlFlow::<()>::Continue(())
-        });
+    /// Whether there is a function of any kind with this name.
+    pub fn knows_function(&self, name: &str) -> bool {
+        self.scalars.contains_key(name)
+            || self.set_returning.contains_key(name)
+            || self.windows.contains_key(name)
+            || self.higher_order.contains_key(name)
+            || self.is_aggregate(name, 1)
+            || !kelir_functions::overloads(name).is_empty()
+            || SPECIAL_FORMS.contains(&name)
     }
 
-    /// The aggregate that a call in SQL names, whether or not that call has been marked.
-    pub(crate) fn aggregate_in_sql(&self, name: &str) -> Option<Arc<AggregateUDF>> {
-        self.aggregates.get(name.trim_end_matches(AGGREGATE_MARK)).cloned()
+    /// Whether a call of `name` with so many arguments is of an aggregate. If a scalar function has that name too,
+    /// only a call with one argument is.
+    pub(crate) fn is_aggregate(&self, name: &str, arguments: usize) -> bool {
+        let exists =
+            self.aggregates.contains_key(name) || !kelir_functions::aggregates::overloads(name).is_empty();
+        exists && (arguments == 1 || !self.scalars.contains_key(name))
+    }
+
+    pub(crate) fn is_from_plugin(&self, function: &str) -> bool {
+        self.plugin_functions.contains(function)
+    }
+
+    /// The field for a type that a plugin has added.
+    pub(crate) fn plugin_type(&self, written: &ast::DataType) -> Result<Option<FieldRef>> {
+        Ok(self.types.iter().find_map(|types| types.plan_type_field(written).transpose()).transpose()?)
     }
 }

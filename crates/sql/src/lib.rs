@@ -15,25 +15,24 @@
 //! compiled only here, at a low optimization level.
 
 pub mod analyzer;
+mod bind;
 mod dialect;
 mod error;
 mod limits;
 pub mod lowering;
 pub mod optimizer;
 mod parse;
-mod plan;
-mod rewrite;
 mod session;
 pub mod stack;
 mod statement;
 pub mod tree;
 pub mod volatile;
 
-pub use self::dialect::{Dialect, is_built_in};
+pub use self::bind::{Routine, table_key};
+pub use self::dialect::{Dialect, NamedArguments, is_built_in};
 pub use self::error::{
     Error, ErrorDetails, ErrorKind, Position, Result, closest_name, did_you_mean, sqlstate,
 };
 pub use self::parse::{Parameter, PluginStatement, StatementToken};
-pub use self::plan::table_key;
 pub use self::session::{Session, default_options};
 pub use self::statement::{Dependencies, Planned, SqlStatement, Statement, TableCall, TableName, split};

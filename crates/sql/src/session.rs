@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 
+use arrow::datatypes::SchemaRef;
 use datafusion_common::config::ConfigOptions;
 use datafusion_expr::LogicalPlan;
 
-use crate::{Dialect, Error, Parameter};
+use crate::{Dialect, Error, Parameter, Result};
 
 /// The settings under which SQL is parsed and planned.
 pub trait Session {
@@ -20,6 +21,12 @@ pub trait Session {
 
     /// Whether the topmost operator of `plan` calls a volatile function, or scans a source that may call one.
     fn is_volatile(&self, plan: &LogicalPlan) -> bool;
+
+    /// The names of the columns of the primary key of `table`, if it declares one.
+    fn primary_key(&self, table: &LogicalPlan) -> Option<Vec<String>>;
+
+    /// The plan that stands for the rows of the previous step in the recursive query `name`.
+    fn work_table(&self, name: &str, schema: SchemaRef) -> Result<LogicalPlan>;
 
     /// The error for an unknown `function`, if a plugin that is not registered would have added it.
     fn missing_plugin_for(&self, function: &str) -> Option<Error>;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use datafusion_expr::planner::TypePlanner;
 use datafusion_expr::{AggregateUDF, Expr, ScalarUDF, WindowUDF};
-use kelir_sql::Dialect;
+use kelir_sql::{Dialect, NamedArguments};
 
 use super::conversion::Conversion;
 use super::estimator::Estimator;
@@ -141,6 +141,17 @@ impl Registry {
     /// Adds a scalar function to SQL.
     pub fn add_function(&mut self, function: Arc<ScalarUDF>) {
         self.dialect.add_scalar(function);
+    }
+
+    /// Adds a set-returning function to SQL. It gives a list, and each item of that is a row. In `FROM`, the fields
+    /// of a struct are the columns.
+    pub fn add_set_returning_function(&mut self, function: Arc<ScalarUDF>) {
+        self.dialect.add_set_returning(function);
+    }
+
+    /// Lets SQL call a plugin's functions with named arguments, as in `f(x, limit => 3)`.
+    pub fn add_named_arguments(&mut self, hook: impl NamedArguments) {
+        self.dialect.add_named_arguments(Arc::new(hook));
     }
 
     /// Adds an aggregate function to SQL. If a scalar one has the same name, a call with one

@@ -1,0 +1,100 @@
+//! `CASE`, and the functions that pick one of their arguments.
+
+use datafusion_expr::expr::Case;
+use datafusion_expr::{Expr, Operator, when};
+use kelir_functions::Type;
+use kelir_functions::comparison::{equality_key, needs_equality_key, needs_sort_key};
+use sqlparser::ast;
+
+use super::literals::null;
+use crate::Result;
+use crate::bind::errors::syntax_error;
+use crate::bind::scope::Scope;
+use crate::bind::types::{Arguments, Purpose};
+use crate::bind::{Binder, Typed};
+
+fn exprs_of(values: Vec<Typed>) -> Vec<Expr> {
+    values.into_iter().map(|value| value.expr).collect()
+}
+
+impl Binder<'_> {
+    pub(super) fn case(
+        &mut self,
+        operand: Option<&ast::Expr>,
+        branches: &[ast::CaseWhen],
+        otherwise: Option<&ast::Expr>,
+        scope: &Scope<'_>,
+    ) -> Result<Typed> {
+        let written = branches.iter().map(|branch| &branch.condition);
+        let mut tests = match operand {
+            Some(operand) => {
+                let mut values = self.exprs(written.chain([operand]), scope)?;
+                let common = self.comparable(&mut values, "CASE")?;
+                values.into_iter().map(|value| equality_key(value.expr, &common)).collect()
+            }
+            None => written.map(|test| self.boolean(test, scope, "WHEN")).collect::<Result<Vec<_>>>()?,
+        };
+        let operand = tests.split_off(branches.len()).pop().map(Box::new);
+        let mut results = self.exprs(branches.iter().map(|branch| &branch.result).chain(otherwise), scope)?;
+        let sql_type = self.unify(&mut results, Purpose::Result, "CASE")?;
+        let mut results = exprs_of(results);
+        let otherwise = results.split_off(branches.len()).pop().map(Box::new);
+        let branches = tests.into_iter().map(Box::new).zip(results.into_iter().map(Box::new)).collect();
+        Ok(Typed::new(Expr::Case(Case::new(operand, branches, otherwise)), sql_type))
+    }
+
+    pub(in crate::bind) fn coalesce(&self, mut values: Vec<Typed>) -> Result<Typed> {
+        let sql_type = self.unify(&mut values, Purpose::Result, "COALESCE")?;
+        let function = kelir_functions::coalesce(datafusion_functions::core::coalesce());
+        match values.len() {
+            0 => Err(syntax_error("COALESCE needs an argument")),
+            1 => Ok(Typed::new(values.remove(0).expr, sql_type)),
+            _ => Ok(Typed::new(function.call(exprs_of(values)), sql_type)),
+        }
+    }
+
+    /// `greatest` or `least`.
+    pub(super) fn extreme(&self, name: &str, mut values: Vec<Typed>) -> Result<Typed> {
+        if values.is_empty() {
+            return Err(syntax_error(format!("{name} needs an argument")));
+        }
+        let sql_type = self.unify(&mut values, Purpose::Result, name)?;
+        if needs_sort_key(&sql_type)
+            && let Some(call) = self.declared(name, &Arguments::positional(values.clone()), false)?
+        {
+            return Ok(call);
+        }
+        let function = if name == "least" {
+            datafusion_functions::core::least()
+        } else {
+            datafusion_functions::core::greatest()
+        };
+        Ok(Typed::new(function.call(exprs_of(values)), sql_type))
+    }
+
+    pub(super) fn null_if(&self, values: Vec<Typed>) -> Result<Typed> {
+        let Ok(written) = <[Typed; 2]>::try_from(values) else {
+            return Err(syntax_error("NULLIF takes two arguments"));
+        };
+        let mut pair = written.clone();
+        let common = self.comparable_pair(&mut pair, Operator::Eq)?;
+        let [first, second] = written;
+        // The result is the first argument as the operator `=` takes it, and that has forms for mixed types.
+        let mixes = |test: fn(&Type) -> bool| test(&first.sql_type) && test(&second.sql_type);
+        let is_in_time =
+            |sql_type: &Type| matches!(sql_type, Type::Date | Type::Timestamp | Type::TimestampTz);
+        let result = if mixes(Type::is_integer) || first.sql_type.is_float() || mixes(is_in_time) {
+            first.clone()
+        } else if second.sql_type.is_numeric() || (first.sql_type.is_numeric() && !common.is_float()) {
+            self.to_numeric(first.clone())?
+        } else {
+            pair[0].clone()
+        };
+        if result.sql_type == common && !needs_equality_key(&common) && !matches!(common, Type::Other(_)) {
+            return Ok(Typed::new(datafusion_functions::core::nullif().call(exprs_of(pair.into())), common));
+        }
+        let is_equal = self.compare(first, Operator::Eq, second)?;
+        let nothing = self.coerce(null(), &result.sql_type)?.expr;
+        Ok(Typed::new(when(is_equal, nothing).otherwise(result.expr)?, result.sql_type))
+    }
+}

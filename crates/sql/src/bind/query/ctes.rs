@@ -1,0 +1,127 @@
+//! `WITH` and `WITH RECURSIVE`.
+//!
+//! A CTE is bound once, and each reference gets that same plan. So all references have the same calls of volatile
+//! functions, by which a later pass knows to evaluate them once.
+
+use std::sync::Arc;
+
+use arrow::datatypes::{Field, Schema};
+use datafusion_expr::{LogicalPlan, RecursiveQuery};
+use kelir_functions::Type;
+use sqlparser::ast::{self, SetExpr, SetOperator, SetQuantifier};
+
+use super::ordering::Tail;
+use super::stages::project;
+use crate::bind::errors::{error, refuse, syntax_error};
+use crate::bind::from::rename_columns;
+use crate::bind::scope::Scope;
+use crate::bind::types::can_coerce;
+use crate::bind::{Binder, Relation, normalized};
+use crate::{Position, Result, sqlstate};
+
+pub(in crate::bind) struct Cte {
+    pub name: String,
+    pub relation: Relation,
+    pub references: usize,
+}
+
+/// The type that a column keeps through all steps of a recursion, during which a `numeric` may change its scale.
+fn recursive_type(first: &Type) -> Type {
+    match first {
+        Type::Unknown => Type::Text,
+        Type::Array(item) => recursive_type(item).array(),
+        number if number.is_numeric() => Type::NUMERIC,
+        other => other.clone(),
+    }
+}
+
+impl Binder<'_> {
+    pub(super) fn add_ctes(&mut self, with: &ast::With, outer: Option<&Scope<'_>>) -> Result<()> {
+        let first = self.ctes.len();
+        for cte in &with.cte_tables {
+            let name = normalized(&cte.alias.name);
+            let located =
+                |failure: crate::Error| failure.or_position(Position::of(cte.alias.name.span.start));
+            if self.ctes[first..].iter().any(|earlier| earlier.name == name) {
+                return Err(located(error(sqlstate::DUPLICATE_ALIAS, format!("WITH names {name} twice"))));
+            }
+            let relation =
+                if with.recursive { self.recursive(cte, outer) } else { self.query(&cte.query, outer) };
+            let relation =
+                relation.and_then(|relation| rename_columns(relation, &cte.alias)).map_err(located)?;
+            self.ctes.push(Cte { name, relation, references: 0 });
+        }
+        Ok(())
+    }
+
+    /// A CTE of `WITH RECURSIVE`, which need not refer to itself.
+    fn recursive(&mut self, cte: &ast::Cte, outer: Option<&Scope<'_>>) -> Result<Relation> {
+        let query = &cte.query;
+        let SetExpr::SetOperation { left, op: SetOperator::Union, set_quantifier, right } = &*query.body
+        else {
+            return self.query(query, outer);
+        };
+        let visible_ctes = self.ctes.len();
+        if let Some(with) = &query.with {
+            self.add_ctes(with, outer)?;
+        }
+        let name = normalized(&cte.alias.name);
+        let written_start = self.body(left, &Tail::default(), outer)?;
+        let mut columns = rename_columns(written_start.clone(), &cte.alias)?.columns;
+        for (_, sql_type) in &mut columns {
+            *sql_type = recursive_type(sql_type);
+        }
+        let start = self.conformed(written_start.clone(), &columns)?;
+        let fields = start
+            .schema()
+            .fields()
+            .iter()
+            .map(|field| Field::new(field.name(), field.data_type().clone(), true));
+        let table_name = self.new_qualifier(&format!("{name} so far")).to_string();
+        let plan = self.session.work_table(&table_name, Arc::new(Schema::new(fields.collect::<Vec<_>>())))?;
+        self.ctes.push(Cte { name, relation: Relation { plan, columns: columns.clone() }, references: 0 });
+        let step = self.body(right, &Tail::default(), outer)?;
+        let references = self.ctes.pop().map_or(0, |own| own.references);
+        self.ctes.truncate(visible_ctes);
+        let tail = self.tail(query)?;
+        if references == 0 {
+            let both = self.set_operation(written_start, SetOperator::Union, *set_quantifier, step)?;
+            return self.order_relation(both, &tail, outer);
+        }
+        if references > 1 {
+            return Err(error(
+                sqlstate::INVALID_RECURSION,
+                "a recursive query can refer to itself only once",
+            ));
+        }
+        let has_tail = tail.order.is_some() || tail.limit.is_some() || tail.offset.is_some();
+        refuse(&[(
+            has_tail,
+            "ORDER BY, LIMIT or OFFSET in a recursive query: put it in the query that reads it",
+        )])?;
+        let step = self.conformed(step, &columns)?;
+        let is_distinct = *set_quantifier != SetQuantifier::All;
+        let recursion = RecursiveQuery::try_new(table_name, Arc::new(start), Arc::new(step), is_distinct)?;
+        Ok(Relation { plan: LogicalPlan::RecursiveQuery(recursion), columns })
+    }
+
+    /// The rows of one term of a recursive query, with exactly these columns.
+    fn conformed(&mut self, term: Relation, columns: &[(String, Type)]) -> Result<LogicalPlan> {
+        if term.columns.len() != columns.len() {
+            return Err(syntax_error("both sides of UNION need the same number of columns"));
+        }
+        let term = self.qualified(term, "term")?;
+        let mut exprs = Vec::new();
+        for (column, (name, sql_type)) in term.values().into_iter().zip(columns) {
+            let own = &column.value.sql_type;
+            if !can_coerce(own, sql_type) && !(own.is_integer() && sql_type.is_integer()) {
+                let message = format!(
+                    "the column {name} of a recursive query starts as {sql_type}, and then is {own}: cast its first value"
+                );
+                return Err(error(sqlstate::DATATYPE_MISMATCH, message));
+            }
+            exprs.push((name.clone(), self.canonical(self.coerce(column.value, sql_type)?)?.expr));
+        }
+        project(term.plan, exprs)
+    }
+}

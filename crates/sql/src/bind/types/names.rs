@@ -1,0 +1,208 @@
+//! Casts as they are written: the names of types, and their modifiers.
+
+use std::sync::Arc;
+
+use arrow::datatypes::{DataType, Field};
+use datafusion_common::ScalarValue;
+use datafusion_expr::{Expr, lit, try_cast};
+use kelir_functions::{CastFunction, MAX_DECIMAL_DIGITS, Type, can_cast};
+use sqlparser::ast::{self, ArrayElemTypeDef, CharacterLength, ExactNumberInfo, TimezoneInfo};
+
+use super::common::can_coerce;
+use crate::bind::errors::{error, unsupported};
+use crate::bind::{Binder, Typed, normalized};
+use crate::{Result, sqlstate};
+
+/// A `float(p)` of up to this many bits is a `real`.
+const MAX_REAL_BITS: u64 = 24;
+
+/// The built-in type that a word names.
+fn named(name: &str) -> Option<Type> {
+    Some(match name {
+        "bool" | "boolean" => Type::Bool,
+        "int2" | "smallint" => Type::Int2,
+        "int4" | "int" | "integer" => Type::Int4,
+        "int8" | "bigint" => Type::Int8,
+        "float4" | "real" => Type::Float4,
+        "float8" => Type::Float8,
+        "numeric" => Type::NUMERIC,
+        "text" | "varchar" | "name" => Type::Text,
+        "bytea" => Type::Bytea,
+        "date" => Type::Date,
+        "time" => Type::Time,
+        "timestamp" => Type::Timestamp,
+        "timestamptz" => Type::TimestampTz,
+        "interval" => Type::Interval,
+        "json" => Type::Json,
+        "jsonb" => Type::Jsonb,
+        "uuid" => Type::Uuid,
+        "inet" => Type::Inet,
+        "citext" => Type::Citext,
+        _ => return None,
+    })
+}
+
+/// PostgreSQL's own one-word name for a type, which a cast gives to a column that has no other.
+pub(in crate::bind) fn short_name(written: &ast::DataType) -> String {
+    use ast::DataType::*;
+    match written {
+        Boolean => "bool",
+        SmallInt(_) => "int2",
+        Int(_) | Integer(_) => "int4",
+        BigInt(_) => "int8",
+        Real | Float(ExactNumberInfo::Precision(..=MAX_REAL_BITS)) => "float4",
+        Float(_) | Double(_) | DoublePrecision => "float8",
+        Numeric(_) | Decimal(_) | Dec(_) => "numeric",
+        Varchar(_) | CharacterVarying(_) | CharVarying(_) => "varchar",
+        String(_) => "text",
+        Time(_, TimezoneInfo::None | TimezoneInfo::WithoutTimeZone) => "time",
+        Timestamp(_, TimezoneInfo::None | TimezoneInfo::WithoutTimeZone) | Datetime(_) => "timestamp",
+        Timestamp(..) => "timestamptz",
+        Interval { .. } => "interval",
+        Array(ArrayElemTypeDef::SquareBracket(item, _) | ArrayElemTypeDef::AngleBracket(item)) => {
+            return short_name(item);
+        }
+        Custom(name, _) if let Some(last) = name.0.last().and_then(ast::ObjectNamePart::as_ident) => {
+            return normalized(last);
+        }
+        other => return other.to_string().to_lowercase(),
+    }
+    .to_owned()
+}
+
+/// The Arrow type that one of DataFusion's names for types stands for.
+fn arrow_type(written: &ast::DataType) -> Option<DataType> {
+    use ast::DataType::*;
+    Some(match written {
+        TinyInt(_) => DataType::Int8,
+        TinyIntUnsigned(_) => DataType::UInt8,
+        SmallIntUnsigned(_) | Int2Unsigned(_) => DataType::UInt16,
+        IntUnsigned(_) | IntegerUnsigned(_) | Int4Unsigned(_) => DataType::UInt32,
+        BigIntUnsigned(_) | Int8Unsigned(_) => DataType::UInt64,
+        _ => return None,
+    })
+}
+
+fn precision_and_scale(written: &ast::DataType) -> Option<(u64, i64)> {
+    let (ast::DataType::Numeric(digits) | ast::DataType::Decimal(digits) | ast::DataType::Dec(digits)) =
+        written
+    else {
+        return None;
+    };
+    match *digits {
+        ExactNumberInfo::None => None,
+        ExactNumberInfo::Precision(precision) => Some((precision, 0)),
+        ExactNumberInfo::PrecisionAndScale(precision, scale) => Some((precision, scale)),
+    }
+}
+
+fn integer(value: impl TryInto<i32>) -> Typed {
+    Typed::new(lit(value.try_into().unwrap_or(i32::MAX)), Type::Int4)
+}
+
+impl Binder<'_> {
+    /// The type that `written` names. Only the precision and scale of a `numeric` are a part of it.
+    pub(in crate::bind) fn type_named(&self, written: &ast::DataType) -> Result<Type> {
+        use ast::DataType::{Array, Char, Character, Custom, Interval, Struct};
+        if let Some((precision @ 1.., scale @ 0..)) = precision_and_scale(written)
+            && precision <= MAX_DECIMAL_DIGITS.into()
+            && scale as u64 <= precision
+        {
+            return Ok(Type::Decimal(precision as u8, scale as i8));
+        }
+        let name = short_name(written);
+        match written {
+            Array(ArrayElemTypeDef::SquareBracket(item, _) | ArrayElemTypeDef::AngleBracket(item)) => {
+                return Ok(self.type_named(item)?.array());
+            }
+            Struct(fields, _) => {
+                let fields = fields.iter().enumerate().map(|(position, field)| {
+                    let name = field.field_name.as_ref().map_or_else(|| format!("c{position}"), normalized);
+                    Ok((name, self.type_named(&field.field_type)?))
+                });
+                return Ok(Type::Record(fields.collect::<Result<_>>()?));
+            }
+            Char(_) | Character(_) => return Err(unsupported("text of a fixed length: write varchar(n)")),
+            Interval { fields: Some(_), .. } => {
+                return Err(unsupported("cast to some fields of an interval"));
+            }
+            _ => {}
+        }
+        let unqualified = match written {
+            Custom(_, modifiers) => Custom(ast::Ident::new(&name).into(), modifiers.clone()),
+            other => other.clone(),
+        };
+        if let Some(field) = self.session.dialect().plugin_type(&unqualified)? {
+            return Ok(Type::Other(field));
+        }
+        let arrow = || Some(Type::Other(Arc::new(Field::new("", arrow_type(written)?, true))));
+        named(&name)
+            .or_else(arrow)
+            .or_else(|| self.enum_named(&name))
+            .ok_or_else(|| error(sqlstate::UNDEFINED_OBJECT, format!("Kelir has no type {name}")))
+    }
+
+    /// An enum is known by the columns of the statement's tables.
+    fn enum_named(&self, name: &str) -> Option<Type> {
+        let fields = self.tables.values().flat_map(|table| table.schema().fields().iter());
+        let types = fields.map(|field| Type::of_field(field));
+        types.map(|column| column.item().cloned().unwrap_or(column)).find(|column| {
+            matches!(column, Type::Enum(own) if own.name.rsplit('.').next().is_some_and(|last| last.trim_matches('"') == name))
+        })
+    }
+
+    /// `value::written`.
+    pub(in crate::bind) fn written_cast(&self, value: Typed, written: &ast::DataType) -> Result<Typed> {
+        use ast::DataType::{CharVarying, CharacterVarying, Interval, Time, Timestamp, Varchar};
+        let to = self.type_named(written)?;
+        let mut value = match &to {
+            Type::Numeric { .. } => self.to_numeric(value)?,
+            // Only the items that are text need a plugin to read them.
+            Type::Array(item) if matches!(**item, Type::Other(_)) && can_coerce(&value.sql_type, &to) => {
+                self.coerce(value, &to)?
+            }
+            _ => self.cast(value, &to)?,
+        };
+        if let Type::Other(field) = &to
+            && field.metadata().is_empty()
+        {
+            value.sql_type = Type::of_field(field);
+        }
+        match written {
+            Varchar(Some(length)) | CharacterVarying(Some(length)) | CharVarying(Some(length))
+                if let CharacterLength::IntegerLength { length, .. } = length =>
+            {
+                self.call("left", vec![value, integer(*length)])
+            }
+            Time(Some(digits), _) | Timestamp(Some(digits), _) | Interval { precision: Some(digits), .. } => {
+                self.call("round_fraction", vec![value, integer(*digits)])
+            }
+            _ if to == Type::NUMERIC
+                && let Some((_, scale)) = precision_and_scale(written) =>
+            {
+                self.call("round", vec![value, integer(scale)])
+            }
+            _ if value.expr.as_literal().is_some_and(ScalarValue::is_null)
+                && value.sql_type == Type::Unknown =>
+            {
+                self.cast(value, &to)
+            }
+            _ => Ok(value),
+        }
+    }
+
+    /// `TRY_CAST`, which gives NULL where a cast would fail.
+    pub(in crate::bind) fn lenient_cast(&self, value: Typed, written: &ast::DataType) -> Result<Typed> {
+        let to = self.type_named(written)?;
+        let expr: Expr = match &to {
+            Type::Other(field) if field.metadata().is_empty() => {
+                return Ok(Typed::new(try_cast(value.expr, to.data_type()), Type::of_field(field)));
+            }
+            _ if can_cast(&value.sql_type, &to) => {
+                CastFunction::new(value.sql_type, to.clone(), true).call(value.expr)
+            }
+            _ => return self.written_cast(value, written),
+        };
+        Ok(Typed::new(expr, to))
+    }
+}
