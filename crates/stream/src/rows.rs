@@ -29,8 +29,17 @@ fn kind_of(field: &Field) -> Kind {
         DataType::Timestamp(..) | DataType::Date32 | DataType::Date64 => Kind::Time,
         integer if integer.is_integer() => Kind::Integer,
         float if float.is_floating() => Kind::Float,
+        DataType::Decimal32(_, scale)
+        | DataType::Decimal64(_, scale)
+        | DataType::Decimal128(_, scale)
+        | DataType::Decimal256(_, scale) => {
+            if *scale > 0 {
+                Kind::Float
+            } else {
+                Kind::Integer
+            }
+        }
         bytes if bytes.is_binary() => Kind::Bytes,
-        // A decimal too, which a float would round.
         _ => Kind::Text,
     }
 }
@@ -47,6 +56,12 @@ pub(crate) fn values(column: &ArrayRef, field: &Field) -> Result<Vec<Value>> {
     Ok(match kind_of(field) {
         Kind::Boolean => all(column.as_boolean(), Value::Boolean),
         Kind::Integer => all(cast(DataType::Int64)?.as_primitive::<Int64Type>(), Value::Integer),
+        // Through text, since Arrow's direct cast can miss the nearest float.
+        Kind::Float if column.data_type().is_decimal() => {
+            all(cast(DataType::Utf8)?.as_string::<i32>(), |text| {
+                text.parse().map_or(Value::Null, Value::Float)
+            })
+        }
         Kind::Float => all(cast(DataType::Float64)?.as_primitive::<Float64Type>(), Value::Float),
         Kind::Text => all(cast(DataType::Utf8)?.as_string::<i32>(), Value::from),
         Kind::Bytes => all(cast(DataType::BinaryView)?.as_binary_view(), |bytes| Value::Bytes(bytes.into())),

@@ -134,6 +134,11 @@ fn properties(column: &ArrayRef, field: &Field) -> Result<Vec<Value>> {
     Ok(match Kind::of(field) {
         Kind::Geometry => Vec::new(),
         Kind::Boolean => column.as_boolean().iter().map(Value::from).collect(),
+        // Through text, since Arrow's direct cast can miss the nearest float.
+        Kind::Number if column.data_type().is_decimal() => {
+            let floats = cast(&cast(column, &DataType::Utf8)?, &DataType::Float64)?;
+            floats.as_primitive::<Float64Type>().iter().map(Value::from).collect()
+        }
         Kind::Number => {
             cast(column, &DataType::Float64)?.as_primitive::<Float64Type>().iter().map(Value::from).collect()
         }

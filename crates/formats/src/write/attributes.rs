@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, RecordBatch, StringBuilder};
 use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{DataType, Field, Schema};
-use kelir_core::{Context, Result};
+use kelir_core::{Context, Error, Result};
 use kelir_geometry::{Crs, Dims, Geometry, GeometryType, Kind};
 
 use super::CellFormatter;
@@ -24,9 +24,15 @@ fn declared_type(field: &Field) -> DataType {
         _ if GeometryType::from_metadata(field.metadata()).is_some() => DataType::Utf8,
         DataType::Dictionary(_, values) => declared_type(&Field::new("", (**values).clone(), true)),
         DataType::Float16 => DataType::Float32,
-        // A float holds 15 digits. Any longer decimal is written as text, and so stays exact.
-        DataType::Decimal32(..) | DataType::Decimal64(..=15, _) | DataType::Decimal128(..=15, _) => {
-            DataType::Float64
+        DataType::Decimal32(_, scale)
+        | DataType::Decimal64(_, scale)
+        | DataType::Decimal128(_, scale)
+        | DataType::Decimal256(_, scale) => {
+            if *scale > 0 {
+                DataType::Float64
+            } else {
+                DataType::Int64
+            }
         }
         DataType::Date32 | DataType::Date64 => DataType::Date32,
         plain
@@ -44,7 +50,7 @@ fn declared_type(field: &Field) -> DataType {
 impl Attribute {
     /// Its values as `declared`, but dates and times as ISO text in UTC.
     pub fn values(&self, batch: &RecordBatch) -> Result<ArrayRef> {
-        let strict = |column: &ArrayRef, data_type| {
+        let strict = |column: &ArrayRef, data_type: &DataType| {
             cast_with_options(column, data_type, &CastOptions { safe: false, ..CastOptions::default() })
         };
         let own = batch.column(self.position);
@@ -54,6 +60,15 @@ impl Attribute {
             }
             DataType::Timestamp(..) | DataType::Date32 => strict(own, &self.declared)?,
             DataType::Utf8 if !own.data_type().is_string() => own.clone(),
+            // Through text, since Arrow's direct cast can miss the nearest float.
+            number if own.data_type().is_decimal() => {
+                return strict(&strict(own, &DataType::Utf8)?, number).map_err(|_| {
+                    Error::Data(format!(
+                        "the column {} has an integer that exceeds 64 bits: cast it to text or float8",
+                        self.name
+                    ))
+                });
+            }
             plain => return Ok(strict(own, plain)?),
         };
         let formatter = CellFormatter::new(&self.field, &column)?;

@@ -4,7 +4,8 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::buffer::NullBuffer;
 use arrow::datatypes::{
-    DataType, Date32Type, Field, Float32Type, Float64Type, TimeUnit, TimestampMicrosecondType,
+    DECIMAL256_MAX_PRECISION, DataType, Date32Type, Field, Float32Type, Float64Type, TimeUnit,
+    TimestampMicrosecondType,
 };
 use arrow::json::writer::{EncoderOptions, make_encoder};
 use arrow::util::display::{ArrayFormatter, FormatOptions};
@@ -14,8 +15,8 @@ use kelir_geometry::{Geometry, GeometryType};
 
 const OPTIONS: FormatOptions<'static> = FormatOptions::new().with_display_error(false).with_null("NULL");
 
-/// The values of a column as text: geometry as WKT, and numbers in the shortest form that reads
-/// back exactly.
+/// The values of a column as text: geometry as WKT, floats in the shortest form that reads back exactly, and
+/// decimals with their scale.
 pub struct CellFormatter<'a> {
     column: &'a ArrayRef,
     nulls: Option<NullBuffer>,
@@ -109,7 +110,10 @@ impl<'a> CellFormatter<'a> {
             (.., DataType::Float32) => write_float(column.as_primitive::<Float32Type>().value(row), out),
             _ => self.general.value(row).write(out)?,
         }
-        if column.data_type().is_decimal() && out[start..].contains('.') {
+        // The widest decimal stands for numbers of any scale, so its last zeros are only padding.
+        if matches!(column.data_type(), DataType::Decimal256(DECIMAL256_MAX_PRECISION, _))
+            && out[start..].contains('.')
+        {
             out.truncate(out.trim_end_matches('0').trim_end_matches('.').len());
         }
         Ok(())
