@@ -30,7 +30,7 @@ async fn the_usual_types_make_the_round_trip() {
         "23:59:59.999999",
         "1969-12-31T23:59:59.500",
         "2026-06-01T10:00:00Z",
-        "12 mons 2 days 3.500000000 secs",
+        "1 year 2 days 00:00:03.5",
         "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11",
         "{\"a\":  1}",
         "{\"a\": 1}",

@@ -3,15 +3,14 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::buffer::NullBuffer;
-use arrow::datatypes::{
-    DECIMAL256_MAX_PRECISION, DataType, Date32Type, Field, Float32Type, Float64Type, TimeUnit,
-    TimestampMicrosecondType,
-};
+use arrow::datatypes::{DECIMAL256_MAX_PRECISION, DataType, Field, Float32Type, Float64Type};
 use arrow::json::writer::{EncoderOptions, make_encoder};
 use arrow::util::display::{ArrayFormatter, FormatOptions};
 use kelir_core::{Error, Result};
 use kelir_geometry::encoding::{Precision, wkt};
 use kelir_geometry::{Geometry, GeometryType};
+
+use super::temporal;
 
 const OPTIONS: FormatOptions<'static> = FormatOptions::new().with_display_error(false).with_null("NULL");
 
@@ -21,6 +20,8 @@ pub struct CellFormatter<'a> {
     column: &'a ArrayRef,
     nulls: Option<NullBuffer>,
     is_geometry: bool,
+    /// The column with text in place of intervals and infinite dates, if it has any.
+    converted: Option<ArrayRef>,
     general: ArrayFormatter<'a>,
 }
 
@@ -28,10 +29,12 @@ impl<'a> CellFormatter<'a> {
     /// For a column of a result and its field.
     pub fn new(field: &Field, column: &'a ArrayRef) -> Result<Self> {
         let is_geometry = GeometryType::from_metadata(field.metadata()).is_some();
+        let shown = temporal::for_display(column)?;
         Ok(Self {
             column,
             nulls: column.logical_nulls(),
             is_geometry,
+            converted: (shown.data_type() != column.data_type()).then_some(shown),
             general: ArrayFormatter::try_new(column, &OPTIONS)?,
         })
     }
@@ -62,9 +65,10 @@ impl<'a> CellFormatter<'a> {
             return Ok(());
         }
         if data_type.is_nested() {
-            let field = Arc::new(Field::new("", data_type.clone(), true));
+            let column = self.converted.as_ref().unwrap_or(self.column);
+            let field = Arc::new(Field::new("", column.data_type().clone(), true));
             let mut bytes = Vec::new();
-            make_encoder(&field, self.column, &EncoderOptions::default().with_explicit_nulls(true))?
+            make_encoder(&field, column, &EncoderOptions::default().with_explicit_nulls(true))?
                 .encode(row, &mut bytes);
             out.push_str(&String::from_utf8_lossy(&bytes));
             return Ok(());
@@ -91,21 +95,9 @@ impl<'a> CellFormatter<'a> {
         }
         let column = self.column;
         let start = out.len();
-        let infinite = |value: i64, max: i64| {
-            [(max, "infinity"), (-max - 1, "-infinity")].into_iter().find(|(extreme, _)| *extreme == value)
-        };
-        let word = match column.data_type() {
-            DataType::Date32 => {
-                infinite(column.as_primitive::<Date32Type>().value(row).into(), i32::MAX.into())
-            }
-            DataType::Timestamp(TimeUnit::Microsecond, _) => {
-                infinite(column.as_primitive::<TimestampMicrosecondType>().value(row), i64::MAX)
-            }
-            _ => None,
-        };
-        match (self.geometry(row)?, word, column.data_type()) {
+        match (self.geometry(row)?, &self.converted, column.data_type()) {
             (Some(geometry), ..) => wkt::write(&geometry, Precision::Exact, out),
-            (_, Some((_, word)), _) => out.push_str(word),
+            (_, Some(converted), _) => ArrayFormatter::try_new(converted, &OPTIONS)?.value(row).write(out)?,
             (.., DataType::Float64) => write_float(column.as_primitive::<Float64Type>().value(row), out),
             (.., DataType::Float32) => write_float(column.as_primitive::<Float32Type>().value(row), out),
             _ => self.general.value(row).write(out)?,

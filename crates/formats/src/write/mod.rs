@@ -8,6 +8,7 @@ mod geopackage;
 mod map;
 mod parquet;
 mod partitioned;
+mod temporal;
 mod text;
 mod web_geometry;
 

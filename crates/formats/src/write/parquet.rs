@@ -4,8 +4,9 @@ use std::io::Write;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Float32Array, RecordBatch, StructArray};
+use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{DataType, Field, Fields, IntervalUnit, Schema, SchemaRef};
-use kelir_core::plugin::{batch_of, conform};
+use kelir_core::plugin::batch_of;
 use kelir_core::{Error, Result};
 
 use kelir_geometry::{Bounds, Crs, GeometryType};
@@ -15,7 +16,7 @@ use parquet::file::metadata::KeyValue;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use serde_json::{Map, Value, json};
 
-use super::Sink;
+use super::{Sink, temporal};
 use crate::columns::{UniqueNames, bounding_boxes, geography_bounding_boxes};
 use crate::parquet::{ADDED_BOXES, OWN_METADATA};
 
@@ -51,8 +52,10 @@ fn stored_type(data_type: &DataType) -> Option<DataType> {
         DataType::Dictionary(_, values) => stored_type(values)?,
         DataType::List(items) => DataType::List(item(items)?),
         DataType::LargeList(items) => DataType::LargeList(item(items)?),
+        DataType::FixedSizeList(items, size) => DataType::FixedSizeList(item(items)?, *size),
         DataType::Struct(fields) => DataType::Struct(fields.iter().map(item).collect::<Option<_>>()?),
-        DataType::Interval(IntervalUnit::MonthDayNano) | DataType::Union(..) => return None,
+        DataType::Interval(IntervalUnit::MonthDayNano) => DataType::Utf8,
+        DataType::Union(..) => return None,
         other => other.clone(),
     })
 }
@@ -120,7 +123,11 @@ impl<W: Write + Send> ParquetWriter<W> {
 
     /// Adds rows.
     pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
-        let mut columns = conform(batch.clone(), &self.own)?.columns().to_vec();
+        let strict = CastOptions { safe: false, ..CastOptions::default() };
+        let mut columns = Vec::new();
+        for (column, field) in batch.columns().iter().zip(self.own.fields()) {
+            columns.push(cast_with_options(&temporal::for_parquet(column)?, field.data_type(), &strict)?);
+        }
         if let Some((i, extent)) = &mut self.primary {
             let column = batch.column(*i);
             let boxes =
