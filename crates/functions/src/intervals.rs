@@ -17,7 +17,7 @@ const NANOSECONDS: DataType = DataType::Decimal128(38, 0);
 pub static INTERVAL_LENGTH: LazyLock<Arc<ScalarUDF>> =
     LazyLock::new(|| unary("interval length", Some(NANOSECONDS), lengths));
 
-fn lengths(intervals: &ArrayRef) -> Result<ArrayRef> {
+pub(crate) fn lengths(intervals: &ArrayRef) -> Result<ArrayRef> {
     let intervals = cast(intervals, &DataType::Interval(IntervalUnit::MonthDayNano))?;
     let lengths = intervals.as_primitive::<IntervalMonthDayNanoType>().unary::<_, Decimal128Type>(|one| {
         (i128::from(one.months) * 30 + i128::from(one.days)) * NANOSECONDS_PER_DAY

@@ -1,26 +1,38 @@
-//! Placeholder.
+//! Arrays, records and enums, and the functions that return sets of numbers or strings.
+//!
+//! Every array starts at subscript 1. One of several dimensions is an array of arrays. Items may be of any type, so
+//! kernels copy them by position and compare them by their sort keys.
 
-use arrow::array::ArrayRef;
-use datafusion_common::Result;
+mod casts;
+mod dimensions;
+mod edit;
+mod lists;
+mod literal;
+mod search;
+mod series;
+mod strings;
+mod variadic;
 
+pub(crate) use self::casts::{can_cast, cast};
+pub(crate) use self::lists::{Lists, innermost};
 use crate::Type;
-use crate::declare::{Function, function};
+use crate::declare::{Function, Pattern};
+
+const ARRAY: (&str, Pattern) = ("array", Pattern::Array);
+const ELEMENT: (&str, Pattern) = ("element", Pattern::Element);
+
+fn parameter(name: &'static str, exact: Type) -> (&'static str, Pattern) {
+    (name, Pattern::Exact(exact))
+}
 
 pub(crate) fn functions() -> Vec<Function> {
-    use crate::declare::*;
-    vec![
-        function!("a", |text: &str, n: Option<i32>| -> &str { Ok(&text[n.unwrap_or(0) as usize..]) }),
-        function!("b", |text: Vec<Option<&str>>, j: Jsonb<'_>| -> Vec<Option<Json<'_>>> {
-            Ok(vec![Some(Json(j.0))])
-        }),
-        function!("c", |d: Date| -> Option<Interval> { Ok(None) }),
-    ]
-}
-
-pub(crate) fn can_cast(_: &Type, _: &Type) -> bool {
-    false
-}
-
-pub(crate) fn cast(values: &ArrayRef, _: &Type, _: &Type) -> Result<ArrayRef> {
-    Ok(values.clone())
+    let groups = [
+        dimensions::functions(),
+        edit::functions(),
+        search::functions(),
+        series::functions(),
+        strings::functions(),
+        variadic::functions(),
+    ];
+    groups.into_iter().flatten().collect()
 }
