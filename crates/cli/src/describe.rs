@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use kelir::arrow::datatypes::{DataType, Field};
-use kelir::plugin::scanned_source;
+use kelir::plugin::whole_source;
 use kelir::prelude::*;
 use kelir::{CellFormatter, Format, GeometryType};
 use serde::Serialize;
@@ -129,10 +129,7 @@ async fn geometries(context: &Context, field: &Field, kind: GeometryType) -> kel
 impl Description {
     async fn of(source: &str, context: &Context) -> kelir::Result<Self> {
         let frame = context.table(&format!("\"{DESCRIBED}\"")).await?;
-        let mut plans = std::iter::successors(Some(frame.plan()), |plan| {
-            matches!(plan, kelir::plugin::logical::LogicalPlan::SubqueryAlias(_)).then(|| plan.inputs()[0])
-        });
-        let scanned = plans.find_map(scanned_source).map(|(source, _)| source);
+        let scanned = whole_source(frame.plan());
         let details = scanned
             .iter()
             .flat_map(|source| source.details())

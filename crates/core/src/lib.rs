@@ -63,6 +63,7 @@ pub mod plugin {
     pub use datafusion_common as common;
     pub use datafusion_expr as logical;
     pub use datafusion_physical_expr as physical;
+    pub use kelir_functions as functions;
     pub use kelir_functions::{KeyNumbers, bytes_of};
     pub use kelir_sql::lowering::{comparable, exact_operator};
     pub use kelir_sql::optimizer::fold_constant;
@@ -82,6 +83,7 @@ pub mod plugin {
     pub use crate::session::{StatementHandler, TableFunction};
     pub use crate::source::{
         Catalog, Part, Recipe, Region, Source, can_skip, sample_of_starts, sampled_parts, scanned_source,
+        whole_source,
     };
     pub use crate::statistics::{ColumnEstimate, Estimate, Outliers, Range, SAMPLE_ROWS, Sample};
 }

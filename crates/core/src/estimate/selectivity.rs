@@ -8,6 +8,7 @@ use std::collections::HashMap;
 use datafusion_common::DFSchema;
 use datafusion_expr::utils::{conjunction, split_binary, split_conjunction};
 use datafusion_expr::{BinaryExpr, Expr, Operator};
+use kelir_functions::comparison::{ComparisonFunction, ComparisonKind};
 
 use super::context::EstimateContext;
 use super::trial::{samples_for, trial};
@@ -103,11 +104,15 @@ fn term_selectivity(context: &EstimateContext<'_>, term: &Expr, schema: &DFSchem
     let of = |inner: &Expr| selectivity(context, inner, schema, input);
     let equal = |sides: &[&Expr]| {
         if let [column, Expr::Literal(value, _)] = sides
-            && let Some(column) = input.column(column, schema).filter(|column| !column.common.is_empty())
+            && let Some(column) =
+                input.column(without_key(column), schema).filter(|column| !column.common.is_empty())
         {
             return share_of_value(column, &value.to_string());
         }
-        let known = sides.iter().filter_map(|side| input.column(side, schema)?.distinct).reduce(f64::max);
+        let known = sides
+            .iter()
+            .filter_map(|side| input.column(without_key(side), schema)?.distinct)
+            .reduce(f64::max);
         1.0 / known.unwrap_or(input.rows.sqrt()).max(1.0)
     };
     let negated_if = |negated: bool, share: f64| if negated { 1.0 - share } else { share };
@@ -129,6 +134,18 @@ fn term_selectivity(context: &EstimateContext<'_>, term: &Expr, schema: &DFSchem
         ),
         _ => DEFAULT_SELECTIVITY,
     }
+}
+
+/// The value whose equality key `expr` is, or else `expr`.
+fn without_key(expr: &Expr) -> &Expr {
+    if let Expr::ScalarFunction(call) = expr
+        && ComparisonFunction::of(&call.func)
+            .is_some_and(|function| function.kind == ComparisonKind::EqualityKey)
+        && let [value] = &call.args[..]
+    {
+        return value;
+    }
+    expr
 }
 
 /// The fraction of rows that equal `value`. Rows without a common value are split evenly among the other values.

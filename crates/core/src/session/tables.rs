@@ -10,13 +10,13 @@ use kelir_sql::{closest_name, sqlstate};
 
 use crate::builder::Frame;
 use crate::context::Context;
-use crate::source::{MemorySource, Source, is_volatile, scan};
+use crate::source::{MemorySource, Source, is_volatile, scan, with_numerics_as_decimals};
 use crate::{Error, Result};
 
 impl Context {
     /// All rows of a source, with its columns qualified by `name`.
     pub fn source(&self, name: &str, source: Arc<dyn Source>) -> Result<Frame> {
-        Frame::new(self, scan(source)?).alias(name)
+        Frame::new(self, with_numerics_as_decimals(scan(source)?)?).alias(name)
     }
 
     /// Arrow batches in memory, all with the same columns. Pass an empty batch for an empty table.
@@ -59,7 +59,7 @@ impl Context {
         }
         let registry = self.registry();
         if let Some(catalog) = registry.catalogs.get(&first) {
-            return scan(catalog.open(rest).await?);
+            return with_numerics_as_decimals(scan(catalog.open(rest).await?)?);
         }
         if let Some(plugin) = registry.suggestions.for_catalog(&first, !registry.catalogs.is_empty()) {
             return Err(Error::missing_plugin(plugin, format!("the table {reference}")));

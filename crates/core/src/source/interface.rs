@@ -106,6 +106,11 @@ pub trait Source: Any + Debug + Send + Sync {
         false
     }
 
+    /// The positions of the columns of its primary key, if it has one. SQL may then group by those alone.
+    fn primary_key(&self) -> Option<Vec<usize>> {
+        None
+    }
+
     /// A source with the rows whose `column` meets one of `boxes`, and perhaps others; `None` where
     /// the index would not help. The estimate of that source says what it costs to read.
     fn search(&self, _column: usize, _boxes: &[Vec<Range>]) -> Option<Arc<dyn Source>> {

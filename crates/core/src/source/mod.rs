@@ -3,6 +3,7 @@
 mod conditions;
 mod in_memory;
 mod interface;
+mod numeric;
 mod part;
 mod pruning;
 mod read;
@@ -10,11 +11,12 @@ mod table;
 
 pub(crate) use self::in_memory::MemorySource;
 pub use self::interface::{Catalog, Recipe, Source, sample_of_starts, sampled_parts};
+pub(crate) use self::numeric::with_numerics_as_decimals;
 pub use self::part::{Part, Region};
 pub use self::pruning::can_skip;
 pub(crate) use self::pruning::{PrunedScan, prune, with_pruning_terms};
 pub(crate) use self::read::{needed_positions, read_needed_parts};
-pub use self::table::scanned_source;
 pub(crate) use self::table::{
-    SourceTable, is_volatile, scan, source_table, with_snapshots, without_scan_names,
+    SourceTable, is_volatile, primary_key, scan, source_table, with_snapshots, without_scan_names,
 };
+pub use self::table::{scanned_source, whole_source};

@@ -12,6 +12,7 @@ use kelir_sql::volatile::calls_volatile_function;
 use parking_lot::Mutex;
 
 use super::interface::Source;
+use super::numeric::only_casts_numerics;
 use crate::Result;
 use crate::runtime::Workers;
 use crate::statistics::Estimate;
@@ -55,6 +56,27 @@ pub(crate) fn source_table(plan: &LogicalPlan) -> Option<(&SourceTable, Vec<usiz
 /// The source that `plan` scans, and the columns that it takes, if it is a scan.
 pub fn scanned_source(plan: &LogicalPlan) -> Option<(&Arc<dyn Source>, Vec<usize>)> {
     source_table(plan).map(|(table, columns)| (&table.source, columns))
+}
+
+/// The source of a table's plan, if that has all the source's rows and columns and nothing else.
+pub fn whole_source(table: &LogicalPlan) -> Option<&Arc<dyn Source>> {
+    match table {
+        LogicalPlan::SubqueryAlias(alias) => whole_source(&alias.input),
+        LogicalPlan::Projection(projection) if only_casts_numerics(projection) => {
+            whole_source(&projection.input)
+        }
+        LogicalPlan::TableScan(TableScan { projection: None, .. }) => {
+            scanned_source(table).map(|(source, _)| source)
+        }
+        _ => None,
+    }
+}
+
+/// The names of the columns of a table's primary key.
+pub(crate) fn primary_key(table: &LogicalPlan) -> Option<Vec<String>> {
+    let fields = table.schema().fields();
+    let key = whole_source(table)?.primary_key()?;
+    key.into_iter().map(|position| Some(fields.get(position)?.name().clone())).collect()
 }
 
 /// Whether the topmost operator of `plan` calls a volatile function, or scans a source that may call one.
