@@ -3,6 +3,8 @@
 use std::any::Any;
 
 use kelir_core::Expr;
+use kelir_core::plugin::functions::comparison::ComparisonFunction;
+use kelir_core::plugin::functions::{BoundFunction, CastFunction, Type};
 use kelir_core::plugin::logical::utils::{conjunction, split_conjunction};
 use kelir_core::plugin::logical::{BinaryExpr, LogicalPlan, Operator};
 use kelir_core::plugin::{Cost, Node, scanned_source};
@@ -81,6 +83,17 @@ impl<'a> TableAccess<'a> {
         match expr {
             Expr::Alias(alias) => self.column(&alias.expr, reader),
             Expr::Cast(cast) if cast.field.data_type().is_temporal() => self.column(&cast.expr, reader),
+            // The generator leaves these out, where a comparison reads them.
+            Expr::ScalarFunction(call) if ComparisonFunction::of(&call.func).is_some() => {
+                let mut variable = call.args.iter().filter(|argument| argument.any_column_refs());
+                match (variable.next(), variable.next()) {
+                    (Some(only), None) => self.column(only, reader),
+                    _ => None,
+                }
+            }
+            Expr::ScalarFunction(call) if CastFunction::of(&call.func).is_some_and(keeps_index) => {
+                self.column(call.args.first()?, reader)
+            }
             Expr::Column(column) => {
                 self.columns[reader.plan().inputs()[0].schema().maybe_index_of_column(column)?]
             }
@@ -139,10 +152,21 @@ impl<'a> TableAccess<'a> {
     }
 }
 
+/// Whether `cast` is the one by which the builder reads a `numeric` column.
+fn keeps_index(cast: &CastFunction) -> bool {
+    cast.from == Type::NUMERIC && matches!(cast.to, Type::Decimal(76, _))
+}
+
 /// What a term compares with constants, in a way that a B-tree can answer.
 fn searched_column(term: &Expr) -> Option<&Expr> {
     use Operator::*;
     match term {
+        Expr::ScalarFunction(call)
+            if BoundFunction::of(&call.func).is_some_and(|it| it.function.name == "= any") =>
+        {
+            let [column, items] = &call.args[..] else { return None };
+            (!items.any_column_refs()).then_some(column)
+        }
         Expr::InList(list) if !list.negated => Some(&list.expr),
         Expr::BinaryExpr(BinaryExpr { left, op: Eq | Lt | LtEq | Gt | GtEq, right }) => {
             [(left, right), (right, left)]

@@ -1,7 +1,7 @@
 //! Kelir's PostGIS platform. Each stage is one SQL statement with bound parameters.
 //!
 //! The statement comes from a small generator with an allow-list: an expression runs on the server
-//! only where it is known to mean there what it means here.
+//! only where it is known to mean there what it means here. That is most of the SQL dialect, which is PostgreSQL's.
 
 mod access;
 mod catalog;
@@ -20,7 +20,7 @@ use kelir_core::{PlatformId, Result};
 
 pub use self::access::TableAccess;
 pub use self::catalog::IndexKind;
-use self::catalog::{CollationCheck, Samples};
+use self::catalog::{CollationCheck, OpaqueTypeCheck, Samples};
 use self::connection::Server;
 pub use self::generate::{Dialect, Generator, Relation, Shapes, Spelling, Sql, Value};
 pub use self::options::PostGisOptions;
@@ -114,6 +114,7 @@ impl Plugin for PostGis {
         registry.add_weights(include_str!("weights.json"));
         registry.add_catalog(self.name.as_deref().unwrap_or("pg"), self.clone());
         registry.add_binder(CollationCheck);
+        registry.add_binder(OpaqueTypeCheck);
         registry.add_mapping(self.clone());
         registry.add_mapping(WriteMapping(self.clone()));
         registry.add_estimator(WriteMapping(self.clone()));

@@ -6,4 +6,5 @@ mod guest;
 mod pooler;
 mod table_writes;
 mod transfers;
+mod types;
 mod unusual_databases;

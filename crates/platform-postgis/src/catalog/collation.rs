@@ -56,7 +56,10 @@ fn refuse_any(schema: &DFSchema) -> Result<()> {
 fn check_operator(operator: &LogicalPlan) -> Result<()> {
     let inputs = operator.inputs();
     // A union may lose the mark on the column.
-    if matches!(operator, LogicalPlan::Distinct(Distinct::All(_)) | LogicalPlan::Union(_)) {
+    if matches!(
+        operator,
+        LogicalPlan::Distinct(Distinct::All(_)) | LogicalPlan::Union(_) | LogicalPlan::RecursiveQuery(_)
+    ) {
         inputs.iter().try_for_each(|input| refuse_any(input.schema()))?;
     }
     let is_projection = matches!(operator, LogicalPlan::Projection(_));

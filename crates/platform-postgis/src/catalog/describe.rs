@@ -1,46 +1,36 @@
 //! Asking the server's catalog and planner about a table or a query.
+//!
+//! A new backend takes longer to plan one query that joins the catalogs than several that each read one. So the
+//! queries are small, and those that do not depend on each other are sent together.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use futures::future::try_join_all;
 use kelir_core::arrow::datatypes::Schema;
 use kelir_core::plugin::Estimate;
 use kelir_core::{Error, Result};
-use tokio_postgres::Client;
-use tokio_postgres::types::{ToSql, Type};
+use tokio_postgres::{Client, Row};
 
-use super::columns::{COLUMNS, describe_column, estimate_column};
+use super::columns::{columns_of_query, columns_of_table, describe_column};
+use super::indexes::Indexes;
+use super::relation::CatalogRelation;
+use super::statistics::ColumnStatistics;
 use super::{IndexKind, PgResult, Storage, Table};
 use crate::PostGis;
 use crate::connection::Connection;
 use crate::generate::quoted;
 
-/// Finds a table by name, preferring an exact match to one that differs in case. `pages` is NULL unless every
-/// row has a `ctid` that this role may read.
-pub(crate) const FIND_TABLE: &str = "
-    SELECT c.oid, n.nspname::text, c.relname::text, c.relkind = 'p', pages, coalesce(is_analysed, false), coalesce(toast_bytes, 0)
-    FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace, LATERAL (
-        SELECT CASE WHEN bool_and(l.relkind IN ('r', 'm') AND NOT l.relhassubclass AND l.relam = 2) AND has_table_privilege(c.oid, 'SELECT')
-                    THEN max(pg_relation_size(l.oid)) / current_setting('block_size')::int8 END AS pages,
-               bool_and(l.reltuples > 0) AS is_analysed, sum(pg_relation_size(nullif(l.reltoastrelid, 0)))::float8 AS toast_bytes
-        FROM pg_class l
-        WHERE l.oid = ANY (CASE c.relkind WHEN 'p' THEN ARRAY(SELECT relid::oid FROM pg_partition_tree(c.oid) WHERE isleaf) ELSE ARRAY[c.oid] END)) leaves
-    WHERE c.oid = (
-        SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-        WHERE c.relkind IN ('r', 'v', 'm', 'p', 'f') AND lower(c.relname) = lower($2::text)
-          AND CASE WHEN $1::text IS NULL THEN pg_table_is_visible(c.oid) ELSE lower(n.nspname) = lower($1) END
-        ORDER BY c.relname <> $2, n.nspname <> $1 LIMIT 1)";
-
-/// What the catalog calls a table, or else the columns of a query.
-#[derive(Default)]
-struct Subject<'a> {
-    oid: u32,
-    schema: &'a str,
-    table: &'a str,
-    names: Vec<&'a str>,
-    types: Vec<u32>,
-    modifiers: Vec<i32>,
-    toast_bytes: f64,
+/// What the server has told of a table or a query.
+struct Subject {
+    name: String,
+    from: String,
+    columns: Vec<Row>,
+    /// The planner's own figures also cover views, partitions and tables never analysed.
+    plan: ServerPlan,
+    indexes: Indexes,
+    statistics: HashMap<String, ColumnStatistics>,
+    toast_bytes: i64,
     storage: Option<Storage>,
 }
 
@@ -53,6 +43,10 @@ impl ServerPlan {
         Ok(Self(
             lines.iter().map(|line| line.try_get::<_, &str>(0)).collect::<PgResult<Vec<_>>>()?.join("\n"),
         ))
+    }
+
+    async fn of_scan(client: &Client, from: &str) -> PgResult<Self> {
+        Self::of(client, &format!("SELECT FROM {from} AS given")).await
     }
 
     /// The cost of the first row, that of all, and the number of rows.
@@ -88,38 +82,21 @@ async fn index_from_plan(
 
 impl PostGis {
     pub(super) async fn describe_table(&self, client: &Client, names: &[&str]) -> PgResult<Option<Table>> {
-        let schema = names.len().checked_sub(2).map(|i| names[i]);
-        let table = names.last();
-        let Some(found) =
-            client.query_typed_opt(FIND_TABLE, &[(&schema, Type::TEXT), (&table, Type::TEXT)]).await?
+        let Some(CatalogRelation { oid, schema, name, storage, toast_bytes }) =
+            CatalogRelation::find(client, names).await?
         else {
             return Ok(None);
         };
-        let schema = found.try_get(1)?;
-        let table = found.try_get(2)?;
-        let is_partitioned = found.try_get(3)?;
-        let is_analysed = found.try_get(5)?;
-        let storage = found.try_get::<_, Option<i64>>(4)?.map(|pages| Storage::Pages {
-            pages: pages.unsigned_abs(),
-            is_analysed,
-            is_partitioned,
-        });
-        let subject = Subject {
-            oid: found.try_get(0)?,
-            schema,
-            table,
-            toast_bytes: found.try_get(6)?,
-            storage,
-            ..Subject::default()
-        };
-        self.describe(
-            client,
-            format!("{schema}.{table}"),
-            format!("{}.{}", quoted(schema), quoted(table)),
-            subject,
-        )
-        .await
-        .map(Some)
+        let from = format!("{}.{}", quoted(&schema), quoted(&name));
+        let (columns, indexes, statistics, plan) = futures::try_join!(
+            columns_of_table(client, oid),
+            Indexes::of_table(client, oid),
+            ColumnStatistics::of_table(client, &schema, &name),
+            ServerPlan::of_scan(client, &from),
+        )?;
+        let name = format!("{schema}.{name}");
+        let subject = Subject { name, from, columns, plan, indexes, statistics, toast_bytes, storage };
+        self.describe(client, subject).await.map(Some)
     }
 
     pub(super) async fn describe_query(&self, connection: &Connection, sql: &str) -> Result<Table> {
@@ -136,52 +113,51 @@ impl PostGis {
         if columns.is_empty() || !statement.params().is_empty() {
             return refused("must be a SELECT with columns, and without parameters".into());
         }
-        let subject = Subject {
-            names: columns.iter().map(|column| column.name()).collect(),
-            types: columns.iter().map(|column| column.type_().oid()).collect(),
-            modifiers: columns.iter().map(|column| column.type_modifier()).collect(),
-            ..Subject::default()
-        };
+        let client = connection.client()?;
+        let failed = |error| self.server.failed(&error);
         // The line break ends any comment.
-        self.describe(connection.client()?, "query".into(), format!("({sql}\n)"), subject)
-            .await
-            .map_err(|error| self.server.failed(&error))
+        let from = format!("({sql}\n)");
+        let (columns, plan) =
+            futures::try_join!(columns_of_query(client, columns), ServerPlan::of_scan(client, &from))
+                .map_err(failed)?;
+        let subject = Subject {
+            name: "query".into(),
+            from,
+            columns,
+            plan,
+            indexes: Indexes::default(),
+            statistics: HashMap::new(),
+            toast_bytes: 0,
+            storage: None,
+        };
+        self.describe(client, subject).await.map_err(failed)
     }
 
-    async fn describe(
-        &self,
-        client: &Client,
-        name: String,
-        from: String,
-        subject: Subject<'_>,
-    ) -> PgResult<Table> {
-        let parameters: [(&(dyn ToSql + Sync), _); 6] = [
-            (&subject.oid, Type::OID),
-            (&subject.schema, Type::TEXT),
-            (&subject.table, Type::TEXT),
-            (&subject.names, Type::TEXT_ARRAY),
-            (&subject.types, Type::OID_ARRAY),
-            (&subject.modifiers, Type::INT4_ARRAY),
-        ];
-        // The planner's own figure also covers views, partitions and tables never analysed.
-        let all = format!("SELECT FROM {from} AS given");
-        let (described, plan) =
-            futures::try_join!(client.query_typed(COLUMNS, &parameters), ServerPlan::of(client, &all))?;
+    async fn describe(&self, client: &Client, mut subject: Subject) -> PgResult<Table> {
+        let from = subject.from;
         let [startup_cost, cost, rows] =
-            plan.costs_and_rows().unwrap_or([f64::INFINITY, f64::INFINITY, 1000.0]);
+            subject.plan.costs_and_rows().unwrap_or([f64::INFINITY, f64::INFINITY, 1000.0]);
         let computed =
             Storage::Computed { startup_cost, cost_per_row: (cost - startup_cost) / rows.max(1.0) };
         let storage = subject.storage.unwrap_or(computed);
 
+        let pending: Vec<_> = subject.columns.iter().map(|row| describe_column(client, &from, row)).collect();
+        let described = try_join_all(pending).await?;
+        let mut numbers = Vec::new();
         let mut fields = Vec::new();
         let mut columns = Vec::new();
         let mut estimates = Vec::new();
-        for row in &described {
-            let (field, mut column) = describe_column(client, &from, row).await?;
-            let mut estimate = estimate_column(row, &field, rows)?;
+        for (row, (field, mut column)) in subject.columns.iter().zip(described) {
+            let number: i16 = row.try_get("number")?;
+            let statistics = subject.statistics.remove(field.name()).unwrap_or_default();
+            let mut estimate = statistics.estimate(&field, rows);
+            column.sortedness = statistics.sortedness();
+            if !column.is_converted {
+                column.indexes = subject.indexes.on(number);
+            }
             if let Some(geometry) = &column.geometry {
                 // The statistics count a large value as the pointer to where it is kept.
-                estimate.width += subject.toast_bytes / rows.max(1.0);
+                estimate.width += subject.toast_bytes as f64 / rows.max(1.0);
                 if column.indexes.is_empty()
                     && row.try_get("may_read")?
                     && !matches!(storage, Storage::Pages { is_partitioned: false, .. })
@@ -191,16 +167,20 @@ impl PostGis {
                     );
                 }
             }
+            numbers.push(number);
             fields.push(field);
             columns.push(column);
             estimates.push(estimate);
         }
+        let position = |number: i16| numbers.iter().position(|own| *own == number);
+        let primary_key = subject.indexes.primary_key.and_then(|key| key.into_iter().map(position).collect());
         Ok(Table {
             postgis: self.clone(),
-            label: format!("{}.{name}", self.name.as_deref().unwrap_or("pg")),
+            label: format!("{}.{}", self.name.as_deref().unwrap_or("pg"), subject.name),
             from,
             schema: Arc::new(Schema::new(fields)),
             columns,
+            primary_key,
             estimate: Estimate::new(rows, estimates),
             storage,
         })

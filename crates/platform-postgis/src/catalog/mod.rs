@@ -3,7 +3,12 @@
 mod collation;
 mod columns;
 mod describe;
+mod indexes;
+mod opaque;
+mod relation;
 mod sample;
+mod statistics;
+mod types;
 
 use std::sync::Arc;
 
@@ -14,10 +19,11 @@ use tokio_postgres::types::Type;
 
 pub(crate) use self::collation::CollationCheck;
 pub(crate) use self::columns::Column;
-pub use self::columns::IndexKind;
+pub use self::indexes::IndexKind;
+pub(crate) use self::opaque::OpaqueTypeCheck;
 pub(crate) use self::sample::Samples;
 use crate::PostGis;
-use crate::generate::{Relation, Spatial, Sql, Value, quoted};
+use crate::generate::{Relation, Sql};
 
 /// With their schemas, or else those on the search path.
 const TABLE_NAMES: &str = "
@@ -34,6 +40,7 @@ pub(crate) struct Table {
     from: String,
     schema: SchemaRef,
     pub columns: Vec<Column>,
+    primary_key: Option<Vec<usize>>,
     estimate: Estimate,
     storage: Storage,
 }
@@ -55,25 +62,16 @@ impl Table {
     /// The number of pages, if the server can scan a range of them.
     pub fn pages(&self) -> Option<u64> {
         match self.storage {
-            Storage::Pages { pages, .. } if self.postgis.server.capabilities.scans_page_ranges => Some(pages),
+            Storage::Pages { pages, .. } if self.postgis.server.capabilities.scans_page_ranges() => {
+                Some(pages)
+            }
             _ => None,
         }
     }
 
     pub fn scan(&self, columns: &[usize]) -> Relation {
         let alias = Sql::alias();
-        let value = |&i: &usize| {
-            let column = &self.columns[i];
-            let sql = Sql::fill(
-                "{0}.{1}",
-                &[&alias, &Sql::text(quoted(self.schema.field(i).name()) + &column.cast)],
-            );
-            let is_indexed = column.indexes.iter().any(|kind| *kind != IndexKind::BTree);
-            match &column.geometry {
-                Some(stored) => Value::spatial(sql, Spatial { is_indexed, ..stored.spatial }, stored.shapes),
-                None => Value::plain(sql),
-            }
-        };
+        let value = |&i: &usize| self.columns[i].value(&alias, self.schema.field(i).name());
         let mut rows = Relation::new(
             Sql::fill("{0} {1}", &[&Sql::text(&self.from), &alias]),
             columns.iter().map(value).collect(),
@@ -113,6 +111,10 @@ impl Source for Table {
 
     fn has_index(&self, column: usize) -> bool {
         !self.columns[column].indexes.is_empty()
+    }
+
+    fn primary_key(&self) -> Option<Vec<usize>> {
+        self.primary_key.clone()
     }
 
     fn is_repeatable(&self) -> bool {

@@ -17,7 +17,7 @@ use std::sync::Arc;
 
 use kelir_core::Result;
 
-use self::capabilities::Capabilities;
+pub(crate) use self::capabilities::Capabilities;
 pub(crate) use self::errors::{DECLINED, REFUSED};
 use self::link::Connector;
 pub(crate) use self::pool::PendingFetch;

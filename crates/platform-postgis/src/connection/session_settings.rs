@@ -6,11 +6,14 @@ use tokio_postgres::SimpleQueryMessage;
 use crate::Sql;
 use crate::generate::literal;
 
+/// The settings that Kelir changes besides the search path, in the order of [`SessionSettings::QUERY`].
+const FORMATS: [&str; 5] = ["TimeZone", "DateStyle", "IntervalStyle", "extra_float_digits", "bytea_output"];
+
 #[derive(Debug, Default)]
 pub(crate) struct SessionSettings {
-    time_zone: String,
-    date_style: String,
     search_path: String,
+    /// The values of [`FORMATS`].
+    formats: Vec<String>,
 }
 
 /// An expression that changes a setting for the rest of the transaction.
@@ -20,19 +23,17 @@ fn setting(name: &str, value: &str) -> Result<Sql> {
 }
 
 impl SessionSettings {
-    pub(super) const QUERY: &str = "SELECT current_setting('TimeZone') AS kelir_time_zone, \
-        current_setting('DateStyle') AS kelir_date_style, current_setting('search_path') AS kelir_search_path";
+    pub(super) const QUERY: &str = "SELECT current_setting('search_path') AS kelir_search_path, \
+        current_setting('TimeZone'), current_setting('DateStyle'), current_setting('IntervalStyle'), \
+        current_setting('extra_float_digits'), current_setting('bytea_output')";
 
     /// From the results of a script that holds [`SessionSettings::QUERY`].
     pub(super) fn among(messages: &[SimpleQueryMessage]) -> Option<Self> {
         messages.iter().find_map(|message| {
             let SimpleQueryMessage::Row(row) = message else { return None };
-            let cell = |name: &str| Some(row.try_get(name).ok()??.to_owned());
-            Some(Self {
-                time_zone: cell("kelir_time_zone")?,
-                date_style: cell("kelir_date_style")?,
-                search_path: cell("kelir_search_path")?,
-            })
+            let search_path = row.try_get("kelir_search_path").ok()??.to_owned();
+            let formats = (1..=FORMATS.len()).map(|i| Some(row.try_get(i).ok()??.to_owned()));
+            Some(Self { search_path, formats: formats.collect::<Option<_>>()? })
         })
     }
 
@@ -43,8 +44,11 @@ impl SessionSettings {
 
     /// The same for all settings.
     pub fn restoring_all(&self) -> Result<Sql> {
-        let zone = setting("TimeZone", &self.time_zone)?;
-        let style = setting("DateStyle", &self.date_style)?;
-        Ok(Sql::fill("concat({0}, {1}, {2})", &[&zone, &style, &self.restoring_search_path()?]))
+        let mut all = Vec::new();
+        for (name, value) in FORMATS.iter().zip(&self.formats) {
+            all.push(setting(name, value)?);
+        }
+        all.push(self.restoring_search_path()?);
+        Ok(Sql::fill("concat({0})", &[&Sql::joined(all, ", ")]))
     }
 }

@@ -11,12 +11,14 @@ use super::link::Link;
 use super::pool::Lease;
 use super::{Server, SessionSettings};
 
-/// The settings of each transaction. Times are in UTC, as in Kelir. JIT is off, since PostGIS's high function
+/// The settings of each transaction. Times are in UTC and values have their default text, as in Kelir.
+/// JIT is off, since PostGIS's high function
 /// costs would trigger it for every query. The server checks often for a vanished client, so that no query
 /// outlives a killed process. PostGIS's schema is on the search path.
 const SETTINGS: &str = "
 SELECT set_config(name, value, true)
-FROM (VALUES ('TimeZone', 'UTC'), ('DateStyle', 'ISO'), ('jit', 'off')) AS s(name, value)
+FROM (VALUES ('TimeZone', 'UTC'), ('DateStyle', 'ISO'), ('jit', 'off'),
+  ('IntervalStyle', 'postgres'), ('extra_float_digits', '1'), ('bytea_output', 'hex')) AS s(name, value)
 WHERE current_setting(name, true) IS NOT NULL;
 SELECT set_config(name, '100ms', true) FROM (VALUES ('client_connection_check_interval')) AS s(name)
 WHERE current_setting(name, true)::interval NOT BETWEEN '1ms' AND '100ms' AND version() !~* 'windows|visual c';

@@ -1,16 +1,20 @@
-//! The allow-list of expressions. Each entry means on the server what it means in DataFusion, and
+//! The allow-list of expressions. Each entry means on the server what it means in Kelir, and
 //! the tests compare the two. Anything else gives `None`, and its operator runs elsewhere.
 
 use kelir_core::arrow::datatypes::DataType;
 use kelir_core::plugin::Registry;
 use kelir_core::plugin::common::{DFSchema, ScalarValue};
-use kelir_core::plugin::logical::expr::{AggregateFunction, Case, Like, ScalarFunction};
+use kelir_core::plugin::functions::comparison::ComparisonFunction;
+use kelir_core::plugin::functions::{BoundFunction, CastFunction, INTERVAL_LENGTH};
+use kelir_core::plugin::logical::expr::{Case, Like, ScalarFunction};
 use kelir_core::plugin::logical::{AggregateUDF, BinaryExpr, ExprSchemable, Operator, ScalarUDF};
 use kelir_core::{Expr, SortExpr};
 use kelir_geometry::Geometry;
 
+use super::compare::in_default_collation;
 use super::{Shapes, Sql, Value};
 use crate::PostGis;
+use crate::connection::Capabilities;
 use crate::wire::{Encoder, WireType};
 
 const MAX_DEPTH: usize = 100;
@@ -80,13 +84,13 @@ impl<'a> Generator<'a> {
             (false, true) => "DESC",
             (false, false) => "DESC NULLS LAST",
         };
-        Some((Scope { generator: *self, schema, columns, depth: 0 }.comparable(&key.expr, true)?, direction))
+        Some((Scope { generator: *self, schema, columns, depth: 0 }.sort_key(&key.expr)?, direction))
     }
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct Scope<'a> {
-    generator: Generator<'a>,
+    pub generator: Generator<'a>,
     schema: &'a DFSchema,
     columns: &'a [Value],
     depth: usize,
@@ -114,6 +118,14 @@ pub(crate) fn literal(value: &ScalarValue) -> Option<Sql> {
 }
 
 impl Scope<'_> {
+    pub fn capabilities(&self) -> &Capabilities {
+        &self.generator.postgis.server.capabilities
+    }
+
+    pub fn was_declined(&self) -> bool {
+        self.generator.was_declined()
+    }
+
     pub fn type_of(&self, expr: &Expr) -> Option<DataType> {
         Some(match expr.get_type(self.schema).ok()? {
             DataType::Dictionary(_, values) => *values,
@@ -125,28 +137,8 @@ impl Scope<'_> {
         Some(self.value(expr)?.to_plain())
     }
 
-    fn each(&self, exprs: &[Expr]) -> Option<Vec<Value>> {
+    pub fn each(&self, exprs: &[Expr]) -> Option<Vec<Value>> {
         exprs.iter().map(|expr| self.value(expr)).collect()
-    }
-
-    /// Arrays and intervals compare differently there, and text sorts by a collation.
-    fn comparable(&self, expr: &Expr, by_order: bool) -> Option<Sql> {
-        match self.type_of(expr)? {
-            text if is_text(&text) && by_order => self
-                .generator
-                .postgis
-                .server
-                .capabilities
-                .is_utf8
-                .then_some(Sql::fill("({0} COLLATE \"C\")", &[&self.plain(expr)?])),
-            // This hides an index, so it is kept for after the server has met two collations.
-            text if is_text(&text) && self.generator.was_declined() && expr.as_literal().is_none() => {
-                Some(Sql::fill("({0} COLLATE \"C\")", &[&self.plain(expr)?]))
-            }
-            DataType::Interval(_) => None,
-            other if other.is_nested() => None,
-            _ => self.plain(expr),
-        }
     }
 
     pub fn value(&self, expr: &Expr) -> Option<Value> {
@@ -178,9 +170,11 @@ impl Scope<'_> {
             Expr::IsNotFalse(operand) => around("({0} IS NOT FALSE)", operand)?,
             Expr::Negative(operand) if self.type_of(operand)?.is_numeric() => around("(- {0})", operand)?,
             Expr::InList(list) if (1..=MAX_LIST).contains(&list.list.len()) => {
-                let items = list.list.iter().map(|item| inner.plain(item)).collect::<Option<Vec<_>>>()?;
+                let operands: Vec<&Expr> = std::iter::once(&*list.expr).chain(&list.list).collect();
+                let mut items = inner.comparands(&operands, false)?.into_iter();
+                let subject = items.next()?;
                 let template = if list.negated { "({0} NOT IN ({1}))" } else { "({0} IN ({1}))" };
-                Sql::fill(template, &[&inner.comparable(&list.expr, false)?, &Sql::joined(items, ", ")])
+                Sql::fill(template, &[&subject, &Sql::joined(items, ", ")])
             }
             Expr::Like(like) => inner.like(like)?,
             Expr::Case(case) => inner.case(case)?,
@@ -190,9 +184,9 @@ impl Scope<'_> {
     }
 
     fn constant(&self, value: &ScalarValue) -> Option<Value> {
-        let may_be_untranslatable = !self.generator.postgis.server.capabilities.is_utf8
-            && value.try_as_str().flatten().is_some_and(|text| !text.is_ascii());
-        if may_be_untranslatable && self.generator.was_declined() {
+        let may_be_untranslatable =
+            !self.capabilities().is_utf8 && value.try_as_str().flatten().is_some_and(|text| !text.is_ascii());
+        if may_be_untranslatable && self.was_declined() {
             return None;
         }
         let constant = Value::plain(literal(value)?);
@@ -206,17 +200,11 @@ impl Scope<'_> {
 
     fn binary(&self, BinaryExpr { left, op, right }: &BinaryExpr, result: &DataType) -> Option<Sql> {
         use Operator::*;
-        let infix = |left: Sql, right: Sql| Some(Sql::fill(&format!("({{0}} {op} {{1}})"), &[&left, &right]));
         let left_type = self.type_of(left)?;
         let right_type = self.type_of(right)?;
         let is_equivalent = match op {
             Eq | NotEq | IsDistinctFrom | IsNotDistinctFrom | Lt | LtEq | Gt | GtEq => {
-                let by_order = matches!(op, Lt | LtEq | Gt | GtEq);
-                let (left, right) = self
-                    .instant(left)
-                    .zip(self.instant(right))
-                    .or_else(|| self.comparable(left, by_order).zip(self.comparable(right, by_order)))?;
-                return infix(left, right);
+                return self.comparison(left, *op, right);
             }
             Plus | Minus if matches!(result, DataType::Timestamp(..)) => {
                 return self.shifted_instant(left, *op, right, result);
@@ -224,7 +212,7 @@ impl Scope<'_> {
             And | Or => true,
             StringConcat => is_text(&left_type) && is_text(&right_type),
             _ if !left_type.is_numeric() || !right_type.is_numeric() => false,
-            _ if result.is_floating() && self.generator.was_declined() => false,
+            _ if result.is_floating() && self.was_declined() => false,
             Plus | Minus | Multiply => {
                 is_native_integer(result) || result.is_floating() || result.is_decimal()
             }
@@ -238,7 +226,7 @@ impl Scope<'_> {
         if !is_equivalent {
             return None;
         }
-        let sql = infix(self.plain(left)?, self.plain(right)?)?;
+        let sql = Sql::fill(&format!("({{0}} {op} {{1}})"), &[&self.plain(left)?, &self.plain(right)?]);
         Some(if result.is_floating() { sql.declinable() } else { sql })
     }
 
@@ -263,11 +251,36 @@ impl Scope<'_> {
         Some(Sql::fill("({0} END)", &[&Sql::joined(parts, " ")]))
     }
 
-    fn dialects(&self) -> impl Iterator<Item = &dyn Dialect> {
+    pub fn dialects(&self) -> impl Iterator<Item = &dyn Dialect> {
         self.generator.registry.extensions::<Spelling>().map(|spelling| &*spelling.0)
     }
 
+    /// DataFusion's `greatest` or `least`.
+    fn extreme(&self, call: &ScalarFunction) -> Option<Value> {
+        let arguments =
+            call.args.iter().map(|argument| self.comparable(argument, true)).collect::<Option<Vec<_>>>()?;
+        let sql = Sql::fill(&format!("{}({{0}})", call.name()), &[&Sql::joined(arguments, ", ")]);
+        // Otherwise the collation `C` would pass on to whatever reads the result.
+        let has_collation = is_text(&self.type_of(call.args.first()?)?);
+        Some(Value::plain(if has_collation { in_default_collation(&sql) } else { sql }))
+    }
+
     fn function(&self, call: &ScalarFunction) -> Option<Value> {
+        if let Some(function) = BoundFunction::of(&call.func) {
+            return self.declared_call(function, &call.args);
+        }
+        if let Some(cast) = CastFunction::of(&call.func) {
+            return self.declared_cast(cast, call.args.first()?);
+        }
+        if let Some(function) = ComparisonFunction::of(&call.func) {
+            return self.key(function, &call.args);
+        }
+        if call.func == *INTERVAL_LENGTH {
+            return self.interval_length(call.args.first()?);
+        }
+        if matches!(call.name(), "greatest" | "least") {
+            return self.extreme(call);
+        }
         let arguments = self.each(&call.args)?;
         if let Some(own) =
             self.dialects().find_map(|dialect| dialect.function(&call.func, &arguments, self.generator))
@@ -278,64 +291,17 @@ impl Scope<'_> {
         let name = match call.name() {
             "abs" if is_native_integer(&first) || first.is_floating() => "abs",
             name @ ("ceil" | "floor") if first == DataType::Float64 => name,
-            "character_length"
-                if first == DataType::Utf8 && self.generator.postgis.server.capabilities.is_utf8 =>
-            {
-                "char_length"
-            }
+            "character_length" if first == DataType::Utf8 && self.capabilities().is_utf8 => "char_length",
             "starts_with" if is_text(&first) => "starts_with",
             "nullif" if self.comparable(&call.args[0], false).is_some() => "nullif",
             "coalesce" => "coalesce",
+            "make_array" if !first.is_nested() && !first.is_binary() => {
+                let items = Sql::joined(arguments.iter().map(Value::to_plain), ", ");
+                return Some(Value::plain(Sql::fill("ARRAY[{0}]", &[&items])));
+            }
             _ => return None,
         };
         let arguments = Sql::joined(arguments.iter().map(Value::to_plain), ", ");
         Some(Value::plain(Sql::fill(&format!("{name}({{0}})"), &[&arguments])))
-    }
-
-    fn aggregate(&self, call: &AggregateFunction, result: &DataType) -> Option<Value> {
-        let parameters = &call.params;
-        if !parameters.order_by.is_empty() {
-            return None;
-        }
-        let filter = match &parameters.filter {
-            Some(condition) => Sql::fill(" FILTER (WHERE {0})", &[&self.plain(condition)?]),
-            None => Sql::default(),
-        };
-        let arguments = if parameters.distinct { None } else { self.each(&parameters.args) };
-        if let Some(own) = arguments.and_then(|arguments| {
-            self.dialects()
-                .find_map(|dialect| dialect.aggregate(&call.func, &arguments, &filter, self.generator))
-        }) {
-            return Some(own);
-        }
-        let [operand] = &parameters.args[..] else {
-            return None;
-        };
-        let name = call.func.name();
-        let input = self.type_of(operand)?;
-        let operand = match name {
-            "count" if !parameters.distinct && operand.as_literal().is_some_and(|value| !value.is_null()) => {
-                Sql::text("*")
-            }
-            "count" if !parameters.distinct => self.value(operand)?.sql().clone(),
-            "count" | "bool_and" | "bool_or" => self.comparable(operand, false)?,
-            "sum" | "avg" if input.is_floating() && self.generator.was_declined() => return None,
-            "sum" if input == DataType::Int64 || input == DataType::Float64 || input.is_decimal() => {
-                self.plain(operand)?
-            }
-            "avg" if input == DataType::Float64 => self.plain(operand)?,
-            "min" | "max" if input.is_numeric() || input.is_temporal() || is_text(&input) => {
-                self.comparable(operand, true)?
-            }
-            _ => return None,
-        };
-        // A sum starts from zero here, so it is never -0.
-        let from_zero = if name == "sum" && input == DataType::Float64 { " + 0" } else { "" };
-        let distinct = if parameters.distinct { "DISTINCT " } else { "" };
-        let wire = WireType::of(result)?.name();
-        let sql =
-            Sql::fill(&format!("({name}({distinct}{{0}}){{1}}{from_zero})::{wire}"), &[&operand, &filter]);
-        let may_overflow = matches!(name, "sum" | "avg") && input.is_floating();
-        Some(Value::plain(if may_overflow { sql.declinable() } else { sql }))
     }
 }

@@ -1,8 +1,12 @@
 //! From logical operators to SQL.
 
+mod aggregate;
 mod cast;
+mod compare;
+mod declared;
 mod expr;
 mod join;
+mod portable;
 mod relation;
 mod shapes;
 mod sql;
@@ -15,5 +19,5 @@ pub(crate) use self::relation::{Preparation, Upload};
 pub use self::shapes::Shapes;
 pub use self::sql::Sql;
 pub(crate) use self::sql::quoted;
-pub(crate) use self::value::Spatial;
 pub use self::value::Value;
+pub(crate) use self::value::{Spatial, without_padding};

@@ -194,11 +194,13 @@ impl Relation {
         (stored, key)
     }
 
-    /// Casts geometry to EWKB in a `bytea`. `tokio-postgres` looks up an unknown type on the same connection,
-    /// behind the unread rows, and would deadlock.
+    /// Casts geometry to EWKB in a `bytea`, and what Arrow holds as text to text. `tokio-postgres` looks up an
+    /// unknown type on the same connection, behind the unread rows, and would deadlock.
     pub(crate) fn with_plain_types(mut self) -> Self {
-        for column in self.columns.iter_mut().filter(|column| column.srid().is_some()) {
-            *column = Value::plain(Sql::fill("({0})::bytea", &[column.sql()]));
+        for column in &mut self.columns {
+            let is_spatial = column.srid().is_some();
+            let sql = if is_spatial { Sql::fill("({0})::bytea", &[column.sql()]) } else { column.to_plain() };
+            *column = Value::plain(sql);
         }
         self
     }

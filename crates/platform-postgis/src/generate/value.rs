@@ -1,4 +1,6 @@
-//! Expressions on the server, and conversions between their spatial types.
+//! Expressions on the server, and conversions between their types.
+
+use kelir_core::plugin::functions::Type;
 
 use super::{Shapes, Sql};
 use crate::connection::{DECLINED, REFUSED};
@@ -7,11 +9,14 @@ use crate::connection::{DECLINED, REFUSED};
 ///
 /// A geometry may be a `bytea`, `geometry` or `geography` on the server. It is converted only when a reader
 /// needs another of those types, so that a column reaches its function unwrapped and its index can be used.
+/// Likewise, a type that Arrow holds as text, such as `uuid`, becomes text only for a reader that needs text.
 #[derive(Debug, Clone)]
 pub struct Value {
     sql: Sql,
     spatial: Option<Spatial>,
     shapes: Shapes,
+    /// Its type on the server, if Arrow holds that as text.
+    native: Option<Type>,
 }
 
 /// What is known of a value of the type `geometry` or `geography`.
@@ -30,10 +35,24 @@ fn raising(marker: &str, message: &str) -> String {
     format!("('{marker}' || {message} || '{marker}')::int4")
 }
 
+/// The text of a `numeric` without zeros at the end of its fraction. `trim_scale` would need PostgreSQL 13.
+pub(crate) fn without_padding(number: &Sql) -> Sql {
+    Sql::fill("rtrim(rtrim(({0} + 0.0)::text, '0'), '.')", &[number])
+}
+
+fn is_held_as_text(own: &Type) -> bool {
+    own.item().unwrap_or(own).is_held_as_text()
+}
+
 impl Value {
     /// An expression of the server type that stands for its Arrow type.
     pub fn plain(sql: Sql) -> Self {
-        Self { sql, spatial: None, shapes: Shapes::ANY }
+        Self { sql, spatial: None, shapes: Shapes::ANY, native: None }
+    }
+
+    /// An expression of the server's type for `own`.
+    pub(crate) fn of_type(sql: Sql, own: &Type) -> Self {
+        Self { native: is_held_as_text(own).then(|| own.clone()), ..Self::plain(sql) }
     }
 
     /// An expression of type `geometry` whose values have this SRID.
@@ -47,7 +66,7 @@ impl Value {
     }
 
     pub(crate) fn spatial(sql: Sql, spatial: Spatial, shapes: Shapes) -> Self {
-        Self { sql, spatial: Some(spatial), shapes }
+        Self { sql, spatial: Some(spatial), shapes, native: None }
     }
 
     /// The expression, in whatever type it has.
@@ -57,11 +76,27 @@ impl Value {
 
     /// The same kind of value under another expression, such as a subquery's column.
     pub(crate) fn with_sql(&self, sql: Sql) -> Self {
-        Self { sql, ..*self }
+        Self { sql, native: self.native.clone(), ..*self }
     }
 
     pub(crate) fn with_shapes(self, shapes: Shapes) -> Self {
         Self { shapes, ..self }
+    }
+
+    /// Its type on the server, if that is not text though Arrow holds it as text.
+    pub(crate) fn native_type(&self) -> Option<&Type> {
+        self.native.as_ref()
+    }
+
+    /// In the server's type for `wanted`. Its text must be that of such a value, and the server must have the type.
+    pub(crate) fn to_type(&self, wanted: &Type) -> Sql {
+        match &self.native {
+            Some(own) if own == wanted || (own.is_numeric() && wanted.is_numeric()) => self.sql.clone(),
+            _ if is_held_as_text(wanted) => {
+                Sql::fill("({0})::{1}", &[&self.to_plain(), &Sql::text(wanted.to_string())])
+            }
+            _ => self.to_plain(),
+        }
     }
 
     /// The SRID of its values, if it is `geometry` or `geography`.
@@ -100,10 +135,18 @@ impl Value {
         Sql::naming_once(&template, &[&self.sql])
     }
 
-    /// Geometry as `bytea`, which compares and sorts as it does here; anything else as it is.
+    /// In the server type that stands for its Arrow type. For geometry that is `bytea`, which compares and sorts as
+    /// it does here.
     pub fn to_plain(&self) -> Sql {
         let template = match self.spatial {
-            None => return self.sql.clone(),
+            None => match &self.native {
+                None => return self.sql.clone(),
+                // The cast of an address to text adds the length of its mask, and its output form does not.
+                Some(Type::Inet) => "pg_catalog.abbrev({0})",
+                Some(Type::Array(item)) if **item == Type::Inet => "({0})::text::text[]",
+                Some(Type::Array(_)) => "({0})::text[]",
+                Some(_) => "({0})::text",
+            },
             // The server's ISO form drops the members of an empty collection. In the plane, its own is the same but for that.
             Some(Spatial { is_geography: false, .. }) if self.shapes.empty_members => {
                 "CASE WHEN ST_Zmflag({0}) = 0 THEN ST_AsEWKB(ST_SetSRID({0}, 0), 'NDR') ELSE ST_AsBinary({0}, 'NDR') END"

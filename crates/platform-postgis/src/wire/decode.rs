@@ -127,10 +127,14 @@ fn column(values: &Values, carrier: &DataType) -> Decoded<ArrayRef> {
         DataType::Date32 => primitives::<Date32Type>(values, carrier, |bytes| {
             int4(bytes).map(|days| if days == i32::MIN { days } else { days.saturating_add(EPOCH_DAYS) })
         }),
-        DataType::Timestamp(..) => primitives::<TimestampMicrosecondType>(values, carrier, |bytes| {
-            int8(bytes)
-                .map(|time| if time == i64::MIN { time } else { time.saturating_add(EPOCH_MICROSECONDS) })
-        }),
+        DataType::Timestamp(..) => {
+            primitives::<TimestampMicrosecondType>(values, carrier, |bytes| match int8(bytes)? {
+                infinite @ (i64::MIN | i64::MAX) => Ok(infinite),
+                time => time
+                    .checked_add(EPOCH_MICROSECONDS)
+                    .ok_or_else(|| "a timestamp is after the year 294246".into()),
+            })
+        }
         DataType::Interval(_) => primitives::<IntervalMonthDayNanoType>(values, carrier, |bytes| {
             let bytes: [u8; 16] = exactly(bytes)?;
             let nanoseconds = int8(&bytes[..8])?

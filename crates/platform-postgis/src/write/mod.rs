@@ -13,6 +13,7 @@ mod sequences;
 mod statements;
 mod target;
 mod transaction;
+mod types;
 
 use std::collections::HashSet;
 
@@ -60,6 +61,10 @@ fn stored_type(data_type: &DataType) -> Option<DataType> {
         DataType::Date64 => DataType::Date32,
         DataType::Float16 => DataType::Float32,
         DataType::Null => DataType::Utf8,
+        DataType::FixedSizeList(item, _) => DataType::new_list(
+            stored_type(item.data_type()).unwrap_or_else(|| item.data_type().clone()),
+            true,
+        ),
         DataType::Dictionary(_, values) => stored_type(values)?,
         DataType::List(item) | DataType::LargeList(item) => {
             DataType::new_list(stored_type(item.data_type())?, true)

@@ -6,6 +6,7 @@ use kelir_geometry::GeometryType;
 
 use super::location::Location;
 use super::names::table_column;
+use super::types::{column_type, stored_value};
 use crate::generate::quoted;
 use crate::transfer::Session;
 use crate::wire::WireType;
@@ -48,20 +49,18 @@ pub(super) struct Column {
 }
 
 impl Column {
-    /// The column of a new table.
-    pub fn new(field: &Field) -> Self {
-        let geometry = GeometryType::from_metadata(field.metadata());
-        let type_name = match (&geometry, field.data_type()) {
-            (Some(geometry), _) => if geometry.is_geography { "geography" } else { "geometry" }.to_owned(),
-            (_, DataType::Decimal128(precision, scale)) => format!("numeric({precision}, {scale})"),
-            (_, other) => WireType::of(other).map_or_else(|| "text".to_owned(), |wire| wire.name()),
-        };
-        Self {
-            name: field.name().clone(),
-            type_name,
-            srid: geometry.map(|_| srid_of(field)),
-            ..Self::default()
+    /// The columns of a new table.
+    pub async fn all_new(fields: &[Field], session: &Session) -> Result<Vec<Self>> {
+        let mut columns = Vec::new();
+        for field in fields {
+            columns.push(Self {
+                name: field.name().clone(),
+                type_name: column_type(field, session).await?,
+                srid: GeometryType::from_metadata(field.metadata()).map(|_| srid_of(field)),
+                ..Self::default()
+            });
         }
+        Ok(columns)
     }
 
     /// For each of `fields`, its column in a table that is there.
@@ -165,7 +164,8 @@ impl Column {
                 "text" | "date" | "time" | "timestamp" | "timestamptz"
             )
         });
-        Ok(if is_cast { self.cast(&value.to_plain()) } else { value.to_plain() })
+        let stored = stored_value(value, field);
+        Ok(if is_cast { self.cast(&stored) } else { stored })
     }
 
     fn filled_with_geometry(

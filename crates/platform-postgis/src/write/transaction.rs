@@ -47,7 +47,7 @@ impl Session {
     /// If another client is creating the same table, the server waits for it and then fails. The write
     /// goes on as if it had come second.
     async fn create_and_fill(&self, table: &str, write: &Write, rows: Relation) -> Result<i64> {
-        let columns: Vec<_> = write.fields.iter().map(Column::new).collect();
+        let columns = Column::all_new(&write.fields, self).await?;
         let definitions: Vec<_> =
             columns.iter().map(|column| format!("{} {}", quoted(&column.name), column.type_name)).collect();
         let create = format!("CREATE TABLE {table} ({})", definitions.join(", "));

@@ -1,0 +1,95 @@
+//! What `ANALYZE` has found in a table's columns.
+
+use std::collections::HashMap;
+
+use kelir_core::arrow::array::{AsArray, StringArray};
+use kelir_core::arrow::compute::cast;
+use kelir_core::arrow::datatypes::{DataType, Field, TimeUnit, TimestampMicrosecondType};
+use kelir_core::plugin::functions::Type;
+use kelir_core::plugin::{ColumnEstimate, Range};
+use tokio_postgres::{Client, types};
+
+use super::PgResult;
+
+/// Only the histograms of numbers and times are of use, and those values are short.
+const STATISTICS: &str = "
+SELECT attname::text AS name, inherited, avg_width, n_distinct, correlation, most_common_freqs AS shares,
+  most_common_vals::text::text[] AS common,
+  CASE WHEN avg_width <= 32 THEN histogram_bounds::text::text[] END AS bounds
+FROM pg_stats WHERE schemaname = $1 AND tablename = $2";
+
+#[derive(Default)]
+pub(super) struct ColumnStatistics {
+    width: Option<i32>,
+    /// A negative count is a share of the rows.
+    distinct: Option<f32>,
+    correlation: Option<f32>,
+    common: Vec<String>,
+    shares: Vec<f32>,
+    bounds: Vec<String>,
+}
+
+impl ColumnStatistics {
+    /// Those of each column that has some, by its name.
+    pub async fn of_table(client: &Client, schema: &str, table: &str) -> PgResult<HashMap<String, Self>> {
+        let rows = client
+            .query_typed(STATISTICS, &[(&schema, types::Type::NAME), (&table, types::Type::NAME)])
+            .await?;
+        let mut all = HashMap::new();
+        for row in rows {
+            let name: String = row.try_get("name")?;
+            // A scan also reads the tables that inherit from this one.
+            if all.contains_key(&name) && !row.try_get::<_, bool>("inherited")? {
+                continue;
+            }
+            let statistics = Self {
+                width: row.try_get("avg_width")?,
+                distinct: row.try_get("n_distinct")?,
+                correlation: row.try_get("correlation")?,
+                common: row.try_get::<_, Option<_>>("common")?.unwrap_or_default(),
+                shares: row.try_get::<_, Option<_>>("shares")?.unwrap_or_default(),
+                bounds: row.try_get::<_, Option<_>>("bounds")?.unwrap_or_default(),
+            };
+            all.insert(name, statistics);
+        }
+        Ok(all)
+    }
+
+    /// From 0 to 1, how closely the order of the rows follows the values.
+    pub fn sortedness(&self) -> f64 {
+        self.correlation.map_or(0.0, |correlation| correlation.abs().into())
+    }
+
+    pub fn estimate(&self, field: &Field, rows: f64) -> ColumnEstimate {
+        let own = Type::of_field(field);
+        let mut estimate = ColumnEstimate::of_type(field.data_type());
+        estimate.width = self.width.map_or(estimate.width, f64::from);
+        let distinct = self.distinct.map(f64::from).filter(|count| *count != 0.0);
+        estimate.distinct = distinct.map(|count| if count < 0.0 { -count * rows } else { count });
+        if own.is_number() || own.data_type() == DataType::Utf8 {
+            let shares = self.shares.iter().copied().map(f64::from);
+            estimate.common = self.common.iter().cloned().zip(shares).collect();
+        }
+        estimate.ranges = Vec::from_iter(self.range(&own));
+        estimate
+    }
+
+    /// The range of the finite values. Times are in seconds.
+    fn range(&self, own: &Type) -> Option<Range> {
+        let texts = self.bounds.iter().chain(&self.common);
+        let mut values: Vec<f64> = match own {
+            Type::Date | Type::Timestamp | Type::TimestampTz => {
+                let texts = StringArray::from(texts.cloned().collect::<Vec<String>>());
+                let times = cast(&texts, &DataType::Timestamp(TimeUnit::Microsecond, None)).ok()?;
+                let times = times.as_primitive::<TimestampMicrosecondType>();
+                times.iter().flatten().map(|microseconds| microseconds as f64 / 1e6).collect()
+            }
+            _ if own.is_number() => texts.filter_map(|text| text.parse().ok()).collect(),
+            _ => return None,
+        };
+        values.retain(|value| value.is_finite());
+        let min = values.iter().copied().reduce(f64::min)?;
+        let max = values.iter().copied().reduce(f64::max)?;
+        Some(Range { min, max }).filter(|range| range.width().is_finite())
+    }
+}
