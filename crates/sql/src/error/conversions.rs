@@ -2,7 +2,9 @@
 
 use arrow::error::ArrowError;
 use datafusion_common::{Column, DataFusionError, SchemaError};
+use kelir_functions::ValueError;
 
+use super::messages::{clean, unmatched_call, with_sql_types};
 use super::{Error, closest_name, sqlstate};
 
 fn unknown_column(wanted: &Column, known: &[Column]) -> Error {
@@ -26,18 +28,61 @@ fn unknown_column(wanted: &Column, known: &[Column]) -> Error {
         .with_sqlstate(sqlstate::UNDEFINED_COLUMN)
 }
 
+/// The error that a cause is, if it is one of Kelir's own.
+fn own_error(cause: &(dyn std::error::Error + 'static)) -> Option<Error> {
+    if let Some(error) = cause.downcast_ref::<Error>() {
+        return Some(error.clone());
+    }
+    let ValueError { sqlstate: code, message } = cause.downcast_ref::<ValueError>()?.clone();
+    let error =
+        if code == sqlstate::FEATURE_NOT_SUPPORTED { Error::Query(message) } else { Error::Data(message) };
+    Some(error.with_sqlstate(code))
+}
+
+fn not_supported(what: &str) -> Error {
+    Error::Query(format!("not supported: {}", clean(what))).with_sqlstate(sqlstate::FEATURE_NOT_SUPPORTED)
+}
+
+fn from_arrow(error: &ArrowError) -> Error {
+    match error {
+        ArrowError::DivideByZero => {
+            Error::Data("division by zero".into()).with_sqlstate(sqlstate::DIVISION_BY_ZERO)
+        }
+        ArrowError::ArithmeticOverflow(cause) => {
+            let operation = cause.trim_start_matches("Overflow happened on: ");
+            Error::Data(format!("integer out of range: {}", clean(operation)))
+                .with_sqlstate(sqlstate::NUMERIC_VALUE_OUT_OF_RANGE)
+        }
+        ArrowError::CastError(cause)
+            if let Some(rest) = cause.strip_prefix("Can't cast value ")
+                && let Some((value, target)) = rest.rsplit_once(" to type ") =>
+        {
+            Error::Data(format!("{} out of range: {value}", with_sql_types(target)))
+                .with_sqlstate(sqlstate::NUMERIC_VALUE_OUT_OF_RANGE)
+        }
+        ArrowError::NotYetImplemented(what) => not_supported(what),
+        _ => Error::Data(clean(&error.to_string())),
+    }
+}
+
 impl From<DataFusionError> for Error {
     /// An error of ours that passed through DataFusion comes back as it was.
     fn from(error: DataFusionError) -> Self {
-        let mut causes =
-            std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
-        if let Some(own) = causes.find_map(|cause| cause.downcast_ref::<Error>()) {
-            return own.clone();
+        let mut causes = std::iter::successors(Some(&error as &(dyn std::error::Error + 'static)), |cause| {
+            (*cause).source()
+        });
+        if let Some(own) = causes.find_map(own_error) {
+            return own;
         }
         let root = error.find_root();
+        if let Some(call) = unmatched_call(&root.message()) {
+            return Error::Query(format!("function {call} does not exist: an argument may need a cast"))
+                .with_sqlstate(sqlstate::UNDEFINED_FUNCTION);
+        }
         match root {
             DataFusionError::SQL(cause, _) => {
-                Error::Query(cause.to_string()).with_sqlstate(sqlstate::SYNTAX_ERROR)
+                let message = cause.to_string().replace("sql parser error", "syntax error");
+                Error::Query(message).with_sqlstate(sqlstate::SYNTAX_ERROR)
             }
             DataFusionError::SchemaError(cause, _)
                 if let SchemaError::FieldNotFound { field, valid_fields } = &**cause =>
@@ -47,25 +92,23 @@ impl From<DataFusionError> for Error {
             DataFusionError::SchemaError(cause, _)
                 if matches!(**cause, SchemaError::AmbiguousReference { .. }) =>
             {
-                Error::Query(root.message().into_owned()).with_sqlstate(sqlstate::AMBIGUOUS_COLUMN)
+                Error::Query(clean(&root.message())).with_sqlstate(sqlstate::AMBIGUOUS_COLUMN)
             }
             DataFusionError::Plan(_) | DataFusionError::SchemaError(..) => {
-                Error::Query(root.message().into_owned())
+                Error::Query(clean(&root.message()))
             }
             DataFusionError::ResourcesExhausted(cause) => Error::Engine(format!(
                 "the query does not fit in the memory limit, even with spilling; raise the limit. {cause}"
             ))
             .with_sqlstate(sqlstate::OUT_OF_MEMORY),
-            DataFusionError::NotImplemented(what) => {
-                Error::Query(format!("not supported: {what}")).with_sqlstate(sqlstate::FEATURE_NOT_SUPPORTED)
+            DataFusionError::NotImplemented(what) => not_supported(what),
+            DataFusionError::ArrowError(cause, _) => from_arrow(cause),
+            DataFusionError::Execution(cause) => Error::Data(clean(cause)),
+            DataFusionError::Internal(cause) => {
+                Error::Engine(format!("Kelir cannot run this query: {}", clean(cause)))
+                    .with_sqlstate(sqlstate::INTERNAL_ERROR)
             }
-            DataFusionError::ArrowError(cause, _) if matches!(**cause, ArrowError::DivideByZero) => {
-                Error::Data(root.message().into_owned()).with_sqlstate(sqlstate::DIVISION_BY_ZERO)
-            }
-            DataFusionError::ArrowError(..) | DataFusionError::Execution(_) => {
-                Error::Data(root.message().into_owned())
-            }
-            _ => Error::Engine(root.strip_backtrace()),
+            _ => Error::Engine(clean(&root.strip_backtrace())),
         }
     }
 }
@@ -79,5 +122,69 @@ impl From<Error> for DataFusionError {
 impl From<ArrowError> for Error {
     fn from(error: ArrowError) -> Self {
         DataFusionError::from(error).into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{ErrorKind, Position};
+
+    fn value_error(sqlstate: &'static str) -> DataFusionError {
+        DataFusionError::External(Box::new(ValueError { sqlstate, message: "no such value".into() }))
+    }
+
+    #[test]
+    fn a_function_s_error_keeps_its_sqlstate() {
+        let wrapped = ArrowError::ExternalError(Box::new(value_error("22P02").context("while folding")));
+        let error = Error::from(wrapped);
+        assert_eq!((error.kind(), error.sqlstate()), (ErrorKind::Data, "22P02"));
+        assert_eq!(error.to_string(), "no such value");
+        assert_eq!(Error::from(value_error("0A000")).kind(), ErrorKind::Query);
+    }
+
+    #[test]
+    fn messages_show_nothing_of_the_libraries() {
+        let no_match = "Internal error: Function 'abs' failed. No function matches the given name and argument \
+                        types 'abs(Utf8, Int64)'. You might need to add explicit type casts.\n\
+                        \tCandidate functions:\n\tabs(Numeric(1))";
+        let quoted_bug = DataFusionError::Internal("no partition".into()).to_string();
+        let cases: [(DataFusionError, &str, &str); 7] = [
+            (ArrowError::DivideByZero.into(), "22012", "division by zero"),
+            (
+                ArrowError::ArithmeticOverflow("Overflow happened on: 2147483647 + 1".into()).into(),
+                "22003",
+                "integer out of range: 2147483647 + 1",
+            ),
+            (
+                ArrowError::CastError("Can't cast value 40000 to type Int16".into()).into(),
+                "22003",
+                "smallint out of range: 40000",
+            ),
+            (
+                DataFusionError::Plan(no_match.into()),
+                "42883",
+                "function abs(text, bigint) does not exist: an argument may need a cast",
+            ),
+            (
+                DataFusionError::Internal("cannot sort by: List(Field { name: \"item\" })".into()),
+                "XX000",
+                "Kelir cannot run this query: cannot sort by",
+            ),
+            (DataFusionError::Plan(quoted_bug), "42000", "no partition"),
+            (DataFusionError::Execution("Arrow error: Compute error: too long".into()), "22000", "too long"),
+        ];
+        for (cause, code, message) in cases {
+            let error = Error::from(cause);
+            assert_eq!(error.to_string(), message);
+            assert_eq!(error.sqlstate(), code, "{message}");
+        }
+    }
+
+    #[test]
+    fn the_first_position_stays() {
+        let inner = Position::new(2, 5);
+        let error = Error::from(value_error("22P02")).or_position(inner).or_position(Position::new(1, 1));
+        assert_eq!(error.position(), inner);
     }
 }

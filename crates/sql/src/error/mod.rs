@@ -1,6 +1,7 @@
 //! The error of every Kelir crate.
 
 mod conversions;
+mod messages;
 pub mod sqlstate;
 mod suggest;
 
@@ -153,6 +154,11 @@ impl Error {
             return self;
         }
         self.with_details(|details| details.position = position)
+    }
+
+    /// The same error at `position`, unless it has a position already.
+    pub fn or_position(self, position: Option<Position>) -> Self {
+        if self.position().is_some() { self } else { self.with_position(position) }
     }
 
     fn with_details(self, change: impl FnOnce(&mut ErrorDetails)) -> Self {

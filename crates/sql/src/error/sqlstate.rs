@@ -2,8 +2,12 @@
 
 /// Valid SQL that Kelir does not run.
 pub const FEATURE_NOT_SUPPORTED: &str = "0A000";
+/// A subquery that is used as a value gave several rows.
+pub const CARDINALITY_VIOLATION: &str = "21000";
 /// The general code for a value or a file that cannot be read or computed.
 pub const DATA_EXCEPTION: &str = "22000";
+/// A number does not fit in its type.
+pub const NUMERIC_VALUE_OUT_OF_RANGE: &str = "22003";
 /// An integer or a decimal was divided by zero.
 pub const DIVISION_BY_ZERO: &str = "22012";
 /// The general code for a wrong query.
@@ -16,6 +20,16 @@ pub const SYNTAX_ERROR: &str = "42601";
 pub const AMBIGUOUS_COLUMN: &str = "42702";
 /// No column has the name.
 pub const UNDEFINED_COLUMN: &str = "42703";
+/// No type, window or collation has the name.
+pub const UNDEFINED_OBJECT: &str = "42704";
+/// Two tables of one `FROM` or `WITH` have the same name.
+pub const DUPLICATE_ALIAS: &str = "42712";
+/// A column is neither grouped nor aggregated, or an aggregate is misplaced.
+pub const GROUPING_ERROR: &str = "42803";
+/// An expression has another type than its place needs.
+pub const DATATYPE_MISMATCH: &str = "42804";
+/// There is no cast between two types.
+pub const CANNOT_COERCE: &str = "42846";
 /// No function has the name.
 pub const UNDEFINED_FUNCTION: &str = "42883";
 /// No table or view has the name.
@@ -24,6 +38,12 @@ pub const UNDEFINED_TABLE: &str = "42P01";
 pub const UNDEFINED_PARAMETER: &str = "42P02";
 /// A table or view has the name already.
 pub const DUPLICATE_TABLE: &str = "42P07";
+/// A column cannot be used there, or a position is not in the select list.
+pub const INVALID_COLUMN_REFERENCE: &str = "42P10";
+/// A recursive CTE does not have the form that it must.
+pub const INVALID_RECURSION: &str = "42P19";
+/// A window is wrong, or a window function is misplaced.
+pub const WINDOWING_ERROR: &str = "42P20";
 /// The query does not fit in the memory limit.
 pub const OUT_OF_MEMORY: &str = "53200";
 /// The query was cancelled.
