@@ -12,6 +12,8 @@ use crate::{Error, Result};
 
 /// The depth of brackets and subqueries, which the parser checks.
 pub(crate) const MAX_NESTING: usize = 100;
+/// sqlparser counts three levels for a subquery in `FROM`. This leaves room for half of [`MAX_NESTING`] of them.
+pub(crate) const MAX_PARSER_DEPTH: usize = MAX_NESTING * 3 / 2;
 /// Unoptimized, one level of the parser takes more than the margin that it keeps for itself.
 pub(crate) const STACK_PER_LEVEL: usize = 512 << 10;
 /// Enough to drop a tree that is too deep, which may have a level for every second token.
@@ -29,7 +31,7 @@ pub(crate) fn too_deep(limit: usize) -> Error {
     ))
 }
 
-/// Refuses the usual chains before they are parsed. [`check_tree`] catches the rest.
+/// Refuses deep brackets and the usual chains before they are parsed. [`check_tree`] catches the rest.
 pub(crate) fn check_chains(tokens: &[TokenWithSpan]) -> Result<()> {
     let mut operators = 0;
     let mut relations = 0;
@@ -37,8 +39,8 @@ pub(crate) fn check_chains(tokens: &[TokenWithSpan]) -> Result<()> {
     let mut outer = Vec::new();
     for token in tokens {
         match &token.token {
-            Token::LParen | Token::LBracket => outer.push(operators),
-            Token::RParen | Token::RBracket => {
+            Token::LParen | Token::LBracket | Token::LBrace => outer.push(operators),
+            Token::RParen | Token::RBracket | Token::RBrace => {
                 operators = outer.pop().unwrap_or(0) + usize::from(token.token == Token::RBracket)
             }
             Token::Comma => operators = outer.last().copied().unwrap_or(0),
@@ -54,6 +56,9 @@ pub(crate) fn check_chains(tokens: &[TokenWithSpan]) -> Result<()> {
             | Token::Period
             | Token::Eq => {}
             _ => operators += 1,
+        }
+        if outer.len() > MAX_NESTING {
+            return Err(too_deep(MAX_NESTING));
         }
         if operators.max(relations) > MAX_CHAIN {
             return Err(too_deep(MAX_CHAIN));

@@ -14,9 +14,7 @@ use sqlparser::tokenizer::{Token, TokenWithSpan};
 
 use crate::limits::check_chains;
 use crate::optimizer::fold_constant;
-use crate::parse::{
-    is_significant, operators, parameters, parse, plugin_statements, table_functions, tokenize,
-};
+use crate::parse::{is_significant, parameters, parse, plugin_statements, table_functions, tokenize};
 use crate::plan::{CaseFolding, plan};
 use crate::{Error, PluginStatement, Position, Result, Session};
 
@@ -39,10 +37,9 @@ pub fn split(text: &str, session: &dyn Session) -> Result<Vec<Statement>> {
             statements.push(Statement::Plugin(statement));
             continue;
         }
-        let tokens = operators::encode(tokens, &session.dialect().operators);
-        check_chains(&tokens)?;
-        parameters::check(&tokens, session.parameters())?;
-        statements.push(Statement::Sql(SqlStatement { tokens }));
+        check_chains(tokens)?;
+        parameters::check(tokens, session.parameters())?;
+        statements.push(Statement::Sql(SqlStatement { tokens: tokens.to_vec() }));
     }
     Ok(statements)
 }

@@ -105,7 +105,7 @@ async fn an_operator_binds_between_a_sum_and_a_comparison() {
         let sql = format!("SELECT {expression}");
         assert_eq!(query(&context(), &sql).await.unwrap(), [[expected]], "{sql}");
     }
-    assert_fails(query(&kelir::context(), "SELECT 2 <-> 7").await, &["Expected"]);
+    assert_fails(query(&kelir::context(), "SELECT 2 <-> 7").await, &["<->"]);
 }
 
 #[tokio::test]

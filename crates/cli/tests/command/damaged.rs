@@ -192,8 +192,8 @@ fn nesting_has_limits() {
         (format!("SELECT {}", nested("(", "1", ")")), "nested more than 100"),
         (nested("SELECT 1 FROM (", "SELECT 1", ")"), "nested more than 100"),
         (nested("", "SELECT 1", " + 1"), "nested more than 500"),
-        (nested("", "SELECT 1", " = 1"), "nested more than 500"),
-        (nested("", "SELECT 'a'", " ILIKE 'a'"), "nested more than 500"),
+        (nested("", "SELECT 1", " ISNULL"), "nested more than 500"),
+        (nested("", "SELECT now()", " AT TIME ZONE 'UTC'"), "nested more than 500"),
         (nested("", "SELECT 1", " + CASE WHEN true THEN 1 END"), "nested more than 500"),
         (
             format!("SELECT {}1{}", "(".repeat(40), (" + 1".repeat(450) + ")").repeat(40)),

@@ -186,7 +186,7 @@ fn a_file_of_statements_and_an_output_that_is_whole_or_as_it_was() {
 fn faults_and_wrong_usage_differ_in_status() {
     for (arguments, expected, cause) in [
         (&["query", "SELECT * FROM nowhere"][..], 1, "no table nowhere"),
-        (&["query", "SELEC 1"], 1, "Line: 1"),
+        (&["query", "SELEC 1"], 1, "syntax error at or near \"SELEC\""),
         (&["query", "-t", "t=gone.csv", "SELECT 1"], 1, "gone.csv"),
         (&["query"], 2, "<SQL>"),
         (&["query", "-t", "t", "SELECT 1"], 2, "NAME=SOURCE"),

@@ -1,26 +1,40 @@
 //! From text to tokens, and from the tokens of one statement to its syntax tree.
+//!
+//! The tree is sqlparser's, and so is the parser of statements and clauses. Where sqlparser differs from PostgreSQL,
+//! these modules take over:
+//!
+//! | Module | Reads |
+//! |---|---|
+//! | [`lexer`] | operators, strings and numbers, by PostgreSQL's rules |
+//! | [`clauses`] | the clauses that sqlparser lacks, by rewriting their tokens |
+//! | [`expr`] | every expression, with PostgreSQL's precedence and reserved words |
 
+mod clauses;
+mod dialect;
+mod expr;
+mod keywords;
+mod lexer;
 pub(crate) mod operators;
 pub(crate) mod parameters;
 pub(crate) mod plugin_statements;
+mod strings;
 pub(crate) mod table_functions;
+#[cfg(test)]
+mod tests;
 
-use datafusion_common::DataFusionError;
 use sqlparser::ast;
-use sqlparser::dialect::GenericDialect;
 use sqlparser::parser::{Parser, ParserError};
-use sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
+use sqlparser::tokenizer::{Token, TokenWithSpan};
 
+use self::dialect::KelirDialect;
+pub(crate) use self::lexer::tokenize;
 pub use self::parameters::Parameter;
 pub use self::plugin_statements::{PluginStatement, StatementToken};
-use crate::limits::{MAX_NESTING, STACK_PER_LEVEL, STACK_PER_TOKEN, check_tree, too_deep};
+use crate::limits::{MAX_NESTING, MAX_PARSER_DEPTH, STACK_PER_LEVEL, STACK_PER_TOKEN, check_tree, too_deep};
 use crate::{Error, Position, Result, Session, sqlstate};
 
-pub(crate) fn tokenize(text: &str) -> Result<Vec<TokenWithSpan>> {
-    Tokenizer::new(&GenericDialect, text)
-        .tokenize_with_location()
-        .map_err(|error| syntax_error(error.into(), None))
-}
+/// How the parser's message ends for syntax that PostgreSQL has and Kelir lacks.
+const NOT_SUPPORTED: &str = "is not supported";
 
 /// Whether `token` is neither white space nor a comment.
 pub(crate) fn is_significant(token: &TokenWithSpan) -> bool {
@@ -29,51 +43,61 @@ pub(crate) fn is_significant(token: &TokenWithSpan) -> bool {
 
 /// The syntax tree of one statement, with its parameters bound.
 pub(crate) fn parse(mut tokens: Vec<TokenWithSpan>, session: &dyn Session) -> Result<ast::Statement> {
-    let last = tokens.iter().rfind(|token| is_significant(token));
-    let end = last.and_then(|token| Position::of(token.span.end));
     parameters::fill_type_modifiers(&mut tokens, session.parameters());
-    let stack = STACK_PER_LEVEL * tokens.len().min(MAX_NESTING) + STACK_PER_TOKEN * tokens.len();
-    let mut parser =
-        Parser::new(&GenericDialect).with_recursion_limit(MAX_NESTING).with_tokens_with_locations(tokens);
-    let mut statement = stacker::maybe_grow(stack, stack, || {
-        check_tree(parser.parse_statement().map_err(|error| syntax_error(error, end))?)
-    })?;
-    parser.expect_token(&Token::EOF).map_err(|error| syntax_error(error, end))?;
-    operators::decode(&mut statement);
+    let dialect = KelirDialect::new(session.dialect().higher_order.keys().cloned().collect());
+    let mut statement = syntax_tree(tokens, &dialect)?;
     parameters::bind(&mut statement, session.parameters())?;
-    if !is_supported(&statement) {
-        let message =
-            format!("Kelir runs queries, CREATE VIEW and DROP VIEW, but not: {:.60}", statement.to_string());
-        return Err(Error::Query(message).with_sqlstate(sqlstate::FEATURE_NOT_SUPPORTED));
-    }
     Ok(statement)
 }
 
-fn is_supported(statement: &ast::Statement) -> bool {
-    match statement {
-        ast::Statement::Query(query) => {
-            !matches!(&*query.body, ast::SetExpr::Select(select) if select.into.is_some())
+fn syntax_tree(mut tokens: Vec<TokenWithSpan>, dialect: &KelirDialect) -> Result<ast::Statement> {
+    tokens.retain(is_significant);
+    let end = tokens.last().and_then(|token| Position::of(token.span.end));
+    let tokens = clauses::rewrite(&tokens);
+    let stack = STACK_PER_LEVEL * tokens.len().min(MAX_NESTING) + STACK_PER_TOKEN * tokens.len();
+    let mut parser =
+        Parser::new(dialect).with_recursion_limit(MAX_PARSER_DEPTH).with_tokens_with_locations(tokens);
+    stacker::maybe_grow(stack, stack, || {
+        let statement = parser.parse_statement().map_err(|error| syntax_error(error, end))?;
+        if parser.peek_token_ref().token != Token::EOF {
+            return parser
+                .expected_ref("the end of the statement", parser.peek_token_ref())
+                .map_err(|error| syntax_error(error, end));
         }
-        ast::Statement::CreateView(_) | ast::Statement::Drop { object_type: ast::ObjectType::View, .. } => {
-            true
-        }
-        _ => false,
-    }
+        let mut statement = check_tree(statement)?;
+        clauses::restore(&mut statement);
+        Ok(statement)
+    })
 }
 
-/// `end` is the position of an error that is found at the end of the statement.
+/// Rewords sqlparser's error as PostgreSQL would. `end` is the position of the end of the statement.
 fn syntax_error(error: ParserError, end: Option<Position>) -> Error {
-    if matches!(error, ParserError::RecursionLimitExceeded) {
+    let (ParserError::ParserError(text) | ParserError::TokenizerError(text)) = error else {
         return too_deep(MAX_NESTING);
+    };
+    let (text, mut position) = match split_position(&text) {
+        Some((text, position)) => (text, Some(position)),
+        None => (text.as_str(), None),
+    };
+    if text.ends_with(NOT_SUPPORTED) && !text.starts_with("Expected: ") {
+        return Error::Query(text.to_owned())
+            .with_sqlstate(sqlstate::FEATURE_NOT_SUPPORTED)
+            .with_position(position);
     }
-    let message = error.to_string();
-    let position = if message.ends_with("found: EOF") { end } else { stated_position(&message) };
-    Error::from(DataFusionError::from(error)).with_position(position)
+    let message = match text.strip_prefix("Expected: ").and_then(|text| text.split_once(", found: ")) {
+        Some((expected, "EOF")) if position.is_none() => {
+            position = end;
+            format!("syntax error at end of input: expected {expected}")
+        }
+        Some((expected, found)) => format!("syntax error at or near \"{found:.60}\": expected {expected}"),
+        None => format!("syntax error: {text}"),
+    };
+    Error::Query(message).with_sqlstate(sqlstate::SYNTAX_ERROR).with_position(position)
 }
 
 /// sqlparser's errors have their position only as text, at the end of the message.
-fn stated_position(message: &str) -> Option<Position> {
-    let (_, position) = message.rsplit_once(" at Line: ")?;
+fn split_position(message: &str) -> Option<(&str, Position)> {
+    let (text, position) = message.rsplit_once(" at Line: ")?;
     let (line, column) = position.split_once(", Column: ")?;
-    Position::new(line.parse().ok()?, column.parse().ok()?)
+    Some((text, Position::new(line.parse().ok()?, column.parse().ok()?)?))
 }

@@ -1,117 +1,79 @@
-//! The binary operators that plugins add, such as `<->`.
-//!
-//! sqlparser's generic dialect splits an unknown symbol into several tokens, and binds its own custom operators
-//! more loosely than a comparison. PostgreSQL binds them between `+` and the comparisons, as sqlparser does `&&`.
-//! So a symbol passes through the parser as a marker between two `&&`:
-//!
-//! ```text
-//! text      a <-> b < 5
-//! tokens    a && "marker <->" && b < 5
-//! tree      ((a && "marker <->") && b) < 5
-//! decoded   (a <-> b) < 5
-//! ```
+//! PostgreSQL's rule for where an operator ends, and the token of each operator.
 
-use std::collections::HashSet;
-use std::mem;
-use std::ops::ControlFlow;
-use std::sync::Arc;
+use sqlparser::ast::UnaryOperator;
+use sqlparser::tokenizer::Token;
 
-use datafusion_common::DFSchema;
-use datafusion_expr::ScalarUDF;
-use datafusion_expr::planner::{ExprPlanner, PlannerResult, RawBinaryExpr};
-use sqlparser::ast::{self, BinaryOperator, Expr};
-use sqlparser::tokenizer::{Token, TokenWithSpan};
-
-use crate::rewrite::null;
-use crate::volatile::pending_call;
 use crate::{Error, Result};
 
-const MARKER: &str = "\0operator ";
+/// PostgreSQL also has the backtick, which quotes a name here.
 const SYMBOL_CHARACTERS: &str = "+-*/<>=~!@#%^&|?";
-const RESERVED_SYMBOLS: [&str; 14] =
-    ["+", "-", "*", "/", "%", "<", ">", "=", "<=", ">=", "<>", "!=", "||", "=>"];
+/// Only a symbol with one of these can end in `+` or `-`, so that `a<-1` compares with a negative number.
+const NONSTANDARD_CHARACTERS: &str = "~!@#%^&|?";
+/// As in PostgreSQL. It also keeps a long run of signs from being scanned once for each sign.
+const MAX_SYMBOL_LENGTH: usize = 63;
 
+/// The operator at the start of `text`, which is empty if there is none.
+pub(super) fn leading_symbol(text: &str) -> &str {
+    let length =
+        text.chars().take(MAX_SYMBOL_LENGTH).take_while(|next| SYMBOL_CHARACTERS.contains(*next)).count();
+    let mut symbol = &text[..length];
+    for comment in ["--", "/*"] {
+        if let Some((before, _)) = symbol.split_once(comment) {
+            symbol = before;
+        }
+    }
+    if !symbol.contains(|character: char| NONSTANDARD_CHARACTERS.contains(character)) {
+        while symbol.len() > 1 && symbol.ends_with(['+', '-']) {
+            symbol = &symbol[..symbol.len() - 1];
+        }
+    }
+    symbol
+}
+
+pub(super) fn token_of(symbol: &str) -> Token {
+    match symbol {
+        "+" => Token::Plus,
+        "-" => Token::Minus,
+        "*" => Token::Mul,
+        "/" => Token::Div,
+        "%" => Token::Mod,
+        "=" | "==" => Token::Eq,
+        "<>" | "!=" => Token::Neq,
+        "<" => Token::Lt,
+        "<=" => Token::LtEq,
+        ">" => Token::Gt,
+        ">=" => Token::GtEq,
+        "=>" => Token::RArrow,
+        "|>" => Token::VerticalBarRightAngleBracket,
+        _ => Token::CustomBinaryOperator(symbol.to_owned()),
+    }
+}
+
+/// The operator that `symbol` is before an operand, for any symbol but a sign.
+pub(super) fn prefix_operator(symbol: &str) -> Option<UnaryOperator> {
+    Some(match symbol {
+        "@" => UnaryOperator::PGAbs,
+        "|/" => UnaryOperator::PGSquareRoot,
+        "||/" => UnaryOperator::PGCubeRoot,
+        "~" => UnaryOperator::BitwiseNot,
+        "!!" => UnaryOperator::PGPrefixFactorial,
+        "#" => UnaryOperator::Hash,
+        "@@" => UnaryOperator::DoubleAt,
+        "@-@" => UnaryOperator::AtDashAt,
+        "?-" => UnaryOperator::QuestionDash,
+        "?|" => UnaryOperator::QuestionPipe,
+        _ => return None,
+    })
+}
+
+/// Fails unless a plugin can add an operator with this symbol.
 pub(crate) fn check_symbol(symbol: &str) -> Result<()> {
-    let is_symbol =
-        !symbol.is_empty() && symbol.chars().all(|character| SYMBOL_CHARACTERS.contains(character));
-    let starts_comment = symbol.contains("--") || symbol.contains("/*");
-    if !is_symbol || starts_comment || RESERVED_SYMBOLS.contains(&symbol) {
+    let is_one_token = !symbol.is_empty() && leading_symbol(symbol) == symbol;
+    let is_free = symbol != "||" && matches!(token_of(symbol), Token::CustomBinaryOperator(_));
+    if !is_one_token || !is_free {
         return Err(Error::Query(format!(
             "{symbol} cannot be added as an operator: take characters of {SYMBOL_CHARACTERS} that SQL does not use"
         )));
     }
     Ok(())
-}
-
-/// Replaces each run of tokens that spells one of `symbols` by its marker.
-pub(crate) fn encode(mut tokens: &[TokenWithSpan], symbols: &HashSet<String>) -> Vec<TokenWithSpan> {
-    let mut encoded = Vec::with_capacity(tokens.len());
-    while let Some(first) = tokens.first() {
-        if let Some((symbol, length)) = longest_symbol(tokens, symbols) {
-            let marker = Token::make_word(&format!("{MARKER}{symbol}"), Some('"'));
-            encoded.extend(
-                [Token::Overlap, marker, Token::Overlap].map(|token| TokenWithSpan::new(token, first.span)),
-            );
-            tokens = &tokens[length..];
-        } else {
-            encoded.push(first.clone());
-            tokens = &tokens[1..];
-        }
-    }
-    encoded
-}
-
-/// The longest of `symbols` at the start of `tokens`, and the number of tokens that it takes.
-fn longest_symbol<'a>(tokens: &[TokenWithSpan], symbols: &'a HashSet<String>) -> Option<(&'a str, usize)> {
-    if symbols.is_empty() {
-        return None;
-    }
-    let mut text = String::new();
-    let mut longest = None;
-    for (index, token) in tokens.iter().enumerate() {
-        text += &token.token.to_string();
-        if !symbols.iter().any(|symbol| symbol.starts_with(&text)) {
-            break;
-        }
-        if let Some(symbol) = symbols.get(&text) {
-            longest = Some((symbol.as_str(), index + 1));
-        }
-    }
-    longest
-}
-
-/// Turns each marker in `statement` into a custom operator.
-pub(super) fn decode(statement: &mut ast::Statement) {
-    let _ = ast::visit_expressions_mut(statement, |expr| {
-        if let Expr::BinaryOp { left, op: op @ BinaryOperator::PGOverlap, .. } = expr
-            && let Expr::BinaryOp { left: operand, right: marker, .. } = &mut **left
-            && let Expr::Identifier(marker) = &**marker
-            && let Some(symbol) = marker.value.strip_prefix(MARKER)
-        {
-            *op = BinaryOperator::Custom(symbol.to_owned());
-            let operand = mem::replace(&mut **operand, null());
-            **left = operand;
-        }
-        ControlFlow::<()>::Continue(())
-    });
-}
-
-/// Plans one operator as a call of its function.
-#[derive(Debug)]
-pub(crate) struct PluginOperator {
-    pub symbol: String,
-    pub function: Arc<ScalarUDF>,
-}
-
-impl ExprPlanner for PluginOperator {
-    fn plan_binary_op(
-        &self,
-        expr: RawBinaryExpr,
-        _: &DFSchema,
-    ) -> datafusion_common::Result<PlannerResult<RawBinaryExpr>> {
-        if !matches!(&expr.op, BinaryOperator::Custom(symbol) if *symbol == self.symbol) {
-            return Ok(PlannerResult::Original(expr));
-        }
-        Ok(PlannerResult::Planned(pending_call(self.function.clone()).call(vec![expr.left, expr.right])))
-    }
 }

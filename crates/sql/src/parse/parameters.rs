@@ -1,6 +1,6 @@
 //! Binds the `$name`s of a statement.
 //!
-//! The statement is parsed with its placeholders. Each then becomes a literal of the value's type in the syntax tree,
+//! The statement is parsed with its placeholders. Each then becomes a constant of the value's type in the syntax tree,
 //! so no value can change how the text is parsed. Binding comes before planning because `LIMIT`, a window frame and
 //! some functions need a constant there.
 
@@ -60,35 +60,27 @@ impl Parameter {
         }
     }
 
-    fn to_value(&self) -> Value {
-        match self {
-            Parameter::Text(text) => Value::SingleQuotedString(text.clone()),
-            Parameter::Integer(value) => Value::Number(value.to_string(), false),
-            // The debug form has a point or an exponent, so it is never planned as an integer.
-            Parameter::Float(value) => Value::Number(format!("{value:?}"), false),
-            Parameter::Boolean(value) => Value::Boolean(*value),
-        }
+    /// The value as a string, for the places where the syntax takes nothing else.
+    fn to_string_value(&self) -> Value {
+        Value::SingleQuotedString(match self {
+            Parameter::Text(text) => text.clone(),
+            Parameter::Integer(value) => value.to_string(),
+            // The debug form has an exponent where the other would have hundreds of zeros.
+            Parameter::Float(value) => format!("{value:?}"),
+            Parameter::Boolean(value) => value.to_string(),
+        })
     }
 
-    fn to_expr(&self) -> Expr {
-        if let Parameter::Float(value) = self
-            && !value.is_finite()
-        {
-            return Expr::TypedString(ast::TypedString {
-                data_type: ast::DataType::Double(ast::ExactNumberInfo::None),
-                value: Value::SingleQuotedString(value.to_string()).with_empty_span(),
-                uses_odbc_syntax: false,
-            });
-        }
-        let value = self.to_value();
-        // The planner expects a number in the tree to have no sign.
-        if let Value::Number(digits, _) = &value
-            && let Some(magnitude) = digits.strip_prefix('-')
-        {
-            let expr = Box::new(Expr::value(Value::Number(magnitude.to_owned(), false)));
-            return Expr::Nested(Box::new(Expr::UnaryOp { op: ast::UnaryOperator::Minus, expr }));
-        }
-        Expr::value(value)
+    /// A number is a cast of its text, because the type of a literal depends on its value.
+    fn to_expr(&self, span: Span) -> Expr {
+        let text = Expr::Value(self.to_string_value().with_span(span));
+        let data_type = match self {
+            Parameter::Text(_) => return text,
+            Parameter::Boolean(value) => return Expr::Value(Value::Boolean(*value).with_span(span)),
+            Parameter::Integer(_) => ast::DataType::BigInt(None),
+            Parameter::Float(_) => ast::DataType::DoublePrecision,
+        };
+        Expr::Cast { kind: ast::CastKind::Cast, expr: Box::new(text), data_type, array: false, format: None }
     }
 }
 
@@ -156,56 +148,23 @@ pub(super) fn bind(statement: &mut ast::Statement, parameters: &Parameters) -> R
 
 struct Binding<'a>(&'a Parameters);
 
-impl Binding<'_> {
-    fn parameter_in(&self, expr: &Expr) -> Option<&Parameter> {
-        match expr {
-            Expr::Value(ValueWithSpan { value: Value::Placeholder(placeholder), .. }) => {
-                self.0.get(&name_of(placeholder))
-            }
-            _ => None,
-        }
-    }
-
-    /// Text in the bound of a frame is an interval, as in `RANGE '1 day' PRECEDING`.
-    fn bind_frame(&self, window: &mut ast::WindowSpec) {
-        use ast::WindowFrameBound::{Following, Preceding};
-        let Some(frame) = &mut window.window_frame else { return };
-        for bound in frame.end_bound.iter_mut().chain([&mut frame.start_bound]) {
-            if let Preceding(Some(offset)) | Following(Some(offset)) = bound
-                && let Some(text @ Parameter::Text(_)) = self.parameter_in(offset)
-            {
-                **offset = Expr::Interval(ast::Interval {
-                    value: Box::new(text.to_expr()),
-                    leading_field: None,
-                    leading_precision: None,
-                    last_field: None,
-                    fractional_seconds_precision: None,
-                });
-            }
-        }
-    }
-}
-
 impl VisitorMut for Binding<'_> {
     type Break = Error;
 
-    fn pre_visit_select(&mut self, select: &mut ast::Select) -> ControlFlow<Error> {
-        for definition in &mut select.named_window {
-            if let ast::NamedWindowExpr::WindowSpec(window) = &mut definition.1 {
-                self.bind_frame(window);
-            }
-        }
-        ControlFlow::Continue(())
-    }
-
     fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Error> {
-        if let Some(parameter) = self.parameter_in(expr) {
-            *expr = parameter.to_expr();
-        } else if let Expr::Function(ast::Function {
-            over: Some(ast::WindowType::WindowSpec(window)), ..
-        }) = expr
-        {
-            self.bind_frame(window);
+        match expr {
+            Expr::Value(ValueWithSpan { value: Value::Placeholder(placeholder), span }) => {
+                if let Some(parameter) = self.0.get(&name_of(placeholder)) {
+                    *expr = parameter.to_expr(*span);
+                }
+            }
+            // The count of `interval $n day` must stay a string.
+            Expr::Interval(interval) => {
+                if let Expr::Value(count) = &mut *interval.value {
+                    return self.pre_visit_value(count);
+                }
+            }
+            _ => {}
         }
         ControlFlow::Continue(())
     }
@@ -214,7 +173,7 @@ impl VisitorMut for Binding<'_> {
     fn pre_visit_value(&mut self, value: &mut ValueWithSpan) -> ControlFlow<Error> {
         if let Value::Placeholder(placeholder) = &value.value {
             match look_up(placeholder, value.span, self.0) {
-                Ok(parameter) => value.value = parameter.to_value(),
+                Ok(parameter) => value.value = parameter.to_string_value(),
                 Err(error) => return ControlFlow::Break(error),
             }
         }
