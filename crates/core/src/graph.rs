@@ -30,8 +30,7 @@ use crate::platform::PlatformId;
 use crate::statistics::Estimate;
 use crate::{Error, Result};
 
-const STILL_CORRELATED: &str =
-    "a subquery that gives a value may refer to the outer row only by `=`: write a LEFT JOIN with GROUP BY";
+const STILL_CORRELATED: &str = "an expression refers to an outer row, but stands in no subquery";
 
 /// One node of the graph.
 pub(crate) struct PlanOperator {

@@ -19,6 +19,7 @@ mod json;
 mod keys;
 pub mod numbers;
 mod sizes;
+mod subqueries;
 mod text;
 mod types;
 mod unary;
@@ -36,9 +37,10 @@ pub use self::floats::{CANONICAL_FLOAT, canonical_floats};
 pub use self::intervals::INTERVAL_LENGTH;
 pub use self::keys::KeyNumbers;
 pub use self::sizes::{LongValue, binary_bytes, bytes_of, compact_views, values_longer_than};
+pub use self::subqueries::{HAS_ONE_ROW, ROW_ID};
 pub use self::types::{EnumType, MAX_DECIMAL_DIGITS, Type, UTC};
 
 /// The scalar function that a serialized plan calls by `name`, among those that SQL cannot name.
 pub fn internal_function(name: &str) -> Option<&'static Arc<ScalarUDF>> {
-    [&*CANONICAL_FLOAT, &*INTERVAL_LENGTH].into_iter().find(|function| function.name() == name)
+    [&*CANONICAL_FLOAT, &*INTERVAL_LENGTH, &*HAS_ONE_ROW].into_iter().find(|function| function.name() == name)
 }

@@ -8,6 +8,7 @@
 //! | [`SqlStatement::dependencies`] | the tables and table functions that the caller must open |
 //! | [`SqlStatement::plan`] | a logical plan, or a view to create or drop |
 //! | [`analyzer`] | coerced types, and the order of sorted subqueries as explicit keys |
+//! | [`decorrelate`] | joins in place of subqueries |
 //! | [`optimizer`] | the plan after DataFusion's logical rules |
 //! | [`lowering`] | expressions that DataFusion evaluates as PostgreSQL would |
 //!
@@ -16,6 +17,7 @@
 
 pub mod analyzer;
 mod bind;
+pub mod decorrelate;
 mod dialect;
 mod error;
 mod limits;

@@ -4,6 +4,7 @@ use arrow::datatypes::SchemaRef;
 use datafusion_common::ScalarValue;
 use datafusion_common::tree_node::{Transformed, TreeNode};
 use datafusion_expr::{Expr, LogicalPlan};
+use kelir_sql::sqlstate;
 
 use crate::graph::scalar_name;
 use crate::memory::Stored;
@@ -15,7 +16,8 @@ pub(super) fn single_value(stored: &Stored, schema: &SchemaRef) -> Result<Scalar
     match stored.chunks().iter().find(|chunk| chunk.rows() > 0) {
         _ if rows > 1 => Err(Error::Data(format!(
             "a subquery that is used as a value gave {rows} rows, and may give only one"
-        ))),
+        ))
+        .with_sqlstate(sqlstate::CARDINALITY_VIOLATION)),
         Some(chunk) => Ok(ScalarValue::try_from_array(conform(chunk.read()?, schema)?.column(0), 0)?),
         None => Ok(ScalarValue::try_new_null(schema.field(0).data_type())?),
     }

@@ -1,7 +1,7 @@
 //! The bind and rewrite phases: from the plan as written to an equivalent one that is cheaper on any platform.
 //!
-//! Binding checks and coerces types. Rewriting applies DataFusion's rules, which push filters and projections down
-//! and turn subqueries into joins, with the plugins' rules before and after them. No platform is chosen yet.
+//! Binding checks and coerces types. Rewriting turns subqueries into joins and applies DataFusion's rules, which push
+//! filters and projections down. The plugins' rules run before and after those. No platform is chosen yet.
 //!
 //! ```text
 //! Projection p.name                         Projection p.name

@@ -6,11 +6,12 @@ use arrow::datatypes::{Schema, SchemaRef};
 use datafusion_common::tree_node::{Transformed, TreeNode};
 use datafusion_expr::LogicalPlan;
 use kelir_sql::analyzer::{Marker, analyze, propagate_sort_keys};
+use kelir_sql::decorrelate::{decorrelate, normalize_subqueries};
 use kelir_sql::optimizer::LogicalOptimizer;
 use kelir_sql::stack;
 
 use super::cutouts::optimize_with_cutouts;
-use super::sharing::mark_shared;
+use super::sharing::{mark_shared, sharer};
 use crate::Result;
 use crate::extension::{Phase, Planner};
 use crate::logical::{is_shared, pin_of};
@@ -42,10 +43,13 @@ pub(crate) fn bind(mut plan: LogicalPlan, planner: &Planner<'_>) -> Result<Bound
     Ok(BoundPlan { plan, schema })
 }
 
-/// The rewrites that need no samples: the plugins' early rules, DataFusion's rules, and pruning.
+/// The rewrites that need no samples: the plugins' early rules, decorrelation, DataFusion's rules, and pruning.
 pub(crate) fn rewrite_before_sampling(plan: LogicalPlan, planner: &Planner<'_>) -> Result<LogicalPlan> {
     let plan = propagate_sort_keys(plan, marker_of)?;
+    let plan = normalize_subqueries(plan)?;
     let plan = apply_plugin_rules(Phase::Before, plan, planner)?;
+    let share = sharer(&plan)?;
+    let plan = decorrelate(plan, &share)?;
     let plan = apply_built_in_rules(plan, planner)?;
     copy_filters_into_scans(plan, planner)
 }

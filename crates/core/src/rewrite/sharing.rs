@@ -15,16 +15,18 @@
 //! A repeatable subplan gets no such node, and neither does a join or an aggregate above the part that is not
 //! repeatable. Each reader keeps its own pushdowns there.
 
+use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
 
+use datafusion_common::Result;
 use datafusion_common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
-use datafusion_common::{Column, Result};
-use datafusion_expr::{Expr, LogicalPlan};
+use datafusion_expr::LogicalPlan;
+use kelir_sql::decorrelate::outer_columns;
 use kelir_sql::stack;
 use kelir_sql::tree::any_operator;
 
 use crate::estimate::EstimateContext;
-use crate::logical::{pin_of, shared};
+use crate::logical::{Shared, operator, pin_of, shared};
 use crate::source::is_volatile;
 
 #[derive(Default)]
@@ -61,13 +63,25 @@ pub(super) fn mark_shared(context: &EstimateContext<'_>, plan: LogicalPlan) -> R
     })
 }
 
+/// A function that puts a `Shared` node on a subplan, each time with a number that is new to `plan`.
+pub(super) fn sharer(plan: &LogicalPlan) -> Result<impl Fn(LogicalPlan) -> LogicalPlan + use<>> {
+    let next = Cell::new(0);
+    plan.apply_with_subqueries(|part| {
+        if let Some(known) = operator::<Shared>(part) {
+            next.set(usize::max(next.get(), known.number + 1));
+        }
+        Ok(TreeNodeRecursion::Continue)
+    })?;
+    Ok(move |subplan: LogicalPlan| shared(next.replace(next.get() + 1), subplan))
+}
+
 fn occurrences(context: &EstimateContext<'_>, plan: &LogicalPlan) -> Result<Occurrences> {
     let mut found = Occurrences::default();
     plan.apply_with_subqueries(|operator| {
         // DataFusion's rules may copy a subquery that is written once.
         if let LogicalPlan::Subquery(subquery) = operator
             && any_operator(&subquery.subquery, is_volatile)
-            && outer_columns(&subquery.subquery)?.is_empty()
+            && outer_columns(&subquery.subquery).is_empty()
         {
             found.share(&subquery.subquery);
         }
@@ -75,7 +89,7 @@ fn occurrences(context: &EstimateContext<'_>, plan: &LogicalPlan) -> Result<Occu
         if !ends_a_pin
             && rests_on_unrepeatable(context, operator)?
             && !found.seen.insert(operator.clone())
-            && outer_columns(operator)?.is_empty()
+            && outer_columns(operator).is_empty()
         {
             found.share(operator);
             return Ok(TreeNodeRecursion::Jump);
@@ -103,7 +117,7 @@ fn rests_on_unrepeatable(context: &EstimateContext<'_>, mut plan: &LogicalPlan) 
 /// A correlated subquery cannot be evaluated by itself, so it counts as a part of the operator that has it.
 fn has_unrepeatable_correlation(context: &EstimateContext<'_>, operator: &LogicalPlan) -> Result<bool> {
     let varies = |subquery: &LogicalPlan| {
-        matches!(subquery, LogicalPlan::Subquery(subquery) if !subquery.outer_ref_columns.is_empty())
+        matches!(subquery, LogicalPlan::Subquery(subquery) if !outer_columns(&subquery.subquery).is_empty())
             && any_operator(subquery, |inner| !context.is_repeatable(inner))
     };
     let mut is_found = match operator {
@@ -118,32 +132,4 @@ fn has_unrepeatable_correlation(context: &EstimateContext<'_>, operator: &Logica
         Ok(TreeNodeRecursion::Continue)
     })?;
     Ok(is_found)
-}
-
-/// The columns that `plan` takes from a query around it.
-fn outer_columns(plan: &LogicalPlan) -> Result<Vec<Column>> {
-    let inputs = plan.inputs();
-    let mut columns = Vec::new();
-    plan.apply_subqueries(|subquery| {
-        columns.extend(outer_columns(subquery)?);
-        Ok(TreeNodeRecursion::Continue)
-    })?;
-    columns.retain(|column| !inputs.iter().any(|input| input.schema().has_column(column)));
-    for (i, input) in inputs.iter().enumerate() {
-        let mut own = outer_columns(input)?;
-        // A lateral subquery can name the columns of the left side.
-        if i > 0 && matches!(plan, LogicalPlan::Join(_)) {
-            own.retain(|column| !inputs[0].schema().has_column(column));
-        }
-        columns.append(&mut own);
-    }
-    plan.apply_expressions(|expr| {
-        expr.apply(|part| {
-            if let Expr::OuterReferenceColumn(_, column) = part {
-                columns.push(column.clone());
-            }
-            Ok(TreeNodeRecursion::Continue)
-        })
-    })?;
-    Ok(columns)
 }

@@ -9,6 +9,8 @@
 //!
 //! The keys of a window and the operands of an aggregate stay intervals. `least`, `greatest`, `nullif` and `IN` with a
 //! subquery are refused for intervals.
+//!
+//! All this concerns the builder. SQL's binder compares lengths already, and calls its own functions for the rest.
 
 use std::mem::take;
 
@@ -17,7 +19,7 @@ use datafusion_common::tree_node::{Transformed, TreeNode};
 use datafusion_common::{DFSchema, Result, ScalarValue};
 use datafusion_expr::expr_rewriter::NamePreserver;
 use datafusion_expr::{BinaryExpr, Expr, ExprSchemable, LogicalPlan, Operator};
-use kelir_functions::INTERVAL_LENGTH;
+use kelir_functions::{BoundFunction, INTERVAL_LENGTH};
 
 use crate::Error;
 use crate::lowering::compared_operands;
@@ -57,6 +59,9 @@ fn replace_by_length(operand: &mut Expr, columns: &DFSchema) -> bool {
 
 fn by_length(mut expr: Expr, columns: &DFSchema) -> Result<Transformed<Expr>> {
     let unsupported = match &expr {
+        Expr::ScalarFunction(call) if BoundFunction::of(&call.func).is_some() => {
+            return Ok(Transformed::no(expr));
+        }
         Expr::ScalarFunction(call) if matches!(call.name(), "nullif" | "greatest" | "least") => {
             call.args.first()
         }

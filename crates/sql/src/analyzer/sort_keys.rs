@@ -20,10 +20,11 @@ use datafusion_expr::expr::{AggregateFunction, WindowFunction};
 use datafusion_expr::expr_rewriter::NamePreserver;
 use datafusion_expr::utils::AggregateOrderSensitivity::{Beneficial, SoftRequirement};
 use datafusion_expr::{
-    Aggregate, AggregateUDF, Expr, FetchType, Limit, LogicalPlan, Projection, SkipType, Sort, SortExpr,
-    Window, WindowFrame, WindowFrameUnits, WindowFunctionDefinition,
+    Aggregate, AggregateUDF, Expr, Limit, LogicalPlan, Projection, Sort, SortExpr, Window, WindowFrame,
+    WindowFrameUnits, WindowFunctionDefinition,
 };
 
+use crate::decorrelate::has_joined_subquery;
 use crate::stack;
 use crate::tree::any_operator;
 
@@ -88,6 +89,8 @@ impl Propagation {
         let needs_keys = match &plan {
             LogicalPlan::Limit(limit) => !is_merged_with_sort(limit),
             LogicalPlan::Window(window) => must_sort || window.window_expr.iter().any(lacks_order),
+            // The join that a subquery becomes keeps no order.
+            LogicalPlan::Projection(_) | LogicalPlan::Filter(_) => must_sort && has_joined_subquery(&plan),
             // All copies must come out equal, whatever their readers need.
             other => self.marker(other) == Some(Marker::Shared),
         };
@@ -119,7 +122,6 @@ impl Propagation {
     }
 
     fn rewrite_subqueries(self, plan: LogicalPlan) -> Result<LogicalPlan> {
-        let plan = plan.map_expressions(|expr| expr.transform_down(without_limit_in_exists))?.data;
         Ok(plan.map_subqueries(|subquery| self.rewrite(subquery, false).map(Transformed::yes))?.data)
     }
 
@@ -150,9 +152,14 @@ impl Propagation {
                 keyed
             }
             LogicalPlan::Projection(projection) => {
-                let input = self.with_keys(input, order, must_sort)?;
+                let keeps_order = !has_joined_subquery(&plan);
+                let input = self.with_keys(input, order, must_sort && keeps_order)?;
                 let keys = hidden_keys(&input, order)?.into_iter().map(|key| key.expr);
-                return project(input, projection.expr.iter().cloned().chain(keys).collect());
+                let keyed = project(input, projection.expr.iter().cloned().chain(keys).collect())?;
+                if keeps_order {
+                    return Ok(keyed);
+                }
+                keyed
             }
             LogicalPlan::SubqueryAlias(_) => return over(self.with_keys(input, order, must_sort)?),
             LogicalPlan::Limit(limit) if limit.fetch.is_some() => {
@@ -195,19 +202,6 @@ fn is_merged_with_sort(limit: &Limit) -> bool {
         below = below.inputs()[0];
     }
     matches!(below, LogicalPlan::Sort(_) | LogicalPlan::Limit(_))
-}
-
-/// A limit cannot change whether there is a row. With a sort under it, DataFusion could not make a join of the subquery.
-fn without_limit_in_exists(mut expr: Expr) -> Result<Transformed<Expr>> {
-    if let Expr::Exists(exists) = &mut expr
-        && let LogicalPlan::Limit(limit) = exists.subquery.subquery.as_ref()
-        && matches!(limit.get_skip_type()?, SkipType::Literal(0))
-        && matches!(limit.get_fetch_type()?, FetchType::Literal(Some(1..)))
-    {
-        exists.subquery.subquery = limit.input.clone();
-        return Ok(Transformed::yes(expr));
-    }
-    Ok(Transformed::no(expr))
 }
 
 fn key_name(position: usize) -> String {
