@@ -7,6 +7,7 @@ mod ellipsoid;
 mod nzmg;
 mod system;
 mod transformer;
+mod web_mercator;
 mod wkt;
 
 use std::collections::HashMap;

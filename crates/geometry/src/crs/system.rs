@@ -5,7 +5,7 @@ use proj4rs::Proj;
 
 use super::catalog::{self, Entry};
 use super::datum::{Datum, registered, unprojected};
-use super::{Crs, nzmg, wkt};
+use super::{Crs, nzmg, web_mercator, wkt};
 use crate::Xy;
 
 pub(super) struct System {
@@ -25,6 +25,7 @@ enum Projection {
         projected: Box<Proj>,
     },
     NewZealandMapGrid,
+    WebMercator,
 }
 
 /// Why there is no way.
@@ -41,6 +42,9 @@ impl System {
             Crs::Defined(text) => return Self::of_text(text),
         };
         match registered(code) {
+            Some(definition) if code == web_mercator::SRID => {
+                Ok(Self { datum: Datum::of_definition(&definition), projection: Projection::WebMercator })
+            }
             // The registry has each geographic system in degrees, also those that are in grads.
             Some(definition) if definition.is_projected() || *crs == Crs::LON_LAT => {
                 Self::of_definition(&definition)
@@ -121,7 +125,7 @@ impl System {
         match &self.projection {
             Projection::Angles(_) => true,
             Projection::Registry { inverse, .. } => inverse.source_crs().is_geographic(),
-            Projection::Proj4 { .. } | Projection::NewZealandMapGrid => false,
+            Projection::Proj4 { .. } | Projection::NewZealandMapGrid | Projection::WebMercator => false,
         }
     }
 
@@ -138,6 +142,9 @@ impl System {
             )
             .map_err(text)?,
             Projection::NewZealandMapGrid => return Ok(nzmg::project(degrees)),
+            Projection::WebMercator => {
+                return web_mercator::project(degrees).ok_or_else(|| "it lies beyond a pole".into());
+            }
         };
         Ok(Xy::new(x, y))
     }
@@ -150,6 +157,7 @@ impl System {
                 let (x, y) = proj4rs::adaptors::transform_xy(projected, degrees, at.x, at.y).map_err(text)?;
                 (x.to_degrees(), y.to_degrees())
             }
+            Projection::WebMercator => return Ok(web_mercator::unproject(at)),
             Projection::NewZealandMapGrid => {
                 return nzmg::unproject(at).ok_or_else(|| "it lies outside the projection".into());
             }
