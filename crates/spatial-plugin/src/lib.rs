@@ -27,8 +27,8 @@ pub use self::builder::{Geo, GeometryTables, Match, SpatialFrame, Time, geometry
 pub use self::functions::{FunctionId, SpatialCall, function_reference};
 pub use self::hints::Hints;
 pub use self::operators::{
-    ColumnSource, Dbscan, JoinSide, NearestSearch, SearchOperands, SpatialCondition, SpatialFilter,
-    SpatialJoin, SpatialRelation, constant_wkb,
+    ColumnSource, Dbscan, JoinSide, LateralNearest, NearestSearch, SearchOperands, SpatialCondition,
+    SpatialFilter, SpatialJoin, SpatialRelation, constant_wkb,
 };
 
 /// The spatial plugin. By default its operators can run on every platform.

@@ -18,8 +18,20 @@ FROM shapes a JOIN shapes b ON b.id = 7 OR b.id = a.id % 11 + 1 OR b.id = a.id %
 /// A name and a type.
 type Parameter = (String, String);
 
-/// The name, parameters and meaning of each function in the reference, which is made from the registry.
-fn declared() -> Vec<(String, Vec<Parameter>, String)> {
+/// A function's name, parameters and meaning.
+type Declaration = (String, Vec<Parameter>, String);
+
+fn returns_set((.., meaning): &Declaration) -> bool {
+    meaning.contains("| setof ")
+}
+
+/// The functions that give one value for each row.
+fn declared() -> Vec<Declaration> {
+    in_reference().into_iter().filter(|function| !returns_set(function)).collect()
+}
+
+/// Each function in the reference, which is made from the registry.
+fn in_reference() -> Vec<Declaration> {
     let reference = kelir::function_reference();
     let scalars =
         reference.split("## Aggregates").next().unwrap().lines().filter_map(|line| line.strip_prefix("| `"));
@@ -231,6 +243,24 @@ async fn each_geometry_has_the_z_and_m_that_postgis_gives_it() {
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
     assert!(compared >= 45, "only {compared} functions give geometry");
+}
+
+#[tokio::test]
+async fn each_set_returning_function_gives_the_rows_that_postgis_gives() {
+    let database = Database::new(WITH_Z_AND_M).await;
+    let context = database.context().await;
+    context.register("shapes", context.table("pg.shapes").await.unwrap());
+    let functions: Vec<_> = in_reference().into_iter().filter(returns_set).collect();
+    assert!(functions.len() >= 4, "{functions:?}");
+    for (name, ..) in functions {
+        let shapes = if name == "ST_DumpRings" { "shape IN (1, 5, 7)" } else { "true" };
+        let sql = format!(
+            "SELECT shape, ordinates, d.path::text, ST_AsEWKT(d.geom)
+             FROM (SELECT * FROM shapes WHERE {shapes}) s, {name}(ST_SetSRID(s.geom, 3857)) d
+             ORDER BY shape, ordinates, d.path"
+        );
+        assert_eq!(query(&context, &sql).await.unwrap(), database.answer(&sql).await, "{name}");
+    }
 }
 
 #[tokio::test]

@@ -1,8 +1,10 @@
 //! Spatial operators and functions, geography, and coordinate systems.
 
+mod boxes;
 mod cases;
 mod crs_labels;
 mod functions;
 mod geography;
+mod lateral;
 mod operators;
 mod transforms;

@@ -159,6 +159,19 @@ impl Pairs {
     pub fn new(probes: Vec<u32>, matches: Vec<u32>) -> Self {
         Self { candidates: probes.len(), probes, matches }
     }
+
+    /// Pairs the row `probe` with each of `matches`.
+    pub fn push(&mut self, probe: u32, matches: impl IntoIterator<Item = u32>) {
+        self.matches.extend(matches);
+        self.probes.resize(self.matches.len(), probe);
+    }
+
+    /// Adds all pairs of `more`.
+    pub fn append(&mut self, more: Pairs) {
+        self.probes.extend(more.probes);
+        self.matches.extend(more.matches);
+        self.candidates += more.candidates;
+    }
 }
 
 #[allow(clippy::large_enum_variant, reason = "a join has one, which every search reads")]
@@ -239,6 +252,16 @@ impl Matcher {
         match &self.index {
             Index::Filter(index) => index.next_candidates(&self.side, probe, rows),
             Index::Nearest(index) => index.next_pairs(&self.side, probe, rows),
+        }
+    }
+
+    /// As [`Matcher::next_pairs`] for [`Condition::Nearest`], but with any `k` and with the rows of SQL's
+    /// `ORDER BY distance LIMIT k`. Unless the condition limits the distance, a NULL or empty build row comes
+    /// after all others, and a NULL or empty probe row gets any `k`.
+    pub fn next_in_order(&self, probe: &Side, rows: &mut Range<usize>, k: usize) -> Result<Pairs> {
+        match &self.index {
+            Index::Nearest(index) if k > 0 => index.next_in_order(&self.side, probe, rows, k),
+            _ => Err(GeometryError::Argument("only a kNN join with a k of 1 or more orders its rows".into())),
         }
     }
 

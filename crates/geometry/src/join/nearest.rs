@@ -1,6 +1,7 @@
 //! The kNN join: the k nearest build rows of each probe row, by exact distance, with one index for each key.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use rayon::prelude::*;
@@ -17,9 +18,19 @@ const MIN_POINTS: usize = 8;
 /// The build rows that have one key.
 struct Group {
     rows: Vec<u32>,
-    /// If `points` exists, this is built only once a probe is not a point.
+    /// If `points` exists, this is built only once a probe is not a point, or needs too many neighbours.
     tree: OnceLock<RTree>,
     points: Option<KdTree>,
+    /// Those of `rows` that are NULL or empty, and so have no distance.
+    empty_rows: Vec<u32>,
+}
+
+impl Group {
+    /// The empty rows that it takes to reach `k` rows.
+    fn padding(&self, k: usize) -> &[u32] {
+        let missing = k.saturating_sub(self.rows.len() - self.empty_rows.len());
+        &self.empty_rows[..missing.min(self.empty_rows.len())]
+    }
 }
 
 fn finite_point(layer: &Layer, row: usize) -> Option<Xy> {
@@ -70,12 +81,35 @@ impl NearestIndex {
             } else {
                 OnceLock::from(tree_of(&rows, &boxes, Threads::All))
             };
-            (members[0].0, Group { rows, tree, points })
+            let empty_rows = rows.iter().copied().filter(|&row| boxes[row as usize].is_empty()).collect();
+            (members[0].0, Group { rows, tree, points, empty_rows })
         });
         Ok(Self { metric, k, limit, groups: groups.collect() })
     }
 
-    pub fn next_pairs(&self, build: &Side, probe: &Side, rows: &mut std::ops::Range<usize>) -> Result<Pairs> {
+    pub fn next_pairs(&self, build: &Side, probe: &Side, rows: &mut Range<usize>) -> Result<Pairs> {
+        self.search(build, probe, rows, self.k, false)
+    }
+
+    pub fn next_in_order(
+        &self,
+        build: &Side,
+        probe: &Side,
+        rows: &mut Range<usize>,
+        k: usize,
+    ) -> Result<Pairs> {
+        self.search(build, probe, rows, k, self.limit == f64::INFINITY)
+    }
+
+    /// If it `pads`, pairs that have no distance make up for a lack of others.
+    fn search(
+        &self,
+        build: &Side,
+        probe: &Side,
+        rows: &mut Range<usize>,
+        k: usize,
+        pads: bool,
+    ) -> Result<Pairs> {
         let mut pairs = Pairs::default();
         let mut search = NearestSearch::default();
         let mut tester = PairTester::default();
@@ -94,25 +128,29 @@ impl NearestIndex {
             }
             let Some(group) = last_group else { continue };
             if bounds.is_empty() {
+                if pads {
+                    pairs.push(row as u32, group.rows.iter().copied().take(k));
+                }
                 continue;
             }
-            if let Some((tree, first)) = group.points.as_ref().zip(finite_point(&probe.layer, row)) {
-                let alike = rows
-                    .clone()
-                    .take(PAIRS_PER_BATCH / self.k)
-                    .take_while(|&next| self::key(probe, next) == key);
+            let padding = if pads { group.padding(k) } else { &[][..] };
+            if k <= MAX_NEAREST
+                && let Some((tree, first)) = group.points.as_ref().zip(finite_point(&probe.layer, row))
+            {
+                let alike =
+                    rows.clone().take(PAIRS_PER_BATCH / k).take_while(|&next| self::key(probe, next) == key);
                 consecutive_points.clear();
                 consecutive_points.push((first, row as u32));
                 consecutive_points
                     .extend(alike.map_while(|next| Some((finite_point(&probe.layer, next)?, next as u32))));
                 rows.start = row + consecutive_points.len();
-                pairs.candidates += tree.nearest(
-                    &consecutive_points,
-                    self.k,
-                    self.limit,
-                    &mut pairs.probes,
-                    &mut pairs.matches,
-                );
+                pairs.candidates +=
+                    tree.nearest(&consecutive_points, k, self.limit, &mut pairs.probes, &mut pairs.matches);
+                if !padding.is_empty() {
+                    for (_, own) in &consecutive_points {
+                        pairs.push(*own, padding.iter().copied());
+                    }
+                }
                 continue;
             }
             let tree = group.tree.get_or_init(|| tree_of(&group.rows, &build.layer.bounds, Threads::One));
@@ -127,7 +165,7 @@ impl NearestIndex {
                 )?;
                 Ok(found.unwrap_or(f64::NAN))
             };
-            let wanted = (self.k, self.limit);
+            let wanted = (k, self.limit);
             let found = &mut pairs.matches;
             match self.metric {
                 // A separate arm, so that the loop over a node's boxes has no branch and is vectorized.
@@ -142,6 +180,7 @@ impl NearestIndex {
                 .iter_mut()
                 .for_each(|position| *position = group.rows[*position as usize]);
             pairs.probes.resize(pairs.matches.len(), row as u32);
+            pairs.push(row as u32, padding.iter().copied());
         }
         Ok(pairs)
     }

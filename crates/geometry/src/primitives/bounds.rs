@@ -179,6 +179,30 @@ impl Bounds {
         [down(self.min.x), down(self.min.y), -down(-self.max.x), -down(-self.max.y)]
     }
 
+    /// The box as PostGIS's operators see it: rounded outwards to `f32`, and cut to that type's finite range.
+    #[inline]
+    #[doc(hidden)]
+    pub fn float_box(&self) -> Self {
+        if self.is_empty() {
+            return Self::EMPTY;
+        }
+        let [min_x, min_y, max_x, max_y] =
+            self.outer_sides().map(|side| f64::from(side.clamp(f32::MIN, f32::MAX)));
+        Self::new(min_x, min_y, max_x, max_y)
+    }
+
+    /// A box that another one intersects if their [float boxes](Self::float_box) intersect.
+    #[doc(hidden)]
+    pub fn float_window(&self) -> Self {
+        if self.is_empty() {
+            return Self::EMPTY;
+        }
+        let Self { min, max } = self.float_box();
+        let down = |side: f64| f64::from((side as f32).next_down());
+        let up = |side: f64| f64::from((side as f32).next_up());
+        Self::new(down(min.x), down(min.y), up(max.x), up(max.y))
+    }
+
     /// The corners as a closed ring, clockwise from the lower left.
     #[doc(hidden)]
     pub fn ring(&self) -> [Xy; 5] {

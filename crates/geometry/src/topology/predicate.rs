@@ -98,6 +98,16 @@ impl Predicate {
         }
     }
 
+    /// Whether `Intersects`, `Covers`, `CoveredBy` or `Equals` holds between the float boxes of `a` and `b`.
+    #[inline]
+    #[doc(hidden)]
+    pub fn holds_for_float_boxes(self, a: &Bounds, b: &Bounds) -> bool {
+        if a.is_empty() || b.is_empty() {
+            return self == Self::Equals && a.is_empty() && b.is_empty();
+        }
+        self.possible(&a.float_box(), &b.float_box())
+    }
+
     /// Whether it can hold for geometries that have these boxes.
     #[inline]
     pub(crate) fn possible(self, a: &Bounds, b: &Bounds) -> bool {

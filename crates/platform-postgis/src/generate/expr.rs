@@ -72,7 +72,8 @@ impl<'a> Generator<'a> {
         Scope { generator: *self, schema, columns, depth: 0 }.comparable(expr, false)
     }
 
-    pub(crate) fn sort_key(
+    /// `key` in a form that sorts as it does here, and its direction.
+    pub fn sort_key(
         &self,
         key: &SortExpr,
         schema: &DFSchema,

@@ -2,19 +2,20 @@
 
 use kelir_core::arrow::datatypes::DataType;
 use kelir_core::plugin::common::{DFSchema, ScalarValue};
+use kelir_core::plugin::functions::Type;
 use kelir_core::plugin::logical::{Expr, ExprSchemable, lit};
 use kelir_core::{Error, Result};
-use kelir_geometry::{Crs, GeometryType, Metric, Transformer};
+use kelir_geometry::{Crs, GeometryType};
 
+use super::checks::require_lon_lat;
 use super::contents::{Contents, common_type};
 use super::{Bound, readers};
-use crate::functions::{ANY_SRID, Function, Kind, OnGeography, Role, SpatialFunction, bound_call, overloads};
-
-/// Hardly anyone means a distance of more degrees than this.
-const SUSPICIOUS_DEGREES: f64 = 10.0;
+use crate::functions::{
+    ANY_SRID, Function, Kind, OnGeography, Role, SpatialFunction, bound_call, find, named,
+};
 
 /// The value of an expression that is a literal, perhaps cast or negated, or the SRID of a column.
-fn constant(expr: &Expr) -> Option<ScalarValue> {
+pub(super) fn constant(expr: &Expr) -> Option<ScalarValue> {
     match expr {
         Expr::Literal(value, _) => Some(value.clone()),
         Expr::Alias(alias) => constant(&alias.expr),
@@ -46,13 +47,27 @@ pub(super) struct Calls<'a> {
 }
 
 impl Calls<'_> {
+    /// PostgreSQL's name for the type of `expr`.
+    fn type_name(&self, expr: &Expr, contents: &Contents) -> Result<String> {
+        let (_, field) = expr.to_field(self.schema)?;
+        Ok(match contents.geometry() {
+            Some(geometry) => {
+                let name = if geometry.is_geography { "geography" } else { "geometry" };
+                let brackets = if field.data_type().is_nested() { "[]" } else { "" };
+                format!("{name}{brackets}")
+            }
+            None => Type::of_field(&field).to_string(),
+        })
+    }
+
     /// Turns text or bytes into geometry in place, and returns its type.
     pub fn make_geometry(&self, expr: &mut Expr, contents: &Contents) -> Result<GeometryType> {
         let data_type = expr.get_type(self.schema)?;
         if !Kind::Geometry.accepts(&data_type) {
             return Err(Error::Query(format!(
-                "{} is {data_type}, where geometry is needed",
-                expr.human_display()
+                "{} is {}, where geometry is needed",
+                expr.human_display(),
+                self.type_name(expr, contents)?
             )));
         }
         if contents.geometry().is_some() || data_type.is_null() {
@@ -87,31 +102,21 @@ impl Calls<'_> {
     pub fn function(&self, called: &SpatialFunction, mut arguments: Vec<Bound>) -> Result<Bound> {
         let is_geography = !readers::is_reader(called.function)
             && arguments.iter().any(|(_, contents)| is_geography(contents));
-        // PostGIS's last argument `use_spheroid` chooses between two of our functions.
-        let takes_spheroid = is_geography
-            && matches!(
-                called.function.role,
-                Role::Distance(Metric::Planar) | Role::WithinDistance(Metric::Planar)
-            );
-        let use_spheroid = match arguments.last() {
-            Some((last, _)) if takes_spheroid => {
-                constant(last).filter(|it| it.data_type() == DataType::Boolean)
-            }
-            _ => None,
-        };
-        arguments.truncate(arguments.len() - usize::from(use_spheroid.is_some()));
-
-        let given = arguments
-            .iter()
-            .map(|(argument, _)| argument.get_type(self.schema))
-            .collect::<Result<Vec<_>, _>>()?;
-        let function = called.resolve(&given)?;
+        let use_spheroid =
+            if is_geography { take_use_spheroid(called.function, &mut arguments) } else { None };
+        let function = self.resolve(called, &arguments)?;
         let function = match function.on_geography {
-            OnGeography::Becomes(name) if use_spheroid == Some(false.into()) => {
+            OnGeography::Becomes(name) if use_spheroid == Some(false) => {
                 named(&name.replace("Spheroid", "Sphere"))?
             }
             OnGeography::Becomes(name) if is_geography => named(name)?,
-            OnGeography::Refused if is_geography => return Err(not_for_geography(function.name)),
+            OnGeography::Refused if is_geography => {
+                return Err(not_for_geography(function.operator.unwrap_or(function.name)));
+            }
+            // `<->` is `ST_Distance`, so a query that has both measures once.
+            _ if function.operator.is_some() && matches!(function.role, Role::Distance(_)) => {
+                find(function.role)?
+            }
             _ => function,
         };
         // Only what intersects can cover, and an index can find that.
@@ -125,7 +130,22 @@ impl Calls<'_> {
         self.complete(function, arguments)
     }
 
-    fn complete(&self, function: &'static Function, written: Vec<Bound>) -> Result<Bound> {
+    fn resolve(&self, called: &SpatialFunction, arguments: &[Bound]) -> Result<&'static Function> {
+        let mut types = Vec::new();
+        let mut literals = Vec::new();
+        for (argument, _) in arguments {
+            types.push(argument.get_type(self.schema)?);
+            literals.push(argument.as_literal());
+        }
+        if let Some(function) = called.resolve(&types, &literals) {
+            return Ok(function);
+        }
+        let names = arguments.iter().map(|(argument, contents)| self.type_name(argument, contents));
+        Err(called.mismatch(&names.collect::<Result<Vec<_>>>()?))
+    }
+
+    /// The bound call of `function`, with the arguments that were not `written` filled in.
+    pub fn complete(&self, function: &'static Function, written: Vec<Bound>) -> Result<Bound> {
         let first_crs = written.first().and_then(|(_, contents)| contents.types().first()?.crs.clone());
         let mut written = written.into_iter();
         let mut arguments = Vec::new();
@@ -141,14 +161,12 @@ impl Calls<'_> {
                 Kind::CrsOfInput => {
                     (lit(input.crs.as_ref().map(Crs::definition).unwrap_or_default()), Contents::Plain)
                 }
-                kind => match written.next() {
+                _ => match written.next() {
                     Some(argument) => argument,
-                    None => (
-                        lit(ScalarValue::Float64(parameter.default).cast_to(&kind.data_type())?),
-                        Contents::Plain,
-                    ),
+                    None => (lit(parameter.default_value()?), Contents::Plain),
                 },
             };
+            read_quoted(&mut argument, parameter.kind);
             match (parameter.kind, constant_number(&argument)) {
                 (Kind::Geometry, _) => {
                     let own = self.make_geometry(&mut argument, &contents)?;
@@ -178,7 +196,7 @@ impl Calls<'_> {
             arguments.push(argument);
         }
         self.check(function, &mut arguments, &input)?;
-        let drops_crs = function.returns != Kind::Geometry && readers::ignores_crs(function);
+        let drops_crs = !function.returns.holds_geometry() && readers::ignores_crs(function);
         for (argument, parameter) in arguments.iter_mut().zip(function.parameters) {
             if parameter.kind != Kind::Geometry {
                 continue;
@@ -205,122 +223,34 @@ impl Calls<'_> {
         } else {
             SpatialFunction::bound(function, arguments)
         };
-        Ok((
-            call,
-            if function.returns == Kind::Geometry { Contents::Geometry(result) } else { Contents::Plain },
-        ))
-    }
-
-    /// What some functions ask of the CRS of their input.
-    fn check(&self, function: &Function, arguments: &mut [Expr], input: &GeometryType) -> Result<()> {
-        match (function.role, function.name) {
-            // What meets on one ellipsoid meets on every other.
-            (_, name @ ("ST_Intersects(geography)" | "ST_Covers(geography)" | "ST_CoveredBy(geography)")) => {
-                require_lon_lat(input, name)?
-            }
-            _ if function.on_geography == OnGeography::Native => require_metres(input, function.name)?,
-            (Role::Nearest, name) => {
-                let on_sphere = constant(&arguments[3]).zip(constant_number(&arguments[4]));
-                let (on_sphere, limit) = on_sphere.ok_or_else(|| {
-                    Error::Query(format!("{name}: on_sphere and max_distance must be constants"))
-                })?;
-                let on_sphere = input.is_geography || on_sphere == true.into();
-                if on_sphere {
-                    require_lon_lat(input, "ST_KNN on the sphere")?;
-                }
-                if on_sphere && limit.is_finite() {
-                    require_metres(input, "ST_KNN with a max_distance")?;
-                }
-                arguments[3] = lit(on_sphere);
-                arguments[4] = lit(limit);
-            }
-            (Role::WithinDistance(_), name) => {
-                self.warn_of_metres(name, &arguments[2], input, "use ST_DWithinSphere(a, b, metres)")
-            }
-            (_, name @ "ST_Buffer") => {
-                self.warn_of_metres(name, &arguments[1], input, "ST_Transform it to a CRS in metres first")
-            }
-            (_, "ST_Transform") => {
-                let from = input.crs.as_ref().ok_or_else(|| {
-                    Error::Query(
-                        "ST_Transform does not know the CRS of its input: declare it with ST_SetSRID".into(),
-                    )
-                })?;
-                let to = Crs::Srid(constant_number(&arguments[1]).unwrap_or_default() as i32);
-                Transformer::new(from, &to)
-                    .map_err(|error| Error::Query(format!("ST_Transform: {error}")))?;
-            }
-            _ => {}
-        }
-        Ok(())
-    }
-
-    pub fn warn_of_metres(&self, name: &str, distance: &Expr, input: &GeometryType, advice: &str) {
-        let in_degrees = input.crs.as_ref().and_then(Crs::is_lon_lat) == Some(true);
-        if let Some(distance) =
-            constant_number(distance).filter(|distance| in_degrees && *distance > SUSPICIOUS_DEGREES)
-        {
-            (self.warn)(&format!(
-                "{name} takes {distance} as degrees, because its input is longitude and latitude; for metres, {advice}"
-            ));
-        }
-    }
-
-    /// Checks the arguments of DBSCAN, and returns its metric.
-    pub fn dbscan(&self, metric: Metric, arguments: &mut [Expr], contents: &Contents) -> Result<Metric> {
-        let [geometry, eps, min_points] = arguments else {
-            return Err(Error::Query("write ST_ClusterDBSCAN(geom, eps, minpoints) OVER ()".into()));
-        };
-        let input = self.make_geometry(geometry, contents)?;
-        let not_negative = |name: &str, argument: &Expr| {
-            let wrong = || {
-                Error::Query(format!(
-                    "ST_ClusterDBSCAN: {name} must be a constant of zero or more, but is {}",
-                    argument.human_display()
-                ))
-            };
-            constant_number(argument).filter(|value| *value >= 0.0).ok_or_else(wrong)
-        };
-        *eps = lit(not_negative("eps", eps)?);
-        *min_points = lit(not_negative("minpoints", min_points)? as i32);
-        let metric = if input.is_geography && metric == Metric::Planar { Metric::Spheroid } else { metric };
-        match metric {
-            Metric::Planar => {
-                self.warn_of_metres("ST_ClusterDBSCAN", eps, &input, "cast the geometry ::geography")
-            }
-            _ => require_metres(&input, "ST_ClusterDBSCAN in metres")?,
-        }
-        Ok(metric)
+        Ok((call, Contents::of_result(function.returns, result)))
     }
 }
 
-fn named(name: &str) -> Result<&'static Function> {
-    overloads(name).next().ok_or_else(|| Error::internal(format!("{name} is not declared")))
+/// Turns a quoted literal into the number or the boolean that a parameter of this `kind` takes.
+pub(super) fn read_quoted(argument: &mut Expr, kind: Kind) {
+    if let Some(value) = argument.as_literal().and_then(|quoted| kind.read(quoted)) {
+        *argument = lit(value);
+    }
+}
+
+/// Removes PostGIS's last argument `use_spheroid`, which chooses between two of our functions.
+fn take_use_spheroid(function: &Function, arguments: &mut Vec<Bound>) -> Option<bool> {
+    if !function.takes_use_spheroid() || arguments.len() != function.written().count() + 1 {
+        return None;
+    }
+    let last = constant(&arguments.last()?.0)?;
+    let ScalarValue::Boolean(Some(use_spheroid)) = Kind::Boolean.read(&last).unwrap_or(last) else {
+        return None;
+    };
+    // Only distances are also measured on the sphere.
+    if !use_spheroid && function.role == Role::Plain {
+        return None;
+    }
+    arguments.pop();
+    Some(use_spheroid)
 }
 
 fn is_geography(contents: &Contents) -> bool {
     contents.types().iter().any(|geometry| geometry.is_geography)
-}
-
-/// PostGIS measures on the ellipsoid of the CRS, or on a sphere of its mean radius.
-fn require_metres(input: &GeometryType, user: &str) -> Result<()> {
-    require_lon_lat(input, user)?;
-    if let Some(crs) = &input.crs
-        && let Some(ellipsoid) = crs.other_ellipsoid()
-    {
-        return Err(Error::Query(format!(
-            "{user}: Kelir measures metres only on the ellipsoids WGS 84 and GRS 80, but {crs} is on {ellipsoid}: \
-             convert it with ST_Transform(geom::geometry, 4326)"
-        )));
-    }
-    Ok(())
-}
-
-fn require_lon_lat(input: &GeometryType, user: &str) -> Result<()> {
-    match &input.crs {
-        Some(crs) if crs.is_lon_lat() == Some(false) => Err(Error::Query(format!(
-            "{user} needs longitude and latitude, but its input is in {crs}: use ST_Transform(geom, 4326)"
-        ))),
-        _ => Ok(()),
-    }
 }

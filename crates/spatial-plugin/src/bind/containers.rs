@@ -1,6 +1,8 @@
-//! Geometry that DataFusion's own functions pass on, or put into lists, structs and maps.
+//! Geometry that SQL's own functions pass on, or put into lists, structs and maps.
 
 use kelir_core::arrow::datatypes::DataType;
+use kelir_core::plugin::functions::comparison::{ComparisonFunction, ComparisonKind};
+use kelir_core::plugin::functions::{BoundFunction, CastFunction, Pattern, Signature, Type};
 use kelir_core::plugin::logical::expr::ScalarFunction;
 use kelir_core::plugin::logical::{Expr, ExprSchemable};
 use kelir_core::{Error, Result};
@@ -54,6 +56,18 @@ impl Calls<'_> {
     /// The contents of the result, which the caller fits to its type.
     pub fn built_in(&self, call: &mut ScalarFunction, operands: &[Contents]) -> Result<Contents> {
         let function = call.func.clone();
+        if let Some(bound) = BoundFunction::of(&function) {
+            return self.declared(call, &bound.function.signature, operands);
+        }
+        if let Some(cast) = CastFunction::of(&function) {
+            let keeps_geometry = cast.to.contains(&|part| matches!(part, Type::Other(_)));
+            return Ok(if keeps_geometry { operands[0].clone() } else { Contents::Plain });
+        }
+        if let Some(comparison) = ComparisonFunction::of(&function) {
+            let compared = Contents::merge_all(operands, "a comparison")?;
+            let is_value = matches!(comparison.kind, ComparisonKind::EqualityKey);
+            return Ok(if is_value { compared } else { Contents::Plain });
+        }
         let name = function.name();
         match (name, operands) {
             ("struct" | "arrays_zip" | "map", _) => Ok(Contents::of_unnamed_fields(operands)),
@@ -72,6 +86,24 @@ impl Calls<'_> {
             }
             _ => self.list_function(call, operands),
         }
+    }
+
+    /// One of PostgreSQL's functions, whose signature says which arguments share a type with its result.
+    fn declared(
+        &self,
+        call: &mut ScalarFunction,
+        signature: &Signature,
+        operands: &[Contents],
+    ) -> Result<Contents> {
+        let is_shared = |pattern: &Pattern| matches!(pattern, Pattern::Element | Pattern::Array);
+        let mut items = Vec::new();
+        for (position, item) in call.args.iter_mut().zip(operands).enumerate() {
+            if signature.pattern(position).is_some_and(is_shared) {
+                items.push(item);
+            }
+        }
+        let common = self.alike(items, call.func.name())?;
+        Ok(if is_shared(&signature.returns) { common } else { Contents::Plain })
     }
 
     /// A function that takes or gives a list passes on the items of its arguments. Any other, such as

@@ -4,6 +4,8 @@ use kelir_core::arrow::datatypes::{DataType, Field};
 use kelir_core::{Error, Result};
 use kelir_geometry::GeometryType;
 
+use crate::functions::Kind;
+
 /// What binding knows of an expression beyond its Arrow type.
 ///
 /// A list has the contents of its items, and a map those of a struct of a key and a value.
@@ -64,6 +66,17 @@ impl Contents {
     /// By the metadata of a table's column, or of the result of a function of the geometry `input`.
     pub fn of_field(field: &Field, input: Option<&GeometryType>) -> Self {
         declared_type(field, input).map_or_else(|| Self::of_unchecked(field, input), Self::Geometry)
+    }
+
+    /// The result of a spatial function, in which any geometry has the type `geometry`.
+    pub fn of_result(kind: Kind, geometry: GeometryType) -> Self {
+        match kind {
+            Kind::Geometry => Self::Geometry(geometry),
+            Kind::Parts => {
+                Self::Fields(vec![("path".into(), Self::Plain), ("geom".into(), Self::Geometry(geometry))])
+            }
+            _ => Self::Plain,
+        }
     }
 
     /// A source checks only the geometry that is a column of its own.

@@ -3,6 +3,7 @@
 use std::mem::take;
 use std::sync::Arc;
 
+use kelir_core::Result;
 use kelir_core::arrow::datatypes::DataType;
 use kelir_core::plugin::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion, TreeNodeRewriter};
 use kelir_core::plugin::common::{self, DFSchema};
@@ -11,7 +12,6 @@ use kelir_core::plugin::logical::expr::{
     BinaryExpr, Case, Cast, Exists, InSubquery, SetComparison, TryCast, WindowFunction,
 };
 use kelir_core::plugin::logical::{Expr, ExprSchemable, Subquery, WindowFunctionDefinition};
-use kelir_core::{Error, Result};
 use kelir_geometry::{GeometryType, Metric};
 
 use super::calls::{Calls, not_for_geography};
@@ -82,12 +82,13 @@ impl Binding<'_> {
                 {
                     return self.calls.cast((take(operand.as_mut()), first), target);
                 }
-                if first.geometry().is_some() && !data_type.is_binary() && !data_type.is_nested() {
-                    return Err(Error::Query(format!(
-                        "geometry cannot be cast to {data_type}: use ST_AsText or ST_AsBinary"
-                    )));
+                if !self.calls.write_for_cast(operand, &first, field)? {
+                    first.fitted_to(data_type)
+                } else if *data_type == DataType::Utf8 && field.metadata().is_empty() {
+                    return Ok((take(operand.as_mut()), Contents::Plain));
+                } else {
+                    Contents::Plain
                 }
-                first.fitted_to(data_type)
             }
             Expr::BinaryExpr(comparison) if comparison.op.swap().is_some() => {
                 self.warn_of_metres(comparison);

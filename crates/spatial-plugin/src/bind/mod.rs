@@ -12,6 +12,8 @@
 //! The binder must never transform coordinates by itself: operands in two different CRSs are an error.
 
 mod calls;
+mod casts;
+mod checks;
 mod containers;
 mod contents;
 mod expression;
@@ -184,7 +186,7 @@ fn output_contents(plan: &LogicalPlan, scope: &Scope<'_>, computed: &[Computed])
             }
             // A result can take the name of the column that it is computed from.
             LogicalPlan::Aggregate(_) => own().or_else(|| scope.find(&column)),
-            LogicalPlan::SubqueryAlias(_) => Some(scope.inputs[0].1[i].clone()),
+            LogicalPlan::SubqueryAlias(_) | LogicalPlan::Subquery(_) => Some(scope.inputs[0].1[i].clone()),
             LogicalPlan::Unnest(unnest) => Some(unnested(unnest, i, scope)),
             LogicalPlan::Values(_) => {
                 let cells = computed.iter().skip(i).step_by(width).map(|(_, contents)| contents);

@@ -11,12 +11,12 @@ use kelir_core::plugin::logical::utils::conjunction;
 use kelir_core::plugin::{ColumnEstimate, Estimate, Estimator, Planner, Region, Sample};
 use kelir_core::{Expr, JoinType};
 use kelir_geometry::encoding::wkb;
-use kelir_geometry::join::selectivity;
+use kelir_geometry::join::{Condition, selectivity};
 use kelir_geometry::{GeometryType, Metric, Predicate};
 
 use self::strata::strata;
 use crate::bind::constant_number;
-use crate::functions::{Kind, Role, SpatialFunction, bound_call, covering_test};
+use crate::functions::{Kind, Role, SpatialFunction, bound_call, covering_test, lateral_knn_arguments};
 use crate::operators::{
     Dbscan, JoinSide, NearestSearch, SpatialCondition, SpatialFilter, SpatialJoin, SpatialRelation, operator,
 };
@@ -85,6 +85,7 @@ pub(crate) fn condition_selectivity(
         let share = extents::share_near(&a, &b, reach.map(|reach| reach / per_unit));
         (share, share)
     });
+    let matches = if matches!(condition.relation, SpatialRelation::Boxes(_)) { candidates } else { matches };
     // Never estimate zero: equal points match although they have no area, and a sample can miss them.
     let floor = if matches > 0.0 {
         0.0
@@ -122,7 +123,7 @@ pub(crate) fn join_pairs(join: &SpatialJoin, inputs: [&Estimate; 2], planner: &P
         join.residual().iter().filter(|term| !condition.is_nearest() || join.equality(term).is_none());
     let passing =
         conjunction(residual.cloned()).map_or(1.0, |terms| planner.selectivity(&terms, &schema, &all));
-    if let SpatialRelation::Nearest { k, .. } = condition.relation {
+    if let Condition::Nearest { k, .. } = condition.relation.condition() {
         let probes = join.side_of(&condition.a).unwrap_or(JoinSide::Left);
         let found = inputs[probes as usize].rows * inputs[probes.other() as usize].rows.min(k as f64);
         return JoinPairs { candidates: found, result: found * passing };
@@ -209,6 +210,7 @@ impl Estimator for SpatialEstimator {
     fn is_repeatable(&self, plan: &LogicalPlan) -> bool {
         // By its function, since this is also asked before the plan is bound.
         let is_knn = |part: &Expr| match part {
+            _ if lateral_knn_arguments(part).is_some() => true,
             Expr::ScalarFunction(call) => {
                 SpatialFunction::of(&call.func).is_some_and(|udf| udf.function.role == Role::Nearest)
             }

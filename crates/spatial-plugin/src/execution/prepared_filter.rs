@@ -58,6 +58,9 @@ impl PreparedFilter {
             (SpatialRelation::Predicate(predicate), _) => {
                 tester.holds(*predicate, (&rows, row), (&self.constant, 0))
             }
+            (SpatialRelation::Boxes(predicate), _) => {
+                Ok(predicate.holds_for_float_boxes(&rows.bounds()[row], &self.constant.bounds()[0]))
+            }
             (SpatialRelation::WithinDistance { metric, strict, .. }, Some(limit)) => tester.within(
                 *metric,
                 (&rows, row),

@@ -12,7 +12,7 @@ use kelir_core::plugin::logical::function::{AccumulatorArgs, StateFieldsArgs};
 use kelir_core::plugin::logical::utils::AggregateOrderSensitivity;
 use kelir_core::plugin::logical::{Accumulator, AggregateUDFImpl, Signature, Volatility};
 use kelir_geometry::encoding::wkb;
-use kelir_geometry::{Bounds, Geometry, GeometryError, geos};
+use kelir_geometry::{Bounds, Geometry, GeometryError, GeometryType, geos};
 
 use super::FunctionId;
 use crate::data_error;
@@ -102,6 +102,11 @@ impl AggregateUDFImpl for SpatialAggregate {
 
     fn return_type(&self, _: &[DataType]) -> Result<DataType> {
         Ok(DataType::BinaryView)
+    }
+
+    fn return_field(&self, _: &[FieldRef]) -> Result<FieldRef> {
+        let field = Field::new(&self.name, DataType::BinaryView, true);
+        Ok(Arc::new(field.with_metadata(GeometryType::default().to_metadata())))
     }
 
     /// The accumulator sorts its own rows, since partial results are merged in any order.

@@ -14,6 +14,7 @@ use kelir_geometry::encoding::wkb;
 use kelir_geometry::{Geometry, Metric, PairTester, point_distances};
 
 use super::declaration::{Function, Kernel, Kind, Role};
+use super::parts::{Part, PartsBuilder};
 use crate::wkb_column::{Views, layer};
 
 /// The arguments of one row. A constant is a column of one value.
@@ -62,6 +63,7 @@ pub(crate) enum Output {
     Integer(i32),
     Boolean(bool),
     Text(String),
+    Parts(Vec<Part>),
 }
 
 macro_rules! outputs {
@@ -74,7 +76,15 @@ macro_rules! outputs {
     )*};
 }
 
-outputs!(Geometry(Geometry), Bytes(Vec<u8>), Float(f64), Integer(i32), Boolean(bool), Text(String));
+outputs!(
+    Geometry(Geometry),
+    Bytes(Vec<u8>),
+    Float(f64),
+    Integer(i32),
+    Boolean(bool),
+    Text(String),
+    Parts(Vec<Part>)
+);
 
 impl From<usize> for Output {
     fn from(count: usize) -> Self {
@@ -94,6 +104,7 @@ enum Column {
     Integer(Int32Builder),
     Boolean(BooleanBuilder),
     Text(StringBuilder),
+    Parts(Box<PartsBuilder>),
 }
 
 impl Column {
@@ -103,6 +114,7 @@ impl Column {
             Kind::Float | Kind::Distance => Column::Float(Float64Builder::with_capacity(rows)),
             Kind::Boolean => Column::Boolean(BooleanBuilder::with_capacity(rows)),
             Kind::Text => Column::Text(StringBuilder::new()),
+            Kind::Parts => Column::Parts(Box::default()),
             _ => Column::Integer(Int32Builder::with_capacity(rows)),
         }
     }
@@ -125,6 +137,8 @@ impl Column {
                 return Err(Error::Data("the text of one batch of rows is over 2 GB".into()));
             }
             (Column::Text(column), Output::Text(text)) => column.append_value(text),
+            (Column::Parts(column), Output::Parts(parts)) => column.push(Some(parts))?,
+            (Column::Parts(column), Output::Null) => column.push(None)?,
             (Column::Bytes(column, _), Output::Null) => column.append_null(),
             (Column::Float(column), Output::Null) => column.append_null(),
             (Column::Integer(column), Output::Null) => column.append_null(),
@@ -142,6 +156,7 @@ impl Column {
             Column::Integer(mut column) => Arc::new(column.finish()),
             Column::Boolean(mut column) => Arc::new(column.finish()),
             Column::Text(mut column) => Arc::new(column.finish()),
+            Column::Parts(column) => column.finish(),
         }
     }
 }

@@ -2,10 +2,12 @@
 //! may assume. How a platform spells the function is in that platform's mapping.
 
 use kelir_core::arrow::datatypes::DataType;
+use kelir_core::plugin::common::ScalarValue;
 use kelir_geometry::{Metric, PairTester, Predicate, Row};
 
 use super::FunctionId;
 use super::call::{Arguments, Output};
+use super::parts;
 
 /// As a [`Kind::SridOfInput`] of text or bytes: a value may name any SRID.
 pub(crate) const ANY_SRID: i32 = -1;
@@ -30,6 +32,9 @@ pub(crate) enum Kind {
     SridOfInput,
     /// As `SridOfInput`, but the definition of its CRS, which need not have a number.
     CrsOfInput,
+    /// Only a result: a set of rows with a `path` and a `geom`, as PostGIS's `geometry_dump`. It is held as
+    /// a list, which the planner unnests.
+    Parts,
 }
 
 impl Kind {
@@ -40,6 +45,7 @@ impl Kind {
             Kind::Integer | Kind::Count | Kind::Srid | Kind::SridOfInput => DataType::Int32,
             Kind::Boolean => DataType::Boolean,
             Kind::Text | Kind::CrsOfInput => DataType::Utf8,
+            Kind::Parts => DataType::List(parts::item_field()),
         }
     }
 
@@ -56,7 +62,25 @@ impl Kind {
                 Kind::Srid => given.is_integer() || given.is_string(),
                 Kind::Boolean => *given == DataType::Boolean,
                 Kind::Text | Kind::CrsOfInput => given.is_string(),
+                Kind::Parts => false,
             }
+    }
+
+    /// The number or the boolean that a quoted literal stands for, as a parameter of this kind.
+    pub fn read(self, quoted: &ScalarValue) -> Option<ScalarValue> {
+        let data_type = self.data_type();
+        if !data_type.is_numeric() && self != Kind::Boolean {
+            return None;
+        }
+        ScalarValue::from(quoted.try_as_str()??.trim()).cast_to(&data_type).ok()
+    }
+
+    pub fn holds_geometry(self) -> bool {
+        matches!(self, Kind::Geometry | Kind::Parts)
+    }
+
+    pub fn is_set(self) -> bool {
+        self == Kind::Parts
     }
 
     pub fn name(self) -> &'static str {
@@ -66,7 +90,8 @@ impl Kind {
             Kind::Integer | Kind::Count | Kind::Srid | Kind::SridOfInput => "integer",
             Kind::Boolean => "boolean",
             Kind::Text | Kind::CrsOfInput => "text",
-            Kind::Bytes => "bytes",
+            Kind::Bytes => "bytea",
+            Kind::Parts => "setof geometry_dump",
         }
     }
 }
@@ -82,6 +107,11 @@ pub(crate) struct Parameter {
 impl Parameter {
     pub const fn or(self, default: f64) -> Self {
         Self { default: Some(default), ..self }
+    }
+
+    /// The default in the parameter's type, or NULL if there is none.
+    pub fn default_value(&self) -> kelir_core::Result<ScalarValue> {
+        Ok(ScalarValue::Float64(self.default).cast_to(&self.kind.data_type())?)
     }
 }
 
@@ -113,6 +143,8 @@ pub(crate) enum OnGeography {
 pub(crate) enum Role {
     Plain,
     Predicate(Predicate),
+    /// The predicate between the float boxes of the geometries.
+    Boxes(Predicate),
     Distance(Metric),
     WithinDistance(Metric),
     Nearest,
@@ -139,6 +171,8 @@ pub(crate) enum Kernel {
 pub(crate) struct Function {
     pub name: &'static str,
     pub aliases: &'static [&'static str],
+    /// The binary operator that calls it.
+    pub operator: Option<&'static str>,
     pub parameters: &'static [Parameter],
     pub returns: Kind,
     pub description: &'static str,
@@ -162,6 +196,7 @@ impl Function {
         Self {
             name,
             aliases: &[],
+            operator: None,
             parameters,
             returns,
             description,
@@ -201,6 +236,10 @@ impl Function {
         Self { aliases, ..self }
     }
 
+    pub const fn operator(self, symbol: &'static str) -> Self {
+        Self { operator: Some(symbol), ..self }
+    }
+
     pub const fn crs(self, crs: CrsRule) -> Self {
         Self { crs, ..self }
     }
@@ -220,7 +259,7 @@ impl Function {
         }
     }
 
-    /// A name with brackets is reached only through [`OnGeography::Becomes`].
+    /// A name with brackets is called only by the binder and the optimizer, as for [`OnGeography::Becomes`].
     pub fn is_callable(&self) -> bool {
         !self.name.contains('(')
     }
@@ -235,6 +274,12 @@ impl Function {
     pub fn takes(&self, arguments: usize) -> bool {
         (self.written().filter(|parameter| parameter.default.is_none()).count()..=self.written().count())
             .contains(&arguments)
+    }
+
+    /// Whether a call on `geography` may end with one more argument, PostGIS's `use_spheroid`.
+    pub fn takes_use_spheroid(&self) -> bool {
+        let measures = self.returns == Kind::Float || matches!(self.role, Role::WithinDistance(_));
+        measures && self.operator.is_none() && matches!(self.on_geography, OnGeography::Becomes(_))
     }
 
     /// Why this process cannot compute it, if it cannot.

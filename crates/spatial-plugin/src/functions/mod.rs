@@ -7,6 +7,9 @@ mod covering;
 mod dbscan;
 mod declaration;
 mod identity;
+mod keywords;
+mod lateral;
+mod parts;
 mod reference;
 mod table;
 mod udf;
@@ -20,14 +23,21 @@ pub(crate) use self::covering::{covering_of, covering_test, meets_covering};
 pub(crate) use self::dbscan::ClusterDbscan;
 pub(crate) use self::declaration::{ANY_SRID, CrsRule, Function, Kind, OnGeography, Role};
 pub use self::identity::{FunctionId, SpatialCall};
+pub(crate) use self::lateral::{lateral_knn, lateral_knn_arguments};
 pub use self::reference::function_reference;
-pub(crate) use self::table::{find, overloads};
+pub(crate) use self::table::{find, named, overloads};
 pub(crate) use self::udf::{SpatialFunction, bound_call};
 
 pub(crate) fn register(registry: &mut Registry) {
     for function in table::all().filter(|function| function.is_callable()) {
-        registry.add_function(SpatialFunction::unbound(function));
+        let udf = SpatialFunction::unbound(function);
+        match function.operator {
+            Some(symbol) => registry.add_operator(symbol, udf),
+            None if function.returns.is_set() => registry.add_set_returning_function(udf),
+            None => registry.add_function(udf),
+        }
     }
+    registry.add_named_arguments(keywords::Keywords);
     for aggregate in SpatialAggregate::all() {
         registry.add_aggregate(Arc::new(aggregate.into()));
     }
@@ -38,5 +48,6 @@ pub(crate) fn register(registry: &mut Registry) {
 #[cfg(feature = "cluster")]
 pub(crate) fn portable(name: &str) -> Vec<Arc<kelir_core::plugin::logical::ScalarUDF>> {
     let own = overloads(name).map(|function| SpatialFunction::udf(function, true));
-    own.chain([covering::meets()].into_iter().filter(|function| function.name() == name)).collect()
+    own.chain([covering::meets(), lateral_knn()].into_iter().filter(|function| function.name() == name))
+        .collect()
 }

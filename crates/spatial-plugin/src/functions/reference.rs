@@ -13,6 +13,9 @@ constant, because the CRS belongs to the column. A function takes `geography` on
 Z and M are carried as in PostGIS. `ST_ConvexHull` and the functions that need GEOS drop M, and keep Z
 where GEOS does. `ST_Centroid`, `ST_Envelope` and `ST_Extent` drop both.
 
+An argument can be given by name, as in `ST_Point(1, 2, srid => 4326)`. The box that an operator compares
+is the bounding box, rounded outwards to `real` as in PostGIS.
+
 This page is generated from the declarations in `crates/spatial-plugin/src/functions/table`.
 ";
 
@@ -60,6 +63,9 @@ fn description(function: &Function) -> String {
     let mut sentences = vec![function.description.to_owned()];
     sentences.extend(limit.map(str::to_owned));
     sentences.extend(aliases);
+    // A bar would end the table's cell.
+    sentences
+        .extend(function.operator.map(|symbol| format!("Written `a {} b`.", symbol.replace('|', "\\|"))));
     sentences.extend(geography);
     sentences.join(" ")
 }

@@ -54,28 +54,38 @@ impl SpatialFunction {
         udf.inner().downcast_ref()
     }
 
-    /// The function that a call with these arguments means.
-    pub fn resolve(&self, given: &[DataType]) -> Result<&'static Function, Error> {
+    /// The function that a call with arguments of these `types` means. `literals` has the value of each
+    /// argument that is one, since a quoted literal can stand for a number.
+    pub fn resolve(
+        &self,
+        types: &[DataType],
+        literals: &[Option<&ScalarValue>],
+    ) -> Option<&'static Function> {
         if self.is_bound {
-            return Ok(self.function);
+            return Some(self.function);
         }
-        let fits = |function: &&Function| {
-            function.takes(given.len())
-                && function.written().zip(given).all(|(wanted, given)| wanted.kind.accepts(given))
+        let accepts = |kind: Kind, position: usize| {
+            let literal = literals.get(position).copied().flatten();
+            kind.accepts(&types[position]) || literal.is_some_and(|quoted| kind.read(quoted).is_some())
         };
-        overloads(self.function.name).find(fits).ok_or_else(|| {
-            let given: Vec<_> = given
-                .iter()
-                .map(|given| if given.is_binary() { "geometry".into() } else { given.to_string() })
-                .collect();
-            let forms: Vec<_> = overloads(self.function.name).map(Function::signature).collect();
-            Error::Query(format!(
-                "{} does not take ({}); write {}",
-                self.function.name,
-                given.join(", "),
-                forms.join(" or ")
-            ))
+        overloads(self.function.name).find(|function| {
+            function.takes(types.len())
+                && function.written().zip(0..types.len()).all(|(wanted, i)| accepts(wanted.kind, i))
         })
+    }
+
+    /// The error for a call that no overload fits. `given` names the type of each argument.
+    pub fn mismatch(&self, given: &[String]) -> Error {
+        if let (Some(symbol), [left, right]) = (self.function.operator, given) {
+            return Error::Query(format!("operator does not exist: {left} {symbol} {right}"));
+        }
+        let forms: Vec<_> = overloads(self.function.name).map(Function::signature).collect();
+        Error::Query(format!(
+            "{} does not take ({}); write {}",
+            self.function.name,
+            given.join(", "),
+            forms.join(" or ")
+        ))
     }
 }
 
@@ -122,14 +132,16 @@ impl ScalarUDFImpl for SpatialFunction {
     }
 
     fn return_type(&self, given: &[DataType]) -> Result<DataType> {
-        Ok(self.resolve(given).unwrap_or(self.function).returns.data_type())
+        Ok(self.resolve(given, &[]).unwrap_or(self.function).returns.data_type())
     }
 
-    /// The tag is only a hint, which lets PostGIS take an uploaded column as `geometry` at once.
+    /// The tag tells SQL's binder geometry from `bytea`, and lets PostGIS take an uploaded column as
+    /// `geometry` at once. It names no CRS.
     fn return_field_from_args(&self, call: ReturnFieldArgs) -> Result<FieldRef> {
         let given: Vec<_> = call.arg_fields.iter().map(|field| field.data_type().clone()).collect();
-        let field = Field::new(&self.name, self.return_type(&given)?, true);
-        Ok(Arc::new(if self.function.returns == Kind::Geometry {
+        let returns = self.resolve(&given, call.scalar_arguments).unwrap_or(self.function).returns;
+        let field = Field::new(&self.name, returns.data_type(), true);
+        Ok(Arc::new(if returns == Kind::Geometry {
             field.with_metadata(GeometryType::default().to_metadata())
         } else {
             field

@@ -3,18 +3,24 @@
 use kelir_core::Expr;
 use kelir_core::plugin::common::ScalarValue;
 use kelir_core::plugin::logical::{BinaryExpr, Operator};
+use kelir_geometry::encoding::wkb;
 use kelir_geometry::join::Condition;
-use kelir_geometry::{Metric, Predicate};
+use kelir_geometry::{Bounds, Metric, Predicate};
 
+use super::LateralNearest;
 use crate::bind::constant_number;
-use crate::functions::{Role, bound_call};
+use crate::functions::{Role, bound_call, lateral_knn_arguments};
 
-/// What a [`SpatialCondition`] asks of its geometries `a` and `b`. No relation holds if either is NULL.
+/// What a [`SpatialCondition`] asks of its geometries `a` and `b`. Only a lateral subquery pairs a row
+/// whose geometry is NULL.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub enum SpatialRelation {
     /// A topological predicate holds from `a` to `b`, in the plane.
     Predicate(Predicate),
+    /// A predicate holds between their bounding boxes, rounded outwards to `f32`: `Intersects` for `&&`,
+    /// `Covers` for `~`, `CoveredBy` for `@` and `Equals` for `~=`.
+    Boxes(Predicate),
     /// The distance between `a` and `b` is at most `limit`.
     #[non_exhaustive]
     WithinDistance {
@@ -35,15 +41,25 @@ pub enum SpatialRelation {
         /// The greatest distance of a neighbour, or infinity.
         limit: f64,
     },
+    /// `b` is among the rows that a lateral subquery gives for `a`, by its distance. Only a join has this
+    /// relation.
+    LateralNearest(Box<LateralNearest>),
 }
 
 impl SpatialRelation {
     /// The relation for the join kernels, which read a distance limit from each row.
     pub(crate) fn condition(&self) -> Condition {
         match *self {
-            SpatialRelation::Predicate(predicate) => Condition::Holds(predicate),
+            SpatialRelation::Predicate(predicate) | SpatialRelation::Boxes(predicate) => {
+                Condition::Holds(predicate)
+            }
             SpatialRelation::WithinDistance { metric, strict, .. } => Condition::Near { metric, strict },
             SpatialRelation::Nearest { metric, k, limit } => Condition::Nearest { metric, k, limit },
+            SpatialRelation::LateralNearest(ref lateral) => Condition::Nearest {
+                metric: lateral.metric,
+                k: lateral.skip + lateral.k,
+                limit: lateral.limit,
+            },
         }
     }
 }
@@ -82,6 +98,7 @@ impl SpatialCondition {
         };
         match expr {
             _ if expr.is_volatile() => None,
+            _ if lateral_knn_arguments(expr).is_some() => LateralNearest::condition_in(expr),
             Expr::Not(negated) => {
                 match bound_call(negated).map(|(function, arguments)| (function.role, arguments))? {
                     (Role::Predicate(Predicate::Intersects), arguments) => {
@@ -116,6 +133,7 @@ impl SpatialCondition {
                 (Role::Predicate(predicate), arguments) => {
                     between(arguments, SpatialRelation::Predicate(predicate))
                 }
+                (Role::Boxes(predicate), arguments) => between(arguments, SpatialRelation::Boxes(predicate)),
                 (Role::WithinDistance(metric), arguments @ [_, _, limit]) => between(
                     arguments,
                     SpatialRelation::WithinDistance { metric, strict: false, limit: limit.clone() },
@@ -137,23 +155,25 @@ impl SpatialCondition {
         }
     }
 
-    /// The same condition from `b` to `a`. Not for [`SpatialRelation::Nearest`].
+    /// The same condition from `b` to `a`. Not for nearest neighbours.
     pub(crate) fn swapped(self) -> Self {
         let relation = match self.relation {
             SpatialRelation::Predicate(predicate) => SpatialRelation::Predicate(predicate.converse()),
+            SpatialRelation::Boxes(predicate) => SpatialRelation::Boxes(predicate.converse()),
             symmetric => symmetric,
         };
         Self { a: self.b, b: self.a, relation }
     }
 
     pub(crate) fn is_nearest(&self) -> bool {
-        matches!(self.relation, SpatialRelation::Nearest { .. })
+        matches!(self.relation, SpatialRelation::Nearest { .. } | SpatialRelation::LateralNearest(_))
     }
 
     /// How distances are measured. A topological predicate is planar.
     pub fn metric(&self) -> Metric {
         match self.relation {
-            SpatialRelation::Predicate(_) => Metric::Planar,
+            SpatialRelation::Predicate(_) | SpatialRelation::Boxes(_) => Metric::Planar,
+            SpatialRelation::LateralNearest(ref lateral) => lateral.metric,
             SpatialRelation::WithinDistance { metric, .. } | SpatialRelation::Nearest { metric, .. } => {
                 metric
             }
@@ -163,7 +183,31 @@ impl SpatialCondition {
     /// Whether a match implies that the bounding boxes intersect. Two empty geometries are equal, and have no
     /// box.
     pub(crate) fn needs_intersecting_boxes(&self) -> bool {
-        !matches!(self.relation, SpatialRelation::Predicate(Predicate::Disjoint | Predicate::Equals))
+        !matches!(
+            self.relation,
+            SpatialRelation::Predicate(Predicate::Disjoint | Predicate::Equals)
+                | SpatialRelation::Boxes(Predicate::Equals)
+        )
+    }
+
+    /// The box of a constant `b` and a distance, such that each match's box lies within that distance of it.
+    /// On the globe an edge leaves the box of its ends, so only tests in the plane have such a window.
+    pub(crate) fn constant_window(&self) -> Option<(Bounds, f64)> {
+        let bounds = wkb::bounds(constant_wkb(&self.b)?).ok()?;
+        match &self.relation {
+            _ if !self.is_selective() || (bounds.is_empty() && !self.needs_intersecting_boxes()) => None,
+            SpatialRelation::Predicate(_) => Some((bounds, 0.0)),
+            SpatialRelation::Boxes(_) => Some((bounds.float_window(), 0.0)),
+            SpatialRelation::WithinDistance { metric: Metric::Planar, limit, .. } => {
+                Some((bounds, constant_number(limit)?))
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether its geometries are these two, in either order.
+    pub(crate) fn is_between(&self, a: &Expr, b: &Expr) -> bool {
+        (self.a == *a && self.b == *b) || (self.a == *b && self.b == *a)
     }
 
     /// Whether boxes can rule pairs out. For `Disjoint` they only rule them in.

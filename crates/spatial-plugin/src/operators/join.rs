@@ -105,7 +105,8 @@ impl SpatialJoin {
     /// outer join must test them before it decides that a row has no match.
     ///
     /// In a kNN join, an [equality](Self::equality) applies before the `k` neighbours are chosen, and every
-    /// other term after.
+    /// other term after. A [lateral subquery](super::LateralNearest) has a filter of its own, which applies
+    /// before.
     pub fn residual(&self) -> &[Expr] {
         &self.terms[1..]
     }

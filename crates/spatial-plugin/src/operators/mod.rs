@@ -5,6 +5,7 @@ mod dbscan;
 mod display;
 mod filter;
 mod join;
+mod lateral;
 mod nearest;
 
 use std::sync::Arc;
@@ -16,6 +17,7 @@ pub use self::condition::{SpatialCondition, SpatialRelation, constant_wkb};
 pub use self::dbscan::Dbscan;
 pub use self::filter::SpatialFilter;
 pub use self::join::{ColumnSource, JoinSide, SpatialJoin};
+pub use self::lateral::LateralNearest;
 pub use self::nearest::{NearestSearch, SearchOperands};
 
 pub(crate) fn into_plan(operator: impl UserDefinedLogicalNodeCore) -> LogicalPlan {

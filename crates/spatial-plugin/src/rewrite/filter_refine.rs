@@ -13,14 +13,12 @@ use kelir_core::plugin::Variant;
 use kelir_core::plugin::common::ScalarValue;
 use kelir_core::plugin::logical::LogicalPlan;
 use kelir_core::{Expr, Result, lit};
-use kelir_geometry::encoding::wkb;
-use kelir_geometry::{Covering, Metric};
+use kelir_geometry::Covering;
 
 use super::everywhere;
 use super::filters::filtered;
-use crate::bind::constant_number;
 use crate::functions::{covering_test, meets_covering};
-use crate::operators::{SpatialFilter, SpatialRelation, constant_wkb, into_plan, operator};
+use crate::operators::{SpatialFilter, into_plan, operator};
 
 pub(super) fn variant(plan: &LogicalPlan) -> Result<Option<Variant>> {
     let split = everywhere(plan.clone(), split_filter)?;
@@ -45,13 +43,8 @@ fn split_filter(plan: &LogicalPlan) -> Result<Option<LogicalPlan>> {
 fn box_test(predicate: &Expr) -> Option<Expr> {
     let condition =
         SpatialFilter::condition_in(predicate).filter(|condition| condition.needs_intersecting_boxes())?;
-    let reach = match &condition.relation {
-        SpatialRelation::Predicate(_) => 0.0,
-        SpatialRelation::WithinDistance { metric: Metric::Planar, limit, .. } => constant_number(limit)?,
-        _ => return None,
-    };
-    let constant = constant_wkb(&condition.b)?;
+    let (bounds, reach) = condition.constant_window()?;
     let mut covering = Covering::default();
-    covering.add(&wkb::bounds(constant).ok()?, reach);
+    covering.add(&bounds, reach);
     Some(meets_covering(condition.a, lit(ScalarValue::BinaryView(Some(covering.to_wkb())))))
 }

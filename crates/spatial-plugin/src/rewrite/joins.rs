@@ -19,8 +19,9 @@ use kelir_core::plugin::common::NullEquality;
 use kelir_core::plugin::common::tree_node::{Transformed, TreeNode};
 use kelir_core::plugin::logical::utils::split_conjunction;
 use kelir_core::plugin::logical::{Expr, Join, LogicalPlan, Operator, binary_expr};
+use kelir_geometry::Predicate;
 
-use crate::operators::{SpatialCondition, SpatialJoin, into_plan, operator};
+use crate::operators::{SpatialCondition, SpatialJoin, SpatialRelation, into_plan, operator};
 
 /// All terms of a join's condition, including its equality keys.
 pub(super) fn terms_of(join: &Join) -> Vec<Expr> {
@@ -56,8 +57,28 @@ pub(super) fn extract(plan: &LogicalPlan) -> Result<Option<LogicalPlan>> {
     let LogicalPlan::Join(join) = plan else {
         return Ok(None);
     };
-    Ok(spatial_join(join, terms_of(join), |condition| Some(u8::from(!condition.is_selective())))?
-        .map(into_plan))
+    // A residual term prepares no geometry, which costs a comparison of boxes the least.
+    let rank = |condition: &SpatialCondition| match condition.relation {
+        _ if !condition.is_selective() => Some(2),
+        SpatialRelation::Boxes(_) => Some(1),
+        _ => Some(0),
+    };
+    Ok(spatial_join(join, terms_of(join), rank)?.map(without_implied_box_test).map(into_plan))
+}
+
+/// Drops the first term of `a && b AND ST_Intersects(a, b)`, which the join tests anyway.
+fn without_implied_box_test(mut join: SpatialJoin) -> SpatialJoin {
+    if let Some(exact) = SpatialCondition::of(join.predicate())
+        && matches!(exact.relation, SpatialRelation::Predicate(_))
+        && exact.needs_intersecting_boxes()
+    {
+        let is_implied = |other: SpatialCondition| {
+            matches!(other.relation, SpatialRelation::Boxes(Predicate::Intersects))
+                && other.is_between(&exact.a, &exact.b)
+        };
+        join.terms.retain(|term| !SpatialCondition::of(term).is_some_and(is_implied));
+    }
+    join
 }
 
 /// Lets a spatial join give only the columns that the operator above it reads.

@@ -5,8 +5,10 @@ mod filter_refine;
 mod filters;
 mod join_order;
 mod joins;
+mod lateral;
 mod nearest;
 mod runtime_filter;
+mod top_k;
 
 use kelir_core::Result;
 use kelir_core::plugin::common::tree_node::Transformed;
@@ -36,6 +38,7 @@ impl Rewrite for BeforeOptimizing {
 
     fn rewrite(&self, plan: LogicalPlan, _: &Planner<'_>) -> Result<LogicalPlan> {
         let plan = everywhere(plan, nearest::extract_join)?;
+        let plan = everywhere(lateral::push_filters(plan)?, lateral::extract)?;
         let plan = everywhere(plan, dbscan::extract)?;
         let plan = everywhere(plan, nearest::refuse_stray_calls)?;
         // Later a projection may stand between a filter and its join.

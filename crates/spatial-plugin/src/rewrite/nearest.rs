@@ -64,7 +64,7 @@ pub(super) fn refuse_stray_calls(plan: &LogicalPlan) -> Result<Option<LogicalPla
 }
 
 /// A subquery can refer to the other side without naming a column of the term.
-fn has_subquery(term: &Expr) -> bool {
+pub(super) fn has_subquery(term: &Expr) -> bool {
     let is_one = |part: &Expr| {
         matches!(
             part,

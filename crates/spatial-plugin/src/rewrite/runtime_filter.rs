@@ -30,7 +30,7 @@ use kelir_geometry::{Covering, Metric};
 
 use super::filters::filtered;
 use crate::bind::constant_number;
-use crate::functions::{covering_of, covering_test, meets_covering};
+use crate::functions::{SpatialFunction, covering_of, covering_test, meets_covering, named};
 use crate::operators::{JoinSide, SpatialFilter, SpatialJoin, SpatialRelation, into_plan, operator};
 use crate::wkb_column::layer;
 
@@ -213,10 +213,16 @@ fn with_runtime_filter(
     }
     let reach = match &condition.relation {
         _ if !condition.needs_intersecting_boxes() => None,
-        SpatialRelation::Predicate(_) => Some(lit(0.0)),
+        SpatialRelation::Predicate(_) | SpatialRelation::Boxes(_) => Some(lit(0.0)),
         SpatialRelation::WithinDistance { metric: Metric::Planar, limit, .. } => Some(limit.clone())
             .filter(|limit| limit.as_literal().is_some() || join.side_of(limit) == Some(large.other())),
         _ => None,
+    };
+    let window = match condition.relation {
+        SpatialRelation::Boxes(_) => {
+            SpatialFunction::bound(named("ST_Envelope(window)")?, vec![condition.a.clone()])
+        }
+        _ => condition.a.clone(),
     };
     let column = at_scan(&condition.b, side)?.filter(|geometry| geometry.try_as_col().is_some());
     let can_be_searched = |geometry: &Expr| {
@@ -227,7 +233,7 @@ fn with_runtime_filter(
     let column = column.filter(|geometry| can_be_searched(geometry) == Some(true));
     let place = match column.zip(reach) {
         Some((geometry, reach)) => {
-            summary.covering(&condition.a, reach)?.map(|boxes| meets_covering(geometry, boxes))
+            summary.covering(&window, reach)?.map(|boxes| meets_covering(geometry, boxes))
         }
         None => None,
     };

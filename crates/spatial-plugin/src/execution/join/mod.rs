@@ -5,6 +5,7 @@
 //! keep the matches, and only those have their columns materialized.
 
 mod gather;
+mod lateral;
 mod output_parts;
 mod probe;
 mod residual;
@@ -24,19 +25,20 @@ use kelir_core::plugin::{
     BATCH_ROWS, Batches, Cancellation, Chunk, Counter, KeyNumbers, Reservation, Task, conform, lazily,
 };
 use kelir_core::{Expr, Result};
-use kelir_geometry::join::{Condition, IndexMode, Matcher, Side};
+use kelir_geometry::join::{Condition, IndexMode, Matcher, Pairs, Side};
 #[cfg(feature = "local")]
 use kelir_geometry::partition::Partitioner;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use self::gather::Gather;
+use self::gather::{Gather, Taken};
+use self::lateral::Lateral;
 pub(crate) use self::output_parts::OutputParts;
 use self::output_parts::UnpairedRows;
 use self::probe::Probe;
-use self::residual::{ResidualFilter, columns_of, compares_columns};
+use self::residual::{PairExpr, columns_of, compares_columns};
 use self::side_reader::{ReadSide, SideReader};
-use crate::operators::{JoinSide, SpatialJoin};
+use crate::operators::{JoinSide, SpatialJoin, SpatialRelation};
 use crate::{Hints, data_error};
 
 /// Caps what is allocated in advance, since an estimate can be far too high.
@@ -51,8 +53,9 @@ pub(crate) struct JoinRunner {
     kept: [Vec<usize>; 2],
     schemas: [SchemaRef; 2],
     /// The residual terms that go before the exact spatial test, and the others.
-    before_exact: Option<ResidualFilter>,
-    after_exact: Option<ResidualFilter>,
+    before_exact: Option<PairExpr>,
+    after_exact: Option<PairExpr>,
+    lateral: Option<Lateral>,
     output: Gather,
     gives_pairs: bool,
     unpaired: [UnpairedRows; 2],
@@ -93,7 +96,12 @@ impl JoinRunner {
         let residual = join.residual().iter().filter(|term| join.equality(term).is_none()).cloned();
         let (cheap, other): (Vec<_>, Vec<_>) = residual.partition(compares_columns);
         let residual = [cheap, other].map(conjunction);
-        let tested: Vec<_> = residual.iter().flatten().flat_map(|all| columns_of(all, join)).collect();
+        let lateral = match &condition.relation {
+            SpatialRelation::LateralNearest(lateral) => Some(lateral.as_ref()),
+            _ => None,
+        };
+        let tested = residual.iter().flatten().chain(lateral.into_iter().flat_map(Lateral::expressions));
+        let tested: Vec<_> = tested.flat_map(|expr| columns_of(expr, join)).collect();
         let given: Vec<_> = join.output().into_iter().map(|i| join.origin(i)).collect();
         let kept = JoinSide::BOTH.map(|side| {
             let needed = tested.iter().chain(given.iter().flatten()).filter(|(own, _)| *own == side);
@@ -101,8 +109,9 @@ impl JoinRunner {
         });
         let among_kept =
             |(side, i): (JoinSide, usize)| (side, kept[side as usize].partition_point(|&other| other < i));
-        let compiled = |all: Expr| ResidualFilter::new(&all, join, among_kept, task.evaluator());
-        let [before_exact, after_exact] = residual.map(|all| all.map(compiled).transpose());
+        let compiled = |expr: &Expr| PairExpr::new(expr, join, among_kept, task.evaluator());
+        let [before_exact, after_exact] = residual.map(|all| all.as_ref().map(compiled).transpose());
+        let lateral = lateral.map(|lateral| Lateral::new(lateral, compiled)).transpose()?;
         let unpaired = |side: JoinSide| {
             if parts.unpaired_rows[side as usize] { UnpairedRows::of(join, side) } else { UnpairedRows::None }
         };
@@ -115,6 +124,7 @@ impl JoinRunner {
             schemas: [nullable(join.inputs[0].schema()), nullable(join.inputs[1].schema())],
             before_exact: before_exact?,
             after_exact: after_exact?,
+            lateral,
             output: Gather {
                 schema: task.schema().clone(),
                 columns: given.into_iter().map(|origin| origin.map(among_kept)).collect(),
@@ -125,6 +135,11 @@ impl JoinRunner {
             candidates: task.metrics().counter("candidates"),
             cancellation: task.cancellation().clone(),
         }))
+    }
+
+    /// Whether a row whose geometry is NULL or empty can be a neighbour.
+    pub(super) fn is_lateral(&self) -> bool {
+        self.lateral.is_some()
     }
 
     fn read(&self, side: JoinSide, batch: RecordBatch) -> Result<SideBatch> {
@@ -237,6 +252,27 @@ impl BuildSide {
     pub(super) fn probing(&self, batch: RecordBatch) -> Result<(Side, RecordBatch)> {
         let SideBatch { side, kept: rows } = self.runner.read(self.runner.build_side.other(), batch)?;
         Ok((side.numbered(|values| Ok(self.keys.find(values)?))?, rows))
+    }
+
+    /// The nearest neighbours of the next `rows` of a batch from [`Self::probing`], with those that an `OFFSET`
+    /// leaves out.
+    pub(super) fn next_nearest(
+        &self,
+        side: &Side,
+        kept: &RecordBatch,
+        rows: &mut Range<usize>,
+    ) -> Result<Pairs> {
+        match &self.runner.lateral {
+            Some(lateral) => lateral.search(self, side, kept).without_offset().next_pairs(rows),
+            None => self.matcher.next_pairs(side, rows).map_err(data_error),
+        }
+    }
+
+    /// The left and the right rows of `pairs`, which are row numbers in `probes` and in this side.
+    fn sides<'a>(&'a self, probes: &'a RecordBatch, pairs: &'a [UInt32Array; 2]) -> [Taken<'a>; 2] {
+        JoinSide::BOTH.map(|side| {
+            Some(if side == self.runner.build_side { (&self.rows, &pairs[1]) } else { (probes, &pairs[0]) })
+        })
     }
 
     /// The output for one batch of the other side, computed as it is read.

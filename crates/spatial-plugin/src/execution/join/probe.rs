@@ -9,11 +9,9 @@ use kelir_core::arrow::array::{RecordBatch, UInt32Array};
 use kelir_core::plugin::BATCH_ROWS;
 use kelir_geometry::join::{Pairs, Side};
 
-use super::gather::Taken;
 use super::output_parts::UnpairedRows;
-use super::{BuildSide, ResidualFilter};
+use super::{BuildSide, PairExpr};
 use crate::data_error;
-use crate::operators::JoinSide;
 
 /// One probing row can match every indexed row, so a chunk of pairs is cut to this size.
 const MAX_ROWS: usize = 4 * BATCH_ROWS;
@@ -51,12 +49,15 @@ impl Probe {
             runner.cancellation.check()?;
             if self.pairs[0].is_empty() {
                 let matcher = &self.build_side.matcher;
-                let found = if runner.before_exact.is_some() {
-                    matcher.next_candidates(&self.side, &mut self.remaining)
+                let found = if let Some(lateral) = &runner.lateral {
+                    lateral
+                        .search(&self.build_side, &self.side, &self.rows)
+                        .next_pairs(&mut self.remaining)?
+                } else if runner.before_exact.is_some() {
+                    matcher.next_candidates(&self.side, &mut self.remaining).map_err(data_error)?
                 } else {
-                    matcher.next_pairs(&self.side, &mut self.remaining)
+                    matcher.next_pairs(&self.side, &mut self.remaining).map_err(data_error)?
                 };
-                let found = found.map_err(data_error)?;
                 runner.candidates.add(found.candidates);
                 self.pairs = [found.probes.into(), found.matches.into()];
             }
@@ -73,7 +74,7 @@ impl Probe {
             self.pairs = self.pairs.each_ref().map(|rows| rows.slice(taken, all - taken));
             self.note_matches(&pairs);
             if runner.gives_pairs && !pairs[0].is_empty() {
-                return runner.output.batch(self.sides(&pairs), &[]).map(Some);
+                return runner.output.batch(self.build_side.sides(&self.rows, &pairs), &[]).map(Some);
             }
         }
         let matched = std::mem::take(&mut self.matched);
@@ -86,23 +87,11 @@ impl Probe {
             .transpose()
     }
 
-    fn sides<'a>(&'a self, [probes, matches]: &'a [UInt32Array; 2]) -> [Taken<'a>; 2] {
-        JoinSide::BOTH.map(|side| {
-            Some(if side == self.build_side.runner.build_side {
-                (&self.build_side.rows, matches)
-            } else {
-                (&self.rows, probes)
-            })
-        })
-    }
-
-    fn passing(
-        &self,
-        residual: &Option<ResidualFilter>,
-        pairs: [UInt32Array; 2],
-    ) -> Result<[UInt32Array; 2]> {
+    fn passing(&self, residual: &Option<PairExpr>, pairs: [UInt32Array; 2]) -> Result<[UInt32Array; 2]> {
         match residual {
-            Some(residual) if !pairs[0].is_empty() => residual.passing(&pairs, self.sides(&pairs)),
+            Some(residual) if !pairs[0].is_empty() => {
+                residual.passing(&pairs, self.build_side.sides(&self.rows, &pairs))
+            }
             _ => Ok(pairs),
         }
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use kelir_core::arrow::array::UInt32Array;
+use kelir_core::arrow::array::{ArrayRef, UInt32Array};
 use kelir_core::arrow::compute::filter;
 use kelir_core::arrow::datatypes::UInt32Type;
 use kelir_core::plugin::common::DFSchema;
@@ -19,9 +19,10 @@ use crate::operators::{JoinSide, SpatialJoin};
 /// A side, and the number of a column in it.
 type Place = (JoinSide, usize);
 
-pub(super) struct ResidualFilter {
+/// An expression over the columns of both sides.
+pub(super) struct PairExpr {
     gather: Gather,
-    condition: PhysicalExprRef,
+    expr: PhysicalExprRef,
 }
 
 /// A term such as `a.id < b.id` is cheaper than any spatial test and raises no error, so it can go first.
@@ -40,15 +41,15 @@ pub(super) fn columns_of(condition: &Expr, join: &SpatialJoin) -> Vec<Place> {
     places.into_iter().map(|(side, i)| (JoinSide::BOTH[side], i)).collect()
 }
 
-impl ResidualFilter {
+impl PairExpr {
     /// `among_kept` gives an input's column its place among those that the join keeps.
     pub fn new(
-        condition: &Expr,
+        expr: &Expr,
         join: &SpatialJoin,
         among_kept: impl Fn(Place) -> Place,
         evaluator: &Evaluator,
     ) -> Result<Self> {
-        let tested = columns_of(condition, join);
+        let tested = columns_of(expr, join);
         let fields = tested.iter().map(|&(side, i)| join.inputs[side as usize].schema().qualified_field(i));
         let schema = DFSchema::new_with_metadata(
             fields.map(|(table, field)| (table.cloned(), field.clone())).collect(),
@@ -57,13 +58,18 @@ impl ResidualFilter {
         let columns = tested.into_iter().map(among_kept).map(Some).collect();
         Ok(Self {
             gather: Gather { schema: nullable(&schema), columns },
-            condition: evaluator.compile(condition, &schema)?,
+            expr: evaluator.compile(expr, &schema)?,
         })
+    }
+
+    /// Its value for each pair, where `sides` are their rows.
+    pub fn values(&self, sides: [Taken<'_>; 2]) -> Result<ArrayRef> {
+        evaluate(&self.expr, &self.gather.batch(sides, &[])?)
     }
 
     /// Those of `pairs` for which it holds, where `sides` are their rows.
     pub fn passing(&self, pairs: &[UInt32Array; 2], sides: [Taken<'_>; 2]) -> Result<[UInt32Array; 2]> {
-        let holds = evaluate(&self.condition, &self.gather.batch(sides, &[])?)?;
+        let holds = self.values(sides)?;
         let kept = |rows: &UInt32Array| -> Result<_> {
             Ok(as_primitive_array::<UInt32Type>(&filter(rows, as_boolean_array(&holds)?)?)?.clone())
         };

@@ -10,6 +10,7 @@ use kelir_core::plugin::{Evaluator, evaluate, evaluate_all};
 use kelir_core::{Error, Expr, Result};
 use kelir_geometry::join::{Band, Reach, Side};
 
+use crate::execution::tested_geometry;
 use crate::operators::{JoinSide, SpatialCondition, SpatialJoin, SpatialRelation};
 use crate::wkb_column::layer;
 
@@ -52,11 +53,7 @@ impl SideReader {
         let keys: Vec<&Expr> =
             join.terms.iter().filter_map(|term| Some(join.equality(term)?[side as usize])).collect();
         Ok(Self {
-            geometry: compile(if join.side_of(&condition.a) == Some(side) {
-                &condition.a
-            } else {
-                &condition.b
-            })?,
+            geometry: compile(&tested_geometry(join, side)?)?,
             reach: reach.map(|shares| compile(&shares[side as usize])).transpose()?,
             range: range.map(|[low, high]| Ok::<_, Error>([compile(low)?, compile(high)?])).transpose()?,
             key_types: keys.iter().map(|key| key.get_type(schema)).collect::<Result<_, _>>()?,

@@ -140,6 +140,10 @@ impl Search {
         let footprint = self.run.visitors.footprint;
         let windows_for = |reaches: &[f64]| footprint.of(&layer, |row| reaches[row]).map_err(data_error);
         let mut windows = windows_for(&vec![limit; layer.len()])?;
+        // A lateral subquery takes rows that lie nowhere if it lacks others, and no window finds those.
+        let needs_all_for =
+            |reaches: &[f64]| self.run.runner.is_lateral() && reaches.contains(&f64::INFINITY);
+        let mut needs_all = needs_all_for(&[limit]);
         let centre = Bounds::at(Bounds::of_all(&windows_for(&vec![0.0; layer.len()])?).centre());
         let mut order: Vec<_> =
             (0..self.tiles.len()).map(|tile| (self.tiling.extent(tile).distance(&centre), tile)).collect();
@@ -153,10 +157,10 @@ impl Search {
             let extent = self.tiling.extent(tile);
             let reaching = windows.iter().filter(|window| window.intersects(extent) && !extent.is_empty());
             let wanted = reaching.fold(Bounds::EMPTY, |all, window| all.union(window));
-            let chunks = if wanted.is_empty() { &[][..] } else { &self.tiles[tile] };
+            let chunks = if wanted.is_empty() && !needs_all { &[][..] } else { &self.tiles[tile] };
             for (i, (chunk, first)) in chunks.iter().enumerate() {
                 self.run.runner.cancellation.check()?;
-                let near = self.rows_within(chunk, *first, &wanted)?;
+                let near = self.rows_within(chunk, *first, (!needs_all).then_some(&wanted))?;
                 size += held_by(&near);
                 kept.push(near);
                 // The first tile gives most rows their reach, and so spares reading the others.
@@ -164,6 +168,7 @@ impl Search {
                     let (nearest, reaches) = self.narrowed(probes, joined(std::mem::take(&mut kept))?)?;
                     size = held_by(&nearest);
                     windows = windows_for(&reaches)?;
+                    needs_all = needs_all_for(&reaches);
                     if size > 1.5 * max_bytes {
                         return Ok(None);
                     }
@@ -174,11 +179,13 @@ impl Search {
         Ok(Some(if kept.is_empty() { kept } else { vec![joined(kept)?] }))
     }
 
-    fn rows_within(&self, chunk: &Chunk, first: u64, wanted: &Bounds) -> Result<RecordBatch> {
+    /// All rows of `chunk` if nothing is `wanted` in particular.
+    fn rows_within(&self, chunk: &Chunk, first: u64, wanted: Option<&Bounds>) -> Result<RecordBatch> {
         let batch = chunk.read()?;
         let footprints = self.run.home.footprints(&batch)?;
-        let is_near =
-            footprints.iter().map(|footprint| Some(!footprint.is_empty() && footprint.intersects(wanted)));
+        let is_near = footprints.iter().map(|footprint| {
+            Some(wanted.is_none_or(|wanted| !footprint.is_empty() && footprint.intersects(wanted)))
+        });
         let numbers = UInt64Array::from_iter_values(first..first + batch.num_rows() as u64);
         let numbered = with_columns(&batch, [Arc::new(numbers) as _])?;
         compacted(&filter_record_batch(&numbered, &BooleanArray::from_iter(is_near))?)
@@ -192,13 +199,13 @@ impl Search {
         let build_side = self.index(Some(&candidates))?;
         let is_used = Mutex::new(vec![false; candidates.num_rows()]);
         let of_slice = |slice: RecordBatch| {
-            let (side, _) = build_side.probing(slice)?;
+            let (side, kept) = build_side.probing(slice)?;
             let mut tester = PairTester::default();
             let mut rows = 0..side.layer.len();
             let mut found = vec![(0, 0.0f64); side.layer.len()];
             while !rows.is_empty() {
                 self.run.runner.cancellation.check()?;
-                let pairs = build_side.matcher.next_pairs(&side, &mut rows).map_err(data_error)?;
+                let pairs = build_side.next_nearest(&side, &kept, &mut rows)?;
                 for (&row, &other) in pairs.probes.iter().zip(&pairs.matches) {
                     let other = (&build_side.matcher.side().layer, other as usize);
                     let distance =

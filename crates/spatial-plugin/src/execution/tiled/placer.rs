@@ -13,6 +13,7 @@ use kelir_geometry::tiling::{Footprint, Tiling};
 use kelir_geometry::{Bounds, Layer};
 
 use crate::data_error;
+use crate::execution::tested_geometry;
 use crate::operators::{Dbscan, JoinSide, SpatialJoin, SpatialRelation};
 use crate::wkb_column::layer;
 
@@ -37,7 +38,7 @@ impl Placement {
         Ok(Self {
             reach: reaches.map_or(lit(0.0), |reaches| reaches[side as usize].clone()),
             footprint: Footprint::for_condition(condition.relation.condition()),
-            geometry: if join.side_of(&condition.a) == Some(side) { condition.a } else { condition.b },
+            geometry: tested_geometry(join, side)?,
         })
     }
 

@@ -196,7 +196,7 @@ pub(super) static CONSTRUCTORS: &[Function] = &[
     .row(|a| geohash::decode(a.text(0)).map(|cell| Geometry::point(cell.centre().x, cell.centre().y).into())),
 ];
 
-const DECIMALS: Parameter = integer("decimals");
+const DECIMALS: Parameter = integer("maxdecimaldigits");
 
 fn text(arguments: &Arguments<'_>, write: impl FnOnce(&Geometry, Precision, &mut String)) -> Outcome {
     let mut text = String::new();
@@ -208,12 +208,32 @@ fn srid(arguments: &Arguments<'_>, i: usize) -> Option<i32> {
     Some(arguments.integer(i)).filter(|srid| *srid > 0)
 }
 
+fn extended_wkb(arguments: &Arguments<'_>) -> kelir_geometry::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    wkb::write_extended(&arguments.geometry(0)?, srid(arguments, 1), &mut bytes);
+    Ok(bytes)
+}
+
+fn hex(bytes: &[u8]) -> String {
+    const DIGITS: &[u8; 16] = b"0123456789ABCDEF";
+    let halves = bytes.iter().flat_map(|byte| [byte >> 4, byte & 0xF]);
+    halves.map(|half| char::from(DIGITS[usize::from(half)])).collect()
+}
+
+/// The cast to `json`, which writes more digits than `ST_AsGeoJSON` and names EPSG:4326 too.
+fn to_json(arguments: &Arguments<'_>) -> Outcome {
+    let crs = srid(arguments, 1).map(|srid| format!("EPSG:{srid}"));
+    let mut json = String::new();
+    geojson::write(&arguments.geometry(0)?, crs.as_deref(), Precision::Decimals(15), &mut json);
+    ok(json)
+}
+
 pub(super) static OUTPUTS: &[Function] = &[
     Function::new(
         "ST_AsText",
         &[GEOM, DECIMALS.or(15.0)],
         Kind::Text,
-        "Writes a geometry as WKT, with at most `decimals` digits after the point.",
+        "Writes a geometry as WKT, with at most `maxdecimaldigits` digits after the point.",
     )
     .row(|a| text(a, wkt::write))
     .geography(Same),
@@ -221,7 +241,7 @@ pub(super) static OUTPUTS: &[Function] = &[
         "ST_AsEWKT",
         &[GEOM, DECIMALS.or(15.0), SRID_OF_INPUT],
         Kind::Text,
-        "Writes a geometry as WKT with its SRID, with at most `decimals` digits after the point.",
+        "Writes a geometry as WKT with its SRID, with at most `maxdecimaldigits` digits after the point.",
     )
     .row(|a| text(a, |geometry, precision, out| wkt::write_extended(geometry, srid(a, 2), precision, out)))
     .geography(Same),
@@ -234,12 +254,19 @@ pub(super) static OUTPUTS: &[Function] = &[
         Kind::Bytes,
         "Writes a geometry as little-endian EWKB, which includes its SRID.",
     )
-    .row(|a| {
-        let mut bytes = Vec::new();
-        wkb::write_extended(&a.geometry(0)?, srid(a, 1), &mut bytes);
-        ok(bytes)
-    })
+    .row(|a| ok(extended_wkb(a)?))
     .geography(Same),
+    Function::new(
+        "ST_AsHEXEWKB",
+        &[GEOM, SRID_OF_INPUT],
+        Kind::Text,
+        "Writes a geometry as EWKB in hexadecimal digits, as a cast to `text` does.",
+    )
+    .row(|a| ok(hex(&extended_wkb(a)?)))
+    .geography(Same),
+    Function::new("json(geometry)", &[GEOM, SRID_OF_INPUT], Kind::Text, "Writes GeoJSON.").row(to_json),
+    Function::new("json(geography)", &[GEOM, SRID_OF_INPUT], Kind::Text, "Writes the text form as a string.")
+        .row(|a| ok(format!("\"{}\"", hex(&extended_wkb(a)?)))),
     Function::new(
         "ST_AsGeoJSON",
         &[GEOM, DECIMALS.or(9.0), SRID_OF_INPUT],
@@ -253,9 +280,9 @@ pub(super) static OUTPUTS: &[Function] = &[
     .geography(Same),
     Function::new(
         "ST_GeoHash",
-        &[GEOM, integer("characters").or(0.0)],
+        &[GEOM, integer("maxchars").or(0.0)],
         Kind::Text,
-        "Returns the geohash of a geometry's centre. With 0 `characters`, the cell holds all of it.",
+        "Returns the geohash of a geometry's centre. With 0 `maxchars`, the cell holds all of it.",
     )
     .row(|a| {
         let bounds = wkb::bounds(a.bytes(0))?;

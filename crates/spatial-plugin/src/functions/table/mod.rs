@@ -1,21 +1,25 @@
 //! The declarations, by theme.
 
 mod accessors;
+mod dumps;
 mod encodings;
 mod measures;
+mod operators;
 mod processing;
 mod relations;
 
 use super::call::{Arguments, Output};
 use super::declaration::{Function, Kind, Parameter};
 
-pub(super) static SECTIONS: [(&str, &[Function]); 6] = [
+pub(super) static SECTIONS: [(&str, &[Function]); 8] = [
     ("Constructors", encodings::CONSTRUCTORS),
     ("Outputs", encodings::OUTPUTS),
     ("Accessors", accessors::ALL),
     ("Relations", relations::ALL),
     ("Measures", measures::ALL),
     ("Processing", processing::ALL),
+    ("Operators", operators::ALL),
+    ("Sets of rows", dumps::ALL),
 ];
 
 pub(super) fn all() -> impl Iterator<Item = &'static Function> {
@@ -27,6 +31,11 @@ pub(crate) fn overloads(name: &str) -> impl Iterator<Item = &'static Function> {
     all().filter(move |function| {
         function.aliases.iter().chain([&function.name]).any(|own| own.eq_ignore_ascii_case(name))
     })
+}
+
+/// The first function of a name that must be declared.
+pub(crate) fn named(name: &str) -> kelir_core::Result<&'static Function> {
+    overloads(name).next().ok_or_else(|| kelir_core::Error::internal(format!("{name} is not declared")))
 }
 
 /// The first function with a role.

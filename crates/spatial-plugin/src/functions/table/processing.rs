@@ -253,7 +253,7 @@ pub(super) static ALL: &[Function] = &[
     .geos(make_valid),
     Function::new(
         "ST_Buffer",
-        &[GEOM, RADIUS, integer("quarter_segments").or(8.0)],
+        &[GEOM, RADIUS, integer("quadsegs").or(8.0)],
         Kind::Geometry,
         "Returns the area within `radius` of a geometry, in the units of its CRS.",
     )
@@ -261,7 +261,7 @@ pub(super) static ALL: &[Function] = &[
     .geography(Becomes("ST_Buffer(geography)")),
     Function::new(
         "ST_Buffer(geography)",
-        &[GEOM, RADIUS, integer("quarter_segments").or(8.0)],
+        &[GEOM, RADIUS, integer("quadsegs").or(8.0)],
         Kind::Geometry,
         "The radius is in metres.",
     )

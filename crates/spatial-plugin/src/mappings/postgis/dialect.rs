@@ -80,7 +80,10 @@ fn spell(function: &Function, arguments: &[Value], generator: Generator<'_>) -> 
     let srid = common_srid(function, &geometries);
     let guard = Guard::of(function, &shapes, generator.postgis());
     let render = |(i, value): (usize, &Value)| {
-        if is_geometry(i) {
+        if matches!(function.role, Role::Boxes(_)) {
+            // The server's operators compare no SRIDs either.
+            Some(value.to_indexable(srid))
+        } else if is_geometry(i) {
             Some(operand(function, value, guard, srid, generator)?.sql().clone())
         } else {
             Some(value.to_plain())
@@ -99,14 +102,14 @@ fn spell(function: &Function, arguments: &[Value], generator: Generator<'_>) -> 
     {
         call = checked_distance(&call, [rendered.first()?, rendered.get(1)?], generator)?;
     }
+    if matches!(function.role, Role::Predicate(Predicate::Equals) | Role::Boxes(Predicate::Equals)) {
+        // The casts keep the server from searching an index, which would lose the empty geometries.
+        call = Sql::fill("({0})::int4::bool", &[&call]);
+    }
     if let [a, b] = geometries[..]
         && let Some(boxes) = box_test(function.role, [a, b], rendered.last()?, srid)
     {
         call = Sql::fill("({0} AND {1})", &[&boxes, &call]);
-    }
-    if function.role == Role::Predicate(Predicate::Equals) {
-        // The casts keep the server from searching an index, which would lose the empty geometries.
-        call = Sql::fill("({0})::int4::bool", &[&call]);
     }
     Some(match function.returns {
         Kind::Geometry if function.on_geography == OnGeography::Native => {
@@ -123,7 +126,9 @@ fn spell(function: &Function, arguments: &[Value], generator: Generator<'_>) -> 
 fn box_test(role: Role, [a, b]: [&Value; 2], limit: &Sql, srid: i32) -> Option<Sql> {
     let template = match role {
         Role::Predicate(Predicate::Disjoint | Predicate::Equals) => return None,
-        Role::Predicate(_) => "{0} && {1}",
+        // PostGIS 3.6 takes an empty box to lie in every other, which this test rules out.
+        Role::Predicate(_) | Role::Boxes(Predicate::Covers | Predicate::CoveredBy) => "{0} && {1}",
+        Role::Boxes(Predicate::Equals) => "({0} && {1} OR ST_IsEmpty({1}))",
         Role::WithinDistance(Metric::Planar) => "{0} && ST_Expand({1}, {2}) AND {1} && ST_Expand({0}, {2})",
         Role::WithinDistance(metric) => {
             let is_searchable =
@@ -148,8 +153,9 @@ fn box_test(role: Role, [a, b]: [&Value; 2], limit: &Sql, srid: i32) -> Option<S
 fn role_of(relation: &SpatialRelation) -> Option<Role> {
     match relation {
         SpatialRelation::Predicate(predicate) => Some(Role::Predicate(*predicate)),
+        SpatialRelation::Boxes(predicate) => Some(Role::Boxes(*predicate)),
         SpatialRelation::WithinDistance { metric, .. } => Some(Role::WithinDistance(*metric)),
-        SpatialRelation::Nearest { .. } => None,
+        SpatialRelation::Nearest { .. } | SpatialRelation::LateralNearest(_) => None,
     }
 }
 
@@ -166,6 +172,11 @@ pub(super) fn guarded_probe(
         return None;
     }
     operand(function, probe, Some(guard), common_srid(function, &[probe, other]), generator)
+}
+
+/// The distance between two values, by a function that no index answers.
+pub(super) fn distance(metric: Metric, operands: [Value; 2], generator: Generator<'_>) -> Option<Sql> {
+    Some(spell(find(Role::Distance(metric)).ok()?, &operands, generator)?.to_plain())
 }
 
 /// A test between two values in the form that an index can answer. Not for nearest neighbours.
@@ -193,6 +204,7 @@ pub(super) fn condition(
             ))
         }
         SpatialRelation::Predicate(predicate) => call(Role::Predicate(*predicate), &[a, b]),
+        SpatialRelation::Boxes(predicate) => call(Role::Boxes(*predicate), &[a, b]),
         SpatialRelation::WithinDistance { metric, strict, limit } => {
             let arguments = [a, b, value(limit)?];
             let within = call(Role::WithinDistance(*metric), &arguments)?;
@@ -202,6 +214,6 @@ pub(super) fn condition(
             let distance = call(Role::Distance(*metric), &arguments[..2])?;
             Some(Sql::fill("({0} AND {1} < {2})", &[&within, &distance, arguments[2].sql()]))
         }
-        SpatialRelation::Nearest { .. } => None,
+        SpatialRelation::Nearest { .. } | SpatialRelation::LateralNearest(_) => None,
     }
 }

@@ -92,7 +92,7 @@ impl Guard {
         let for_test = |collections| Self { collections, drops_empty_members: true, ..Self::FOR_GEOS };
         Some(match function.role {
             Role::Plain if function.needs_geos => Self::for_geos(function.name, server),
-            Role::Plain => return None,
+            Role::Plain | Role::Boxes(_) => return None,
             // An old GEOS overlooks the points of a collection once it has prepared the other geometry.
             Role::Predicate(Predicate::Intersects | Predicate::Disjoint) => {
                 for_test(if is_old { Collections::Decline } else { Collections::Keep })

@@ -105,7 +105,9 @@ fn can_search(join: &SpatialJoin, condition: &SpatialCondition, inner: JoinSide)
     };
     let may_be_inner =
         join.join_type == JoinType::Full || !(join.preserves(inner) || join.kept_side() == Some(inner));
-    condition.needs_intersecting_boxes() && reach_is_outer && may_be_inner
+    // The index orders rows only in the plane and on the sphere.
+    let needs_sorting = condition.is_nearest() && condition.metric() == Metric::Spheroid;
+    condition.needs_intersecting_boxes() && reach_is_outer && may_be_inner && !needs_sorting
 }
 
 fn write(
@@ -148,7 +150,9 @@ fn write(
     let [left, right] = Vec::from_iter(inputs.into_iter().zip(JoinSide::BOTH).map(keyed)).try_into().ok()?;
     let widths = [left.columns().len(), right.columns().len()];
     let joined = match condition.relation {
-        SpatialRelation::Nearest { .. } => nearest_join(join, &condition, [left, right], inner, generator)?,
+        SpatialRelation::Nearest { .. } | SpatialRelation::LateralNearest(_) => {
+            nearest_join(join, &condition, [left, right], inner, generator)?
+        }
         _ => left.join(right, join.join_type, &|left, right| {
             let terms = Terms::new(join, [left, right], generator)?;
             let keys = [inner.other(), inner].map(|side| terms.keys[side as usize].clone());
@@ -202,32 +206,15 @@ fn nearest_join(
     inner: JoinSide,
     generator: Generator<'_>,
 ) -> Option<Relation> {
-    let SpatialRelation::Nearest { metric, k, limit } = condition.relation else {
-        return None;
-    };
     if join.kept_side().is_some() || join.preserves(inner) {
         return None;
     }
     let terms = Terms::new(join, [sides[0].columns(), sides[1].columns()], generator)?;
-    let [probe, neighbour] = [inner.other(), inner].map(|side| terms.keys[side as usize].clone());
-    let mut conditions = terms.each(join.residual().iter().filter(|term| join.equality(term).is_some()))?;
-    conditions.extend(
-        [&probe, &neighbour]
-            .map(|key| Sql::fill("NOT ST_IsEmpty({0})", &[&key.to_geometry(key.srid().unwrap_or(0))])),
-    );
-    if limit.is_finite() {
-        let within = SpatialRelation::WithinDistance { metric, strict: false, limit: lit(limit) };
-        conditions.push(dialect::condition(
-            &within,
-            [probe.clone(), neighbour.clone()],
-            |expr| terms.value(expr),
-            generator,
-        )?);
-    }
+    let groups = terms.each(join.residual().iter().filter(|term| join.equality(term).is_some()))?;
     let [left, right] = sides;
     let (probes, neighbours) = if inner == JoinSide::Right { (left, right) } else { (right, left) };
-    let candidates = conditions.into_iter().fold(neighbours, Relation::filter);
-    let chosen = nearest::first_k(candidates, [&neighbour, &probe], (metric, k), generator)?;
+    let candidates = groups.into_iter().fold(neighbours, Relation::filter);
+    let chosen = nearest_rows(candidates, &condition.relation, &terms, inner)?;
     let chosen = Relation::of_select(&chosen.select(), chosen.columns(), &[&chosen]);
 
     let in_order = if inner == JoinSide::Right {
@@ -241,4 +228,48 @@ fn nearest_join(
     let on = Sql::joined([Sql::text("true")].into_iter().chain(residual), " AND ");
     let kind = if join.preserves(inner.other()) { "LEFT JOIN LATERAL" } else { "JOIN LATERAL" };
     Some(probes.beside(kind, chosen, &on).project(columns))
+}
+
+/// The body of that subquery.
+fn nearest_rows(
+    mut candidates: Relation,
+    relation: &SpatialRelation,
+    terms: &Terms<'_>,
+    inner: JoinSide,
+) -> Option<Relation> {
+    let generator = terms.generator;
+    let probe = &terms.keys[inner.other() as usize];
+    let neighbour = &terms.keys[inner as usize];
+    match relation {
+        &SpatialRelation::Nearest { metric, k, limit } => {
+            for key in [probe, neighbour] {
+                let geometry = key.to_geometry(key.srid().unwrap_or(0));
+                candidates = candidates.filter(Sql::fill("NOT ST_IsEmpty({0})", &[&geometry]));
+            }
+            if limit.is_finite() {
+                let within = SpatialRelation::WithinDistance { metric, strict: false, limit: lit(limit) };
+                let operands = [probe.clone(), neighbour.clone()];
+                candidates = candidates.filter(dialect::condition(
+                    &within,
+                    operands,
+                    |expr| terms.value(expr),
+                    generator,
+                )?);
+            }
+            nearest::first_k(candidates, [neighbour, probe], (metric, k), &[], generator)
+        }
+        SpatialRelation::LateralNearest(lateral) => {
+            if let Some(filter) = &lateral.filter {
+                candidates = candidates.filter(terms.value(filter)?.to_plain());
+            }
+            let mut then_by = Vec::new();
+            for key in &lateral.then_by {
+                then_by.push(generator.sort_key(key, &terms.schema, &terms.columns)?);
+            }
+            let wanted = (lateral.metric, lateral.skip + lateral.k);
+            let first = nearest::first_k(candidates, [neighbour, probe], wanted, &then_by, generator)?;
+            Some(if lateral.skip == 0 { first } else { first.open().limit(lateral.skip, None) })
+        }
+        _ => None,
+    }
 }

@@ -221,7 +221,7 @@ fn write_search(plan: &LogicalPlan, mut inputs: Vec<Relation>, generator: Genera
     }
     let [rows, constant] =
         [rows, constant].map(|operand| nearest::measurable(value(operand)?, metric, generator));
-    nearest::first_k(input, [&rows?, &constant?], (metric, search.k), generator)
+    nearest::first_k(input, [&rows?, &constant?], (metric, search.k), &[], generator)
 }
 
 /// The server clusters only in the plane.

@@ -3,6 +3,7 @@
 use kelir_geometry::Metric;
 use kelir_platform_postgis::{Generator, PostGis, Relation, Shapes, Sql, Value};
 
+use super::dialect;
 use super::guards::{Guard, checked_distance, may_be_misordered, may_meet_at_antipodes};
 use crate::operators::SpatialCondition;
 
@@ -26,13 +27,43 @@ pub(super) fn measurable(value: Value, metric: Metric, generator: Generator<'_>)
     guarded(&value, generator)
 }
 
-/// The `k` of the open `candidates` whose `rows` are nearest to `probe`, in that order.
+/// A sort key with its direction.
+type SortKey = (Sql, &'static str);
+
+/// The first `k` of `all` by `distance` and then by further keys.
+fn first_by(all: Relation, distance: &Sql, then_by: &[SortKey], k: usize) -> Relation {
+    let mut keys = vec![(distance.clone(), "ASC")];
+    let nearest = all.sort(keys.clone());
+    if then_by.is_empty() {
+        return nearest.limit(0, Some(k));
+    }
+    // With a further key the server would sort all rows. So the index gives those up to the last tie first.
+    keys.extend_from_slice(then_by);
+    let width = nearest.columns().len();
+    let mut columns = nearest.columns().to_vec();
+    columns.extend(keys.iter().map(|(key, _)| Value::plain(key.clone())));
+    let nearest = nearest.project(columns);
+    let select = Sql::fill(&format!("{{0}} FETCH FIRST {k} ROWS WITH TIES"), &[&nearest.select()]);
+    let tied = Relation::of_select(&select, nearest.columns(), &[&nearest]);
+    let mut columns = tied.columns().to_vec();
+    let values = columns.split_off(width);
+    let order = values.iter().zip(keys).map(|(value, (_, direction))| (value.sql().clone(), direction));
+    tied.project(columns).sort(order.collect()).limit(0, Some(k))
+}
+
+/// The `k` of the open `candidates` whose `rows` are nearest to `probe`, in that order. The keys `then_by`
+/// order equally near ones.
 pub(super) fn first_k(
     candidates: Relation,
     [rows, probe]: [&Value; 2],
     (metric, k): (Metric, usize),
+    then_by: &[SortKey],
     generator: Generator<'_>,
 ) -> Option<Relation> {
+    if metric == Metric::Spheroid {
+        let distance = dialect::distance(metric, [rows.clone(), probe.clone()], generator)?;
+        return Some(first_by(candidates, &distance, then_by, k));
+    }
     let probe_shapes = probe.shapes();
     let is_planar = metric == Metric::Planar;
     let srid = if is_planar { rows.srid().unwrap_or(0) } else { Value::common_geography_srid([rows]) };
@@ -45,14 +76,13 @@ pub(super) fn first_k(
     // The operator itself fails on a row with another SRID than the probe's.
     let own = if is_searchable(rows, metric) { rows.sql().clone() } else { operand(rows) };
     let distance = Sql::fill("({0} <-> {1})", &[&own, &probe]);
-    let first = |all: Relation| all.sort(vec![(distance.clone(), "ASC")]).limit(0, Some(k));
     if may_meet_at_antipodes(metric, &[rows.shapes(), probe_shapes]) && !is_searchable(rows, metric) {
         // An index gives such a row in its place and then fails, which declines too.
         let checked = checked_distance(&distance, [&own, &probe], generator)?;
-        return Some(candidates.sort(vec![(checked, "ASC")]).limit(0, Some(k)));
+        return Some(first_by(candidates, &checked, then_by, k));
     }
     if !needs_check(rows.shapes(), metric, generator.postgis()) {
-        return Some(first(candidates));
+        return Some(first_by(candidates, &distance, then_by, k));
     }
 
     // A guard around the column would hide its index. So the rows that are found are checked, and a
@@ -61,13 +91,13 @@ pub(super) fn first_k(
     let select = |all: Relation, columns: &[&Sql]| {
         all.project(columns.iter().map(|&column| Value::plain(column.clone())).collect()).select()
     };
-    let found = select(first(candidates.clone()), &[&distance, &checked_srid]);
+    let found = select(first_by(candidates.clone(), &distance, &[], k), &[&distance, &checked_srid]);
     let reach =
         Sql::fill("(SELECT max(c0) FROM ({0}) found WHERE c1 IS NOT NULL AND c0 < 'Infinity')", &[&found]);
     let template = if is_planar { "{0} && ST_Expand({1}, {2})" } else { "{0} && _ST_Expand({1}, {2})" };
     let near = candidates.clone().filter(Sql::fill(template, &[&own, &probe, &reach]));
     let checked = select(near, &[&Sql::fill("count({0})", &[&checked_srid])]);
-    Some(first(candidates.filter(Sql::fill("({0}) >= 0", &[&checked]))))
+    Some(first_by(candidates.filter(Sql::fill("({0}) >= 0", &[&checked])), &distance, then_by, k))
 }
 
 /// How often a join searches a table's index for each probe, with the check in [`first_k`].

@@ -7,6 +7,7 @@
 //! | `ST_Transform` | The server's PROJ may choose another transformation between two datums. |
 //! | `ST_Relate` | The server's matrix is wrong in cells that no named predicate reads. |
 //! | `ST_AsGeoJSON` | PostGIS refuses nested collections, and writes invalid JSON for an empty member. |
+//! | `ST_Dump` and its kin | They give a list of structs here, and a set of rows there. |
 //! | `ST_KNN` | PostGIS has no such function. The join is written as a lateral subquery. |
 //! | the aggregate `ST_MakeLine` | Its result depends on `ORDER BY`, which a template does not carry. |
 
@@ -118,6 +119,7 @@ static SPELLINGS: &[FunctionSpelling] = &[
     template(Id::scalar("ST_AsEWKT", 3), V3_1, "ST_AsEWKT(ST_SetSRID({0}, {2}), {1})"),
     template(Id::scalar("ST_AsBinary", 1), V3_0, "ST_AsBinary({0}, 'NDR')"),
     template(Id::scalar("ST_AsEWKB", 2), V3_0, "ST_AsEWKB(ST_SetSRID({0}, {1}), 'NDR')"),
+    template(Id::scalar("ST_AsHEXEWKB", 2), V3_0, "ST_AsHEXEWKB(ST_SetSRID({0}, {1}), 'NDR')"),
     same_name(Id::scalar("ST_GeoHash", 2), V3_0),
     // Accessors
     same_name(Id::scalar("ST_X", 1), V3_0),
@@ -257,6 +259,21 @@ static SPELLINGS: &[FunctionSpelling] = &[
     same_name(Id::scalar("ST_Difference", 2), V3_0),
     same_name(Id::scalar("ST_SymDifference", 2), V3_0),
     same_name(Id::scalar("ST_UnaryUnion", 1), V3_0),
+    // Operators. `<->` is bound to a distance function.
+    template(Id::scalar("geometry_overlaps", 2), V3_0, "({0} && {1})"),
+    template(Id::scalar("geometry_contains", 2), V3_0, "({0} ~ {1})"),
+    template(Id::scalar("geometry_within", 2), V3_0, "({0} @ {1})"),
+    template(Id::scalar("geometry_same", 2), V3_0, "({0} ~= {1})"),
+    template(Id::scalar("geometry_overlaps_nd", 2), V3_0, "({0} &&& {1})"),
+    template(Id::scalar("geometry_left", 2), V3_0, "({0} << {1})"),
+    template(Id::scalar("geometry_right", 2), V3_0, "({0} >> {1})"),
+    template(Id::scalar("geometry_below", 2), V3_0, "({0} <<| {1})"),
+    template(Id::scalar("geometry_above", 2), V3_0, "({0} |>> {1})"),
+    template(Id::scalar("geometry_overleft", 2), V3_0, "({0} &< {1})"),
+    template(Id::scalar("geometry_overright", 2), V3_0, "({0} &> {1})"),
+    template(Id::scalar("geometry_overbelow", 2), V3_0, "({0} &<| {1})"),
+    template(Id::scalar("geometry_overabove", 2), V3_0, "({0} |&> {1})"),
+    template(Id::scalar("geometry_distance_box", 2), V3_0, "({0} <#> {1})"),
     // Aggregates
     same_name(Id::aggregate("ST_Collect"), V3_0),
     same_name(Id::aggregate("ST_Union"), V3_0),

@@ -1,0 +1,48 @@
+//! Casts from geometry to other types, each of which is a call of the function that writes that form.
+
+use std::mem::take;
+
+use kelir_core::arrow::datatypes::{DataType, Field};
+use kelir_core::plugin::functions::Type;
+use kelir_core::plugin::logical::{Expr, ExprSchemable};
+use kelir_core::{Error, Result};
+use kelir_geometry::GeometryType;
+
+use super::calls::Calls;
+use super::contents::Contents;
+use crate::functions::named;
+
+impl Calls<'_> {
+    /// If `operand` is geometry and `target` is not, makes it the call that writes it. Returns whether it did.
+    pub fn write_for_cast(&self, operand: &mut Expr, contents: &Contents, target: &Field) -> Result<bool> {
+        let geometry = match contents {
+            Contents::Geometry(geometry) => geometry,
+            Contents::Bytes(geometry) if self.is_tagged(operand)? => geometry,
+            _ => return Ok(false),
+        };
+        let Some(writer) = writer(geometry, target)? else {
+            return Ok(false);
+        };
+        let (call, _) = self.complete(named(writer)?, vec![(take(operand), contents.clone())])?;
+        *operand = call;
+        Ok(true)
+    }
+
+    fn is_tagged(&self, operand: &Expr) -> Result<bool> {
+        let (_, field) = operand.to_field(self.schema)?;
+        Ok(GeometryType::from_metadata(field.metadata()).is_some())
+    }
+}
+
+/// `None` for a cast that only changes how Arrow holds the geometry.
+fn writer(geometry: &GeometryType, target: &Field) -> Result<Option<&'static str>> {
+    let data_type = target.data_type();
+    Ok(match Type::of_field(target) {
+        Type::Text | Type::Citext => Some("ST_AsHEXEWKB"),
+        Type::Json if geometry.is_geography => Some("json(geography)"),
+        Type::Json => Some("json(geometry)"),
+        Type::Bytea if *data_type == DataType::Binary => Some("ST_AsEWKB"),
+        _ if data_type.is_binary() || data_type.is_nested() => None,
+        other => return Err(Error::Query(format!("geometry cannot be cast to {other}"))),
+    })
+}
