@@ -32,11 +32,11 @@ pub use self::known_plugins::KnownPlugins;
 pub use futures;
 pub use kelir_core::{
     Context, Error, ErrorKind, Explanation, Expr, Frame, JoinType, OperatorReport, Parameter, PlatformId,
-    Position, Profile, Progress, Rejected, Result, RowFn, Rows, SortExpr, TransferReport, Value, Wait,
-    aggregates, arrow, closure, col, functions, lit, plugin, sqlstate,
+    Position, Profile, Progress, Rejected, Result, RowFn, Rows, ScriptRunner, ScriptStatement, SortExpr,
+    TransferReport, Value, Wait, aggregates, arrow, closure, col, functions, lit, plugin, sqlstate,
 };
 pub use kelir_formats::{
-    BadGeometry, CellFormatter, DateOrder, DecimalMark, Draft, Format, ParquetWriter, Partitioning,
+    BadGeometry, CellFormatter, DateOrder, DecimalMark, Draft, Files, Format, ParquetWriter, Partitioning,
     ReadFiles, ReadOptions, WebGeometry, WriteFiles, WriteOptions, is_decoder_panic,
 };
 pub use kelir_platform_datafusion::DataFusion;
@@ -57,11 +57,12 @@ pub mod prelude {
     };
 }
 
-/// A context with the local and DataFusion platforms and the spatial plugin. Add a server with
+/// A context with the local and DataFusion platforms, files in SQL and the spatial plugin. Add a server with
 /// `.with_plugin(PostGis::connect(url).await?)`.
 pub fn context() -> Context {
     Context::new()
         .with_plugin(KnownPlugins)
+        .with_plugin(Files)
         .with_plugin(Local::default())
         .with_plugin(DataFusion::default())
         .with_plugin(Spatial::default())

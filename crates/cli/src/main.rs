@@ -10,6 +10,7 @@ mod output;
 mod profile;
 mod progress;
 mod query;
+mod script;
 mod serve;
 mod session;
 mod shell;
@@ -19,7 +20,7 @@ mod table;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
-use kelir::{Partitioning, ReadFiles};
+use kelir::{Partitioning, ReadFiles, ScriptRunner};
 
 use self::arguments::{Arguments, Command};
 use self::output::print;
@@ -35,6 +36,8 @@ const TERMINATED: u8 = 143;
 enum Failure {
     Usage(String),
     Query(String),
+    /// An error of the library, which [`script::Run`] may yet give its place in the SQL.
+    Library(kelir::Error),
     Interrupted,
     #[cfg_attr(not(unix), allow(dead_code, reason = "there is no such signal"))]
     Terminated,
@@ -48,7 +51,7 @@ impl From<kelir::Error> for Failure {
             kelir::Error::MissingPlugin { plugin, needed_by, .. } if plugin == "postgis" => Failure::Usage(
                 format!("{needed_by} needs a server: give --postgis URL, or set KELIR_POSTGIS"),
             ),
-            other => Failure::Query(other.to_string()),
+            other => Failure::Library(other),
         }
     }
 }
@@ -59,6 +62,7 @@ impl Failure {
         let (status, message) = match self {
             Failure::PipeClosed => return 0,
             Failure::Query(message) => (1, message),
+            Failure::Library(error) => (1, error.to_string()),
             Failure::Usage(message) => (2, message),
             Failure::Interrupted => (130, "interrupted".to_owned()),
             Failure::Terminated => (TERMINATED, "terminated".to_owned()),
@@ -152,7 +156,9 @@ async fn run(command: Command) -> Result<(), Failure> {
             let sql = script.text()?;
             let target = destination.target()?;
             let _bar = progress::show();
-            query::rows(&mut Workspace::open(session).await?, &sql, &target).await
+            let mut runner = ScriptRunner::default();
+            query::rows(&mut Workspace::open(session).await?, &mut runner, &sql, &target).await?;
+            Ok(runner.finish()?)
         }
         Command::Explain { script, format, analyze, output, session } => {
             let sql = script.text()?;

@@ -2,12 +2,16 @@
 
 use std::path::PathBuf;
 
+use kelir::arrow::array::AsArray;
+use kelir::arrow::compute::cast;
+use kelir::arrow::datatypes::DataType;
 use kelir::prelude::*;
-use kelir::{Format, WriteMode, WriteOptions};
+use kelir::{Format, ScriptRunner, ScriptStatement, WriteMode, WriteOptions};
 
 use crate::Failure;
 use crate::arguments::{Destination, Mode, PlanFormat, RowFormat, Script};
 use crate::output::{StandardOutput, print_or_save};
+use crate::script::Run;
 use crate::session::Workspace;
 use crate::stream::is_topic;
 use crate::table::Table;
@@ -104,7 +108,22 @@ impl Destination {
 }
 
 impl Target {
-    pub async fn write(&self, frame: &Frame, workspace: &Workspace) -> Result<(), Failure> {
+    /// A table would cut the lines of a plan short.
+    pub async fn write_result(
+        &self,
+        statement: &ScriptStatement,
+        frame: &Frame,
+        workspace: &Workspace,
+    ) -> Result<(), Failure> {
+        match self {
+            Target::Table(file) if statement.is_explain() => {
+                print_or_save(file.as_deref(), &lines(frame).await?)
+            }
+            _ => self.write(frame, workspace).await,
+        }
+    }
+
+    async fn write(&self, frame: &Frame, workspace: &Workspace) -> Result<(), Failure> {
         match self {
             Target::Table(file) => {
                 print_or_save(file.as_deref(), &Table::of(frame).await?.fitted_to_terminal(file.is_none()))
@@ -123,28 +142,59 @@ impl Target {
     }
 }
 
-async fn frames(workspace: &mut Workspace, sql: &str) -> Result<Vec<Frame>, Failure> {
-    let frames = workspace.frames(sql).await?;
-    if frames.is_empty() { Err(Failure::Query("the SQL holds no query".into())) } else { Ok(frames) }
+/// The texts of the first column, each on a line.
+async fn lines(frame: &Frame) -> kelir::Result<String> {
+    let mut text = String::new();
+    for batch in frame.collect().await? {
+        let column = cast(batch.column(0), &DataType::Utf8)?;
+        text.extend(column.as_string::<i32>().iter().flatten().flat_map(|line| [line, "\n"]));
+    }
+    Ok(text)
 }
 
-pub async fn rows(workspace: &mut Workspace, sql: &str, target: &Target) -> Result<(), Failure> {
+fn no_query() -> Failure {
+    Failure::Query("the SQL holds no query".into())
+}
+
+/// Runs `sql`, and writes each result to `target` before the next statement starts.
+pub async fn rows(
+    workspace: &mut Workspace,
+    runner: &mut ScriptRunner,
+    sql: &str,
+    target: &Target,
+) -> Result<(), Failure> {
     if let Target::Server(name, _) = target {
         workspace.attach_server_of(name).await?;
     }
-    let frames = frames(workspace, sql).await?;
-    if frames.len() > 1 && !matches!(target, Target::Table(None) | Target::Printed(_)) {
+    let mut run = Run { sql, runner };
+    let statements = run.parse(workspace).await?;
+    let queries = statements.iter().filter(|statement| statement.returns_rows()).count();
+    let is_printed = matches!(target, Target::Table(None) | Target::Printed(_));
+    let changes_data = statements.iter().any(ScriptStatement::changes_data);
+    if queries == 0 && !(is_printed && changes_data) {
+        return Err(no_query());
+    }
+    if queries > 1 && !is_printed {
         return Err(Failure::Usage(format!(
-            "--output takes the result of one query, but the SQL holds {}",
-            frames.len()
+            "--output takes the result of one query, but the SQL holds {queries}"
         )));
     }
-    for frame in &frames {
-        target.write(frame, workspace).await?;
+    for statement in &statements {
+        if let Some(frame) = run.start(statement, workspace).await? {
+            let written = target.write_result(statement, &frame, workspace).await;
+            written.map_err(|failure| match run.failed(statement, failure) {
+                // Leaving in silence would look as if the script had done its writes.
+                Failure::PipeClosed if changes_data => {
+                    Failure::Query("standard output was closed, so the script was stopped".into())
+                }
+                other => other,
+            })?;
+        }
     }
     Ok(())
 }
 
+/// Prints the plan of each query in `sql`, including those whose rows a statement would write. Writes no table.
 pub async fn plans(
     workspace: &mut Workspace,
     sql: &str,
@@ -152,14 +202,22 @@ pub async fn plans(
     analyze: bool,
     file: Option<PathBuf>,
 ) -> Result<(), Failure> {
+    let mut runner = ScriptRunner::dry_run();
+    let mut run = Run { sql, runner: &mut runner };
     let mut text = String::new();
-    for frame in frames(workspace, sql).await? {
-        let plan = if analyze { frame.analyze().await? } else { frame.explain().await? };
+    for statement in &run.parse(workspace).await? {
+        let Some(frame) = run.start(statement, workspace).await? else { continue };
+        let plan = if analyze { frame.analyze().await } else { frame.explain().await };
+        let plan = plan.map_err(|error| run.failed(statement, error.into()))?;
         text += &match format {
             PlanFormat::Text => format!("{plan}\n"),
             PlanFormat::Json => plan.to_json() + "\n",
             PlanFormat::Dot => plan.to_dot(),
         };
+    }
+    runner.finish()?;
+    if text.is_empty() {
+        return Err(no_query());
     }
     print_or_save(file.as_deref(), &text)
 }

@@ -6,7 +6,7 @@ use futures::future::try_join_all;
 use kelir::plugin::did_you_mean;
 use kelir::prelude::*;
 use kelir::stream::LiveLayer;
-use kelir::{Hints, IndexMode, Parameter, PostGisOptions, ReadOptions};
+use kelir::{Hints, IndexMode, Parameter, PostGisOptions, ReadOptions, ScriptStatement};
 
 use crate::arguments::{Index, Platform, ReadOption, Resources, Session};
 use crate::config::{Config, TableEntry};
@@ -295,11 +295,12 @@ impl Workspace {
         self.context = self.context.clone().with_parameter(name, value);
     }
 
-    /// A frame for each query in `sql`.
-    pub async fn frames(&mut self, sql: &str) -> kelir::Result<Vec<Frame>> {
+    /// Parses `sql`, and opens the configured servers and tables that it names.
+    pub async fn statements(&mut self, sql: &str) -> kelir::Result<Vec<ScriptStatement>> {
         self.refresh_layers()?;
+        let statements = self.context.parse_script(sql)?;
         if self.config.tables.is_empty() && self.config.servers.len() == self.servers.len() {
-            return self.context.script(sql).await;
+            return Ok(statements);
         }
         let mut servers = Vec::new();
         let mut tables = BTreeMap::new();
@@ -314,6 +315,6 @@ impl Workspace {
         }
         self.attach(servers).await?;
         self.add_tables(tables.into_iter().collect()).await?;
-        self.context.script(sql).await
+        Ok(statements)
     }
 }

@@ -113,12 +113,14 @@ impl Context {
     }
 
     /// Limits SQL to the registered tables, for a program that runs the SQL of others. The tables of catalogs,
-    /// table functions and plugins' statements are refused.
+    /// files, table functions, plugins' statements and all statements that write are refused. Views are allowed.
     pub fn restricted(self) -> Self {
         Self { is_restricted: true, ..self }
     }
 
     /// A clone with its own copy of the tables. A table that one of the two registers later is not in the other.
+    ///
+    /// Rows that `INSERT` adds to a table that both have are seen by both.
     pub fn fork(&self) -> Self {
         Self { tables: Arc::new(RwLock::new(self.tables.read().clone())), ..self.clone() }
     }

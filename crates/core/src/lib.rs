@@ -56,6 +56,7 @@ pub use crate::execute::Rows;
 pub use crate::explain::{Explanation, OperatorReport, TransferReport};
 pub use crate::platform::{PlatformId, Profile};
 pub use crate::runtime::{Progress, Wait};
+pub use crate::session::{ScriptRunner, ScriptStatement};
 
 /// What a plugin, a platform or a source is made of.
 pub mod plugin {
@@ -67,7 +68,10 @@ pub mod plugin {
     pub use kelir_functions::{KeyNumbers, bytes_of};
     pub use kelir_sql::lowering::{comparable, exact_operator};
     pub use kelir_sql::optimizer::fold_constant;
-    pub use kelir_sql::{NamedArguments, StatementToken, did_you_mean, is_built_in};
+    pub use kelir_sql::{
+        ColumnDefinition, ConflictKey, ConflictUpdate, CopyOptions, IndexDefinition, NamedArguments, OnConflict,
+        StatementToken, did_you_mean, is_built_in,
+    };
 
     pub use crate::extension::{
         Alternative, Binder, Capability, Conversion, Estimator, Mapping, Node, Phase, Planner, Plugin,
@@ -80,7 +84,9 @@ pub mod plugin {
         BATCH_ROWS, BatchStream, Batches, Cancellation, Counter, Evaluator, Hold, Metrics, Workers, batch_of,
         catch_stream_panic, conform, evaluate, evaluate_all, later, lazily, stream_of,
     };
-    pub use crate::session::{StatementHandler, TableFunction};
+    pub use crate::session::{
+        CatalogTransaction, CatalogWriter, FileWriter, StatementHandler, TableFunction,
+    };
     pub use crate::source::{
         Catalog, Part, Recipe, Region, Source, can_skip, sample_of_starts, sampled_parts, scanned_source,
         whole_source,

@@ -17,12 +17,14 @@ mod index;
 mod input;
 mod ipc;
 mod parquet;
+mod plugin;
 mod read;
 mod shapefile;
 mod text;
 mod write;
 
 pub use self::format::Format;
+pub use self::plugin::Files;
 pub use self::read::{BadGeometry, DateOrder, DecimalMark, ReadFiles, ReadOptions, is_decoder_panic, reopen};
 pub use self::write::{
     CellFormatter, Draft, ParquetWriter, Partitioning, WebGeometry, WriteFiles, WriteOptions,

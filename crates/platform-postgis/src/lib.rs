@@ -62,6 +62,12 @@ impl PostGis {
         Self { name: Some(name.to_owned()), ..self }
     }
 
+    fn add_catalog_to(&self, registry: &mut Registry) {
+        let name = self.name.as_deref().unwrap_or("pg");
+        registry.add_catalog(name, self.clone());
+        registry.add_catalog_writer(name, self.clone());
+    }
+
     /// The channel of a [`Relation`] that is still a table with filters and computed columns. Its
     /// scan is not paid for yet, so that a reader can use an index instead.
     pub fn table_channel(&self) -> Channel {
@@ -112,7 +118,7 @@ impl Plugin for PostGis {
     fn register(self, registry: &mut Registry) {
         registry.add_platform(self.clone());
         registry.add_weights(include_str!("weights.json"));
-        registry.add_catalog(self.name.as_deref().unwrap_or("pg"), self.clone());
+        self.add_catalog_to(registry);
         registry.add_binder(CollationCheck);
         registry.add_binder(OpaqueTypeCheck);
         registry.add_mapping(self.clone());

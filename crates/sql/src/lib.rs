@@ -6,7 +6,7 @@
 //! |---|---|
 //! | [`split`] | the statements of a text |
 //! | [`SqlStatement::dependencies`] | the tables and table functions that the caller must open |
-//! | [`SqlStatement::plan`] | a logical plan, or a view to create or drop |
+//! | [`SqlStatement::plan`] | the logical plan of its query, on whose rows the caller carries out its [`Action`] |
 //! | [`analyzer`] | coerced types, and the order of sorted subqueries as explicit keys |
 //! | [`decorrelate`] | joins in place of subqueries |
 //! | [`optimizer`] | the plan after DataFusion's logical rules |
@@ -37,4 +37,8 @@ pub use self::error::{
 };
 pub use self::parse::{Parameter, PluginStatement, StatementToken};
 pub use self::session::{Session, default_options};
-pub use self::statement::{Dependencies, Planned, SqlStatement, Statement, TableCall, TableName, split};
+pub use self::statement::{
+    Action, ColumnDefinition, ConflictKey, ConflictUpdate, CopyOptions, Dependencies, FunctionName,
+    IndexDefinition, NewTable, OnConflict, SqlStatement, Statement, StatementPlace, TableCall, TableName,
+    split,
+};

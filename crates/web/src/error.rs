@@ -30,36 +30,6 @@ impl ApiError {
     pub fn new(status: StatusCode, message: impl Into<String>) -> Self {
         Self { status, message: message.into(), position: None }
     }
-
-    /// With the place in `sql` that the message states, or else that of the name which it says is unknown.
-    pub fn with_position_in(self, sql: &str) -> Self {
-        Self {
-            position: stated_position(&self.message).or_else(|| position_of_unknown(&self.message, sql)),
-            ..self
-        }
-    }
-}
-
-fn stated_position(message: &str) -> Option<Position> {
-    let (line, rest) = message.rsplit_once("Line: ")?.1.split_once(", Column: ")?;
-    Some(Position {
-        line: line.parse().ok()?,
-        column: rest.split(|next: char| !next.is_ascii_digit()).next()?.parse().ok()?,
-    })
-}
-
-fn position_of_unknown(message: &str, sql: &str) -> Option<Position> {
-    let name = message.strip_prefix("there is no ")?.split([' ', ';', ':']).nth(1)?.to_ascii_lowercase();
-    let text = sql.to_ascii_lowercase();
-    let is_part = |next: char| next.is_alphanumeric() || next == '_';
-    let stands_alone = |&(at, _): &(usize, &str)| {
-        !text[..at].ends_with(is_part) && !text[at + name.len()..].starts_with(is_part)
-    };
-    let before = &sql[..text.match_indices(&name).find(stands_alone)?.0];
-    Some(Position {
-        line: before.split('\n').count(),
-        column: before.rsplit('\n').next()?.chars().count() + 1,
-    })
 }
 
 impl From<Error> for ApiError {
@@ -69,7 +39,8 @@ impl From<Error> for ApiError {
         } else {
             StatusCode::UNPROCESSABLE_ENTITY
         };
-        Self::new(status, error.to_string())
+        let position = error.position().map(|at| Position { line: at.line, column: at.column });
+        Self { status, message: error.to_string(), position }
     }
 }
 

@@ -123,8 +123,7 @@ pub(crate) async fn run(state: State, request: Body) -> ApiResult<Json<Value>> {
         let plan = frame.analyze_with(keep).await?;
         Ok((cached, plan, tables))
     };
-    let (cached, plan, tables) =
-        state.with_time_limit(work).await.map_err(|error| error.with_position_in(&request.sql))?;
+    let (cached, plan, tables) = state.with_time_limit(work).await?;
     let mut warnings = std::mem::take(&mut *warnings.lock());
     warnings.sort();
     warnings.dedup();
@@ -148,7 +147,7 @@ pub(crate) async fn compare(state: State, request: Body) -> ApiResult<Json<Value
     // Planning once first reports a fault of the SQL as such, and draws the samples that all runs then share.
     let planned =
         state.with_time_limit(async { request.frame(context.fork(), None).await?.0.explain().await });
-    planned.await.map_err(|error| error.with_position_in(&request.sql))?;
+    planned.await?;
     let pinned = platforms(&context).into_iter().map(|(name, platform)| (name, Some(platform)));
     let mut runs = Vec::new();
     for (name, platform) in [("auto".to_owned(), None)].into_iter().chain(pinned) {

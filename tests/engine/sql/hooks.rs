@@ -48,9 +48,15 @@ struct Numbers;
 
 #[async_trait]
 impl TableFunction for Numbers {
-    async fn call(&self, arguments: &[ScalarValue], context: &Context) -> Result<Frame> {
+    async fn call(
+        &self,
+        arguments: &[ScalarValue],
+        _: &[(String, ScalarValue)],
+        context: &Context,
+    ) -> Result<Frame> {
         tokio::task::yield_now().await;
         match arguments {
+            [ScalarValue::Int32(Some(count))] => numbers((*count).into(), context),
             [ScalarValue::Int64(Some(count))] => numbers(*count, context),
             _ => Err(Error::Query("numbers takes one integer".into())),
         }

@@ -7,5 +7,6 @@ mod expressions;
 mod hooks;
 mod limits;
 mod parameters;
+mod scripts;
 mod slt;
 mod sorted_subqueries;

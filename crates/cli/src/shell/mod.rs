@@ -8,17 +8,17 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use clap::ValueEnum;
+use kelir::ScriptRunner;
 use rustyline::error::ReadlineError;
 use rustyline::history::FileHistory;
 use rustyline::{CompletionType, Config, Editor};
 
 use self::completion::Names;
-use crate::arguments::{
-    Destination, PlanFormat, ReportFormat, RowFormat, named_source, parameter, read_option,
-};
+use crate::arguments::{Destination, ReportFormat, RowFormat, named_source, parameter, read_option};
 use crate::config::TableEntry;
 use crate::output::print;
 use crate::query::Target;
+use crate::script::Run;
 use crate::session::Workspace;
 use crate::{Failure, describe, progress, query, until_interrupted};
 
@@ -37,32 +37,22 @@ Tab completes, Ctrl-R searches the history, and Ctrl-C stops a query.
 
 struct Shell {
     workspace: Workspace,
+    runner: ScriptRunner,
     target: Target,
     last_query: Option<String>,
     is_timing: bool,
 }
 
-fn without_word<'a>(text: &'a str, word: &str) -> Option<&'a str> {
-    let (first, rest) = text.trim_start().split_once(char::is_whitespace)?;
-    first.eq_ignore_ascii_case(word).then_some(rest)
-}
-
 impl Shell {
     async fn statement(&mut self, sql: &str) -> Result<(), Failure> {
-        if let Some(explained) = without_word(sql, "explain") {
-            let analyzed = without_word(explained, "analyze");
-            return query::plans(
-                &mut self.workspace,
-                analyzed.unwrap_or(explained),
-                PlanFormat::Text,
-                analyzed.is_some(),
-                None,
-            )
-            .await;
-        }
-        for frame in self.workspace.frames(sql).await? {
-            self.target.write(&frame, &self.workspace).await?;
-            self.last_query = Some(sql.to_owned());
+        let mut run = Run { sql, runner: &mut self.runner };
+        for statement in &run.parse(&mut self.workspace).await? {
+            let Some(frame) = run.start(statement, &self.workspace).await? else { continue };
+            let written = self.target.write_result(statement, &frame, &self.workspace).await;
+            written.map_err(|failure| run.failed(statement, failure))?;
+            if !statement.is_explain() {
+                self.last_query = Some(sql.to_owned());
+            }
         }
         Ok(())
     }
@@ -96,6 +86,7 @@ impl Shell {
                     self.last_query.as_ref().ok_or_else(|| Failure::Usage("no query has run yet".into()))?;
                 query::rows(
                     &mut self.workspace,
+                    &mut self.runner,
                     sql,
                     &Destination { output: Some(file.into()), ..Destination::default() }.target()?,
                 )
@@ -167,7 +158,13 @@ pub async fn run(workspace: Workspace) -> Result<(), Failure> {
     if is_interactive {
         progress::tell(&format!(r"Kelir {}. \? gives help, and \q leaves.", env!("CARGO_PKG_VERSION")));
     }
-    let mut shell = Shell { workspace, target: Target::Table(None), last_query: None, is_timing: false };
+    let mut shell = Shell {
+        workspace,
+        runner: ScriptRunner::default(),
+        target: Target::Table(None),
+        last_query: None,
+        is_timing: false,
+    };
     let mut typed = String::new();
     loop {
         if is_interactive {
@@ -186,12 +183,15 @@ pub async fn run(workspace: Workspace) -> Result<(), Failure> {
                 typed.clear();
                 continue;
             }
-            Err(ReadlineError::Eof) if is_interactive || typed.is_empty() => return Ok(()),
-            Err(ReadlineError::Eof) => return shell.execute(&typed).await,
+            Err(ReadlineError::Eof) if is_interactive || typed.is_empty() => break,
+            Err(ReadlineError::Eof) => {
+                shell.execute(&typed).await?;
+                break;
+            }
             Err(error) => return Err(unusable(error)),
         };
         if typed.is_empty() && matches!(line.trim().trim_end_matches(';'), r"\q" | "quit" | "exit") {
-            return Ok(());
+            break;
         }
         typed = format!("{typed}{line}\n");
         let Some(entries) = statements::complete_in(&typed) else { continue };
@@ -206,4 +206,5 @@ pub async fn run(workspace: Workspace) -> Result<(), Failure> {
             }
         }
     }
+    Ok(shell.runner.finish()?)
 }

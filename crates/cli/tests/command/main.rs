@@ -14,6 +14,7 @@ mod private_server;
 mod registry;
 mod released;
 mod remote;
+mod scripts;
 mod spilling;
 mod terminal;
 mod workbench;
@@ -187,6 +188,7 @@ fn faults_and_wrong_usage_differ_in_status() {
     for (arguments, expected, cause) in [
         (&["query", "SELECT * FROM nowhere"][..], 1, "no table nowhere"),
         (&["query", "SELEC 1"], 1, "syntax error at or near \"SELEC\""),
+        (&["query", "SELEC 1"], 1, "line 1, column 1"),
         (&["query", "-t", "t=gone.csv", "SELECT 1"], 1, "gone.csv"),
         (&["query"], 2, "<SQL>"),
         (&["query", "-t", "t", "SELECT 1"], 2, "NAME=SOURCE"),

@@ -120,8 +120,9 @@ fn a_request_reads_only_the_given_tables_and_changes_nothing() {
     let workbench = Workbench::with_table(&["--postgis", &server()]);
     workbench.assert_refuses("SELECT * FROM pg.spatial_ref_sys", 422, "only those that it was started with");
     workbench.assert_refuses("SELECT (SELECT count(*) FROM pg.public.spatial_ref_sys)", 422, "only those");
-    workbench.assert_refuses("SELECT * FROM 't.csv'", 422, "there is no table");
-    workbench.assert_refuses("INSERT INTO t VALUES (1)", 422, "Kelir runs queries");
+    workbench.assert_refuses("SELECT * FROM 't.csv'", 422, "not allowed here");
+    workbench.assert_refuses("COPY t TO 'out.csv'; SELECT 1", 422, "not allowed here");
+    workbench.assert_refuses("INSERT INTO t VALUES (1)", 422, "not allowed here");
     assert_eq!(workbench.run("DROP VIEW t; CREATE VIEW mine AS SELECT 1; SELECT * FROM mine").1["rows"], 1);
     workbench.assert_refuses("SELECT * FROM mine", 422, "there is no table mine");
     assert_eq!(workbench.get("api/workspace")["tables"][0]["rows"], 5000);

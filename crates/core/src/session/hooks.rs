@@ -1,11 +1,11 @@
-//! The table functions and statements that plugins add to SQL.
+//! The table functions, statements and writers that plugins add to SQL.
 //!
-//! Both are given a context, which holds the registry. The registry therefore keeps them as extensions, without
+//! All are given a context, which holds the registry. The registry therefore keeps them as extensions, without
 //! knowing their types.
 
 use async_trait::async_trait;
 use datafusion_common::ScalarValue;
-use kelir_sql::StatementToken;
+use kelir_sql::{ColumnDefinition, CopyOptions, IndexDefinition, OnConflict, StatementToken};
 
 use crate::builder::Frame;
 use crate::context::Context;
@@ -15,8 +15,14 @@ use crate::{Error, Result};
 /// A function that SQL calls in `FROM`, such as `series(1, 10)`.
 #[async_trait]
 pub trait TableFunction: Send + Sync + 'static {
-    /// The rows for these constant `arguments`. Called once for each call in the text, before the query is planned.
-    async fn call(&self, arguments: &[ScalarValue], context: &Context) -> Result<Frame>;
+    /// The rows for these constant arguments, of which the `named` ones are written `name => value`. Called once for
+    /// each call in the text, before the query is planned.
+    async fn call(
+        &self,
+        arguments: &[ScalarValue],
+        named: &[(String, ScalarValue)],
+        context: &Context,
+    ) -> Result<Frame>;
 }
 
 /// Carries out a statement that a plugin adds to SQL, such as `SHOW LAYERS`.
@@ -24,6 +30,68 @@ pub trait TableFunction: Send + Sync + 'static {
 pub trait StatementHandler: Send + Sync + 'static {
     /// Runs the statement, and returns its rows if it has any. `arguments` are the tokens after its keywords.
     async fn execute(&self, arguments: &[StatementToken], context: &Context) -> Result<Option<Frame>>;
+}
+
+/// Carries out `COPY … TO`.
+#[async_trait]
+pub trait FileWriter: Send + Sync + 'static {
+    /// Writes `rows` to the file at `path`, whole or not at all.
+    async fn write(&self, rows: &Frame, path: &str, options: &CopyOptions) -> Result<()>;
+}
+
+/// Carries out the statements that change the tables of a [catalog](crate::plugin::Catalog).
+///
+/// A table is given as the parts of its name after the catalog's, to be matched exactly. Each call must take effect
+/// whole or not at all.
+#[async_trait]
+pub trait CatalogWriter: Send + Sync + 'static {
+    /// Whether the name is taken.
+    async fn exists(&self, table: &[String], context: &Context) -> Result<bool>;
+
+    /// Creates a table with no rows.
+    async fn create_table(
+        &self,
+        table: &[String],
+        columns: &[ColumnDefinition],
+        context: &Context,
+    ) -> Result<()>;
+
+    /// Creates a table with the columns and the rows of a query.
+    async fn create_table_as(&self, table: &[String], rows: &Frame) -> Result<()>;
+
+    /// Adds `rows`, whose columns go to `columns` by position. If there are none, they go to the table's first ones.
+    async fn insert(
+        &self,
+        table: &[String],
+        columns: &[String],
+        rows: &Frame,
+        on_conflict: Option<&OnConflict>,
+    ) -> Result<()>;
+
+    /// Drops tables, and fails if anything else depends on them.
+    async fn drop_tables(&self, tables: &[Vec<String>], if_exists: bool, context: &Context) -> Result<()>;
+
+    /// Creates an index.
+    async fn create_index(&self, table: &[String], index: &IndexDefinition, context: &Context) -> Result<()>;
+
+    /// Gathers a table's statistics.
+    async fn analyze(&self, table: &[String], context: &Context) -> Result<()>;
+
+    /// Begins a transaction that spans several statements.
+    async fn begin(&self, context: &Context) -> Result<Box<dyn CatalogTransaction>>;
+}
+
+/// An open transaction of a catalog. Dropping it must roll back.
+#[async_trait]
+pub trait CatalogTransaction: Send + Sync + 'static {
+    /// Changes a copy of a context's registry, so that its reads and writes of the catalog are in this transaction.
+    fn enlist(&self, registry: &mut Registry);
+
+    /// Makes the writes last.
+    async fn commit(self: Box<Self>) -> Result<()>;
+
+    /// Undoes the writes.
+    async fn roll_back(self: Box<Self>);
 }
 
 /// A hook under the name by which the dialect reports its use.
@@ -40,6 +108,16 @@ impl Registry {
             name: name.to_lowercase(),
             hook: Box::new(function),
         });
+    }
+
+    /// Lets SQL change the tables of the catalog `name`, in place of any earlier writer.
+    pub fn add_catalog_writer(&mut self, name: &str, writer: impl CatalogWriter) {
+        self.add_extension(Named::<dyn CatalogWriter> { name: name.to_lowercase(), hook: Box::new(writer) });
+    }
+
+    /// Lets `COPY … TO` write files, in place of any earlier writer.
+    pub fn add_file_writer(&mut self, writer: impl FileWriter) {
+        self.add_extension(Box::new(writer) as Box<dyn FileWriter>);
     }
 
     /// Adds a statement to SQL, which starts with `keywords`, such as `"SHOW LAYERS"`.

@@ -1,58 +1,111 @@
-//! Running SQL in a context: opening what a statement reads, and carrying out what `kelir-sql` has planned.
+//! Running a whole text of SQL in a context.
 
 use std::collections::HashMap;
 
 use datafusion_common::config::ConfigOptions;
 use datafusion_expr::LogicalPlan;
-use kelir_sql::{
-    Dependencies, Dialect, Planned, PluginStatement, Session, Statement, TableCall, sqlstate, table_key,
-};
+use kelir_sql::{Action, Dialect, Session, Statement, StatementPlace, sqlstate};
 
-use super::hooks::{StatementHandler, TableFunction, find_hook};
+use super::held;
+use super::runner::ScriptRunner;
 use crate::builder::Frame;
 use crate::context::Context;
 use crate::source::is_volatile;
 use crate::{Error, Parameter, Result};
 
-impl Context {
-    /// Plans one query. `CREATE VIEW` statements may come before it.
-    pub async fn sql(&self, text: &str) -> Result<Frame> {
-        match <[Frame; 1]>::try_from(self.script(text).await?) {
-            Ok([frame]) => Ok(frame),
-            Err(frames) => {
-                Err(Error::Query(format!("expected one query, but the SQL holds {}", frames.len())))
-            }
+/// A statement whose syntax is valid, for a [`ScriptRunner`].
+pub struct ScriptStatement {
+    pub(super) statement: Statement,
+    pub(super) place: StatementPlace,
+}
+
+impl ScriptStatement {
+    /// `None` for a plugin's statement.
+    pub(super) fn action(&self) -> Option<&Action> {
+        match &self.statement {
+            Statement::Sql(statement) => Some(statement.action()),
+            Statement::Plugin(_) => None,
         }
     }
 
-    /// Carries out each `CREATE VIEW`, `DROP VIEW` and plugin's statement, and returns a frame for each query.
-    pub async fn script(&self, text: &str) -> Result<Vec<Frame>> {
-        let statements = kelir_sql::split(text, self)?;
-        let mut frames = Vec::new();
-        for statement in statements {
-            let frame = match statement {
-                Statement::Sql(statement) => {
-                    let dependencies = statement.dependencies(self)?;
-                    let tables = self.open_dependencies(dependencies).await?;
-                    self.carry_out(statement.plan(tables, self)?)?
-                }
-                Statement::Plugin(statement) => self.run_plugin_statement(&statement).await?,
-            };
-            frames.extend(frame);
+    /// Whether it is a query or an `EXPLAIN`. A plugin's statement may give rows too.
+    pub fn returns_rows(&self) -> bool {
+        matches!(self.action(), Some(Action::Query | Action::Explain { .. }))
+    }
+
+    /// Whether it is an `EXPLAIN`, whose rows are lines of text.
+    pub fn is_explain(&self) -> bool {
+        matches!(self.action(), Some(Action::Explain { .. }))
+    }
+
+    /// Whether it may change what a table or a file holds.
+    pub fn changes_data(&self) -> bool {
+        self.action().is_none_or(|action| {
+            action.write_keywords().is_some() || matches!(action, Action::Commit | Action::Rollback)
+        })
+    }
+}
+
+impl Context {
+    /// Plans one query. Statements that give no rows, such as `CREATE VIEW`, may come with it, and are carried out.
+    pub async fn sql(&self, text: &str) -> Result<Frame> {
+        let wrong_count =
+            |count: usize| Error::Query(format!("expected one query, but the SQL holds {count}"));
+        let statements = self.parse_script(text)?;
+        let queries = statements.iter().filter(|statement| statement.returns_rows()).count();
+        if queries != 1 && statements.iter().all(|statement| statement.action().is_some()) {
+            return Err(wrong_count(queries));
         }
+        match <[Frame; 1]>::try_from(self.run_all(&statements).await?) {
+            Ok([frame]) => Ok(frame),
+            Err(frames) => Err(wrong_count(frames.len())),
+        }
+    }
+
+    /// Carries out the statements in order, and returns a frame for each query.
+    ///
+    /// A query that comes before a statement which changes data is run in its turn, and its frame holds its rows. Any
+    /// other runs when its frame is read. A [`ScriptRunner`] hands out each result before the next statement runs.
+    pub async fn script(&self, text: &str) -> Result<Vec<Frame>> {
+        self.run_all(&self.parse_script(text)?).await
+    }
+
+    async fn run_all(&self, statements: &[ScriptStatement]) -> Result<Vec<Frame>> {
+        let last_change = statements.iter().rposition(ScriptStatement::changes_data);
+        let mut runner = ScriptRunner::default();
+        let mut frames = Vec::new();
+        for (i, statement) in statements.iter().enumerate() {
+            let Some(mut frame) = runner.run(self, statement).await? else { continue };
+            if last_change.is_some_and(|last| i < last) {
+                frame =
+                    held::materialize(&frame, self).await.map_err(|error| runner.fail(statement, error))?;
+            }
+            frames.push(frame);
+        }
+        runner.finish()?;
         Ok(frames)
     }
 
-    /// The tables that some SQL names, each as the parts of its name, without opening any.
+    /// Parses all statements of `text`, and runs none. A [restricted](Context::restricted) context refuses those
+    /// that write.
+    pub fn parse_script(&self, text: &str) -> Result<Vec<ScriptStatement>> {
+        let mut statements = Vec::new();
+        for (statement, place) in kelir_sql::split(text, self)? {
+            self.check_allowed(&statement).map_err(|error| place.locate(error))?;
+            statements.push(ScriptStatement { statement, place });
+        }
+        Ok(statements)
+    }
+
+    /// The tables that some SQL reads or writes, each as the parts of its name, without opening any.
     ///
-    /// What a table function or a plugin's statement reads is not listed. [`Context::restricted`] refuses those.
+    /// Files, and what a table function or a plugin's statement reads, are not listed. [`Context::restricted`]
+    /// refuses those.
     pub fn tables_named_in(&self, text: &str) -> Result<Vec<Vec<String>>> {
         let mut names = Vec::new();
-        for statement in kelir_sql::split(text, self)? {
+        for (statement, _) in kelir_sql::split(text, self)? {
             if let Statement::Sql(statement) = statement {
-                names.extend(
-                    statement.dependencies(self)?.tables.iter().map(|table| table.reference.to_vec()),
-                );
+                names.extend(statement.tables().map(|table| table.reference.to_vec()));
             }
         }
         Ok(names)
@@ -63,70 +116,24 @@ impl Context {
         self.registry().dialect.function_names()
     }
 
-    async fn open_dependencies(&self, dependencies: Dependencies) -> Result<HashMap<String, LogicalPlan>> {
-        let mut plans = HashMap::new();
-        for table in &dependencies.tables {
-            if table.reference.schema().is_some() {
-                self.check_unrestricted("table", &table.reference.to_string())
-                    .map_err(|error| error.with_position(table.position))?;
-            }
-            let key = table_key(&table.reference);
-            match self.resolve(&table.reference).await {
-                Ok(plan) => {
-                    plans.insert(key, plan);
-                }
-                Err(_) if dependencies.created_view.as_ref() == Some(&key) => {}
-                Err(error) => return Err(error.with_position(table.position)),
-            }
+    pub(super) fn check_allowed(&self, statement: &Statement) -> Result<()> {
+        match statement {
+            Statement::Plugin(statement) => self
+                .check_unrestricted("statement", &statement.name)
+                .map_err(|error| error.with_position(statement.position)),
+            Statement::Sql(statement) => match statement.action().write_keywords() {
+                Some(keywords) => self.check_unrestricted("statement", keywords),
+                None => Ok(()),
+            },
         }
-        for call in &dependencies.calls {
-            let frame =
-                self.call_table_function(call).await.map_err(|error| error.with_position(call.position))?;
-            plans.insert(call.key.clone(), frame.plan().clone());
-        }
-        Ok(plans)
     }
 
-    async fn call_table_function(&self, call: &TableCall) -> Result<Frame> {
-        self.check_unrestricted("table function", &call.function)?;
-        let function = find_hook::<dyn TableFunction>(self.registry(), &call.function)?;
-        function.call(&call.arguments, self).await
-    }
-
-    async fn run_plugin_statement(&self, statement: &PluginStatement) -> Result<Option<Frame>> {
-        let located = |error: Error| error.with_position(statement.position);
-        self.check_unrestricted("statement", &statement.name).map_err(located)?;
-        let handler = find_hook::<dyn StatementHandler>(self.registry(), &statement.name)?;
-        handler.execute(&statement.arguments, self).await.map_err(located)
-    }
-
-    fn check_unrestricted(&self, what: &str, name: &str) -> Result<()> {
+    pub(super) fn check_unrestricted(&self, what: &str, name: &str) -> Result<()> {
         if self.is_restricted {
             let message = format!("the {what} {name} is not allowed here: only the named tables can be read");
             return Err(Error::Query(message).with_sqlstate(sqlstate::INSUFFICIENT_PRIVILEGE));
         }
         Ok(())
-    }
-
-    fn carry_out(&self, planned: Planned) -> Result<Option<Frame>> {
-        match planned {
-            Planned::Query(plan) => return Ok(Some(Frame::new(self, plan))),
-            Planned::CreateView { name, plan, or_replace } => {
-                if !or_replace && self.tables.read().contains_key(&name.to_lowercase()) {
-                    let message = format!("there is a table {name} already: write CREATE OR REPLACE VIEW");
-                    return Err(Error::Query(message).with_sqlstate(sqlstate::DUPLICATE_TABLE));
-                }
-                self.register(&name, Frame::new(self, plan));
-            }
-            Planned::DropView { name, if_exists } => {
-                let dropped = self.tables.write().remove(&table_key(&name));
-                if dropped.is_none() && !if_exists {
-                    let message = format!("there is no view {name}");
-                    return Err(Error::Query(message).with_sqlstate(sqlstate::UNDEFINED_TABLE));
-                }
-            }
-        }
-        Ok(None)
     }
 }
 
@@ -146,6 +153,14 @@ impl Session for Context {
 
     fn is_volatile(&self, plan: &LogicalPlan) -> bool {
         is_volatile(plan)
+    }
+
+    fn primary_key(&self, table: &LogicalPlan) -> Option<Vec<String>> {
+        crate::source::primary_key(table)
+    }
+
+    fn work_table(&self, name: &str, schema: arrow::datatypes::SchemaRef) -> Result<LogicalPlan> {
+        crate::source::scan(std::sync::Arc::new(crate::source::MemorySource::new(name, schema, Vec::new())?))
     }
 
     fn missing_plugin_for(&self, function: &str) -> Option<Error> {

@@ -6,8 +6,9 @@ use arrow::array::RecordBatch;
 use datafusion_common::TableReference;
 use datafusion_expr::LogicalPlan;
 use kelir_sql::volatile::new_reference;
-use kelir_sql::{closest_name, sqlstate};
+use kelir_sql::{TableName, closest_name, sqlstate};
 
+use super::hooks::{CatalogWriter, find_hook};
 use crate::builder::Frame;
 use crate::context::Context;
 use crate::source::{MemorySource, Source, is_volatile, scan, with_numerics_as_decimals};
@@ -47,27 +48,38 @@ impl Context {
     }
 
     pub(crate) async fn resolve(&self, reference: &TableReference) -> Result<LogicalPlan> {
-        let names: Vec<&str> = [reference.catalog(), reference.schema(), Some(reference.table())]
-            .into_iter()
-            .flatten()
-            .collect();
-        let first = names[0].to_lowercase();
-        let rest = &names[1..];
-        if rest.is_empty() {
-            let found = self.tables.read().get(&first).cloned();
+        let Some((first, rest)) = catalog_and_rest(reference) else {
+            let found = self.tables.read().get(&reference.table().to_lowercase()).cloned();
             return found.ok_or_else(|| self.unknown_table(reference));
+        };
+        let catalog =
+            self.registry().catalogs.get(&first).ok_or_else(|| self.unknown_catalog(&first, reference))?;
+        let rest: Vec<&str> = rest.iter().map(String::as_str).collect();
+        with_numerics_as_decimals(scan(catalog.open(&rest).await?)?)
+    }
+
+    /// The writer of the catalog `name`, which holds `table`.
+    pub(super) fn catalog_writer(&self, name: &str, table: &TableName) -> Result<&dyn CatalogWriter> {
+        if !self.registry().catalogs.contains_key(name) {
+            return Err(self.unknown_catalog(name, &table.reference).with_position(table.position));
         }
+        find_hook::<dyn CatalogWriter>(self.registry(), name).map_err(|_| {
+            Error::Query(format!("the tables of {name} can only be read"))
+                .with_sqlstate(sqlstate::FEATURE_NOT_SUPPORTED)
+                .with_position(table.position)
+        })
+    }
+
+    fn unknown_catalog(&self, name: &str, reference: &TableReference) -> Error {
         let registry = self.registry();
-        if let Some(catalog) = registry.catalogs.get(&first) {
-            return with_numerics_as_decimals(scan(catalog.open(rest).await?)?);
+        if let Some(plugin) = registry.suggestions.for_catalog(name, !registry.catalogs.is_empty()) {
+            return Error::missing_plugin(plugin, format!("the table {reference}"));
         }
-        if let Some(plugin) = registry.suggestions.for_catalog(&first, !registry.catalogs.is_empty()) {
-            return Err(Error::missing_plugin(plugin, format!("the table {reference}")));
-        }
-        Err(Error::Query(format!(
-            "there is no table {reference}: no server is named {first}, and a file needs a name of its own as a table"
+        Error::Query(format!(
+            "there is no table {reference}: no server is named {name}, and a file needs a name of its own as a table, \
+             or single quotes"
         ))
-        .with_sqlstate(sqlstate::UNDEFINED_TABLE))
+        .with_sqlstate(sqlstate::UNDEFINED_TABLE)
     }
 
     fn unknown_table(&self, reference: &TableReference) -> Error {
@@ -84,4 +96,10 @@ impl Context {
         Error::Query(format!("there is no table {reference}; {help}"))
             .with_sqlstate(sqlstate::UNDEFINED_TABLE)
     }
+}
+
+/// The catalog's name in lower case and the other parts of a name, if it has several.
+pub(super) fn catalog_and_rest(reference: &TableReference) -> Option<(String, Vec<String>)> {
+    let mut parts = reference.to_vec();
+    (parts.len() > 1).then(|| (parts.remove(0).to_lowercase(), parts))
 }

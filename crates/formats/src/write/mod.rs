@@ -42,9 +42,12 @@ use crate::Format;
 /// ```
 #[derive(Debug, Clone, Default)]
 pub struct WriteOptions {
-    format: Option<Format>,
-    layer: Option<String>,
-    is_for_spreadsheet: bool,
+    pub(crate) format: Option<Format>,
+    pub(crate) layer: Option<String>,
+    pub(crate) is_for_spreadsheet: bool,
+    pub(crate) omits_header: bool,
+    /// The character between the fields of CSV or TSV, in place of the format's own.
+    pub(crate) separator: Option<char>,
 }
 
 impl WriteOptions {
@@ -194,8 +197,7 @@ async fn write_text(
     format: Format,
     options: &WriteOptions,
 ) -> Result<u64> {
-    let writer =
-        Arc::new(TextWriter::new(format, frame.schema()?, options.is_for_spreadsheet, frame.context())?);
+    let writer = Arc::new(TextWriter::new(format, frame.schema()?, options, frame.context())?);
     let workers = frame.context().workers().clone();
     let own = writer.clone();
     let threads = workers.threads();

@@ -9,7 +9,7 @@ use kelir_geometry::encoding::{Precision, geojson};
 use kelir_geometry::{Crs, GeometryType, Transformer};
 use serde_json::{Value, json};
 
-use super::CellFormatter;
+use super::{CellFormatter, WriteOptions};
 use crate::Format;
 use crate::columns::{UniqueNames, geometry_columns};
 
@@ -17,6 +17,8 @@ pub(super) struct TextWriter {
     format: Format,
     schema: SchemaRef,
     is_for_spreadsheet: bool,
+    omits_header: bool,
+    separator: Option<char>,
     /// The JSON key of each column, with its colon.
     keys: Vec<String>,
     /// The column that is a feature's geometry.
@@ -30,12 +32,7 @@ pub(super) struct TextWriter {
 }
 
 impl TextWriter {
-    pub fn new(
-        format: Format,
-        schema: SchemaRef,
-        is_for_spreadsheet: bool,
-        context: &Context,
-    ) -> Result<Self> {
+    pub fn new(format: Format, schema: SchemaRef, options: &WriteOptions, context: &Context) -> Result<Self> {
         if !format.is_text() {
             return Err(Error::Query(format!("{} is no text: write it to a file", format.name())));
         }
@@ -68,7 +65,9 @@ impl TextWriter {
         Ok(Self {
             format,
             schema,
-            is_for_spreadsheet,
+            is_for_spreadsheet: options.is_for_spreadsheet,
+            omits_header: options.omits_header,
+            separator: options.separator,
             keys,
             geometry,
             transformer,
@@ -81,7 +80,7 @@ impl TextWriter {
     /// What comes before the rows.
     pub fn start(&self) -> String {
         match self.format {
-            Format::Csv | Format::Tsv => {
+            Format::Csv | Format::Tsv if !self.omits_header => {
                 let mut out = String::from(if self.is_for_spreadsheet { "\u{feff}" } else { "" });
                 for (i, field) in self.schema.fields().iter().enumerate() {
                     if i > 0 {
@@ -188,7 +187,7 @@ impl TextWriter {
     }
 
     fn separator(&self) -> char {
-        if self.format == Format::Tsv { '\t' } else { ',' }
+        self.separator.unwrap_or(if self.format == Format::Tsv { '\t' } else { ',' })
     }
 
     fn csv_row(&self, columns: &[CellFormatter<'_>], row: usize, out: &mut String) -> Result<()> {

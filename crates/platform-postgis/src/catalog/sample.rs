@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures::TryStreamExt;
-use kelir_core::Result;
 use kelir_core::arrow::array::RecordBatch;
 use kelir_core::arrow::datatypes::SchemaRef;
 use kelir_core::plugin::{Estimate, Workers};
+use kelir_core::{Error, Result};
 use parking_lot::Mutex;
 
 use super::{Storage, Table};
@@ -43,6 +43,10 @@ impl Samples {
         let key = (table.from.clone(), Arc::new(table.schema.project(columns)?));
         if let Some((_, sampled)) = self.cache.lock().get(&key).filter(|(then, _)| *then == table.estimate) {
             return Ok(sampled.clone());
+        }
+        // The query may be part of a block, and its sample would then wait forever for that block's locks.
+        if table.postgis.server.has_open_blocks() {
+            return Err(Error::Engine("a transaction block is open".into()));
         }
         let _turn = self.turn.lock().await;
         let sampled = draw(table, columns, key.1.clone(), workers).await?;

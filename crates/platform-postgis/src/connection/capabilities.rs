@@ -10,7 +10,7 @@ SELECT (SELECT extversion FROM pg_extension WHERE extname = 'postgis'),
   current_setting('server_encoding') = 'UTF8', current_setting('server_version_num')::int / 10000,
   (SELECT row_to_json(d)::text FROM pg_database d WHERE datname = current_database()), version()";
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Capabilities {
     pub postgis_version: (u32, u32),
     pub geos_version: (u32, u32),

@@ -1,5 +1,6 @@
 //! Connections to one server.
 
+mod block;
 mod capabilities;
 mod errors;
 mod link;
@@ -14,9 +15,11 @@ mod transport;
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 
 use kelir_core::Result;
 
+pub(crate) use self::block::Block;
 pub(crate) use self::capabilities::Capabilities;
 pub(crate) use self::errors::{DECLINED, REFUSED};
 use self::link::Connector;
@@ -27,12 +30,15 @@ pub(crate) use self::transaction::Connection;
 use crate::PostGisOptions;
 
 pub(crate) struct Server {
-    connector: Connector,
+    connector: Arc<Connector>,
     /// Where it is, without the password.
     pub address: String,
     pub capabilities: Capabilities,
     pub options: PostGisOptions,
     pub pool: Arc<Pool>,
+    /// Inside a [`Block`], the settings that its session had.
+    block_settings: Option<SessionSettings>,
+    open_blocks: AtomicUsize,
 }
 
 impl fmt::Debug for Server {
@@ -46,10 +52,12 @@ impl Server {
         let connector = Connector::new(url)?;
         let mut server = Self {
             address: connector.address(),
-            connector,
+            connector: Arc::new(connector),
             capabilities: Capabilities::default(),
             pool: Arc::new(Pool::new(options.connections())),
             options,
+            block_settings: None,
+            open_blocks: AtomicUsize::new(0),
         };
         let connection = server.connection().await?;
         server.capabilities = Capabilities::read(&connection, &server).await?;

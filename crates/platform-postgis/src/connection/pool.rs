@@ -39,9 +39,10 @@ pub(super) struct Lease {
 }
 
 impl Lease {
-    /// Keeps `link`, which is in no transaction, for the next statement.
+    /// Keeps `link` for the next statement. It is in no transaction, unless this is the pool of a block.
     pub fn give_back(&self, link: Link) {
-        self.pool.idle.lock().push(link);
+        let mut idle = self.pool.idle.lock();
+        if self.pool.permits.is_closed() { link.abandon() } else { idle.push(link) }
     }
 }
 
@@ -77,6 +78,17 @@ impl Pool {
             starved: watch::Sender::new(0),
             pending_fetches: AtomicUsize::new(0),
         }
+    }
+
+    /// The pool of a transaction block, which never has another link.
+    pub(super) fn of_block(link: Link) -> Self {
+        Self { idle: Mutex::new(vec![link]), ..Self::new(1) }
+    }
+
+    /// Closes each link now, or when it is given back.
+    pub(super) fn close(&self) {
+        self.permits.close();
+        self.idle.lock().drain(..).for_each(Link::abandon);
     }
 
     pub fn pending_fetch(self: &Arc<Self>) -> PendingFetch {
@@ -142,6 +154,12 @@ impl Server {
     }
 
     async fn acquire(&self, mode: &str) -> Result<Connection> {
+        if let Some(settings) = &self.block_settings {
+            let lost = || Error::Engine(format!("PostGIS at {}: the transaction has ended", self.address));
+            let permit = self.pool.permits.clone().acquire_owned().await.map_err(|_| lost())?;
+            let link = self.pool.take_idle().ok_or_else(lost)?;
+            return Connection::in_block(link, self.pool.lease(permit), settings.clone(), self).await;
+        }
         let mut retries = 0;
         loop {
             let permit = self.pool.permits.clone().acquire_owned().await.map_err(Error::internal)?;

@@ -9,7 +9,7 @@ use crate::generate::literal;
 /// The settings that Kelir changes besides the search path, in the order of [`SessionSettings::QUERY`].
 const FORMATS: [&str; 5] = ["TimeZone", "DateStyle", "IntervalStyle", "extra_float_digits", "bytea_output"];
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct SessionSettings {
     search_path: String,
     /// The values of [`FORMATS`].

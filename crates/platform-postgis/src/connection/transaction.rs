@@ -35,11 +35,12 @@ const KEPT_STATEMENTS: &str =
 /// A connection in a transaction. Dropping it without a release or commit cancels its query and closes it,
 /// which rolls back.
 pub(crate) struct Connection {
-    link: Option<Link>,
+    pub(super) link: Option<Link>,
     lease: Lease,
     pub session_settings: SessionSettings,
-    /// Whether it is a savepoint in the one transaction that holds the temporary tables of the options.
+    /// Whether it is a savepoint in the one transaction that holds the temporary tables of the options, or in a block.
     is_savepoint: bool,
+    is_in_block: bool,
     has_session_sql: bool,
 }
 
@@ -51,6 +52,7 @@ impl Connection {
             lease,
             session_settings: SessionSettings::default(),
             is_savepoint: options.temporary_tables.is_some(),
+            is_in_block: false,
             has_session_sql: !options.session_sql.is_empty(),
         };
         // The line breaks end any comment.
@@ -70,6 +72,30 @@ impl Connection {
         let messages =
             connection.client()?.simple_query(&script).await.map_err(|error| server.failed(&error))?;
         connection.session_settings = SessionSettings::among(&messages).ok_or(Error::Cancelled)?;
+        Ok(connection)
+    }
+
+    /// The connection for one statement of a [block](super::Block). Dropping it leaves the block open, and the next
+    /// statement undoes what was not committed.
+    pub(super) async fn in_block(
+        link: Link,
+        lease: Lease,
+        session_settings: SessionSettings,
+        server: &Server,
+    ) -> Result<Self> {
+        let connection = Self {
+            link: Some(link),
+            lease,
+            session_settings,
+            is_savepoint: true,
+            is_in_block: true,
+            has_session_sql: false,
+        };
+        connection
+            .client()?
+            .batch_execute("ROLLBACK TO kelir")
+            .await
+            .map_err(|error| server.failed(&error))?;
         Ok(connection)
     }
 
@@ -129,6 +155,11 @@ impl Connection {
     }
 
     pub async fn commit(mut self, server: &Server) -> Result<()> {
+        if self.is_in_block {
+            // A write has returned to the session's own settings.
+            let script = format!("RELEASE kelir; {SETTINGS}; SAVEPOINT kelir");
+            return self.end(&script).await.map_err(|error| server.failed(&error));
+        }
         if self.is_savepoint {
             return Err(Error::Query("a connection that holds temporary tables cannot write".into()));
         }
@@ -149,8 +180,10 @@ impl Connection {
 
 impl Drop for Connection {
     fn drop(&mut self) {
-        if let Some(link) = self.link.take() {
-            link.abandon();
+        match self.link.take() {
+            Some(link) if self.is_in_block => self.lease.give_back(link),
+            Some(link) => link.abandon(),
+            None => {}
         }
     }
 }

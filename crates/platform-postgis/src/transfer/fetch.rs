@@ -15,6 +15,12 @@ use crate::{Relation, Sql};
 
 const ONE_SNAPSHOT: &str = "ISOLATION LEVEL REPEATABLE READ";
 
+/// In the registry of a statement in a transaction block: its work for the server `outside` goes to `inside`.
+pub(crate) struct EnlistedServer {
+    pub outside: Arc<Server>,
+    pub inside: Arc<Server>,
+}
+
 #[derive(Clone)]
 pub(crate) struct Fetch {
     pub server: Arc<Server>,
@@ -27,8 +33,10 @@ pub(crate) struct Fetch {
 
 impl Fetch {
     pub fn for_task(server: Arc<Server>, task: &Task) -> Self {
+        let enlisted =
+            task.registry().extensions::<EnlistedServer>().find(|it| Arc::ptr_eq(&it.outside, &server));
         Self {
-            server,
+            server: enlisted.map_or(server, |enlisted| enlisted.inside.clone()),
             schema: task.schema().clone(),
             metrics: task.metrics().clone(),
             workers: task.workers().clone(),
@@ -51,6 +59,10 @@ impl Fetch {
     /// Fetches a table over several connections that share one snapshot. The first connection reads every
     /// part that no other has claimed, so the fetch never waits for a further connection.
     pub(super) fn rows_in_parallel(self, table: Relation, connections: usize) -> BatchStream {
+        // No other connection sees what a block has written.
+        if self.server.is_in_block() {
+            return self.rows(table);
+        }
         let pending = self.server.pool.pending_fetch();
         let started = async move {
             let connection = self.server.connection_in_mode(ONE_SNAPSHOT).await?;

@@ -12,7 +12,7 @@ use kelir_core::Result;
 use kelir_core::arrow::datatypes::DataType;
 use kelir_core::plugin::{BatchStream, Channel, Conversion, Cost, Data, Node, Stored, Task};
 
-pub(crate) use self::fetch::Fetch;
+pub(crate) use self::fetch::{EnlistedServer, Fetch};
 pub(crate) use self::send::scratch_table;
 pub(crate) use self::session::Session;
 use crate::connection::Server;

@@ -103,6 +103,7 @@ impl Effects {
         let refuse = |reason: String| Err(Error::Query(reason));
         let is_view = location.kind == Some(Kind::View);
         let (mode, events) = match write.mode {
+            _ if write.conflict_update().is_some() => ("upsert", vec![ON_INSERT, ON_UPDATE]),
             // A view has no other way to take rows than its rules and triggers.
             WriteMode::Create | WriteMode::Append if is_view => return Ok(()),
             WriteMode::Create | WriteMode::Append => ("append", vec![ON_INSERT]),

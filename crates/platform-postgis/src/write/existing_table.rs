@@ -2,13 +2,13 @@
 
 use kelir_core::{Error, Result};
 
-use super::WriteMode;
 use super::effects::Effects;
 use super::location::{Kind, Location};
 use super::operator::Write;
 use super::sequences::{Sequence, move_past};
 use super::statements::{Insert, select_for};
 use super::target::Column;
+use super::{WriteMode, conflict};
 use crate::transfer::Session;
 use crate::{Relation, Sql};
 
@@ -26,7 +26,16 @@ pub(super) async fn inspect(
     }
     let effects = Effects::of(location, session).await?;
     effects.check(write, location)?;
-    Ok((Column::all_for(&write.fields, location, session).await?, effects))
+    if let Some(update) = write.conflict_update() {
+        conflict::check_update(update, location, &effects, session).await?;
+    }
+    let columns = match &write.insert {
+        Some(insert) => {
+            Column::all_for_insert(&insert.columns, write.fields.len(), location, session).await?
+        }
+        None => Column::all_for(&write.fields, location, session).await?,
+    };
+    Ok((columns, effects))
 }
 
 pub(super) async fn fill(
@@ -43,7 +52,9 @@ pub(super) async fn fill(
             column.adopt_srid_of_rows(&location.name, session).await?;
         }
     }
-    let sequences = Sequence::all_of(location, &columns, session).await?;
+    let is_insert = write.insert.is_some();
+    let sequences =
+        if is_insert { Vec::new() } else { Sequence::all_of(location, &columns, session).await? };
 
     let mut select = select_for(&columns, write, rows)?;
     let deletes_first = replaces && effects.has_self_referencing_delete_action();
@@ -57,6 +68,9 @@ pub(super) async fn fill(
     let outcome = session.execute(&statement, true).await.map_err(|error| insert.explain(error))?;
     let row = outcome.first().ok_or(Error::Cancelled)?;
     let written: i64 = session.cell(row, 0)?;
+    if is_insert {
+        return Ok(written);
+    }
 
     // Deferred checks must fail now, before a sequence has moved.
     session.run_unlogged("SET CONSTRAINTS ALL IMMEDIATE").await?;

@@ -3,12 +3,14 @@
 //! The write is an operator on top of the query, so the optimizer counts the way of the rows to the
 //! server, and a query that runs there becomes one `INSERT … SELECT`.
 
+mod conflict;
 mod effects;
 mod existing_table;
 mod location;
 mod names;
 mod new_table;
 mod operator;
+mod scripts;
 mod sequences;
 mod statements;
 mod target;
@@ -25,8 +27,8 @@ use kelir_core::{Error, Expr, Frame, Result};
 use kelir_geometry::GeometryType;
 
 use self::names::{TableName, check_length, key_column};
-use self::operator::Write;
 pub(crate) use self::operator::WriteMapping;
+use self::operator::{InsertClauses, Write};
 use crate::PostGis;
 use crate::wire::WireType;
 
@@ -113,6 +115,17 @@ impl PostGis {
     /// A new table gets a GiST index on each geometry column. The columns of an existing table are matched by
     /// name.
     pub async fn write(&self, frame: &Frame, table: &str, mode: WriteMode) -> Result<u64> {
+        self.write_rows(frame, table, mode, None).await
+    }
+
+    /// With `insert`, the write is SQL's `INSERT`.
+    async fn write_rows(
+        &self,
+        frame: &Frame,
+        table: &str,
+        mode: WriteMode,
+        insert: Option<InsertClauses>,
+    ) -> Result<u64> {
         let context = frame.context();
         if !context.registry().extensions::<PostGis>().any(|known| known.id() == self.id()) {
             return Err(Error::missing_plugin(self.id().to_string(), format!("writing {table}")));
@@ -130,6 +143,11 @@ impl PostGis {
                 value = cast(value, stored.clone());
                 stored_field = stored_field.with_data_type(stored);
             }
+            if let Some(insert) = &insert {
+                // The query's own names do not count, and may repeat.
+                let name = insert.columns.get(i).cloned().unwrap_or_else(|| format!("column{}", i + 1));
+                stored_field = stored_field.with_name(name);
+            }
             columns.push(value.alias(format!("c{i}")));
             fields.push(stored_field);
             let crs = GeometryType::from_metadata(field.metadata()).and_then(|geometry| geometry.crs);
@@ -138,7 +156,7 @@ impl PostGis {
             }
         }
         check(&fields)?;
-        let write = Write::new(self.id(), name, resolve_keys(mode, &fields)?, fields);
+        let write = Write::new(self.id(), name, resolve_keys(mode, &fields)?, fields, insert);
         let batches =
             Frame::new(context, write.over(frame.clone().select(columns)?.plan().clone())?).collect().await?;
         let count = batches.first().and_then(|batch| batch.column(0).as_primitive_opt::<Int64Type>());

@@ -9,8 +9,8 @@ use kelir_core::arrow::datatypes::{DataType, Field, Schema};
 use kelir_core::plugin::common::{self, DFSchema, DFSchemaRef};
 use kelir_core::plugin::logical::{Extension, LogicalPlan, UserDefinedLogicalNodeCore};
 use kelir_core::plugin::{
-    Alternative, Channel, Cost, Data, Estimate, Estimator, Mapping, Node, Planner, Platform, Stored, Task,
-    batch_of, operator,
+    Alternative, Channel, ConflictUpdate, Cost, Data, Estimate, Estimator, Mapping, Node, OnConflict,
+    Planner, Platform, Stored, Task, batch_of, operator,
 };
 use kelir_core::{Expr, PlatformId, Result};
 use kelir_geometry::GeometryType;
@@ -27,11 +27,34 @@ pub(super) struct Write {
     pub mode: WriteMode,
     /// The columns of the input, under their own names and with their CRS.
     pub fields: Vec<Field>,
+    /// For SQL's `INSERT`, which appends as PostgreSQL does: it creates no table, and moves no sequence.
+    pub insert: Option<InsertClauses>,
+}
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(super) struct InsertClauses {
+    /// If there are none, the table's first columns are filled.
+    pub columns: Vec<String>,
+    pub on_conflict: Option<OnConflict>,
 }
 
 impl Write {
-    pub fn new(server: PlatformId, table: TableName, mode: WriteMode, fields: Vec<Field>) -> Self {
-        Self { server, table, mode, fields }
+    pub fn new(
+        server: PlatformId,
+        table: TableName,
+        mode: WriteMode,
+        fields: Vec<Field>,
+        insert: Option<InsertClauses>,
+    ) -> Self {
+        Self { server, table, mode, fields, insert }
+    }
+
+    pub fn on_conflict(&self) -> Option<&OnConflict> {
+        self.insert.as_ref()?.on_conflict.as_ref()
+    }
+
+    pub fn conflict_update(&self) -> Option<&ConflictUpdate> {
+        self.on_conflict()?.update.as_ref()
     }
 
     /// A plan whose one row is the number of rows written.

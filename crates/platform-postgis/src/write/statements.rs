@@ -2,12 +2,12 @@
 
 use kelir_core::{Error, Result};
 
-use super::WriteMode;
 use super::effects::Effects;
 use super::location::Location;
 use super::operator::Write;
 use super::sequences::Sequence;
 use super::target::Column;
+use super::{WriteMode, conflict};
 use crate::connection::SessionSettings;
 use crate::generate::quoted;
 use crate::{Relation, Sql, Value};
@@ -83,10 +83,12 @@ impl Insert<'_> {
         let values: Vec<_> = filled.iter().map(|(i, _)| format!("c{i}")).collect();
         let conflict = match &self.write.mode {
             WriteMode::Upsert(keys) => self.on_conflict(keys),
-            _ => String::new(),
+            _ => self.write.on_conflict().map(conflict::clause).unwrap_or_default(),
         };
+        // Without it the server refuses a value for a column that is GENERATED ALWAYS, as an INSERT expects.
+        let overriding = if self.write.insert.is_some() { "" } else { "OVERRIDING SYSTEM VALUE " };
         format!(
-            "INSERT INTO {} AS existing {names} OVERRIDING SYSTEM VALUE SELECT {} FROM given{conflict}",
+            "INSERT INTO {} AS existing {names} {overriding}SELECT {} FROM given{conflict}",
             self.location.name,
             values.join(", ")
         )

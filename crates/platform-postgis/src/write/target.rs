@@ -1,7 +1,8 @@
 //! The columns of the table that is written, and the values that go into them.
 
 use kelir_core::arrow::datatypes::{DataType, Field};
-use kelir_core::{Error, Result};
+use kelir_core::plugin::did_you_mean;
+use kelir_core::{Error, Result, sqlstate};
 use kelir_geometry::GeometryType;
 
 use super::location::Location;
@@ -46,6 +47,8 @@ pub(super) struct Column {
     /// Computed from the other columns.
     pub is_generated: bool,
     table_oid: u32,
+    /// Whether an integer column takes fractions, and rounds them.
+    rounds: bool,
 }
 
 impl Column {
@@ -63,8 +66,8 @@ impl Column {
         Ok(columns)
     }
 
-    /// For each of `fields`, its column in a table that is there.
-    pub async fn all_for(fields: &[Field], location: &Location, session: &Session) -> Result<Vec<Self>> {
+    /// The columns of a table that is there, in their order.
+    pub async fn all_of(location: &Location, session: &Session) -> Result<Vec<Self>> {
         let mut all = Vec::new();
         for row in session.catalog_rows(COLUMNS, &location.name).await? {
             all.push(Self {
@@ -76,8 +79,49 @@ impl Column {
                 is_identity: session.cell(&row, 4)?,
                 is_generated: session.cell(&row, 5)?,
                 table_oid: session.cell(&row, 6)?,
+                rounds: false,
             });
         }
+        Ok(all)
+    }
+
+    /// The columns that an `INSERT` of `count` values a row fills: those in `names`, or else the first ones.
+    pub async fn all_for_insert(
+        names: &[String],
+        count: usize,
+        location: &Location,
+        session: &Session,
+    ) -> Result<Vec<Self>> {
+        let table = &location.name;
+        let all = Self::all_of(location, session).await?;
+        let mut columns = Vec::new();
+        for i in 0..count {
+            let column = match names.get(i) {
+                Some(name) => all.iter().find(|column| column.name == *name).ok_or_else(|| {
+                    let help = did_you_mean(name, all.iter().map(|column| column.name.as_str()));
+                    Error::Query(format!("the table {table} has no column {name}{help}"))
+                        .with_sqlstate(sqlstate::UNDEFINED_COLUMN)
+                }),
+                None => all.get(i).ok_or_else(|| {
+                    Error::Query(format!(
+                        "INSERT has values for {count} columns, but {table} has {}",
+                        all.len()
+                    ))
+                    .with_sqlstate(sqlstate::SYNTAX_ERROR)
+                }),
+            }?;
+            if column.is_generated {
+                let name = &column.name;
+                return Err(Error::Query(format!("the column {name} of {table} is generated: leave it out")));
+            }
+            columns.push(Self { rounds: true, ..column.clone() });
+        }
+        Ok(columns)
+    }
+
+    /// For each of `fields`, its column in a table that is there.
+    pub async fn all_for(fields: &[Field], location: &Location, session: &Session) -> Result<Vec<Self>> {
+        let all = Self::all_of(location, session).await?;
         let in_result: Vec<&str> = fields.iter().map(|field| field.name().as_str()).collect();
         let in_table: Vec<&str> = all.iter().map(|column| column.name.as_str()).collect();
         let mut columns = Vec::new();
@@ -149,7 +193,7 @@ impl Column {
         }
         let has_fractions = field.data_type().is_floating()
             || matches!(field.data_type(), DataType::Decimal128(_, 1..) | DataType::Decimal256(_, 1..));
-        if has_fractions && self.is_integer() {
+        if has_fractions && self.is_integer() && !self.rounds {
             return Err(Error::Query(format!(
                 "the table's column {} holds integers, and would round the result's: cast {} to bigint",
                 self.name,

@@ -29,6 +29,9 @@ impl Session {
         // So that the server refuses the text 01/02/2024 for a date, and does not guess.
         self.run_unlogged("SET LOCAL DateStyle = 'ISO, YMD'").await?;
         let mut location = Location::of(&write.table, self).await?;
+        if write.insert.is_some() && location.kind.is_none() {
+            return Err(self.no_such_table(&location));
+        }
         if !rows.preparations.is_empty() {
             // An upload can take long: a refusal comes before it, and the locks after.
             if location.kind.is_some() {
@@ -37,7 +40,7 @@ impl Session {
             self.prepare_all(&rows).await?;
             location = Location::of(&write.table, self).await?;
         }
-        if location.kind.is_some() {
+        if location.kind.is_some() || write.insert.is_some() {
             existing_table::fill(&location, write, rows, self).await
         } else {
             self.create_and_fill(&location.name, write, rows).await

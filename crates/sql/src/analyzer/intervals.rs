@@ -101,7 +101,7 @@ fn loses_hours(date: &Expr, step: &Expr, columns: &DFSchema) -> bool {
 }
 
 /// Whether `date` has the type of a date and `step` may hold part of a day, which their sum would lose.
-pub(crate) fn needs_timestamp(date: &Expr, step: &Expr, columns: &DFSchema) -> bool {
+fn needs_timestamp(date: &Expr, step: &Expr, columns: &DFSchema) -> bool {
     let may_have_hours = match step {
         Expr::Literal(ScalarValue::IntervalMonthDayNano(Some(length)), _) => length.nanoseconds != 0,
         Expr::Literal(ScalarValue::IntervalYearMonth(_), _) => false,

@@ -9,7 +9,6 @@ use datafusion_common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion_expr::{Expr, InvariantLevel, LogicalPlan};
 use datafusion_optimizer::Analyzer;
 
-pub(crate) use self::intervals::needs_timestamp;
 pub use self::sort_keys::{Marker, depends_on_order, propagate_sort_keys};
 use crate::{Error, Result, sqlstate, stack};
 

@@ -161,6 +161,11 @@ impl Error {
         if self.position().is_some() { self } else { self.with_position(position) }
     }
 
+    /// The same error with another message. The exceptions are those of [`Error::with_sqlstate`].
+    pub fn map_message(self, change: impl FnOnce(&str) -> String) -> Self {
+        self.with_details(|details| details.message = change(&details.message))
+    }
+
     fn with_details(self, change: impl FnOnce(&mut ErrorDetails)) -> Self {
         let kind = self.kind();
         let sqlstate = self.sqlstate().to_owned();

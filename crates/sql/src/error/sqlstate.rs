@@ -10,12 +10,20 @@ pub const DATA_EXCEPTION: &str = "22000";
 pub const NUMERIC_VALUE_OUT_OF_RANGE: &str = "22003";
 /// An integer or a decimal was divided by zero.
 pub const DIVISION_BY_ZERO: &str = "22012";
+/// A script ended inside a transaction, or a transaction was asked to do what it cannot.
+pub const INVALID_TRANSACTION_STATE: &str = "25000";
+/// An earlier statement of the transaction has failed.
+pub const IN_FAILED_SQL_TRANSACTION: &str = "25P02";
+/// A view reads the table that would be dropped.
+pub const DEPENDENT_OBJECTS_STILL_EXIST: &str = "2BP01";
 /// The general code for a wrong query.
 pub const SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION: &str = "42000";
 /// A restricted context refused the statement.
 pub const INSUFFICIENT_PRIVILEGE: &str = "42501";
 /// The text cannot be parsed.
 pub const SYNTAX_ERROR: &str = "42601";
+/// A column is named twice.
+pub const DUPLICATE_COLUMN: &str = "42701";
 /// Several columns have the name.
 pub const AMBIGUOUS_COLUMN: &str = "42702";
 /// No column has the name.
@@ -28,6 +36,8 @@ pub const DUPLICATE_ALIAS: &str = "42712";
 pub const GROUPING_ERROR: &str = "42803";
 /// An expression has another type than its place needs.
 pub const DATATYPE_MISMATCH: &str = "42804";
+/// A statement for tables names a view, or the other way round.
+pub const WRONG_OBJECT_TYPE: &str = "42809";
 /// There is no cast between two types.
 pub const CANNOT_COERCE: &str = "42846";
 /// No function has the name.

@@ -7,8 +7,9 @@ use super::{is_significant, parameters};
 use crate::{Error, Position, Result, Session, sqlstate};
 
 /// How the built-in statements start.
-const BUILT_IN: [&str; 7] =
-    ["select", "with", "values", "from", "create view", "create or replace view", "drop view"];
+const BUILT_IN: &str = "select, with, values, from, table, insert, copy, explain, analyze, begin, start transaction, \
+    commit, end, rollback, create view, create or replace view, create table, create temp, create temporary, \
+    create unlogged, create index, create unique index, drop view, drop table";
 
 /// A statement that starts with a plugin's keywords.
 #[derive(Debug)]
@@ -38,7 +39,7 @@ pub(crate) fn checked_keywords(keywords: &str) -> Result<Vec<String>> {
     let words: Vec<String> = keywords.split_whitespace().map(str::to_lowercase).collect();
     let overlaps =
         |built_in: &str| built_in.split(' ').zip(&words).all(|(left, right)| left == right.as_str());
-    if BUILT_IN.into_iter().any(overlaps) {
+    if BUILT_IN.split(", ").any(overlaps) {
         return Err(Error::Query(format!("the statement \"{keywords}\" cannot be told from a built-in one")));
     }
     Ok(words)

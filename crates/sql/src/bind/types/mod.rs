@@ -5,6 +5,6 @@ mod common;
 mod names;
 mod overloads;
 
-pub(super) use self::common::{Purpose, can_coerce, common_type, is_same_type};
+pub(super) use self::common::{Purpose, can_coerce, common_type};
 pub(super) use self::names::short_name;
 pub(super) use self::overloads::{Arguments, resolve};
