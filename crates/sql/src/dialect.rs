@@ -18,13 +18,12 @@ use crate::Result;
 use crate::parse::{operators, plugin_statements};
 
 /// The functions that the binder plans itself, since no signature describes them.
-const SPECIAL_FORMS: [&str; 9] = [
+const SPECIAL_FORMS: [&str; 8] = [
     "array",
     "current_timestamp",
     "localtime",
     "localtimestamp",
     "pg_typeof",
-    "row",
     "statement_timestamp",
     "transaction_timestamp",
     "unnest",

@@ -166,7 +166,6 @@ impl Binder<'_> {
             ("coalesce", _) | ("ifnull" | "nvl", [_, _]) => self.coalesce(values.to_vec()),
             ("greatest" | "least", _) => self.extreme(name, values.to_vec()),
             ("nullif", _) => self.null_if(values.to_vec()),
-            ("row", _) => Self::row_of(values.to_vec()),
             ("pg_typeof", [value]) => Ok(text(value.sql_type.to_string())),
             ("now" | "current_timestamp" | "transaction_timestamp" | "statement_timestamp", _) => {
                 clock(Type::TimestampTz)

@@ -32,17 +32,9 @@ pub(super) fn is_ordering(op: Operator) -> bool {
 
 /// The items of `(a, b)` or `ROW(a, b)`.
 pub(super) fn row_items(expr: &ast::Expr) -> Option<Vec<&ast::Expr>> {
+    let is_wildcard = |item: &ast::Expr| matches!(item, ast::Expr::QualifiedWildcard(..));
     match unbracketed(expr) {
-        ast::Expr::Tuple(items) => Some(items.iter().collect()),
-        ast::Expr::Function(ast::Function { name, args: ast::FunctionArguments::List(list), .. })
-            if name.to_string().eq_ignore_ascii_case("row") =>
-        {
-            let items = list.args.iter().map(|argument| match argument {
-                ast::FunctionArg::Unnamed(ast::FunctionArgExpr::Expr(item)) => Some(item),
-                _ => None,
-            });
-            items.collect()
-        }
+        ast::Expr::Tuple(items) if !items.iter().any(is_wildcard) => Some(items.iter().collect()),
         _ => None,
     }
 }

@@ -97,29 +97,25 @@ impl Binder<'_> {
         self.array_of(items)
     }
 
+    /// `ROW(a, b, t.*)`.
     pub(super) fn row(&mut self, items: &[ast::Expr], scope: &Scope<'_>) -> Result<Typed> {
-        Self::row_of(self.exprs(items, scope)?)
-    }
-
-    pub(super) fn row_of(items: Vec<Typed>) -> Result<Typed> {
+        let mut values = Vec::new();
+        for item in items {
+            let value = self.expr(item, scope)?;
+            match item {
+                ast::Expr::QualifiedWildcard(..) => {
+                    values.extend(self.expand_record(&value)?.into_iter().map(|field| field.value))
+                }
+                _ => values.push(value),
+            }
+        }
         record(
-            items
+            values
                 .into_iter()
                 .zip(1..)
                 .map(|(value, number)| Named { name: format!("f{number}"), value })
                 .collect(),
         )
-    }
-
-    /// DataFusion's `struct(a, b AS name)`.
-    pub(super) fn struct_literal(&mut self, items: &[ast::Expr], scope: &Scope<'_>) -> Result<Typed> {
-        let fields = items.iter().enumerate().map(|(position, item)| match item {
-            ast::Expr::Named { expr, name } => {
-                Ok(Named { name: name.value.clone(), value: self.expr(expr, scope)? })
-            }
-            other => Ok(Named { name: format!("c{position}"), value: self.expr(other, scope)? }),
-        });
-        record(fields.collect::<Result<_>>()?)
     }
 
     /// DataFusion's `{name: value}`.
@@ -144,23 +140,9 @@ impl Binder<'_> {
         chain: &[AccessExpr],
         scope: &Scope<'_>,
     ) -> Result<Typed> {
-        // In `t.tags[1]` the parser gives the column as a step of the chain.
-        let mut names = match root {
-            ast::Expr::Identifier(name) => vec![name.clone()],
-            ast::Expr::CompoundIdentifier(names) => names.clone(),
-            _ => Vec::new(),
-        };
-        let mut steps = chain;
-        while let (false, [AccessExpr::Dot(ast::Expr::Identifier(name)), rest @ ..]) =
-            (names.is_empty(), steps)
-        {
-            names.push(name.clone());
-            steps = rest;
-        }
-        let mut value =
-            if names.is_empty() { self.expr(root, scope)? } else { self.column(&names, scope)?.value };
+        let mut value = self.expr(root, scope)?;
         let mut is_sliced = false;
-        for step in steps {
+        for (position, step) in chain.iter().enumerate() {
             if is_sliced {
                 return Err(unsupported("subscript after a slice"));
             }
@@ -168,7 +150,15 @@ impl Binder<'_> {
                 AccessExpr::Dot(ast::Expr::Identifier(name)) => field_of(value, &normalized(name))?.value,
                 AccessExpr::Subscript(Subscript::Index { index }) => {
                     let index = self.expr(index, scope)?;
-                    self.subscript(value, index)?
+                    let item = self.subscript(value, index)?;
+                    // An array of two dimensions has no item at one subscript.
+                    let is_last = !matches!(chain.get(position + 1), Some(AccessExpr::Subscript(_)));
+                    if is_last && item.sql_type.item().is_some() {
+                        return Err(unsupported(
+                            "row of an array of several dimensions: give a subscript for each, or write array_element(a, i)",
+                        ));
+                    }
+                    item
                 }
                 AccessExpr::Subscript(Subscript::Slice { lower_bound, upper_bound, stride: None }) => {
                     is_sliced = true;

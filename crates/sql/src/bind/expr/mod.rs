@@ -132,7 +132,6 @@ impl Binder<'_> {
             Sql::Function(call) => self.function(call, scope),
             Sql::Array(array) => self.array(&array.elem, scope),
             Sql::Tuple(items) => self.row(items, scope),
-            Sql::Struct { values, fields } if fields.is_empty() => self.struct_literal(values, scope),
             Sql::Dictionary(fields) => self.dictionary(fields, scope),
             Sql::Map(map) => self.map(map, scope),
             other => self.special_call(other, scope),

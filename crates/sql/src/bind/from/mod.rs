@@ -112,7 +112,7 @@ impl Binder<'_> {
                 refuse(&[
                     (
                         has_hints || version.is_some() || !partitions.is_empty() || json_path.is_some(),
-                        "hint, version or partition after a table",
+                        "ONLY before a table, nor a hint, version or partition after one",
                     ),
                     (sample.is_some(), "TABLESAMPLE: write WHERE random() < 0.1"),
                 ])?;

@@ -114,7 +114,8 @@ impl Binder<'_> {
         let mut exprs = Vec::new();
         for (column, (name, sql_type)) in term.values().into_iter().zip(columns) {
             let own = &column.value.sql_type;
-            if !can_coerce(own, sql_type) && !(own.is_integer() && sql_type.is_integer()) {
+            let are_integers = own.is_integer() && sql_type.is_integer();
+            if !are_integers && !can_coerce(own, sql_type) {
                 let message = format!(
                     "the column {name} of a recursive query starts as {sql_type}, and then is {own}: cast its first value"
                 );

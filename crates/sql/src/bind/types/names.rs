@@ -96,6 +96,10 @@ fn precision_and_scale(written: &ast::DataType) -> Option<(u64, i64)> {
     }
 }
 
+fn dimensions(sql_type: &Type) -> usize {
+    sql_type.item().map_or(0, |item| 1 + dimensions(item))
+}
+
 fn integer(value: impl TryInto<i32>) -> Typed {
     Typed::new(lit(value.try_into().unwrap_or(i32::MAX)), Type::Int4)
 }
@@ -154,7 +158,11 @@ impl Binder<'_> {
     /// `value::written`.
     pub(in crate::bind) fn written_cast(&self, value: Typed, written: &ast::DataType) -> Result<Typed> {
         use ast::DataType::{CharVarying, CharacterVarying, Interval, Time, Timestamp, Varchar};
-        let to = self.type_named(written)?;
+        let mut to = self.type_named(written)?;
+        // The name of an array type does not say how many dimensions a value has.
+        while to.item().is_some() && dimensions(&to) < dimensions(&value.sql_type) {
+            to = to.array();
+        }
         let mut value = match &to {
             Type::Numeric { .. } => self.to_numeric(value)?,
             // Only the items that are text need a plugin to read them.
