@@ -7,8 +7,10 @@ use arrow::datatypes::{DECIMAL256_MAX_PRECISION, DataType, Field, Float32Type, F
 use arrow::json::writer::{EncoderOptions, make_encoder};
 use arrow::util::display::{ArrayFormatter, FormatOptions};
 use kelir_core::{Error, Result};
+use kelir_functions::Type;
 use kelir_geometry::encoding::{Precision, wkt};
 use kelir_geometry::{Geometry, GeometryType};
+use serde_json::value::RawValue;
 
 use super::temporal;
 
@@ -20,6 +22,7 @@ pub struct CellFormatter<'a> {
     column: &'a ArrayRef,
     nulls: Option<NullBuffer>,
     is_geometry: bool,
+    is_json: bool,
     /// The column with text in place of intervals and infinite dates, if it has any.
     converted: Option<ArrayRef>,
     general: ArrayFormatter<'a>,
@@ -34,6 +37,7 @@ impl<'a> CellFormatter<'a> {
             column,
             nulls: column.logical_nulls(),
             is_geometry,
+            is_json: matches!(Type::of_field(field), Type::Json | Type::Jsonb),
             converted: (shown.data_type() != column.data_type()).then_some(shown),
             general: ArrayFormatter::try_new(column, &OPTIONS)?,
         })
@@ -75,6 +79,13 @@ impl<'a> CellFormatter<'a> {
         }
         self.write(row, out)?;
         let text = &out[start..];
+        // A file may label any text as JSON. What is not valid becomes a string.
+        if self.is_json && serde_json::from_str::<&RawValue>(text).is_ok() {
+            // Some formats have one row a line. In valid JSON, a line break is never part of a string.
+            let one_line = text.replace(['\n', '\r'], " ");
+            out.replace_range(start.., &one_line);
+            return Ok(());
+        }
         // NaN and infinity are no JSON numbers, and become strings.
         if *data_type != DataType::Boolean
             && !(data_type.is_numeric() && text.ends_with(|last: char| last.is_ascii_digit()))

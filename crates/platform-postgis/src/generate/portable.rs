@@ -24,7 +24,7 @@ const PORTABLE: &str = "
     to_json to_jsonb array_to_json json_build_object jsonb_build_object json_build_array jsonb_build_array
     json_typeof jsonb_typeof json_array_length jsonb_array_length json_extract_path jsonb_extract_path
     json_extract_path_text jsonb_extract_path_text json_strip_nulls jsonb_strip_nulls jsonb_set jsonb_insert
-    jsonb_pretty jsonb_exists
+    jsonb_pretty jsonb_exists jsonb_exists_any jsonb_exists_all json_object jsonb_object
     subscript slice cardinality array_length array_lower array_upper array_ndims array_append array_prepend
     array_cat array_position array_positions array_remove array_replace array_dims
     greatest least num_nulls num_nonnulls
@@ -75,6 +75,8 @@ pub(super) fn is_portable_call(call: &BoundFunction, arguments: &[Expr], server:
         // These order `jsonb`, whose strings sort by the database's collation.
         ("greatest" | "least" | "< any" | "<= any" | "> any" | ">= any", _) if has_jsonb => false,
         ("subscript" | "slice", [first, ..]) => first.item().is_some(),
+        // PostgreSQL has these only for `json` and `jsonb`.
+        ("->" | "->>" | "#>" | "#>>", [first, _]) => matches!(first, Type::Json | Type::Jsonb),
         // PostgreSQL has these only for `numeric`.
         ("round" | "trunc" | "log", [first, _]) => first.is_numeric(),
         // The scale of the result changed in version 16.

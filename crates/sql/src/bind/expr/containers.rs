@@ -179,7 +179,8 @@ impl Binder<'_> {
     fn subscript(&self, value: Typed, index: Typed) -> Result<Typed> {
         match &value.sql_type {
             Type::Array(_) => self.call("subscript", vec![value, self.cast(index, &Type::Int4)?]),
-            Type::Jsonb => self.operator("->", value, index),
+            // Unlike with `->`, the value decides whether the subscript is a key or an index.
+            Type::Jsonb => self.call("jsonb_extract_path", vec![value, self.cast(index, &Type::Text)?]),
             Type::Record(_)
                 if let Some(name) = index.expr.as_literal().and_then(|key| key.try_as_str()?) =>
             {
