@@ -16,7 +16,7 @@ use datafusion_common::tree_node::{Transformed, TreeNode};
 use datafusion_common::{DFSchema, ScalarValue};
 use datafusion_expr::expr_rewriter::NamePreserver;
 use datafusion_expr::{BinaryExpr, Expr, ExprSchemable, LogicalPlan, Operator, WindowFunctionDefinition};
-use kelir_functions::aggregates::{SORTING_STRING_AGG, replacement, sliding_replacement};
+use kelir_functions::aggregates::{SORTING_STRING_AGG, replacement, replaying, sliding_replacement};
 use kelir_functions::{CANONICAL_FLOAT, canonical_floats, checked_arithmetic};
 
 use crate::Result;
@@ -110,6 +110,13 @@ fn with_kernel(expr: Expr, schema: &DFSchema) -> datafusion_common::Result<Expr>
                 && !call.params.window_frame.is_ever_expanding()
                 && let Some(other) =
                     only_type(&call.params.args).and_then(|given| sliding_replacement(function, &given)) =>
+        {
+            call.fun = WindowFunctionDefinition::AggregateUDF(other);
+            Expr::WindowFunction(call)
+        }
+        Expr::WindowFunction(mut call)
+            if let WindowFunctionDefinition::AggregateUDF(function) = &call.fun
+                && let Some(other) = replaying(function) =>
         {
             call.fun = WindowFunctionDefinition::AggregateUDF(other);
             Expr::WindowFunction(call)

@@ -29,7 +29,7 @@ static ALL: LazyLock<[Arc<AggregateUDF>; 3]> = LazyLock::new(|| {
 });
 
 /// The aggregate to run in place of `function` for an operand of this type, if it needs one.
-pub fn replacement(function: &AggregateUDF, operand: &DataType) -> Option<Arc<AggregateUDF>> {
+pub(super) fn replacement(function: &AggregateUDF, operand: &DataType) -> Option<Arc<AggregateUDF>> {
     let fits = |candidate: &EncodedAggregate| {
         *candidate.original == *function && candidate.encoding.applies_to(operand)
     };
@@ -176,10 +176,15 @@ impl AggregateUDFImpl for EncodedAggregate {
 
 /// Encodes the input of `inner`, and decodes its result to the type `plain`.
 #[derive(Debug)]
-struct EncodedAccumulator<T> {
+pub(super) struct EncodedAccumulator<T> {
     inner: T,
     encoding: Encoding,
     plain: DataType,
+}
+
+/// Gives integers to `inner`, which sums decimals of 38 digits, and leaves its result as it is.
+pub(super) fn widening<T>(inner: T) -> Box<EncodedAccumulator<T>> {
+    Box::new(EncodedAccumulator { inner, encoding: Encoding::Wide, plain: Encoding::Wide.data_type() })
 }
 
 impl Accumulator for EncodedAccumulator<Box<dyn Accumulator>> {

@@ -51,7 +51,7 @@ pub(super) fn checked_interval(months: i128, days: i128, microseconds: i128) -> 
 }
 
 /// The microseconds by which intervals compare.
-pub(super) fn length(interval: Interval) -> i128 {
+pub(crate) fn length(interval: Interval) -> i128 {
     let (months, days, time) = parts(interval);
     (months * DAYS_IN_MONTH + days) * i128::from(DAY) + time
 }
@@ -84,7 +84,7 @@ pub(crate) fn multiply_interval(interval: Interval, factor: f64) -> Result<Inter
     scale(interval, |part| part * factor)
 }
 
-pub(crate) fn divide_interval(interval: Interval, divisor: f64) -> Result<Interval> {
+fn divide_interval(interval: Interval, divisor: f64) -> Result<Interval> {
     if divisor == 0.0 {
         return Err(division_by_zero());
     }

@@ -38,7 +38,9 @@ mod zone;
 
 pub(crate) use self::casts::casts;
 pub(crate) use self::display::{json_date, json_timestamp, json_timestamptz};
-pub(crate) use self::intervals::{add_intervals, divide_interval, multiply_interval, subtract_intervals};
+pub(crate) use self::intervals::{
+    add_intervals, length as interval_length, multiply_interval, subtract_intervals,
+};
 use crate::declare::Function;
 
 pub(crate) fn functions() -> Vec<Function> {

@@ -87,6 +87,7 @@ static FUNCTIONS: LazyLock<HashMap<&'static str, Vec<Function>>> = LazyLock::new
         crate::json::functions(),
         crate::containers::functions(),
         crate::identifiers::functions(),
+        crate::aggregates::functions(),
     ];
     let mut by_name: HashMap<_, Vec<_>> = HashMap::new();
     for function in subjects.into_iter().flatten() {
