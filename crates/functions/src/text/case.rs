@@ -1,0 +1,80 @@
+//! Upper and lower case. Each character maps to one character, whatever stands beside it: `upper('ß')` is `ß`.
+
+use std::sync::LazyLock;
+
+use arrow::array::{Array, ArrayRef, AsArray};
+use datafusion_common::Result;
+use regex::Regex;
+
+use crate::Type;
+use crate::declare::{Function, Output, Pattern, Signature, function};
+
+pub(super) fn functions() -> Vec<Function> {
+    let signature = || Signature::new([("string", Pattern::Exact(Type::Text))], Type::Text);
+    vec![
+        Function::new("lower", signature(), |call| lower(&call.arguments[0])),
+        Function::new("upper", signature(), |call| {
+            map_case(&call.arguments[0], str::make_ascii_uppercase, to_upper)
+        }),
+        function!("initcap", |string: &str| -> String { Ok(initcap(string)) }),
+    ]
+}
+
+pub(super) fn lower(values: &ArrayRef) -> Result<ArrayRef> {
+    map_case(values, str::make_ascii_lowercase, to_lower)
+}
+
+fn map_case(values: &ArrayRef, map_ascii: impl Fn(&mut str), map: impl Fn(char) -> char) -> Result<ArrayRef> {
+    let mut results = <&str as Output>::builder(&Type::Text, values.len());
+    let mut mapped = String::new();
+    for value in values.as_string::<i32>() {
+        let Some(value) = value else {
+            results.append_null();
+            continue;
+        };
+        mapped.clear();
+        if value.is_ascii() {
+            mapped.push_str(value);
+            map_ascii(mapped.as_mut_str());
+        } else {
+            mapped.extend(value.chars().map(&map));
+        }
+        mapped.as_str().append_to(&mut results)?;
+    }
+    <&str as Output>::finish(results)
+}
+
+pub(super) fn to_lower(c: char) -> char {
+    // Only `İ` maps to several characters, and the first is its simple mapping.
+    c.to_lowercase().next().unwrap_or(c)
+}
+
+pub(super) fn to_upper(c: char) -> char {
+    let mut full = c.to_uppercase();
+    if full.len() == 1 {
+        return full.next().unwrap_or(c);
+    }
+    // Of those that map to several characters, only Greek vowels with an iota below have a simple mapping.
+    let distance = match c {
+        '\u{1F80}'..='\u{1F87}' | '\u{1F90}'..='\u{1F97}' | '\u{1FA0}'..='\u{1FA7}' => 8,
+        '\u{1FB3}' | '\u{1FC3}' | '\u{1FF3}' => 9,
+        _ => 0,
+    };
+    char::from_u32(u32::from(c) + distance).unwrap_or(c)
+}
+
+/// Unlike [`char::is_alphanumeric`], this leaves out numbers such as `²` and `½`.
+fn is_letter_or_digit(c: char) -> bool {
+    static DIGIT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\d").expect("the pattern is valid"));
+    c.is_alphabetic() || c.is_ascii_digit() || (c.is_numeric() && DIGIT.is_match(c.encode_utf8(&mut [0; 4])))
+}
+
+fn initcap(text: &str) -> String {
+    let mut result = String::with_capacity(text.len());
+    let mut is_in_word = false;
+    for c in text.chars() {
+        result.push(if is_in_word { to_lower(c) } else { to_upper(c) });
+        is_in_word = is_letter_or_digit(c);
+    }
+    result
+}
