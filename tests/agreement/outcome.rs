@@ -1,66 +1,114 @@
-//! What a query gave, and how two of those differ.
+//! What a query gave, and how to get that from Kelir.
 
-use kelir::Error;
+use std::fmt;
+use std::panic::AssertUnwindSafe;
+use std::time::Duration;
+
+use futures::FutureExt;
+use kelir::CellFormatter;
+use kelir::arrow::array::ArrayRef;
+use kelir::arrow::datatypes::Field;
+use kelir::plugin::functions::{Type, shown_as_text};
 use kelir::prelude::*;
 
-use crate::queries::Query;
-use crate::support::{agree, query};
+const INTERNAL_ERROR: &str = "XX000";
+const MAX_DURATION: Duration = Duration::from_secs(60);
 
-pub enum Outcome {
-    Rows(Vec<String>),
-    Refused(Error),
+pub type Outcome = Result<Answer, Failure>;
+
+/// Each value in PostgreSQL's text form, but geometry as WKT.
+pub type Row = Vec<Option<String>>;
+
+pub struct Answer {
+    pub columns: Vec<Column>,
+    pub rows: Vec<Row>,
 }
 
-/// For sorting: numbers that agree mostly get the same key.
-fn rounded(line: &str) -> Vec<String> {
-    let key =
-        |word: &str| word.parse::<f64>().map_or(word.to_owned(), |number| format!("{:.6}", number + 0.0));
-    line.split([' ', ',', '(', ')']).map(key).collect()
+pub struct Column {
+    pub name: String,
+    /// As [`Type`] shows it.
+    pub type_name: String,
 }
 
-impl Outcome {
-    pub async fn of(context: &Context, sql: &str, asked: &Query) -> Self {
-        match query(context, sql).await {
-            Ok(rows) => {
-                let mut lines: Vec<_> = rows.iter().map(|row| row.join(" | ")).collect();
-                if !asked.is_ordered {
-                    lines.sort_by_cached_key(|line| rounded(line));
-                }
-                Self::Rows(lines)
-            }
-            Err(error) => Self::Refused(error),
-        }
+pub struct Failure {
+    pub sqlstate: String,
+    pub message: String,
+}
+
+impl Failure {
+    fn internal(message: impl fmt::Display) -> Self {
+        Self { sqlstate: INTERNAL_ERROR.to_owned(), message: message.to_string() }
     }
 
-    pub fn difference_from(&self, expected: &Self, asked: &Query) -> Option<String> {
-        let is_a_fault = |error: &Error| match error.to_string() {
-            // The limit in `docs/sql.md` for keys and aggregates that differ only by a cast.
-            text if text.contains("unique expression names")
-                || text.contains("duplicate unqualified field") =>
-            {
-                false
+    /// Whether it is wrong for any query, as a panic is. PostGIS gives that code to most of its ordinary errors.
+    pub fn is_internal(&self) -> bool {
+        self.sqlstate == INTERNAL_ERROR && !self.message.contains("PostGIS at ")
+    }
+
+    pub fn is_refusal(&self) -> bool {
+        self.sqlstate == "0A000"
+    }
+
+    /// Whether a value caused it, or the number of a subquery's rows.
+    pub fn depends_on_data(&self) -> bool {
+        self.sqlstate.starts_with("22") || self.sqlstate.starts_with("21")
+    }
+}
+
+impl From<kelir::Error> for Failure {
+    fn from(error: kelir::Error) -> Self {
+        Self { sqlstate: error.sqlstate().to_owned(), message: error.to_string() }
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "error {}: {:.400}", self.sqlstate, self.message)
+    }
+}
+
+/// Runs `sql` on Kelir. A panic or a hang is an outcome too, so that the other queries still run.
+pub async fn run(context: &Context, sql: &str) -> Outcome {
+    let guarded = AssertUnwindSafe(answer(context, sql)).catch_unwind();
+    match tokio::time::timeout(MAX_DURATION, guarded).await {
+        Ok(Ok(outcome)) => outcome,
+        Ok(Err(_)) => Err(Failure::internal("a panic")),
+        Err(elapsed) => Err(Failure::internal(elapsed)),
+    }
+}
+
+async fn answer(context: &Context, sql: &str) -> Outcome {
+    let mut stream = context.sql(sql).await?.stream().await?;
+    let schema = stream.schema().clone();
+    let mut rows: Vec<Row> = Vec::new();
+    while let Some(batch) = futures::TryStreamExt::try_next(&mut stream).await? {
+        let first = rows.len();
+        rows.resize(first + batch.num_rows(), Vec::new());
+        for (field, values) in schema.fields().iter().zip(batch.columns()) {
+            for (row, text) in rows[first..].iter_mut().zip(texts(field, values)?) {
+                row.push(text);
             }
-            text => !asked.may_fail || text.contains("nternal error"),
-        };
-        match (self, expected) {
-            (Self::Rows(found), Self::Rows(expected)) => {
-                let agree_at = |i| {
-                    found.get(i).zip(expected.get(i)).is_some_and(|(a, b): (&String, &String)| agree(a, b))
-                };
-                let first = (0..found.len().max(expected.len())).find(|&i| !agree_at(i))?;
-                Some(format!(
-                    "{} rows for {}; row {first} is {:?} for {:?}",
-                    found.len(),
-                    expected.len(),
-                    found.get(first),
-                    expected.get(first)
-                ))
-            }
-            (Self::Refused(error), Self::Refused(_)) => {
-                is_a_fault(error).then(|| format!("{error}, as the oracle"))
-            }
-            (Self::Refused(error), Self::Rows(_)) => Some(error.to_string()),
-            (Self::Rows(rows), Self::Refused(error)) => Some(format!("{} rows for: {error}", rows.len())),
         }
     }
+    let columns = schema
+        .fields()
+        .iter()
+        .map(|field| Column { name: field.name().clone(), type_name: Type::of_field(field).to_string() });
+    Ok(Answer { columns: columns.collect(), rows })
+}
+
+fn texts(field: &Field, values: &ArrayRef) -> Result<Vec<Option<String>>, Failure> {
+    let sql_type = Type::of_field(field);
+    if !matches!(sql_type, Type::Other(_)) {
+        let shown = shown_as_text(values, &sql_type).map_err(Failure::internal)?;
+        return Ok(shown.iter().map(|text| text.map(str::to_owned)).collect());
+    }
+    let formatter = CellFormatter::new(field, values)?;
+    let mut texts = Vec::new();
+    for row in 0..values.len() {
+        let mut text = String::new();
+        formatter.write(row, &mut text)?;
+        texts.push((!formatter.is_null(row)).then_some(text));
+    }
+    Ok(texts)
 }

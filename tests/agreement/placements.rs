@@ -11,30 +11,41 @@ use crate::dice::Dice;
 use crate::support::PLATFORMS;
 use crate::tables::Tables;
 
+#[derive(Clone)]
+enum Strategy {
+    Auto,
+    Prefer(PlatformId),
+    Mix,
+}
+
+#[derive(Clone)]
 pub struct Placement {
-    pub name: String,
-    pub context: Context,
+    strategy: Strategy,
+    /// Its own seed, so that it is the same whichever others run.
+    seed: i32,
 }
 
 impl Placement {
-    /// Each platform, and two mixed plans. The tables lie in other places each time.
-    pub fn all(tables: &Tables, dice: &mut Dice) -> Vec<Self> {
-        let place = |platform: Option<PlatformId>| {
-            let homes = [(); 3].map(|()| dice.pick(&[0, 1, 2, 2]));
-            let context = with_random_weights(tables.kept_in(homes), dice);
-            let (name, context) = match platform {
-                Some(platform) if platform == Local::ID => {
-                    (platform.to_string(), context.with_plugin(random_hints(dice)).with_platform(platform))
-                }
-                Some(platform) => (platform.to_string(), context.with_platform(platform)),
-                None => ("a mix".to_owned(), context.with_plugin(Scatter(dice.number(0..i32::MAX)))),
-            };
-            Self {
-                name: format!("{name} from {}", homes.map(|home| ["memory", "file", "pg"][home]).join("/")),
-                context,
+    /// Each platform, a mixed plan, and the optimizer's choice.
+    pub fn all(dice: &mut Dice) -> Vec<Self> {
+        let strategies = PLATFORMS.map(Strategy::Prefer).into_iter().chain([Strategy::Mix, Strategy::Auto]);
+        strategies.map(|strategy| Self { strategy, seed: dice.number(0..i32::MAX) }).collect()
+    }
+
+    /// Its name and its context. The tables lie in other places each time.
+    pub fn prepare(&self, tables: &Tables) -> (String, Context) {
+        let dice = &mut Dice::seeded(self.seed as u64);
+        let homes = [(); 3].map(|()| dice.pick(&[0, 1, 2, 2]));
+        let context = with_random_weights(tables.kept_in(homes), dice);
+        let (name, context) = match self.strategy.clone() {
+            Strategy::Auto => ("auto".to_owned(), context),
+            Strategy::Prefer(platform) if platform == Local::ID => {
+                (platform.to_string(), context.with_plugin(random_hints(dice)).with_platform(platform))
             }
+            Strategy::Prefer(platform) => (platform.to_string(), context.with_platform(platform)),
+            Strategy::Mix => ("a mix".to_owned(), context.with_plugin(Scatter(self.seed))),
         };
-        PLATFORMS.map(Some).into_iter().chain([None, None]).map(place).collect()
+        (format!("{name} from {}", homes.map(|home| ["memory", "file", "pg"][home]).join("/")), context)
     }
 }
 

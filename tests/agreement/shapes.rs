@@ -40,26 +40,6 @@ fn square(centre: Xy, size: i32) -> String {
     ring(centre, size, [(-1, -1), (1, -1), (1, 1), (-1, 1)])
 }
 
-/// Perhaps with a vertex where another ring may touch it.
-fn touched_square(dice: &mut Dice, (x, y): Xy, size: i32) -> String {
-    if dice.one_in(2) {
-        return square((x, y), size);
-    }
-    listed(
-        &[(-1, -1), (1, -1), (1, 0), (1, 1), (-1, 1), (-1, -1)]
-            .map(|(dx, dy)| (x + dx * size, y + dy * size)),
-    )
-}
-
-/// The members of a multi-geometry, at times with an empty one among them.
-fn members(dice: &mut Dice, mut members: Vec<String>) -> String {
-    if dice.one_in(4) {
-        let position = dice.number(0..members.len() as i32 + 1);
-        members.insert(position as usize, "EMPTY".into());
-    }
-    members.join(",")
-}
-
 fn diamond(centre: Xy, size: i32) -> String {
     ring(centre, size, [(1, 0), (0, -1), (-1, 0), (0, 1)])
 }
@@ -68,46 +48,78 @@ pub fn point(dice: &mut Dice) -> String {
     format!("POINT{}", listed(&[corner(dice)]))
 }
 
-pub fn polygon(dice: &mut Dice) -> String {
-    let (at, size) = (corner(dice), 2 * dice.number(1..3));
-    match dice.number(0..4) {
-        0 | 1 => format!("POLYGON({})", square(at, size)),
-        2 => format!("POLYGON({})", diamond(at, size)),
-        _ => format!(
-            "POLYGON({},{})",
-            touched_square(dice, at, size + 2),
-            diamond((at.0 + 2 * dice.number(0..2), at.1), size)
-        ),
-    }
+/// Which geometries a set of tables and its queries have.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Shapes {
+    /// Those for which every PostGIS answers rightly.
+    Ordinary,
+    /// Also collections, empty members, and rings that touch between two vertices.
+    Awkward,
 }
 
-pub fn simple(dice: &mut Dice) -> String {
-    match dice.number(0..12) {
-        0..=2 => point(dice),
-        3 | 4 => format!("LINESTRING{}", line(dice)),
-        5..=7 => polygon(dice),
-        8 => {
-            let points = dice.several(1..4, |dice| listed(&[corner(dice)]));
-            format!("MULTIPOINT({})", members(dice, points))
+impl Shapes {
+    /// Collections may nest, overlap and hold empty members.
+    pub fn any(self, dice: &mut Dice) -> String {
+        if self == Self::Awkward && dice.one_in(6) {
+            return format!("GEOMETRYCOLLECTION({})", dice.several(1..4, |dice| self.any(dice)).join(","));
         }
-        9 => {
-            let lines = dice.several(1..3, line);
-            format!("MULTILINESTRING({})", members(dice, lines))
-        }
-        10 => {
-            let at = corner(dice);
-            let rings = [touched_square(dice, at, 2), diamond((at.0 + 4, at.1), 2)];
-            format!("MULTIPOLYGON({})", members(dice, rings.map(|ring| format!("({ring})")).into()))
-        }
-        _ => dice.pick(&EMPTIES).to_owned(),
+        self.simple(dice)
     }
-}
 
-/// Also collections, which may nest, overlap and hold empty members.
-pub fn any(dice: &mut Dice) -> String {
-    match dice.one_in(6) {
-        true => format!("GEOMETRYCOLLECTION({})", dice.several(1..4, any).join(",")),
-        false => simple(dice),
+    pub fn simple(self, dice: &mut Dice) -> String {
+        match dice.number(0..12) {
+            0..=2 => point(dice),
+            3 | 4 => format!("LINESTRING{}", line(dice)),
+            5..=7 => self.polygon(dice),
+            8 => {
+                let points = dice.several(1..4, |dice| listed(&[corner(dice)]));
+                format!("MULTIPOINT({})", self.members(dice, points))
+            }
+            9 => {
+                let lines = dice.several(1..3, line);
+                format!("MULTILINESTRING({})", self.members(dice, lines))
+            }
+            10 => {
+                let at = corner(dice);
+                let rings = [self.touched_square(dice, at, 2), diamond((at.0 + 4, at.1), 2)];
+                format!("MULTIPOLYGON({})", self.members(dice, rings.map(|ring| format!("({ring})")).into()))
+            }
+            _ => dice.pick(&EMPTIES).to_owned(),
+        }
+    }
+
+    pub fn polygon(self, dice: &mut Dice) -> String {
+        let at = corner(dice);
+        let size = 2 * dice.number(1..3);
+        match dice.number(0..4) {
+            0 | 1 => format!("POLYGON({})", square(at, size)),
+            2 => format!("POLYGON({})", diamond(at, size)),
+            _ => format!(
+                "POLYGON({},{})",
+                self.touched_square(dice, at, size + 2),
+                diamond((at.0 + 2 * dice.number(0..2), at.1), size)
+            ),
+        }
+    }
+
+    /// With a vertex where another ring may touch it, which an awkward one may lack.
+    fn touched_square(self, dice: &mut Dice, (x, y): Xy, size: i32) -> String {
+        if self == Self::Awkward && dice.one_in(2) {
+            return square((x, y), size);
+        }
+        listed(
+            &[(-1, -1), (1, -1), (1, 0), (1, 1), (-1, 1), (-1, -1)]
+                .map(|(dx, dy)| (x + dx * size, y + dy * size)),
+        )
+    }
+
+    /// The members of a multi-geometry. An awkward one at times has an empty one among them.
+    fn members(self, dice: &mut Dice, mut members: Vec<String>) -> String {
+        if self == Self::Awkward && dice.one_in(4) {
+            let position = dice.number(0..members.len() as i32 + 1);
+            members.insert(position as usize, "EMPTY".into());
+        }
+        members.join(",")
     }
 }
 
