@@ -5,6 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, FieldRef, IntervalUnit, TimeUnit};
+use serde::{Deserialize, Serialize};
 
 /// The key of a field's metadata that names a type which Arrow lacks.
 const TYPE_KEY: &str = "kelir.type";
@@ -23,7 +24,7 @@ pub const MAX_DECIMAL_DIGITS: u8 = 75;
 ///
 /// Several types are held as text in Arrow, in PostgreSQL's output format. The binder tracks which is which, and
 /// tells each function. A field's metadata says so only in a table's schema and in a query's result.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Type {
     /// NULL or a quoted literal, which takes the type that its place needs.
@@ -78,11 +79,12 @@ pub enum Type {
     /// A row with named fields. Held as a struct.
     Record(Arc<[(String, Type)]>),
     /// A plugin's type such as geometry, or one of Arrow's that PostgreSQL lacks. The field has no name.
+    #[serde(skip)]
     Other(FieldRef),
 }
 
 /// An enum type of a server.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct EnumType {
     /// Its name as SQL, qualified and quoted where needed.
     pub name: String,

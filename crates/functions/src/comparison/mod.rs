@@ -13,6 +13,7 @@ use datafusion_common::Result;
 use datafusion_expr::{
     ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
 };
+use serde::{Deserialize, Serialize};
 
 pub(crate) use self::encoding::SortKeys;
 use self::encoding::canonical_text;
@@ -61,7 +62,7 @@ pub fn compare(left: Expr, right: Expr, operand: &Type) -> Expr {
 }
 
 /// What a [`ComparisonFunction`] computes.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum ComparisonKind {
     /// See [`equality_key`].
     EqualityKey,

@@ -20,6 +20,7 @@ use datafusion::physical_plan::{
 use datafusion_proto::physical_plan::{PhysicalExtensionCodec, PhysicalProtoConverterExtension};
 use futures::{StreamExt, TryStreamExt, stream};
 use kelir_core::arrow::datatypes::Schema;
+use kelir_core::plugin::functions::aggregates;
 use kelir_core::plugin::{BatchStream, Metrics, compacted, conform, later};
 use kelir_core::{Context, Error};
 use parking_lot::Mutex;
@@ -259,11 +260,17 @@ impl PhysicalExtensionCodec for StepCodec {
             .map_or_else(|| self.ballista.try_decode_udf(name, bytes), Ok)
     }
 
+    /// With no bytes, DataFusion would take its own function of the same name.
+    fn try_encode_udaf(&self, function: &AggregateUDF, out: &mut Vec<u8>) -> Result<()> {
+        if aggregates::is_own(function) {
+            out.extend_from_slice(PREFIX);
+        }
+        Ok(())
+    }
+
     fn try_decode_udaf(&self, name: &str, bytes: &[u8]) -> Result<Arc<AggregateUDF>> {
-        BUILT_IN
-            .registry()
-            .aggregate(name)
-            .cloned()
-            .map_or_else(|| self.ballista.try_decode_udaf(name, bytes), Ok)
+        let known =
+            if bytes == PREFIX { aggregates::by_name(name) } else { BUILT_IN.registry().aggregate(name) };
+        known.cloned().map_or_else(|| self.ballista.try_decode_udaf(name, bytes), Ok)
     }
 }

@@ -1,5 +1,5 @@
 //! Serializes expressions for the executors. A function is sent as its name and its index among the functions
-//! of that name, which is the same on every node of one version.
+//! of that name, which is the same on every node of one version. One that carries the types of its call is sent whole.
 
 use std::fmt;
 use std::sync::{Arc, LazyLock};
@@ -15,6 +15,7 @@ use datafusion_proto::logical_plan::to_proto::serialize_expr;
 use kelir_core::Context;
 use kelir_core::arrow::datatypes::SchemaRef;
 use kelir_core::plugin::Registry;
+use kelir_core::plugin::functions::{decode_function, encode_function};
 
 /// A context with only the built-in functions, which every executor has.
 pub(super) static BUILT_IN: LazyLock<Context> = LazyLock::new(Context::new);
@@ -27,7 +28,7 @@ pub struct PortableFunctions(pub fn(&str) -> Vec<Arc<ScalarUDF>>);
 pub fn is_portable(exprs: &[Expr], registry: &Registry) -> bool {
     let codec = FunctionCodec::of(registry);
     let is_local_only = |part: &Expr| match part {
-        Expr::ScalarFunction(call) => Ok(codec.index_of(&call.func).is_none()),
+        Expr::ScalarFunction(call) => Ok(codec.encode(&call.func).is_none()),
         // A Float16 would arrive as a Float32.
         other => {
             Ok(matches!(other, Expr::HigherOrderFunction(_) | Expr::Literal(ScalarValue::Float16(_), _)))
@@ -53,8 +54,12 @@ impl FunctionCodec {
         built_in.into_iter().chain(self.0.iter().flat_map(|plugin| plugin.0(name)))
     }
 
-    fn index_of(&self, function: &ScalarUDF) -> Option<u8> {
-        self.named(function.name()).position(|known| *known == *function)?.try_into().ok()
+    /// The whole function, or else its index as a single byte.
+    fn encode(&self, function: &ScalarUDF) -> Option<Vec<u8>> {
+        encode_function(function).or_else(|| {
+            let index = self.named(function.name()).position(|known| *known == *function)?;
+            Some(vec![u8::try_from(index).ok()?])
+        })
     }
 }
 
@@ -66,12 +71,15 @@ impl fmt::Debug for FunctionCodec {
 
 impl LogicalExtensionCodec for FunctionCodec {
     fn try_encode_udf(&self, function: &ScalarUDF, out: &mut Vec<u8>) -> Result<()> {
-        out.push(self.index_of(function).unwrap_or(u8::MAX));
+        out.extend(self.encode(function).unwrap_or_else(|| vec![u8::MAX]));
         Ok(())
     }
 
-    fn try_decode_udf(&self, name: &str, index: &[u8]) -> Result<Arc<ScalarUDF>> {
-        let found = index.first().and_then(|index| self.named(name).nth((*index).into()));
+    fn try_decode_udf(&self, name: &str, bytes: &[u8]) -> Result<Arc<ScalarUDF>> {
+        let found = match bytes {
+            [index] => self.named(name).nth((*index).into()),
+            whole => decode_function(whole).map(Arc::new),
+        };
         found.map_or_else(|| not_impl_err!("this executor has no function {name}"), Ok)
     }
 

@@ -12,7 +12,7 @@ use datafusion::physical_plan::repartition::RepartitionExec;
 use datafusion::physical_plan::{ExecutionPlan, Partitioning};
 use futures::FutureExt;
 use kelir_core::arrow::compute::filter_record_batch;
-use kelir_core::plugin::functions::aggregates::is_own;
+use kelir_core::plugin::functions::aggregates;
 use kelir_core::plugin::{
     Alternative, BatchStream, Cost, Data, Mapping, Node, Task, batch_of, comparable, evaluate, evaluate_all,
     scanned_source,
@@ -92,9 +92,9 @@ fn operands(aggregate: &Aggregate) -> Option<Vec<Expr>> {
     }
     for call in &aggregate.aggr_expr {
         let Expr::AggregateFunction(call) = call.clone().unalias_nested().data else { return None };
-        let known = BUILT_IN.registry().aggregate(call.func.name())?;
-        // Kelir's own `sum` gets a name of its own when it is compiled.
-        if (*known != call.func && !is_own(&call.func)) || !call.params.order_by.is_empty() {
+        let is_known = aggregates::is_own(&call.func)
+            || BUILT_IN.registry().aggregate(call.func.name()) == Some(&call.func);
+        if !is_known || !call.params.order_by.is_empty() {
             return None;
         }
         let own = call.params.args.into_iter().chain(call.params.filter.map(|filter| *filter));
