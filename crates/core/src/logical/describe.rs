@@ -1,6 +1,9 @@
 //! How `explain` and error messages name an operator.
 
-use datafusion_expr::LogicalPlan;
+use datafusion_common::Column;
+use datafusion_common::tree_node::{Transformed, TreeNode};
+use datafusion_expr::{Expr, LogicalPlan};
+use kelir_functions::BoundFunction;
 
 use crate::source::{scanned_source, without_scan_names};
 
@@ -15,11 +18,25 @@ pub(crate) fn operator_name(plan: &LogicalPlan) -> String {
 }
 
 pub(crate) fn operator_detail(plan: &LogicalPlan) -> String {
-    without_scan_names(&describe(plan))
+    let readable = plan.clone().map_expressions(|expr| expr.transform_up(|part| Ok(as_infix(part))));
+    without_scan_names(&describe(readable.as_ref().map_or(plan, |readable| &readable.data)))
+}
+
+/// DataFusion shows a declared operator as `+(a, b)`. A column that is named `(a + b)` stands in for it.
+fn as_infix(expr: Expr) -> Transformed<Expr> {
+    if let Expr::ScalarFunction(call) = &expr
+        && BoundFunction::of(&call.func).is_some()
+        && !call.name().contains(char::is_alphabetic)
+        && let [left, right] = &call.args[..]
+    {
+        let text = format!("({} {} {})", left.human_display(), call.name(), right.human_display());
+        return Transformed::yes(Expr::Column(Column::new_unqualified(text)));
+    }
+    Transformed::no(expr)
 }
 
 fn describe(plan: &LogicalPlan) -> String {
-    let list = |exprs: &[datafusion_expr::Expr]| {
+    let list = |exprs: &[Expr]| {
         exprs.iter().map(|expr| expr.human_display().to_string()).collect::<Vec<_>>().join(", ")
     };
     if let Some((source, _)) = scanned_source(plan) {

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use arrow::datatypes::{DataType, Schema};
+use arrow::datatypes::{DataType, Schema, TimeUnit};
 use datafusion_common::Column;
 use datafusion_expr::{Expr, Operator};
+use kelir_functions::{CastFunction, Type};
 
 use super::part::{Part, Region};
 use crate::statistics::{Range, comparison};
@@ -37,7 +38,7 @@ pub(super) fn rules_out(term: &Expr, part: &Part, schema: &Schema) -> bool {
     })
 }
 
-/// The column under casts that change no value.
+/// The column under casts that change no value, or only drop nanoseconds.
 fn uncast<'a>(expr: &'a Expr, schema: &Schema) -> Option<(&'a Column, DataType)> {
     match expr {
         Expr::Column(column) => {
@@ -49,12 +50,20 @@ fn uncast<'a>(expr: &'a Expr, schema: &Schema) -> Option<(&'a Column, DataType)>
                 |zone: &Option<Arc<str>>| zone.as_deref().is_none_or(|zone| matches!(zone, "+00:00" | "UTC"));
             let keeps_values = match (&own, cast.field.data_type()) {
                 (DataType::Timestamp(unit, zone), DataType::Timestamp(finer, other)) => {
-                    unit <= finer && (zone.is_some() == other.is_some() || (is_utc(zone) && is_utc(other)))
+                    *unit.min(&TimeUnit::Microsecond) <= *finer
+                        && (zone.is_some() == other.is_some() || (is_utc(zone) && is_utc(other)))
                 }
-                (own, DataType::Int64 | DataType::Float64) => own.is_integer(),
+                (own, DataType::Int32 | DataType::Int64 | DataType::Float64) => own.is_integer(),
+                (own, DataType::Decimal128(_, 0..) | DataType::Decimal256(_, 0..)) => own.is_integer(),
                 _ => false,
             };
             keeps_values.then_some((column, own))
+        }
+        Expr::ScalarFunction(call) => {
+            let cast = CastFunction::of(&call.func)?;
+            let is_timestamp = |own: &Type| matches!(own, Type::Timestamp | Type::TimestampTz);
+            let keeps_values = is_timestamp(&cast.from) && is_timestamp(&cast.to);
+            if keeps_values { uncast(call.args.first()?, schema) } else { None }
         }
         _ => None,
     }
@@ -64,9 +73,10 @@ fn compared_region(term: &Expr, schema: &Schema) -> Option<Region> {
     let (compared, op, constant) = comparison(term)?;
     let (column, data_type) = uncast(compared, schema)?;
     let at = Range::of(constant)?.min;
-    // Covers the rounding of both ends to floats, and of times to seconds.
-    let low = at - at.abs() * 1e-12;
-    let high = at + at.abs() * 1e-12;
+    // Covers the rounding of both ends to floats, and of times to seconds and to microseconds.
+    let margin = at.abs() * 1e-12 + if data_type.is_temporal() { 2e-6 } else { 0.0 };
+    let low = at - margin;
+    let high = at + margin;
     let range = match op {
         Operator::Eq => Range { min: low, max: high },
         // NaN sorts beyond all numbers and so may pass, but a part's range does not cover NaN.

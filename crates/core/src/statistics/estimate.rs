@@ -8,7 +8,7 @@ use arrow::compute::interleave;
 use arrow::datatypes::{DataType, Schema};
 use datafusion_common::{DFSchema, ScalarValue};
 use datafusion_expr::{Expr, JoinType};
-use kelir_functions::{CastFunction, binary_bytes};
+use kelir_functions::{CastFunction, Type, binary_bytes};
 
 use super::range::Range;
 use super::sample::{Outliers, SAMPLE_ROWS, Sample, hash_of, spread};
@@ -181,13 +181,18 @@ impl Estimate {
             Expr::Column(column) => self.columns.get(schema.maybe_index_of_column(column)?),
             Expr::Alias(alias) => self.column(&alias.expr, schema),
             Expr::Cast(cast) => self.column(&cast.expr, schema),
-            Expr::ScalarFunction(call)
-                if CastFunction::of(&call.func)
-                    .is_some_and(|cast| cast.from.is_numeric() && cast.to.is_numeric()) =>
-            {
+            Expr::ScalarFunction(call) if CastFunction::of(&call.func).is_some_and(keeps_magnitude) => {
                 self.column(call.args.first()?, schema)
             }
             _ => None,
         }
+    }
+}
+
+/// Whether the statistics of a column also describe its cast.
+fn keeps_magnitude(cast: &CastFunction) -> bool {
+    match (&cast.from, &cast.to) {
+        (Type::Date | Type::Timestamp | Type::TimestampTz, Type::Timestamp | Type::TimestampTz) => true,
+        (from, to) => from.is_number() && to.is_number(),
     }
 }

@@ -25,6 +25,7 @@ use datafusion_expr::utils::split_binary;
 use datafusion_expr::{BinaryExpr, Expr, LogicalPlan, Operator, binary_expr, lit};
 use datafusion_optimizer::simplify_expressions::{ExprSimplifier, SimplifyExpressions};
 use datafusion_optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
+use kelir_functions::BoundFunction;
 
 use crate::tree::{any_expression, each_key, input_columns};
 
@@ -140,7 +141,11 @@ fn pattern(expr: &Expr) -> Option<&Expr> {
         {
             Some(&test.right)
         }
-        Expr::ScalarFunction(call) if call.name() == "regexp_like" => call.args.get(1),
+        Expr::ScalarFunction(call)
+            if call.name() == "regexp_like" && BoundFunction::of(&call.func).is_none() =>
+        {
+            call.args.get(1)
+        }
         _ => None,
     }
 }
