@@ -11,6 +11,7 @@ use crate::extension::{Environment, Plugin, Registry, Run, Task};
 use crate::logical::output_schema;
 use crate::memory::Memory;
 use crate::platform::{PlatformId, Profile};
+use crate::recursion::RecursionMapping;
 use crate::runtime::{Cancellation, Metrics, Workers};
 use crate::{Error, Parameter, Result};
 
@@ -51,6 +52,7 @@ impl Context {
             parameters: Arc::default(),
             is_restricted: false,
         }
+        .with_plugin(RecursionMapping)
     }
 
     /// Adds a plugin.

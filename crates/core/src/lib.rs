@@ -20,6 +20,7 @@
 //! | `enumerate` | the search for the cheapest physical plan |
 //! | `query` | the order of the planning phases |
 //! | `execute` | running a plan, and planning again |
+//! | `recursion` | the loop of a recursive query |
 //! | `explain` | reports |
 //! | `context` | settings |
 //! | `builder` | frames |
@@ -37,6 +38,7 @@ mod logical;
 mod memory;
 mod platform;
 mod query;
+mod recursion;
 mod rewrite;
 mod runtime;
 mod session;

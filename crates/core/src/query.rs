@@ -71,3 +71,16 @@ impl<'a> Query<'a> {
         Ok(chosen)
     }
 }
+
+/// The cheapest physical plan for the step of a recursion, which has been bound and rewritten with its query.
+pub(crate) async fn choose_for_step(
+    step: LogicalPlan,
+    environment: &Environment,
+    was_declined: bool,
+) -> Result<ChosenPlan> {
+    let mut planner = Planner::new(environment, was_declined)?;
+    let requests = sample_requests(&planner.estimate_context(), &step)?;
+    planner.statistics.sampled = draw_samples(&requests, &environment.workers).await;
+    let step = rewrite_after_sampling(step, &planner)?;
+    stack::with(stack::needed_for(&step), || choose_plan(&step, &planner, false))
+}

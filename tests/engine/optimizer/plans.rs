@@ -126,7 +126,7 @@ async fn many_shared_subplans_and_deep_sql_still_plan() {
 }
 
 #[tokio::test]
-async fn a_merged_key_keeps_its_spelling_and_a_long_chain_of_them_is_refused() {
+async fn a_merged_key_keeps_its_spelling_through_a_long_chain_of_joins() {
     let context = kelir::context();
     context.script(r#"CREATE VIEW t AS SELECT 1 AS "Key""#).await.unwrap();
     let chain = |kind: &str, joins: usize| {
@@ -139,7 +139,6 @@ async fn a_merged_key_keeps_its_spelling_and_a_long_chain_of_them_is_refused() {
         let schema = frame.schema().unwrap();
         assert_eq!(schema.fields().iter().map(|field| field.name()).collect::<Vec<_>>(), ["Key"]);
     }
-    assert_fails(query(&context, &chain("LEFT", 101)).await, &["at most 100 joins"]);
 }
 
 #[tokio::test]

@@ -8,5 +8,6 @@ mod hooks;
 mod limits;
 mod parameters;
 mod scripts;
+mod recursive;
 mod slt;
 mod sorted_subqueries;

@@ -6,11 +6,14 @@ use datafusion_expr::{Expr, ExprSchemable, FetchType, Join, JoinType, LogicalPla
 use super::context::EstimateContext;
 use super::scan::estimate_scan;
 use super::selectivity::{filtered, selectivity};
-use crate::logical::{is_shared, pin_of};
+use crate::logical::{Recursion, is_shared, operator, pin_of};
 use crate::statistics::{ColumnEstimate, Estimate, Sample};
 
 /// The assumed length of a list that is unnested.
 const LIST_LENGTH: f64 = 4.0;
+
+/// The assumed rows of a recursive query, for each row of its first term.
+const RECURSION_GROWTH: f64 = 100.0;
 
 /// The output of a whole plan.
 pub(crate) fn estimate_plan(context: &EstimateContext<'_>, plan: &LogicalPlan) -> Estimate {
@@ -41,8 +44,8 @@ pub(crate) fn estimate_column(
     }
     let known = input.column(expr, schema).cloned().map(|column| match expr {
         // A sample must have the type of its column.
-        Expr::Cast(cast) => ColumnEstimate {
-            sample: column.sample.as_ref().and_then(|sample| sample.cast(cast.field.data_type())),
+        Expr::Cast(_) | Expr::ScalarFunction(_) => ColumnEstimate {
+            sample: column.sample.as_ref().and_then(|sample| sample.cast(&expr.get_type(schema).ok()?)),
             ..column
         },
         _ => column,
@@ -108,6 +111,12 @@ fn relational(context: &EstimateContext<'_>, plan: &LogicalPlan, inputs: &[&Esti
             Estimate { exact: inputs.iter().all(|input| input.exact), ..all }
         }
         (LogicalPlan::Unnest(_), [input]) => Estimate::new(input.rows * LIST_LENGTH, Vec::new()),
+        (_, [first, ..]) if operator::<Recursion>(plan).is_some() => {
+            // Later steps give other values than the first term, of about the same width.
+            let width =
+                |column: &ColumnEstimate| ColumnEstimate { width: column.width, ..Default::default() };
+            Estimate::new(first.rows.max(1.0) * RECURSION_GROWTH, first.columns.iter().map(width).collect())
+        }
         (LogicalPlan::Extension(_), [input]) if pin_of(plan).is_none() && !is_shared(plan) => {
             input.with_rows(input.rows)
         }

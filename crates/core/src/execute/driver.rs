@@ -74,6 +74,17 @@ async fn start(query: &mut Query<'_>, is_measured: bool) -> Result<Execution> {
     }
 }
 
+/// Starts `plan` within a query that already runs, without measuring it or planning again.
+pub(crate) async fn start_plan(plan: &ChosenPlan, run: &Run) -> Result<BatchStream> {
+    let mut outputs = Outputs::new(&plan.steps);
+    for (i, step) in plan.steps.iter().enumerate() {
+        let task = outputs.task(&plan.steps, i, Arc::default(), run.clone())?;
+        let output = step.candidate.work.runner()(task).await?;
+        outputs.data[i] = Some(output);
+    }
+    outputs.take(plan.steps.len() - 1)?.into_inner()
+}
+
 /// The output of each step, held until its last reader has taken it.
 struct Outputs {
     data: Vec<Option<Data>>,

@@ -11,10 +11,9 @@
 
 use std::sync::Arc;
 
-use arrow::datatypes::Schema;
-
 use crate::enumerate::Step;
 use crate::estimate::QueryStatistics;
+use crate::logical::with_unique_names;
 use crate::memory::Stored;
 use crate::platform::Channel;
 use crate::runtime::conform;
@@ -61,28 +60,23 @@ pub(super) fn running_order(steps: &[Step]) -> Vec<usize> {
 }
 
 pub(super) fn is_misestimated(step: &Step, stored: &Stored) -> bool {
-    let ratio = (stored.rows() as f64 + SMOOTHING_ROWS) / (step.operator.estimate.rows + SMOOTHING_ROWS);
-    is_checked(step) && ratio.max(ratio.recip()) > MAX_ERROR_FACTOR
+    is_checked(step) && is_far_from(stored.rows() as f64, step.operator.estimate.rows)
+}
+
+/// Whether a plan that was chosen for `expected` rows may be a bad one for `rows`.
+pub(crate) fn is_far_from(rows: f64, expected: f64) -> bool {
+    let ratio = (rows + SMOOTHING_ROWS) / (expected + SMOOTHING_ROWS);
+    ratio.max(ratio.recip()) > MAX_ERROR_FACTOR
 }
 
 /// Makes later plans scan `stored` in place of the step's subplan. Returns the address of the new source.
 pub(super) fn record_result(statistics: &mut QueryStatistics, step: &Step, stored: &Stored) -> Result<usize> {
     let batches = stored.in_memory().ok_or_else(|| Error::internal("a spilled result was planned with"))?;
-    // Columns pass by position, and those of a join can share a name.
-    let fields = step.operator.schema.fields();
-    let unique = fields.iter().enumerate().map(|(i, field)| {
-        let is_taken = fields[..i].iter().any(|earlier| earlier.name() == field.name());
-        field.as_ref().clone().with_name(if is_taken {
-            format!("{}#{i}", field.name())
-        } else {
-            field.name().clone()
-        })
-    });
-    let schema = Arc::new(Schema::new(unique.collect::<Vec<_>>()));
+    let schema = with_unique_names(&step.operator.schema);
     let batches = batches.into_iter().map(|batch| conform(batch, &schema)).collect::<Result<_>>()?;
     let source = Arc::new(MemorySource::new("the stored result", schema, batches)?);
     let address = Arc::as_ptr(&source).addr();
-    if let Ok(estimate) = source.sampled(&Vec::from_iter(0..fields.len())) {
+    if let Ok(estimate) = source.sampled(&Vec::from_iter(0..step.operator.schema.fields().len())) {
         statistics.sampled.insert(address, estimate);
     }
     statistics.materialized.insert(step.operator.original.clone(), scan(source)?);

@@ -15,6 +15,7 @@ mod history;
 mod rows;
 mod scalars;
 
-pub(crate) use self::driver::{Execution, execute};
+pub(crate) use self::driver::{Execution, execute, start_plan};
+pub(crate) use self::feedback::is_far_from;
 pub(crate) use self::history::History;
 pub use self::rows::Rows;

@@ -214,6 +214,12 @@ impl Registry {
         self.estimators.iter().find_map(|plugin| plugin.region(term))
     }
 
+    /// Whether rows must leave this process to reach `platform`, or any of its instances.
+    pub(crate) fn is_remote(&self, platform: &PlatformId) -> bool {
+        let remote = self.conversions.iter().filter(|conversion| conversion.is_remote);
+        remote.filter_map(|conversion| conversion.to.platform.as_ref()).any(|other| platform.includes(other))
+    }
+
     pub(crate) fn platform_index(&self, id: &PlatformId) -> Option<usize> {
         self.platforms.iter().position(|platform| platform.id() == *id)
     }

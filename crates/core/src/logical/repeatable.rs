@@ -4,6 +4,8 @@ use datafusion_common::tree_node::TreeNode;
 use datafusion_expr::{Aggregate, AggregateUDF, Expr, LogicalPlan};
 use kelir_sql::analyzer::depends_on_order;
 
+use super::operator::operator;
+use super::recursion::Recursion;
 use crate::source::is_volatile;
 
 /// False if chance, ties or the order in which rows arrive can change the output of the topmost operator.
@@ -14,7 +16,9 @@ pub(crate) fn is_repeatable_in_sql(plan: &LogicalPlan) -> bool {
         LogicalPlan::Limit(_) | LogicalPlan::Window(_) => true,
         LogicalPlan::Sort(sort) => sort.fetch.is_some(),
         LogicalPlan::Aggregate(aggregate) => varies_with_order(aggregate),
-        _ => false,
+        // A recursion counts as varying whatever its steps do, so that it runs once for all its readers.
+        LogicalPlan::RecursiveQuery(_) => true,
+        _ => operator::<Recursion>(plan).is_some(),
     };
     !varies && !is_volatile(plan)
 }

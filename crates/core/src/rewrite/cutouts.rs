@@ -4,16 +4,15 @@
 //! that those scans keep are the ones that some reader needs. The subplan is optimized for them and put back.
 //! `sharing` shows a plan before and after.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use arrow::datatypes::Schema;
 use datafusion_common::tree_node::{Transformed, TreeNodeRecursion};
 use datafusion_common::{Column, DFSchemaRef, Result};
 use datafusion_expr::{Expr, LogicalPlan, Projection};
 use kelir_sql::tree::any_operator;
 
-use crate::logical::{Shared, is_shared, operator, shared};
+use crate::logical::{Shared, is_shared, operator, shared, with_unique_names};
 use crate::source::{MemorySource, scan, source_table};
 
 /// A shared subplan, while it is cut out of the plan.
@@ -30,19 +29,8 @@ struct Cutout {
 impl Cutout {
     fn new(shared: &Shared) -> Result<Self> {
         let schema = shared.input.schema();
-        let mut names = HashSet::new();
-        let fields = schema.fields().iter().enumerate().map(|(i, field)| {
-            // The columns of a join can share a name.
-            let name = field.name();
-            field.as_ref().clone().with_name(if names.insert(name) {
-                name.clone()
-            } else {
-                format!("{name}#{i}")
-            })
-        });
-        let fields: Vec<_> = fields.collect();
-        let source =
-            Arc::new(MemorySource::new("a shared subplan", Arc::new(Schema::new(fields)), Vec::new())?);
+        let columns = with_unique_names(schema.as_arrow());
+        let source = Arc::new(MemorySource::new("a shared subplan", columns, Vec::new())?);
         let address = Arc::as_ptr(&source).addr();
         let empty = scan(source)?;
         let named = renamed(empty.schema().columns(), empty, schema)?;
@@ -60,7 +48,7 @@ impl Cutout {
 }
 
 /// These `columns` of `input`, under the names of `schema`.
-fn renamed(columns: Vec<Column>, input: LogicalPlan, schema: &DFSchemaRef) -> Result<LogicalPlan> {
+pub(super) fn renamed(columns: Vec<Column>, input: LogicalPlan, schema: &DFSchemaRef) -> Result<LogicalPlan> {
     let pairs = columns.into_iter().zip(schema.columns());
     let aliases = pairs.map(|(from, to)| Expr::Column(from).alias_qualified(to.relation, to.name));
     Projection::try_new_with_schema(aliases.collect(), Arc::new(input), schema.clone())

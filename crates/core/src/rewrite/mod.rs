@@ -13,6 +13,7 @@
 
 mod cutouts;
 mod passes;
+mod recursion;
 mod sharing;
 
 pub(crate) use self::passes::{BoundPlan, bind, prepare, rewrite_after_sampling, rewrite_before_sampling};

@@ -11,6 +11,7 @@ use kelir_sql::optimizer::LogicalOptimizer;
 use kelir_sql::stack;
 
 use super::cutouts::optimize_with_cutouts;
+use super::recursion::split_recursions;
 use super::sharing::{mark_shared, sharer};
 use crate::Result;
 use crate::extension::{Phase, Planner};
@@ -51,7 +52,8 @@ pub(crate) fn rewrite_before_sampling(plan: LogicalPlan, planner: &Planner<'_>) 
     let share = sharer(&plan)?;
     let plan = decorrelate(plan, &share)?;
     let plan = apply_built_in_rules(plan, planner)?;
-    copy_filters_into_scans(plan, planner)
+    let plan = copy_filters_into_scans(plan, planner)?;
+    Ok(split_recursions(plan, planner)?)
 }
 
 /// The plugins' late rules, which may compare estimates.

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use arrow::datatypes::SchemaRef;
 use datafusion_common::config::ConfigOptions;
 use datafusion_expr::LogicalPlan;
 use kelir_sql::{Action, Dialect, Session, Statement, StatementPlace, sqlstate};
@@ -10,7 +11,7 @@ use super::held;
 use super::runner::ScriptRunner;
 use crate::builder::Frame;
 use crate::context::Context;
-use crate::source::is_volatile;
+use crate::source::{is_volatile, primary_key, work_table};
 use crate::{Error, Parameter, Result};
 
 /// A statement whose syntax is valid, for a [`ScriptRunner`].
@@ -156,11 +157,11 @@ impl Session for Context {
     }
 
     fn primary_key(&self, table: &LogicalPlan) -> Option<Vec<String>> {
-        crate::source::primary_key(table)
+        primary_key(table)
     }
 
-    fn work_table(&self, name: &str, schema: arrow::datatypes::SchemaRef) -> Result<LogicalPlan> {
-        crate::source::scan(std::sync::Arc::new(crate::source::MemorySource::new(name, schema, Vec::new())?))
+    fn work_table(&self, name: &str, schema: SchemaRef) -> Result<LogicalPlan> {
+        work_table(name, schema)
     }
 
     fn missing_plugin_for(&self, function: &str) -> Option<Error> {

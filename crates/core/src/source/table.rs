@@ -24,6 +24,10 @@ pub(crate) struct SourceTable {
 }
 
 impl SourceTable {
+    pub fn new(source: Arc<dyn Source>) -> Arc<Self> {
+        Arc::new(Self { source, samples: Mutex::default() })
+    }
+
     /// Identifies the source within this process.
     pub fn address(&self) -> usize {
         Arc::as_ptr(&self.source).addr()
@@ -92,15 +96,23 @@ pub(crate) fn with_snapshots(plan: LogicalPlan) -> Result<LogicalPlan> {
             && !snapshots.contains_key(&table.address())
             && let Some(source) = table.source.snapshot()?
         {
-            snapshots.insert(table.address(), Arc::new(SourceTable { source, samples: Mutex::default() }));
+            snapshots.insert(table.address(), SourceTable::new(source));
         }
         Ok(TreeNodeRecursion::Continue)
     })?;
-    if snapshots.is_empty() {
+    with_tables(plan, &snapshots)
+}
+
+/// Makes the scans of some sources, given by their addresses, read other tables with the same columns.
+pub(crate) fn with_tables(
+    plan: LogicalPlan,
+    tables: &HashMap<usize, Arc<SourceTable>>,
+) -> Result<LogicalPlan> {
+    if tables.is_empty() {
         return Ok(plan);
     }
-    let frozen = plan.transform_up_with_subqueries(|plan| {
-        Ok(match (source_table(&plan).and_then(|(table, _)| snapshots.get(&table.address())), plan) {
+    let replaced = plan.transform_up_with_subqueries(|plan| {
+        Ok(match (source_table(&plan).and_then(|(table, _)| tables.get(&table.address())), plan) {
             (Some(own), LogicalPlan::TableScan(mut scan)) => {
                 scan.source = own.clone();
                 Transformed::yes(LogicalPlan::TableScan(scan))
@@ -108,7 +120,7 @@ pub(crate) fn with_snapshots(plan: LogicalPlan) -> Result<LogicalPlan> {
             (_, other) => Transformed::no(other),
         })
     });
-    Ok(frozen?.data)
+    Ok(replaced?.data)
 }
 
 const SCAN_PREFIX: &str = "scan@";
@@ -123,6 +135,5 @@ pub(crate) fn without_scan_names(text: &str) -> String {
 pub(crate) fn scan(source: Arc<dyn Source>) -> Result<LogicalPlan> {
     // DataFusion's `TableScan::eq` ignores the source, so each source needs a name of its own: its address.
     let name = TableReference::bare(format!("{SCAN_PREFIX}{:p}", Arc::as_ptr(&source).cast::<()>()));
-    Ok(LogicalPlanBuilder::scan(name, Arc::new(SourceTable { source, samples: Mutex::default() }), None)?
-        .build()?)
+    Ok(LogicalPlanBuilder::scan(name, SourceTable::new(source), None)?.build()?)
 }

@@ -19,6 +19,7 @@ mod contents;
 mod expression;
 mod plugins;
 mod readers;
+mod recursion;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -36,6 +37,7 @@ use kelir_geometry::{Crs, GeometryType};
 
 pub use self::calls::constant_number;
 use self::contents::{Contents, item_type};
+use self::recursion::{WorkTable, bind_recursion, work_table_contents};
 
 /// Marks the target of `::geometry` and `::geography`.
 const CAST_KEY: &str = "kelir.spatial.cast";
@@ -100,6 +102,8 @@ struct Scope<'a> {
     inputs: Vec<(DFSchemaRef, Vec<Contents>)>,
     outer: Option<&'a Scope<'a>>,
     warn: &'a dyn Fn(&str),
+    /// Set in the scope around a recursive term.
+    work_table: Option<WorkTable>,
 }
 
 impl Scope<'_> {
@@ -132,7 +136,13 @@ fn bind_plan(
     outer: Option<&Scope<'_>>,
     warn: &dyn Fn(&str),
 ) -> Result<(LogicalPlan, Vec<Contents>)> {
-    let mut scope = Scope { inputs: Vec::new(), outer, warn };
+    if let LogicalPlan::RecursiveQuery(query) = plan {
+        return bind_recursion(query, outer, warn);
+    }
+    if let Some(columns) = work_table_contents(&plan, outer) {
+        return Ok((plan, columns));
+    }
+    let mut scope = Scope { inputs: Vec::new(), outer, warn, work_table: None };
     let bound = plan.map_children(|input| {
         // A lateral subquery can name the columns of the inputs before it.
         let (input, columns) = bind_plan(input, Some(&scope), warn)?;

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use arrow::datatypes::{Field, Schema};
 use datafusion_expr::{LogicalPlan, RecursiveQuery};
 use kelir_functions::Type;
+use kelir_functions::comparison::needs_equality_key;
 use sqlparser::ast::{self, SetExpr, SetOperator, SetQuantifier};
 
 use super::ordering::Tail;
@@ -33,6 +34,18 @@ fn recursive_type(first: &Type) -> Type {
         number if number.is_numeric() => Type::NUMERIC,
         other => other.clone(),
     }
+}
+
+/// A column of the work table. Its metadata tells `UNION` how to compare a type that is held as text.
+fn work_field(first: &Field, sql_type: &Type) -> Field {
+    let field = Field::new(first.name(), first.data_type().clone(), true);
+    if matches!(sql_type, Type::Other(_)) { field } else { field.with_metadata(sql_type.metadata()) }
+}
+
+/// Whether it is a record whose equality depends on types that no metadata tells.
+fn hides_keys(sql_type: &Type) -> bool {
+    matches!(sql_type, Type::Record(_))
+        && sql_type.contains(&|field| field.is_held_as_text() && needs_equality_key(field))
 }
 
 impl Binder<'_> {
@@ -72,13 +85,10 @@ impl Binder<'_> {
             *sql_type = recursive_type(sql_type);
         }
         let start = self.conformed(written_start.clone(), &columns)?;
-        let fields = start
-            .schema()
-            .fields()
-            .iter()
-            .map(|field| Field::new(field.name(), field.data_type().clone(), true));
+        let fields = start.schema().fields().iter().zip(&columns);
+        let fields: Vec<_> = fields.map(|(field, (_, sql_type))| work_field(field, sql_type)).collect();
         let table_name = self.new_qualifier(&format!("{name} so far")).to_string();
-        let plan = self.session.work_table(&table_name, Arc::new(Schema::new(fields.collect::<Vec<_>>())))?;
+        let plan = self.session.work_table(&table_name, Arc::new(Schema::new(fields)))?;
         self.ctes.push(Cte { name, relation: Relation { plan, columns: columns.clone() }, references: 0 });
         let step = self.body(right, &Tail::default(), outer)?;
         let references = self.ctes.pop().map_or(0, |own| own.references);
@@ -101,7 +111,17 @@ impl Binder<'_> {
         )])?;
         let step = self.conformed(step, &columns)?;
         let is_distinct = *set_quantifier != SetQuantifier::All;
-        let recursion = RecursiveQuery::try_new(table_name, Arc::new(start), Arc::new(step), is_distinct)?;
+        refuse(&[(
+            is_distinct && columns.iter().any(|(_, sql_type)| sql_type.contains(&hides_keys)),
+            "a recursive UNION of records with numeric, citext or jsonb fields: use UNION ALL, or a column for each",
+        )])?;
+        let mut start = Relation { plan: start, columns: columns.clone() };
+        // The optimizer drops a recursive term that has no rows, and the work table's metadata with it.
+        if is_distinct && columns.iter().any(|(_, sql_type)| needs_equality_key(sql_type)) {
+            start = self.distinct(start)?;
+        }
+        let recursion =
+            RecursiveQuery::try_new(table_name, Arc::new(start.plan), Arc::new(step), is_distinct)?;
         Ok(Relation { plan: LogicalPlan::RecursiveQuery(recursion), columns })
     }
 
