@@ -71,8 +71,8 @@ pub mod plugin {
     pub use kelir_sql::lowering::{comparable, exact_operator};
     pub use kelir_sql::optimizer::fold_constant;
     pub use kelir_sql::{
-        ColumnDefinition, ConflictKey, ConflictUpdate, CopyOptions, IndexDefinition, NamedArguments, OnConflict,
-        StatementToken, did_you_mean, is_built_in,
+        ColumnDefinition, ConflictKey, ConflictUpdate, CopyOptions, IndexDefinition, NamedArguments,
+        OnConflict, StatementToken, did_you_mean, is_built_in,
     };
 
     pub use crate::extension::{

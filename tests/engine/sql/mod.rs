@@ -7,7 +7,7 @@ mod expressions;
 mod hooks;
 mod limits;
 mod parameters;
-mod scripts;
 mod recursive;
+mod scripts;
 mod slt;
 mod sorted_subqueries;
