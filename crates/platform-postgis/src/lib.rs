@@ -9,6 +9,7 @@ mod connection;
 mod generate;
 mod mapping;
 mod options;
+mod routines;
 mod transfer;
 mod wire;
 mod write;
@@ -24,6 +25,8 @@ use self::catalog::{CollationCheck, OpaqueTypeCheck, Samples};
 use self::connection::Server;
 pub use self::generate::{Dialect, Generator, Relation, Shapes, Spelling, Sql, Value};
 pub use self::options::PostGisOptions;
+pub use self::routines::ServerFunction;
+use self::routines::{CallMapping, IsolateCalls};
 use self::write::WriteMapping;
 pub use self::write::WriteMode;
 
@@ -121,7 +124,9 @@ impl Plugin for PostGis {
         self.add_catalog_to(registry);
         registry.add_binder(CollationCheck);
         registry.add_binder(OpaqueTypeCheck);
+        registry.add_rewrite(IsolateCalls);
         registry.add_mapping(self.clone());
+        registry.add_mapping(CallMapping(self.clone()));
         registry.add_mapping(WriteMapping(self.clone()));
         registry.add_estimator(WriteMapping(self.clone()));
         transfer::conversions(&self).into_iter().for_each(|conversion| registry.add_conversion(conversion));

@@ -4,6 +4,7 @@ mod client;
 mod declined;
 mod guest;
 mod pooler;
+mod routines;
 mod table_writes;
 mod transfers;
 mod types;

@@ -56,6 +56,8 @@ pub struct Registry {
     pub(crate) rewrites: Vec<Arc<dyn Rewrite>>,
     pub(crate) estimators: Vec<Arc<dyn Estimator>>,
     pub(crate) catalogs: HashMap<String, Arc<dyn Catalog>>,
+    /// The keys of `catalogs`, in the order in which they were first added.
+    pub(crate) catalog_order: Vec<String>,
     pub(crate) dialect: Dialect,
 
     pub(crate) profile: Profile,
@@ -75,6 +77,7 @@ impl Registry {
             rewrites: Vec::new(),
             estimators: Vec::new(),
             catalogs: HashMap::new(),
+            catalog_order: Vec::new(),
             dialect: Dialect::built_in(),
 
             profile: Profile::default(),
@@ -135,7 +138,10 @@ impl Registry {
 
     /// Makes a catalog's tables reachable as `name.…`.
     pub fn add_catalog(&mut self, name: &str, catalog: impl Catalog) {
-        self.catalogs.insert(name.to_lowercase(), Arc::new(catalog));
+        let name = name.to_lowercase();
+        if self.catalogs.insert(name.clone(), Arc::new(catalog)).is_none() {
+            self.catalog_order.push(name);
+        }
     }
 
     /// Adds a scalar function to SQL.

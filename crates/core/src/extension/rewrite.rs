@@ -29,6 +29,8 @@ pub enum Phase {
     Before,
     /// Filters and projections are pushed down, and subqueries have become joins.
     After,
+    /// As [`Phase::After`], but before any rule of that phase has run, and before tables are sampled.
+    Between,
 }
 
 /// A rule that turns a plan into one with the same rows.

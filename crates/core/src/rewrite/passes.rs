@@ -52,6 +52,7 @@ pub(crate) fn rewrite_before_sampling(plan: LogicalPlan, planner: &Planner<'_>) 
     let share = sharer(&plan)?;
     let plan = decorrelate(plan, &share)?;
     let plan = apply_built_in_rules(plan, planner)?;
+    let plan = apply_plugin_rules(Phase::Between, plan, planner)?;
     let plan = copy_filters_into_scans(plan, planner)?;
     Ok(split_recursions(plan, planner)?)
 }

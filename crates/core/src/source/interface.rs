@@ -7,6 +7,7 @@ use std::sync::Arc;
 use arrow::datatypes::SchemaRef;
 use async_trait::async_trait;
 use futures::future::try_join_all;
+use kelir_sql::Routine;
 
 use super::part::Part;
 use crate::Result;
@@ -172,4 +173,11 @@ pub fn sampled_parts(parts: usize) -> Vec<usize> {
 pub trait Catalog: Send + Sync + 'static {
     /// Opens the table that the remaining names stand for.
     async fn open(&self, names: &[&str]) -> Result<Arc<dyn Source>>;
+
+    /// The overloads of a function that SQL calls and Kelir lacks. Empty if the catalog has no such function.
+    ///
+    /// `names` is the function's name, after its schema if the call gives one. An error refuses the call.
+    async fn routines(&self, _names: &[&str]) -> Result<Vec<Routine>> {
+        Ok(Vec::new())
+    }
 }

@@ -3,6 +3,7 @@
 mod collation;
 mod columns;
 mod describe;
+mod functions;
 mod indexes;
 mod opaque;
 mod relation;
@@ -13,7 +14,9 @@ mod types;
 use std::sync::Arc;
 
 use kelir_core::arrow::datatypes::SchemaRef;
-use kelir_core::plugin::{Batches, Catalog, Estimate, Platform, Source, Workers, async_trait, did_you_mean};
+use kelir_core::plugin::{
+    Batches, Catalog, Estimate, Platform, Routine, Source, Workers, async_trait, did_you_mean,
+};
 use kelir_core::{Error, Result};
 use tokio_postgres::types::Type;
 
@@ -151,6 +154,14 @@ impl Catalog for PostGis {
             self.server.address
         ))
         .with_sqlstate(kelir_core::sqlstate::UNDEFINED_TABLE))
+    }
+
+    async fn routines(&self, names: &[&str]) -> Result<Vec<Routine>> {
+        match *names {
+            [name] => self.look_up_function(None, name).await,
+            [schema, name] => self.look_up_function(Some(schema), name).await,
+            _ => Ok(Vec::new()),
+        }
     }
 }
 

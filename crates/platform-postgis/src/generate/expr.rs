@@ -2,20 +2,20 @@
 //! the tests compare the two. Anything else gives `None`, and its operator runs elsewhere.
 
 use kelir_core::arrow::datatypes::DataType;
-use kelir_core::plugin::Registry;
 use kelir_core::plugin::common::{DFSchema, ScalarValue};
 use kelir_core::plugin::functions::comparison::ComparisonFunction;
 use kelir_core::plugin::functions::{BoundFunction, CastFunction, INTERVAL_LENGTH};
 use kelir_core::plugin::logical::expr::{Case, Like, ScalarFunction};
 use kelir_core::plugin::logical::{AggregateUDF, BinaryExpr, ExprSchemable, Operator, ScalarUDF};
+use kelir_core::plugin::{Platform, Registry};
 use kelir_core::{Expr, SortExpr};
 use kelir_geometry::Geometry;
 
 use super::compare::in_default_collation;
 use super::{Shapes, Sql, Value};
-use crate::PostGis;
 use crate::connection::Capabilities;
 use crate::wire::{Encoder, WireType};
+use crate::{PostGis, ServerFunction};
 
 const MAX_DEPTH: usize = 100;
 const MAX_LIST: usize = 2000;
@@ -283,6 +283,9 @@ impl Scope<'_> {
             return self.extreme(call);
         }
         let arguments = self.each(&call.args)?;
+        if let Some(function) = ServerFunction::of(&call.func) {
+            return function.inline(&self.generator.postgis.id(), &arguments);
+        }
         if let Some(own) =
             self.dialects().find_map(|dialect| dialect.function(&call.func, &arguments, self.generator))
         {

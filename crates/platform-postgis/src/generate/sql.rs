@@ -16,6 +16,8 @@ enum Piece {
     Alias(u64),
     /// No text. The server may decline a value here.
     MayDecline,
+    /// No text. The transaction should refuse writes from here on.
+    ReadOnly,
 }
 
 /// A fragment of SQL with its parameters. Parameters and table aliases are numbered only when the whole
@@ -104,6 +106,16 @@ impl Sql {
         self.0.contains(&Piece::MayDecline)
     }
 
+    /// The same SQL, marked as running code that is not Kelir's, and that must change nothing.
+    pub(crate) fn read_only(mut self) -> Self {
+        self.0.push(Piece::ReadOnly);
+        self
+    }
+
+    pub(crate) fn is_read_only(&self) -> bool {
+        self.0.contains(&Piece::ReadOnly)
+    }
+
     /// A table alias that differs from every other.
     pub(crate) fn alias() -> Self {
         Self(vec![Piece::Alias(unique())])
@@ -139,7 +151,7 @@ impl Sql {
                     text.push_str(&format!("${}", number(&mut parameters, parameter)))
                 }
                 Piece::Alias(alias) => text.push_str(&format!("t{}", number(&mut aliases, alias))),
-                Piece::MayDecline => {}
+                Piece::MayDecline | Piece::ReadOnly => {}
             }
         }
         (text, parameters)

@@ -60,6 +60,23 @@ impl Value {
         Self::spatial(sql, Spatial { srid, ..Spatial::default() }, shapes)
     }
 
+    /// Geometry or geography from a server's function. A row fails unless it is empty or has the `expected` SRID.
+    pub(crate) fn of_unknown_srid(sql: &Sql, expected: Option<i32>) -> Self {
+        let geometry = Sql::fill("({0})::geometry", &[sql]);
+        let Some(srid) = expected else {
+            return Self::geometry(Sql::fill("ST_SetSRID({0}, 0)", &[&geometry]), 0, Shapes::ANY);
+        };
+        let message = format!(
+            "'a function gives geometry with the SRID ' || ST_SRID({{0}}) || ' where {srid} was assumed; wrap the \
+             call in ST_SetSRID, or cast it ::geometry(Geometry, ' || ST_SRID({{0}}) || ')'"
+        );
+        let failure = raising(REFUSED, &message);
+        let template = format!(
+            "ST_SetSRID({{0}}, CASE WHEN ST_SRID({{0}}) <> {srid} AND NOT ST_IsEmpty({{0}}) THEN {failure} ELSE {srid} END)"
+        );
+        Self::geometry(Sql::naming_once(&template, &[&geometry]), srid, Shapes::ANY)
+    }
+
     /// An expression of type `geography` whose values have this SRID.
     pub fn geography(sql: Sql, srid: i32, shapes: Shapes) -> Self {
         Self::spatial(sql, Spatial { srid, is_geography: true, ..Spatial::default() }, shapes)

@@ -33,8 +33,12 @@ impl Cursor {
             srids: relation.columns().iter().map(Value::srid).collect(),
             server: session.fetch.server.address.clone(),
         };
+        let select = relation.with_plain_types().select();
+        if select.is_read_only() {
+            session.forbid_writes().await?;
+        }
         let start = Instant::now();
-        let rows = session.send(&relation.with_plain_types().select(), true).await?;
+        let rows = session.send(&select, true).await?;
         session.fetch.metrics.add_time(start.elapsed());
         Ok(Self { rows, decoder, fetched: 0, has_ended: false })
     }

@@ -57,6 +57,11 @@ impl Session {
         self.checked(self.send(sql, is_logged).await?.try_collect().await)
     }
 
+    /// For the rest of the transaction or savepoint. A function that is declared stable can still call one that writes.
+    pub async fn forbid_writes(&self) -> Result<()> {
+        self.checked(self.connection.client()?.batch_execute("SET LOCAL transaction_read_only = on").await)
+    }
+
     async fn prepare(&self, preparation: &Preparation) -> Result<()> {
         let start = Instant::now();
         match preparation {

@@ -134,6 +134,12 @@ impl Binding<'_> {
 
     /// A call of a function that is not this plugin's.
     fn other_call(&self, mut expr: Expr, operands: &[Contents]) -> Result<Bound> {
+        #[cfg(feature = "postgis")]
+        if let Expr::ScalarFunction(call) = &mut expr
+            && let Some(contents) = self.calls.server_function(call, operands)?
+        {
+            return Ok((expr, contents));
+        }
         if !is_built_in(&expr) {
             let contents = self.calls.plugin_function(&mut expr, operands)?;
             return Ok((expr, contents));

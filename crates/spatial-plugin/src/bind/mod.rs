@@ -20,6 +20,8 @@ mod expression;
 mod plugins;
 mod readers;
 mod recursion;
+#[cfg(feature = "postgis")]
+mod routines;
 
 use std::collections::HashMap;
 use std::sync::Arc;

@@ -86,12 +86,16 @@ pub(super) fn bind(
     crs
 }
 
-/// If `geometry` comes from a reader whose CRS nothing has settled yet, makes that accept `srid`.
-/// Returns whether it did.
+/// If `geometry` comes from a reader or a server's function whose CRS nothing has settled yet, makes that accept
+/// `srid`. Returns whether it did.
 pub(super) fn accept(geometry: &mut Expr, srid: i32) -> bool {
     match geometry {
         Expr::Alias(alias) => accept(&mut alias.expr, srid),
         Expr::ScalarFunction(call) => {
+            #[cfg(feature = "postgis")]
+            if super::routines::accept(call, srid) {
+                return true;
+            }
             let function = SpatialFunction::of(&call.func).map(|called| called.function);
             match (function, &mut call.args[..]) {
                 (Some(reader), [_, .., accepted]) if is_reader(reader) => {

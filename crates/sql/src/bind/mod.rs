@@ -33,6 +33,9 @@ use self::scope::{Columns, Namespace, Scope};
 use crate::optimizer::fold_constant;
 use crate::{Result, Session, limits, volatile};
 
+/// The schemas that hold PostgreSQL's and PostGIS's own functions in most databases.
+pub(crate) const USUAL_SCHEMAS: [&str; 4] = ["pg_catalog", "public", "postgis", "extensions"];
+
 /// One overload of a function that only a server has.
 #[derive(Debug, Clone)]
 pub struct Routine {

@@ -6,7 +6,7 @@ use datafusion_common::TableReference;
 use sqlparser::ast::{self, TableFactor, Visit, Visitor};
 
 use super::{FunctionName, TableName, unsupported};
-use crate::bind::normalized;
+use crate::bind::{USUAL_SCHEMAS, normalized};
 use crate::{Dialect, Error, Position, Result, sqlstate};
 
 /// The parts of a name, each in lower case unless it is quoted.
@@ -80,7 +80,12 @@ impl Finder<'_> {
 
     fn add_function(&mut self, written: &ast::ObjectName) {
         let parts = name_parts(written);
-        if parts.last().is_none_or(|last| self.dialect.knows_function(last)) {
+        let is_known = match &parts[..] {
+            [name] => self.dialect.knows_function(name),
+            [schema, name] => USUAL_SCHEMAS.contains(&schema.as_str()) && self.dialect.knows_function(name),
+            _ => false,
+        };
+        if is_known {
             return;
         }
         let name = parts.join(".");

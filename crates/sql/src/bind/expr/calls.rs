@@ -12,12 +12,9 @@ use super::text;
 use crate::bind::errors::{error, refuse, syntax_error, unsupported};
 use crate::bind::scope::Scope;
 use crate::bind::types::{Arguments, resolve};
-use crate::bind::{Binder, Typed, normalized};
+use crate::bind::{Binder, Typed, USUAL_SCHEMAS, normalized};
 use crate::volatile::pending_call;
 use crate::{Error, Result, did_you_mean, sqlstate};
-
-/// The schemas that hold PostgreSQL's and PostGIS's own functions in most databases.
-const USUAL_SCHEMAS: [&str; 4] = ["pg_catalog", "public", "postgis", "extensions"];
 
 /// `citext` has forms of these that ignore case.
 const MATCHING_FUNCTIONS: [&str; 5] = ["regexp_", "replace", "strpos", "split_part", "translate"];
