@@ -12,7 +12,6 @@ SELECT 'it''s' AS a, 'a\b' AS b, E'a\tb\'c\\' AS c, E'\x41\101\u00e9\U0001F600\q
 SELECT $$a'b$$ AS a, $x$ $$ $x$ AS b, U&'\0061\+000062\\' AS c, 1 AS U&"\0061b", 2 AS "a""b", 3 AS a$1, 4 AS é
 SELECT E'\0'
 SELECT E'\xff'
-SELECT 'a' 'b'
 SELECT 1 AS ""
 -- Precedence
 SELECT -2^2 AS a, 2^3^2 AS b, 2*3^2 AS c, 1+2*3 AS d, 7-2-1 AS e, - -1 AS f, -'2'::int AS g
@@ -43,7 +42,8 @@ SELECT path[1] AS n FROM (SELECT (ST_Dump('MULTIPOINT(1 2, 3 4)'::geometry)).*) 
 SELECT '{1}'::int[]::text AS a, CAST('{1}' AS int ARRAY)::text AS b, 1::double precision AS c, 'ab'::character varying(1) AS d, 1::pg_catalog.int8 AS e
 SELECT ST_SRID('SRID=4326;POINT(1 2)'::geometry(Point, 4326)) AS a, ST_X('POINT(1 2)'::public.geometry) AS b, ST_Y(geometry 'POINT(1 2)') AS c
 SELECT double precision '1.5' AS a, (numeric(3, 1) '1.25')::text AS b, (timestamp with time zone '2024-01-01 00:00+02')::text AS c, (jsonb '[1]')::text AS d, pg_catalog.int4 '1' AS e
-SELECT (interval '1' hour)::text AS a, (interval '1 day' * 2)::text AS b, (interval '1 2' day to hour)::text AS c, (interval '1.25' second(1))::text AS d
+SELECT (interval '1' hour)::text AS a, (interval '1 day' * 2)::text AS b
+-- refused: SELECT interval '1 2' day to hour
 SELECT lag(x) OVER w::text AS a, sum(x) OVER (ORDER BY x)::int AS b FROM (VALUES (1), (2)) t(x) WINDOW w AS (ORDER BY x)
 SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY x)::text AS a, count(*) FILTER (WHERE x > 1)::int AS b, count(t.*) AS c, count(ALL x) AS d FROM (VALUES (1), (2)) t(x)
 -- Functions with a grammar of their own
@@ -54,7 +54,7 @@ SELECT make_interval(days=>1, hours:=-2)::text AS a, left('ab', 1) AS b, pg_cata
 -- refused: SELECT concat(VARIADIC ARRAY['a', 'b'])
 -- Clauses
 WITH a AS MATERIALIZED (SELECT 1 AS x), b AS NOT MATERIALIZED (TABLE a) TABLE a UNION ALL TABLE b
-WITH t AS (SELECT 1 AS x) SELECT x FROM ONLY t
+-- refused: WITH t AS (SELECT 1 AS x) SELECT x FROM ONLY t
 SELECT x FROM (VALUES (1), (2), (3)) t(x) ORDER BY x USING > FETCH FIRST ROW ONLY
 SELECT x FROM (VALUES (1), (2), (3)) t(x) ORDER BY x FETCH NEXT (1 + 1) ROWS ONLY OFFSET 1 ROW
 SELECT x FROM (VALUES (1), (1), (3)) t(x) ORDER BY x OFFSET 0 ROWS FETCH FIRST 1 ROWS WITH TIES

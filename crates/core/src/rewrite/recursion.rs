@@ -64,11 +64,15 @@ fn split(query: &RecursiveQuery, planner: &Planner<'_>) -> Result<LogicalPlan> {
         if any_operator(&part, is_own_table) || !is_stored(&part, planner) {
             return Ok(Transformed::no(part));
         }
-        let position = inputs.len();
+        // The copies of a shared subplan must stay equal.
+        let position =
+            inputs.iter().skip(1).position(|input| *input == part).map_or(inputs.len(), |known| known + 1);
         let schema = with_unique_names(&output_schema(&part));
         let stored = scan(Arc::new(WorkTable::new(format!("input {position}"), position, schema)))?;
         let stored = renamed(stored.schema().columns(), stored, part.schema())?;
-        inputs.push(part);
+        if position == inputs.len() {
+            inputs.push(part);
+        }
         Ok(Transformed::new(stored, true, TreeNodeRecursion::Jump))
     })?;
     let recursion = Recursion {

@@ -51,7 +51,7 @@ impl Binder<'_> {
         let Some(unit) = &interval.leading_field else { return self.cast(value, &Type::Interval) };
         let written = value.expr.as_literal().and_then(|constant| constant.try_as_str()?);
         match written {
-            _ if interval.last_field.is_some() => {}
+            _ if interval.last_field.is_some() || interval.fractional_seconds_precision.is_some() => {}
             Some(count) if count.trim().parse::<i64>().is_ok() || *unit == ast::DateTimeField::Second => {
                 return self.cast(quoted(format!("{count} {unit}")), &Type::Interval);
             }

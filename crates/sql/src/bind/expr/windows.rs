@@ -5,8 +5,8 @@ use std::sync::Arc;
 use datafusion_common::ScalarValue;
 use datafusion_expr::expr::{AggregateFunction, NullTreatment, WindowFunction};
 use datafusion_expr::{
-    Expr, SortExpr, WindowFrame, WindowFrameBound, WindowFrameUnits, WindowFunctionDefinition, WindowUDF,
-    lit, when,
+    Expr, ExprSchemable, SortExpr, WindowFrame, WindowFrameBound, WindowFrameUnits, WindowFunctionDefinition,
+    WindowUDF, lit, when,
 };
 use kelir_functions::Type;
 use kelir_functions::comparison::equality_key;
@@ -95,7 +95,8 @@ impl Binder<'_> {
             forbid(key, Restricted::WINDOWS, "OVER")?;
         }
         let Some(frame) = &written.window_frame else {
-            let frame = WindowFrame::new((!order_by.is_empty()).then_some(false));
+            let frame =
+                self.by_peers(WindowFrame::new((!order_by.is_empty()).then_some(false)), &order_by)?;
             return Ok(Window { partition_by, order_by, frame });
         };
         let units = match frame.units {
@@ -135,7 +136,20 @@ impl Binder<'_> {
         }
         let frame = WindowFrame::new_bounds(units, start, end);
         frame.regularize_order_bys(&mut order_by)?;
+        let frame = self.by_peers(frame, &order_by)?;
         Ok(Window { partition_by, order_by, frame })
+    }
+
+    /// DataFusion has no `RANGE` over bytes or records. Without offsets, `GROUPS` has the same rows.
+    fn by_peers(&self, frame: WindowFrame, order_by: &[SortExpr]) -> Result<WindowFrame> {
+        let Some(first) = order_by.first().filter(|_| frame.units == WindowFrameUnits::Range) else {
+            return Ok(frame);
+        };
+        let storage = first.expr.get_type(&self.columns)?;
+        if !storage.is_binary() && !storage.is_nested() {
+            return Ok(frame);
+        }
+        Ok(WindowFrame::new_bounds(WindowFrameUnits::Groups, frame.start_bound, frame.end_bound))
     }
 
     /// The offset of a `RANGE` frame. The one key of the window gets a type to which the offset can be added.

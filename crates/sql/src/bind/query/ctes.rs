@@ -93,7 +93,7 @@ impl Binder<'_> {
         let step = self.body(right, &Tail::default(), outer)?;
         let references = self.ctes.pop().map_or(0, |own| own.references);
         self.ctes.truncate(visible_ctes);
-        let tail = self.tail(query)?;
+        let tail = self.tail(query, outer)?;
         if references == 0 {
             let both = self.set_operation(written_start, SetOperator::Union, *set_quantifier, step)?;
             return self.order_relation(both, &tail, outer);
@@ -104,7 +104,7 @@ impl Binder<'_> {
                 "a recursive query can refer to itself only once",
             ));
         }
-        let has_tail = tail.order.is_some() || tail.limit.is_some() || tail.offset.is_some();
+        let has_tail = query.order_by.is_some() || query.limit_clause.is_some() || query.fetch.is_some();
         refuse(&[(
             has_tail,
             "ORDER BY, LIMIT or OFFSET in a recursive query: put it in the query that reads it",

@@ -39,7 +39,7 @@ impl Binder<'_> {
             if let Some(with) = &query.with {
                 self.add_ctes(with, outer)?;
             }
-            let tail = self.tail(query)?;
+            let tail = self.tail(query, outer)?;
             let relation = self.body(&query.body, &tail, outer)?;
             self.pipes(relation, query, outer)
         });

@@ -11,15 +11,18 @@
 
 use std::sync::Arc;
 
+use arrow::datatypes::DataType;
 use datafusion_common::ScalarValue;
-use datafusion_expr::{Expr, Limit, LogicalPlan, Projection, Sort, SortExpr, WindowFrame, WindowUDF, lit};
+use datafusion_expr::{
+    Expr, Limit, LogicalPlan, Projection, Sort, SortExpr, WindowFrame, WindowUDF, cast, lit,
+};
 use datafusion_functions_window::rank::rank_udwf;
 use datafusion_functions_window::row_number::row_number_udwf;
 use kelir_functions::Type;
 use kelir_functions::comparison::{equality_key, sort_key};
 use sqlparser::ast::{self, LimitClause, OrderByKind};
 
-use super::stages::{columns_of, compute_windows, filter, project};
+use super::stages::{Restricted, columns_of, compute_windows, filter, forbid, is_self_contained, project};
 use crate::bind::errors::{error, position_of, refuse, syntax_error};
 use crate::bind::expr::{Window, unbracketed};
 use crate::bind::scope::{Namespace, Scope, matching};
@@ -33,6 +36,8 @@ pub(super) struct Tail<'a> {
     pub order: Option<&'a OrderByKind>,
     pub offset: Option<i64>,
     pub limit: Option<i64>,
+    /// A `LIMIT` that depends on a subquery or on the outer row.
+    pub computed_limit: Option<Expr>,
     pub with_ties: bool,
 }
 
@@ -66,14 +71,14 @@ pub(super) fn with_rank(
     partition_by: Vec<Expr>,
     order_by: Vec<SortExpr>,
 ) -> Result<(LogicalPlan, Expr)> {
-    let frame = WindowFrame::new((!order_by.is_empty()).then_some(false));
+    let frame = WindowFrame::new((!order_by.is_empty()).then_some(true));
     let mut rank = Expr::from(Window { partition_by, order_by, frame }.call(function, Vec::new()));
     let plan = compute_windows(plan, &mut [&mut rank])?;
     Ok((plan, rank))
 }
 
 impl Binder<'_> {
-    pub(super) fn tail<'q>(&mut self, query: &'q ast::Query) -> Result<Tail<'q>> {
+    pub(super) fn tail<'q>(&mut self, query: &'q ast::Query, outer: Option<&Scope<'_>>) -> Result<Tail<'q>> {
         let mut tail = Tail { order: query.order_by.as_ref().map(|order| &order.kind), ..Tail::default() };
         let (limit, offset) = match &query.limit_clause {
             Some(LimitClause::LimitOffset { limit, offset, limit_by }) => {
@@ -83,7 +88,15 @@ impl Binder<'_> {
             Some(LimitClause::OffsetCommaLimit { offset, limit }) => (Some(limit), Some(offset)),
             None => (None, None),
         };
-        tail.limit = limit.map(|count| self.row_count(count, "LIMIT")).transpose()?.flatten();
+        if let Some(written) = limit {
+            let count = self.expr(written, &Scope::new(&Namespace::default(), outer))?;
+            forbid(&count.expr, Restricted::ALL, "LIMIT")?;
+            if is_self_contained(&count.expr) {
+                tail.limit = self.row_count(written, "LIMIT")?;
+            } else {
+                tail.computed_limit = Some(self.cast(count, &Type::Int8)?.expr);
+            }
+        }
         tail.offset = offset.map(|count| self.row_count(count, "OFFSET")).transpose()?.flatten();
         if let Some(fetch) = &query.fetch {
             refuse(&[(fetch.percent, "FETCH of a percentage"), (limit.is_some(), "FETCH beside LIMIT")])?;
@@ -210,7 +223,7 @@ impl Binder<'_> {
         tail: &Tail<'_>,
         outer: Option<&Scope<'_>>,
     ) -> Result<Relation> {
-        if tail.order.is_none() {
+        if tail.order.is_none() && tail.computed_limit.is_none() {
             return Ok(Relation { plan: limited(relation.plan, tail.offset, tail.limit), ..relation });
         }
         let relation = self.qualified(relation, "rows")?;
@@ -222,7 +235,7 @@ impl Binder<'_> {
             &Scope { aliases: &names.columns, ..Scope::new(&names, outer) },
         )?;
         for output in &outputs {
-            super::forbid(&output.value.expr, super::Restricted::ALL, "this ORDER BY")?;
+            forbid(&output.value.expr, Restricted::ALL, "this ORDER BY")?;
         }
         self.finish(relation.plan, outputs, names.columns.len(), &Distinct::No, &order, tail)
     }
@@ -269,6 +282,11 @@ impl Binder<'_> {
             let (ranked, rank) = with_rank(plan, rank_udwf(), Vec::new(), keys.clone())?;
             let last = if count == 0 { 0 } else { count.saturating_add(tail.offset.unwrap_or(0)) };
             plan = filter(ranked, Some(rank.lt_eq(lit(last as u64))))?;
+        }
+        if let Some(count) = &tail.computed_limit {
+            let (numbered, number) = with_rank(plan, row_number_udwf(), Vec::new(), keys.clone())?;
+            let number = cast(number, DataType::Int64) - lit(tail.offset.unwrap_or(0));
+            plan = filter(numbered, Some(number.lt_eq(count.clone()).is_not_false()))?;
         }
         if !keys.is_empty() {
             plan = LogicalPlan::Sort(Sort { expr: keys, input: Arc::new(plan), fetch: None });

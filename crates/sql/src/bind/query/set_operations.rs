@@ -15,7 +15,7 @@ use kelir_functions::comparison::{equality_key, needs_equality_key};
 use sqlparser::ast::{self, SetOperator, SetQuantifier};
 
 use super::ordering::with_rank;
-use super::stages::{Restricted, forbid, one_row, project};
+use super::stages::{Restricted, forbid, is_self_contained, one_row, project};
 use crate::Result;
 use crate::bind::errors::syntax_error;
 use crate::bind::scope::{Namespace, Scope};
@@ -246,20 +246,4 @@ impl Binder<'_> {
         };
         Ok(Relation { plan, columns })
     }
-}
-
-/// Whether `expr` can be evaluated without any row.
-fn is_self_contained(expr: &Expr) -> bool {
-    use datafusion_common::tree_node::TreeNode;
-    let needs_rows = |part: &Expr| {
-        Ok(matches!(
-            part,
-            Expr::OuterReferenceColumn(..)
-                | Expr::ScalarSubquery(_)
-                | Expr::Exists(_)
-                | Expr::InSubquery(_)
-                | Expr::SetComparison(_)
-        ))
-    };
-    !expr.exists(needs_rows).unwrap_or(true)
 }

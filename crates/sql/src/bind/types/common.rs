@@ -145,7 +145,9 @@ impl Binder<'_> {
     /// Casts `values` to their common type, and returns it. `place` names the construct, for an error.
     pub(in crate::bind) fn unify(&self, values: &mut [Typed], purpose: Purpose, place: &str) -> Result<Type> {
         // A quoted number has a scale of its own.
-        if values.iter().any(|value| value.sql_type.is_numeric()) {
+        if common_type(values.iter().map(|value| &value.sql_type), purpose)
+            .is_ok_and(|common| common.is_numeric())
+        {
             for value in values.iter_mut().filter(|value| value.sql_type == Type::Unknown) {
                 *value = self.to_numeric(value.clone())?;
             }
