@@ -67,3 +67,9 @@ SELECT n, key, value::text FROM (VALUES (1, '{"b":"x","a":null}'::jsonb), (2, '{
 SELECT * FROM jsonb_each_text('{"b":"x","a":{"c":null}}')
 SELECT jsonb_array_elements('{}')
 SELECT * FROM json_each('[]')
+
+-- The name of a function in FROM stands for its value, and objects become rows.
+SELECT x, count(x), jsonb_agg(x) FROM jsonb_array_elements_text('["a", null, "a"]') x GROUP BY x
+SELECT x ->> 'a' AS a, y FROM (VALUES ('[{"a": 1}]'::jsonb)) t(j), jsonb_array_elements(j) x LEFT JOIN LATERAL jsonb_array_elements(j) y ON true
+SELECT * FROM jsonb_to_recordset('[{"a": 1, "b": "x", "c": [1]}, {"a": "2", "c": null}]') AS t(a int, b text, c jsonb)
+SELECT * FROM json_to_record('{"a": 1.50, "d": "2024-01-31"}') AS t(a numeric, d date)

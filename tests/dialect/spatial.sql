@@ -51,3 +51,9 @@ SELECT path[1], ST_AsText(geom) FROM ST_DumpRings('POLYGON((0 0,9 0,9 9,0 0),(2 
 SELECT ST_SRID((ST_Dump('SRID=3857;GEOMETRYCOLLECTION(POINT EMPTY,MULTIPOINT EMPTY,MULTILINESTRING((0 0,1 1,1 1)),POINT(2 2),POLYGON((0 0,9 0,9 9,0 0),(2 1,3 1,3 2,2 1)))'::geometry)).geom)
 SELECT id, d.path::text, ST_AsText(d.geom) FROM (VALUES (1, 'POINT(1 1)'::geometry), (2, 'POINT(1.00000001 1)'), (3, 'LINESTRING(0 0,2 3)'), (4, 'POLYGON((2 3,5 3,5 6,2 3))'), (5, 'POINT(-4 9)'), (6, NULL), (7, 'POINT EMPTY')) t(id, g) LEFT JOIN LATERAL ST_Dump(g) d ON true
 SELECT * FROM ST_DumpRings('MULTIPOLYGON EMPTY'::geometry)
+
+-- An aggregate over a moving frame.
+SELECT x, ST_AsText(ST_MakeLine(ST_Point(x, 0)) OVER (ORDER BY x ROWS 1 PRECEDING)) FROM generate_series(1, 3) x
+
+-- The least distance to the outer row.
+WITH p(id, g) AS (VALUES (1, 'POINT(0 0)'::geometry), (2, 'POINT(3 4)'), (3, 'POINT EMPTY'), (4, NULL), (5, 'LINESTRING(3 5, 9 9)')) SELECT id, (SELECT min(ST_Distance(a.g, b.g)) FROM p b WHERE b.id <> a.id) AS d, (SELECT coalesce(round(min(ST_Distance(b.g, a.g))), -1) FROM p b WHERE b.id > a.id) AS e FROM p a

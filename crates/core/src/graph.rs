@@ -25,7 +25,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::EdgeRef;
 
 use crate::estimate::{EstimateContext, estimate_operator};
-use crate::logical::{is_shared, output_schema, pin_of};
+use crate::logical::{Recursion, is_shared, operator, output_schema, pin_of};
 use crate::platform::PlatformId;
 use crate::statistics::Estimate;
 use crate::{Error, Result};
@@ -142,6 +142,8 @@ impl GraphBuilder<'_> {
             pin: pin.cloned(),
             ordered: match plan {
                 LogicalPlan::Sort(_) => true,
+                // A limit on a recursion takes its first steps.
+                _ if operator::<Recursion>(plan).is_some() => true,
                 LogicalPlan::Projection(_) | LogicalPlan::Filter(_) | LogicalPlan::Limit(_) => {
                     self.operators[inputs[0]].ordered
                 }

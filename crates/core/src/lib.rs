@@ -72,7 +72,7 @@ pub mod plugin {
     pub use kelir_sql::optimizer::fold_constant;
     pub use kelir_sql::{
         ColumnDefinition, ConflictKey, ConflictUpdate, CopyOptions, IndexDefinition, NamedArguments,
-        OnConflict, Routine, StatementToken, did_you_mean, is_built_in,
+        OnConflict, Routine, StatementToken, did_you_mean, is_built_in, with_exact_numerics,
     };
 
     pub use crate::extension::{

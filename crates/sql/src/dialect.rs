@@ -18,9 +18,13 @@ use crate::Result;
 use crate::parse::{operators, plugin_statements};
 
 /// The functions that the binder plans itself, since no signature describes them.
-const SPECIAL_FORMS: [&str; 8] = [
+const SPECIAL_FORMS: [&str; 12] = [
     "array",
     "current_timestamp",
+    "json_to_record",
+    "json_to_recordset",
+    "jsonb_to_record",
+    "jsonb_to_recordset",
     "localtime",
     "localtimestamp",
     "pg_typeof",

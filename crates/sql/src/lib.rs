@@ -30,7 +30,7 @@ mod statement;
 pub mod tree;
 pub mod volatile;
 
-pub use self::bind::{Routine, table_key};
+pub use self::bind::{Routine, table_key, with_exact_numerics};
 pub use self::dialect::{Dialect, NamedArguments, is_built_in};
 pub use self::error::{
     Error, ErrorDetails, ErrorKind, Position, Result, closest_name, did_you_mean, sqlstate,

@@ -19,8 +19,8 @@ use datafusion_expr::{BinaryExpr, Expr, ExprSchemable, LogicalPlan, Operator, Wi
 use kelir_functions::aggregates::{SORTING_STRING_AGG, replacement, replaying, sliding_replacement};
 use kelir_functions::{CANONICAL_FLOAT, canonical_floats, checked_arithmetic};
 
-use crate::Result;
 use crate::tree::{each_key, input_columns};
+use crate::{Result, is_built_in};
 
 /// The topmost operator of `plan` as DataFusion's engine must run it: an integer overflow is an error, and
 /// floats compare as in SQL. An `Evaluator` does this itself for the expressions that it compiles.
@@ -90,6 +90,8 @@ pub(crate) fn compared_operands(expr: &mut Expr) -> Vec<&mut Expr> {
 }
 
 fn with_kernel(expr: Expr, schema: &DFSchema) -> datafusion_common::Result<Expr> {
+    let is_plugins_in_moving_frame = matches!(&expr, Expr::WindowFunction(call) if !call.params.window_frame.is_ever_expanding())
+        && !is_built_in(&expr);
     let only_type = |operands: &[Expr]| if let [one] = operands { one.get_type(schema).ok() } else { None };
     Ok(match expr {
         Expr::AggregateFunction(mut call)
@@ -116,7 +118,7 @@ fn with_kernel(expr: Expr, schema: &DFSchema) -> datafusion_common::Result<Expr>
         }
         Expr::WindowFunction(mut call)
             if let WindowFunctionDefinition::AggregateUDF(function) = &call.fun
-                && let Some(other) = replaying(function) =>
+                && let Some(other) = replaying(function, is_plugins_in_moving_frame) =>
         {
             call.fun = WindowFunctionDefinition::AggregateUDF(other);
             Expr::WindowFunction(call)

@@ -136,7 +136,7 @@ async fn a_new_table_has_its_types_its_crs_its_index_and_any_name() {
     let table = r#"city."It's ""Here""""#;
     assert_eq!(
         writing.answer(&format!("SELECT format_type(atttypid, atttypmod) FROM pg_attribute WHERE attrelid = $${table}$$::regclass AND attnum > 0 ORDER BY attnum")).await,
-        "bigint numeric(5,2) timestamp with time zone bigint[] text geometry(PointZ,2056) geography(Point,4326)"
+        "integer numeric(5,2) timestamp with time zone integer[] text geometry(PointZ,2056) geography(Point,4326)"
     );
     let row = format!(
         r#"SELECT "a""{{0}};", price, at, list, nothing, ST_AsEWKT(geom), ST_AsText(place) FROM {table}"#

@@ -17,6 +17,7 @@ INSERT INTO t VALUES
 const ON_THE_SERVER: &[&str] = &[
     "i + s, i - s, i * id / 5, i / s, i % s, -i, i & 6, i | 1, abs(i)",
     "f + r, f - i, f * 2, f / 4, abs(f), floor(f), ceil(f), -f",
+    "round(f), f / (s + 0.5), CAST(f AS varchar), n / 3, round(n, 1), extract(year FROM at), to_char(d, 'YYYY-MM')",
     "n + 1, n * n, n - s, n < 1, n = 0.5",
     "f = 0, f < 0, f >= r, f = f, f > 1e308, f IN (0, 2.5), i <> s, i IS DISTINCT FROM s, f IS NOT DISTINCT FROM r",
     "x < 'a', x >= 'Z', x = 'abc', x || '!', length(x), starts_with(x, 'ä'), x IN ('', 'Z', NULL, 'q'), x NOT IN ('a', 'b', 'c', 'Z')",
@@ -29,14 +30,7 @@ const ON_THE_SERVER: &[&str] = &[
 ];
 
 /// The server would answer these differently.
-const NEVER_ON_THE_SERVER: &[&str] = &[
-    "round(f)",
-    "f / (s - 1)",
-    "upper(x)",
-    "x ILIKE 'Ä%'",
-    "CAST(f AS varchar)",
-    "at > TIMESTAMP '2026-01-31 23:30:00.0000001' AND CAST(at AS timestamp(9)) IS NULL",
-];
+const NEVER_ON_THE_SERVER: &[&str] = &["upper(x)", "x ILIKE 'Ä%'", "x ~ '\\w'"];
 
 const AGGREGATES: &str = "count(*), count(x), count(DISTINCT s), sum(i), sum(n), sum(f), avg(s), min(x), max(x), min(at), max(d), max(n), \
                           bool_and(b), bool_or(b), sum(DISTINCT s), count(*) FILTER (WHERE f > 0)";

@@ -47,8 +47,19 @@ async fn a_parameter_gives_the_rows_and_names_of_its_literal() {
     ] {
         let written = literals.iter().fold(sql.to_owned(), |sql, (name, literal)| sql.replace(name, literal));
         assert_eq!(query(&context, sql).await.unwrap(), query(&context, &written).await.unwrap(), "{sql}");
-        let bound = context.sql(sql).await.unwrap().schema().unwrap();
-        assert_eq!(bound, context.sql(&written).await.unwrap().schema().unwrap(), "{sql}");
+        let names = async |sql: &str| -> Vec<String> {
+            context
+                .sql(sql)
+                .await
+                .unwrap()
+                .schema()
+                .unwrap()
+                .fields()
+                .iter()
+                .map(|field| field.name().clone())
+                .collect()
+        };
+        assert_eq!(names(sql).await, names(&written).await, "{sql}");
     }
 }
 

@@ -88,7 +88,7 @@ async fn a_view_and_a_sorted_frame_keep_their_order_and_their_names() {
         rows(&first).await.unwrap(),
         database.answer("SELECT id FROM t ORDER BY v DESC LIMIT 1").await
     );
-    assert_eq!(first.collect().await.unwrap()[0].schema().field(0).name(), "first_value(ranked.id)");
+    assert_eq!(first.collect().await.unwrap()[0].schema().field(0).name(), "first_value");
 
     let sorted = context.table("t").await.unwrap().sort([col("v").sort(true, false)]).unwrap();
     context.register("lists", sorted.aggregate([col("k")], [array_agg(col("id")).alias("ids")]).unwrap());

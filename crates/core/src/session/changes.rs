@@ -121,7 +121,8 @@ impl<'a> Changes<'a> {
 
     async fn create_held_table(&mut self, table: &NewTable) -> Result<()> {
         let key = table_key(&table.name.reference);
-        let rows = self.rows().await?;
+        let rows =
+            Frame::new(self.context, kelir_sql::with_exact_numerics(self.rows().await?.plan().clone())?);
         let schema = rows.schema()?;
         check_column_names(&schema)?;
         let types = table.columns.iter().map(|column| column.type_name.clone()).collect();

@@ -203,7 +203,7 @@ async fn explain(rows: &Frame, analyze: bool, as_json: bool) -> Result<Frame> {
     let lines = if as_json {
         StringArray::from(vec![plan.to_json()])
     } else {
-        StringArray::from_iter_values(plan.to_string().lines())
+        StringArray::from(plan.to_string().lines().collect::<Vec<_>>())
     };
     let batch = RecordBatch::try_from_iter([("QUERY PLAN", Arc::new(lines) as ArrayRef)])?;
     held::frame_of(batch, rows.context())

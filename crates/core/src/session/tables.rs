@@ -44,7 +44,8 @@ impl Context {
     pub async fn table(&self, name: &str) -> Result<Frame> {
         let reference = TableReference::parse_str(name);
         let plan = self.resolve(&reference).await?;
-        Frame::new(self, new_reference(plan, &is_volatile)?).alias(reference.table())
+        Frame::new(self, with_numerics_as_decimals(new_reference(plan, &is_volatile)?)?)
+            .alias(reference.table())
     }
 
     pub(crate) async fn resolve(&self, reference: &TableReference) -> Result<LogicalPlan> {

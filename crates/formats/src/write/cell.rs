@@ -1,13 +1,13 @@
 use std::fmt::Write;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray};
+use arrow::array::{Array, ArrayRef, AsArray, StringArray};
 use arrow::buffer::NullBuffer;
 use arrow::datatypes::{DECIMAL256_MAX_PRECISION, DataType, Field, Float32Type, Float64Type};
 use arrow::json::writer::{EncoderOptions, make_encoder};
 use arrow::util::display::{ArrayFormatter, FormatOptions};
 use kelir_core::{Error, Result};
-use kelir_functions::Type;
+use kelir_functions::{Type, can_cast, shown_as_text};
 use kelir_geometry::encoding::{Precision, wkt};
 use kelir_geometry::{Geometry, GeometryType};
 use serde_json::value::RawValue;
@@ -25,7 +25,22 @@ pub struct CellFormatter<'a> {
     is_json: bool,
     /// The column with text in place of intervals and infinite dates, if it has any.
     converted: Option<ArrayRef>,
+    /// For arrays and records, their text as PostgreSQL shows it.
+    containers: Option<StringArray>,
     general: ArrayFormatter<'a>,
+}
+
+/// `{1,2}` and `(1,a)`, which PostgreSQL reads back. Geometry and maps inside them have no such text.
+fn container_text(field: &Field, column: &ArrayRef) -> Result<Option<StringArray>> {
+    let sql_type = Type::of_field(field);
+    let is_container = matches!(sql_type, Type::Array(_) | Type::Record(_));
+    if !is_container
+        || sql_type.contains(&|part| matches!(part, Type::Other(_)))
+        || !can_cast(&sql_type, &Type::Text)
+    {
+        return Ok(None);
+    }
+    Ok(Some(shown_as_text(column, &sql_type)?))
 }
 
 impl<'a> CellFormatter<'a> {
@@ -39,6 +54,7 @@ impl<'a> CellFormatter<'a> {
             is_geometry,
             is_json: matches!(Type::of_field(field), Type::Json | Type::Jsonb),
             converted: (shown.data_type() != column.data_type()).then_some(shown),
+            containers: container_text(field, column)?,
             general: ArrayFormatter::try_new(column, &OPTIONS)?,
         })
     }
@@ -102,6 +118,10 @@ impl<'a> CellFormatter<'a> {
     /// Appends the text of a row to `out`; nothing for NULL.
     pub fn write(&self, row: usize, out: &mut String) -> Result<()> {
         if self.is_null(row) {
+            return Ok(());
+        }
+        if let Some(texts) = &self.containers {
+            out.push_str(texts.value(row));
             return Ok(());
         }
         let column = self.column;

@@ -14,8 +14,9 @@ use datafusion_expr::function::AccumulatorArgs;
 use datafusion_expr::{Accumulator, AggregateUDF, AggregateUDFImpl, Signature};
 use datafusion_functions_aggregate::{bit_and_or_xor, bool_and_or, covariance, regr, string_agg};
 
-/// The aggregate to run in a window in place of `function`, if that is one of DataFusion's that cannot slide.
-pub fn replaying(function: &Arc<AggregateUDF>) -> Option<Arc<AggregateUDF>> {
+/// The aggregate to run in a window in place of `function`, if that is one of DataFusion's that cannot slide, or if
+/// it `is_forced`.
+pub fn replaying(function: &Arc<AggregateUDF>, is_forced: bool) -> Option<Arc<AggregateUDF>> {
     let cannot_slide = [
         bit_and_or_xor::bit_and_udaf(),
         bit_and_or_xor::bit_or_udaf(),
@@ -33,7 +34,7 @@ pub fn replaying(function: &Arc<AggregateUDF>) -> Option<Arc<AggregateUDF>> {
         regr::regr_syy_udaf(),
         string_agg::string_agg_udaf(),
     ];
-    cannot_slide.contains(function).then(|| Arc::new(Replaying(function.clone()).into()))
+    (is_forced || cannot_slide.contains(function)).then(|| Arc::new(Replaying(function.clone()).into()))
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]

@@ -60,6 +60,12 @@ fn compared_operands(expr: &Expr) -> Vec<&Expr> {
         Expr::Between(between) => vec![&*between.expr],
         Expr::InList(list) => vec![&*list.expr],
         Expr::ScalarFunction(call) if is_extreme(call.name()) => call.args.iter().collect(),
+        // A range or an hstore has functions of its own under these names.
+        Expr::ScalarFunction(call)
+            if matches!(call.name(), "lower" | "upper" | "length" | "->" | "->>" | "#>" | "#>>") =>
+        {
+            call.args.iter().collect()
+        }
         Expr::AggregateFunction(call) if is_extreme(call.func.name()) => call.params.args.iter().collect(),
         Expr::AggregateFunction(call) => call.params.order_by.iter().map(|key| &key.expr).collect(),
         Expr::WindowFunction(call) if is_extreme(call.fun.name()) => call.params.args.iter().collect(),

@@ -43,7 +43,8 @@ impl Shapes {
             "MultiPoint" => Self { empty_members: true, ..Self::POINT },
             "MultiLineString" => Self { empty_members: true, ..Self::SIMPLE },
             "MultiPolygon" => Self { empty_members: true, ..Self::AREA },
-            _ => Self::ANY,
+            // This is also what a column with no declared type says, which may hold Z.
+            _ => return Self::ANY,
         };
         Self { heights: name.contains('Z'), ..shapes }
     }

@@ -131,6 +131,7 @@ impl PostGis {
             return Err(Error::missing_plugin(self.id().to_string(), format!("writing {table}")));
         }
         let name = TableName::parse(table)?;
+        let frame = Frame::new(context, kelir_core::plugin::with_exact_numerics(frame.plan().clone())?);
         let mut fields = Vec::new();
         let mut columns = Vec::new();
         for (i, (field, column)) in

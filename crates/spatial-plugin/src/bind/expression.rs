@@ -101,7 +101,10 @@ impl Binding<'_> {
                 self.compare([test.expr.as_mut()].into_iter().chain(&mut test.list).collect(), &operands)?
             }
             Expr::Case(case) => self.case(case, &operands)?,
-            Expr::ScalarSubquery(subquery) => self.subquery(subquery)?,
+            Expr::ScalarSubquery(subquery) => {
+                let contents = self.subquery(subquery)?;
+                return Ok((super::least_distance::as_nearest(subquery)?.unwrap_or(expr), contents));
+            }
             Expr::Exists(Exists { subquery, .. }) => {
                 self.subquery(subquery)?;
                 Contents::Plain

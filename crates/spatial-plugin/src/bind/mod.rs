@@ -17,6 +17,7 @@ mod checks;
 mod containers;
 mod contents;
 mod expression;
+mod least_distance;
 mod plugins;
 mod readers;
 mod recursion;

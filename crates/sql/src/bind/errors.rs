@@ -29,6 +29,17 @@ pub(super) fn position_of_name(name: &ast::ObjectName) -> Option<Position> {
     Position::of(name.0.first()?.as_ident()?.span.start)
 }
 
+/// Where the last `SELECT` or `VALUES` of `body` starts.
+pub(super) fn position_of_body(body: &ast::SetExpr) -> Option<Position> {
+    match body {
+        ast::SetExpr::Select(select) => Position::of(select.select_token.0.span.start),
+        ast::SetExpr::Values(values) => Position::of(values.rows.first()?.opening_token.0.span.start),
+        ast::SetExpr::Query(query) => position_of_body(&query.body),
+        ast::SetExpr::SetOperation { right, .. } => position_of_body(right),
+        _ => None,
+    }
+}
+
 /// Where `expr` starts, or its first operand. The tree has positions only for names and literals.
 pub(super) fn position_of(mut expr: &Expr) -> Option<Position> {
     loop {
@@ -41,7 +52,7 @@ pub(super) fn position_of(mut expr: &Expr) -> Option<Position> {
             Expr::Function(call) => return position_of_name(&call.name),
             Expr::Case { case_token, .. } => return Position::of(case_token.0.span.start),
             Expr::Subquery(query) | Expr::Exists { subquery: query, .. } => {
-                return Position::of(query.body.as_select()?.select_token.0.span.start);
+                return position_of_body(&query.body);
             }
             Expr::Tuple(items) | Expr::Array(ast::Array { elem: items, .. }) => items.first()?,
             Expr::BinaryOp { left: first, .. }

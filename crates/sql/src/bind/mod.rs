@@ -29,6 +29,7 @@ use kelir_functions::{Signature, Type};
 use sqlparser::ast;
 
 use self::query::Cte;
+pub use self::result::with_exact_numerics;
 use self::scope::{Columns, Namespace, Scope};
 use crate::optimizer::fold_constant;
 use crate::{Result, Session, limits, volatile};

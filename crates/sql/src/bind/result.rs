@@ -36,6 +36,16 @@ fn exported(sql_type: &Type) -> Type {
 
 /// The plan of `relation` with SQL's names for its columns, and their types in their metadata.
 pub(super) fn export(relation: Relation) -> Result<LogicalPlan> {
+    named(relation, exported)
+}
+
+/// `plan` with each `numeric` as the text that its query computed, and marked as that. A table that stores those
+/// keeps each value's scale, and NaN.
+pub fn with_exact_numerics(plan: LogicalPlan) -> Result<LogicalPlan> {
+    named(import(plan)?, |own| if own.is_numeric() { own.clone() } else { exported(own) })
+}
+
+fn named(relation: Relation, exported: fn(&Type) -> Type) -> Result<LogicalPlan> {
     let columns = relation.values();
     let mut exprs = Vec::with_capacity(columns.len());
     for (position, column) in columns.iter().enumerate() {

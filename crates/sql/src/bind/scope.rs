@@ -23,6 +23,8 @@ pub(super) struct Range {
     pub columns: Vec<Named>,
     /// A column that is NULL only where an outer join has found no row. It exists if the query may need it.
     pub presence: Option<Expr>,
+    /// Whether its name stands for its only column, as that of a function does which gives no record.
+    pub is_scalar: bool,
 }
 
 /// What a `FROM` clause, or a part of one, makes visible.

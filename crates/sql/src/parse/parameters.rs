@@ -80,7 +80,15 @@ impl Parameter {
             Parameter::Integer(_) => ast::DataType::BigInt(None),
             Parameter::Float(_) => ast::DataType::DoublePrecision,
         };
-        Expr::Cast { kind: ast::CastKind::Cast, expr: Box::new(text), data_type, array: false, format: None }
+        let number = Expr::Cast {
+            kind: ast::CastKind::Cast,
+            expr: Box::new(text),
+            data_type,
+            array: false,
+            format: None,
+        };
+        // A bare cast would name its column after the type.
+        Expr::UnaryOp { op: ast::UnaryOperator::Plus, expr: Box::new(number) }
     }
 }
 

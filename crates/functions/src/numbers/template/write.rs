@@ -57,7 +57,10 @@ impl Template {
         let value = value * 10f64.powi(self.shift as i32);
         if !value.is_finite() {
             let word = Numeric::from_f64(value).to_string();
-return self.write_digits(&word, self.decimals.min((max_digits as usize).saturating_sub(word.trim_start_matches('-').len())));
+            return self.write_digits(
+                &word,
+                self.decimals.min((max_digits as usize).saturating_sub(word.trim_start_matches('-').len())),
+            );
         }
         let whole_digits = format!("{:.0}", value.abs()).len();
         let decimals = self.decimals.min((max_digits as usize).saturating_sub(whole_digits));

@@ -33,6 +33,12 @@ pub(super) fn no_overload(name: &str, arguments: &Arguments) -> Error {
     error(sqlstate::UNDEFINED_FUNCTION, message)
 }
 
+fn is_text_but_no_number(value: &Typed) -> bool {
+    let literal = value.expr.as_literal().and_then(|constant| constant.try_as_str()?);
+    value.sql_type == Type::Text
+        || literal.is_some_and(|text| text.trim().parse::<f64>().is_err() && value.sql_type == Type::Unknown)
+}
+
 pub(super) fn written_arguments(call: &ast::Function) -> &[FunctionArg] {
     if let FunctionArguments::List(list) = &call.args { &list.args } else { &[] }
 }
@@ -64,6 +70,10 @@ impl Binder<'_> {
         }
         let has_clauses = matches!(&call.args, FunctionArguments::List(list)
             if list.duplicate_treatment.is_some() || !list.clauses.is_empty());
+        refuse(&[(
+            !call.within_group.is_empty() && dialect.windows.contains_key(&name),
+            "rank of a value WITHIN GROUP: count the rows before it",
+        )])?;
         if dialect.knows_function(&name)
             && (has_clauses || call.filter.is_some() || !call.within_group.is_empty())
         {
@@ -177,6 +187,12 @@ impl Binder<'_> {
                     rows = rows_of(rows);
                 }
                 Ok(rows)
+            }
+            ("version", []) => Ok(text(concat!("Kelir ", env!("CARGO_PKG_VERSION")))),
+            // DataFusion's forms: the fields of a struct, and a timestamp from ISO text.
+            ("unnest", [record]) if matches!(record.sql_type, Type::Record(_)) => Ok(record.clone()),
+            ("to_timestamp", [iso]) if is_text_but_no_number(iso) => {
+                self.cast(iso.clone(), &Type::TimestampTz)
             }
             (_, [first, ..])
                 if first.sql_type == Type::Citext

@@ -66,6 +66,11 @@ impl Binder<'_> {
 
     /// A record of all columns, which is NULL where an outer join has found no row.
     fn whole_row(&self, range: &Range, is_outer: bool) -> Result<Named> {
+        if let ([only], true) = (&range.columns[..], range.is_scalar) {
+            return self
+                .columns
+                .seen_from(Named { name: range.name.clone(), value: only.value.clone() }, is_outer);
+        }
         let mut value = record(range.columns.clone())?;
         if let Some(presence) = &range.presence {
             value.expr = when(presence.clone().is_not_null(), value.expr).end()?;

@@ -64,8 +64,11 @@ impl Binder<'_> {
     ) -> Result<Vec<Expr>> {
         let dialect = self.session.dialect();
         let convert = |value: &Typed| match value.sql_type {
-            // DataFusion's own functions take decimals.
-            Type::Decimal(..) if !dialect.is_from_plugin(name) && value.expr.as_literal().is_none() => {
+            // DataFusion's own functions take decimals. Only a fraction that is written out is meant as a float.
+            Type::Decimal(digits, scale)
+                if !dialect.is_from_plugin(name)
+                    && (value.expr.as_literal().is_none() || (digits > 18 && scale == 0)) =>
+            {
                 Ok(value.expr.clone())
             }
             _ => Ok(self.for_plugin(value.clone())?.expr),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use datafusion_expr::expr::Unnest;
-use datafusion_expr::{Expr, LogicalPlan, Projection, lit};
+use datafusion_expr::{Expr, LogicalPlan, Projection, lit, when};
 use kelir_functions::Type;
 use sqlparser::ast::{self, FunctionArg, FunctionArgExpr, TableFactor};
 
@@ -54,6 +54,14 @@ impl<'a> FunctionItem<'a> {
     }
 }
 
+/// Makes the name of a function's rows stand for their column, if they have only one.
+pub(super) fn scalar_if_single(mut rows: Rows) -> Rows {
+    for range in &mut rows.names.ranges {
+        range.is_scalar = range.columns.len() == 1;
+    }
+    rows
+}
+
 pub(super) fn relation_of(input: LogicalPlan, columns: Vec<Named>) -> Result<Relation> {
     let types = columns.iter().map(|column| (column.name.clone(), column.value.sql_type.clone())).collect();
     let plan = project(input, columns.into_iter().map(|column| (column.name, column.value.expr)).collect())?;
@@ -77,6 +85,13 @@ impl Binder<'_> {
         for value in &arguments.values {
             forbid(&value.expr, Restricted::ALL, "the arguments of a function in FROM")?;
         }
+        let written = call.alias.map_or(&[][..], |alias| &alias.columns);
+        if let ("json_to_record" | "jsonb_to_record" | "json_to_recordset" | "jsonb_to_recordset", [json]) =
+            (name.as_str(), &arguments.values[..])
+        {
+            refuse(&[(call.has_ordinality, "WITH ORDINALITY after a list of column types")])?;
+            return self.json_columns(&name, json.clone(), written);
+        }
         let results = if name == "unnest" && arguments.values.len() > 1 {
             arguments.values.into_iter().map(|array| self.call(&name, vec![array])).collect::<Result<_>>()?
         } else {
@@ -98,7 +113,6 @@ impl Binder<'_> {
         if call.has_ordinality {
             columns.push(Named { name: "ordinality".into(), value: self.ordinality(&results)? });
         }
-        let written = call.alias.map_or(&[][..], |alias| &alias.columns);
         refuse(&[(
             written.iter().any(|column| column.data_type.is_some()),
             "types in a list of column names",
@@ -110,6 +124,42 @@ impl Binder<'_> {
         }
         for (column, written) in columns.iter_mut().zip(written) {
             column.name = normalized(&written.name);
+        }
+        Ok(columns)
+    }
+
+    /// The columns that `json_to_record` and its kin take from an object, or from each object of an array.
+    fn json_columns(
+        &self,
+        function: &str,
+        json: Typed,
+        written: &[ast::TableAliasColumnDef],
+    ) -> Result<Vec<Named>> {
+        let kind = if function.starts_with("jsonb") { "jsonb" } else { "json" };
+        let mut object = self.call(kind, vec![json])?;
+        if function.ends_with("set") {
+            object = self.call(&format!("{kind}_array_elements"), vec![object])?;
+        }
+        let mut columns = Vec::new();
+        for column in written {
+            let Some(written_type) = &column.data_type else { break };
+            let name = normalized(&column.name);
+            let sql_type = self.type_named(written_type)?;
+            refuse(&[(sql_type.item().is_some(), "array as a column of JSON: read it as jsonb")])?;
+            let key = Typed::new(lit(name.clone()), Type::Text);
+            let text = self.call("->>", vec![object.clone(), key.clone()])?;
+            let mut value = text.clone();
+            if matches!(sql_type, Type::Json | Type::Jsonb) {
+                value = self.call("->", vec![object.clone(), key])?;
+                value.expr = when(text.expr.is_not_null(), value.expr).end()?;
+            }
+            columns.push(Named { name, value: self.written_cast(value, written_type)? });
+        }
+        if columns.is_empty() || columns.len() < written.len() {
+            return Err(error(
+                sqlstate::SYNTAX_ERROR,
+                format!("{function} needs columns with types, as in AS t (id int)"),
+            ));
         }
         Ok(columns)
     }
@@ -146,7 +196,7 @@ impl Binder<'_> {
         )?;
         let name = call.range_name();
         if exprs.is_empty() {
-            return self.rows_named(relation_of(expanded, columns)?, &name);
+            return Ok(scalar_if_single(self.rows_named(relation_of(expanded, columns)?, &name)?));
         }
         let qualifier = self.new_qualifier(&name);
         for position in 0..columns.len() {
@@ -163,7 +213,7 @@ impl Binder<'_> {
         }
         let plan = LogicalPlan::Projection(Projection::try_new(exprs, Arc::new(expanded))?);
         self.columns.add(plan.schema());
-        let range = Range { name, columns: columns.clone(), presence: None };
+        let range = Range { name, columns: columns.clone(), presence: None, is_scalar: columns.len() == 1 };
         Ok(Rows { plan, names: Namespace { ranges: vec![range], columns } })
     }
 }

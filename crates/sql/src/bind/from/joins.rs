@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use datafusion_common::tree_node::TreeNode;
 use datafusion_common::{JoinConstraint as PlanConstraint, NullEquality};
 use datafusion_expr::utils::conjunction;
 use datafusion_expr::{Expr, Join, JoinType, LogicalPlan, Operator, lit};
 use sqlparser::ast::{self, JoinConstraint, JoinOperator, TableFactor};
 
 use super::Rows;
-use super::functions::{FunctionItem, relation_of};
+use super::functions::{FunctionItem, relation_of, scalar_if_single};
 use crate::bind::errors::{error, position_of_name, unsupported};
 use crate::bind::expr::subquery;
 use crate::bind::query::{Restricted, filter, one_row};
@@ -116,7 +117,6 @@ impl Binder<'_> {
 
     /// Whether any of `columns` depends on a row of `input`.
     fn reads(&self, columns: &[Named], input: &LogicalPlan) -> Result<bool> {
-        use datafusion_common::tree_node::TreeNode;
         let is_read = |part: &Expr| match part {
             Expr::Column(_) => Ok(true),
             Expr::ScalarSubquery(inner) => Ok(!outer_references(&inner.subquery, input.schema())?.is_empty()),
@@ -176,7 +176,8 @@ impl Binder<'_> {
             }
             relation.plan = LogicalPlan::Subquery(subquery(relation.plan));
         }
-        self.aliased(relation, alias, &name)
+        let rows = self.aliased(relation, alias, &name)?;
+        Ok(if name.is_empty() { rows } else { scalar_if_single(rows) })
     }
 
     /// The names after a join, and its condition.

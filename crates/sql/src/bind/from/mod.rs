@@ -225,7 +225,7 @@ impl Binder<'_> {
             .then(|| Expr::Column(Column::from(relation.plan.schema().qualified_field(columns.len()))));
         let mut names = Namespace { ranges: Vec::new(), columns: columns.clone() };
         if !name.is_empty() {
-            names.ranges.push(Range { name: name.to_owned(), columns, presence });
+            names.ranges.push(Range { name: name.to_owned(), columns, presence, is_scalar: false });
         }
         Ok(Rows { plan: relation.plan, names })
     }

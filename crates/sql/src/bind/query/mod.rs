@@ -15,7 +15,7 @@ use sqlparser::ast::{self, SetExpr};
 pub(super) use self::ctes::Cte;
 use self::ordering::Tail;
 pub(super) use self::stages::{Restricted, filter, forbid, one_row, project};
-use super::errors::{refuse, unsupported};
+use super::errors::{position_of_body, refuse, unsupported};
 use super::scope::Scope;
 use super::{Binder, Relation};
 use crate::Result;
@@ -44,7 +44,7 @@ impl Binder<'_> {
             self.pipes(relation, query, outer)
         });
         self.ctes.truncate(visible_ctes);
-        relation
+        relation.map_err(|failure| failure.or_position(position_of_body(&query.body)))
     }
 
     fn body(&mut self, body: &SetExpr, tail: &Tail<'_>, outer: Option<&Scope<'_>>) -> Result<Relation> {

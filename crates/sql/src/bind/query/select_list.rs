@@ -1,5 +1,6 @@
 //! The select list, with its wildcards.
 
+use datafusion_expr::Expr;
 use sqlparser::ast::{
     self, ExcludeSelectItem, RenameSelectItem, SelectItem, SelectItemQualifiedWildcardKind,
 };
@@ -16,6 +17,16 @@ impl Binder<'_> {
         let mut outputs = Vec::new();
         for item in items {
             match item {
+                SelectItem::UnnamedExpr(expr @ ast::Expr::Function(call))
+                    if self.function_name(&call.name) == "unnest" =>
+                {
+                    let value = self.expr(expr, scope)?;
+                    if matches!(value.expr, Expr::Unnest(_)) {
+                        outputs.push(Named { name: default_name(expr), value });
+                    } else {
+                        outputs.extend(self.expand_record(&value)?);
+                    }
+                }
                 // A column keeps the spelling that its table has for it.
                 SelectItem::UnnamedExpr(expr) => outputs.push(match unbracketed(expr) {
                     ast::Expr::Identifier(name) => self.column(std::slice::from_ref(name), scope)?,
