@@ -280,7 +280,9 @@ impl fmt::Display for Type {
             Type::Array(item) => return write!(f, "{item}[]"),
             Type::Record(_) => "record",
             Type::Other(field) => match field.metadata().get(EXTENSION_KEY) {
-                Some(name) if name.starts_with("geoarrow.") => "geometry",
+                Some(name) if name.starts_with("geoarrow.") => {
+                    field.metadata().get(TYPE_KEY).map_or("geometry", String::as_str)
+                }
                 Some(name) => name,
                 None if matches!(field.data_type(), DataType::Map(..)) => "map",
                 None => return field.data_type().fmt(f),

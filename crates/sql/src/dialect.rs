@@ -65,12 +65,14 @@ pub struct Dialect {
     pub(crate) statements: Vec<Vec<String>>,
 }
 
+static BUILT_IN: LazyLock<Dialect> = LazyLock::new(Dialect::built_in);
+
+fn is_built_in_aggregate(function: &AggregateUDF) -> bool {
+    BUILT_IN.aggregates.contains_key(function.name()) || kelir_functions::aggregates::is_own(function)
+}
+
 /// Whether `call` is of a function of Kelir or DataFusion, and not of a closure or a plugin's.
 pub fn is_built_in(call: &Expr) -> bool {
-    static BUILT_IN: LazyLock<Dialect> = LazyLock::new(Dialect::built_in);
-    let is_aggregate = |function: &AggregateUDF| {
-        BUILT_IN.aggregates.contains_key(function.name()) || kelir_functions::aggregates::is_own(function)
-    };
     match call {
         Expr::ScalarFunction(call) => {
             BUILT_IN.scalars.contains_key(call.name())
@@ -78,9 +80,9 @@ pub fn is_built_in(call: &Expr) -> bool {
                 || CastFunction::of(&call.func).is_some()
                 || ComparisonFunction::of(&call.func).is_some()
         }
-        Expr::AggregateFunction(call) => is_aggregate(&call.func),
+        Expr::AggregateFunction(call) => is_built_in_aggregate(&call.func),
         Expr::WindowFunction(call) => match &call.fun {
-            WindowFunctionDefinition::AggregateUDF(function) => is_aggregate(function),
+            WindowFunctionDefinition::AggregateUDF(function) => is_built_in_aggregate(function),
             WindowFunctionDefinition::WindowUDF(function) => BUILT_IN.windows.contains_key(function.name()),
         },
         Expr::HigherOrderFunction(call) => BUILT_IN.higher_order.contains_key(call.func.name()),
@@ -239,6 +241,13 @@ impl Dialect {
         let exists =
             self.aggregates.contains_key(name) || !kelir_functions::aggregates::overloads(name).is_empty();
         exists && (arguments == 1 || !self.scalars.contains_key(name))
+    }
+
+    /// A plugin's aggregate that shares its name with a scalar function. The types of the arguments tell them apart.
+    pub(crate) fn overloaded_aggregate(&self, name: &str) -> Option<&Arc<AggregateUDF>> {
+        self.aggregates.get(name).filter(|function| {
+            self.is_from_plugin(name) && self.scalars.contains_key(name) && !is_built_in_aggregate(function)
+        })
     }
 
     pub(crate) fn is_from_plugin(&self, function: &str) -> bool {

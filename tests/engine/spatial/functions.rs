@@ -1,169 +1,20 @@
-//! Every declared function against PostGIS.
+//! Cases of functions that the walk over all declarations does not reach.
 
 use std::collections::BTreeSet;
 
 use kelir::prelude::*;
 
-use crate::support::{Database, agree, assert_fails, platforms_of, query, rows, rows_agree};
+use crate::support::{Database, assert_fails, query, rows, rows_agree};
 
 const SHAPES: &str = "
 CREATE TABLE shapes AS SELECT id::int, wkt::geometry AS geom FROM unnest(ARRAY[
   'POINT(1.25 2.5)', 'POINT ZM (3 1 7 8)', 'POINT EMPTY', NULL, 'LINESTRING(0 0, 4 0.1, 4 3, 1 4)', 'LINESTRING Z (0 0 1, 5 0 2, 5 5 3, 0 0 1)',
   'POLYGON((0 0, 6 0, 6.1 3, 6 6, 0 6, 0 0), (1 1, 1 2, 2 2, 1 1))', 'POLYGON EMPTY', 'MULTIPOINT(1 1, 3 2, 2 5)',
   'MULTILINESTRING((0 1, 2 3), (5 5, 7 5, 7 7))', 'MULTIPOLYGON(((0 0, 2 0, 0 2, 0 0)), ((3 3, 7 3, 7 8, 3 3)))'
-]) WITH ORDINALITY AS t(wkt, id);
-CREATE TABLE pairs AS SELECT row_number() OVER (ORDER BY a.id, b.id)::int AS id, a.geom AS a, b.geom AS b
-FROM shapes a JOIN shapes b ON b.id = 7 OR b.id = a.id % 11 + 1 OR b.id = a.id % 3 + 1 AND a.id < 7";
+]) WITH ORDINALITY AS t(wkt, id)";
 
-/// A name and a type.
-type Parameter = (String, String);
-
-/// A function's name, parameters and meaning.
-type Declaration = (String, Vec<Parameter>, String);
-
-fn returns_set((.., meaning): &Declaration) -> bool {
-    meaning.contains("| setof ")
-}
-
-/// The functions that give one value for each row.
-fn declared() -> Vec<Declaration> {
-    in_reference().into_iter().filter(|function| !returns_set(function)).collect()
-}
-
-/// Each function in the reference, which is made from the registry.
-fn in_reference() -> Vec<Declaration> {
-    let reference = kelir::function_reference();
-    let scalars =
-        reference.split("## Aggregates").next().unwrap().lines().filter_map(|line| line.strip_prefix("| `"));
-    let function = |line: &str| {
-        let (name, rest) = line.split_once('(').unwrap();
-        let parameters = rest
-            .split(")`")
-            .next()
-            .unwrap()
-            .split(", ")
-            .map(|parameter| parameter.split(' ').map(str::to_owned).collect::<Vec<_>>());
-        (
-            name.to_owned(),
-            parameters.map(|words| (words[0].clone(), words[1].clone())).collect(),
-            rest.to_owned(),
-        )
-    };
-    scalars.map(function).collect()
-}
-
-fn argument(position: usize, (name, kind): &Parameter, geography: &str) -> String {
-    match (name.as_str(), kind.as_str()) {
-        ("b" | "point", _) if kind == "geometry" => format!("b{geography}"),
-        (_, "geometry") => format!("a{geography}"),
-        ("wkt", _) => "ST_AsText(a)".into(),
-        ("wkb", _) => "ST_AsBinary(a)".into(),
-        ("json", _) => r#"'{"type":"Point","coordinates":[' || CAST(id AS text) || ',2.5]}'"#.into(),
-        ("hash", _) => "'u28' || CAST(id AS text)".into(),
-        ("pattern", _) => "'T*F**F***'".into(),
-        ("srid", _) => "4326".into(),
-        ("metres", _) => "200000".into(),
-        ("share", _) => "0.3".into(),
-        (_, "integer") => "id % 3 + 1".into(),
-        // The area of a few square metres on the spheroid is itself good to only eight digits.
-        _ if !geography.is_empty() => format!("id * 1000.0 + {position}"),
-        _ => format!("id / 8.0 + {position}"),
-    }
-}
-
-/// GEOS versions may start a ring elsewhere or order the parts otherwise, so these compare by measure.
-const BY_MEASURE: [&str; 9] = [
-    "ST_Buffer",
-    "ST_Intersection",
-    "ST_Union",
-    "ST_Difference",
-    "ST_SymDifference",
-    "ST_UnaryUnion",
-    "ST_MakeValid",
-    "ST_SimplifyPreserveTopology",
-    "ST_ConvexHull",
-];
-/// These never run on the server, and are compared with its own answers below.
-const ONLY_HERE: [&str; 4] = ["ST_AsGeoJSON", "ST_Relate", "ST_Transform", "ST_KNN"];
-/// GEOS 3.11 gives these another Z: on the point of a point, on an empty result, or in a mixed collection.
-const OTHER_Z_ON_OLD_GEOS: [&str; 5] =
-    ["ST_PointOnSurface", "ST_Intersection", "ST_Union", "ST_Difference", "ST_SymDifference"];
-
-async fn has_old_geos(database: &Database) -> bool {
-    let is_old = "SELECT split_part(postgis_geos_version(), '.', 2)::int < 12";
-    database.answer(is_old).await == [["t"]]
-}
-
-#[tokio::test]
-async fn each_function_gives_the_same_here_and_on_the_server() {
-    let database = Database::new(SHAPES).await;
-    let context = database.context().await;
-    context.register("pairs", context.table("pg.pairs").await.unwrap());
-    let [here, there] = [Local::ID, PostGis::ID].map(|platform| context.clone().with_platform(platform));
-    let pairs = database.answer("SELECT id, ST_AsText(a), ST_AsText(b) FROM pairs ORDER BY id").await;
-    let (mut failures, mut compared) = (Vec::new(), std::collections::HashSet::new());
-    for (name, parameters, meaning) in
-        declared().iter().filter(|(name, ..)| !ONLY_HERE.contains(&name.as_str()))
-    {
-        for geography in ["", "::geography"]
-            .into_iter()
-            .filter(|cast| cast.is_empty() || meaning.contains("For `geography`"))
-        {
-            let arguments: Vec<_> = parameters
-                .iter()
-                .enumerate()
-                .map(|(i, parameter)| argument(i, parameter, geography))
-                .collect();
-            let mut call = format!("{name}({})", arguments.join(", "));
-            if BY_MEASURE.contains(&name.as_str()) {
-                call = format!(
-                    "ST_Area({call}), ST_Length({call}), ST_Perimeter({call}), ST_Centroid({call}::geometry), ST_Dimension({call}::geometry)"
-                );
-            }
-            let sql = format!("SELECT id, {call} FROM pairs");
-            let plan = there
-                .sql(&sql)
-                .await
-                .unwrap()
-                .explain()
-                .await
-                .unwrap_or_else(|error| panic!("{call}: {error}"));
-            assert!(
-                platforms_of(&plan, "Projection").iter().all(|platform| *platform == "postgis"),
-                "{plan}"
-            );
-            let both = async |sql: String| [query(&here, &sql).await, query(&there, &sql).await];
-            if let [Ok(ours), Ok(theirs)] = both(format!("{sql} ORDER BY id")).await
-                && rows_agree(&ours, &theirs)
-            {
-                compared.insert(name.clone());
-                continue;
-            }
-            // Some rows are wrong for this function, and must be refused on both sides.
-            for pair in &pairs {
-                match both(format!("{sql} WHERE id = {}", pair[0])).await {
-                    [Ok(ours), Ok(theirs)] if rows_agree(&ours, &theirs) => {
-                        compared.insert(name.clone());
-                    }
-                    [Err(_), Err(_)] => {}
-                    [ours, theirs] => failures
-                        .push(format!("{call:.60} of {pair:?}\n  here: {ours:?}\n  there: {theirs:?}")),
-                }
-            }
-        }
-    }
-    assert!(failures.is_empty(), "{}", failures.join("\n"));
-    let names: std::collections::HashSet<_> = declared().into_iter().map(|(name, ..)| name).collect();
-    assert!(
-        names.len() >= 80 && compared.len() + ONLY_HERE.len() == names.len(),
-        "{:?}",
-        names.difference(&compared)
-    );
-}
-
-/// Each shape with each set of ordinates, paired with shapes of the same and of other ordinates. `attempt` gives
-/// the server's own answer for one pair.
-const WITH_Z_AND_M: &str = "
+/// Each shape with each set of ordinates.
+pub(super) const WITH_Z_AND_M: &str = "
 CREATE TABLE shapes AS
 SELECT shape::int, ordinates::int, CASE ordinates WHEN 1 THEN ST_Force2D(wkt::geometry)
   WHEN 2 THEN ST_Force3DZ(wkt::geometry) WHEN 3 THEN ST_Force3DM(wkt::geometry) ELSE wkt::geometry END AS geom
@@ -173,94 +24,13 @@ FROM generate_series(1, 4) ordinates, unnest(ARRAY[
   'POINT ZM EMPTY', 'POLYGON ZM EMPTY', 'LINESTRING ZM (7 7 1 2, 3 1 3 4)',
   'LINESTRING ZM (0.5 0 1 1, 5 0 2 2, 5 5 3 3, 0.5 0 1 1)', 'MULTIPOINT ZM (1 4 1 2, 3 2 3 4, 9 5 5 6)',
   'MULTILINESTRING ZM ((0 1 1 2, 2 4 3 4), (5 5 5 6, 7 5 7 8, 7 7 9 0))',
-  'MULTIPOLYGON ZM (((-2 0 1 2, 3 -1 3 4, -1 4 5 6, -2 0 1 2)), ((4 2 7 8, 9 2 9 1, 9 8 2 3, 4 2 7 8)))'
-]) WITH ORDINALITY AS t(wkt, shape);
-CREATE TABLE pairs AS SELECT n::int, (n % 7 + 1)::int AS id, a, b FROM (
-  SELECT row_number() OVER (ORDER BY a.shape, a.ordinates, b.shape, b.ordinates) AS n, a.geom AS a, b.geom AS b
-  FROM shapes a JOIN shapes b ON b.shape <= 5 AND b.ordinates IN (a.ordinates, a.ordinates % 4 + 1)) numbered;
-CREATE FUNCTION attempt(expression text, n int) RETURNS text LANGUAGE plpgsql AS $$
-DECLARE answer text;
-BEGIN
-  EXECUTE format('SELECT %s FROM pairs WHERE n = %s', expression, n) INTO answer;
-  RETURN answer;
-EXCEPTION WHEN internal_error OR invalid_parameter_value THEN RETURN 'refused';
-END $$";
+  'MULTIPOLYGON ZM (((-2 0 1 2, 3 -1 3 4, -1 4 5 6, -2 0 1 2)), ((4 2 7 8, 9 2 9 1, 9 8 2 3, 4 2 7 8)))',
+  'GEOMETRYCOLLECTION ZM (POINT ZM (9 1 2 3), LINESTRING ZM (1 5 1 2, 2 8 3 4))', 'GEOMETRYCOLLECTION ZM EMPTY'
+]) WITH ORDINALITY AS t(wkt, shape)";
 
 /// The ordinates and the vertices of WKT, in any order.
-fn vertices(wkt: &str) -> BTreeSet<&str> {
+pub(super) fn vertices(wkt: &str) -> BTreeSet<&str> {
     wkt.split(['(', ')', ',']).collect()
-}
-
-/// The server is asked directly, so a spelling that changes its answer cannot hide a difference.
-#[tokio::test]
-async fn each_geometry_has_the_z_and_m_that_postgis_gives_it() {
-    let database = Database::new(WITH_Z_AND_M).await;
-    let context = database.context().await.with_platform(Local::ID);
-    context.register("pairs", context.table("pg.pairs").await.unwrap());
-    let is_old = has_old_geos(&database).await;
-    let mut failures = Vec::new();
-    let mut compared = 0;
-    for (name, parameters, meaning) in declared() {
-        if !meaning.contains("| geometry |") || ONLY_HERE.contains(&name.as_str()) {
-            continue;
-        }
-        let arguments: Vec<_> =
-            parameters.iter().enumerate().map(|(i, parameter)| argument(i, parameter, "")).collect();
-        let call = format!("{name}({})", arguments.join(", "));
-        let is_order_free = BY_MEASURE.contains(&name.as_str());
-        let text = if is_order_free {
-            format!("ST_AsText(ST_Points({call}), 6)")
-        } else {
-            format!("ST_AsText({call})")
-        };
-        let is_flat_only = is_old && OTHER_Z_ON_OLD_GEOS.contains(&name.as_str());
-        let condition = if is_flat_only { "ST_Zmflag(a) < 2 AND ST_Zmflag(b) < 2" } else { "true" };
-        let answers = format!(
-            "SELECT n, attempt($${text}$$, n), ST_AsText(a), ST_AsText(b) FROM pairs WHERE {condition} ORDER BY n"
-        );
-        let mut expected = database.answer(&answers).await;
-        expected.retain(|row| row[1] != "refused");
-        let accepted: Vec<_> = expected.iter().map(|row| row[0].as_str()).collect();
-        let sql = format!("SELECT {text} FROM pairs WHERE n IN ({}) ORDER BY n", accepted.join(", "));
-        let found = query(&context, &sql).await.unwrap_or_else(|error| panic!("{call}: {error}"));
-        assert_eq!(found.len(), expected.len(), "{call}");
-        for (ours, theirs) in found.iter().zip(&expected) {
-            let is_same = if is_order_free {
-                vertices(&ours[0]) == vertices(&theirs[1])
-            } else {
-                agree(&ours[0], &theirs[1])
-            };
-            if !is_same {
-                failures.push(format!(
-                    "{call} of {:?}\n  here: {}\n  there: {}",
-                    &theirs[2..],
-                    ours[0],
-                    theirs[1]
-                ));
-            }
-        }
-        compared += 1;
-    }
-    assert!(failures.is_empty(), "{}", failures.join("\n"));
-    assert!(compared >= 45, "only {compared} functions give geometry");
-}
-
-#[tokio::test]
-async fn each_set_returning_function_gives_the_rows_that_postgis_gives() {
-    let database = Database::new(WITH_Z_AND_M).await;
-    let context = database.context().await;
-    context.register("shapes", context.table("pg.shapes").await.unwrap());
-    let functions: Vec<_> = in_reference().into_iter().filter(returns_set).collect();
-    assert!(functions.len() >= 4, "{functions:?}");
-    for (name, ..) in functions {
-        let shapes = if name == "ST_DumpRings" { "shape IN (1, 5, 7)" } else { "true" };
-        let sql = format!(
-            "SELECT shape, ordinates, d.path::text, ST_AsEWKT(d.geom)
-             FROM (SELECT * FROM shapes WHERE {shapes}) s, {name}(ST_SetSRID(s.geom, 3857)) d
-             ORDER BY shape, ordinates, d.path"
-        );
-        assert_eq!(query(&context, &sql).await.unwrap(), database.answer(&sql).await, "{name}");
-    }
 }
 
 #[tokio::test]
@@ -269,7 +39,7 @@ async fn aggregates_of_one_row_nulls_and_empties_keep_what_postgis_keeps() {
     let context = database.context().await.with_platform(Local::ID);
     context.register("shapes", context.table("pg.shapes").await.unwrap());
     for groups in [
-        "GROUP BY shape, ordinates ORDER BY shape, ordinates",
+        "WHERE shape <= 12 GROUP BY shape, ordinates ORDER BY shape, ordinates",
         "WHERE shape IN (3, 5, 6) GROUP BY ordinates ORDER BY ordinates",
         "WHERE shape IN (4, 5, 6, 7) GROUP BY ordinates ORDER BY ordinates",
         "WHERE shape IN (3, 4, 8, 10) GROUP BY ordinates ORDER BY ordinates",
@@ -414,7 +184,7 @@ async fn aggregates_and_what_runs_only_here() {
             "ST_Relate(geom, ST_MakeEnvelope(0, 0, 3, 3)), ST_Relate(geom, geom, 'T*F**FFF*')::text FROM shapes WHERE ST_GeometryType(geom) <> 'ST_GeometryCollection' AND NOT ST_IsEmpty(geom)",
             None,
         ),
-        ("ST_Extent(geom) FROM shapes", Some("ST_AsText(ST_Extent(geom)) FROM shapes")),
+        ("ST_Extent(geom) FROM shapes", Some("ST_Extent(geom)::text FROM shapes")),
     ] {
         let expected = database.answer(&format!("SELECT {}", theirs.unwrap_or(ours))).await;
         for (placement, context) in crate::support::placements(&context) {

@@ -3,6 +3,7 @@
 mod boxes;
 mod cases;
 mod crs_labels;
+mod declarations;
 mod functions;
 mod geography;
 mod lateral;

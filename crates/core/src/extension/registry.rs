@@ -160,8 +160,8 @@ impl Registry {
         self.dialect.add_named_arguments(Arc::new(hook));
     }
 
-    /// Adds an aggregate function to SQL. If a scalar one has the same name, a call with one
-    /// argument means the aggregate.
+    /// Adds an aggregate function to SQL. If a scalar one has the same name, a call means the
+    /// aggregate if that takes arguments of those types.
     pub fn add_aggregate(&mut self, function: Arc<AggregateUDF>) {
         self.dialect.add_aggregate(function);
     }

@@ -8,6 +8,7 @@ use arrow::json::writer::{EncoderOptions, make_encoder};
 use arrow::util::display::{ArrayFormatter, FormatOptions};
 use kelir_core::{Error, Result};
 use kelir_functions::{Type, can_cast, shown_as_text};
+use kelir_geometry::encoding::boxes::{BoxType, Corners};
 use kelir_geometry::encoding::{Precision, wkt};
 use kelir_geometry::{Geometry, GeometryType};
 use serde_json::value::RawValue;
@@ -16,13 +17,14 @@ use super::temporal;
 
 const OPTIONS: FormatOptions<'static> = FormatOptions::new().with_display_error(false).with_null("NULL");
 
-/// The values of a column as text: geometry as WKT, floats in the shortest form that reads back exactly, and
+/// The values of a column as text: geometry as WKT, boxes as `BOX(…)`, floats in the shortest form that reads back exactly, and
 /// decimals with their scale.
 pub struct CellFormatter<'a> {
     column: &'a ArrayRef,
     nulls: Option<NullBuffer>,
     is_geometry: bool,
     is_json: bool,
+    box_type: Option<BoxType>,
     /// The column with text in place of intervals and infinite dates, if it has any.
     converted: Option<ArrayRef>,
     /// For arrays and records, their text as PostgreSQL shows it.
@@ -53,6 +55,7 @@ impl<'a> CellFormatter<'a> {
             nulls: column.logical_nulls(),
             is_geometry,
             is_json: matches!(Type::of_field(field), Type::Json | Type::Jsonb),
+            box_type: BoxType::from_metadata(field.metadata()),
             converted: (shown.data_type() != column.data_type()).then_some(shown),
             containers: container_text(field, column)?,
             general: ArrayFormatter::try_new(column, &OPTIONS)?,
@@ -127,6 +130,11 @@ impl<'a> CellFormatter<'a> {
         let column = self.column;
         let start = out.len();
         match (self.geometry(row)?, &self.converted, column.data_type()) {
+            (Some(stored), ..) if let Some(box_type) = self.box_type => {
+                let corners =
+                    Corners::from_stored(&stored).map_err(|error| Error::Data(error.to_string()))?;
+                corners.write(box_type, Precision::Exact, out);
+            }
             (Some(geometry), ..) => wkt::write(&geometry, Precision::Exact, out),
             (_, Some(converted), _) => ArrayFormatter::try_new(converted, &OPTIONS)?.value(row).write(out)?,
             (.., DataType::Float64) => write_float(column.as_primitive::<Float64Type>().value(row), out),

@@ -1,5 +1,6 @@
 //! Geometry as bytes and as text.
 
+pub mod boxes;
 mod dry_run;
 mod geo_types;
 pub(crate) mod geoarrow;

@@ -5,13 +5,16 @@ use kelir_core::plugin::common::{DFSchema, ScalarValue};
 use kelir_core::plugin::functions::Type;
 use kelir_core::plugin::logical::{Expr, ExprSchemable, lit};
 use kelir_core::{Error, Result};
+use kelir_geometry::encoding::boxes::BoxType;
 use kelir_geometry::{Crs, GeometryType};
 
+use super::arguments::wrap;
 use super::checks::require_lon_lat;
 use super::contents::{Contents, common_type};
 use super::{Bound, readers};
 use crate::functions::{
-    ANY_SRID, Function, Kind, OnGeography, Role, SpatialFunction, bound_call, find, named,
+    ANY_SRID, CrsRule, Function, Given, Kind, OnGeography, Role, SpatialFunction, best_overload, bound_call,
+    find, named,
 };
 
 /// The value of an expression that is a literal, perhaps cast or negated, or the SRID of a column.
@@ -35,7 +38,7 @@ pub fn constant_number(expr: &Expr) -> Option<f64> {
     }
 }
 
-pub(super) fn not_for_geography(name: &str) -> Error {
+fn not_for_geography(name: &str) -> Error {
     Error::Query(format!(
         "{name} works in the plane, and does not take geography: cast its argument ::geometry"
     ))
@@ -50,9 +53,9 @@ impl Calls<'_> {
     /// PostgreSQL's name for the type of `expr`.
     fn type_name(&self, expr: &Expr, contents: &Contents) -> Result<String> {
         let (_, field) = expr.to_field(self.schema)?;
-        Ok(match contents.geometry() {
-            Some(geometry) => {
-                let name = if geometry.is_geography { "geography" } else { "geometry" };
+        Ok(match contents.kind() {
+            Some(kind) => {
+                let name = kind.name();
                 let brackets = if field.data_type().is_nested() { "[]" } else { "" };
                 format!("{name}{brackets}")
             }
@@ -60,7 +63,7 @@ impl Calls<'_> {
         })
     }
 
-    /// Turns text or bytes into geometry in place, and returns its type.
+    /// Turns text, bytes or a box into geometry in place, and returns its type.
     pub fn make_geometry(&self, expr: &mut Expr, contents: &Contents) -> Result<GeometryType> {
         let data_type = expr.get_type(self.schema)?;
         if !Kind::Geometry.accepts(&data_type) {
@@ -69,6 +72,14 @@ impl Calls<'_> {
                 expr.human_display(),
                 self.type_name(expr, contents)?
             )));
+        }
+        match contents {
+            // As in PostGIS, a `box2d` has no SRID.
+            Contents::Box(BoxType::Box2d, _) => {
+                return self.make_geometry(expr, &Contents::Geometry(GeometryType::default()));
+            }
+            Contents::Box(BoxType::Box3d, _) => wrap(expr, "geometry(box3d)")?,
+            _ => {}
         }
         if contents.geometry().is_some() || data_type.is_null() {
             if data_type != DataType::BinaryView {
@@ -100,11 +111,16 @@ impl Calls<'_> {
     }
 
     pub fn function(&self, called: &SpatialFunction, mut arguments: Vec<Bound>) -> Result<Bound> {
-        let is_geography = !readers::is_reader(called.function)
-            && arguments.iter().any(|(_, contents)| is_geography(contents));
-        let use_spheroid =
-            if is_geography { take_use_spheroid(called.function, &mut arguments) } else { None };
-        let function = self.resolve(called, &arguments)?;
+        let mut use_spheroid = None;
+        let function = match self.resolve(called.function, &arguments) {
+            _ if called.is_bound => called.function,
+            Err(_) if has_geography(&arguments) => {
+                use_spheroid = take_use_spheroid(called.function, &mut arguments);
+                self.resolve(called.function, &arguments)?
+            }
+            resolved => resolved?,
+        };
+        let is_geography = !readers::is_reader(function) && has_geography(&arguments);
         let function = match function.on_geography {
             OnGeography::Becomes(name) if use_spheroid == Some(false) => {
                 named(&name.replace("Spheroid", "Sphere"))?
@@ -119,25 +135,43 @@ impl Calls<'_> {
             }
             _ => function,
         };
-        // Only what intersects can cover, and an index can find that.
-        if matches!(function.name, "ST_Covers(geography)" | "ST_CoveredBy(geography)")
+        if let Some(implied) = function.implies
             && !arguments.iter().any(|(argument, _)| argument.is_volatile())
         {
-            let (covers, _) = self.complete(function, arguments.clone())?;
-            let (intersects, _) = self.complete(named("ST_Intersects(geography)")?, arguments)?;
-            return Ok((intersects.and(covers), Contents::Plain));
+            let (own, _) = self.complete(function, arguments.clone())?;
+            let (implied, _) = self.complete(named(implied)?, arguments)?;
+            return Ok((implied.and(own), Contents::Plain));
         }
         self.complete(function, arguments)
     }
 
-    fn resolve(&self, called: &SpatialFunction, arguments: &[Bound]) -> Result<&'static Function> {
-        let mut types = Vec::new();
-        let mut literals = Vec::new();
-        for (argument, _) in arguments {
-            types.push(argument.get_type(self.schema)?);
-            literals.push(argument.as_literal());
+    /// Binds the `arguments` of an aggregate or a window function in place, and returns the overload that they mean.
+    pub fn over_rows(
+        &self,
+        called: &Function,
+        arguments: &mut Vec<Expr>,
+        operands: &[Contents],
+    ) -> Result<(&'static Function, Contents)> {
+        let written: Vec<Bound> = arguments.drain(..).zip(operands.iter().cloned()).collect();
+        let function = self.resolve(called, &written)?;
+        if function.on_geography == OnGeography::Refused && has_geography(&written) {
+            return Err(not_for_geography(function.name));
         }
-        if let Some(function) = called.resolve(&types, &literals) {
+        let (all, contents) = self.all_arguments(function, written)?;
+        for (argument, parameter) in all.into_iter().zip(function.parameters) {
+            let wanted = parameter.kind.taken_as(&argument.get_type(self.schema)?);
+            arguments.push(argument.cast_to(&wanted, self.schema)?);
+        }
+        Ok((function, contents))
+    }
+
+    fn resolve(&self, called: &Function, arguments: &[Bound]) -> Result<&'static Function> {
+        let mut given = Vec::new();
+        for (argument, contents) in arguments {
+            let data_type = argument.get_type(self.schema)?;
+            given.push(Given { data_type, literal: argument.as_literal(), spatial: contents.kind() });
+        }
+        if let Some(function) = best_overload(called.siblings(), &given) {
             return Ok(function);
         }
         let names = arguments.iter().map(|(argument, contents)| self.type_name(argument, contents));
@@ -146,6 +180,18 @@ impl Calls<'_> {
 
     /// The bound call of `function`, with the arguments that were not `written` filled in.
     pub fn complete(&self, function: &'static Function, written: Vec<Bound>) -> Result<Bound> {
+        let (mut arguments, contents) = self.all_arguments(function, written)?;
+        // The CRS is part of the type, so there is nothing left for ST_SetSRID to do.
+        let call = if function.name == "ST_SetSRID" {
+            arguments.swap_remove(0)
+        } else {
+            SpatialFunction::bound(function, arguments)
+        };
+        Ok((call, contents))
+    }
+
+    /// An argument for each parameter, and the contents of the result.
+    fn all_arguments(&self, function: &Function, written: Vec<Bound>) -> Result<(Vec<Expr>, Contents)> {
         let first_crs = written.first().and_then(|(_, contents)| contents.types().first()?.crs.clone());
         let mut written = written.into_iter();
         let mut arguments = Vec::new();
@@ -167,11 +213,13 @@ impl Calls<'_> {
                 },
             };
             read_quoted(&mut argument, parameter.kind);
+            let mut own = self.pass(function, parameter.kind, &mut argument, &contents)?;
+            // As in PostGIS, a `box2d` goes with geometry in any CRS.
+            if parameter.kind == Kind::BOX2D && function.returns != Kind::BOX2D {
+                own.crs = None;
+            }
+            input = common_type([&input, &own], function.name)?.unwrap_or_default();
             match (parameter.kind, constant_number(&argument)) {
-                (Kind::Geometry, _) => {
-                    let own = self.make_geometry(&mut argument, &contents)?;
-                    input = common_type([&input, &own], function.name)?.unwrap_or_default();
-                }
                 (Kind::Srid, given) => {
                     let name = constant(&argument).and_then(|value| Crs::parse(value.try_as_str()??).srid());
                     let srid = given
@@ -198,7 +246,7 @@ impl Calls<'_> {
         self.check(function, &mut arguments, &input)?;
         let drops_crs = !function.returns.holds_geometry() && readers::ignores_crs(function);
         for (argument, parameter) in arguments.iter_mut().zip(function.parameters) {
-            if parameter.kind != Kind::Geometry {
+            if !matches!(parameter.kind, Kind::Geometry | Kind::Geography) {
                 continue;
             }
             if drops_crs || function.name == "ST_SetSRID" {
@@ -212,18 +260,17 @@ impl Calls<'_> {
             result.crs = readers::bind(function, &mut arguments, declared.flatten(), first_crs);
         } else if let Some(crs) = declared {
             result.crs = crs;
-            if result.is_geography {
-                require_lon_lat(&result, "geography")?;
-                result.crs.get_or_insert(Crs::LON_LAT);
-            }
+        } else if let CrsRule::Fixed(srid) = function.crs {
+            result.crs = Crs::from_srid(srid);
         }
-        // The CRS is part of the type, so there is nothing left for ST_SetSRID to do.
-        let call = if function.name == "ST_SetSRID" {
-            arguments.swap_remove(0)
-        } else {
-            SpatialFunction::bound(function, arguments)
-        };
-        Ok((call, Contents::of_result(function.returns, result)))
+        if function.returns == Kind::Geography || function.has_parameter(Kind::Geography) {
+            result.is_geography = function.returns != Kind::Geometry;
+        }
+        if result.is_geography && function.returns.holds_geometry() {
+            require_lon_lat(&result, "geography")?;
+            result.crs.get_or_insert(Crs::LON_LAT);
+        }
+        Ok((arguments, Contents::of_result(function.returns, result)))
     }
 }
 
@@ -253,4 +300,8 @@ fn take_use_spheroid(function: &Function, arguments: &mut Vec<Bound>) -> Option<
 
 fn is_geography(contents: &Contents) -> bool {
     contents.types().iter().any(|geometry| geometry.is_geography)
+}
+
+fn has_geography(arguments: &[Bound]) -> bool {
+    arguments.iter().any(|(_, contents)| contents.kind() == Some(Kind::Geography))
 }

@@ -7,6 +7,7 @@ use kelir_core::plugin::functions::Type;
 use kelir_core::plugin::logical::{Expr, ExprSchemable};
 use kelir_core::{Error, Result};
 use kelir_geometry::GeometryType;
+use kelir_geometry::encoding::boxes::BoxType;
 
 use super::calls::Calls;
 use super::contents::Contents;
@@ -15,12 +16,13 @@ use crate::functions::named;
 impl Calls<'_> {
     /// If `operand` is geometry and `target` is not, makes it the call that writes it. Returns whether it did.
     pub fn write_for_cast(&self, operand: &mut Expr, contents: &Contents, target: &Field) -> Result<bool> {
-        let geometry = match contents {
-            Contents::Geometry(geometry) => geometry,
-            Contents::Bytes(geometry) if self.is_tagged(operand)? => geometry,
-            _ => return Ok(false),
+        let writer = match contents {
+            Contents::Geometry(geometry) => writer(geometry, target)?,
+            Contents::Box(box_type, _) => box_writer(*box_type, target)?,
+            Contents::Bytes(geometry) if self.is_tagged(operand)? => writer(geometry, target)?,
+            _ => None,
         };
-        let Some(writer) = writer(geometry, target)? else {
+        let Some(writer) = writer else {
             return Ok(false);
         };
         let (call, _) = self.complete(named(writer)?, vec![(take(operand), contents.clone())])?;
@@ -44,5 +46,21 @@ fn writer(geometry: &GeometryType, target: &Field) -> Result<Option<&'static str
         Type::Bytea if *data_type == DataType::Binary => Some("ST_AsEWKB"),
         _ if data_type.is_binary() || data_type.is_nested() => None,
         other => return Err(Error::Query(format!("geometry cannot be cast to {other}"))),
+    })
+}
+
+/// As [`writer`], for a box.
+fn box_writer(box_type: BoxType, target: &Field) -> Result<Option<&'static str>> {
+    let data_type = target.data_type();
+    Ok(match (Type::of_field(target), box_type) {
+        (Type::Text | Type::Citext, BoxType::Box2d) => Some("text(box2d)"),
+        (Type::Text | Type::Citext, BoxType::Box3d) => Some("text(box3d)"),
+        _ if *data_type == DataType::BinaryView || data_type.is_nested() => None,
+        (other, _) => {
+            return Err(Error::Query(format!(
+                "{} cannot be cast to {other}: cast it ::text first",
+                box_type.name()
+            )));
+        }
     })
 }

@@ -11,6 +11,7 @@ use kelir_geometry::GeometryType;
 use super::calls::Calls;
 use super::contents::{Contents, item_type};
 use super::readers;
+use crate::functions::Kind;
 
 /// Functions whose result is one of their arguments, or a list of them.
 const CHOOSING: [&str; 7] = ["coalesce", "nvl", "nvl2", "nullif", "greatest", "least", "make_array"];
@@ -26,9 +27,17 @@ impl Calls<'_> {
         if values.iter().all(|(_, contents)| contents.geometry().is_none()) {
             return Contents::merge_all(values.iter().map(|(_, contents)| *contents), user);
         }
+        let mut kinds = values.iter().filter_map(|(_, contents)| contents.kind());
+        let only_kind = kinds.next().filter(|first| kinds.all(|other| other == *first));
         let mut common = Contents::Plain;
         for (value, contents) in &mut values {
-            common = common.merge(&self.beside_geometry(value, contents, user)?, user)?;
+            let own = match only_kind {
+                Some(Kind::Box(box_type)) if !value.get_type(self.schema)?.is_nested() => {
+                    Contents::Box(box_type, self.make_box(value, contents, box_type)?)
+                }
+                _ => self.beside_geometry(value, contents, user)?,
+            };
+            common = common.merge(&own, user)?;
         }
         if let Some(geometry) = common.geometry() {
             for (value, _) in values {

@@ -1,8 +1,11 @@
 //! The geometry that a value holds, at any depth of lists, structs and maps.
 
+use std::collections::HashMap;
+
 use kelir_core::arrow::datatypes::{DataType, Field};
 use kelir_core::{Error, Result};
 use kelir_geometry::GeometryType;
+use kelir_geometry::encoding::boxes::BoxType;
 
 use crate::functions::Kind;
 
@@ -15,6 +18,8 @@ pub(super) enum Contents {
     #[default]
     Plain,
     Geometry(GeometryType),
+    /// A box, with the type of the geometry that it was made of.
+    Box(BoxType, GeometryType),
     /// Bytes that are not known to be valid WKB, and have this type once they are read as geometry.
     Bytes(GeometryType),
     /// Each field of a struct, by name.
@@ -65,13 +70,22 @@ fn arranged(fields: &[(String, Contents)], names: &[&str]) -> Vec<Contents> {
 impl Contents {
     /// By the metadata of a table's column, or of the result of a function of the geometry `input`.
     pub fn of_field(field: &Field, input: Option<&GeometryType>) -> Self {
-        declared_type(field, input).map_or_else(|| Self::of_unchecked(field, input), Self::Geometry)
+        match (declared_type(field, input), BoxType::from_metadata(field.metadata())) {
+            (Some(geometry), Some(box_type)) => Self::Box(box_type, geometry),
+            (Some(geometry), None) => Self::Geometry(geometry),
+            (None, _) => Self::of_unchecked(field, input),
+        }
     }
 
     /// The result of a spatial function, in which any geometry has the type `geometry`.
     pub fn of_result(kind: Kind, geometry: GeometryType) -> Self {
         match kind {
-            Kind::Geometry => Self::Geometry(geometry),
+            Kind::Geometry | Kind::Geography => Self::Geometry(geometry),
+            Kind::Box(box_type) => Self::Box(box_type, GeometryType::planar(geometry.crs)),
+            Kind::Array(item) | Kind::Set(item) => Self::of_result(*item, geometry),
+            Kind::Record(fields) => Self::of_fields(
+                fields.iter().map(|&(name, kind)| (name.to_owned(), Self::of_result(kind, geometry.clone()))),
+            ),
             Kind::Parts => {
                 Self::Fields(vec![("path".into(), Self::Plain), ("geom".into(), Self::Geometry(geometry))])
             }
@@ -110,16 +124,36 @@ impl Contents {
         matches!(self, Self::Plain)
     }
 
-    /// Its type, if it is geometry or a list of geometry.
+    /// Its type, if it is geometry, a box, or a list of either.
     pub fn geometry(&self) -> Option<&GeometryType> {
-        if let Self::Geometry(geometry) = self { Some(geometry) } else { None }
+        if let Self::Geometry(geometry) | Self::Box(_, geometry) = self { Some(geometry) } else { None }
+    }
+
+    /// The metadata of a column of it, if it is geometry or a box.
+    pub fn metadata(&self) -> Option<HashMap<String, String>> {
+        match self {
+            Self::Box(box_type, geometry) => Some(box_type.to_metadata(geometry)),
+            other => other.geometry().map(GeometryType::to_metadata),
+        }
+    }
+
+    /// The kind of parameter that takes it with no cast, if that is one of those for WKB.
+    pub fn kind(&self) -> Option<Kind> {
+        match self {
+            Self::Box(box_type, _) => Some(Kind::Box(*box_type)),
+            Self::Geometry(geometry) | Self::Bytes(geometry) if geometry.is_geography => {
+                Some(Kind::Geography)
+            }
+            Self::Geometry(_) => Some(Kind::Geometry),
+            _ => None,
+        }
     }
 
     /// The type of each geometry in it.
     pub fn types(&self) -> Vec<&GeometryType> {
         match self {
             Self::Plain => Vec::new(),
-            Self::Geometry(geometry) | Self::Bytes(geometry) => vec![geometry],
+            Self::Geometry(geometry) | Self::Box(_, geometry) | Self::Bytes(geometry) => vec![geometry],
             Self::Fields(fields) => fields.iter().flat_map(|(_, contents)| contents.types()).collect(),
         }
     }
@@ -141,7 +175,7 @@ impl Contents {
                     pairs.map(|(field, own)| (field.name().clone(), own.fitted_to(field.data_type()))),
                 )
             }
-            (Self::Geometry(_) | Self::Bytes(_), item) if item.is_binary() => self.clone(),
+            (Self::Geometry(_) | Self::Box(..) | Self::Bytes(_), item) if item.is_binary() => self.clone(),
             _ => Self::Plain,
         }
     }
@@ -149,9 +183,14 @@ impl Contents {
     /// The contents of a value that may be either. Different CRSs give an error that names `user`.
     pub fn merge(&self, other: &Self, user: &str) -> Result<Self> {
         Ok(match (self, other) {
-            (Self::Geometry(a), Self::Geometry(b)) => {
-                Self::Geometry(common_type([a, b], user)?.unwrap_or_default())
+            (Self::Box(own, a), Self::Box(others, b)) if own == others => {
+                Self::Box(*own, common_type([a, b], user)?.unwrap_or_default())
             }
+            // A `box2d` is held as the geometry that it is cast to.
+            (
+                Self::Geometry(a) | Self::Box(BoxType::Box2d, a),
+                Self::Geometry(b) | Self::Box(BoxType::Box2d, b),
+            ) => Self::Geometry(common_type([a, b], user)?.unwrap_or_default()),
             (Self::Geometry(a) | Self::Bytes(a), Self::Geometry(b) | Self::Bytes(b)) => {
                 Self::Bytes(common_type([a, b], user)?.unwrap_or_default())
             }

@@ -11,13 +11,14 @@ use kelir_core::plugin::is_built_in;
 use kelir_core::plugin::logical::expr::{
     BinaryExpr, Case, Cast, Exists, InSubquery, SetComparison, TryCast, WindowFunction,
 };
-use kelir_core::plugin::logical::{Expr, ExprSchemable, Subquery, WindowFunctionDefinition};
+use kelir_core::plugin::logical::{AggregateUDF, Expr, ExprSchemable, Subquery, WindowFunctionDefinition};
+use kelir_geometry::encoding::boxes::BoxType;
 use kelir_geometry::{GeometryType, Metric};
 
-use super::calls::{Calls, not_for_geography};
+use super::calls::Calls;
 use super::contents::Contents;
 use super::{Bound, CAST_KEY, Scope, bind_plan};
-use crate::functions::{ClusterDbscan, Role, SpatialAggregate, SpatialFunction, bound_call};
+use crate::functions::{ClusterDbscan, Role, SpatialAggregate, SpatialFunction, SpatialWindow, bound_call};
 
 const COMPARISON: &str = "a comparison";
 
@@ -80,6 +81,10 @@ impl Binding<'_> {
                 if field.metadata().contains_key(CAST_KEY)
                     && let Some(target) = GeometryType::from_metadata(field.metadata())
                 {
+                    if let Some(box_type) = BoxType::from_metadata(field.metadata()) {
+                        let geometry = self.calls.make_box(operand, &first, box_type)?;
+                        return Ok((take(operand.as_mut()), Contents::Box(box_type, geometry)));
+                    }
                     return self.calls.cast((take(operand.as_mut()), first), target);
                 }
                 if !self.calls.write_for_cast(operand, &first, field)? {
@@ -122,12 +127,11 @@ impl Binding<'_> {
                     .calls
                     .function(function, take(&mut call.args).into_iter().zip(operands).collect());
             }
-            Expr::AggregateFunction(call) => match call.func.inner().downcast_ref::<SpatialAggregate>() {
-                Some(spatial) => self.spatial_aggregate(spatial, &mut call.params.args, &first)?,
-                None => return self.other_call(expr, &operands),
-            },
-            Expr::WindowFunction(call) if is_spatial(&call.fun) => self.spatial_window(call, &first)?,
-            Expr::WindowFunction(_) | Expr::HigherOrderFunction(_) => {
+            Expr::AggregateFunction(call) if call.func.inner().is::<SpatialAggregate>() => {
+                self.spatial_aggregate(&mut call.func, &mut call.params.args, &operands)?
+            }
+            Expr::WindowFunction(call) if is_spatial(&call.fun) => self.spatial_window(call, &operands)?,
+            Expr::AggregateFunction(_) | Expr::WindowFunction(_) | Expr::HigherOrderFunction(_) => {
                 return self.other_call(expr, &operands);
             }
             _ => Contents::Plain,
@@ -220,45 +224,47 @@ impl Binding<'_> {
         self.calls.alike(results, "CASE")
     }
 
-    fn spatial_window(&self, call: &mut WindowFunction, first: &Contents) -> Result<Contents> {
+    fn spatial_window(&self, call: &mut WindowFunction, operands: &[Contents]) -> Result<Contents> {
         let arguments = &mut call.params.args;
-        match &mut call.fun {
-            WindowFunctionDefinition::AggregateUDF(function) => {
-                match function.inner().downcast_ref::<SpatialAggregate>() {
-                    Some(spatial) => self.spatial_aggregate(spatial, arguments, first),
-                    None => Ok(Contents::Plain),
-                }
+        let udf = match &mut call.fun {
+            WindowFunctionDefinition::AggregateUDF(udf) => {
+                return self.spatial_aggregate(udf, arguments, operands);
             }
-            WindowFunctionDefinition::WindowUDF(function) => {
-                if let Some(dbscan) = function.inner().downcast_ref::<ClusterDbscan>() {
-                    let metric = self.calls.dbscan(dbscan.metric, arguments, first)?;
-                    *function = Arc::new(ClusterDbscan::in_metric(metric).into());
-                }
-                Ok(Contents::Plain)
-            }
+            WindowFunctionDefinition::WindowUDF(udf) => udf,
+        };
+        if let Some(called) = udf.inner().downcast_ref::<SpatialWindow>() {
+            let (function, contents) = self.calls.over_rows(called.function, arguments, operands)?;
+            *udf = SpatialWindow::udf(function);
+            return Ok(contents);
         }
+        if let Some(dbscan) = udf.inner().downcast_ref::<ClusterDbscan>() {
+            let first = operands.first().cloned().unwrap_or_default();
+            let metric = self.calls.dbscan(dbscan.metric, arguments, &first)?;
+            *udf = Arc::new(ClusterDbscan::in_metric(metric).into());
+        }
+        Ok(Contents::Plain)
     }
 
     fn spatial_aggregate(
         &self,
-        function: &SpatialAggregate,
-        arguments: &mut [Expr],
-        first: &Contents,
+        udf: &mut Arc<AggregateUDF>,
+        arguments: &mut Vec<Expr>,
+        operands: &[Contents],
     ) -> Result<Contents> {
-        let [geometry] = arguments else {
+        let Some(called) = udf.inner().downcast_ref::<SpatialAggregate>() else {
             return Ok(Contents::Plain);
         };
-        let input = self.calls.make_geometry(geometry, first)?;
-        if input.is_geography {
-            return Err(not_for_geography(function.title));
-        }
-        Ok(Contents::Geometry(input))
+        let (function, contents) = self.calls.over_rows(called.function, arguments, operands)?;
+        *udf = SpatialAggregate::udf(function);
+        Ok(contents)
     }
 }
 
 fn is_spatial(function: &WindowFunctionDefinition) -> bool {
     match function {
         WindowFunctionDefinition::AggregateUDF(function) => function.inner().is::<SpatialAggregate>(),
-        WindowFunctionDefinition::WindowUDF(function) => function.inner().is::<ClusterDbscan>(),
+        WindowFunctionDefinition::WindowUDF(function) => {
+            function.inner().is::<ClusterDbscan>() || function.inner().is::<SpatialWindow>()
+        }
     }
 }

@@ -11,6 +11,7 @@
 //!
 //! The binder must never transform coordinates by itself: operands in two different CRSs are an error.
 
+mod arguments;
 mod calls;
 mod casts;
 mod checks;
@@ -36,13 +37,14 @@ use kelir_core::plugin::logical::sqlparser::ast;
 use kelir_core::plugin::logical::{Distinct, Expr, Join, LogicalPlan, Unnest};
 use kelir_core::plugin::{Binder, Planner};
 use kelir_core::{Error, Result};
+use kelir_geometry::encoding::boxes::BoxType;
 use kelir_geometry::{Crs, GeometryType};
 
 pub use self::calls::constant_number;
 use self::contents::{Contents, item_type};
 use self::recursion::{WorkTable, bind_recursion, work_table_contents};
 
-/// Marks the target of `::geometry` and `::geography`.
+/// Marks the target of a cast to geometry, geography or a box.
 const CAST_KEY: &str = "kelir.spatial.cast";
 
 #[derive(Debug)]
@@ -58,12 +60,13 @@ impl TypePlanner for SpatialTypes {
         };
         let crs = modifiers.get(1).and_then(|srid| Crs::from_srid(srid.parse().ok()?));
         let mut target = GeometryType::planar(crs);
-        target.is_geography = match name.to_string().to_lowercase().as_str() {
-            "geometry" => false,
-            "geography" => true,
-            _ => return Ok(None),
+        let name = name.to_string().to_lowercase();
+        target.is_geography = name == "geography";
+        let mut metadata = match BoxType::named(&name) {
+            Some(box_type) => box_type.to_metadata(&target),
+            None if target.is_geography || name == "geometry" => target.to_metadata(),
+            None => return Ok(None),
         };
-        let mut metadata = target.to_metadata();
         metadata.insert(CAST_KEY.into(), String::new());
         Ok(Some(Arc::new(Field::new("", DataType::BinaryView, true).with_metadata(metadata))))
     }
@@ -80,8 +83,8 @@ impl Binder for GeometryBinder {
     ) -> Result<LogicalPlan> {
         let (plan, columns) = bind_plan(plan, None, &|warning| planner.warn(warning))?;
         for ((metadata, contents), field) in output.iter_mut().zip(columns).zip(plan.schema().fields()) {
-            match contents.geometry() {
-                Some(geometry) if !field.data_type().is_nested() => *metadata = geometry.to_metadata(),
+            match contents.metadata() {
+                Some(own) if !field.data_type().is_nested() => *metadata = own,
                 _ if GeometryType::from_metadata(metadata).is_some() => metadata.clear(),
                 _ => {}
             }

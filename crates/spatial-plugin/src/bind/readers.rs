@@ -13,7 +13,7 @@ use super::constant_number;
 use crate::functions::{ANY_SRID, CrsRule, Function, Kind, OnGeography, SpatialFunction, bound_call};
 
 pub(super) fn is_reader(function: &Function) -> bool {
-    function.crs != CrsRule::Inherited
+    matches!(function.crs, CrsRule::LonLat | CrsRule::Embedded)
 }
 
 /// Whether the function takes one geometry, and computes the same in every CRS.
@@ -22,8 +22,11 @@ pub(super) fn ignores_crs(function: &Function) -> bool {
         return false;
     };
     first.kind == Kind::Geometry
+        && function.crs == CrsRule::Inherited
         && function.on_geography != OnGeography::Native
-        && !others.iter().any(|other| matches!(other.kind, Kind::Geometry | Kind::Srid | Kind::SridOfInput))
+        && !others
+            .iter()
+            .any(|other| other.kind.holds_geometry() || matches!(other.kind, Kind::Srid | Kind::SridOfInput))
 }
 
 /// The CRS of a value that names none.
@@ -55,7 +58,7 @@ fn embedded_crs(value: ScalarValue) -> Option<Crs> {
 /// The CRS that a call such as `ST_AsEWKT` writes into each value.
 fn written_crs(input: &Expr) -> Option<Crs> {
     let (writer, arguments) = bound_call(input)?;
-    if writer.returns == Kind::Geometry || writer.parameters.last()?.kind != Kind::SridOfInput {
+    if writer.returns.holds_geometry() || writer.parameters.last()?.kind != Kind::SridOfInput {
         return None;
     }
     Crs::from_srid(constant_number(arguments.last()?)? as i32)

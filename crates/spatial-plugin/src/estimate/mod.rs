@@ -190,14 +190,17 @@ impl Estimator for SpatialEstimator {
             column.ranges = region::sides(&bounds);
             return Some(column);
         }
-        let (function, arguments) = bound_call(expr)
-            .filter(|(function, _)| matches!(function.returns, Kind::Geometry | Kind::Bytes))?;
+        let (function, arguments) = bound_call(expr).filter(|(function, _)| {
+            matches!(function.returns, Kind::Geometry | Kind::Geography | Kind::Bytes)
+        })?;
         // Most functions give a geometry about where their argument is, which then stands for it.
-        let mut column = planner.estimate_column(&arguments[0], schema, input);
+        let mut column = planner.estimate_column(arguments.first()?, schema, input);
         match function.parameters[0].kind {
-            Kind::Geometry | Kind::Bytes if !MOVING.contains(&function.name) => return Some(column),
+            Kind::Geometry | Kind::Geography | Kind::Bytes if !MOVING.contains(&function.name) => {
+                return Some(column);
+            }
             Kind::Float => {
-                column.ranges.extend(planner.estimate_column(&arguments[1], schema, input).ranges);
+                column.ranges.extend(planner.estimate_column(arguments.get(1)?, schema, input).ranges);
                 column.width = if function.name == "ST_MakeEnvelope" { 93.0 } else { 21.0 };
             }
             _ => column.ranges.clear(),

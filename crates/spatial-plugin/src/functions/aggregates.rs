@@ -1,82 +1,48 @@
-//! The aggregates: each gathers its geometries and combines them at the end.
+//! A declared aggregate as DataFusion sees it. It gathers the rows of a group, and calls its kernel at the end.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use kelir_core::Error;
-use kelir_core::arrow::array::{Array, ArrayRef, AsArray, BinaryViewArray, ListArray};
+use kelir_core::arrow::array::{Array, ArrayRef, AsArray, ListArray, UInt32Array, new_empty_array};
 use kelir_core::arrow::buffer::OffsetBuffer;
-use kelir_core::arrow::compute::{SortColumn, SortOptions, concat, lexsort_to_indices};
+use kelir_core::arrow::compute::{SortColumn, SortOptions, concat, lexsort_to_indices, take};
 use kelir_core::arrow::datatypes::{DataType, Field, FieldRef};
 use kelir_core::plugin::common::{Result, ScalarValue};
+use kelir_core::plugin::functions::Type;
 use kelir_core::plugin::logical::function::{AccumulatorArgs, StateFieldsArgs};
 use kelir_core::plugin::logical::utils::AggregateOrderSensitivity;
-use kelir_core::plugin::logical::{Accumulator, AggregateUDFImpl, Signature, Volatility};
-use kelir_geometry::encoding::wkb;
-use kelir_geometry::{Bounds, Geometry, GeometryError, GeometryType, geos};
+use kelir_core::plugin::logical::{Accumulator, AggregateUDF, AggregateUDFImpl, Signature, Volatility};
 
-use super::FunctionId;
-use crate::data_error;
+use super::arguments::Rows;
+use super::declaration::Kernel;
+use super::output::{Column, Output};
+use super::{Form, Function, Given, best_overload, overloads};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-enum Combine {
-    Collect,
-    Union,
-    Extent,
-    MakeLine,
-}
-
+/// Until it is bound, it stands for all aggregates of its name. Binding picks one and gives it every argument.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct SpatialAggregate {
-    combine: Combine,
-    pub title: &'static str,
-    pub description: &'static str,
+    pub function: &'static Function,
     name: String,
     aliases: Vec<String>,
     signature: Signature,
 }
 
 impl SpatialAggregate {
-    pub fn all() -> [Self; 4] {
-        let declare = |combine, title: &'static str, description| {
-            let name = title.to_lowercase();
-            let signature = Signature::user_defined(Volatility::Immutable);
-            Self { combine, title, description, aliases: vec![format!("{name}_agg")], name, signature }
-        };
-        [
-            declare(
-                Combine::Collect,
-                "ST_Collect",
-                "Gathers all geometries into one multi-geometry or collection.",
-            ),
-            declare(Combine::Union, "ST_Union", "Merges all geometries into one. Needs GEOS."),
-            declare(
-                Combine::Extent,
-                "ST_Extent",
-                "Returns the bounding box of all as a polygon, or as a line or a point if it has no area.",
-            ),
-            declare(
-                Combine::MakeLine,
-                "ST_MakeLine",
-                "Makes a line through all points and lines, in `ORDER BY` order. One point gives one vertex.",
-            ),
-        ]
+    pub fn udf(function: &'static Function) -> Arc<AggregateUDF> {
+        let name = function.name.to_lowercase();
+        let aliases = function.aliases.iter().map(|alias| alias.to_lowercase());
+        let aliases = aliases.chain([format!("{name}_agg")]).collect();
+        let signature = Signature::user_defined(Volatility::Immutable);
+        Arc::new(Self { function, name, aliases, signature }.into())
     }
 
-    pub fn id(&self) -> FunctionId {
-        FunctionId::aggregate(self.title)
-    }
-
-    pub fn needs_geos(&self) -> bool {
-        self.combine == Combine::Union
-    }
-
-    pub fn unavailable(&self) -> Option<String> {
-        (self.needs_geos() && !geos::AVAILABLE)
-            .then(|| GeometryError::NeedsGeos(self.title.into()).to_string())
-    }
-
-    fn uses_order(&self) -> bool {
-        matches!(self.combine, Combine::Collect | Combine::MakeLine)
+    /// Whether `arguments` are those of a bound call.
+    fn is_complete(&self, arguments: &[FieldRef]) -> bool {
+        let parameters = self.function.parameters;
+        let mut pairs = parameters.iter().zip(arguments.iter().map(|field| field.data_type()));
+        parameters.len() == arguments.len()
+            && pairs.all(|(parameter, own)| parameter.kind.taken_as(own) == *own)
     }
 }
 
@@ -93,25 +59,34 @@ impl AggregateUDFImpl for SpatialAggregate {
         &self.signature
     }
 
+    /// Binding checks and casts the arguments.
     fn coerce_types(&self, given: &[DataType]) -> Result<Vec<DataType>> {
-        match given {
-            [only] if super::Kind::Geometry.accepts(only) => Ok(vec![DataType::BinaryView]),
-            _ => Err(Error::Query(format!("the aggregate {} takes one geometry", self.title)).into()),
-        }
+        Ok(given.to_vec())
     }
 
     fn return_type(&self, _: &[DataType]) -> Result<DataType> {
-        Ok(DataType::BinaryView)
+        Ok(self.function.returns.data_type())
     }
 
-    fn return_field(&self, _: &[FieldRef]) -> Result<FieldRef> {
-        let field = Field::new(&self.name, DataType::BinaryView, true);
-        Ok(Arc::new(field.with_metadata(GeometryType::default().to_metadata())))
+    /// By failing, it tells SQL's binder that the call means the scalar function of the same name.
+    fn return_field(&self, arguments: &[FieldRef]) -> Result<FieldRef> {
+        let name = self.function.name;
+        if self.is_complete(arguments) || overloads(name).all(|other| other.form() == Form::Aggregate) {
+            return Ok(self.function.returns.field(&self.name));
+        }
+        let given = Vec::from_iter(arguments.iter().map(|field| Given::of_field(field, None)));
+        match best_overload(overloads(name), &given) {
+            Some(function) if function.form() == Form::Aggregate => Ok(function.returns.field(&self.name)),
+            _ => {
+                let types = arguments.iter().map(|field| Type::of_field(field).to_string());
+                Err(self.function.mismatch(&Vec::from_iter(types)).into())
+            }
+        }
     }
 
     /// The accumulator sorts its own rows, since partial results are merged in any order.
     fn order_sensitivity(&self) -> AggregateOrderSensitivity {
-        if self.uses_order() {
+        if self.function.uses_order {
             AggregateOrderSensitivity::SoftRequirement
         } else {
             AggregateOrderSensitivity::Insensitive
@@ -123,36 +98,40 @@ impl AggregateUDFImpl for SpatialAggregate {
     }
 
     fn state_fields(&self, call: StateFieldsArgs) -> Result<Vec<FieldRef>> {
-        let ordering = if self.uses_order() { call.ordering_fields } else { &[] };
-        let keys = ordering.iter().map(|key| key.data_type().clone());
+        let ordering = if self.function.uses_order { call.ordering_fields } else { &[] };
+        let types = call.input_fields.iter().chain(ordering).map(|field| field.data_type().clone());
         let list = |(i, item)| {
             Arc::new(Field::new(format!("{}[{i}]", call.name), DataType::new_list(item, true), true))
         };
-        Ok([DataType::BinaryView].into_iter().chain(keys).enumerate().map(list).collect())
+        Ok(types.enumerate().map(list).collect())
     }
 
     fn accumulator(&self, call: AccumulatorArgs) -> Result<Box<dyn Accumulator>> {
-        let keys = if self.uses_order() { call.order_bys } else { &[] };
-        let types = [Ok(DataType::BinaryView)]
-            .into_iter()
-            .chain(keys.iter().map(|key| key.expr.data_type(call.schema)));
-        let columns = types
-            .map(|data_type| Ok(vec![kelir_core::arrow::array::new_empty_array(&data_type?)]))
-            .collect::<Result<_>>()?;
-        Ok(Box::new(Gathered {
-            combine: self.combine,
-            distinct: call.is_distinct,
-            columns,
-            directions: keys.iter().map(|key| key.options).collect(),
-        }))
+        let function = self.function;
+        if !self.is_complete(call.expr_fields) {
+            return Err(Error::missing_plugin("spatial", function.name).into());
+        }
+        if call.is_distinct && !function.parameters[0].kind.is_wkb() {
+            return Err(
+                Error::Query(format!("{} does not take DISTINCT: use a subquery", function.name)).into()
+            );
+        }
+        let keys = if function.uses_order { call.order_bys } else { &[] };
+        let mut columns =
+            Vec::from_iter(call.expr_fields.iter().map(|own| vec![new_empty_array(own.data_type())]));
+        for key in keys {
+            columns.push(vec![new_empty_array(&key.expr.data_type(call.schema)?)]);
+        }
+        let directions = keys.iter().map(|key| key.options).collect();
+        Ok(Box::new(Gathered { function, distinct: call.is_distinct, columns, directions }))
     }
 }
 
 #[derive(Debug)]
 struct Gathered {
-    combine: Combine,
+    function: &'static Function,
     distinct: bool,
-    /// The pieces of the geometry column, then of each sort key.
+    /// The pieces of each argument, then of each sort key.
     columns: Vec<Vec<ArrayRef>>,
     directions: Vec<SortOptions>,
 }
@@ -164,24 +143,59 @@ impl Gathered {
             .map(|pieces| Ok(concat(&pieces.iter().map(AsRef::as_ref).collect::<Vec<_>>())?))
             .collect()
     }
-}
 
-/// The box around all of `pieces` as a rectangle, which is all that an extent has to remember.
-fn extent(pieces: &[ArrayRef]) -> Result<Option<Vec<u8>>, Error> {
-    let mut values = pieces.iter().flat_map(|piece| piece.as_binary_view().iter().flatten());
-    let all = values
-        .try_fold(Bounds::EMPTY, |all, value| wkb::bounds(value).map(|one| all.union(&one)))
-        .map_err(data_error)?;
-    Ok((!all.is_empty()).then(|| Geometry::rectangle(&all).to_wkb()))
+    /// The arguments of the rows that the kernel sees, in their order.
+    fn arguments(&self) -> Result<Vec<ArrayRef>> {
+        let mut arguments = self.whole_columns()?;
+        let keys = arguments.split_off(self.function.parameters.len());
+        let first = arguments[0].clone();
+        if keys.is_empty() && !self.distinct && first.null_count() == 0 {
+            return Ok(arguments);
+        }
+        let keys = keys.into_iter().zip(&self.directions);
+        let keys =
+            Vec::from_iter(keys.map(|(values, direction)| SortColumn { values, options: Some(*direction) }));
+        let mut rows: Vec<u32> = if keys.is_empty() {
+            (0..first.len() as u32).collect()
+        } else {
+            lexsort_to_indices(&keys, None)?.values().to_vec()
+        };
+        rows.retain(|&row| first.is_valid(row as usize));
+        if self.distinct {
+            let mut seen = HashSet::new();
+            let values = first.as_binary_view();
+            rows.retain(|&row| seen.insert(values.value(row as usize)));
+        }
+        let rows = UInt32Array::from(rows);
+        arguments.iter().map(|argument| Ok(take(argument, &rows, None)?)).collect()
+    }
+
+    fn output(&self) -> Result<Output> {
+        let function = self.function;
+        let Kernel::Aggregate(kernel) = function.kernel else {
+            return Err(Error::internal(format!("{} is no aggregate", function.name)).into());
+        };
+        let columns = self.arguments()?;
+        let count = columns[0].len();
+        let gives_null = |i: usize| function.propagates_null(i) && (count == 0 || columns[i].is_null(0));
+        if (0..columns.len()).any(gives_null) {
+            return Ok(Output::Null);
+        }
+        Ok(kernel(&Rows { columns: &columns, count }).map_err(|error| function.failure(&error))?)
+    }
 }
 
 impl Accumulator for Gathered {
     fn update_batch(&mut self, values: &[ArrayRef]) -> Result<()> {
-        // A view would keep the whole page that it points into.
-        self.columns[0].push(Arc::new(values[0].as_binary_view().gc()));
-        self.columns.iter_mut().zip(values).skip(1).for_each(|(pieces, piece)| pieces.push(piece.clone()));
-        if self.combine == Combine::Extent {
-            self.columns[0] = vec![Arc::new(BinaryViewArray::from_iter([extent(&self.columns[0])?]))];
+        for (pieces, piece) in self.columns.iter_mut().zip(values) {
+            pieces.push(match piece.as_binary_view_opt() {
+                // A view would keep the whole page that it points into.
+                Some(views) => Arc::new(views.gc()),
+                None => piece.clone(),
+            });
+        }
+        if self.function.is_folding {
+            self.columns[0] = vec![self.evaluate()?.to_array()?];
         }
         Ok(())
     }
@@ -209,29 +223,14 @@ impl Accumulator for Gathered {
     }
 
     fn evaluate(&mut self) -> Result<ScalarValue> {
-        let columns = self.whole_columns()?;
-        let keys: Vec<_> = columns[1..]
-            .iter()
-            .zip(&self.directions)
-            .map(|(key, direction)| SortColumn { values: key.clone(), options: Some(*direction) })
-            .collect();
-        let sorted = if keys.is_empty() {
-            columns[0].clone()
-        } else {
-            kelir_core::arrow::compute::take(&columns[0], &lexsort_to_indices(&keys, None)?, None)?
-        };
-        let mut seen = std::collections::HashSet::new();
-        let values =
-            sorted.as_binary_view().iter().flatten().filter(|value| !self.distinct || seen.insert(*value));
-        let parts = values.map(Geometry::from_wkb).collect::<Result<Vec<_>, _>>().map_err(data_error)?;
-        let combined = match self.combine {
-            _ if parts.is_empty() => Ok(None),
-            Combine::Collect => Geometry::collect(parts).map(Some),
-            Combine::Extent => Ok(parts.first().map(Geometry::envelope)),
-            Combine::MakeLine => Geometry::line_through(&parts),
-            Combine::Union => geos::union_all(parts),
-        };
-        Ok(ScalarValue::BinaryView(combined.map_err(data_error)?.as_ref().map(Geometry::to_wkb)))
+        match self.output()? {
+            Output::Geometry(geometry) => Ok(ScalarValue::BinaryView(Some(geometry.to_wkb()))),
+            other => {
+                let mut column = Column::new(self.function.returns, 1);
+                column.push(other)?;
+                ScalarValue::try_from_array(&column.finish(), 0)
+            }
+        }
     }
 
     /// Called for every batch, so it must not walk all that was gathered.
@@ -239,6 +238,6 @@ impl Accumulator for Gathered {
         let estimate = |pieces: &Vec<ArrayRef>| {
             pieces.len() * pieces.last().map_or(0, |piece| piece.get_array_memory_size())
         };
-        size_of_val(self) + estimate(&self.columns[0])
+        size_of_val(self) + self.columns.iter().map(estimate).sum::<usize>()
     }
 }

@@ -1,119 +1,13 @@
-//! The declaration of a scalar function: its signature, its kernel, and what the binder and the optimizer
-//! may assume. How a platform spells the function is in that platform's mapping.
+//! The declaration of a function: its signature, its kernel, and what the binder and the optimizer may assume.
+//! How a platform spells the function is in that platform's mapping.
 
-use kelir_core::arrow::datatypes::DataType;
-use kelir_core::plugin::common::ScalarValue;
 use kelir_geometry::{Metric, PairTester, Predicate, Row};
 
-use super::FunctionId;
-use super::call::{Arguments, Output};
-use super::parts;
-
-/// As a [`Kind::SridOfInput`] of text or bytes: a value may name any SRID.
-pub(crate) const ANY_SRID: i32 = -1;
-
-/// The type of a parameter or a result.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Kind {
-    Geometry,
-    Float,
-    /// A float in the units of the geometry, which as a constant must not be negative.
-    Distance,
-    Integer,
-    /// An integer constant of at least 1.
-    Count,
-    Boolean,
-    Text,
-    Bytes,
-    /// A constant number, or a name such as `'EPSG:3857'`.
-    Srid,
-    /// Not written by the caller: binding fills in the SRID of the first argument. For text or bytes,
-    /// that is the SRID which a value may name.
-    SridOfInput,
-    /// As `SridOfInput`, but the definition of its CRS, which need not have a number.
-    CrsOfInput,
-    /// Only a result: a set of rows with a `path` and a `geom`, as PostGIS's `geometry_dump`. It is held as
-    /// a list, which the planner unnests.
-    Parts,
-}
-
-impl Kind {
-    pub fn data_type(self) -> DataType {
-        match self {
-            Kind::Geometry | Kind::Bytes => DataType::BinaryView,
-            Kind::Float | Kind::Distance => DataType::Float64,
-            Kind::Integer | Kind::Count | Kind::Srid | Kind::SridOfInput => DataType::Int32,
-            Kind::Boolean => DataType::Boolean,
-            Kind::Text | Kind::CrsOfInput => DataType::Utf8,
-            Kind::Parts => DataType::List(parts::item_field()),
-        }
-    }
-
-    pub fn accepts(self, given: &DataType) -> bool {
-        if let DataType::Dictionary(_, values) = given {
-            return self.accepts(values);
-        }
-        given.is_null()
-            || match self {
-                Kind::Geometry => given.is_binary() || given.is_string(),
-                Kind::Bytes => given.is_binary(),
-                Kind::Float | Kind::Distance => given.is_numeric(),
-                Kind::Integer | Kind::Count | Kind::SridOfInput => given.is_integer(),
-                Kind::Srid => given.is_integer() || given.is_string(),
-                Kind::Boolean => *given == DataType::Boolean,
-                Kind::Text | Kind::CrsOfInput => given.is_string(),
-                Kind::Parts => false,
-            }
-    }
-
-    /// The number or the boolean that a quoted literal stands for, as a parameter of this kind.
-    pub fn read(self, quoted: &ScalarValue) -> Option<ScalarValue> {
-        let data_type = self.data_type();
-        if !data_type.is_numeric() && self != Kind::Boolean {
-            return None;
-        }
-        ScalarValue::from(quoted.try_as_str()??.trim()).cast_to(&data_type).ok()
-    }
-
-    pub fn holds_geometry(self) -> bool {
-        matches!(self, Kind::Geometry | Kind::Parts)
-    }
-
-    pub fn is_set(self) -> bool {
-        self == Kind::Parts
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Kind::Geometry => "geometry",
-            Kind::Float | Kind::Distance => "float",
-            Kind::Integer | Kind::Count | Kind::Srid | Kind::SridOfInput => "integer",
-            Kind::Boolean => "boolean",
-            Kind::Text | Kind::CrsOfInput => "text",
-            Kind::Bytes => "bytea",
-            Kind::Parts => "setof geometry_dump",
-        }
-    }
-}
-
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Parameter {
-    pub name: &'static str,
-    pub kind: Kind,
-    /// As a number, which is cast to the parameter's type.
-    pub default: Option<f64>,
-}
-
-impl Parameter {
-    pub const fn or(self, default: f64) -> Self {
-        Self { default: Some(default), ..self }
-    }
-
-    /// The default in the parameter's type, or NULL if there is none.
-    pub fn default_value(&self) -> kelir_core::Result<ScalarValue> {
-        Ok(ScalarValue::Float64(self.default).cast_to(&self.kind.data_type())?)
-    }
-}
+use super::arguments::{Arguments, Rows};
+use super::kind::Kind;
+use super::oracle::Oracle;
+use super::output::Output;
+use super::signature::{DefaultValue, Parameter};
 
 /// Where a resulting geometry's CRS comes from, if no [`Kind::Srid`] argument sets it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -124,6 +18,8 @@ pub(crate) enum CrsRule {
     LonLat,
     /// What the first argument names within itself, as EWKT does.
     Embedded,
+    /// Always this SRID, or no CRS for 0.
+    Fixed(i32),
 }
 
 /// What a call means when an argument is `geography`.
@@ -150,9 +46,23 @@ pub(crate) enum Role {
     Nearest,
 }
 
-type Outcome = kelir_geometry::Result<Output>;
+/// How SQL calls a function.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    /// On each row.
+    Scalar,
+    /// On each group.
+    Aggregate,
+    /// With `OVER`.
+    Window,
+}
 
-/// The kernel of a strict function sees no NULL.
+pub(super) type Outcome = kelir_geometry::Result<Output>;
+
+/// One result for each row.
+pub(super) type Outcomes = kelir_geometry::Result<Vec<Output>>;
+
+/// A kernel for one row sees NULL only where it is the default, or if the function is called on NULL.
 #[derive(Clone, Copy)]
 pub(crate) enum Kernel {
     Row(fn(&Arguments<'_>) -> Outcome),
@@ -163,6 +73,13 @@ pub(crate) enum Kernel {
         unchanged: fn(&[u8]) -> bool,
         each: fn(&Arguments<'_>) -> Outcome,
     },
+    /// For all rows of a batch, of which there is at least one. Its results for rows with NULL are ignored.
+    Batch(fn(&Rows<'_>) -> Outcomes),
+    /// As `Batch`, for all rows of a window's partition, in its order.
+    Window(fn(&Rows<'_>) -> Outcomes),
+    /// For the rows of a group whose first argument is not NULL, in `ORDER BY` order. There is at least one,
+    /// unless the function is called on NULL.
+    Aggregate(fn(&Rows<'_>) -> Outcome),
     /// Only another platform can compute the function.
     Missing,
 }
@@ -176,23 +93,45 @@ pub(crate) struct Function {
     pub parameters: &'static [Parameter],
     pub returns: Kind,
     pub description: &'static str,
+    /// What follows `SELECT` in a query on constants that calls it.
+    pub example: &'static str,
     pub kernel: Kernel,
     pub crs: CrsRule,
     pub on_geography: OnGeography,
     pub role: Role,
     pub needs_geos: bool,
-    /// Whether a NULL argument gives NULL.
+    /// Whether any NULL argument gives NULL.
     pub is_strict: bool,
+    pub is_called_on_null: bool,
+    /// Whether it depends only on bounding boxes, and so can take the diagonal of a `box3d`.
+    pub is_of_bounds: bool,
+    /// The predicate that holds wherever this one does, and that an index can answer.
+    pub implies: Option<&'static str>,
+    /// Whether an aggregate depends on the order of its rows.
+    pub uses_order: bool,
+    /// Whether an aggregate's result for some rows can stand for them, so that they need not be kept.
+    pub is_folding: bool,
+    pub oracle: Oracle,
 }
 
 impl Function {
-    /// A strict function that refuses `geography`, and has no kernel yet.
+    /// A function with no kernel yet. It refuses `geography` unless a parameter has that kind.
     pub const fn new(
         name: &'static str,
         parameters: &'static [Parameter],
         returns: Kind,
         description: &'static str,
     ) -> Self {
+        let mut on_geography = OnGeography::Refused;
+        let mut is_strict = true;
+        let mut rest = parameters;
+        while let [parameter, others @ ..] = rest {
+            if matches!(parameter.kind, Kind::Geography) {
+                on_geography = OnGeography::Native;
+            }
+            is_strict &= !matches!(parameter.default, Some(DefaultValue::Null));
+            rest = others;
+        }
         Self {
             name,
             aliases: &[],
@@ -200,12 +139,19 @@ impl Function {
             parameters,
             returns,
             description,
+            example: "",
             kernel: Kernel::Missing,
             crs: CrsRule::Inherited,
-            on_geography: OnGeography::Refused,
+            on_geography,
             role: Role::Plain,
             needs_geos: false,
-            is_strict: true,
+            is_strict,
+            is_called_on_null: false,
+            is_of_bounds: false,
+            implies: None,
+            uses_order: true,
+            is_folding: false,
+            oracle: Oracle::EXACT,
         }
     }
 
@@ -214,7 +160,7 @@ impl Function {
     }
 
     pub const fn geos(self, kernel: fn(&Arguments<'_>) -> Outcome) -> Self {
-        Self { needs_geos: true, ..self.row(kernel) }
+        self.row(kernel).with_geos()
     }
 
     pub const fn pair(
@@ -228,8 +174,45 @@ impl Function {
         Self { kernel: Kernel::Relabel { unchanged, each }, ..self }
     }
 
+    pub const fn batch(self, kernel: fn(&Rows<'_>) -> Outcomes) -> Self {
+        Self { kernel: Kernel::Batch(kernel), ..self }
+    }
+
+    pub const fn window(self, kernel: fn(&Rows<'_>) -> Outcomes) -> Self {
+        Self { kernel: Kernel::Window(kernel), ..self }
+    }
+
+    pub const fn aggregate(self, kernel: fn(&Rows<'_>) -> Outcome) -> Self {
+        Self { kernel: Kernel::Aggregate(kernel), ..self }
+    }
+
+    pub const fn unordered(self) -> Self {
+        Self { uses_order: false, ..self }
+    }
+
+    /// Only for an aggregate of one geometry that gives a geometry or a box.
+    pub const fn folding(self) -> Self {
+        Self { is_folding: true, ..self.unordered() }
+    }
+
+    pub const fn with_geos(self) -> Self {
+        Self { needs_geos: true, ..self }
+    }
+
     pub const fn called_on_null(self) -> Self {
-        Self { is_strict: false, ..self }
+        Self { is_strict: false, is_called_on_null: true, ..self }
+    }
+
+    pub const fn of_bounds(self) -> Self {
+        Self { is_of_bounds: true, ..self }
+    }
+
+    pub const fn implies(self, predicate: &'static str) -> Self {
+        Self { implies: Some(predicate), ..self }
+    }
+
+    pub const fn example(self, example: &'static str) -> Self {
+        Self { example, ..self }
     }
 
     pub const fn also(self, aliases: &'static [&'static str]) -> Self {
@@ -252,34 +235,17 @@ impl Function {
         Self { role, ..self }
     }
 
-    pub fn id(&self) -> FunctionId {
-        match self.name.strip_suffix("(geography)") {
-            Some(name) => FunctionId::geography(name, self.parameters.len()),
-            None => FunctionId::scalar(self.name, self.parameters.len()),
+    pub fn form(&self) -> Form {
+        match self.kernel {
+            Kernel::Aggregate(_) => Form::Aggregate,
+            Kernel::Window(_) => Form::Window,
+            _ => Form::Scalar,
         }
     }
 
     /// A name with brackets is called only by the binder and the optimizer, as for [`OnGeography::Becomes`].
     pub fn is_callable(&self) -> bool {
         !self.name.contains('(')
-    }
-
-    /// The parameters that a caller writes.
-    pub fn written(&self) -> impl Iterator<Item = &Parameter> {
-        self.parameters
-            .iter()
-            .filter(|parameter| !matches!(parameter.kind, Kind::SridOfInput | Kind::CrsOfInput))
-    }
-
-    pub fn takes(&self, arguments: usize) -> bool {
-        (self.written().filter(|parameter| parameter.default.is_none()).count()..=self.written().count())
-            .contains(&arguments)
-    }
-
-    /// Whether a call on `geography` may end with one more argument, PostGIS's `use_spheroid`.
-    pub fn takes_use_spheroid(&self) -> bool {
-        let measures = self.returns == Kind::Float || matches!(self.role, Role::WithinDistance(_));
-        measures && self.operator.is_none() && matches!(self.on_geography, OnGeography::Becomes(_))
     }
 
     /// Why this process cannot compute it, if it cannot.
@@ -293,18 +259,5 @@ impl Function {
             }
             _ => None,
         }
-    }
-
-    pub fn signature(&self) -> String {
-        let shown = |parameter: &Parameter| match (parameter.default, parameter.kind) {
-            (None, kind) => format!("{} {}", parameter.name, kind.name()),
-            (Some(default), Kind::Boolean) => format!("{} boolean = {}", parameter.name, default != 0.0),
-            (Some(default), kind) => format!("{} {} = {default}", parameter.name, kind.name()),
-        };
-        format!(
-            "{}({})",
-            self.name.split('(').next().unwrap_or_default(),
-            self.written().map(shown).collect::<Vec<_>>().join(", ")
-        )
     }
 }

@@ -2,7 +2,7 @@
 
 use kelir_core::Expr;
 
-use super::{Function, Kind, SpatialAggregate, bound_call, table};
+use super::{Form, Function, Kind, SpatialAggregate, bound_call, table};
 
 /// The identity of one overload of a spatial function, for use as a key in a platform's table of spellings.
 ///
@@ -13,20 +13,23 @@ use super::{Function, Kind, SpatialAggregate, bound_call, table};
 pub struct FunctionId {
     name: &'static str,
     arity: usize,
-    form: Form,
+    family: Family,
+    /// Its position among the overloads that agree in all else.
+    overload: usize,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-enum Form {
+enum Family {
     Scalar,
     Geography,
     Aggregate,
+    Window,
 }
 
 impl FunctionId {
     /// A scalar function.
     pub const fn scalar(name: &'static str, arity: usize) -> Self {
-        Self { name, arity, form: Form::Scalar }
+        Self { name, arity, family: Family::Scalar, overload: 0 }
     }
 
     /// The overload that a scalar function has for `geography`, such as `ST_Area` in square metres.
@@ -34,17 +37,22 @@ impl FunctionId {
     /// Where the overload has a name of its own, it is a [scalar](Self::scalar) of that name: `ST_Distance`
     /// on `geography` is bound to `ST_DistanceSpheroid`.
     pub const fn geography(name: &'static str, arity: usize) -> Self {
-        Self { name, arity, form: Form::Geography }
+        Self { name, arity, family: Family::Geography, overload: 0 }
     }
 
     /// An aggregate of one geometry.
     pub const fn aggregate(name: &'static str) -> Self {
-        Self { name, arity: 1, form: Form::Aggregate }
+        Self { name, arity: 1, family: Family::Aggregate, overload: 0 }
     }
 
-    /// Every declared scalar function and aggregate.
+    /// A later one of the overloads that have the same name and arity, counted from 0 as they are declared.
+    pub const fn overload(self, overload: usize) -> Self {
+        Self { overload, ..self }
+    }
+
+    /// Every declared function.
     pub fn all() -> impl Iterator<Item = Self> {
-        table::all().map(Function::id).chain(SpatialAggregate::all().map(|aggregate| aggregate.id()))
+        table::all().map(Function::id)
     }
 
     /// The name in SQL, which overloads share.
@@ -58,12 +66,29 @@ impl FunctionId {
     }
 }
 
+impl Function {
+    pub fn id(&self) -> FunctionId {
+        let first = self.first_id();
+        let earlier = table::all().take_while(|other| *other != self);
+        first.overload(earlier.filter(|other| other.first_id() == first).count())
+    }
+
+    fn first_id(&self) -> FunctionId {
+        let twin = self.name.strip_suffix("(geography)");
+        let family = match self.form() {
+            Form::Aggregate => Family::Aggregate,
+            Form::Window => Family::Window,
+            Form::Scalar if twin.is_some() || self.has_parameter(Kind::Geography) => Family::Geography,
+            Form::Scalar => Family::Scalar,
+        };
+        FunctionId { name: twin.unwrap_or(self.name), arity: self.parameters.len(), family, overload: 0 }
+    }
+}
+
 /// A call of a spatial function or aggregate in a bound plan, which is what a mapping is given.
 #[derive(Clone, Copy)]
 pub struct SpatialCall<'a> {
-    function: FunctionId,
-    /// `None` for an aggregate, which takes and returns one geometry.
-    declaration: Option<&'static Function>,
+    function: &'static Function,
     arguments: &'a [Expr],
 }
 
@@ -75,18 +100,18 @@ impl<'a> SpatialCall<'a> {
             Expr::Alias(alias) => Self::of(&alias.expr),
             Expr::AggregateFunction(call) => {
                 let aggregate = call.func.inner().downcast_ref::<SpatialAggregate>()?;
-                Some(Self { function: aggregate.id(), declaration: None, arguments: &call.params.args })
+                Some(Self { function: aggregate.function, arguments: &call.params.args })
             }
             _ => {
                 let (function, arguments) = bound_call(expr)?;
-                Some(Self { function: function.id(), declaration: Some(function), arguments })
+                Some(Self { function, arguments })
             }
         }
     }
 
     /// The overload that is called.
     pub fn function(&self) -> FunctionId {
-        self.function
+        self.function.id()
     }
 
     /// All arguments, with defaults filled in. A geometry is WKB with no SRID, so functions that depend on
@@ -97,15 +122,12 @@ impl<'a> SpatialCall<'a> {
 
     /// Whether the argument at `position` is a geometry. Its Arrow type does not tell it from plain bytes.
     pub fn takes_geometry(&self, position: usize) -> bool {
-        match self.declaration {
-            Some(function) => function.parameters.get(position).is_some_and(|it| it.kind == Kind::Geometry),
-            None => position == 0,
-        }
+        self.function.parameters.get(position).is_some_and(|parameter| parameter.kind.is_wkb())
     }
 
     /// Whether the result is a geometry.
     pub fn returns_geometry(&self) -> bool {
-        self.declaration.is_none_or(|function| function.returns == Kind::Geometry)
+        self.function.returns.is_wkb()
     }
 }
 
@@ -116,10 +138,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn no_two_overloads_have_the_same_identity() {
+    fn no_two_overloads_take_the_same_arguments() {
         let mut seen = HashSet::new();
-        for function in FunctionId::all() {
-            assert!(seen.insert(function), "{function:?} is declared twice");
+        for function in table::all() {
+            let kinds = Vec::from_iter(function.written().map(|parameter| parameter.kind.name()));
+            assert!(seen.insert((function.name, kinds)), "{} is declared twice", function.signature());
         }
     }
 }

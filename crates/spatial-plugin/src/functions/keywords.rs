@@ -3,15 +3,15 @@
 use kelir_core::plugin::NamedArguments;
 use kelir_core::{Error, Expr, Result, lit};
 
-use super::declaration::Parameter;
-use super::{Function, Kind, SpatialAggregate, overloads};
+use super::signature::Parameter;
+use super::{Function, Kind, overloads};
 
 const fn required(name: &'static str, kind: Kind) -> Parameter {
     Parameter { name, kind, default: None }
 }
 
 const GEOM: Parameter = required("geom", Kind::Geometry);
-const USE_SPHEROID: Parameter = required("use_spheroid", Kind::Boolean).or(1.0);
+const USE_SPHEROID: Parameter = required("use_spheroid", Kind::Boolean).or_bool(true);
 const DBSCAN: [Parameter; 3] = [GEOM, required("eps", Kind::Float), required("minpoints", Kind::Integer)];
 
 pub(super) struct Keywords;
@@ -38,9 +38,6 @@ fn forms_of(name: &str) -> Vec<Vec<Parameter>> {
         function.written().copied().chain(function.takes_use_spheroid().then_some(USE_SPHEROID)).collect()
     };
     let mut forms: Vec<_> = overloads(name).map(of_scalar).collect();
-    if SpatialAggregate::all().iter().any(|aggregate| aggregate.title.eq_ignore_ascii_case(name)) {
-        forms.push(vec![GEOM]);
-    }
     if name.eq_ignore_ascii_case("ST_ClusterDBSCAN") {
         forms.push(DBSCAN.to_vec());
     }
@@ -50,10 +47,10 @@ fn forms_of(name: &str) -> Vec<Vec<Parameter>> {
 /// Whether `keyword` is the name of `parameter` in the reference, or in PostGIS.
 fn is_named(parameter: &Parameter, position: usize, keyword: &str) -> bool {
     let is_postgis_name = match parameter.kind {
-        Kind::Geometry if position == 0 => {
+        Kind::Geometry | Kind::Geography if position == 0 => {
             matches!(keyword, "geom" | "geog" | "geom1" | "geog1" | "geometry")
         }
-        Kind::Geometry => matches!(keyword, "geom2" | "geog2"),
+        Kind::Geometry | Kind::Geography => matches!(keyword, "geom2" | "geog2"),
         Kind::Distance => keyword == "tolerance",
         Kind::Float => keyword.strip_suffix("coordinate") == Some(parameter.name),
         _ => false,

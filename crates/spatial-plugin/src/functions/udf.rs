@@ -4,15 +4,14 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use kelir_core::arrow::datatypes::{DataType, Field, FieldRef};
+use kelir_core::arrow::datatypes::{DataType, FieldRef};
 use kelir_core::plugin::common::{Result, ScalarValue};
 use kelir_core::plugin::logical::{
     ColumnarValue, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
 };
 use kelir_core::{Error, Expr};
-use kelir_geometry::GeometryType;
 
-use super::{Function, Kind, overloads};
+use super::{Function, Given, Kind, best_overload};
 
 /// Until it is bound, it stands for all functions of its name, with the arguments as written.
 /// Binding picks one and gives it every argument.
@@ -54,38 +53,11 @@ impl SpatialFunction {
         udf.inner().downcast_ref()
     }
 
-    /// The function that a call with arguments of these `types` means. `literals` has the value of each
-    /// argument that is one, since a quoted literal can stand for a number.
-    pub fn resolve(
-        &self,
-        types: &[DataType],
-        literals: &[Option<&ScalarValue>],
-    ) -> Option<&'static Function> {
+    fn returns(&self, arguments: &[Given<'_>]) -> Kind {
         if self.is_bound {
-            return Some(self.function);
+            return self.function.returns;
         }
-        let accepts = |kind: Kind, position: usize| {
-            let literal = literals.get(position).copied().flatten();
-            kind.accepts(&types[position]) || literal.is_some_and(|quoted| kind.read(quoted).is_some())
-        };
-        overloads(self.function.name).find(|function| {
-            function.takes(types.len())
-                && function.written().zip(0..types.len()).all(|(wanted, i)| accepts(wanted.kind, i))
-        })
-    }
-
-    /// The error for a call that no overload fits. `given` names the type of each argument.
-    pub fn mismatch(&self, given: &[String]) -> Error {
-        if let (Some(symbol), [left, right]) = (self.function.operator, given) {
-            return Error::Query(format!("operator does not exist: {left} {symbol} {right}"));
-        }
-        let forms: Vec<_> = overloads(self.function.name).map(Function::signature).collect();
-        Error::Query(format!(
-            "{} does not take ({}); write {}",
-            self.function.name,
-            given.join(", "),
-            forms.join(" or ")
-        ))
+        best_overload(self.function.siblings(), arguments).unwrap_or(self.function).returns
     }
 }
 
@@ -125,27 +97,26 @@ impl ScalarUDFImpl for SpatialFunction {
     /// Wrong arguments are left for binding to report, since DataFusion would bury the message.
     fn coerce_types(&self, given: &[DataType]) -> Result<Vec<DataType>> {
         Ok(if self.is_bound {
-            self.function.parameters.iter().map(|parameter| parameter.kind.data_type()).collect()
+            self.function
+                .parameters
+                .iter()
+                .zip(given)
+                .map(|(parameter, own)| parameter.kind.taken_as(own))
+                .collect()
         } else {
             given.to_vec()
         })
     }
 
     fn return_type(&self, given: &[DataType]) -> Result<DataType> {
-        Ok(self.resolve(given, &[]).unwrap_or(self.function).returns.data_type())
+        let given = given.iter().map(|own| Given { data_type: own.clone(), literal: None, spatial: None });
+        Ok(self.returns(&Vec::from_iter(given)).data_type())
     }
 
-    /// The tag tells SQL's binder geometry from `bytea`, and lets PostGIS take an uploaded column as
-    /// `geometry` at once. It names no CRS.
     fn return_field_from_args(&self, call: ReturnFieldArgs) -> Result<FieldRef> {
-        let given: Vec<_> = call.arg_fields.iter().map(|field| field.data_type().clone()).collect();
-        let returns = self.resolve(&given, call.scalar_arguments).unwrap_or(self.function).returns;
-        let field = Field::new(&self.name, returns.data_type(), true);
-        Ok(Arc::new(if returns == Kind::Geometry {
-            field.with_metadata(GeometryType::default().to_metadata())
-        } else {
-            field
-        }))
+        let literal = |i: usize| call.scalar_arguments.get(i).copied().flatten();
+        let given = call.arg_fields.iter().enumerate().map(|(i, field)| Given::of_field(field, literal(i)));
+        Ok(self.returns(&Vec::from_iter(given)).field(&self.name))
     }
 
     fn is_strict(&self) -> bool {

@@ -162,7 +162,7 @@ impl Mapping for MissingKernels {
                         .func
                         .inner()
                         .downcast_ref::<SpatialAggregate>()
-                        .and_then(SpatialAggregate::unavailable),
+                        .and_then(|aggregate| aggregate.function.unavailable()),
                     other => bound_call(other).and_then(|(function, _)| function.unavailable()),
                 };
                 Ok(if reason.is_some() { TreeNodeRecursion::Stop } else { TreeNodeRecursion::Continue })

@@ -65,40 +65,56 @@ fn is_closed(body: &Body) -> bool {
 pub(super) static ALL: &[Function] = &[
     Function::new("ST_X", &[GEOM], Kind::Float, "Returns the x coordinate, or longitude, of a point.")
         .row(|a| ordinate(a, |_, point| Some(point.x)))
-        .geography(Same),
+        .geography(Same)
+        .example("ST_X('POINT(1 2)'::geometry)"),
     Function::new("ST_Y", &[GEOM], Kind::Float, "Returns the y coordinate, or latitude, of a point.")
         .row(|a| ordinate(a, |_, point| Some(point.y)))
-        .geography(Same),
+        .geography(Same)
+        .example("ST_Y('POINT(1 2)'::geometry)"),
     Function::new("ST_Z", &[GEOM], Kind::Float, "Returns the height of a point, or NULL if it has none.")
-        .row(|a| ordinate(a, |whole, point| whole.dims.z.then_some(point.z))),
+        .row(|a| ordinate(a, |whole, point| whole.dims.z.then_some(point.z)))
+        .example("ST_Z('POINT ZM (1 2 3 4)'::geometry)"),
     Function::new("ST_M", &[GEOM], Kind::Float, "Returns the measure of a point, or NULL if it has none.")
-        .row(|a| ordinate(a, |whole, point| whole.dims.m.then_some(point.m))),
+        .row(|a| ordinate(a, |whole, point| whole.dims.m.then_some(point.m)))
+        .example("ST_M('POINT ZM (1 2 3 4)'::geometry)"),
     Function::new("ST_XMin", &[GEOM], Kind::Float, "Returns the smallest x of a geometry's bounding box.")
         .row(|a| side(a, |bounds| bounds.min.x))
-        .geography(Same),
+        .geography(Same)
+        .of_bounds()
+        .example("ST_XMin('LINESTRING(0 0,4 0,4 3)'::geometry)"),
     Function::new("ST_XMax", &[GEOM], Kind::Float, "Returns the largest x of a geometry's bounding box.")
         .row(|a| side(a, |bounds| bounds.max.x))
-        .geography(Same),
+        .geography(Same)
+        .of_bounds()
+        .example("ST_XMax('LINESTRING(0 0,4 0,4 3)'::geometry)"),
     Function::new("ST_YMin", &[GEOM], Kind::Float, "Returns the smallest y of a geometry's bounding box.")
         .row(|a| side(a, |bounds| bounds.min.y))
-        .geography(Same),
+        .geography(Same)
+        .of_bounds()
+        .example("ST_YMin('LINESTRING(0 0,4 0,4 3)'::geometry)"),
     Function::new("ST_YMax", &[GEOM], Kind::Float, "Returns the largest y of a geometry's bounding box.")
         .row(|a| side(a, |bounds| bounds.max.y))
-        .geography(Same),
+        .geography(Same)
+        .of_bounds()
+        .example("ST_YMax('LINESTRING(0 0,4 0,4 3)'::geometry)"),
     Function::new(
         "ST_ZMin",
         &[GEOM],
         Kind::Float,
         "Returns the smallest height of a geometry, or 0 if it has no heights.",
     )
-    .row(|a| of(a, |g| heights(&g).reduce(f64::min))),
+    .row(|a| of(a, |g| heights(&g).reduce(f64::min)))
+    .of_bounds()
+    .example("ST_ZMin('LINESTRING Z (0 0 1,4 3 5)'::geometry)"),
     Function::new(
         "ST_ZMax",
         &[GEOM],
         Kind::Float,
         "Returns the largest height of a geometry, or 0 if it has no heights.",
     )
-    .row(|a| of(a, |g| heights(&g).reduce(f64::max))),
+    .row(|a| of(a, |g| heights(&g).reduce(f64::max)))
+    .of_bounds()
+    .example("ST_ZMax('LINESTRING Z (0 0 1,4 3 5)'::geometry)"),
     Function::new(
         "ST_SRID",
         &[GEOM, SRID_OF_INPUT],
@@ -106,7 +122,9 @@ pub(super) static ALL: &[Function] = &[
         "Returns the SRID of the geometry's column, or 0 if it has none.",
     )
     .row(|a| ok(a.integer(1)))
-    .geography(Same),
+    .geography(Same)
+    .of_bounds()
+    .example("ST_SRID(ST_Point(11.58, 48.14, 4326))"),
     Function::new(
         "ST_SetSRID",
         &[GEOM, SRID],
@@ -114,7 +132,8 @@ pub(super) static ALL: &[Function] = &[
         "Declares the CRS of a geometry, without changing its coordinates.",
     )
     .relabel(|_| true, |a| ok(a.geometry(0)?))
-    .geography(Same),
+    .geography(Same)
+    .example("ST_SetSRID('POINT(1 2)'::geometry, 4326)"),
     Function::new(
         "ST_GeometryType",
         &[GEOM],
@@ -122,7 +141,8 @@ pub(super) static ALL: &[Function] = &[
         "Returns the type of a geometry, such as `ST_Point`.",
     )
     .row(|a| of(a, |g| format!("ST_{}", g.body.kind().name())))
-    .geography(Same),
+    .geography(Same)
+    .example("ST_GeometryType('POINT(1 2)'::geometry)"),
     Function::new(
         "GeometryType",
         &[GEOM],
@@ -130,14 +150,16 @@ pub(super) static ALL: &[Function] = &[
         "Returns the type of a geometry in capitals, such as `POINT`.",
     )
     .row(|a| of(a, |g| g.body.kind().name().to_uppercase() + if g.dims.m && !g.dims.z { "M" } else { "" }))
-    .geography(Same),
+    .geography(Same)
+    .example("GeometryType('POINT(1 2)'::geometry)"),
     Function::new(
         "ST_Dimension",
         &[GEOM],
         Kind::Integer,
         "Returns 0 for points, 1 for lines and 2 for polygons.",
     )
-    .row(|a| of(a, |g| usize::from(g.body.dimension()))),
+    .row(|a| of(a, |g| usize::from(g.body.dimension())))
+    .example("ST_Dimension('LINESTRING(0 0,4 0,4 3)'::geometry)"),
     Function::new(
         "ST_NDims",
         &[GEOM],
@@ -145,38 +167,44 @@ pub(super) static ALL: &[Function] = &[
         "Returns the number of coordinates in each vertex: 2, 3 or 4.",
     )
     .row(|a| of(a, |g| g.dims.count()))
-    .also(&["ST_CoordDim"]),
+    .also(&["ST_CoordDim"])
+    .example("ST_NDims('POINT ZM (1 2 3 4)'::geometry)"),
     Function::new("ST_NPoints", &[GEOM], Kind::Integer, "Counts the vertices of a geometry.")
         .row(|a| of(a, |g| g.body.paths().iter().map(|path| path.len()).sum::<usize>()))
-        .geography(Same),
+        .geography(Same)
+        .example("ST_NPoints('LINESTRING(0 0,4 0,4 3)'::geometry)"),
     Function::new(
         "ST_NRings",
         &[GEOM],
         Kind::Integer,
         "Counts the rings of a geometry's polygons, both shells and holes.",
     )
-    .row(|a| of(a, |g| g.body.primitives().into_iter().filter_map(rings).map(<[_]>::len).sum::<usize>())),
+    .row(|a| of(a, |g| g.body.primitives().into_iter().filter_map(rings).map(<[_]>::len).sum::<usize>()))
+    .example("ST_NRings('POLYGON((0 0,9 0,9 9,0 0),(5 1,8 1,8 4,5 1))'::geometry)"),
     Function::new(
         "ST_NumGeometries",
         &[GEOM],
         Kind::Integer,
         "Counts the members of a collection. A single geometry has 1, and an empty one has 0.",
     )
-    .row(|a| of(a, |g| members(&g.body).len())),
+    .row(|a| of(a, |g| members(&g.body).len()))
+    .example("ST_NumGeometries('MULTIPOINT(0 0,4 0,4 3)'::geometry)"),
     Function::new(
         "ST_GeometryN",
         &[GEOM, N],
         Kind::Geometry,
         "Returns member `n` of a multi-geometry or collection, counting from 1.",
     )
-    .row(|a| part(a, |body| nth(members(body), a.integer(1)))),
+    .row(|a| part(a, |body| nth(members(body), a.integer(1))))
+    .example("ST_GeometryN('MULTIPOINT(0 0,4 0,4 3)'::geometry, 2)"),
     Function::new(
         "ST_NumPoints",
         &[GEOM],
         Kind::Integer,
         "Counts the vertices of a line. Other types give NULL.",
     )
-    .row(|a| of(a, |g| line(&g.body).map(<[_]>::len))),
+    .row(|a| of(a, |g| line(&g.body).map(<[_]>::len)))
+    .example("ST_NumPoints('LINESTRING(0 0,4 0,4 3)'::geometry)"),
     Function::new(
         "ST_PointN",
         &[GEOM, N],
@@ -187,42 +215,47 @@ pub(super) static ALL: &[Function] = &[
         let from_start =
             |line: &[Vertex], n: i32| nth(line, if n < 0 { n + line.len() as i32 + 1 } else { n });
         part(a, |body| from_start(line(body)?, a.integer(1)).map(|vertex| Body::Point(Some(vertex))))
-    }),
-    Function::new("ST_StartPoint", &[GEOM], Kind::Geometry, "Returns the first vertex of a geometry.").row(
-        |a| {
+    })
+    .example("ST_PointN('LINESTRING(0 0,4 0,4 3)'::geometry, 2)"),
+    Function::new("ST_StartPoint", &[GEOM], Kind::Geometry, "Returns the first vertex of a geometry.")
+        .row(|a| {
             part(a, |body| {
                 body.primitives().first()?.paths().first()?.first().map(|vertex| Body::Point(Some(*vertex)))
             })
-        },
-    ),
+        })
+        .example("ST_StartPoint('LINESTRING(0 0,4 0,4 3)'::geometry)"),
     Function::new(
         "ST_EndPoint",
         &[GEOM],
         Kind::Geometry,
         "Returns the last vertex of a line. Other types give NULL.",
     )
-    .row(|a| part(a, |body| line(body)?.last().map(|vertex| Body::Point(Some(*vertex))))),
+    .row(|a| part(a, |body| line(body)?.last().map(|vertex| Body::Point(Some(*vertex)))))
+    .example("ST_EndPoint('LINESTRING(0 0,4 0,4 3)'::geometry)"),
     Function::new(
         "ST_ExteriorRing",
         &[GEOM],
         Kind::Geometry,
         "Returns the outer ring of a polygon, as a line.",
     )
-    .row(|a| part(a, |body| Some(Body::Line(nth(rings(body)?, 1).unwrap_or_default())))),
+    .row(|a| part(a, |body| Some(Body::Line(nth(rings(body)?, 1).unwrap_or_default()))))
+    .example("ST_ExteriorRing('POLYGON((0 0,9 0,9 9,0 0),(5 1,8 1,8 4,5 1))'::geometry)"),
     Function::new(
         "ST_NumInteriorRings",
         &[GEOM],
         Kind::Integer,
         "Counts the holes of a polygon. Other types give NULL.",
     )
-    .row(|a| of(a, |g| rings(&g.body).map(|rings| rings.len().saturating_sub(1)))),
+    .row(|a| of(a, |g| rings(&g.body).map(|rings| rings.len().saturating_sub(1))))
+    .example("ST_NumInteriorRings('POLYGON((0 0,9 0,9 9,0 0),(5 1,8 1,8 4,5 1))'::geometry)"),
     Function::new(
         "ST_InteriorRingN",
         &[GEOM, N],
         Kind::Geometry,
         "Returns hole `n` of a polygon as a line, counting from 1.",
     )
-    .row(|a| part(a, |body| nth(rings(body)?.get(1..)?, a.integer(1)).map(Body::Line))),
+    .row(|a| part(a, |body| nth(rings(body)?.get(1..)?, a.integer(1)).map(Body::Line)))
+    .example("ST_InteriorRingN('POLYGON((0 0,9 0,9 9,0 0),(5 1,8 1,8 4,5 1))'::geometry, 1)"),
     Function::new(
         "ST_Points",
         &[GEOM],
@@ -234,43 +267,50 @@ pub(super) static ALL: &[Function] = &[
             body.paths().into_iter().flatten().map(|vertex| Body::Point(Some(*vertex))).collect()
         };
         part(a, |body| Some(Body::Multi(kelir_geometry::Kind::MultiPoint, points(body))))
-    }),
+    })
+    .example("ST_Points('LINESTRING(0 0,4 0,4 3)'::geometry)"),
     Function::new("ST_IsEmpty", &[GEOM], Kind::Boolean, "Tests whether a geometry has no vertices.")
         .row(|a| of(a, |g| g.body.is_empty()))
-        .geography(Same),
+        .geography(Same)
+        .example("ST_IsEmpty('POINT(1 2)'::geometry)"),
     Function::new(
         "ST_IsClosed",
         &[GEOM],
         Kind::Boolean,
         "Tests whether each line of a geometry ends where it starts.",
     )
-    .row(|a| of(a, |g| is_closed(&g.body))),
+    .row(|a| of(a, |g| is_closed(&g.body)))
+    .example("ST_IsClosed('LINESTRING(0 0,4 0,4 3)'::geometry)"),
     Function::new(
         "ST_IsCollection",
         &[GEOM],
         Kind::Boolean,
         "Tests whether a geometry is a multi-geometry or a collection.",
     )
-    .row(|a| of(a, |g| matches!(g.body, Body::Multi(..)))),
+    .row(|a| of(a, |g| matches!(g.body, Body::Multi(..))))
+    .example("ST_IsCollection('MULTIPOINT(0 0,4 0,4 3)'::geometry)"),
     Function::new(
         "ST_IsSimple",
         &[GEOM],
         Kind::Boolean,
         "Tests whether a geometry neither crosses nor touches itself.",
     )
-    .geos(|a| ok(geos::is_simple(&a.geometry(0)?)?)),
+    .geos(|a| ok(geos::is_simple(&a.geometry(0)?)?))
+    .example("ST_IsSimple('LINESTRING(0 0,4 0,4 3)'::geometry)"),
     Function::new(
         "ST_IsValid",
         &[GEOM],
         Kind::Boolean,
         "Tests whether a geometry is valid by the OGC's rules.",
     )
-    .geos(|a| ok(geos::is_valid(&a.geometry(0)?)?)),
+    .geos(|a| ok(geos::is_valid(&a.geometry(0)?)?))
+    .example("ST_IsValid('POLYGON((0 0,2 2,2 0,0 2,0 0))'::geometry)"),
     Function::new(
         "ST_IsValidReason",
         &[GEOM],
         Kind::Text,
         "Returns `Valid Geometry`, or says what makes a geometry invalid and where.",
     )
-    .geos(|a| ok(geos::validity_reason(&a.geometry(0)?)?)),
+    .geos(|a| ok(geos::validity_reason(&a.geometry(0)?)?))
+    .example("ST_IsValidReason('POLYGON((0 0,2 2,2 0,0 2,0 0))'::geometry)"),
 ];

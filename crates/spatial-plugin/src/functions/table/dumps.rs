@@ -65,26 +65,26 @@ pub(super) static ALL: &[Function] = &[
         Kind::Parts,
         "Returns each point, line and polygon as `geom`, with its position in each collection as `path`.",
     )
-    .row(|a| of(a, dump)),
+    .row(|a| of(a, dump)).example("ST_Dump('MULTIPOINT(0 0,4 0,4 3)'::geometry)"),
     Function::new(
         "ST_DumpPoints",
         &[GEOM],
         Kind::Parts,
         "Returns each vertex as `geom`. Its `path` counts members, rings and vertices from 1.",
     )
-    .row(|a| of(a, |g| dump_vertices(g, 1, |run| Body::Point(run.first().copied())))),
+    .row(|a| of(a, |g| dump_vertices(g, 1, |run| Body::Point(run.first().copied())))).example("ST_DumpPoints('LINESTRING(0 0,4 0,4 3)'::geometry)"),
     Function::new(
         "ST_DumpSegments",
         &[GEOM],
         Kind::Parts,
         "Returns each edge as `geom`, a line of two points, with the `path` of its first vertex.",
     )
-    .row(|a| of(a, |g| dump_vertices(g, 2, |run| Body::Line(run.to_vec())))),
+    .row(|a| of(a, |g| dump_vertices(g, 2, |run| Body::Line(run.to_vec())))).example("ST_DumpSegments('LINESTRING(0 0,4 0,4 3)'::geometry)"),
     Function::new(
         "ST_DumpRings",
         &[GEOM],
         Kind::Parts,
         "Returns each ring of a polygon as `geom`, a polygon. Its `path` is 0 for the shell, and counts holes from 1.",
     )
-    .row(dump_rings),
+    .row(dump_rings).example("ST_DumpRings('POLYGON((0 0,9 0,9 9,0 0),(5 1,8 1,8 4,5 1))'::geometry)"),
 ];

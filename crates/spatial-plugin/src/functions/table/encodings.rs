@@ -91,14 +91,16 @@ pub(super) static CONSTRUCTORS: &[Function] = &[
         Kind::Geometry,
         "Makes a point. For longitude and latitude, `x` is the longitude.",
     )
-    .row(|a| point(a, false, false)),
+    .row(|a| point(a, false, false))
+    .example("ST_Point(11.58, 48.14, 4326)"),
     Function::new(
         "ST_PointZ",
         &[X, Y, Z, SRID.or(0.0)],
         Kind::Geometry,
         "Makes a point with the height `z`.",
     )
-    .row(|a| point(a, true, false)),
+    .row(|a| point(a, true, false))
+    .example("ST_PointZ(1, 2, 3)"),
     Function::new(
         "ST_PointM",
         &[X, Y, M, SRID.or(0.0)],
@@ -106,46 +108,54 @@ pub(super) static CONSTRUCTORS: &[Function] = &[
         "Makes a point with the measure `m`.",
     )
     .row(|a| point(a, false, true))
-    .also(&["ST_MakePointM"]),
+    .also(&["ST_MakePointM"])
+    .example("ST_PointM(1, 2, 3)"),
     Function::new(
         "ST_PointZM",
         &[X, Y, Z, M, SRID.or(0.0)],
         Kind::Geometry,
         "Makes a point with the height `z` and the measure `m`.",
     )
-    .row(|a| point(a, true, true)),
+    .row(|a| point(a, true, true))
+    .example("ST_PointZM(1, 2, 3, 4)"),
     Function::new("ST_MakePoint", &[X, Y], Kind::Geometry, "Makes a point with no CRS.")
-        .row(|a| point(a, false, false)),
+        .row(|a| point(a, false, false))
+        .example("ST_MakePoint(1, 2)"),
     Function::new("ST_MakePoint", &[X, Y, Z], Kind::Geometry, "Makes a point with the height `z`.")
-        .row(|a| point(a, true, false)),
+        .row(|a| point(a, true, false))
+        .example("ST_MakePoint(1, 2, 3)"),
     Function::new(
         "ST_MakePoint",
         &[X, Y, Z, M],
         Kind::Geometry,
         "Makes a point with the height `z` and the measure `m`.",
     )
-    .row(|a| point(a, true, true)),
+    .row(|a| point(a, true, true))
+    .example("ST_MakePoint(1, 2, 3, 4)"),
     Function::new(
         "ST_MakeEnvelope",
         &[float("xmin"), float("ymin"), float("xmax"), float("ymax"), SRID.or(0.0)],
         Kind::Geometry,
         "Makes a rectangular polygon from its smallest and largest coordinates.",
     )
-    .row(|a| ok(Geometry::rectangle(&Bounds::new(a.float(0), a.float(1), a.float(2), a.float(3))))),
+    .row(|a| ok(Geometry::rectangle(&Bounds::new(a.float(0), a.float(1), a.float(2), a.float(3)))))
+    .example("ST_MakeEnvelope(0, 0, 4, 3)"),
     Function::new(
         "ST_MakeLine",
         &[A, B],
         Kind::Geometry,
         "Makes a line through the vertices of `a` and then of `b`, which are points or lines.",
     )
-    .row(|a| line([a.geometry(0)?, a.geometry(1)?])),
+    .row(|a| line([a.geometry(0)?, a.geometry(1)?]))
+    .example("ST_MakeLine(ST_Point(1, 1), ST_Point(4, 5))"),
     Function::new(
         "ST_MakePolygon",
         &[parameter("shell", Kind::Geometry)],
         Kind::Geometry,
         "Makes a polygon whose outer ring is the closed line `shell`.",
     )
-    .row(|a| polygon(a.geometry(0)?)),
+    .row(|a| polygon(a.geometry(0)?))
+    .example("ST_MakePolygon('LINESTRING(0 0,4 0,4 3,0 0)'::geometry)"),
     Function::new(
         "ST_Collect",
         &[A, B],
@@ -153,7 +163,8 @@ pub(super) static CONSTRUCTORS: &[Function] = &[
         "Gathers two geometries into a multi-geometry or collection. If one is NULL, returns the other.",
     )
     .row(collect)
-    .called_on_null(),
+    .called_on_null()
+    .example("ST_Collect(ST_Point(1, 1), ST_Point(4, 5))"),
     Function::new(
         "ST_GeomFromText",
         &[parameter("wkt", Kind::Text), SRID.or(0.0), SRID_OF_INPUT],
@@ -162,7 +173,8 @@ pub(super) static CONSTRUCTORS: &[Function] = &[
     )
     .row(from_text)
     .crs(Embedded)
-    .also(&["ST_GeomFromEWKT", "ST_GeometryFromText"]),
+    .also(&["ST_GeomFromEWKT", "ST_GeometryFromText"])
+    .example("ST_GeomFromText('POINT(1 2)', 4326)"),
     Function::new(
         "ST_GeomFromWKB",
         &[parameter("wkb", Kind::Bytes), SRID.or(0.0), SRID_OF_INPUT],
@@ -171,7 +183,8 @@ pub(super) static CONSTRUCTORS: &[Function] = &[
     )
     .relabel(wkb::is_canonical, from_wkb)
     .crs(Embedded)
-    .also(&["ST_GeomFromEWKB"]),
+    .also(&["ST_GeomFromEWKB"])
+    .example("ST_GeomFromWKB(ST_AsBinary(ST_Point(1, 2)))"),
     Function::new(
         "ST_GeomFromGeoJSON",
         &[parameter("json", Kind::Text), SRID_OF_INPUT],
@@ -179,21 +192,24 @@ pub(super) static CONSTRUCTORS: &[Function] = &[
         "Reads a GeoJSON geometry, in longitude and latitude unless its `crs` names [another](sql.md#crs).",
     )
     .row(from_geojson)
-    .crs(LonLat),
+    .crs(LonLat)
+    .example(r#"ST_GeomFromGeoJSON('{"type":"Point","coordinates":[1,2]}')"#),
     Function::new(
         "ST_GeomFromGeoHash",
         &[HASH],
         Kind::Geometry,
         "Returns the cell of a geohash as a rectangle, in degrees.",
     )
-    .row(|a| ok(Geometry::rectangle(&geohash::decode(a.text(0))?))),
+    .row(|a| ok(Geometry::rectangle(&geohash::decode(a.text(0))?)))
+    .example("ST_GeomFromGeoHash('u281z')"),
     Function::new(
         "ST_PointFromGeoHash",
         &[HASH],
         Kind::Geometry,
         "Returns the centre of a geohash's cell, in degrees.",
     )
-    .row(|a| geohash::decode(a.text(0)).map(|cell| Geometry::point(cell.centre().x, cell.centre().y).into())),
+    .row(|a| geohash::decode(a.text(0)).map(|cell| Geometry::point(cell.centre().x, cell.centre().y).into()))
+    .example("ST_PointFromGeoHash('u281z')"),
 ];
 
 const DECIMALS: Parameter = integer("maxdecimaldigits");
@@ -236,7 +252,8 @@ pub(super) static OUTPUTS: &[Function] = &[
         "Writes a geometry as WKT, with at most `maxdecimaldigits` digits after the point.",
     )
     .row(|a| text(a, wkt::write))
-    .geography(Same),
+    .geography(Same)
+    .example("ST_AsText('POINT(1 2)'::geometry)"),
     Function::new(
         "ST_AsEWKT",
         &[GEOM, DECIMALS.or(15.0), SRID_OF_INPUT],
@@ -244,10 +261,12 @@ pub(super) static OUTPUTS: &[Function] = &[
         "Writes a geometry as WKT with its SRID, with at most `maxdecimaldigits` digits after the point.",
     )
     .row(|a| text(a, |geometry, precision, out| wkt::write_extended(geometry, srid(a, 2), precision, out)))
-    .geography(Same),
+    .geography(Same)
+    .example("ST_AsEWKT(ST_Point(11.58, 48.14, 4326))"),
     Function::new("ST_AsBinary", &[GEOM], Kind::Bytes, "Writes a geometry as little-endian ISO WKB.")
         .relabel(wkb::is_canonical, |a| of(a, |geometry| geometry.to_wkb()))
-        .geography(Same),
+        .geography(Same)
+        .example("ST_AsBinary('POINT(1 2)'::geometry)"),
     Function::new(
         "ST_AsEWKB",
         &[GEOM, SRID_OF_INPUT],
@@ -255,7 +274,8 @@ pub(super) static OUTPUTS: &[Function] = &[
         "Writes a geometry as little-endian EWKB, which includes its SRID.",
     )
     .row(|a| ok(extended_wkb(a)?))
-    .geography(Same),
+    .geography(Same)
+    .example("ST_AsEWKB(ST_Point(11.58, 48.14, 4326))"),
     Function::new(
         "ST_AsHEXEWKB",
         &[GEOM, SRID_OF_INPUT],
@@ -263,7 +283,8 @@ pub(super) static OUTPUTS: &[Function] = &[
         "Writes a geometry as EWKB in hexadecimal digits, as a cast to `text` does.",
     )
     .row(|a| ok(hex(&extended_wkb(a)?)))
-    .geography(Same),
+    .geography(Same)
+    .example("ST_AsHEXEWKB(ST_Point(11.58, 48.14, 4326))"),
     Function::new("json(geometry)", &[GEOM, SRID_OF_INPUT], Kind::Text, "Writes GeoJSON.").row(to_json),
     Function::new("json(geography)", &[GEOM, SRID_OF_INPUT], Kind::Text, "Writes the text form as a string.")
         .row(|a| ok(format!("\"{}\"", hex(&extended_wkb(a)?)))),
@@ -277,7 +298,8 @@ pub(super) static OUTPUTS: &[Function] = &[
         let crs = srid(a, 2).filter(|srid| *srid != 4326).map(|srid| format!("EPSG:{srid}"));
         text(a, |geometry, precision, out| geojson::write(geometry, crs.as_deref(), precision, out))
     })
-    .geography(Same),
+    .geography(Same)
+    .example("ST_AsGeoJSON(ST_Point(11.58, 48.14, 4326))"),
     Function::new(
         "ST_GeoHash",
         &[GEOM, integer("maxchars").or(0.0)],
@@ -289,5 +311,6 @@ pub(super) static OUTPUTS: &[Function] = &[
         let characters = usize::try_from(a.integer(1)).ok().filter(|length| *length > 0);
         ok((!bounds.is_empty()).then(|| geohash::encode(&bounds, characters)).transpose()?)
     })
-    .geography(Same),
+    .geography(Same)
+    .example("ST_GeoHash(ST_Point(11.58, 48.14, 4326), 5)"),
 ];

@@ -31,15 +31,18 @@ pub(super) static ALL: &[Function] = &[
         Planar,
         "Returns the shortest distance, in the units of the CRS, or NULL if either is empty."
     )
-    .geography(Becomes("ST_DistanceSpheroid")),
+    .geography(Becomes("ST_DistanceSpheroid"))
+    .example("ST_Distance(ST_Point(1, 1), ST_Point(4, 5))"),
     distance!("ST_DistanceSphere", Sphere, "Returns the shortest distance on the sphere, in metres.")
-        .geography(Native),
+        .geography(Native)
+        .example("ST_DistanceSphere(ST_Point(11.58, 48.14, 4326), ST_Point(13.4, 52.52, 4326))"),
     distance!(
         "ST_DistanceSpheroid",
         Spheroid,
         "Returns the shortest distance on the WGS 84 ellipsoid, in metres."
     )
-    .geography(Native),
+    .geography(Native)
+    .example("ST_DistanceSpheroid(ST_Point(11.58, 48.14, 4326), ST_Point(13.4, 52.52, 4326))"),
     Function::new(
         "ST_HausdorffDistance",
         &[A, B],
@@ -52,7 +55,8 @@ pub(super) static ALL: &[Function] = &[
         ok((!first.body.is_empty() && !second.body.is_empty())
             .then(|| geos::hausdorff_distance(&first, &second))
             .transpose()?)
-    }),
+    })
+    .example("ST_HausdorffDistance('LINESTRING(0 0,4 0,4 3)'::geometry, ST_Point(1, 1))"),
     Function::new(
         "ST_Area",
         &[GEOM],
@@ -60,7 +64,8 @@ pub(super) static ALL: &[Function] = &[
         "Returns the area of a geometry's polygons, in square units of its CRS.",
     )
     .row(|a| of(a, |g| g.body.area()))
-    .geography(Becomes("ST_Area(geography)")),
+    .geography(Becomes("ST_Area(geography)"))
+    .example("ST_Area('POLYGON((0 0,4 0,4 3,0 0))'::geometry)"),
     Function::new("ST_Area(geography)", &[GEOM], Kind::Float, "The area is in square metres.")
         .row(|a| ok(a.geometry(0)?.body.geodesic_area()?))
         .geography(Native),
@@ -71,7 +76,8 @@ pub(super) static ALL: &[Function] = &[
         "Returns the length of a geometry's lines, in the units of its CRS.",
     )
     .row(|a| of(a, |g| g.body.length()))
-    .geography(Becomes("ST_Length(geography)")),
+    .geography(Becomes("ST_Length(geography)"))
+    .example("ST_Length('LINESTRING(0 0,4 0,4 3)'::geometry)"),
     Function::new("ST_Length(geography)", &[GEOM], Kind::Float, "The length is in metres.")
         .row(|a| ok(a.geometry(0)?.body.geodesic_length()?))
         .geography(Native),
@@ -82,7 +88,8 @@ pub(super) static ALL: &[Function] = &[
         "Returns the length of the rings of a geometry's polygons, in the units of its CRS.",
     )
     .row(|a| of(a, |g| g.body.perimeter()))
-    .geography(Becomes("ST_Perimeter(geography)")),
+    .geography(Becomes("ST_Perimeter(geography)"))
+    .example("ST_Perimeter('POLYGON((0 0,4 0,4 3,0 0))'::geometry)"),
     Function::new("ST_Perimeter(geography)", &[GEOM], Kind::Float, "The length is in metres.")
         .row(|a| ok(a.geometry(0)?.body.geodesic_perimeter()?))
         .geography(Native),
@@ -98,7 +105,8 @@ pub(super) static ALL: &[Function] = &[
         }
         let ends = position(a, 0)?.zip(position(a, 1)?).filter(|(from, to)| from != to);
         ok(ends.map(|(from, to)| (to.x - from.x).atan2(to.y - from.y).rem_euclid(std::f64::consts::TAU)))
-    }),
+    })
+    .example("ST_Azimuth(ST_Point(1, 1), ST_Point(4, 5))"),
     Function::new(
         "ST_LineLocatePoint",
         &[parameter("line", Kind::Geometry), parameter("point", Kind::Geometry)],
@@ -110,5 +118,6 @@ pub(super) static ALL: &[Function] = &[
             return ok(None::<f64>);
         }
         ok(position(a, 1)?.map(|point| a.geometry(0)?.body.locate_along(point)).transpose()?.flatten())
-    }),
+    })
+    .example("ST_LineLocatePoint('LINESTRING(0 0,4 0,4 3)'::geometry, ST_Point(1, 1))"),
 ];

@@ -1,17 +1,37 @@
 //! The declarations, by theme.
 
 mod accessors;
+mod boxes;
+mod clusters;
+mod collections;
+mod constructors;
+mod coverages;
 mod dumps;
+mod editors;
 mod encodings;
+mod geography;
+mod grids;
+mod h3;
+mod lines;
+mod markup;
 mod measures;
 mod operators;
 mod processing;
 mod relations;
+mod shapes;
+mod three_d;
+mod tiles;
+mod trajectories;
 
-use super::call::{Arguments, Output};
-use super::declaration::{Function, Kind, Parameter};
+use super::arguments::{Arguments, Rows};
+use super::declaration::{Function, Outcome};
+use super::kind::Kind;
+use super::oracle::Comparison;
+use super::output::Output;
+use super::signature::Parameter;
 
-pub(super) static SECTIONS: [(&str, &[Function]); 8] = [
+/// Each file's declarations, and their title in the reference, which files can share.
+pub(super) static SECTIONS: &[(&str, &[Function])] = &[
     ("Constructors", encodings::CONSTRUCTORS),
     ("Outputs", encodings::OUTPUTS),
     ("Accessors", accessors::ALL),
@@ -20,9 +40,24 @@ pub(super) static SECTIONS: [(&str, &[Function]); 8] = [
     ("Processing", processing::ALL),
     ("Operators", operators::ALL),
     ("Sets of rows", dumps::ALL),
+    ("Boxes", boxes::ALL),
+    ("Aggregates and arrays", collections::ALL),
+    ("Constructors", constructors::ALL),
+    ("Outputs", markup::ALL),
+    ("Lines", lines::ALL),
+    ("Lines", trajectories::ALL),
+    ("Processing", shapes::ALL),
+    ("Coverages", coverages::ALL),
+    ("Editors", editors::ALL),
+    ("Measures", three_d::ALL),
+    ("Geography", geography::ALL),
+    ("Clusters", clusters::ALL),
+    ("Sets of rows", grids::ALL),
+    ("Tiles", tiles::ALL),
+    ("H3", h3::ALL),
 ];
 
-pub(super) fn all() -> impl Iterator<Item = &'static Function> {
+pub(super) fn all() -> impl DoubleEndedIterator<Item = &'static Function> {
     SECTIONS.iter().flat_map(|(_, functions)| *functions)
 }
 
@@ -57,13 +92,21 @@ const fn integer(name: &'static str) -> Parameter {
     parameter(name, Kind::Integer)
 }
 
+const fn boolean(name: &'static str) -> Parameter {
+    parameter(name, Kind::Boolean)
+}
+
+const fn text(name: &'static str) -> Parameter {
+    parameter(name, Kind::Text)
+}
+
+const GEOG: Parameter = parameter("geog", Kind::Geography);
+const GEOMS: Parameter = parameter("geoms", Kind::GEOMETRIES);
 const GEOM: Parameter = parameter("geom", Kind::Geometry);
 const A: Parameter = parameter("a", Kind::Geometry);
 const B: Parameter = parameter("b", Kind::Geometry);
 const SRID: Parameter = parameter("srid", Kind::Srid);
 const SRID_OF_INPUT: Parameter = parameter("", Kind::SridOfInput);
-
-type Outcome = kelir_geometry::Result<Output>;
 
 fn ok(value: impl Into<Output>) -> Outcome {
     Ok(value.into())

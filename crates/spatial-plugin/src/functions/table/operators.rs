@@ -15,6 +15,7 @@ macro_rules! indexed {
         Function::new($name, &[A, B], Kind::Boolean, $description)
             .pair(|_, a, b, _| ok(Predicate::$predicate.holds_for_float_boxes(bounds(a), bounds(b))))
             .role(Role::Boxes(Predicate::$predicate))
+            .of_bounds()
             .operator($symbol)
     };
 }
@@ -24,6 +25,7 @@ macro_rules! boxes {
     ($name:literal, $symbol:literal, $test:expr, $description:literal) => {
         Function::new($name, &[A, B], Kind::Boolean, $description)
             .pair(|_, a, b, _| ok(of_float_boxes(a, b, $test).unwrap_or(false)))
+            .of_bounds()
             .operator($symbol)
     };
 }
@@ -65,15 +67,19 @@ fn filled(arguments: &Arguments<'_>, round: fn(&Bounds) -> Bounds) -> Outcome {
 }
 
 pub(super) static ALL: &[Function] = &[
-    indexed!("geometry_overlaps", "&&", Intersects, "Tests whether the boxes of `a` and `b` intersect."),
-    indexed!("geometry_contains", "~", Covers, "Tests whether the box of `a` contains that of `b`."),
-    indexed!("geometry_within", "@", CoveredBy, "Tests whether the box of `a` lies in that of `b`."),
+    indexed!("geometry_overlaps", "&&", Intersects, "Tests whether the boxes of `a` and `b` intersect.")
+        .example("ST_MakeEnvelope(0, 0, 2, 2) && ST_MakeEnvelope(1, 1, 3, 3)"),
+    indexed!("geometry_contains", "~", Covers, "Tests whether the box of `a` contains that of `b`.")
+        .example("ST_MakeEnvelope(0, 0, 2, 2) ~ ST_MakeEnvelope(1, 1, 3, 3)"),
+    indexed!("geometry_within", "@", CoveredBy, "Tests whether the box of `a` lies in that of `b`.")
+        .example("ST_MakeEnvelope(0, 0, 2, 2) @ ST_MakeEnvelope(1, 1, 3, 3)"),
     indexed!(
         "geometry_same",
         "~=",
         Equals,
         "Tests whether `a` and `b` have the same box, or are both empty."
-    ),
+    )
+    .example("ST_MakeEnvelope(0, 0, 2, 2) ~= ST_MakeEnvelope(1, 1, 3, 3)"),
     Function::new(
         "geometry_overlaps_nd",
         &[A, B],
@@ -81,60 +87,71 @@ pub(super) static ALL: &[Function] = &[
         "Tests whether the boxes of `a` and `b` intersect, also in Z and in M if both have them.",
     )
     .row(overlap_in_all_dimensions)
-    .operator("&&&"),
+    .operator("&&&")
+    .of_bounds()
+    .example("ST_MakeEnvelope(0, 0, 2, 2) &&& ST_MakeEnvelope(1, 1, 3, 3)"),
     boxes!(
         "geometry_left",
         "<<",
         |a, b| a.max.x < b.min.x,
         "Tests whether the box of `a` is strictly left of that of `b`."
-    ),
+    )
+    .example("ST_MakeEnvelope(0, 0, 2, 2) << ST_MakeEnvelope(1, 1, 3, 3)"),
     boxes!(
         "geometry_right",
         ">>",
         |a, b| a.min.x > b.max.x,
         "Tests whether the box of `a` is strictly right of that of `b`."
-    ),
+    )
+    .example("ST_MakeEnvelope(0, 0, 2, 2) >> ST_MakeEnvelope(1, 1, 3, 3)"),
     boxes!(
         "geometry_below",
         "<<|",
         |a, b| a.max.y < b.min.y,
         "Tests whether the box of `a` is strictly below that of `b`."
-    ),
+    )
+    .example("ST_MakeEnvelope(0, 0, 2, 2) <<| ST_MakeEnvelope(1, 1, 3, 3)"),
     boxes!(
         "geometry_above",
         "|>>",
         |a, b| a.min.y > b.max.y,
         "Tests whether the box of `a` is strictly above that of `b`."
-    ),
+    )
+    .example("ST_MakeEnvelope(0, 0, 2, 2) |>> ST_MakeEnvelope(1, 1, 3, 3)"),
     boxes!(
         "geometry_overleft",
         "&<",
         |a, b| a.max.x <= b.max.x,
         "Tests whether the box of `a` reaches no further right than that of `b`."
-    ),
+    )
+    .example("ST_MakeEnvelope(0, 0, 2, 2) &< ST_MakeEnvelope(1, 1, 3, 3)"),
     boxes!(
         "geometry_overright",
         "&>",
         |a, b| a.min.x >= b.min.x,
         "Tests whether the box of `a` reaches no further left than that of `b`."
-    ),
+    )
+    .example("ST_MakeEnvelope(0, 0, 2, 2) &> ST_MakeEnvelope(1, 1, 3, 3)"),
     boxes!(
         "geometry_overbelow",
         "&<|",
         |a, b| a.max.y <= b.max.y,
         "Tests whether the box of `a` reaches no higher than that of `b`."
-    ),
+    )
+    .example("ST_MakeEnvelope(0, 0, 2, 2) &<| ST_MakeEnvelope(1, 1, 3, 3)"),
     boxes!(
         "geometry_overabove",
         "|&>",
         |a, b| a.min.y >= b.min.y,
         "Tests whether the box of `a` reaches no lower than that of `b`."
-    ),
+    )
+    .example("ST_MakeEnvelope(0, 0, 2, 2) |&> ST_MakeEnvelope(1, 1, 3, 3)"),
     Function::new("geometry_distance_centroid", &[A, B], Kind::Float, "Returns the same as `ST_Distance`.")
         .pair(|tester, a, b, _| ok(tester.distance(Metric::Planar, a, b)?))
         .role(Role::Distance(Metric::Planar))
         .geography(Becomes("ST_DistanceSphere"))
-        .operator("<->"),
+        .operator("<->")
+        .example("ST_MakeEnvelope(0, 0, 2, 2) <-> ST_MakeEnvelope(1, 1, 3, 3)"),
     Function::new(
         "geometry_distance_box",
         &[A, B],
@@ -142,7 +159,9 @@ pub(super) static ALL: &[Function] = &[
         "Returns the distance between the boxes of `a` and `b`, or the largest `real` if either is empty.",
     )
     .pair(|_, a, b, _| ok(of_float_boxes(a, b, |a, b| a.distance(&b)).unwrap_or(f64::from(f32::MAX))))
-    .operator("<#>"),
+    .operator("<#>")
+    .of_bounds()
+    .example("ST_MakeEnvelope(0, 0, 2, 2) <#> ST_MakeEnvelope(1, 1, 3, 3)"),
     Function::new("ST_Envelope(float)", &[GEOM], Kind::Geometry, "Returns the float box.")
         .row(|a| filled(a, Bounds::float_box)),
     Function::new(

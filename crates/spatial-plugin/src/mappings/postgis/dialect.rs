@@ -25,11 +25,11 @@ impl Dialect for SpatialDialect {
         filter: &Sql,
         generator: Generator<'_>,
     ) -> Option<Value> {
-        let aggregate = function.inner().downcast_ref::<SpatialAggregate>()?;
+        let aggregate = function.inner().downcast_ref::<SpatialAggregate>()?.function;
         let spelling = FunctionSpelling::find(aggregate.id(), generator.postgis().version())?;
         let value = arguments.first()?;
-        let geometry = if aggregate.needs_geos() {
-            Guard::for_geos(aggregate.title, generator.postgis()).apply(value, 0, generator)?.to_geometry(0)
+        let geometry = if aggregate.needs_geos {
+            Guard::for_geos(aggregate.name, generator.postgis()).apply(value, 0, generator)?.to_geometry(0)
         } else {
             value.to_geometry(0)
         };
@@ -73,7 +73,7 @@ fn spell(function: &Function, arguments: &[Value], generator: Generator<'_>) -> 
         return Some(Value::plain(Sql::fill("(NOT {0})", &[intersects.sql()])));
     }
     let spelling = FunctionSpelling::find(function.id(), generator.postgis().version())?;
-    let is_geometry = |i: usize| function.parameters[i].kind == Kind::Geometry;
+    let is_geometry = |i: usize| function.parameters[i].kind.is_wkb();
     let geometries: Vec<&Value> =
         arguments.iter().enumerate().filter(|(i, _)| is_geometry(*i)).map(|(_, value)| value).collect();
     let shapes: Vec<Shapes> = geometries.iter().map(|value| value.shapes()).collect();
@@ -112,7 +112,7 @@ fn spell(function: &Function, arguments: &[Value], generator: Generator<'_>) -> 
         call = Sql::fill("({0} AND {1})", &[&boxes, &call]);
     }
     Some(match function.returns {
-        Kind::Geometry if function.on_geography == OnGeography::Native => {
+        Kind::Geometry | Kind::Geography if function.on_geography == OnGeography::Native => {
             Value::geometry(call, 0, spelling.result_shapes)
         }
         Kind::Geometry => Value::geometry(call, srid, spelling.result_shapes),

@@ -53,18 +53,20 @@ fn clauses_of(call: &ast::Function) -> Result<Clauses<'_>> {
 }
 
 impl Binder<'_> {
+    /// `bound` has the arguments, if the caller has bound them already.
     pub(super) fn aggregate_or_window(
         &mut self,
         name: &str,
         call: &ast::Function,
+        bound: Option<Arguments>,
         scope: &Scope<'_>,
     ) -> Result<Typed> {
         let clauses = clauses_of(call)?;
         let is_star = matches!(written_arguments(call), [FunctionArg::Unnamed(FunctionArgExpr::Wildcard)]);
-        let arguments = if is_star && name == "count" {
-            Arguments::default()
-        } else {
-            self.arguments(written_arguments(call), scope)?
+        let arguments = match bound {
+            Some(arguments) => arguments,
+            None if is_star && name == "count" => Arguments::default(),
+            None => self.arguments(written_arguments(call), scope)?,
         };
         let window = call.over.as_ref().map(|window| self.window(window, scope)).transpose()?;
         if let Some(window) = &window {

@@ -65,8 +65,16 @@ impl Binder<'_> {
             refuse(&[(name != "array", "subquery as an argument without brackets of its own")])?;
             return self.array_subquery(query, scope);
         }
-        if call.over.is_some() || dialect.is_aggregate(&name, written_arguments(call).len()) {
-            return self.aggregate_or_window(&name, call, scope);
+        let mut bound = None;
+        let is_aggregate = match dialect.overloaded_aggregate(&name) {
+            Some(aggregate) => {
+                let arguments = bound.insert(self.arguments(written_arguments(call), scope)?);
+                self.aggregate_takes(aggregate, arguments)
+            }
+            None => dialect.is_aggregate(&name, written_arguments(call).len()),
+        };
+        if call.over.is_some() || is_aggregate {
+            return self.aggregate_or_window(&name, call, bound, scope);
         }
         let has_clauses = matches!(&call.args, FunctionArguments::List(list)
             if list.duplicate_treatment.is_some() || !list.clauses.is_empty());
@@ -84,7 +92,10 @@ impl Binder<'_> {
         if let Some(function) = dialect.higher_order.get(&name) {
             return self.higher_order(function, written_arguments(call), scope);
         }
-        let arguments = self.arguments(written_arguments(call), scope)?;
+        let arguments = match bound {
+            Some(arguments) => arguments,
+            None => self.arguments(written_arguments(call), scope)?,
+        };
         self.call_with(&name, arguments)
     }
 

@@ -9,7 +9,8 @@ use datafusion_common::DataFusionError;
 use datafusion_expr::expr::{HigherOrderFunction, Lambda, LambdaVariable};
 use datafusion_expr::type_coercion::functions::value_fields_with_higher_order_udf;
 use datafusion_expr::{
-    Expr, ExprSchemable, HigherOrderUDF, LambdaParametersProgress, ScalarUDF, Signature, ValueOrLambda, cast,
+    AggregateUDF, Expr, ExprSchemable, HigherOrderUDF, LambdaParametersProgress, ScalarUDF, Signature,
+    ValueOrLambda, cast,
 };
 use kelir_functions::Type;
 use sqlparser::ast::{self, FunctionArg, FunctionArgExpr};
@@ -49,7 +50,28 @@ fn inherit(result: Type, arguments: &[Typed]) -> Type {
     }
 }
 
+/// `storage`, with metadata on the fields of each record in it from which [`Type::of_field`] reads their types.
+fn labelled(storage: &DataType, sql_type: &Type) -> DataType {
+    let label = |field: &FieldRef, own: &Type| {
+        let field = field.as_ref().clone().with_data_type(labelled(field.data_type(), own));
+        Arc::new(field.with_metadata(own.metadata()))
+    };
+    match (storage, sql_type) {
+        (DataType::Struct(fields), Type::Record(types)) if fields.len() == types.len() => DataType::Struct(
+            fields.iter().zip(types.iter()).map(|(field, (_, own))| label(field, own)).collect(),
+        ),
+        (DataType::List(item), Type::Array(own)) => DataType::List(label(item, own)),
+        _ => storage.clone(),
+    }
+}
+
 impl Binder<'_> {
+    /// Whether a plugin's aggregate takes arguments of these types.
+    pub(super) fn aggregate_takes(&self, function: &AggregateUDF, arguments: &Arguments) -> bool {
+        let exprs = self.plugin_arguments(function.name(), function.signature(), arguments);
+        exprs.is_ok_and(|exprs| function.call(exprs).to_field(&self.columns).is_ok())
+    }
+
     pub(super) fn plugin_scalar(&self, function: &Arc<ScalarUDF>, arguments: Arguments) -> Result<Typed> {
         let exprs = self.plugin_arguments(function.name(), function.signature(), &arguments)?;
         self.plugin_result(pending_call(function.clone()).call(exprs), function.name(), &arguments)
@@ -63,15 +85,19 @@ impl Binder<'_> {
         arguments: &Arguments,
     ) -> Result<Vec<Expr>> {
         let dialect = self.session.dialect();
-        let convert = |value: &Typed| match value.sql_type {
-            // DataFusion's own functions take decimals. Only a fraction that is written out is meant as a float.
-            Type::Decimal(digits, scale)
-                if !dialect.is_from_plugin(name)
-                    && (value.expr.as_literal().is_none() || (digits > 18 && scale == 0)) =>
-            {
-                Ok(value.expr.clone())
+        let convert = |value: &Typed| -> Result<Expr> {
+            match value.sql_type {
+                // DataFusion's own functions take decimals. Only a fraction that is written out is meant as a float.
+                Type::Decimal(digits, scale) if !dialect.is_from_plugin(name) && (value.expr.as_literal().is_none() || (digits > 18 && scale == 0)) => {
+                    Ok(value.expr.clone())
+                }
+                Type::Record(_) if dialect.is_from_plugin(name) => {
+                    let storage = self.storage(value)?;
+                    let wanted = labelled(&storage, &value.sql_type);
+                    Ok(if wanted == storage { value.expr.clone() } else { cast(value.expr.clone(), wanted) })
+                }
+                _ => Ok(self.for_plugin(value.clone())?.expr),
             }
-            _ => Ok(self.for_plugin(value.clone())?.expr),
         };
         let mut exprs = arguments.values.iter().map(convert).collect::<Result<Vec<_>>>()?;
         if arguments.names.is_empty() {

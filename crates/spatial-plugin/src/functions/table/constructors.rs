@@ -1,0 +1,5 @@
+//! Typed constructors, and readers of further formats.
+
+use super::*;
+
+pub(super) static ALL: &[Function] = &[];

@@ -1,0 +1,5 @@
+//! Changing the vertices of a geometry.
+
+use super::*;
+
+pub(super) static ALL: &[Function] = &[];

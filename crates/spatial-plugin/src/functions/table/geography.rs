@@ -1,0 +1,5 @@
+//! The overloads for `geography`.
+
+use super::*;
+
+pub(super) static ALL: &[Function] = &[];

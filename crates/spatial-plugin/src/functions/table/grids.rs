@@ -1,0 +1,5 @@
+//! Grids, and geometry cut into pieces.
+
+use super::*;
+
+pub(super) static ALL: &[Function] = &[];

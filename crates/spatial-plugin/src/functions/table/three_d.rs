@@ -1,0 +1,5 @@
+//! Measures and relations in three dimensions.
+
+use super::*;
+
+pub(super) static ALL: &[Function] = &[];

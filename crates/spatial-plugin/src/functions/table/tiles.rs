@@ -1,0 +1,5 @@
+//! Map tiles.
+
+use super::*;
+
+pub(super) static ALL: &[Function] = &[];
