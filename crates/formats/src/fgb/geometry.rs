@@ -1,12 +1,15 @@
 //! A stored geometry: flat lists of ordinates, with the ends of its paths or else its parts.
 
 use flatgeobuf::GeometryType;
+use kelir_geometry::encoding::curves::{CurveKind, Linearizer};
 use kelir_geometry::{Body, Dims, Geometry, Kind, MAX_NESTING, Vertex};
 
 /// `declared` is the header's type, which holds unless it is unknown.
 pub(super) fn read(stored: &flatgeobuf::Geometry<'_>, declared: GeometryType) -> Result<Geometry, String> {
     let mut dims = Dims::default();
-    let body = body(stored, declared, 0, &mut dims)?;
+    let mut linearizer = Linearizer::default();
+    let body = body(stored, declared, 0, &mut dims, &mut linearizer)?;
+    linearizer.finish();
     Ok(Geometry { dims, body })
 }
 
@@ -42,20 +45,23 @@ fn body(
     declared: GeometryType,
     depth: usize,
     dims: &mut Dims,
+    linearizer: &mut Linearizer,
 ) -> Result<Body, String> {
     if depth > MAX_NESTING {
         return Err(format!("collections are nested more than {MAX_NESTING} deep"));
     }
     let own = if declared == GeometryType::Unknown { stored.type_() } else { declared };
-    let mut parts = |kind, member| {
-        let members = stored.parts().into_iter().flatten().map(|part| body(&part, member, depth + 1, dims));
-        members.collect::<Result<_, _>>().map(|members| Body::Multi(kind, members))
+    let mut parts = |member: GeometryType| -> Result<Vec<Body>, String> {
+        let parts = stored.parts().into_iter().flatten();
+        parts.map(|part| body(&part, member, depth + 1, dims, linearizer)).collect()
     };
     let point = |at: Vertex| Body::Point(Some(at).filter(|at| !(at.x.is_nan() && at.y.is_nan())));
     Ok(match own {
-        GeometryType::GeometryCollection => parts(Kind::GeometryCollection, GeometryType::Unknown)?,
+        GeometryType::GeometryCollection => {
+            Body::Multi(Kind::GeometryCollection, parts(GeometryType::Unknown)?)
+        }
         GeometryType::MultiPolygon if stored.xy().is_none_or(|xy| xy.is_empty()) => {
-            parts(Kind::MultiPolygon, GeometryType::Polygon)?
+            Body::Multi(Kind::MultiPolygon, parts(GeometryType::Polygon)?)
         }
         GeometryType::MultiPolygon => {
             Body::Multi(Kind::MultiPolygon, vec![Body::Polygon(paths(stored, dims)?)])
@@ -69,6 +75,19 @@ fn body(
         GeometryType::MultiLineString => {
             Body::Multi(Kind::MultiLineString, paths(stored, dims)?.into_iter().map(Body::Line).collect())
         }
-        other => return Err(format!("Kelir does not read geometry of the type {other:?}")),
+        other => {
+            let Some(kind) = CurveKind::from_number(u32::from(other.0)) else {
+                return Err(format!("Kelir does not read geometry of the type {other:?}"));
+            };
+            let members = match kind {
+                CurveKind::CircularString => vec![Body::Line(paths(stored, dims)?.concat())],
+                CurveKind::Tin => {
+                    paths(stored, dims)?.into_iter().map(|ring| Body::Polygon(vec![ring])).collect()
+                }
+                CurveKind::PolyhedralSurface => parts(GeometryType::Polygon)?,
+                _ => parts(GeometryType::Unknown)?,
+            };
+            linearizer.convert(kind, members).map_err(|error| error.to_string())?
+        }
     })
 }

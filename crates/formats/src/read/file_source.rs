@@ -10,17 +10,20 @@ use kelir_core::plugin::{Batches, Estimate, Part, Range, Recipe, Source, Workers
 use kelir_core::{Error, Result};
 use rayon::prelude::*;
 
+use super::arcs::ArcCounter;
 use crate::BadGeometry;
 use crate::columns::{error_in, geometry_columns};
 use crate::read::OpenContext;
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct FileSource {
     source: Arc<dyn Source>,
     details: Vec<(&'static str, String)>,
     recipe: Option<Recipe>,
     /// The policy for the error markers that `source` holds in place of geometry. `None` if it holds none.
     bad_geometry: Option<BadGeometry>,
+    /// `None` while a sample is drawn, whose count would mislead.
+    arcs: Option<ArcCounter>,
 }
 
 /// The number of rows with unreadable geometry, and the first error.
@@ -85,7 +88,16 @@ impl FileSource {
             opening.note("unreadable", format_args!("{count}; the first is {first}"));
             bad_geometry = Some(policy);
         }
-        Ok(Self { source, details: opening.notes(), recipe, bad_geometry })
+        let arcs = Some(ArcCounter::new(&opening.context));
+        Ok(Self { source, details: opening.notes(), recipe, bad_geometry, arcs })
+    }
+
+    fn read_stored(&self, columns: &[usize]) -> Result<Vec<Batches>> {
+        let parts = self.source.read(columns)?;
+        Ok(match &self.arcs {
+            Some(arcs) => arcs.watch(self.source.name(), parts),
+            None => parts,
+        })
     }
 }
 
@@ -111,7 +123,7 @@ impl Source for FileSource {
 
     fn read(&self, columns: &[usize]) -> Result<Vec<Batches>> {
         let Some(policy) = self.bad_geometry else {
-            return self.source.read(columns);
+            return self.read_stored(columns);
         };
         let mut needed = columns.to_vec();
         let shown = columns.len();
@@ -123,8 +135,7 @@ impl Source for FileSource {
             _ => with_nulls(&batch?),
         };
         Ok(self
-            .source
-            .read(&needed)?
+            .read_stored(&needed)?
             .into_iter()
             .map(|part| Box::new(part.map(cleaned)) as Batches)
             .collect())
@@ -148,12 +159,16 @@ impl Source for FileSource {
             details: Vec::new(),
             recipe: None,
             bad_geometry: self.bad_geometry,
+            arcs: self.arcs.clone(),
         }))
     }
 
     async fn sample(&self, columns: &[usize], workers: &Workers) -> Result<Estimate> {
         match self.bad_geometry {
-            Some(_) => kelir_core::plugin::sample_of_starts(self, columns, workers).await,
+            Some(_) => {
+                let uncounted = Self { arcs: None, ..self.clone() };
+                kelir_core::plugin::sample_of_starts(&uncounted, columns, workers).await
+            }
             None => self.source.sample(columns, workers).await,
         }
     }

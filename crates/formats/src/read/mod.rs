@@ -1,5 +1,6 @@
 //! Opening a path as a table: the public API, the choice of a format, and what all readers share.
 
+mod arcs;
 mod context;
 mod file_source;
 pub(crate) mod guard;

@@ -20,7 +20,7 @@ pub(super) const ORDINATE_BYTES: usize = 8;
 
 /// One pass over a text.
 pub(super) struct Pass {
-    is_dry_run: bool,
+    pub is_dry_run: bool,
     pub wkb_bytes: usize,
 }
 

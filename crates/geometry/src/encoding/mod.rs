@@ -1,6 +1,8 @@
 //! Geometry as bytes and as text.
 
+mod arc;
 pub mod boxes;
+pub mod curves;
 mod dry_run;
 mod geo_types;
 pub(crate) mod geoarrow;

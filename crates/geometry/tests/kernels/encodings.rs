@@ -44,9 +44,12 @@ fn faults_say_what_is_wrong() {
         ("LINESTRING(0 0,1 1 1)", "2 numbers for each point"),
         ("POINT(1.5.2 3)", "character 7: expected a number"),
         ("POINT(1 2) x", "the end of the geometry"),
-        ("CIRCULARSTRING(0 0,1 1,2 0)", "a geometry type"),
+        ("CIRCLE(0 0,1)", "a geometry type"),
+        ("CIRCULARSTRING(0 0,1 1)", "an odd number"),
+        ("COMPOUNDCURVE((0 0,1 1),(2 1,2 2))", "does not start where"),
+        ("MULTICURVE(POINT(1 2))", "a MultiCurve holds a Point"),
         ("0102000000FFFFFFFF", "cut short"),
-        ("010800000000000000", "curve"),
+        ("010D00000000000000", "13 is no geometry type"),
         (&nested, "nested more than 32"),
     ];
     for (text, cause) in faults {

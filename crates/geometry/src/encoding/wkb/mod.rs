@@ -1,8 +1,10 @@
 //! Well-known binary.
 //!
 //! The reader takes ISO WKB and PostGIS's EWKB in either byte order. The writer gives the
-//! *canonical* form, little-endian ISO WKB, so that equal geometries are equal bytes.
+//! *canonical* form, little-endian ISO WKB, so that equal geometries are equal bytes. [`read`] and
+//! [`canonicalize`] also take [curves](super::curves), and make them linear.
 
+mod curves;
 mod writer;
 
 pub use self::writer::{point, write, write_extended};
@@ -125,22 +127,18 @@ impl<'a> Reader<'a> {
         Ok(Coords { bytes, dims, little })
     }
 
-    fn header(&mut self, depth: usize) -> Result<(Kind, bool)> {
+    /// The number of the type, and whether the byte order is little-endian.
+    fn header(&mut self, depth: usize) -> Result<(u32, bool)> {
         let little = match self.take(1)?[0] {
             order @ (0 | 1) => order == 1,
             other => return malformed(format!("not WKB: the byte order mark is {other}, not 0 or 1")),
         };
         let code = self.word(little)?;
         let iso = code & !(EWKB_Z | EWKB_M | EWKB_SRID);
-        let kind = match iso % 1000 {
-            number @ 1..=7 if iso < 4000 => Kind::ALL[number as usize - 1],
-            8..=17 if iso < 4000 => {
-                return malformed(format!(
-                    "WKB type {iso} is a curve or a surface; convert it to lines or polygons first"
-                ));
-            }
-            _ => return malformed(format!("not WKB: {iso} is no geometry type")),
-        };
+        let number = iso % 1000;
+        if iso >= 4000 || !matches!(number, 1..=12 | 15..=17) {
+            return malformed(format!("not WKB: {iso} is no geometry type"));
+        }
         let dims = Dims {
             z: code & EWKB_Z != 0 || (iso / 1000) & 1 != 0,
             m: code & EWKB_M != 0 || (iso / 1000) & 2 != 0,
@@ -154,12 +152,24 @@ impl<'a> Reader<'a> {
         } else if dims != self.summary.dims {
             return malformed("a collection mixes members with and without Z or M");
         }
-        Ok((kind, little))
+        Ok((number, little))
+    }
+
+    fn finish(self) -> Result<Summary> {
+        if !self.rest.is_empty() {
+            return malformed(format!("{} stray bytes follow the WKB", self.rest.len()));
+        }
+        Ok(self.summary)
     }
 
     fn geometry(&mut self, depth: usize, visit: &mut impl FnMut(Event<'a>)) -> Result<Kind> {
         check_nesting(depth)?;
-        let (kind, little) = self.header(depth)?;
+        let (number, little) = self.header(depth)?;
+        let Some(&kind) = Kind::ALL.get(number as usize - 1) else {
+            return malformed(format!(
+                "WKB type {number} is a curve or a surface, where a linear type is needed"
+            ));
+        };
         visit(Event::Open(kind));
         match kind {
             Kind::Point => {
@@ -207,10 +217,7 @@ impl<'a> Reader<'a> {
 pub(crate) fn walk<'a>(wkb: &'a [u8], mut visit: impl FnMut(Event<'a>)) -> Result<Summary> {
     let mut reader = Reader { rest: wkb, summary: Summary { canonical: true, ..Summary::default() } };
     reader.geometry(0, &mut visit)?;
-    if !reader.rest.is_empty() {
-        return malformed(format!("{} stray bytes follow the WKB", reader.rest.len()));
-    }
-    Ok(reader.summary)
+    reader.finish()
 }
 
 /// Checks that `wkb` is a whole geometry whose rings are closed.
@@ -292,28 +299,47 @@ pub fn bounds(wkb: &[u8]) -> Result<Bounds> {
     Ok(all)
 }
 
+/// Builds a [`Body`] from the events of one geometry.
+#[derive(Default)]
+struct Assembler {
+    open: Vec<Body>,
+    whole: Option<Body>,
+}
+
+impl Assembler {
+    #[inline]
+    fn add(&mut self, event: Event<'_>) {
+        match event {
+            Event::Open(kind) => self.open.push(Body::empty(kind)),
+            Event::Path(path) => match self.open.last_mut() {
+                Some(Body::Point(point)) => *point = path.vertices().next(),
+                Some(Body::Line(line)) => line.extend(path.vertices()),
+                Some(Body::Polygon(rings)) => rings.push(path.vertices().collect()),
+                _ => {}
+            },
+            Event::Close => match (self.open.pop(), self.open.last_mut()) {
+                (Some(member), Some(Body::Multi(_, members))) => members.push(member),
+                (body, _) => self.whole = body,
+            },
+        }
+    }
+
+    fn finish(self) -> Body {
+        self.whole.unwrap_or(Body::Point(None))
+    }
+}
+
 /// Decodes a geometry, and its SRID if it is EWKB.
 pub fn read(wkb: &[u8]) -> Result<(Geometry, Option<i32>)> {
     if let Some(point) = as_point(wkb) {
         return Ok((Geometry::point(point.x, point.y), None));
     }
-    let mut open: Vec<Body> = Vec::new();
-    let mut whole = Body::Point(None);
-    let summary = walk(wkb, |event| match event {
-        Event::Open(kind) => open.push(Body::empty(kind)),
-        Event::Path(path) => match open.last_mut() {
-            Some(Body::Point(point)) => *point = path.vertices().next(),
-            Some(Body::Line(line)) => line.extend(path.vertices()),
-            Some(Body::Polygon(rings)) => rings.push(path.vertices().collect()),
-            _ => {}
-        },
-        Event::Close => match (open.pop(), open.last_mut()) {
-            (Some(member), Some(Body::Multi(_, members))) => members.push(member),
-            (Some(body), _) => whole = body,
-            (None, _) => {}
-        },
-    })?;
-    Ok((Geometry { dims: summary.dims, body: whole }, summary.srid))
+    let mut assembler = Assembler::default();
+    match walk(wkb, |event| assembler.add(event)) {
+        Ok(summary) => Ok((Geometry { dims: summary.dims, body: assembler.finish() }, summary.srid)),
+        // If a curve is not the cause, this meets the same fault.
+        Err(_) => curves::read(wkb),
+    }
 }
 
 fn from_hex(hex: &[u8]) -> Option<Vec<u8>> {
@@ -325,9 +351,9 @@ fn from_hex(hex: &[u8]) -> Option<Vec<u8>> {
 pub(super) fn recognize_hex(hex: &[u8]) -> Option<Option<i32>> {
     let head = from_hex(hex.get(..18)?)?;
     let mut reader = Reader { rest: &head, summary: Summary::default() };
-    let (kind, _) = reader.header(0).ok()?;
+    let (number, _) = reader.header(0).ok()?;
     // Only an empty geometry is shorter than a point; a number with leading zeros may be too.
-    let plausible = hex.len() >= 42 || (kind != Kind::Point && hex.ends_with(b"00000000"));
+    let plausible = hex.len() >= 42 || (number != Kind::Point as u32 && hex.ends_with(b"00000000"));
     plausible.then_some(reader.summary.srid)
 }
 
@@ -346,12 +372,12 @@ pub fn canonicalize(wkb: &[u8], out: &mut Vec<u8>) -> Result<Option<i32>> {
     if let [1, kind, 0, 0, 0x20, a, b, c, d, rest @ ..] = wkb {
         out.extend_from_slice(&[1, *kind, 0, 0, 0]);
         out.extend_from_slice(rest);
-        if check(&out[start..])?.canonical {
+        if is_canonical(&out[start..]) {
             return Ok(Some(i32::from_le_bytes([*a, *b, *c, *d])).filter(|srid| *srid > 0));
         }
         out.truncate(start);
     }
-    if check(wkb)?.canonical {
+    if is_canonical(wkb) {
         out.extend_from_slice(wkb);
         return Ok(None);
     }

@@ -1,6 +1,9 @@
-//! Well-known text, and PostGIS's EWKT.
+//! Well-known text, and PostGIS's EWKT. [Curves](super::curves) are read as lines and polygons.
+
+mod curves;
 
 use super::Precision;
+use super::curves::Linearizer;
 use super::dry_run::{COUNT_BYTES, HEADER_BYTES, ORDINATE_BYTES, Pass};
 use super::number::write_number;
 use crate::error::malformed;
@@ -18,12 +21,13 @@ use crate::{Body, Dims, Geometry, Kind, Result, Vertex, Xy};
 /// ```
 pub fn read(text: &[u8]) -> Result<(Geometry, Option<i32>)> {
     Pass::over(text.len(), |pass| {
-        let mut parser = Parser { text, at: 0, dims: None, pass };
+        let mut parser = Parser::new(text, pass);
         let srid = parser.srid()?;
         let body = parser.geometry(0)?;
         if parser.peek().is_some() {
             return parser.expected("the end of the geometry");
         }
+        parser.linearizer.finish();
         Ok((Geometry { dims: parser.dims.unwrap_or_default(), body }, srid))
     })
 }
@@ -57,10 +61,13 @@ pub fn recognize(text: &[u8]) -> Option<Option<i32>> {
     match text.first()?.to_ascii_uppercase() {
         b'0' => super::wkb::recognize_hex(text),
         b'P' if after_point_tag(text).is_some() => Some(None),
-        b'P' | b'L' | b'M' | b'G' | b'S' => {
-            let mut parser = Parser { text, at: 0, dims: None, pass: Pass::only() };
+        b'P' | b'L' | b'M' | b'G' | b'S' | b'C' | b'T' => {
+            let mut parser = Parser::new(text, Pass::only());
             let srid = parser.srid().ok()?;
-            parser.kind().ok()?;
+            if parser.kind().is_none() {
+                return parser.begins_curve().then_some(srid);
+            }
+            parser.dims_tag().ok()?;
             (parser.eat(b'(') || parser.keyword("EMPTY")).then_some(srid)
         }
         _ => None,
@@ -73,9 +80,14 @@ struct Parser<'a> {
     /// Fixed by the first tag or vertex.
     dims: Option<Dims>,
     pass: Pass,
+    linearizer: Linearizer,
 }
 
-impl Parser<'_> {
+impl<'a> Parser<'a> {
+    fn new(text: &'a [u8], pass: Pass) -> Self {
+        Self { text, at: 0, dims: None, pass, linearizer: Linearizer::default() }
+    }
+
     #[inline]
     fn peek(&mut self) -> Option<u8> {
         while self.text.get(self.at)?.is_ascii_whitespace() {
@@ -120,17 +132,19 @@ impl Parser<'_> {
         }
     }
 
-    fn kind(&mut self) -> Result<Kind> {
+    fn kind(&mut self) -> Option<Kind> {
         let named = Kind::ALL.into_iter().find(|kind| self.keyword(kind.name()));
         // GEOS and JTS write a ring on its own under a name that the standard lacks.
-        let Some(kind) = named.or_else(|| self.keyword("LinearRing").then_some(Kind::LineString)) else {
-            return self.expected("a geometry type such as POINT or POLYGON");
-        };
+        named.or_else(|| self.keyword("LinearRing").then_some(Kind::LineString))
+    }
+
+    /// Takes the `Z`, `M` or `ZM` after a type's name, if there is one.
+    fn dims_tag(&mut self) -> Result<()> {
         let tagged = Dims { z: self.keyword("Z"), m: self.keyword("M") };
         if tagged != Dims::default() && *self.dims.get_or_insert(tagged) != tagged {
             return self.expected("the same Z and M throughout");
         }
-        Ok(kind)
+        Ok(())
     }
 
     #[inline]
@@ -182,8 +196,14 @@ impl Parser<'_> {
 
     fn geometry(&mut self, depth: usize) -> Result<Body> {
         check_nesting(depth)?;
-        let kind = self.kind()?;
-        self.body(kind, depth)
+        if let Some(kind) = self.kind() {
+            self.dims_tag()?;
+            return self.body(kind, depth);
+        }
+        match self.curve_kind() {
+            Some(kind) => self.curve(kind, depth),
+            None => self.expected("a geometry type such as POINT or POLYGON"),
+        }
     }
 
     fn body(&mut self, kind: Kind, depth: usize) -> Result<Body> {
