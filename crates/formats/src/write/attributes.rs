@@ -102,7 +102,7 @@ impl Layout {
             let name = layout.unique(field.name());
             match GeometryType::from_metadata(field.metadata()) {
                 Some(geometry) if position == geometries[0] => {
-                    layout.geometry = Some((position, name, geometry.crs))
+                    layout.geometry = Some((position, name, geometry.crs.map(|crs| crs.portable().clone())))
                 }
                 further => {
                     if further.is_some() {

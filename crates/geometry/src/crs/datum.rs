@@ -2,7 +2,7 @@
 
 use proj_core::{CrsDef, GeographicCrsDef, Transform};
 
-use super::catalog;
+use super::{catalog, grids, wkt};
 
 pub(super) struct Datum {
     /// Its number at EPSG or Esri, or 0.
@@ -48,20 +48,47 @@ impl Datum {
         })
     }
 
+    /// That of a geographic system in PROJ's notation.
+    pub fn of_proj_string(text: String) -> Result<Self, String> {
+        let definition = wkt::interpret(&text)?;
+        let with_shift = definition.datum().declares_shift().then_some(text);
+        Ok(Self { with_shift, ..Self::of_definition(&definition) })
+    }
+
+    /// Its ellipsoid's size and shape, if nothing else is known of it.
+    fn bare_ellipsoid(&self) -> Option<[f64; 2]> {
+        let datum = self.geographic.datum();
+        let is_bare = self.code == 0 && datum.epsg() == 0 && self.with_shift.is_none();
+        is_bare.then(|| [datum.ellipsoid().semi_major_axis(), datum.ellipsoid().flattening()])
+    }
+
     pub fn is_same(&self, other: &Self) -> bool {
         let datum = self.geographic.datum().epsg();
         (self.code != 0 && self.code == other.code)
             || (datum != 0 && datum == other.geographic.datum().epsg())
+            || (self.bare_ellipsoid().is_some() && self.bare_ellipsoid() == other.bare_ellipsoid())
     }
 
     pub fn own_shift_to_wgs84(&self) -> Option<Transform> {
-        proj_wkt::transform_from_crs_strings(self.with_shift.as_ref()?, "EPSG:4326").ok()
+        let definition = self.with_shift.as_ref()?;
+        if !definition.contains("+nadgrids=") {
+            return proj_wkt::transform_from_crs_strings(definition, "EPSG:4326").ok();
+        }
+        let options = grids::selection_options();
+        proj_wkt::transform_from_crs_strings_horizontal_with_selection_options(
+            definition,
+            "EPSG:4326",
+            options,
+        )
+        .ok()
     }
 
     /// A datum on GRS 80 or WGS 84 for which no shift is known has the Earth's centre as its own, and so
     /// lies within about two metres of WGS 84. A sphere is a convention for world maps, with the same degrees.
     pub fn stands_for_wgs84(&self) -> bool {
-        if self.with_shift.as_ref().is_some_and(|definition| definition.ends_with("=unknown")) {
+        let needs_shift =
+            |definition: &str| definition.ends_with("=unknown") || definition.contains("+nadgrids=");
+        if self.with_shift.as_deref().is_some_and(needs_shift) {
             return false;
         }
         let ellipsoid = self.geographic.datum().ellipsoid();

@@ -2,14 +2,15 @@
 //!
 //! EPSG lists several operations between two datums, each for an area and with an accuracy. As in PROJ, each
 //! point takes the most accurate one whose area holds it, and a chain through a third datum where none does.
-//! Operations that need a grid file are left out, as they are by a PROJ that has no grids installed.
+//! An operation that needs a grid file counts only if that is installed, and only for the points that it covers.
 
 use std::cmp::Ordering;
 use std::sync::{LazyLock, OnceLock};
 
-use proj_core::{AreaOfUse, Coord, CoordinateOperation, CrsDef, SelectionOptions, Transform};
+use proj_core::{AreaOfUse, Coord, CoordinateOperation, CrsDef, Transform};
 
 use super::datum::Datum;
+use super::grids;
 use crate::Xy;
 
 /// The accuracy in metres that ranks an operation which states none.
@@ -48,6 +49,7 @@ struct Step {
     areas: Vec<AreaOfUse>,
     accuracy: f64,
     is_superseded: bool,
+    uses_grid: bool,
 }
 
 impl Step {
@@ -63,19 +65,21 @@ impl Step {
     }
 }
 
-/// The current operations between two systems, in either direction, that need no grid.
+/// The current operations between two systems, in either direction.
 pub(super) fn operations(from: &CrsDef, to: &CrsDef) -> Vec<CoordinateOperation> {
     let mut both_ways = proj_core::operations_between(from, to);
     both_ways.extend(proj_core::operations_between(to, from));
-    both_ways.retain(|operation| !operation.deprecated && !operation.uses_grids());
+    both_ways
+        .retain(|operation| !operation.deprecated && (!operation.uses_grids() || grids::are_installed()));
     both_ways
 }
 
 /// The operations that lead straight from one system to the other.
 fn steps(from: &CrsDef, to: &CrsDef) -> Vec<Step> {
     let step = |operation: CoordinateOperation| {
-        let options = SelectionOptions::new().with_operation(operation.id?);
+        let options = grids::selection_options().with_operation(operation.id?);
         Some(Step {
+            uses_grid: operation.uses_grids(),
             transform: Transform::from_crs_defs_with_selection_options(from, to, options).ok()?,
             areas: operation.areas_of_use.into_vec(),
             accuracy: operation.accuracy.map_or(UNKNOWN_ACCURACY, |accuracy| accuracy.meters),
@@ -118,6 +122,10 @@ impl Route {
         }
     }
 
+    fn uses_grid(&self) -> bool {
+        self.steps.iter().any(|step| step.uses_grid)
+    }
+
     fn apply(&self, at: Xy) -> Result<Xy, String> {
         let moved = self.steps.iter().try_fold((at.x, at.y), |at, step| step.transform.convert(at));
         moved.map(|(x, y)| Xy::new(x, y)).map_err(|error| error.to_string())
@@ -135,7 +143,10 @@ fn ranked(mut routes: Vec<Route>) -> Vec<Route> {
 
 /// Of the `ranked` routes that hold at a place, the most accurate, and then the most local.
 fn best_at(ranked: &[Route], at: Xy) -> Option<&Route> {
-    let holding = ranked.iter().filter(|route| route.steps.iter().all(|step| step.holds(at)));
+    // A grid may cover less than the area of its operation.
+    let holding = ranked.iter().filter(|route| {
+        route.steps.iter().all(|step| step.holds(at)) && (!route.uses_grid() || route.apply(at).is_ok())
+    });
     holding.reduce(|best, next| {
         let is_better = (next.accuracy, next.size) < (best.accuracy, best.size);
         if is_better && !next.is_offshore && !next.is_superseded { next } else { best }
@@ -161,8 +172,11 @@ impl DatumShift {
         }
         let areas = areas();
         let wgs84 = Datum::of_code(4326)?;
-        if from.is_same(&wgs84) || to.is_same(&wgs84) {
-            return Some(vec![Self::new(from, to, areas)?]);
+        if from.is_same(&wgs84) {
+            return Some(vec![Self::new(&wgs84, to, areas)?]);
+        }
+        if to.is_same(&wgs84) {
+            return Some(vec![Self::new(from, &wgs84, areas)?]);
         }
         let shift = Self::new(from, to, areas);
         if let Some(shift) = shift.filter(|shift| !shift.may_stay) {
@@ -173,7 +187,7 @@ impl DatumShift {
 
     fn new(from: &Datum, to: &Datum, areas: [Area; 2]) -> Option<Self> {
         let mut direct = steps(&from.geographic, &to.geographic);
-        if direct.is_empty() {
+        if direct.iter().all(|step| step.uses_grid) {
             let own = match (from.code, to.code) {
                 (_, 4326) => from.own_shift_to_wgs84(),
                 (4326, _) => to.own_shift_to_wgs84().and_then(|shift| shift.inverse().ok()),
@@ -184,6 +198,7 @@ impl DatumShift {
                 areas: Vec::new(),
                 accuracy: UNKNOWN_ACCURACY,
                 is_superseded: false,
+                uses_grid: false,
             };
             direct.extend(own.map(step));
         }
@@ -191,7 +206,9 @@ impl DatumShift {
             from: from.geographic.clone(),
             to: to.geographic.clone(),
             areas,
-            may_stay: direct.is_empty() && from.stands_for_wgs84() && to.stands_for_wgs84(),
+            may_stay: direct.iter().all(|step| step.uses_grid)
+                && from.stands_for_wgs84()
+                && to.stands_for_wgs84(),
             direct: ranked(direct.into_iter().map(|step| Route::new(vec![step], areas)).collect()),
             indirect: OnceLock::new(),
         };
@@ -219,7 +236,10 @@ impl DatumShift {
     /// A point outside all areas takes the most general operation, so that no shift is left out.
     pub fn apply(&self, at: Xy) -> Result<Xy, String> {
         let route = best_at(&self.direct, at).or_else(|| best_at(self.indirect(), at));
-        let route = route.or(self.direct.first()).or_else(|| self.indirect().first());
-        route.ok_or("no datum shift is known")?.apply(at)
+        let needs_no_grid = |route: &&Route| !route.uses_grid();
+        let route = route
+            .or_else(|| self.direct.iter().find(needs_no_grid))
+            .or_else(|| self.indirect().iter().find(needs_no_grid));
+        route.ok_or("it lies outside the installed grids, and no other datum shift is known")?.apply(at)
     }
 }

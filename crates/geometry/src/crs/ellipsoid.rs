@@ -23,7 +23,7 @@ impl Crs {
     /// The name of its ellipsoid, if that is known and is neither WGS 84 nor GRS 80.
     #[doc(hidden)]
     pub fn other_ellipsoid(&self) -> Option<String> {
-        if *self == Crs::LON_LAT {
+        if *self.portable() == Crs::LON_LAT {
             return None;
         }
         let ellipsoid = System::of(self).ok()?.datum.geographic.datum().ellipsoid();

@@ -5,6 +5,7 @@ use proj4rs::Proj;
 
 use super::catalog::{self, Entry};
 use super::datum::{Datum, registered, unprojected};
+use super::proj_string::ProjString;
 use super::{Crs, nzmg, web_mercator, wkt};
 use crate::Xy;
 
@@ -39,7 +40,13 @@ impl System {
     pub fn of(crs: &Crs) -> Attempt<Self> {
         let code = match crs {
             Crs::Srid(code) => *code,
-            Crs::Defined(text) => return Self::of_text(text),
+            Crs::Defined(text) => {
+                return Self::of_text(text).or_else(|cause| match ProjString::parse(text) {
+                    Some(parameters) => Self::of_proj_string(&parameters, cause),
+                    None => Err(cause),
+                });
+            }
+            Crs::Local { system, .. } => return Self::of(system),
         };
         match registered(code) {
             Some(definition) if code == web_mercator::SRID => {
@@ -76,6 +83,21 @@ impl System {
             datum: Datum::of_definition(inverse.target_crs()),
             projection: Projection::Registry { forward: forward.into(), inverse: inverse.into() },
         })
+    }
+
+    /// For a PROJ string that `proj-wkt` refuses for this `cause`: it lacks many projections, and sees no grid files.
+    fn of_proj_string(parameters: &ProjString, cause: String) -> Attempt<Self> {
+        let datum = Datum::of_proj_string(parameters.geographic())?;
+        if parameters.is_geographic() && wkt::interpret(&parameters.whole()).is_ok() {
+            return Ok(Self { datum, projection: Projection::Angles(1.0) });
+        }
+        if !parameters.suits_proj4rs() {
+            return Err(cause);
+        }
+        let ellipsoid = datum.geographic.datum().ellipsoid();
+        let definition =
+            format!("{} +a={} +b={}", parameters.without_datum(), ellipsoid.semi_major_axis(), ellipsoid.b());
+        Ok(Self { datum, projection: Self::by_proj4(&definition)? })
     }
 
     fn of_definition(definition: &CrsDef) -> Attempt<Self> {

@@ -44,13 +44,13 @@ impl Way {
 }
 
 fn area_of_use(crs: &Crs) -> Area {
-    crs.srid().and_then(catalog::by_code).map_or(WORLD, |entry| entry.area)
+    crs.portable().srid().and_then(catalog::by_code).map_or(WORLD, |entry| entry.area)
 }
 
 impl Transformer {
     /// Fails for a system that is not known, and for two datums between which no shift is.
     pub fn new(from: &Crs, to: &Crs) -> Result<Self> {
-        let way = if from == to { None } else { Some(Self::way(from, to)?) };
+        let way = if from.portable() == to.portable() { None } else { Some(Self::way(from, to)?) };
         Ok(Self { from: from.clone(), to: to.clone(), way })
     }
 
@@ -65,8 +65,8 @@ impl Transformer {
             DatumShift::between(&source.datum, &target.datum, || [area_of_use(from), area_of_use(to)])
                 .ok_or_else(|| {
                     GeometryError::Argument(format!(
-                        "no datum shift between {from} and {to} is known that needs no grid file; \
-                 transform the data with PROJ, or in a view on PostGIS"
+                        "no datum shift between {from} and {to} is known, or its NTv2 grid file is not installed; \
+                         add +towgs84 to a PROJ string, or transform the data with PROJ or in a view on PostGIS"
                     ))
                 })?;
         Ok(Way { from: source, shifts, to: target })

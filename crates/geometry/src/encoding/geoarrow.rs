@@ -1,6 +1,7 @@
 //! GeoArrow's extension type for WKB columns.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
@@ -9,6 +10,8 @@ use crate::Crs;
 const NAME_KEY: &str = "ARROW:extension:name";
 const METADATA_KEY: &str = "ARROW:extension:metadata";
 const WKB: &str = "geoarrow.wkb";
+/// Beside `crs`, the number that a PostGIS server has for it. Other programs ignore it.
+const LOCAL_SRID: &str = "srid";
 
 /// The type of a geometry column: its CRS and the kind of its edges, as GeoArrow stores them in a field's
 /// metadata.
@@ -52,10 +55,12 @@ impl GeometryType {
         }
         let json: Value =
             metadata.get(METADATA_KEY).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
-        Some(Self {
-            crs: Crs::from_json(&json["crs"]),
-            is_geography: json["edges"].as_str().is_some_and(|edges| edges != "planar"),
-        })
+        let local_srid = json[LOCAL_SRID].as_i64().and_then(|srid| i32::try_from(srid).ok());
+        let crs = match (Crs::from_json(&json["crs"]), local_srid) {
+            (Some(system), Some(srid)) => Some(Crs::Local { srid, system: Arc::new(system) }),
+            (crs, _) => crs,
+        };
+        Some(Self { crs, is_geography: json["edges"].as_str().is_some_and(|edges| edges != "planar") })
     }
 
     /// The metadata of a field of this type.
@@ -64,6 +69,9 @@ impl GeometryType {
         if let Some(crs) = &self.crs {
             let definition = crs.definition();
             json.insert("crs".into(), serde_json::from_str(&definition).unwrap_or(Value::String(definition)));
+        }
+        if let Some(Crs::Local { srid, .. }) = &self.crs {
+            json.insert(LOCAL_SRID.into(), Value::from(*srid));
         }
         if self.is_geography {
             json.insert("edges".into(), "spherical".into());

@@ -1,0 +1,109 @@
+//! A definition in another notation than its own: PROJJSON for GeoParquet, and WKT1 for GeoPackage and FlatGeobuf.
+
+use proj_core::CrsDef;
+use serde_json::{Value, json};
+
+use super::conversion::Conversion;
+use super::datum::unprojected;
+use super::proj_string::ProjString;
+use super::wkt::interpret;
+use super::{Crs, catalog};
+
+/// Begins the `remarks` that hold the original text, so that Kelir reads back the very CRS that it wrote.
+const CONVERTED_FROM: &str = "Converted from: ";
+
+/// For `+` in those remarks. GDAL 3.6 takes any text that holds `+proj` for a PROJ string.
+const ESCAPED_PLUS: &str = "%2B";
+
+/// A definition, taken apart for writing.
+struct Parts {
+    /// The datum and the unit. Its projection may be a stand-in.
+    system: CrsDef,
+    projection: Projection,
+}
+
+enum Projection {
+    None,
+    Standard(Conversion),
+    /// One that only PROJ's notation can express, by its method's name.
+    Proj(String),
+}
+
+impl Parts {
+    fn of(text: &str) -> Option<Self> {
+        if let Ok(system) = interpret(text) {
+            let projection = match &system {
+                CrsDef::Projected(projected) => Conversion::of(projected.method()).map(Projection::Standard),
+                _ => Some(Projection::None),
+            };
+            if let Some(projection) = projection {
+                return Some(Self { system, projection });
+            }
+        }
+        let parameters = ProjString::parse(text).filter(|parameters| !parameters.is_geographic())?;
+        let system = interpret(&parameters.stand_in()).ok()?;
+        Some(Self { system, projection: Projection::Proj(parameters.method_name()?) })
+    }
+
+    fn to_projjson(&self) -> Option<Value> {
+        let mut json: Value = serde_json::from_str(&proj_wkt::to_projjson(&self.system).ok()?).ok()?;
+        let conversion = match &self.projection {
+            Projection::None => return Some(json),
+            Projection::Standard(conversion) => conversion.to_projjson(),
+            Projection::Proj(name) => json!({"name": "unnamed", "method": {"name": name}}),
+        };
+        let projected = if json["type"] == "BoundCRS" { &mut json["source_crs"] } else { &mut json };
+        projected["conversion"] = conversion;
+        Some(json)
+    }
+}
+
+/// WKT or a PROJ string as PROJJSON.
+pub(super) fn projjson_of_text(text: &str) -> Option<Value> {
+    let mut json = Parts::of(text)?.to_projjson()?;
+    json["remarks"] = format!("{CONVERTED_FROM}{}", text.replace('+', ESCAPED_PLUS)).into();
+    Some(json)
+}
+
+/// The text that [`projjson_of_text`] made `json` from, if it did.
+pub(super) fn original_text(json: &Value) -> Option<String> {
+    Some(json["remarks"].as_str()?.strip_prefix(CONVERTED_FROM)?.replace(ESCAPED_PLUS, "+"))
+}
+
+/// A system that EPSG's current list lacks, such as one of Esri's, as PROJJSON.
+pub(super) fn projjson_of_code(code: i32) -> Option<Value> {
+    let entry = catalog::by_code(code)?;
+    let mut json = if entry.projection.starts_with("+proj=longlat") {
+        Parts::of(&entry.esri_wkt)?.to_projjson()?
+    } else {
+        let mut json = Parts::of(&entry.projection)?.to_projjson()?;
+        let mut base = Crs::Srid(entry.base).to_projjson()?;
+        base.as_object_mut()?.remove("$schema");
+        json["base_crs"] = base;
+        json
+    };
+    json["name"] = entry.esri_wkt.split('"').nth(1)?.into();
+    json["id"] = json!({"authority": Crs::Srid(code).authority(), "code": code});
+    Some(json)
+}
+
+/// PROJJSON or a PROJ string as WKT1. The latter is also kept whole, in the extension that GDAL has for it.
+pub(super) fn wkt_of_text(text: &str) -> Option<String> {
+    let Parts { system, projection } = Parts::of(text)?;
+    let geographic = proj_wkt::to_wkt(&unprojected(&system)).ok()?;
+    let extension = match ProjString::parse(text) {
+        Some(_) => format!(",EXTENSION[\"PROJ4\",\"{text}\"]"),
+        None => String::new(),
+    };
+    let CrsDef::Projected(projected) = &system else {
+        return Some(format!("{}{extension}]", geographic.strip_suffix(']')?));
+    };
+    let metres = projected.linear_unit_to_meter();
+    let method = match projection {
+        Projection::Standard(conversion) => conversion.to_wkt(metres),
+        _ => "PROJECTION[\"custom_proj4\"]".to_owned(),
+    };
+    let name = if system.name().is_empty() { "unknown".to_owned() } else { system.name().replace('"', "'") };
+    let unit = if metres == 1.0 { "metre" } else { "unknown" };
+    Some(format!("PROJCS[\"{name}\",{geographic},{method},UNIT[\"{unit}\",{metres}]{extension}]"))
+}
