@@ -18,10 +18,11 @@ use std::sync::Arc;
 
 use kelir_core::plugin::{Channel, Cost, Data, Metrics, Platform, Plugin, Registry};
 use kelir_core::{PlatformId, Result};
+use kelir_geometry::Crs;
 
 pub use self::access::TableAccess;
 pub use self::catalog::IndexKind;
-use self::catalog::{CollationCheck, OpaqueTypeCheck, Samples};
+use self::catalog::{CollationCheck, OpaqueTypeCheck, Samples, Srids};
 use self::connection::Server;
 pub use self::generate::{Dialect, Generator, Relation, Shapes, Spelling, Sql, Value};
 pub use self::options::PostGisOptions;
@@ -95,6 +96,18 @@ impl PostGis {
     /// The major and minor version of its GEOS.
     pub fn geos_version(&self) -> (u32, u32) {
         self.server.capabilities.geos_version
+    }
+
+    /// The system that this server's `spatial_ref_sys` gives to `srid`, if that is not EPSG's or Esri's.
+    ///
+    /// This asks the server nothing. It knows the rows outside those authorities' ranges as they were on
+    /// connecting, and those of the tables that were opened since.
+    pub fn own_crs(&self, srid: i32) -> Option<Crs> {
+        self.srids().own(srid)
+    }
+
+    fn srids(&self) -> &Srids {
+        &self.server.capabilities.srids
     }
 
     /// The generator of this server's expressions. Take `was_declined` from the node or the task.

@@ -33,6 +33,9 @@ impl PostGis {
         )?;
         let postgis = self.clone();
         Some(Alternative::new(self.id(), channels, cost, move |mut task: Task| {
+            if let Some((table, columns)) = scanned_table(task.plan()) {
+                table.warn_of_arcs(&columns, &*task.warning_handler());
+            }
             let relation = task.inputs().map(|inputs| {
                 write(task.plan(), inputs, postgis.generator(task.registry(), task.was_declined()))
             });

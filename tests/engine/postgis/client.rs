@@ -79,11 +79,10 @@ async fn arrow_types_that_the_server_lacks_come_back_unchanged() {
 
 #[tokio::test]
 async fn values_that_cannot_be_read_are_placed() {
-    let setup = "CREATE TABLE odd AS SELECT 'NaN'::numeric AS n, 'CIRCULARSTRING(0 0, 1 1, 2 0)'::geometry AS curve, ST_Point(0, 0, srid) AS mixed \
+    let setup = "CREATE TABLE odd AS SELECT 'NaN'::numeric AS n, ST_Point(0, 0, srid) AS mixed \
                  FROM unnest(ARRAY[4326, 3857]) srid";
     let context = Database::new(setup).await.context().await;
     assert_fails(query(&context, "SELECT n FROM pg.odd").await, &["NaN"]);
-    assert_fails(query(&context, "SELECT curve FROM pg.odd").await, &["column curve", "curve or a surface"]);
     assert_fails(query(&context, "SELECT mixed FROM pg.odd").await, &["row 2", "4326 and 3857"]);
     assert_fails(query(&context, "SELECT * FROM pg.absent").await, &["no table or view absent"]);
 }

@@ -2,7 +2,9 @@
 
 mod boxes;
 mod cases;
+mod crs_definitions;
 mod crs_labels;
+mod curves;
 mod declarations;
 mod functions;
 mod geography;

@@ -27,6 +27,7 @@ pub(crate) struct Run {
     pub memory: Memory,
     pub holds: Holds,
     pub was_declined: bool,
+    pub on_warning: Arc<dyn Fn(&str) + Send + Sync>,
 }
 
 impl Run {
@@ -39,6 +40,7 @@ impl Run {
             memory: environment.memory.clone(),
             holds: Holds::default(),
             was_declined,
+            on_warning: environment.on_warning.clone(),
         }
     }
 
@@ -157,5 +159,10 @@ impl Task {
     /// What the plugins have declared.
     pub fn registry(&self) -> &Registry {
         &self.run.registry
+    }
+
+    /// The function that receives warnings.
+    pub fn warning_handler(&self) -> Arc<dyn Fn(&str) + Send + Sync> {
+        self.run.on_warning.clone()
     }
 }

@@ -2,12 +2,14 @@
 
 use kelir_core::arrow::datatypes::{DataType, Field};
 use kelir_core::plugin::functions::Type;
+use kelir_geometry::encoding::curves::CurveKind;
 use kelir_geometry::{Crs, GeometryType};
 use tokio_postgres::{Client, Row, types};
 
+use super::arcs::Arcs;
 use super::types::{ServerType, TYPE_COLUMNS};
-use super::{IndexKind, PgResult, collation, opaque};
-use crate::generate::{Shapes, Spatial, Sql, Value, quoted};
+use super::{IndexKind, PgResult, Srids, collation, opaque};
+use crate::generate::{Curves, Shapes, Spatial, Sql, Value, quoted};
 use crate::wire::WireType;
 
 const OF_TABLE: &str = "
@@ -43,6 +45,7 @@ pub(crate) struct Column {
 pub(super) struct StoredGeometry {
     pub spatial: Spatial,
     pub shapes: Shapes,
+    pub arcs: Option<Arcs>,
 }
 
 impl Column {
@@ -56,7 +59,7 @@ impl Column {
 
     /// The column `name` of the table that has this `alias`.
     pub(super) fn value(&self, alias: &Sql, name: &str) -> Value {
-        let sql = Sql::fill("{0}.{1}", &[alias, &Sql::text(quoted(name) + &self.cast)]);
+        let sql = Sql::fill("{0}{1}", &[alias, &Sql::text(format!(".{}{}", quoted(name), self.cast))]);
         let is_indexed = self.indexes.iter().any(|kind| *kind != IndexKind::BTree);
         match (&self.geometry, &self.native) {
             (Some(stored), _) => Value::spatial(sql, Spatial { is_indexed, ..stored.spatial }, stored.shapes),
@@ -87,8 +90,14 @@ pub(super) async fn columns_of_query(
     client.query_typed(&format!("SELECT {TYPE_COLUMNS}, {OF_QUERY}"), &parameters).await
 }
 
-/// The column has no indexes and no statistics yet.
-pub(super) async fn describe_column(client: &Client, table: &str, row: &Row) -> PgResult<(Field, Column)> {
+/// The column has no indexes, statistics or arcs yet. `is_table` says that `srids` has those which it declares.
+pub(super) async fn describe_column(
+    client: &Client,
+    table: &str,
+    row: &Row,
+    srids: &Srids,
+    is_table: bool,
+) -> PgResult<(Field, Column)> {
     let name: &str = row.try_get("name")?;
     let dimensions: i32 = row.try_get("dimensions")?;
     let stored = ServerType::of_row(client, row, dimensions).await?;
@@ -98,13 +107,22 @@ pub(super) async fn describe_column(client: &Client, table: &str, row: &Row) -> 
         if may_mix_srids && row.try_get("may_read")? {
             srid = first_srid(client, table, name).await?;
         }
-        let spatial = Spatial { srid, may_mix_srids, is_geography, is_indexed: false };
+        let shapes = Shapes::of_declared_type(shape);
+        let curves = if CurveKind::from_name(shape.trim_end_matches(['Z', 'M'])).is_some() {
+            Curves::Declared
+        } else if shapes.collections && !is_geography {
+            Curves::Possible
+        } else {
+            Curves::None
+        };
+        let spatial = Spatial { srid, may_mix_srids, is_geography, is_indexed: false, curves };
         let column = Column {
             cast: if stored.is_derived { format!("::{}", stored.name) } else { String::new() },
-            geometry: Some(StoredGeometry { spatial, shapes: Shapes::of_declared_type(shape) }),
+            geometry: Some(StoredGeometry { spatial, shapes, arcs: None }),
             ..Column::default()
         };
-        let kind = match Crs::from_srid(srid) {
+        let is_declared = is_table && !may_mix_srids && !stored.is_derived;
+        let kind = match srids.of_column(client, srid, is_declared).await? {
             crs if is_geography => GeometryType::geography_in(crs.unwrap_or(Crs::LON_LAT)),
             crs => GeometryType::planar(crs),
         };

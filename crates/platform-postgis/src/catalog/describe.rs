@@ -12,6 +12,7 @@ use kelir_core::plugin::Estimate;
 use kelir_core::{Error, Result};
 use tokio_postgres::{Client, Row};
 
+use super::arcs::Arcs;
 use super::columns::{columns_of_query, columns_of_table, describe_column};
 use super::indexes::Indexes;
 use super::relation::CatalogRelation;
@@ -19,12 +20,13 @@ use super::statistics::ColumnStatistics;
 use super::{IndexKind, PgResult, Storage, Table};
 use crate::PostGis;
 use crate::connection::Connection;
-use crate::generate::quoted;
+use crate::generate::{Curves, quoted};
 
 /// What the server has told of a table or a query.
 struct Subject {
     name: String,
     from: String,
+    is_query: bool,
     columns: Vec<Row>,
     /// The planner's own figures also cover views, partitions and tables never analysed.
     plan: ServerPlan,
@@ -88,14 +90,16 @@ impl PostGis {
             return Ok(None);
         };
         let from = format!("{}.{}", quoted(&schema), quoted(&name));
-        let (columns, indexes, statistics, plan) = futures::try_join!(
+        let (columns, indexes, statistics, plan, _) = futures::try_join!(
             columns_of_table(client, oid),
             Indexes::of_table(client, oid),
             ColumnStatistics::of_table(client, &schema, &name),
             ServerPlan::of_scan(client, &from),
+            self.srids().read_declared(client, oid),
         )?;
         let name = format!("{schema}.{name}");
-        let subject = Subject { name, from, columns, plan, indexes, statistics, toast_bytes, storage };
+        let subject =
+            Subject { name, from, is_query: false, columns, plan, indexes, statistics, toast_bytes, storage };
         self.describe(client, subject).await.map(Some)
     }
 
@@ -123,6 +127,7 @@ impl PostGis {
         let subject = Subject {
             name: "query".into(),
             from,
+            is_query: true,
             columns,
             plan,
             indexes: Indexes::default(),
@@ -141,7 +146,12 @@ impl PostGis {
             Storage::Computed { startup_cost, cost_per_row: (cost - startup_cost) / rows.max(1.0) };
         let storage = subject.storage.unwrap_or(computed);
 
-        let pending: Vec<_> = subject.columns.iter().map(|row| describe_column(client, &from, row)).collect();
+        let is_table = !subject.is_query;
+        let pending: Vec<_> = subject
+            .columns
+            .iter()
+            .map(|row| describe_column(client, &from, row, self.srids(), is_table))
+            .collect();
         let described = try_join_all(pending).await?;
         let mut numbers = Vec::new();
         let mut fields = Vec::new();
@@ -155,7 +165,17 @@ impl PostGis {
             if !column.is_converted {
                 column.indexes = subject.indexes.on(number);
             }
-            if let Some(geometry) = &column.geometry {
+            if let Some(geometry) = &mut column.geometry {
+                // The first rows of a view can cost as much as all of them.
+                let is_stored = matches!(storage, Storage::Pages { .. });
+                let is_declared = geometry.spatial.curves == Curves::Declared;
+                let is_probed = is_declared || (is_stored && geometry.spatial.curves == Curves::Possible);
+                if is_probed && row.try_get("may_read")? {
+                    geometry.arcs = Arcs::find(client, &from, field.name(), is_declared).await?;
+                }
+                if geometry.arcs.is_some() {
+                    geometry.spatial.curves = Curves::Found;
+                }
                 // The statistics count a large value as the pointer to where it is kept.
                 estimate.width += subject.toast_bytes as f64 / rows.max(1.0);
                 if column.indexes.is_empty()

@@ -1,5 +1,6 @@
 //! Tables, views and raw queries on a server, as sources that only that server can scan.
 
+mod arcs;
 mod collation;
 mod columns;
 mod describe;
@@ -8,6 +9,7 @@ mod indexes;
 mod opaque;
 mod relation;
 mod sample;
+mod srids;
 mod statistics;
 mod types;
 
@@ -25,6 +27,7 @@ pub(crate) use self::columns::Column;
 pub use self::indexes::IndexKind;
 pub(crate) use self::opaque::OpaqueTypeCheck;
 pub(crate) use self::sample::Samples;
+pub(crate) use self::srids::Srids;
 use crate::PostGis;
 use crate::generate::{Relation, Sql};
 
@@ -69,6 +72,19 @@ impl Table {
                 Some(pages)
             }
             _ => None,
+        }
+    }
+
+    /// Warns of the arcs that were found in `columns`, once for each column.
+    pub fn warn_of_arcs(&self, columns: &[usize], warn: &dyn Fn(&str)) {
+        for &i in columns {
+            if let Some(geometry) = &self.columns[i].geometry
+                && let Some(arcs) = &geometry.arcs
+                && let Some(warning) =
+                    arcs.take_warning(&format!("{}.{}", self.label, self.schema.field(i).name()))
+            {
+                warn(&warning);
+            }
         }
     }
 

@@ -107,6 +107,7 @@ async fn draw(table: &Table, columns: &[usize], schema: SchemaRef, workers: &Wor
         metrics: Arc::default(),
         workers: workers.clone(),
         spill: None,
+        arcs: None,
     };
     let batches: Vec<RecordBatch> = fetch.rows(rows).try_collect().await?;
     let drawn = batches.iter().map(RecordBatch::num_rows).sum::<usize>() as f64;

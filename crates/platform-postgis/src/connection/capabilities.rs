@@ -1,8 +1,11 @@
 //! What a server is and allows, as far as plans depend on it.
 
+use std::sync::Arc;
+
 use kelir_core::{Error, Result};
 
 use super::{Connection, Server};
+use crate::catalog::Srids;
 
 const SETTINGS: &str = "
 SELECT (SELECT extversion FROM pg_extension WHERE extname = 'postgis'),
@@ -21,6 +24,7 @@ pub(crate) struct Capabilities {
     pub has_unicode_ctype: bool,
     /// PostgreSQL's own.
     pub major_version: u32,
+    pub srids: Arc<Srids>,
 }
 
 fn major_and_minor(version: &str) -> (u32, u32) {
@@ -50,10 +54,11 @@ impl Capabilities {
     pub(super) async fn read(connection: &Connection, server: &Server) -> Result<Self> {
         let client = connection.client()?;
         let failed = |error| server.failed(&error);
-        // Both go out at once. Without PostGIS the second fails, so the first is read before it.
-        let (row, geos) = futures::future::join(
+        // All go out at once. Without PostGIS the second fails, so the first is read before it.
+        let (row, geos, srids) = futures::future::join3(
             client.query_typed_one(SETTINGS, &[]),
             client.query_typed_one("SELECT postgis_geos_version()", &[]),
+            Srids::of_server(client),
         )
         .await;
         let row = row.map_err(failed)?;
@@ -74,6 +79,7 @@ impl Capabilities {
                 row.try_get(5).map_err(failed)?,
             ),
             major_version: row.try_get::<_, i32>(3).map_err(failed)?.unsigned_abs(),
+            srids: Arc::new(srids),
         })
     }
 }

@@ -3,6 +3,7 @@
 mod aggregate;
 mod cast;
 mod compare;
+pub(crate) mod curves;
 mod declared;
 mod expr;
 mod join;
@@ -12,6 +13,7 @@ mod shapes;
 mod sql;
 mod value;
 
+pub(crate) use self::curves::Curves;
 pub(crate) use self::expr::literal;
 pub use self::expr::{Dialect, Generator, Spelling};
 pub use self::relation::Relation;

@@ -147,6 +147,19 @@ impl Relation {
         Self { scratch: None, ..self }
     }
 
+    /// Keeps at least the rows of `subsets`, which are this relation with further filters or a limit. A view
+    /// keeps all of its rows, since they have no `ctid`.
+    pub fn narrowed_to(self, subsets: impl IntoIterator<Item = Self>) -> Self {
+        let Some((position, _)) = self.position.clone() else {
+            return self;
+        };
+        let positions = |subset: Self| {
+            Sql::fill("ARRAY({0})", &[&subset.project(vec![Value::plain(position.clone())]).select()])
+        };
+        let all = Sql::joined(subsets.into_iter().map(positions), " || ");
+        self.filter(Sql::fill("{0} = ANY ({1})", &[&position, &all]))
+    }
+
     /// Sorts by keys, each with its direction. The relation must be [open](Relation::open).
     pub fn sort(self, order: Vec<(Sql, &'static str)>) -> Self {
         Self { order, ..self }
@@ -163,7 +176,7 @@ impl Relation {
     pub fn indexed_by(mut self, key: &Value, as_geography: bool) -> (Self, Value) {
         let srid = if as_geography { Value::common_geography_srid([key]) } else { key.srid().unwrap_or(0) };
         let sql = if as_geography { key.to_geography(srid) } else { key.to_geometry(srid) };
-        let spatial = Spatial { srid, may_mix_srids: false, is_geography: as_geography, is_indexed: true };
+        let spatial = Spatial { srid, is_geography: as_geography, is_indexed: true, ..Spatial::default() };
         let key = Value::spatial(sql, spatial, key.shapes());
         let statement = |sql: Sql| Arc::new(Preparation::Statement(sql));
         let index = |table: &str, i: usize| {

@@ -2,7 +2,7 @@
 
 use kelir_core::plugin::functions::Type;
 
-use super::{Shapes, Sql};
+use super::{Curves, Shapes, Sql};
 use crate::connection::{DECLINED, REFUSED};
 
 /// An expression on the server.
@@ -27,6 +27,7 @@ pub(crate) struct Spatial {
     pub may_mix_srids: bool,
     pub is_geography: bool,
     pub is_indexed: bool,
+    pub curves: Curves,
 }
 
 /// An expression of the type `int4` that fails with `message`, an expression of text that depends on
@@ -136,10 +137,28 @@ impl Value {
         self.spatial.is_some_and(|spatial| spatial.is_indexed)
     }
 
-    /// The expression, but an error for a row with another SRID than the column is taken to have.
+    /// The same `geometry`, known to come from input that may hold curves.
+    pub fn with_possible_curves(self) -> Self {
+        Self { spatial: self.spatial.map(|spatial| Spatial { curves: Curves::Possible, ..spatial }), ..self }
+    }
+
+    pub(crate) fn curves(&self) -> Curves {
+        self.spatial.map_or(Curves::None, |spatial| spatial.curves)
+    }
+
+    /// Whether it is a column in which arcs were found. Their boxes and distances, which an index gives, differ
+    /// a little from those of the edges that replace them.
+    pub fn has_arcs(&self) -> bool {
+        self.curves() == Curves::Found
+    }
+
+    /// The expression with its curves made linear, but an error for a row with another SRID than the column is
+    /// taken to have.
     fn checked(&self) -> Sql {
+        let is_linear = self.curves() == Curves::None;
+        let linear = self.curves().linearized();
         let Some(Spatial { srid, may_mix_srids: true, .. }) = self.spatial else {
-            return self.sql.clone();
+            return if is_linear { self.sql.clone() } else { Sql::naming_once(&linear, &[&self.sql]) };
         };
         let message = format!(
             "'a column mixes the SRIDs {srid} and ' || ST_SRID({{0}}) || '; read it through a view that transforms it to one'"
@@ -147,8 +166,9 @@ impl Value {
         let failure = raising(REFUSED, &message);
         // An empty geometry has no coordinates to misread, and is often stored without an SRID.
         let label = format!("CASE WHEN ST_IsEmpty({{0}}::geometry) THEN {srid} ELSE {failure} END");
-        let template =
-            format!("CASE WHEN ST_SRID({{0}}) <> {srid} THEN ST_SetSRID({{0}}, {label}) ELSE {{0}} END");
+        let template = format!(
+            "CASE WHEN ST_SRID({{0}}) <> {srid} THEN ST_SetSRID({linear}, {label}) ELSE {linear} END"
+        );
         Sql::naming_once(&template, &[&self.sql])
     }
 
@@ -178,8 +198,8 @@ impl Value {
         self.converted(self.checked(), srid)
     }
 
-    /// As [`Value::to_geometry`], without the check of each row's SRID, which would hide an index. Use it
-    /// only for a bounding-box test that accompanies an exact test.
+    /// As [`Value::to_geometry`], without linearizing and the check of each row's SRID, which would hide an index.
+    /// Use it only for a bounding-box test that accompanies an exact test.
     pub fn to_indexable(&self, srid: i32) -> Sql {
         self.converted(self.sql.clone(), srid)
     }

@@ -23,6 +23,8 @@ struct Cursor {
     decoder: Decoder,
     fetched: usize,
     has_ended: bool,
+    /// Whether a scan has warned of the arcs in these rows.
+    has_known_arcs: bool,
 }
 
 impl Cursor {
@@ -33,6 +35,7 @@ impl Cursor {
             srids: relation.columns().iter().map(Value::srid).collect(),
             server: session.fetch.server.address.clone(),
         };
+        let has_known_arcs = relation.columns().iter().any(Value::has_arcs);
         let select = relation.with_plain_types().select();
         if select.is_read_only() {
             session.forbid_writes().await?;
@@ -40,7 +43,7 @@ impl Cursor {
         let start = Instant::now();
         let rows = session.send(&select, true).await?;
         session.fetch.metrics.add_time(start.elapsed());
-        Ok(Self { rows, decoder, fetched: 0, has_ended: false })
+        Ok(Self { rows, decoder, fetched: 0, has_ended: false, has_known_arcs })
     }
 
     async fn next_batch(&mut self, session: &Session) -> Result<RecordBatch> {
@@ -56,7 +59,12 @@ impl Cursor {
                 None => self.has_ended = true,
             }
         }
-        let batch = self.decoder.batch(&rows, self.fetched)?;
+        let batch = match &session.fetch.arcs {
+            Some(arcs) if !self.has_known_arcs => {
+                arcs.counting(|| self.decoder.batch(&rows, self.fetched))?
+            }
+            _ => self.decoder.batch(&rows, self.fetched)?,
+        };
         self.fetched += rows.len();
         session.fetch.metrics.add_time(start.elapsed());
         session.fetch.metrics.counter("bytes received").add(bytes);

@@ -6,6 +6,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use kelir_core::Error;
 use kelir_core::arrow::datatypes::SchemaRef;
 use kelir_core::plugin::{BatchStream, Metrics, Spill, Task, Workers};
+use kelir_geometry::encoding::curves::ArcWarning;
 use tokio::sync::watch;
 
 use super::cursor::read_ahead;
@@ -29,18 +30,22 @@ pub(crate) struct Fetch {
     pub workers: Workers,
     /// `None` for a sample, which is read at once.
     pub spill: Option<Spill>,
+    /// Counts the arcs of which no scan has warned. `None` outside a query.
+    pub arcs: Option<Arc<ArcWarning>>,
 }
 
 impl Fetch {
     pub fn for_task(server: Arc<Server>, task: &Task) -> Self {
         let enlisted =
             task.registry().extensions::<EnlistedServer>().find(|it| Arc::ptr_eq(&it.outside, &server));
+        let arcs = ArcWarning::new(format!("PostGIS at {}", server.address), task.warning_handler());
         Self {
             server: enlisted.map_or(server, |enlisted| enlisted.inside.clone()),
             schema: task.schema().clone(),
             metrics: task.metrics().clone(),
             workers: task.workers().clone(),
             spill: Some(task.spill()),
+            arcs: Some(Arc::new(arcs)),
         }
     }
 

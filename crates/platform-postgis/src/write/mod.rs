@@ -150,11 +150,7 @@ impl PostGis {
                 stored_field = stored_field.with_name(name);
             }
             columns.push(value.alias(format!("c{i}")));
-            fields.push(stored_field);
-            let crs = GeometryType::from_metadata(field.metadata()).and_then(|geometry| geometry.crs);
-            if let Some(crs) = crs.filter(|crs| crs.srid().is_none()) {
-                context.warn(&format!("the CRS {crs} has no SRID, so {} is written with none", field.name()));
-            }
+            fields.push(self.with_own_srid(stored_field)?);
         }
         check(&fields)?;
         let write = Write::new(self.id(), name, resolve_keys(mode, &fields)?, fields, insert);
@@ -164,5 +160,22 @@ impl PostGis {
         count
             .map(|count| count.value(0).unsigned_abs())
             .ok_or_else(|| Error::internal("a write gave no count"))
+    }
+
+    /// `field` with its CRS under a number that this server has. Kelir never adds one to `spatial_ref_sys`.
+    fn with_own_srid(&self, field: Field) -> Result<Field> {
+        let Some(mut geometry) = GeometryType::from_metadata(field.metadata()) else {
+            return Ok(field);
+        };
+        let Some(crs) = geometry.crs.take() else {
+            return Ok(field);
+        };
+        geometry.crs = self.srids().numbered(&crs);
+        if geometry.crs.is_none() {
+            return Err(target::no_srid(&self.server.address, &crs, &field));
+        }
+        let mut metadata = field.metadata().clone();
+        metadata.extend(geometry.to_metadata());
+        Ok(field.with_metadata(metadata))
     }
 }

@@ -32,6 +32,7 @@ impl Session {
             metrics: Arc::default(),
             workers: workers.clone(),
             spill: None,
+            arcs: None,
         };
         Ok(Self { connection: server.connection().await?, fetch })
     }

@@ -3,7 +3,7 @@
 use kelir_core::arrow::datatypes::{DataType, Field};
 use kelir_core::plugin::did_you_mean;
 use kelir_core::{Error, Result, sqlstate};
-use kelir_geometry::GeometryType;
+use kelir_geometry::{Crs, GeometryType};
 
 use super::location::Location;
 use super::names::table_column;
@@ -56,6 +56,7 @@ impl Column {
     pub async fn all_new(fields: &[Field], session: &Session) -> Result<Vec<Self>> {
         let mut columns = Vec::new();
         for field in fields {
+            check_srid(field, session).await?;
             columns.push(Self {
                 name: field.name().clone(),
                 type_name: column_type(field, session).await?,
@@ -241,6 +242,30 @@ impl Column {
             _ => self.cast(&value.to_geometry(srid)),
         })
     }
+}
+
+/// Refuses a code of EPSG or Esri that the server lacks, since nobody there could transform the column. A number
+/// that Kelir does not know either is only a label, as in PostGIS.
+async fn check_srid(field: &Field, session: &Session) -> Result<()> {
+    let srid = srid_of(field);
+    let crs = Crs::Srid(srid);
+    if srid == 0 || crs == Crs::LON_LAT {
+        return Ok(());
+    }
+    let server = &session.fetch.server;
+    let is_there = server.capabilities.srids.read_one(session.connection.client()?, srid).await;
+    if session.checked(is_there)? || crs.to_wkt().is_none() {
+        return Ok(());
+    }
+    Err(no_srid(&server.address, &crs, field))
+}
+
+pub(super) fn no_srid(server: &str, crs: &Crs, field: &Field) -> Error {
+    let name = field.name();
+    Error::Query(format!(
+        "PostGIS at {server} has no SRID for {crs}, the CRS of {name}: convert it with ST_Transform({name}, 4326), \
+         or add the CRS to spatial_ref_sys"
+    ))
 }
 
 fn srid_of(field: &Field) -> i32 {

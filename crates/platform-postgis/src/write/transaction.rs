@@ -8,9 +8,9 @@ use super::location::Location;
 use super::operator::Write;
 use super::target::Column;
 use super::{existing_table, new_table};
-use crate::generate::quoted;
+use crate::generate::{Curves, curves, quoted};
 use crate::transfer::{Fetch, Session};
-use crate::{Relation, Sql};
+use crate::{Relation, Sql, Value};
 
 /// The first half of the key of Kelir's advisory locks: "kelr" in ASCII.
 const LOCK_SPACE: i32 = 0x6b65_6c72;
@@ -40,11 +40,32 @@ impl Session {
             self.prepare_all(&rows).await?;
             location = Location::of(&write.table, self).await?;
         }
+        self.count_arcs(&rows).await?;
         if location.kind.is_some() || write.insert.is_some() {
             existing_table::fill(&location, write, rows, self).await
         } else {
             self.create_and_fill(&location.name, write, rows).await
         }
+    }
+
+    /// Rows that never leave the server are linearized there, and a copy must not hide that.
+    async fn count_arcs(&self, rows: &Relation) -> Result<()> {
+        let rows = rows.clone().unordered();
+        let unreported = rows
+            .columns()
+            .iter()
+            .filter(|column| matches!(column.curves(), Curves::Possible | Curves::Declared));
+        let tests: Vec<Sql> =
+            unreported.map(|column| Sql::naming_once(&curves::has_arcs("{0}"), &[column.sql()])).collect();
+        if let Some(arcs) = &self.fetch.arcs
+            && !tests.is_empty()
+        {
+            let with_arcs = rows.filter(Sql::fill("({0})", &[&Sql::joined(tests, " OR ")]));
+            let count = with_arcs.project(vec![Value::plain(Sql::text("count(*)"))]).select();
+            let counted = self.execute(&count, false).await?;
+            arcs.add(self.first_number(&counted)?.unwrap_or(0) as usize);
+        }
+        Ok(())
     }
 
     /// If another client is creating the same table, the server waits for it and then fails. The write

@@ -80,7 +80,7 @@ fn spell(function: &Function, arguments: &[Value], generator: Generator<'_>) -> 
     let srid = common_srid(function, &geometries);
     let guard = Guard::of(function, &shapes, generator.postgis());
     let render = |(i, value): (usize, &Value)| {
-        if matches!(function.role, Role::Boxes(_)) {
+        if matches!(function.role, Role::Boxes(_)) && !value.has_arcs() {
             // The server's operators compare no SRIDs either.
             Some(value.to_indexable(srid))
         } else if is_geometry(i) {
@@ -115,6 +115,9 @@ fn spell(function: &Function, arguments: &[Value], generator: Generator<'_>) -> 
         Kind::Geometry | Kind::Geography if function.on_geography == OnGeography::Native => {
             Value::geometry(call, 0, spelling.result_shapes)
         }
+        Kind::Geometry if matches!(function.name, "ST_GeomFromText" | "ST_GeomFromWKB") => {
+            Value::geometry(call, srid, spelling.result_shapes).with_possible_curves()
+        }
         Kind::Geometry => Value::geometry(call, srid, spelling.result_shapes),
         _ => Value::plain(call),
     })
@@ -128,6 +131,7 @@ fn box_test(role: Role, [a, b]: [&Value; 2], limit: &Sql, srid: i32) -> Option<S
         Role::Predicate(Predicate::Disjoint | Predicate::Equals) => return None,
         // PostGIS 3.6 takes an empty box to lie in every other, which this test rules out.
         Role::Predicate(_) | Role::Boxes(Predicate::Covers | Predicate::CoveredBy) => "{0} && {1}",
+        Role::Boxes(Predicate::Intersects) if a.has_arcs() || b.has_arcs() => "{0} && {1}",
         Role::Boxes(Predicate::Equals) => "({0} && {1} OR ST_IsEmpty({1}))",
         Role::WithinDistance(Metric::Planar) => "{0} && ST_Expand({1}, {2}) AND {1} && ST_Expand({0}, {2})",
         Role::WithinDistance(metric) => {

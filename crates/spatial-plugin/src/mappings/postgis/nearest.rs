@@ -76,6 +76,21 @@ pub(super) fn first_k(
     // The operator itself fails on a row with another SRID than the probe's.
     let own = if is_searchable(rows, metric) { rows.sql().clone() } else { operand(rows) };
     let distance = Sql::fill("({0} <-> {1})", &[&own, &probe]);
+    if rows.has_arcs() && is_searchable(rows, metric) {
+        let linear = if needs_check(rows.shapes(), metric, generator.postgis()) {
+            operand(&guarded(rows, generator)?)
+        } else {
+            operand(rows)
+        };
+        let exact = Sql::fill("({0} <-> {1})", &[&linear, &probe]);
+        // The index orders by the arcs. Its first rows bound the distance, and all that near are measured as lines.
+        let first = first_by(candidates.clone(), &distance, &[], k);
+        let measured = first.clone().project(vec![Value::plain(exact.clone())]).select();
+        let reach = Sql::fill("(SELECT max(c0) FROM ({0}) found WHERE c0 < 'Infinity')", &[&measured]);
+        let near =
+            candidates.clone().filter(Sql::fill("{0} && ST_Expand({1}, {2})", &[&own, &probe, &reach]));
+        return Some(first_by(candidates.narrowed_to([first, near]), &exact, then_by, k));
+    }
     if may_meet_at_antipodes(metric, &[rows.shapes(), probe_shapes]) && !is_searchable(rows, metric) {
         // An index gives such a row in its place and then fails, which declines too.
         let checked = checked_distance(&distance, [&own, &probe], generator)?;
