@@ -7,9 +7,11 @@ use kelir_geometry::encoding::wkb;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let (read, mut canonical) = (wkb::read(bytes), Vec::new());
-    assert_eq!(wkb::check(bytes).is_ok(), read.is_ok(), "check");
-    assert_eq!(wkb::bounds(bytes).is_ok(), read.is_ok(), "bounds");
-    assert_eq!(Shape::from_wkb(bytes).is_ok(), read.is_ok(), "shape");
+    // Only `read` and `canonicalize` take curves.
+    let is_linear = wkb::check(bytes).is_ok();
+    assert!(read.is_ok() || !is_linear, "check");
+    assert_eq!(wkb::bounds(bytes).is_ok(), is_linear, "bounds");
+    assert_eq!(Shape::from_wkb(bytes).is_ok(), is_linear, "shape");
     let srid = wkb::canonicalize(bytes, &mut canonical);
     match read {
         Ok((geometry, own)) => {

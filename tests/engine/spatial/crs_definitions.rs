@@ -27,7 +27,10 @@ fn by_gdal(definition: &str) -> [f64; 2] {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("crs.txt"), definition).unwrap();
     std::fs::write(folder.path().join("t.csv"), "id,WKT\n1,POINT(1000 2000)\n").unwrap();
-    gdal(folder.path(), "ogr2ogr -s_srs crs.txt -t_srs OGC:CRS84 -lco GEOMETRY=AS_XY out.csv t.csv");
+    gdal(
+        folder.path(),
+        r#"ogr2ogr -s_srs "$(cat crs.txt)" -t_srs OGC:CRS84 -lco GEOMETRY=AS_XY out.csv t.csv"#,
+    );
     let written = std::fs::read_to_string(folder.path().join("out.csv")).unwrap();
     let mut cells = written.lines().nth(1).unwrap().split(',');
     [(); 2].map(|()| cells.next().unwrap().parse().unwrap())

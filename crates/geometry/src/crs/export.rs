@@ -12,9 +12,6 @@ use super::{Crs, catalog};
 /// Begins the `remarks` that hold the original text, so that Kelir reads back the very CRS that it wrote.
 const CONVERTED_FROM: &str = "Converted from: ";
 
-/// For `+` in those remarks. GDAL 3.6 takes any text that holds `+proj` for a PROJ string.
-const ESCAPED_PLUS: &str = "%2B";
-
 /// A definition, taken apart for writing.
 struct Parts {
     /// The datum and the unit. Its projection may be a stand-in.
@@ -61,13 +58,13 @@ impl Parts {
 /// WKT or a PROJ string as PROJJSON.
 pub(super) fn projjson_of_text(text: &str) -> Option<Value> {
     let mut json = Parts::of(text)?.to_projjson()?;
-    json["remarks"] = format!("{CONVERTED_FROM}{}", text.replace('+', ESCAPED_PLUS)).into();
+    json["remarks"] = format!("{CONVERTED_FROM}{text}").into();
     Some(json)
 }
 
 /// The text that [`projjson_of_text`] made `json` from, if it did.
-pub(super) fn original_text(json: &Value) -> Option<String> {
-    Some(json["remarks"].as_str()?.strip_prefix(CONVERTED_FROM)?.replace(ESCAPED_PLUS, "+"))
+pub(super) fn original_text(json: &Value) -> Option<&str> {
+    json["remarks"].as_str()?.strip_prefix(CONVERTED_FROM)
 }
 
 /// A system that EPSG's current list lacks, such as one of Esri's, as PROJJSON.

@@ -16,10 +16,14 @@ impl Parser<'_> {
         let Some(kind) = self.curve_kind() else {
             return false;
         };
+        if self.dims_tag().is_err() {
+            return false;
+        }
+        if !self.eat(b'(') {
+            return self.keyword("EMPTY");
+        }
         // "Tin (Sn)" and "Triangle (large)" are ordinary text.
-        let needs_two_brackets = matches!(kind, CurveKind::Tin | CurveKind::Triangle);
-        self.dims_tag().is_ok()
-            && (self.keyword("EMPTY") || (self.eat(b'(') && (!needs_two_brackets || self.eat(b'('))))
+        !matches!(kind, CurveKind::Tin | CurveKind::Triangle) || self.eat(b'(') || self.keyword("EMPTY")
     }
 
     /// The linear form of what follows the name of a `kind`.
@@ -44,6 +48,7 @@ impl Parser<'_> {
     fn curve_member(&mut self, parent: CurveKind, depth: usize) -> Result<Body> {
         match self.peek() {
             Some(b'(' | b'E' | b'e') => self.body(parent.member(), depth),
+            _ if matches!(parent, CurveKind::Tin | CurveKind::Triangle) => self.expected("`(` or EMPTY"),
             _ => self.geometry(depth),
         }
     }
