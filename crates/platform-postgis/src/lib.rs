@@ -106,6 +106,11 @@ impl PostGis {
         self.srids().own(srid)
     }
 
+    /// All that [`PostGis::own_crs`] knows.
+    pub fn own_systems(&self) -> Vec<Crs> {
+        self.srids().all_own()
+    }
+
     fn srids(&self) -> &Srids {
         &self.server.capabilities.srids
     }

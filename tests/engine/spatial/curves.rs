@@ -88,3 +88,14 @@ async fn a_table_of_curves_gives_the_same_rows_on_every_platform() {
         assert!(warnings.len() == 1 && warnings[0].contains(count), "{table}: {warnings:?}");
     }
 }
+
+#[tokio::test]
+async fn constants_with_arcs_warn_once() {
+    let (sender, receiver) = channel();
+    let context = kelir::context().with_warnings(move |warning| drop(sender.send(warning.to_owned())));
+    let sql =
+        format!("SELECT ST_NPoints('{BULGING}'::geometry), ST_NPoints(ST_GeomFromText('{}'))", CURVES[0]);
+    assert_eq!(query(&context, &sql).await.unwrap(), [["66", "65"]]);
+    let warnings: Vec<String> = receiver.try_iter().collect();
+    assert!(warnings.len() == 1 && warnings[0].contains("2 geometries have arcs"), "{warnings:?}");
+}

@@ -2,6 +2,7 @@
 
 mod boxes;
 mod cases;
+mod crs_by_row;
 mod crs_definitions;
 mod crs_labels;
 mod curves;
@@ -11,3 +12,4 @@ mod geography;
 mod lateral;
 mod operators;
 mod transforms;
+mod transforms_on_server;

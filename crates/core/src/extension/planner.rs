@@ -54,6 +54,11 @@ impl<'a> Planner<'a> {
         (self.environment.on_warning)(message);
     }
 
+    /// The function that receives warnings, for a part of the plan that warns while it runs.
+    pub fn warning_handler(&self) -> Arc<dyn Fn(&str) + Send + Sync> {
+        self.environment.on_warning.clone()
+    }
+
     /// The output of a whole plan.
     pub fn estimate(&self, plan: &LogicalPlan) -> Estimate {
         estimate_plan(&self.estimate_context(), plan)

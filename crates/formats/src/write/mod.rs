@@ -17,9 +17,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
+use arrow::datatypes::Schema;
 use futures::{StreamExt, TryStreamExt};
 use kelir_core::plugin::logical::LogicalPlan;
 use kelir_core::{Error, Frame, Result, Rows};
+use kelir_geometry::GeometryType;
 
 pub use self::cell::CellFormatter;
 pub use self::draft::Draft;
@@ -127,6 +129,24 @@ fn check_is_no_address(path: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Only CSV and TSV say nothing of a column's CRS.
+fn check_has_one_crs(schema: &Schema, format: Format) -> Result<()> {
+    if matches!(format, Format::Csv | Format::Tsv) {
+        return Ok(());
+    }
+    for field in schema.fields() {
+        if GeometryType::from_metadata(field.metadata()).is_some_and(|geometry| geometry.is_by_row()) {
+            return Err(Error::Query(format!(
+                "the column {} has a different CRS in each row, which {} cannot hold: transform it to one CRS \
+                 with ST_Transform, or write ST_AsEWKT of it",
+                field.name(),
+                format.name()
+            )));
+        }
+    }
+    Ok(())
+}
+
 fn is_sorted(plan: &LogicalPlan) -> bool {
     match plan {
         LogicalPlan::Sort(_) => true,
@@ -151,6 +171,7 @@ async fn write_file(frame: &Frame, path: &Path, options: WriteOptions) -> Result
         .clone()
         .unwrap_or_else(|| path.file_stem().unwrap_or_default().to_string_lossy().into_owned());
     let schema = frame.schema()?;
+    check_has_one_crs(&schema, format)?;
     let context = frame.context().clone();
     let sink: Box<dyn Sink> = match format {
         _ if format.is_text() => {
@@ -197,7 +218,9 @@ async fn write_text(
     format: Format,
     options: &WriteOptions,
 ) -> Result<u64> {
-    let writer = Arc::new(TextWriter::new(format, frame.schema()?, options, frame.context())?);
+    let schema = frame.schema()?;
+    check_has_one_crs(&schema, format)?;
+    let writer = Arc::new(TextWriter::new(format, schema, options, frame.context())?);
     let workers = frame.context().workers().clone();
     let own = writer.clone();
     let threads = workers.threads();

@@ -59,6 +59,7 @@ impl Partitioning {
         let folder = folder.as_ref().to_owned();
         let schema = frame.schema()?;
         super::check_is_no_address(&folder)?;
+        super::check_has_one_crs(&schema, crate::Format::Parquet)?;
         if folder.read_dir().map_or(folder.exists(), |mut entries| entries.next().is_some()) {
             return Err(Error::Query(format!(
                 "{} is there already: remove it, or name another folder",

@@ -26,6 +26,9 @@ use serde_json::value::RawValue;
 use self::system::System;
 pub use self::transformer::Transformer;
 
+/// The definition of [`Crs::by_row`], which other programs show when they fail to read it.
+const BY_ROW: &str = "a different CRS in each row";
+
 /// A coordinate reference system. Coordinates are x, y whatever axis order its authority gives.
 ///
 /// As in PostGIS, two systems with the same number are equal. Those with none are compared by their text.
@@ -72,6 +75,16 @@ impl Crs {
     /// The system of a PostGIS SRID; zero stands for none.
     pub fn from_srid(srid: i32) -> Option<Self> {
         (srid > 0).then_some(Crs::Srid(srid))
+    }
+
+    /// Stands for the CRS of a result whose rows differ in it, as after `ST_Transform(geom, utm_zone)`.
+    pub fn by_row() -> Self {
+        Crs::Defined(BY_ROW.into())
+    }
+
+    /// Whether it is [`Crs::by_row`], which cannot be transformed or stored.
+    pub fn is_by_row(&self) -> bool {
+        matches!(self, Crs::Defined(text) if **text == *BY_ROW)
     }
 
     /// Reads `EPSG:3857`, `ESRI:102003`, an OGC URN or URL, or PROJJSON. Any other text, such as WKT or a PROJ

@@ -40,6 +40,7 @@ impl System {
     pub fn of(crs: &Crs) -> Attempt<Self> {
         let code = match crs {
             Crs::Srid(code) => *code,
+            Crs::Defined(text) if let Some(named) = Crs::named(text) => return Self::of(&named),
             Crs::Defined(text) => {
                 return Self::of_text(text).or_else(|cause| match ProjString::parse(text) {
                     Some(parameters) => Self::of_proj_string(&parameters, cause),

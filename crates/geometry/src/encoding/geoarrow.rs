@@ -48,6 +48,11 @@ impl GeometryType {
         Self { crs: Some(crs), is_geography: true }
     }
 
+    /// Whether its CRS is [`Crs::by_row`].
+    pub fn is_by_row(&self) -> bool {
+        self.crs.as_ref().is_some_and(Crs::is_by_row)
+    }
+
     /// `None` unless the field is tagged `geoarrow.wkb`.
     pub fn from_metadata(metadata: &HashMap<String, String>) -> Option<Self> {
         if metadata.get(NAME_KEY)? != WKB {

@@ -91,6 +91,11 @@ impl Srids {
         matches!(crs, Crs::Local { .. }).then_some(crs)
     }
 
+    pub fn all_own(&self) -> Vec<Crs> {
+        let known: Vec<i32> = self.rows.lock().keys().copied().collect();
+        known.into_iter().filter_map(|srid| self.own(srid)).collect()
+    }
+
     /// `crs` under a number that this server has for it, if there is one.
     pub fn numbered(&self, crs: &Crs) -> Option<Crs> {
         if matches!(crs, Crs::Srid(_)) {

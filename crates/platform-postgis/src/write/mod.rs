@@ -170,6 +170,12 @@ impl PostGis {
         let Some(crs) = geometry.crs.take() else {
             return Ok(field);
         };
+        if crs.is_by_row() {
+            return Err(Error::Query(format!(
+                "the column {} has {crs}: transform it to one CRS with ST_Transform",
+                field.name()
+            )));
+        }
         geometry.crs = self.srids().numbered(&crs);
         if geometry.crs.is_none() {
             return Err(target::no_srid(&self.server.address, &crs, &field));

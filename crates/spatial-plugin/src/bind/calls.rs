@@ -9,12 +9,15 @@ use kelir_geometry::encoding::boxes::BoxType;
 use kelir_geometry::{Crs, GeometryType};
 
 use super::arguments::wrap;
+use super::by_row::{is_call_by_row, require_one_crs};
 use super::checks::require_lon_lat;
-use super::contents::{Contents, common_type};
-use super::{Bound, readers};
+use super::contents::{Contents, by_code, common_type};
+use super::context::BindContext;
+use super::transforms::constant_srid;
+use super::{Bound, curves, readers};
 use crate::functions::{
-    ANY_SRID, CrsRule, Function, Given, Kind, OnGeography, Role, SpatialFunction, best_overload, bound_call,
-    find, named,
+    ANY_SRID, CrsRule, Function, Given, Kind, MAX_SRID, OnGeography, Role, SpatialFunction, best_overload,
+    bound_call, find, named,
 };
 
 /// The value of an expression that is a literal, perhaps cast or negated, or the SRID of a column.
@@ -46,7 +49,7 @@ fn not_for_geography(name: &str) -> Error {
 
 pub(super) struct Calls<'a> {
     pub schema: &'a DFSchema,
-    pub warn: &'a dyn Fn(&str),
+    pub context: &'a BindContext<'a>,
 }
 
 impl Calls<'_> {
@@ -65,6 +68,7 @@ impl Calls<'_> {
 
     /// Turns text, bytes or a box into geometry in place, and returns its type.
     pub fn make_geometry(&self, expr: &mut Expr, contents: &Contents) -> Result<GeometryType> {
+        require_one_crs(contents, "this cast or function")?;
         let data_type = expr.get_type(self.schema)?;
         if !Kind::Geometry.accepts(&data_type) {
             return Err(Error::Query(format!(
@@ -97,11 +101,15 @@ impl Calls<'_> {
     }
 
     pub fn cast(&self, (mut operand, contents): Bound, mut target: GeometryType) -> Result<Bound> {
+        if contents.is_by_row() && target == GeometryType::default() {
+            return Ok((operand, contents));
+        }
         let mut own = self.make_geometry(&mut operand, &contents)?;
+        target.crs = self.context.defined(target.crs);
         if target.is_geography {
             require_lon_lat(&own, "::geography")?;
             require_lon_lat(&target, "::geography")?;
-            target.crs = target.crs.or_else(|| own.crs.clone()).or(Some(Crs::LON_LAT));
+            target.crs = target.crs.or_else(|| own.crs.as_ref().map(by_code)).or(Some(Crs::LON_LAT));
         }
         if readers::accept_crs(&mut operand, target.crs.as_ref()) {
             own.crs = None;
@@ -180,18 +188,33 @@ impl Calls<'_> {
 
     /// The bound call of `function`, with the arguments that were not `written` filled in.
     pub fn complete(&self, function: &'static Function, written: Vec<Bound>) -> Result<Bound> {
-        let (mut arguments, contents) = self.all_arguments(function, written)?;
-        // The CRS is part of the type, so there is nothing left for ST_SetSRID to do.
-        let call = if function.name == "ST_SetSRID" {
-            arguments.swap_remove(0)
-        } else {
-            SpatialFunction::bound(function, arguments)
-        };
-        Ok((call, contents))
+        if function.name == "ST_Transform" {
+            return self.transform(function, written);
+        }
+        if is_call_by_row(function, &written) {
+            return self.complete_by_row(function, written);
+        }
+        let (arguments, contents) = self.all_arguments(function, written)?;
+        Ok((self.call(function, arguments)?, contents))
+    }
+
+    /// The expression that computes `function` of all its `arguments`.
+    pub fn call(&self, function: &'static Function, mut arguments: Vec<Expr>) -> Result<Expr> {
+        if matches!(function.role, Role::Predicate(_) | Role::Boxes(_) | Role::WithinDistance(_)) {
+            self.allow_transform_on_server(&mut arguments)?;
+        }
+        Ok(match function.name {
+            // The CRS is part of the type, so there is nothing left for ST_SetSRID to do.
+            "ST_SetSRID" => arguments.swap_remove(0),
+            "ST_HasArc" if let Some(answer) = curves::has_arc(&arguments[0]) => lit(answer),
+            _ if readers::is_reader(function) => self.reading(function, arguments),
+            _ => SpatialFunction::bound(function, arguments),
+        })
     }
 
     /// An argument for each parameter, and the contents of the result.
-    fn all_arguments(&self, function: &Function, written: Vec<Bound>) -> Result<(Vec<Expr>, Contents)> {
+    pub fn all_arguments(&self, function: &Function, written: Vec<Bound>) -> Result<(Vec<Expr>, Contents)> {
+        written.iter().try_for_each(|(_, contents)| require_one_crs(contents, function.name))?;
         let first_crs = written.first().and_then(|(_, contents)| contents.types().first()?.crs.clone());
         let mut written = written.into_iter();
         let mut arguments = Vec::new();
@@ -220,14 +243,12 @@ impl Calls<'_> {
             }
             input = common_type([&input, &own], function.name)?.unwrap_or_default();
             match (parameter.kind, constant_number(&argument)) {
-                (Kind::Srid, given) => {
-                    let name = constant(&argument).and_then(|value| Crs::parse(value.try_as_str()??).srid());
-                    let srid = given
-                        .map(|srid| srid as i32)
-                        .or(name)
-                        .ok_or_else(|| wrong("must be a constant such as 4326 or 'EPSG:4326'".into()))?;
+                (Kind::Srid, _) => {
+                    let srid = constant_srid(&argument)
+                        .filter(|srid| *srid <= MAX_SRID)
+                        .ok_or_else(|| wrong(format!("must be a constant of at most {MAX_SRID}")))?;
                     argument = lit(srid);
-                    declared = Some(Crs::from_srid(srid));
+                    declared = Some(self.context.crs(srid));
                 }
                 (Kind::Count, Some(count @ 1.0..)) => argument = lit(count as i32),
                 (Kind::Count, _) => {
@@ -257,7 +278,8 @@ impl Calls<'_> {
         }
         let mut result = input;
         if readers::is_reader(function) {
-            result.crs = readers::bind(function, &mut arguments, declared.flatten(), first_crs);
+            result.crs =
+                self.context.defined(readers::bind(function, &mut arguments, declared.flatten(), first_crs));
         } else if let Some(crs) = declared {
             result.crs = crs;
         } else if let CrsRule::Fixed(srid) = function.crs {

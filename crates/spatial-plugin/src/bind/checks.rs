@@ -2,7 +2,7 @@
 
 use kelir_core::plugin::logical::{Expr, lit};
 use kelir_core::{Error, Result};
-use kelir_geometry::{Crs, GeometryType, Metric, Transformer};
+use kelir_geometry::{Crs, GeometryType, Metric};
 
 use super::calls::{Calls, constant, constant_number, read_quoted};
 use super::contents::Contents;
@@ -40,16 +40,6 @@ impl Calls<'_> {
             (_, name @ "ST_Buffer") => {
                 self.warn_of_metres(name, &arguments[1], input, "ST_Transform it to a CRS in metres first")
             }
-            (_, "ST_Transform") => {
-                let from = input.crs.as_ref().ok_or_else(|| {
-                    Error::Query(
-                        "ST_Transform does not know the CRS of its input: declare it with ST_SetSRID".into(),
-                    )
-                })?;
-                let to = Crs::Srid(constant_number(&arguments[1]).unwrap_or_default() as i32);
-                Transformer::new(from, &to)
-                    .map_err(|error| Error::Query(format!("ST_Transform: {error}")))?;
-            }
             _ => {}
         }
         Ok(())
@@ -60,7 +50,7 @@ impl Calls<'_> {
         if let Some(distance) =
             constant_number(distance).filter(|distance| in_degrees && *distance > SUSPICIOUS_DEGREES)
         {
-            (self.warn)(&format!(
+            self.context.warn(&format!(
                 "{name} takes {distance} as degrees, because its input is longitude and latitude; for metres, {advice}"
             ));
         }

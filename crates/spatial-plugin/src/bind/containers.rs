@@ -27,6 +27,9 @@ impl Calls<'_> {
         if values.iter().all(|(_, contents)| contents.geometry().is_none()) {
             return Contents::merge_all(values.iter().map(|(_, contents)| *contents), user);
         }
+        if values.iter().any(|(_, contents)| contents.is_by_row()) {
+            return self.alike_by_row(values, user);
+        }
         let mut kinds = values.iter().filter_map(|(_, contents)| contents.kind());
         let only_kind = kinds.next().filter(|first| kinds.all(|other| other == *first));
         let mut common = Contents::Plain;

@@ -4,9 +4,10 @@ use std::collections::HashMap;
 
 use kelir_core::arrow::datatypes::{DataType, Field};
 use kelir_core::{Error, Result};
-use kelir_geometry::GeometryType;
 use kelir_geometry::encoding::boxes::BoxType;
+use kelir_geometry::{Crs, GeometryType};
 
+use super::by_row::needs_one_crs;
 use crate::functions::Kind;
 
 /// What binding knows of an expression beyond its Arrow type.
@@ -124,6 +125,11 @@ impl Contents {
         matches!(self, Self::Plain)
     }
 
+    /// Whether it holds geometry whose CRS differs by row.
+    pub fn is_by_row(&self) -> bool {
+        self.types().iter().any(|geometry| geometry.is_by_row())
+    }
+
     /// Its type, if it is geometry, a box, or a list of either.
     pub fn geometry(&self) -> Option<&GeometryType> {
         if let Self::Geometry(geometry) | Self::Box(_, geometry) = self { Some(geometry) } else { None }
@@ -212,6 +218,24 @@ impl Contents {
     }
 }
 
+/// `crs` under its number, if it is only the text of a code, as after `ST_Transform(geom, 'EPSG:3857')`.
+pub(super) fn by_code(crs: &Crs) -> Crs {
+    match crs {
+        Crs::Defined(text) => Crs::parse(text),
+        other => other.clone(),
+    }
+}
+
+/// Of two forms of one CRS, the one that says more is kept.
+fn detail(crs: Option<&Crs>) -> u8 {
+    match crs {
+        None => 0,
+        Some(Crs::Defined(_)) => 1,
+        Some(Crs::Srid(_)) => 2,
+        Some(_) => 3,
+    }
+}
+
 /// The type that geometries have together, if there are any. One with no CRS goes with any.
 pub(super) fn common_type<'a>(
     types: impl IntoIterator<Item = &'a GeometryType>,
@@ -222,14 +246,18 @@ pub(super) fn common_type<'a>(
         let common = found.get_or_insert_default();
         if let (Some(own), Some(other)) = (&common.crs, &next.crs)
             && own != other
+            && by_code(own) != by_code(other)
         {
+            if own.is_by_row() || other.is_by_row() {
+                return Err(needs_one_crs(user));
+            }
             let target = other.srid().or(own.srid()).unwrap_or(4326);
             return Err(Error::Query(format!(
                 "{user} is given geometry in two coordinate reference systems (CRS), {own} and {other}: \
                  convert one with ST_Transform(geom, {target}), or correct its label with ST_SetSRID"
             )));
         }
-        if common.crs.is_none() {
+        if detail(next.crs.as_ref()) > detail(common.crs.as_ref()) {
             common.crs = next.crs.clone();
         }
         common.is_geography |= next.is_geography;

@@ -23,7 +23,7 @@ use crate::functions::{ClusterDbscan, Role, SpatialAggregate, SpatialFunction, S
 const COMPARISON: &str = "a comparison";
 
 pub(super) fn bind(expr: Expr, scope: &Scope<'_>, schema: &DFSchema) -> Result<Bound> {
-    let calls = Calls { schema, warn: scope.warn };
+    let calls = Calls { schema, context: scope.context };
     let mut binding = Binding { scope, calls, operands: Vec::new(), lambdas: Vec::new() };
     let expr = expr.rewrite(&mut binding)?.data;
     Ok((expr, binding.operands.pop().unwrap_or_default()))
@@ -206,7 +206,7 @@ impl Binding<'_> {
 
     fn subquery(&self, subquery: &mut Subquery) -> Result<Contents> {
         let (plan, columns) =
-            bind_plan(subquery.subquery.as_ref().clone(), Some(self.scope), self.scope.warn)?;
+            bind_plan(subquery.subquery.as_ref().clone(), Some(self.scope), self.scope.context)?;
         subquery.subquery = Arc::new(plan);
         Ok(columns.into_iter().next().unwrap_or_default())
     }

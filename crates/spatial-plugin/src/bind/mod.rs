@@ -10,13 +10,17 @@
 //! ```
 //!
 //! The binder must never transform coordinates by itself: operands in two different CRSs are an error.
+//! A CRS belongs to a column; `by_row` has the one exception.
 
 mod arguments;
+mod by_row;
 mod calls;
 mod casts;
 mod checks;
 mod containers;
 mod contents;
+mod context;
+mod curves;
 mod expression;
 mod least_distance;
 mod plugins;
@@ -24,6 +28,7 @@ mod readers;
 mod recursion;
 #[cfg(feature = "postgis")]
 mod routines;
+mod transforms;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -42,6 +47,7 @@ use kelir_geometry::{Crs, GeometryType};
 
 pub use self::calls::constant_number;
 use self::contents::{Contents, item_type};
+use self::context::BindContext;
 use self::recursion::{WorkTable, bind_recursion, work_table_contents};
 
 /// Marks the target of a cast to geometry, geography or a box.
@@ -81,7 +87,10 @@ impl Binder for GeometryBinder {
         output: &mut [HashMap<String, String>],
         planner: &Planner<'_>,
     ) -> Result<LogicalPlan> {
-        let (plan, columns) = bind_plan(plan, None, &|warning| planner.warn(warning))?;
+        let context = BindContext::new(planner);
+        let (plan, columns) = bind_plan(plan, None, &context)?;
+        context.warn_of_curves();
+        let plan = by_row::without_labels(plan, &columns)?;
         for ((metadata, contents), field) in output.iter_mut().zip(columns).zip(plan.schema().fields()) {
             match contents.metadata() {
                 Some(own) if !field.data_type().is_nested() => *metadata = own,
@@ -95,7 +104,7 @@ impl Binder for GeometryBinder {
 
 /// The geometry columns of a plan that is not bound yet.
 pub(crate) fn geometry_columns(plan: &LogicalPlan) -> Result<Vec<Column>> {
-    let (_, contents) = bind_plan(plan.clone(), None, &|_| ())?;
+    let (_, contents) = bind_plan(plan.clone(), None, &BindContext::default())?;
     let columns = plan.schema().columns().into_iter().zip(plan.schema().fields()).zip(contents);
     Ok(columns
         .filter(|((_, field), contents)| contents.geometry().is_some() && !field.data_type().is_nested())
@@ -107,7 +116,7 @@ pub(crate) fn geometry_columns(plan: &LogicalPlan) -> Result<Vec<Column>> {
 struct Scope<'a> {
     inputs: Vec<(DFSchemaRef, Vec<Contents>)>,
     outer: Option<&'a Scope<'a>>,
-    warn: &'a dyn Fn(&str),
+    context: &'a BindContext<'a>,
     /// Set in the scope around a recursive term.
     work_table: Option<WorkTable>,
 }
@@ -140,18 +149,18 @@ type Computed = (Column, Contents);
 fn bind_plan(
     plan: LogicalPlan,
     outer: Option<&Scope<'_>>,
-    warn: &dyn Fn(&str),
+    context: &BindContext<'_>,
 ) -> Result<(LogicalPlan, Vec<Contents>)> {
     if let LogicalPlan::RecursiveQuery(query) = plan {
-        return bind_recursion(query, outer, warn);
+        return bind_recursion(query, outer, context);
     }
     if let Some(columns) = work_table_contents(&plan, outer) {
         return Ok((plan, columns));
     }
-    let mut scope = Scope { inputs: Vec::new(), outer, warn, work_table: None };
+    let mut scope = Scope { inputs: Vec::new(), outer, context, work_table: None };
     let bound = plan.map_children(|input| {
         // A lateral subquery can name the columns of the inputs before it.
-        let (input, columns) = bind_plan(input, Some(&scope), warn)?;
+        let (input, columns) = bind_plan(input, Some(&scope), context)?;
         scope.inputs.push((input.schema().clone(), columns));
         Ok(Transformed::yes(input))
     });

@@ -10,6 +10,7 @@ use kelir_core::plugin::logical::type_coercion::functions::{UDFCoercionExt, fiel
 use kelir_core::plugin::logical::{Expr, ExprSchemable, WindowFunctionDefinition};
 use kelir_geometry::GeometryType;
 
+use super::by_row::require_one_crs;
 use super::calls::Calls;
 use super::contents::{Contents, common_type};
 
@@ -45,6 +46,9 @@ impl Calls<'_> {
         arguments: &mut [Expr],
         operands: &[Contents],
     ) -> Result<Option<GeometryType>> {
+        for operand in operands.iter().take(arguments.len()) {
+            require_one_crs(operand, function.name())?;
+        }
         let types = operands.iter().take(arguments.len()).flat_map(Contents::types);
         let Some(input) = common_type(types, function.name())? else {
             return Ok(None);

@@ -44,7 +44,7 @@ fn embedded_crs(value: ScalarValue) -> Option<Crs> {
         ScalarValue::Binary(bytes)
         | ScalarValue::BinaryView(bytes)
         | ScalarValue::LargeBinary(bytes)
-        | ScalarValue::FixedSizeBinary(_, bytes) => Crs::from_srid(wkb::check(&bytes?).ok()?.srid?),
+        | ScalarValue::FixedSizeBinary(_, bytes) => Crs::from_srid(wkb::read(&bytes?).ok()?.1?),
         text => {
             let text = text.try_as_str()??.trim();
             wkt::recognize(text.as_bytes())

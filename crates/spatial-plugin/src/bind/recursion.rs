@@ -7,6 +7,7 @@ use kelir_core::plugin::logical::{LogicalPlan, RecursiveQuery};
 use kelir_core::plugin::scanned_source;
 
 use super::contents::Contents;
+use super::context::BindContext;
 use super::{Scope, bind_plan, united};
 
 /// The table by which a recursive term reads the previous step.
@@ -19,14 +20,14 @@ pub(super) struct WorkTable {
 pub(super) fn bind_recursion(
     query: RecursiveQuery,
     outer: Option<&Scope<'_>>,
-    warn: &dyn Fn(&str),
+    context: &BindContext<'_>,
 ) -> Result<(LogicalPlan, Vec<Contents>)> {
-    let (first, mut columns) = bind_plan(query.static_term.as_ref().clone(), outer, warn)?;
+    let (first, mut columns) = bind_plan(query.static_term.as_ref().clone(), outer, context)?;
     // The recursive term may tell a CRS that the first lacks. It is then bound again, to read the work table in that.
     loop {
         let work_table = Some(WorkTable { name: query.name.clone(), columns: columns.clone() });
-        let mut scope = Scope { inputs: Vec::new(), outer, warn, work_table };
-        let (step, step_columns) = bind_plan(query.recursive_term.as_ref().clone(), Some(&scope), warn)?;
+        let mut scope = Scope { inputs: Vec::new(), outer, context, work_table };
+        let (step, step_columns) = bind_plan(query.recursive_term.as_ref().clone(), Some(&scope), context)?;
         scope.inputs = vec![(first.schema().clone(), columns.clone()), (step.schema().clone(), step_columns)];
         let names = first.schema().columns();
         let merged = names.iter().enumerate().map(|(i, name)| united(i, name, &scope));

@@ -115,7 +115,8 @@ impl<'a> SpatialCall<'a> {
     }
 
     /// All arguments, with defaults filled in. A geometry is WKB with no SRID, so functions that depend on
-    /// the CRS, such as `ST_SRID`, `ST_Transform` and `ST_AsEWKT`, get it as one more argument at the end.
+    /// the CRS, such as `ST_SRID` and `ST_AsEWKT`, get it as one more argument at the end. `ST_Transform` gets
+    /// the definitions of its source and its target.
     pub fn arguments(&self) -> &'a [Expr] {
         self.arguments
     }

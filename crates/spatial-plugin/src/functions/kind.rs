@@ -29,7 +29,7 @@ pub(crate) enum Kind {
     Boolean,
     Text,
     Bytes,
-    /// A constant number, or a name such as `'EPSG:3857'`.
+    /// A number, which may differ by row, or a constant name such as `'EPSG:3857'`.
     Srid,
     /// Not written by the caller: binding fills in the SRID of the first argument. For text or bytes,
     /// that is the SRID which a value may name.

@@ -10,6 +10,7 @@ mod declaration;
 mod identity;
 mod keywords;
 mod kind;
+mod labels;
 mod lateral;
 mod oracle;
 mod output;
@@ -32,6 +33,7 @@ pub use self::declaration::Form;
 pub(crate) use self::declaration::{CrsRule, Function, OnGeography, Role};
 pub use self::identity::{FunctionId, SpatialCall};
 pub(crate) use self::kind::{ANY_SRID, Kind};
+pub(crate) use self::labels::{MAX_SRID, label_call, label_of, with_label};
 pub(crate) use self::lateral::{lateral_knn, lateral_knn_arguments};
 pub use self::oracle::{Comparison, Declaration, Oracle, declarations};
 pub use self::reference::function_reference;
@@ -63,6 +65,10 @@ pub(crate) fn register(registry: &mut Registry) {
 pub(crate) fn portable(name: &str) -> Vec<Arc<kelir_core::plugin::logical::ScalarUDF>> {
     let scalars = overloads(name).filter(|function| function.form() == Form::Scalar);
     let own = scalars.map(|function| SpatialFunction::udf(function, true));
-    own.chain([covering::meets(), lateral_knn()].into_iter().filter(|function| function.name() == name))
-        .collect()
+    own.chain(
+        [covering::meets(), lateral_knn(), labels::udf()]
+            .into_iter()
+            .filter(|function| function.name() == name),
+    )
+    .collect()
 }

@@ -10,6 +10,7 @@ use kelir_core::plugin::logical::{
     ColumnarValue, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
 };
 use kelir_core::{Error, Expr};
+use kelir_geometry::encoding::curves::ArcWarning;
 
 use super::{Function, Given, Kind, best_overload};
 
@@ -21,6 +22,8 @@ pub(crate) struct SpatialFunction {
     name: String,
     aliases: Vec<String>,
     signature: Signature,
+    /// Counts the arcs that a reader linearizes.
+    arcs: Option<Arc<ArcWarning>>,
 }
 
 /// The function and the arguments of a bound call.
@@ -35,10 +38,14 @@ pub(crate) fn bound_call(expr: &Expr) -> Option<(&'static Function, &[Expr])> {
 }
 
 impl SpatialFunction {
-    pub(super) fn udf(function: &'static Function, is_bound: bool) -> Arc<ScalarUDF> {
+    fn new(function: &'static Function, is_bound: bool) -> Self {
         let aliases = function.aliases.iter().map(|alias| alias.to_lowercase()).collect();
         let signature = Signature::user_defined(Volatility::Immutable);
-        Arc::new(Self { function, is_bound, name: function.name.to_lowercase(), aliases, signature }.into())
+        Self { function, is_bound, name: function.name.to_lowercase(), aliases, signature, arcs: None }
+    }
+
+    pub(super) fn udf(function: &'static Function, is_bound: bool) -> Arc<ScalarUDF> {
+        Arc::new(Self::new(function, is_bound).into())
     }
 
     pub fn unbound(function: &'static Function) -> Arc<ScalarUDF> {
@@ -47,6 +54,11 @@ impl SpatialFunction {
 
     pub fn bound(function: &'static Function, arguments: Vec<Expr>) -> Expr {
         Self::udf(function, true).call(arguments)
+    }
+
+    /// A bound call of a reader, which adds the geometries with arcs to `arcs`.
+    pub fn reading(function: &'static Function, arguments: Vec<Expr>, arcs: Option<Arc<ArcWarning>>) -> Expr {
+        ScalarUDF::from(Self { arcs, ..Self::new(function, true) }).call(arguments)
     }
 
     pub fn of(udf: &ScalarUDF) -> Option<&Self> {
@@ -130,6 +142,11 @@ impl ScalarUDFImpl for SpatialFunction {
         if call.args.iter().all(|value| matches!(value, ColumnarValue::Scalar(_))) {
             return Ok(ScalarValue::try_from_array(&self.function.call(&call.args, 1)?, 0)?.into());
         }
-        Ok(self.function.call(&call.args, call.number_rows)?.into())
+        let run = || self.function.call(&call.args, call.number_rows);
+        let values = match &self.arcs {
+            Some(arcs) => arcs.counting(run),
+            None => run(),
+        };
+        Ok(values?.into())
     }
 }

@@ -116,25 +116,6 @@ pub(super) static ALL: &[Function] = &[
     .of_bounds()
     .example("ST_ZMax('LINESTRING Z (0 0 1,4 3 5)'::geometry)"),
     Function::new(
-        "ST_SRID",
-        &[GEOM, SRID_OF_INPUT],
-        Kind::Integer,
-        "Returns the SRID of the geometry's column, or 0 if it has none.",
-    )
-    .row(|a| ok(a.integer(1)))
-    .geography(Same)
-    .of_bounds()
-    .example("ST_SRID(ST_Point(11.58, 48.14, 4326))"),
-    Function::new(
-        "ST_SetSRID",
-        &[GEOM, SRID],
-        Kind::Geometry,
-        "Declares the CRS of a geometry, without changing its coordinates.",
-    )
-    .relabel(|_| true, |a| ok(a.geometry(0)?))
-    .geography(Same)
-    .example("ST_SetSRID('POINT(1 2)'::geometry, 4326)"),
-    Function::new(
         "ST_GeometryType",
         &[GEOM],
         Kind::Text,

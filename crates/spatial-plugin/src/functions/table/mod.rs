@@ -6,6 +6,8 @@ mod clusters;
 mod collections;
 mod constructors;
 mod coverages;
+mod crs;
+mod curves;
 mod dumps;
 mod editors;
 mod encodings;
@@ -38,6 +40,8 @@ pub(super) static SECTIONS: &[(&str, &[Function])] = &[
     ("Relations", relations::ALL),
     ("Measures", measures::ALL),
     ("Processing", processing::ALL),
+    ("Coordinate systems", crs::ALL),
+    ("Curves", curves::ALL),
     ("Operators", operators::ALL),
     ("Sets of rows", dumps::ALL),
     ("Boxes", boxes::ALL),

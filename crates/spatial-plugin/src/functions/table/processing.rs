@@ -1,8 +1,6 @@
 //! New geometry from old.
 
-use std::cell::RefCell;
-
-use kelir_geometry::{Body, Crs, Dims, Geometry, Transformer, Vertex, geos};
+use kelir_geometry::{Body, Dims, Geometry, Vertex, geos};
 
 use super::*;
 
@@ -13,27 +11,6 @@ const RADIUS: Parameter = float("radius");
 fn affine(arguments: &Arguments<'_>, [a, b, d, e, dx, dy]: [f64; 6]) -> Outcome {
     of(arguments, |geometry| {
         geometry.map_vertices(|v| Vertex { x: a * v.x + b * v.y + dx, y: d * v.x + e * v.y + dy, ..v })
-    })
-}
-
-fn transform(arguments: &Arguments<'_>) -> Outcome {
-    thread_local! {
-        /// With the definition that each converts from, and the SRID that it converts to.
-        static KEPT: RefCell<Vec<(String, i32, Transformer)>> = const { RefCell::new(Vec::new()) };
-    }
-    const MAX_KEPT: usize = 8;
-    let from = arguments.text(2);
-    let to = arguments.integer(1);
-    KEPT.with_borrow_mut(|kept| {
-        let position = match kept.iter().position(|known| known.1 == to && known.0 == from) {
-            Some(position) => position,
-            None => {
-                kept.truncate(MAX_KEPT - 1);
-                kept.insert(0, (from.to_owned(), to, Transformer::new(&Crs::parse(from), &Crs::Srid(to))?));
-                0
-            }
-        };
-        ok(kept[position].2.apply(arguments.geometry(0)?)?)
     })
 }
 
@@ -98,14 +75,6 @@ fn overlay(
 }
 
 pub(super) static ALL: &[Function] = &[
-    Function::new(
-        "ST_Transform",
-        &[GEOM, SRID, parameter("", Kind::CrsOfInput)],
-        Kind::Geometry,
-        "Converts the coordinates of a geometry to the CRS `srid`.",
-    )
-    .row(transform)
-    .example("ST_Transform(ST_Point(11.58, 48.14, 4326), 3857)"),
     Function::new(
         "ST_Centroid",
         &[GEOM],

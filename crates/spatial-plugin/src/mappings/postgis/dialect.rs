@@ -72,6 +72,9 @@ fn spell(function: &Function, arguments: &[Value], generator: Generator<'_>) -> 
         let intersects = spell(find(Role::Predicate(Predicate::Intersects)).ok()?, arguments, generator)?;
         return Some(Value::plain(Sql::fill("(NOT {0})", &[intersects.sql()])));
     }
+    if function.name == "ST_Transform(same datum)" {
+        return transformed(arguments);
+    }
     let spelling = FunctionSpelling::find(function.id(), generator.postgis().version())?;
     let is_geometry = |i: usize| function.parameters[i].kind.is_wkb();
     let geometries: Vec<&Value> =
@@ -121,6 +124,17 @@ fn spell(function: &Function, arguments: &[Value], generator: Generator<'_>) -> 
         Kind::Geometry => Value::geometry(call, srid, spelling.result_shapes),
         _ => Value::plain(call),
     })
+}
+
+/// `None` unless the geometry is from one of the server's tables, which shows that the server has its SRID.
+fn transformed(arguments: &[Value]) -> Option<Value> {
+    let [geometry, from, to] = arguments else {
+        return None;
+    };
+    let srid = geometry.srid().filter(|srid| *srid != 0)?;
+    let template = "ST_SetSRID(ST_Transform(ST_SetSRID({0}, ({1})::int4), ({2})::int4), 0)";
+    let call = Sql::fill(template, &[&geometry.to_geometry(srid), from.sql(), to.sql()]);
+    Some(Value::geometry(call, 0, geometry.shapes()))
 }
 
 /// The bounding-box test that a call implies. The server derives that test only for bare operands, since a

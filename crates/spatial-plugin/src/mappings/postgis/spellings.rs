@@ -4,7 +4,7 @@
 //!
 //! | Function | Why |
 //! |---|---|
-//! | `ST_Transform` | The server's PROJ may choose another transformation between two datums. |
+//! | `ST_Transform` | The server's PROJ may choose another transformation between two datums. The dialect writes the calls that stay on one. |
 //! | `ST_Relate` | The server's matrix is wrong in cells that no named predicate reads. |
 //! | `ST_AsGeoJSON` | PostGIS refuses nested collections, and writes invalid JSON for an empty member. |
 //! | `ST_Dump` and its kin | They give a list of structs here, and a set of rows there. |
@@ -133,7 +133,7 @@ static SPELLINGS: &[FunctionSpelling] = &[
     same_name(Id::scalar("ST_ZMin", 1), V3_0),
     same_name(Id::scalar("ST_ZMax", 1), V3_0),
     template(Id::scalar("ST_SRID", 2), V3_0, "CASE WHEN {0} IS NOT NULL THEN {1} END"),
-    template(Id::scalar("ST_SetSRID", 2), V3_0, "{0}"),
+    template(Id::scalar("ST_SetSRID", 2), V3_0, "CASE WHEN {1} IS NOT NULL THEN {0} END"),
     same_name(Id::scalar("ST_GeometryType", 1), V3_0),
     same_name(Id::scalar("GeometryType", 1), V3_0),
     same_name(Id::scalar("ST_Dimension", 1), V3_0),

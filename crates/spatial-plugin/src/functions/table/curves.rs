@@ -1,0 +1,47 @@
+//! Functions of curves. A curve is linearized as it is read, so no kernel ever sees one.
+
+use super::*;
+
+fn curve_to_line(arguments: &Arguments<'_>) -> Outcome {
+    if arguments.float(1) != 32.0 || arguments.integer(2) != 0 || arguments.integer(3) != 0 {
+        return refuse(
+            "Kelir linearizes arcs as it reads them, and only with the default tolerance and flags".into(),
+        );
+    }
+    ok(arguments.bytes(0).to_vec())
+}
+
+fn force_sfs(arguments: &Arguments<'_>) -> Outcome {
+    if arguments.text(1).starts_with("1.2") {
+        return refuse("version 1.2 keeps triangles and surfaces, which Kelir reads as polygons".into());
+    }
+    ok(arguments.bytes(0).to_vec())
+}
+
+pub(super) static ALL: &[Function] = &[
+    Function::new(
+        "ST_CurveToLine",
+        &[GEOM, float("tol").or(32.0), integer("toltype").or(0.0), integer("flags").or(0.0)],
+        Kind::Geometry,
+        "Replaces arcs by 32 edges for each quarter circle. Other arguments than the defaults are refused.",
+    )
+    .row(curve_to_line)
+    .example("ST_CurveToLine('CIRCULARSTRING(0 0,1 0.05,2 0)'::geometry)"),
+    Function::new(
+        "ST_ForceSFS",
+        &[GEOM, text("version").or_text("1.1")],
+        Kind::Geometry,
+        "Replaces curves and surfaces by the types of Simple Features 1.1.",
+    )
+    .row(force_sfs)
+    .example("ST_ForceSFS('TRIANGLE((0 0,1 0,1 1,0 0))'::geometry)"),
+    Function::new(
+        "ST_HasArc",
+        &[parameter("geometry", Kind::Geometry)],
+        Kind::Boolean,
+        "Tells whether a constant in WKT holds a CircularString. Any other geometry is refused.",
+    )
+    .row(|_| refuse("Kelir linearizes arcs as it reads them, and can tell only for a constant in WKT".into()))
+    .compared(Comparison::Example)
+    .example("ST_HasArc('CIRCULARSTRING(0 0,1 1,2 0)'::geometry)"),
+];
