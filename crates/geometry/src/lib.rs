@@ -18,6 +18,7 @@ mod distance;
 pub mod encoding;
 mod error;
 pub mod geos;
+pub mod h3;
 mod index;
 pub mod join;
 mod layer;
@@ -29,7 +30,7 @@ mod primitives;
 mod shape;
 mod topology;
 
-pub use cluster::Dbscan;
+pub use cluster::{Dbscan, WeightedPoint, clusters_intersecting, clusters_within, kmeans};
 pub use crs::{Crs, Transformer};
 pub use distance::Metric;
 pub use encoding::geoarrow::GeometryType;

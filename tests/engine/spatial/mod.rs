@@ -9,6 +9,7 @@ mod curves;
 mod declarations;
 mod functions;
 mod geography;
+mod h3;
 mod lateral;
 mod operators;
 mod transforms;

@@ -1,12 +1,16 @@
-//! Exact, parallel DBSCAN.
+//! Clustering: exact, parallel DBSCAN, [`connected`] components, and [k-means](kmeans()).
 //!
-//! Points in the plane are clustered on a grid ([`by_cells`]). Every other input is clustered from a distance
+//! DBSCAN clusters points in the plane on a grid ([`by_cells`]), and every other input from a distance
 //! self-join ([`by_pairs`]). Both merge clusters in a concurrent union-find.
 
 mod by_cells;
 mod by_pairs;
+mod connected;
+mod kmeans;
 mod union_find;
 
+pub use self::connected::{clusters_intersecting, clusters_within};
+pub use self::kmeans::{WeightedPoint, kmeans};
 use self::union_find::UnionFind;
 use crate::join::Side;
 use crate::{GeometryError, Metric, Result};

@@ -2,6 +2,7 @@
 
 mod edit;
 pub mod geohash;
+pub mod grid;
 mod hull;
 mod linear;
 mod measure;

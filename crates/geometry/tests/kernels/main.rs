@@ -4,8 +4,11 @@
 mod against_geos;
 mod by_cells;
 mod clusters;
+mod components;
 mod encodings;
+mod h3;
 mod joins;
+mod kmeans;
 mod many_points;
 mod nearest;
 mod overlapping_parts;

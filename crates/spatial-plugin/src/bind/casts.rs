@@ -1,4 +1,4 @@
-//! Casts from geometry to other types, each of which is a call of the function that writes that form.
+//! Casts from geometry to other types, and to `h3index`. Each is a call of the function that writes that form.
 
 use std::mem::take;
 
@@ -9,9 +9,10 @@ use kelir_core::{Error, Result};
 use kelir_geometry::GeometryType;
 use kelir_geometry::encoding::boxes::BoxType;
 
+use super::Bound;
 use super::calls::Calls;
 use super::contents::Contents;
-use crate::functions::named;
+use crate::functions::{Kind, named};
 
 impl Calls<'_> {
     /// If `operand` is geometry and `target` is not, makes it the call that writes it. Returns whether it did.
@@ -28,6 +29,16 @@ impl Calls<'_> {
         let (call, _) = self.complete(named(writer)?, vec![(take(operand), contents.clone())])?;
         *operand = call;
         Ok(true)
+    }
+
+    /// The cast `::h3index`, of hexadecimal text or of a number.
+    pub fn make_h3index(&self, operand: Expr) -> Result<Bound> {
+        let reader = match operand.get_type(self.schema)? {
+            given if Kind::Text.accepts(&given) => "h3index(text)",
+            given if Kind::BigInt.accepts(&given) => "bigint_to_h3index",
+            _ => return Err(Error::Query("only text and bigint can be cast to h3index".into())),
+        };
+        self.complete(named(reader)?, vec![(operand, Contents::Plain)])
     }
 
     fn is_tagged(&self, operand: &Expr) -> Result<bool> {

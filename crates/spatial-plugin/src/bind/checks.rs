@@ -19,6 +19,7 @@ impl Calls<'_> {
                 require_lon_lat(input, name)?
             }
             _ if function.on_geography == OnGeography::Native => require_metres(input, function.name)?,
+            (_, name @ ("h3_latlng_to_cell" | "h3_polygon_to_cells")) => require_lon_lat(input, name)?,
             (Role::Nearest, name) => {
                 let on_sphere = constant(&arguments[3]).zip(constant_number(&arguments[4]));
                 let (on_sphere, limit) = on_sphere.ok_or_else(|| {

@@ -78,6 +78,9 @@ impl Binding<'_> {
             Expr::Alias(_) | Expr::Lambda(_) => first,
             Expr::Cast(Cast { expr: operand, field }) | Expr::TryCast(TryCast { expr: operand, field }) => {
                 let data_type = field.data_type();
+                if field.metadata().contains_key(CAST_KEY) && data_type.is_string() {
+                    return self.calls.make_h3index(take(operand.as_mut()));
+                }
                 if field.metadata().contains_key(CAST_KEY)
                     && let Some(target) = GeometryType::from_metadata(field.metadata())
                 {

@@ -50,7 +50,7 @@ use self::contents::{Contents, item_type};
 use self::context::BindContext;
 use self::recursion::{WorkTable, bind_recursion, work_table_contents};
 
-/// Marks the target of a cast to geometry, geography or a box.
+/// Marks the target of a cast to geometry, geography, a box or `h3index`.
 const CAST_KEY: &str = "kelir.spatial.cast";
 
 #[derive(Debug)]
@@ -67,6 +67,10 @@ impl TypePlanner for SpatialTypes {
         let crs = modifiers.get(1).and_then(|srid| Crs::from_srid(srid.parse().ok()?));
         let mut target = GeometryType::planar(crs);
         let name = name.to_string().to_lowercase();
+        if name == "h3index" {
+            let metadata = std::collections::HashMap::from([(CAST_KEY.to_owned(), String::new())]);
+            return Ok(Some(Arc::new(Field::new("", DataType::Utf8, true).with_metadata(metadata))));
+        }
         target.is_geography = name == "geography";
         let mut metadata = match BoxType::named(&name) {
             Some(box_type) => box_type.to_metadata(&target),

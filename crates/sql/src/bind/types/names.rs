@@ -104,6 +104,11 @@ fn integer(value: impl TryInto<i32>) -> Typed {
     Typed::new(lit(value.try_into().unwrap_or(i32::MAX)), Type::Int4)
 }
 
+/// Whether it is a plugin's type that is held as text. The plugin checks a cast to it, and the result is `text`.
+fn is_plugin_text(sql_type: &Type) -> bool {
+    matches!(sql_type, Type::Other(field) if field.data_type().is_string() && !field.metadata().is_empty())
+}
+
 impl Binder<'_> {
     /// The type that `written` names. Only the precision and scale of a `numeric` are a part of it.
     pub(in crate::bind) fn type_named(&self, written: &ast::DataType) -> Result<Type> {
@@ -159,6 +164,9 @@ impl Binder<'_> {
     pub(in crate::bind) fn written_cast(&self, value: Typed, written: &ast::DataType) -> Result<Typed> {
         use ast::DataType::{CharVarying, CharacterVarying, Interval, Time, Timestamp, Varchar};
         let mut to = self.type_named(written)?;
+        if to.item().is_some_and(is_plugin_text) {
+            to = Type::Text.array();
+        }
         // The name of an array type does not say how many dimensions a value has.
         while to.item().is_some() && dimensions(&to) < dimensions(&value.sql_type) {
             to = to.array();
@@ -172,7 +180,7 @@ impl Binder<'_> {
             _ => self.cast(value, &to)?,
         };
         if let Type::Other(field) = &to
-            && field.metadata().is_empty()
+            && (field.metadata().is_empty() || is_plugin_text(&to))
         {
             value.sql_type = Type::of_field(field);
         }
