@@ -30,6 +30,8 @@ macro_rules! with_geos {
     )*};
 }
 
+pub mod lines;
+
 with_geos! {
     /// The points in both.
     fn intersection(a, b;) -> Geometry = a.intersection(&b);

@@ -22,6 +22,7 @@ pub mod h3;
 mod index;
 pub mod join;
 mod layer;
+pub mod lines;
 mod memory;
 mod model;
 pub mod ops;
