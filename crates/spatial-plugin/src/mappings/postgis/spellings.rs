@@ -251,6 +251,8 @@ static SPELLINGS: &[FunctionSpelling] = &[
     same_name(Id::scalar("ST_Multi", 1), V3_0),
     same_name(Id::scalar("ST_CollectionExtract", 2), V3_0),
     same_name(Id::scalar("ST_LineInterpolatePoint", 2), V3_0),
+    same_name(Id::scalar("ST_LineSubstring", 3), V3_0),
+    same_name(Id::scalar("ST_Segmentize", 2), V3_0),
     same_name(Id::scalar("ST_MakeValid", 1), V3_0),
     same_name(Id::scalar("ST_Buffer", 3), V3_0).returning(Shapes::AREA),
     template(Id::geography("ST_Buffer", 3), V3_0, "ST_SetSRID(ST_Buffer({0}, {1}, {2})::geometry, 0)"),
