@@ -43,8 +43,6 @@ with_geos! {
     fn symmetric_difference(a, b;) -> Geometry = a.sym_difference(&b);
     /// The union of its parts.
     fn unary_union(a;) -> Geometry = a.unary_union();
-    /// The points within `radius`, with `segments` segments for each quarter circle.
-    fn buffer(a; radius: f64, segments: i32) -> Geometry = a.buffer(radius, segments);
     /// A valid geometry with the same vertices.
     fn make_valid(a;) -> Geometry = a.make_valid();
     /// Whether it is valid by the OGC's rules.
@@ -60,6 +58,22 @@ with_geos! {
     /// The greatest distance from a vertex of either geometry to the other geometry.
     fn hausdorff_distance(a, b;) -> f64 = a.hausdorff_distance(&b);
 }
+
+mod buffers;
+mod constructions;
+#[cfg(feature = "geos")]
+mod ffi;
+mod precision;
+mod random_points;
+mod subdivide;
+mod wrap;
+
+pub use self::buffers::{buffer, styled_buffer};
+pub use self::constructions::*;
+pub use self::precision::*;
+pub use self::random_points::random_points;
+pub use self::subdivide::subdivide;
+pub use self::wrap::wrap_x;
 
 /// The union of all `parts`; `None` if there are none. Those that are not empty must have the same ordinates.
 pub fn union_all(mut parts: Vec<Geometry>) -> Result<Option<Geometry>> {
