@@ -103,6 +103,8 @@ pub(crate) struct Function {
     /// Whether any NULL argument gives NULL.
     pub is_strict: bool,
     pub is_called_on_null: bool,
+    /// Whether equal arguments can give different results.
+    pub is_volatile: bool,
     /// Whether it depends only on bounding boxes, and so can take the diagonal of a `box3d`.
     pub is_of_bounds: bool,
     /// The predicate that holds wherever this one does, and that an index can answer.
@@ -147,6 +149,7 @@ impl Function {
             needs_geos: false,
             is_strict,
             is_called_on_null: false,
+            is_volatile: false,
             is_of_bounds: false,
             implies: None,
             uses_order: true,
@@ -201,6 +204,10 @@ impl Function {
 
     pub const fn called_on_null(self) -> Self {
         Self { is_strict: false, is_called_on_null: true, ..self }
+    }
+
+    pub const fn volatile(self) -> Self {
+        Self { is_volatile: true, ..self }
     }
 
     pub const fn of_bounds(self) -> Self {

@@ -40,7 +40,8 @@ pub(crate) fn bound_call(expr: &Expr) -> Option<(&'static Function, &[Expr])> {
 impl SpatialFunction {
     fn new(function: &'static Function, is_bound: bool) -> Self {
         let aliases = function.aliases.iter().map(|alias| alias.to_lowercase()).collect();
-        let signature = Signature::user_defined(Volatility::Immutable);
+        let volatility = if function.is_volatile { Volatility::Volatile } else { Volatility::Immutable };
+        let signature = Signature::user_defined(volatility);
         Self { function, is_bound, name: function.name.to_lowercase(), aliases, signature, arcs: None }
     }
 
@@ -139,7 +140,8 @@ impl ScalarUDFImpl for SpatialFunction {
         if !self.is_bound {
             return Err(Error::missing_plugin("spatial", self.function.name).into());
         }
-        if call.args.iter().all(|value| matches!(value, ColumnarValue::Scalar(_))) {
+        let is_constant = call.args.iter().all(|value| matches!(value, ColumnarValue::Scalar(_)));
+        if is_constant && !self.function.is_volatile {
             return Ok(ScalarValue::try_from_array(&self.function.call(&call.args, 1)?, 0)?.into());
         }
         let run = || self.function.call(&call.args, call.number_rows);

@@ -2,6 +2,7 @@
 
 mod accessors;
 mod boxes;
+mod circles;
 mod clusters;
 mod collections;
 mod constructors;
@@ -18,12 +19,14 @@ mod lines;
 mod markup;
 mod measures;
 mod operators;
+mod overlays;
 mod processing;
 mod relations;
 mod shapes;
 mod three_d;
 mod tiles;
 mod trajectories;
+mod validity;
 
 use super::arguments::{Arguments, Rows};
 use super::declaration::{Function, Outcome};
@@ -51,6 +54,9 @@ pub(super) static SECTIONS: &[(&str, &[Function])] = &[
     ("Lines", lines::ALL),
     ("Lines", trajectories::ALL),
     ("Processing", shapes::ALL),
+    ("Processing", overlays::ALL),
+    ("Processing", circles::ALL),
+    ("Validity", validity::ALL),
     ("Coverages", coverages::ALL),
     ("Editors", editors::ALL),
     ("Measures", three_d::ALL),

@@ -24,7 +24,7 @@ fn point_of(
 }
 
 /// What `compute` makes of the first argument; an empty one stays as it is.
-fn unless_empty(
+pub(super) fn unless_empty(
     arguments: &Arguments<'_>,
     compute: impl FnOnce(&Geometry) -> kelir_geometry::Result<Geometry>,
 ) -> Outcome {
@@ -32,9 +32,13 @@ fn unless_empty(
     ok(if geometry.body.is_empty() { geometry } else { compute(&geometry)? })
 }
 
-fn make_valid(arguments: &Arguments<'_>) -> Outcome {
+/// What `repair` makes of the first argument.
+pub(super) fn repaired(
+    arguments: &Arguments<'_>,
+    repair: impl FnOnce(&Geometry) -> kelir_geometry::Result<Geometry>,
+) -> Outcome {
     let geometry = arguments.geometry(0)?;
-    let Geometry { dims, body } = geos::make_valid(&geometry)?;
+    let Geometry { dims, body } = repair(&geometry)?;
     // A multi-geometry stays one, even if a single part is left.
     let has_lost_members = matches!(geometry.body, Body::Multi(..)) && !matches!(body, Body::Multi(..));
     let body = if has_lost_members { Body::Multi(body.kind().multi(), vec![body]) } else { body };
@@ -59,10 +63,10 @@ fn extract(geometry: Geometry, dimension: i32) -> Outcome {
 
 /// An overlay. As in PostGIS, an empty argument settles it without GEOS: `if_empty` picks the result
 /// if the first argument is empty, if the second is, and if both are.
-fn overlay(
+pub(super) fn overlay(
     arguments: &Arguments<'_>,
     if_empty: [usize; 3],
-    compute: fn(&Geometry, &Geometry) -> kelir_geometry::Result<Geometry>,
+    compute: impl FnOnce(&Geometry, &Geometry) -> kelir_geometry::Result<Geometry>,
 ) -> Outcome {
     let both = [arguments.geometry(0)?, arguments.geometry(1)?];
     let result = match (both[0].body.is_empty(), both[1].body.is_empty()) {
@@ -240,7 +244,7 @@ pub(super) static ALL: &[Function] = &[
         Kind::Geometry,
         "Repairs an invalid geometry without dropping any of its vertices.",
     )
-    .geos(make_valid)
+    .geos(|a| repaired(a, geos::make_valid))
     .compared(Comparison::Vertices)
     .example("ST_MakeValid('POLYGON((0 0,2 2,2 0,0 2,0 0))'::geometry)"),
     Function::new(
@@ -293,6 +297,7 @@ pub(super) static ALL: &[Function] = &[
         "Returns the parts that are in `a` or in `b`, but not in both.",
     )
     .geos(|a| overlay(a, [1, 0, 0], geos::symmetric_difference))
+    .also(&["ST_SymmetricDifference"])
     .compared(Comparison::Vertices)
     .z_since_geos(12)
     .partial()

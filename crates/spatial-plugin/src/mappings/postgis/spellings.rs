@@ -261,6 +261,11 @@ static SPELLINGS: &[FunctionSpelling] = &[
     same_name(Id::scalar("ST_Difference", 2), V3_0),
     same_name(Id::scalar("ST_SymDifference", 2), V3_0),
     same_name(Id::scalar("ST_UnaryUnion", 1), V3_0),
+    same_name(Id::scalar("ST_Buffer", 3).overload(1), V3_0).returning(Shapes::AREA),
+    same_name(Id::scalar("ST_IsRing", 1), V3_0),
+    same_name(Id::scalar("ST_MinimumBoundingCircle", 2), V3_0),
+    // Before 3.2, GEOS computed the boundary, which dropped M and refused collections.
+    same_name(Id::scalar("ST_Boundary", 1), (3, 2)),
     // Operators. `<->` is bound to a distance function.
     template(Id::scalar("geometry_overlaps", 2), V3_0, "({0} && {1})"),
     template(Id::scalar("geometry_contains", 2), V3_0, "({0} ~ {1})"),
