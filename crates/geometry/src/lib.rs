@@ -17,6 +17,7 @@ mod crs;
 mod distance;
 pub mod encoding;
 mod error;
+pub mod geography;
 pub mod geos;
 pub mod h3;
 mod index;

@@ -201,12 +201,11 @@ async fn what_this_process_cannot_compute_runs_on_the_server_or_names_the_remedy
         "SELECT ST_NPoints(ST_Buffer(ST_Point(11, 48)::geography, 100))",
         "SELECT ST_NPoints(ST_Buffer(ST_Point(11, 48), 1))",
     );
-    assert_fails(query(&alone, in_metres).await, &["only on PostGIS"]);
-    match cfg!(feature = "geos") {
-        true => assert_eq!(query(&alone, in_plane).await.unwrap(), [["33"]]),
-        false => assert_fails(query(&alone, in_plane).await, &["ST_Buffer", "--features geos"]),
-    }
     for sql in [in_metres, in_plane] {
+        match cfg!(feature = "geos") {
+            true => assert_eq!(query(&alone, sql).await.unwrap(), [["33"]]),
+            false => assert_fails(query(&alone, sql).await, &["ST_Buffer", "--features geos"]),
+        }
         assert_eq!(query(&attached, sql).await.unwrap(), [["33"]]);
     }
 }

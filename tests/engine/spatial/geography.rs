@@ -136,7 +136,7 @@ async fn predicates_on_the_sphere_give_the_servers_rows() {
         }
         let near = "SELECT ST_Intersects(place, ST_Point(0, 1e-12)) FROM pg.zones WHERE id = 3";
         assert_eq!(query(&context, near).await.unwrap(), [["true"]], "{placement}");
-        let areas = "SELECT ST_Covers(place, place) FROM pg.zones";
-        assert_fails(query(&context, areas).await, &["only tell whether a Point is covered"]);
+        let lines = "SELECT id FROM pg.zones WHERE ST_Covers(place, 'LINESTRING(-10 55, 10 55)'::geography)";
+        assert_eq!(query(&context, lines).await.unwrap(), [["2"]], "{placement}");
     }
 }

@@ -2,7 +2,7 @@
 
 pub(crate) mod planar;
 mod spherical;
-mod vector;
+pub(crate) mod vector;
 pub(crate) mod windows;
 
 use std::sync::LazyLock;
@@ -13,7 +13,7 @@ pub(crate) use self::spherical::SphericalShape;
 use crate::{GeometryError, Result, Shape, Xy};
 
 /// The mean radius of WGS 84 in metres, which is PostGIS's sphere.
-const MEAN_RADIUS: f64 = (2.0 * 6_378_137.0 + 6_356_752.314_245_179) / 3.0;
+pub(crate) const MEAN_RADIUS: f64 = (2.0 * 6_378_137.0 + 6_356_752.314_245_179) / 3.0;
 /// Just below the smallest radius of curvature of WGS 84.
 const MIN_RADIUS: f64 = 6_335_439.0;
 /// Just above the largest radius of curvature of WGS 84.

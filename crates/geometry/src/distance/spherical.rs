@@ -3,7 +3,7 @@
 //! The arcs are indexed by a ball tree in three dimensions. A distance is found by branch and bound on two
 //! such trees, comparing chord lengths, which are ordered as the angles are.
 
-use super::vector::{Arc, Vector};
+use super::vector::{Arc, TOUCHING_ANGLE, Vector};
 use super::{Cutoffs, check_lon_lat};
 use crate::shape::Form;
 use crate::{Bounds, Result, Shape};
@@ -20,7 +20,7 @@ struct Ball {
 }
 
 /// The arcs of points, of lines or of an area, with their ball tree.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 struct Part {
     arcs: Vec<Arc>,
     balls: Vec<Ball>,
@@ -94,17 +94,23 @@ impl SphericalShape {
         }
         nearest.pair
     }
+
+    /// Whether `p` lies on an arc or in an area.
+    pub fn covers_point(&self, p: Vector) -> bool {
+        let mut point = Part { arcs: vec![Arc { a: p, b: p }], ..Part::default() };
+        point.split(0..1);
+        self.parts.iter().any(|part| part.encloses(p) || part.any_close_arcs(&point, Arc::touches))
+    }
+
+    /// Whether `test` holds for an arc of each shape. Only arcs that may touch are tested.
+    pub fn any_close_arcs(&self, other: &Self, test: fn(&Arc, &Arc) -> bool) -> bool {
+        self.parts.iter().any(|a| other.parts.iter().any(|b| a.any_close_arcs(b, test)))
+    }
 }
 
 impl Part {
     fn new(shape: &Shape) -> Result<Self> {
-        let mut part = Self {
-            arcs: Vec::new(),
-            balls: Vec::new(),
-            starts: Vec::new(),
-            polygons: Vec::new(),
-            outside: None,
-        };
+        let mut part = Self::default();
         for (ring, path) in shape.paths() {
             if shape.form == Form::Area && !ring.is_hole {
                 part.polygons.push(part.arcs.len());
@@ -144,6 +150,28 @@ impl Part {
             self.balls[at].second = Some(self.balls.len());
             self.split(middle..arcs.end);
         }
+    }
+
+    fn any_close_arcs(&self, other: &Part, test: fn(&Arc, &Arc) -> bool) -> bool {
+        let mut open = vec![(0, 0)];
+        while let Some((i, j)) = open.pop() {
+            let a = &self.balls[i];
+            let b = &other.balls[j];
+            match (a.second, b.second) {
+                _ if (a.centre - b.centre).length() > a.radius + b.radius + TOUCHING_ANGLE => {}
+                (Some(second), split) if split.is_none() || a.radius > b.radius => {
+                    open.extend([(i + 1, j), (second, j)]);
+                }
+                (_, Some(second)) => open.extend([(i, j + 1), (i, second)]),
+                _ => {
+                    let others = &other.arcs[b.arcs.clone()];
+                    if self.arcs[a.arcs.clone()].iter().any(|own| others.iter().any(|arc| test(own, arc))) {
+                        return true;
+                    }
+                }
+            }
+        }
+        false
     }
 
     /// The even-odd rule: whether the arc from `p` to the outside point crosses any one polygon's rings an

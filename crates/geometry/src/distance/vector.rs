@@ -4,6 +4,9 @@ use std::ops::{Add, Mul, Sub};
 
 use crate::Xy;
 
+/// PostGIS takes positions for the same up to this many radians apart.
+pub(crate) const TOUCHING_ANGLE: f64 = 5e-14;
+
 #[derive(Debug, Clone, Copy, PartialEq, Default)]
 pub(crate) struct Vector(pub f64, pub f64, pub f64);
 
@@ -99,6 +102,17 @@ impl Arc {
         let a = normal.dot(self.a);
         let b = normal.dot(self.b);
         ((a > 0.0) != (b > 0.0)).then(|| self.a * b.abs() + self.b * a.abs())
+    }
+
+    /// Whether an end of either arc lies on the other.
+    pub fn touches(&self, other: &Arc) -> bool {
+        let ends = [(self, other.a), (self, other.b), (other, self.a), (other, self.b)];
+        ends.into_iter().any(|(arc, end)| (arc.nearest_to(end) - end).length() <= TOUCHING_ANGLE)
+    }
+
+    /// Whether the arcs cross at a point that is an end of neither.
+    pub fn crosses_properly(&self, other: &Arc) -> bool {
+        self.crossing(other).is_some() && !self.touches(other)
     }
 
     pub fn crossing(&self, other: &Arc) -> Option<Vector> {

@@ -2,10 +2,13 @@
 
 use kelir_core::arrow::datatypes::DataType;
 use kelir_core::plugin::common::{DFSchema, ScalarValue};
+use kelir_core::plugin::fold_constant;
 use kelir_core::plugin::functions::Type;
 use kelir_core::plugin::logical::{Expr, ExprSchemable, lit};
 use kelir_core::{Error, Result};
 use kelir_geometry::encoding::boxes::BoxType;
+use kelir_geometry::encoding::wkb;
+use kelir_geometry::geography::is_in_range;
 use kelir_geometry::{Crs, GeometryType};
 
 use super::arguments::wrap;
@@ -115,19 +118,20 @@ impl Calls<'_> {
             own.crs = None;
         }
         target.crs = common_type([&own, &target], "a cast")?.and_then(|common| common.crs);
+        if target.is_geography && is_constant_out_of_range(&operand) {
+            (self.warn)("coordinates were coerced into the range of geography, (-180 -90) to (180 90)");
+            wrap(&mut operand, "geography(geometry)")?;
+        }
         Ok((operand, Contents::Geometry(target)))
     }
 
     pub fn function(&self, called: &SpatialFunction, mut arguments: Vec<Bound>) -> Result<Bound> {
         let mut use_spheroid = None;
-        let function = match self.resolve(called.function, &arguments) {
-            _ if called.is_bound => called.function,
-            Err(_) if has_geography(&arguments) => {
-                use_spheroid = take_use_spheroid(called.function, &mut arguments);
-                self.resolve(called.function, &arguments)?
-            }
-            resolved => resolved?,
-        };
+        if !called.is_bound && has_geography(&arguments) {
+            use_spheroid = take_use_spheroid(called.function, &mut arguments);
+        }
+        let function =
+            if called.is_bound { called.function } else { self.resolve(called.function, &arguments)? };
         let is_geography = !readers::is_reader(function) && has_geography(&arguments);
         let function = match function.on_geography {
             OnGeography::Becomes(name) if use_spheroid == Some(false) => {
@@ -303,7 +307,17 @@ pub(super) fn read_quoted(argument: &mut Expr, kind: Kind) {
     }
 }
 
-/// Removes PostGIS's last argument `use_spheroid`, which chooses between two of our functions.
+/// Only constants are coerced by a cast to geography. A call around a column would hide it from indexes.
+fn is_constant_out_of_range(geometry: &Expr) -> bool {
+    match fold_constant(geometry) {
+        Some(ScalarValue::BinaryView(Some(bytes))) => {
+            wkb::bounds(&bytes).is_ok_and(|bounds| !is_in_range(&bounds))
+        }
+        _ => false,
+    }
+}
+
+/// Removes PostGIS's last argument `use_spheroid`, if it is a constant that chooses between two of our functions.
 fn take_use_spheroid(function: &Function, arguments: &mut Vec<Bound>) -> Option<bool> {
     if !function.takes_use_spheroid() || arguments.len() != function.written().count() + 1 {
         return None;
@@ -312,7 +326,7 @@ fn take_use_spheroid(function: &Function, arguments: &mut Vec<Bound>) -> Option<
     let ScalarValue::Boolean(Some(use_spheroid)) = Kind::Boolean.read(&last).unwrap_or(last) else {
         return None;
     };
-    // Only distances are also measured on the sphere.
+    // Only distances have a function of their own for the sphere.
     if !use_spheroid && function.role == Role::Plain {
         return None;
     }

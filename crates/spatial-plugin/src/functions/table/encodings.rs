@@ -54,7 +54,7 @@ fn collect(arguments: &Arguments<'_>) -> Outcome {
 }
 
 /// `geometry`, unless its `own` CRS is another than binding has given to its column by the SRID `accepted`.
-fn in_column(geometry: Geometry, own: Option<Crs>, accepted: i32) -> Outcome {
+pub(super) fn in_column(geometry: Geometry, own: Option<Crs>, accepted: i32) -> Outcome {
     match own {
         Some(own) if accepted != ANY_SRID && own.srid() != Some(accepted) => {
             let column = Crs::from_srid(accepted).map_or("has no CRS".into(), |crs| format!("is in {crs}"));

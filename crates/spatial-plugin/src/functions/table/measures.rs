@@ -66,9 +66,6 @@ pub(super) static ALL: &[Function] = &[
     .row(|a| of(a, |g| g.body.area()))
     .geography(Becomes("ST_Area(geography)"))
     .example("ST_Area('POLYGON((0 0,4 0,4 3,0 0))'::geometry)"),
-    Function::new("ST_Area(geography)", &[GEOM], Kind::Float, "The area is in square metres.")
-        .row(|a| ok(a.geometry(0)?.body.geodesic_area()?))
-        .geography(Native),
     Function::new(
         "ST_Length",
         &[GEOM],
@@ -78,9 +75,6 @@ pub(super) static ALL: &[Function] = &[
     .row(|a| of(a, |g| g.body.length()))
     .geography(Becomes("ST_Length(geography)"))
     .example("ST_Length('LINESTRING(0 0,4 0,4 3)'::geometry)"),
-    Function::new("ST_Length(geography)", &[GEOM], Kind::Float, "The length is in metres.")
-        .row(|a| ok(a.geometry(0)?.body.geodesic_length()?))
-        .geography(Native),
     Function::new(
         "ST_Perimeter",
         &[GEOM],
@@ -90,9 +84,6 @@ pub(super) static ALL: &[Function] = &[
     .row(|a| of(a, |g| g.body.perimeter()))
     .geography(Becomes("ST_Perimeter(geography)"))
     .example("ST_Perimeter('POLYGON((0 0,4 0,4 3,0 0))'::geometry)"),
-    Function::new("ST_Perimeter(geography)", &[GEOM], Kind::Float, "The length is in metres.")
-        .row(|a| ok(a.geometry(0)?.body.geodesic_perimeter()?))
-        .geography(Native),
     Function::new(
         "ST_Azimuth",
         &[A, B],

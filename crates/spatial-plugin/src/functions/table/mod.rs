@@ -12,6 +12,7 @@ mod curves;
 mod dumps;
 mod editors;
 mod encodings;
+mod geodesic;
 mod geography;
 mod grids;
 mod h3;
@@ -61,6 +62,7 @@ pub(super) static SECTIONS: &[(&str, &[Function])] = &[
     ("Editors", editors::ALL),
     ("Measures", three_d::ALL),
     ("Geography", geography::ALL),
+    ("Geography", geodesic::ALL),
     ("Clusters", clusters::ALL),
     ("Sets of rows", grids::ALL),
     ("Tiles", tiles::ALL),

@@ -68,6 +68,7 @@ fn filled(arguments: &Arguments<'_>, round: fn(&Bounds) -> Bounds) -> Outcome {
 
 pub(super) static ALL: &[Function] = &[
     indexed!("geometry_overlaps", "&&", Intersects, "Tests whether the boxes of `a` and `b` intersect.")
+        .geography(Becomes("geometry_overlaps(geography)"))
         .example("ST_MakeEnvelope(0, 0, 2, 2) && ST_MakeEnvelope(1, 1, 3, 3)"),
     indexed!("geometry_contains", "~", Covers, "Tests whether the box of `a` contains that of `b`.")
         .example("ST_MakeEnvelope(0, 0, 2, 2) ~ ST_MakeEnvelope(1, 1, 3, 3)"),

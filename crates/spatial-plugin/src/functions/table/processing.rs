@@ -257,14 +257,6 @@ pub(super) static ALL: &[Function] = &[
     .compared(Comparison::Vertices)
     .example("ST_Buffer('POINT(1 2)'::geometry, 1, 2)"),
     Function::new(
-        "ST_Buffer",
-        &[GEOG, RADIUS, integer("quadsegs").or(8.0)],
-        Kind::Geography,
-        "Returns the area within `radius` metres of a geography.",
-    )
-    .compared(Comparison::Vertices)
-    .example("ST_Buffer(ST_Point(11.58, 48.14, 4326)::geography, 1000, 2)"),
-    Function::new(
         "ST_Intersection",
         &[A, B],
         Kind::Geometry,

@@ -1,5 +1,6 @@
 //! How two geometries lie to each other.
 
+use kelir_geometry::geography::covers;
 use kelir_geometry::{Body, Metric, Predicate, Shape};
 
 use super::*;
@@ -27,8 +28,8 @@ macro_rules! within {
     };
 }
 
-/// Covering on the sphere, where `$covered` is the position of the argument that must be a point.
-macro_rules! covers_point {
+/// Covering on the sphere, where `$covered` is the position of the argument that is covered.
+macro_rules! covers {
     ($name:literal, $covered:literal, $description:literal) => {
         Function::new($name, &[A, B], Kind::Boolean, $description)
             .pair(|tester, a, b, all| {
@@ -44,13 +45,8 @@ fn is_covered(intersects: bool, arguments: &Arguments<'_>, covered: usize) -> Ou
     if !intersects {
         return ok(false);
     }
-    match arguments.geometry(covered)?.body {
-        Body::Point(_) => ok(true),
-        other => refuse(format!(
-            "Kelir can only tell whether a Point is covered, but got a {}; for straight edges, cast both ::geometry",
-            other.kind().name()
-        )),
-    }
+    let inner = arguments.geometry(covered)?.body;
+    ok(matches!(inner, Body::Point(_)) || covers(&arguments.geometry(1 - covered)?.body, &inner)?)
 }
 
 fn matrix(arguments: &Arguments<'_>) -> kelir_geometry::Result<kelir_geometry::Matrix> {
@@ -129,8 +125,8 @@ pub(super) static ALL: &[Function] = &[
         "Edges are arcs of great circles."
     )
     .geography(Native),
-    covers_point!("ST_Covers(geography)", 1, "Edges are arcs of great circles, and `b` must be a point."),
-    covers_point!("ST_CoveredBy(geography)", 0, "Edges are arcs of great circles, and `a` must be a point."),
+    covers!("ST_Covers(geography)", 1, "Edges are arcs of great circles."),
+    covers!("ST_CoveredBy(geography)", 0, "Edges are arcs of great circles."),
     Function::new(
         "ST_KNN",
         &[

@@ -187,21 +187,18 @@ static SPELLINGS: &[FunctionSpelling] = &[
         "(ST_DWithin({0}, {1}, abs({2}), true) AND {2} >= 0 AND {2} <> 'NaN')",
     ),
     template(Id::geography("ST_Intersects", 3), V3_0, "ST_DWithin({0}, {1}, {2}, false)"),
-    // The server's own ST_Covers leaves out the boundary of a hole. The SRID keeps the failing cast from
-    // being a constant, which would fail at planning.
+    // The server's own ST_Covers leaves out a point on the boundary of a hole.
     template(
         Id::geography("ST_Covers", 2),
         V3_0,
-        "CASE ST_DWithin({0}, {1}, 0, false) WHEN false THEN false WHEN true THEN \
-         (CASE WHEN ST_GeometryType({1}::geometry) = 'ST_Point' THEN '1' ELSE \
-         'Kelir can only tell whether a Point is covered in SRID ' || ST_SRID({0}) END)::int4::bool END",
+        "(ST_DWithin({0}, {1}, 0, false) AND \
+         CASE WHEN ST_GeometryType({1}::geometry) = 'ST_Point' THEN true ELSE ST_Covers({0}, {1}) END)",
     ),
     template(
         Id::geography("ST_CoveredBy", 2),
         V3_0,
-        "CASE ST_DWithin({0}, {1}, 0, false) WHEN false THEN false WHEN true THEN \
-         (CASE WHEN ST_GeometryType({0}::geometry) = 'ST_Point' THEN '1' ELSE \
-         'Kelir can only tell whether a Point is covered in SRID ' || ST_SRID({1}) END)::int4::bool END",
+        "(ST_DWithin({0}, {1}, 0, false) AND \
+         CASE WHEN ST_GeometryType({0}::geometry) = 'ST_Point' THEN true ELSE ST_CoveredBy({0}, {1}) END)",
     ),
     // Measures
     same_name(Id::scalar("ST_Distance", 2), V3_0),
@@ -211,17 +208,9 @@ static SPELLINGS: &[FunctionSpelling] = &[
     same_name(Id::scalar("ST_Area", 1), V3_0),
     template(Id::geography("ST_Area", 1), V3_0, "ST_Area({0})"),
     same_name(Id::scalar("ST_Length", 1), V3_0),
-    template(
-        Id::geography("ST_Length", 1),
-        V3_0,
-        "ST_Length(ST_CollectionExtract({0}::geometry, 2)::geography)",
-    ),
+    same_name(Id::geography("ST_Length", 1), V3_0),
     same_name(Id::scalar("ST_Perimeter", 1), V3_0),
-    template(
-        Id::geography("ST_Perimeter", 1),
-        V3_0,
-        "ST_Perimeter(ST_CollectionExtract({0}::geometry, 3)::geography)",
-    ),
+    same_name(Id::geography("ST_Perimeter", 1), V3_0),
     template(
         Id::scalar("ST_Azimuth", 2),
         V3_0,
