@@ -15,6 +15,7 @@
 mod cluster;
 mod crs;
 mod distance;
+pub mod editing;
 pub mod encoding;
 mod error;
 pub mod geography;
@@ -30,6 +31,7 @@ pub mod ops;
 mod partitioning;
 mod primitives;
 mod shape;
+pub mod three_d;
 mod topology;
 
 pub use cluster::{Dbscan, WeightedPoint, clusters_intersecting, clusters_within, kmeans};

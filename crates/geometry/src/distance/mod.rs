@@ -10,6 +10,7 @@ use std::sync::LazyLock;
 use geographiclib_rs::{Geodesic, InverseGeodesic};
 
 pub(crate) use self::spherical::SphericalShape;
+pub(crate) use self::vector::Vector;
 use crate::{GeometryError, Result, Shape, Xy};
 
 /// The mean radius of WGS 84 in metres, which is PostGIS's sphere.

@@ -21,19 +21,23 @@ impl HilbertCurve {
 
     #[inline]
     pub fn position(&self, point: Xy) -> u64 {
-        let mut x = self.columns.cell(point.x) as u32;
-        let mut y = self.rows.cell(point.y) as u32;
-        let mut position = 0;
-        for bit in (0..BITS).rev() {
-            let right = (x >> bit) & 1;
-            let up = (y >> bit) & 1;
-            position = (position << 2) | u64::from((3 * right) ^ up);
-            // The curve runs through each lower quadrant mirrored on one of its diagonals.
-            let lower = up.wrapping_sub(1);
-            let change = ((x ^ y) ^ right.wrapping_neg()) & lower;
-            x ^= change;
-            y ^= change;
-        }
-        position
+        hilbert_position(self.columns.cell(point.x) as u32, self.rows.cell(point.y) as u32, BITS)
     }
+}
+
+/// The position of a cell along the curve through a grid of 2^`bits` columns and rows.
+#[inline]
+pub(crate) fn hilbert_position(mut x: u32, mut y: u32, bits: u32) -> u64 {
+    let mut position = 0;
+    for bit in (0..bits).rev() {
+        let right = (x >> bit) & 1;
+        let up = (y >> bit) & 1;
+        position = (position << 2) | u64::from((3 * right) ^ up);
+        // The curve runs through each lower quadrant mirrored on one of its diagonals.
+        let lower = up.wrapping_sub(1);
+        let change = ((x ^ y) ^ right.wrapping_neg()) & lower;
+        x ^= change;
+        y ^= change;
+    }
+    position
 }

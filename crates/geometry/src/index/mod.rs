@@ -24,7 +24,7 @@ mod space_time;
 
 pub(crate) use self::axis::Axis;
 use self::grid::Grid;
-pub(crate) use self::hilbert::HilbertCurve;
+pub(crate) use self::hilbert::{HilbertCurve, hilbert_position};
 pub(crate) use self::kd_tree::{KdTree, MAX_NEAREST};
 pub(crate) use self::occupancy::OccupancyBitmap;
 pub use self::packed::PackedTree;

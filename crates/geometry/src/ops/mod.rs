@@ -9,7 +9,9 @@ mod hull;
 mod linear;
 mod measure;
 mod median;
+pub mod ordering;
 mod simplify;
+pub mod summary;
 
 pub use self::bounding_circle::Circle;
 pub(crate) use self::edit::mixed_dims;

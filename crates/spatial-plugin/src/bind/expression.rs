@@ -11,7 +11,9 @@ use kelir_core::plugin::is_built_in;
 use kelir_core::plugin::logical::expr::{
     BinaryExpr, Case, Cast, Exists, InSubquery, SetComparison, TryCast, WindowFunction,
 };
-use kelir_core::plugin::logical::{AggregateUDF, Expr, ExprSchemable, Subquery, WindowFunctionDefinition};
+use kelir_core::plugin::logical::{
+    AggregateUDF, Expr, ExprSchemable, Operator, Subquery, WindowFunctionDefinition,
+};
 use kelir_geometry::encoding::boxes::BoxType;
 use kelir_geometry::{GeometryType, Metric};
 
@@ -69,6 +71,7 @@ impl Binding<'_> {
     /// `operands` has the contents of each child of `expr`, which are bound already.
     fn node(&self, mut expr: Expr, operands: Vec<Contents>) -> Result<Bound> {
         let first = operands.first().cloned().unwrap_or_default();
+        self.calls.order_within(&mut expr, &operands)?;
         let contents = match &mut expr {
             Expr::Column(column) => self.scope.find(column).unwrap_or_default(),
             Expr::OuterReferenceColumn(_, column) => self.scope.find_outside(column).unwrap_or_default(),
@@ -100,11 +103,15 @@ impl Binding<'_> {
             }
             Expr::BinaryExpr(comparison) if comparison.op.swap().is_some() => {
                 self.warn_of_metres(comparison);
-                self.compare(vec![comparison.left.as_mut(), comparison.right.as_mut()], &operands)?
+                let sides = vec![comparison.left.as_mut(), comparison.right.as_mut()];
+                if matches!(comparison.op, Operator::Lt | Operator::LtEq | Operator::Gt | Operator::GtEq) {
+                    self.compare_order(sides, &operands)?
+                } else {
+                    self.compare(sides, &operands)?
+                }
             }
-            Expr::Between(test) => {
-                self.compare(vec![test.expr.as_mut(), test.low.as_mut(), test.high.as_mut()], &operands)?
-            }
+            Expr::Between(test) => self
+                .compare_order(vec![test.expr.as_mut(), test.low.as_mut(), test.high.as_mut()], &operands)?,
             Expr::InList(test) => {
                 self.compare([test.expr.as_mut()].into_iter().chain(&mut test.list).collect(), &operands)?
             }
@@ -190,6 +197,13 @@ impl Binding<'_> {
 
     fn compare(&self, values: Vec<&mut Expr>, operands: &[Contents]) -> Result<Contents> {
         self.calls.alike(values.into_iter().zip(operands).collect(), COMPARISON)?;
+        Ok(Contents::Plain)
+    }
+
+    fn compare_order(&self, mut values: Vec<&mut Expr>, operands: &[Contents]) -> Result<Contents> {
+        let with_contents = values.iter_mut().map(|value| &mut **value).zip(operands);
+        let common = self.calls.alike(with_contents.collect(), COMPARISON)?;
+        values.into_iter().try_for_each(|value| self.calls.sort_key(value, &common))?;
         Ok(Contents::Plain)
     }
 

@@ -23,6 +23,7 @@ mod context;
 mod curves;
 mod expression;
 mod least_distance;
+mod ordering;
 mod plugins;
 mod readers;
 mod recursion;
@@ -45,6 +46,7 @@ use kelir_core::{Error, Result};
 use kelir_geometry::encoding::boxes::BoxType;
 use kelir_geometry::{Crs, GeometryType};
 
+use self::calls::Calls;
 pub use self::calls::constant_number;
 use self::contents::{Contents, item_type};
 use self::context::BindContext;
@@ -183,7 +185,11 @@ fn bind_plan(
     let bound = plan.map_expressions(|expr| {
         if matches!(expr, Expr::GroupingSet(_)) { expr.map_children(&mut bind) } else { bind(expr) }
     });
-    let plan = bound?.data;
+    let mut plan = bound?.data;
+    if let LogicalPlan::Sort(sort) = &mut plan {
+        let calls = Calls { schema: &schema, warn };
+        calls.sort_keys(&mut sort.expr, computed.iter().map(|(_, contents)| contents))?;
+    }
     if let LogicalPlan::Join(join) = &plan {
         check_join_keys(join, &scope, &computed)?;
     }

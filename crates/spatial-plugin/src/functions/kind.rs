@@ -24,6 +24,8 @@ pub(crate) enum Kind {
     Distance,
     Integer,
     BigInt,
+    /// Only a result, which the kernel gives as an integer.
+    SmallInt,
     /// An integer constant of at least 1.
     Count,
     Boolean,
@@ -59,6 +61,7 @@ impl Kind {
             Kind::Float | Kind::Distance => DataType::Float64,
             Kind::Integer | Kind::Count | Kind::Srid | Kind::SridOfInput => DataType::Int32,
             Kind::BigInt => DataType::Int64,
+            Kind::SmallInt => DataType::Int16,
             Kind::Boolean => DataType::Boolean,
             Kind::Text | Kind::CrsOfInput => DataType::Utf8,
             Kind::Array(item) | Kind::Set(item) => DataType::List(item.item_field()),
@@ -106,7 +109,7 @@ impl Kind {
             Kind::Boolean => *given == DataType::Boolean,
             Kind::Text | Kind::CrsOfInput => given.is_string(),
             Kind::Array(item) => list_item(given).is_some_and(|given| item.accepts(given.data_type())),
-            Kind::Record(_) | Kind::Set(_) | Kind::Parts => false,
+            Kind::SmallInt | Kind::Record(_) | Kind::Set(_) | Kind::Parts => false,
         }
     }
 
@@ -145,6 +148,7 @@ impl Kind {
             Kind::Float | Kind::Distance => "float",
             Kind::Integer | Kind::Count | Kind::Srid | Kind::SridOfInput => "integer",
             Kind::BigInt => "bigint",
+            Kind::SmallInt => "smallint",
             Kind::Boolean => "boolean",
             Kind::Text | Kind::CrsOfInput => "text",
             Kind::Bytes => "bytea",

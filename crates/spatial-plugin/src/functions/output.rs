@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use kelir_core::arrow::array::{
-    ArrayRef, BinaryViewBuilder, BooleanBuilder, Float64Builder, Int32Builder, Int64Builder, ListArray,
-    StringBuilder, StructArray,
+    ArrayRef, BinaryViewBuilder, BooleanBuilder, Float64Builder, Int16Builder, Int32Builder, Int64Builder,
+    ListArray, StringBuilder, StructArray,
 };
 use kelir_core::arrow::buffer::{NullBuffer, OffsetBuffer};
 use kelir_core::arrow::datatypes::{FieldRef, Fields};
@@ -81,6 +81,7 @@ enum Builder {
     Text(StringBuilder),
     Parts(Box<PartsBuilder>),
     BigInt(Int64Builder),
+    SmallInt(Int16Builder),
     List(Box<Lists>),
     Record(Records),
 }
@@ -96,6 +97,7 @@ impl Column {
             Kind::Text => Builder::Text(StringBuilder::new()),
             Kind::Parts => Builder::Parts(Box::default()),
             Kind::BigInt => Builder::BigInt(Int64Builder::with_capacity(rows)),
+            Kind::SmallInt => Builder::SmallInt(Int16Builder::with_capacity(rows)),
             Kind::Array(item) | Kind::Set(item) => Builder::List(Box::new(Lists::new(*item))),
             Kind::Record(fields) => Builder::Record(Records::new(fields, rows)),
             _ => Builder::Integer(Int32Builder::with_capacity(rows)),
@@ -129,6 +131,8 @@ impl Column {
             (Builder::Text(column), Output::Null) => column.append_null(),
             (Builder::BigInt(column), Output::BigInt(value)) => column.append_value(value),
             (Builder::BigInt(column), Output::Null) => column.append_null(),
+            (Builder::SmallInt(column), Output::Integer(value)) => column.append_value(value as i16),
+            (Builder::SmallInt(column), Output::Null) => column.append_null(),
             (Builder::List(column), Output::List(items)) => column.push(Some(items))?,
             (Builder::List(column), Output::Null) => column.push(None)?,
             (Builder::Record(column), Output::Record(fields)) if fields.len() == column.columns.len() => {
@@ -149,6 +153,7 @@ impl Column {
             Builder::Text(mut column) => Arc::new(column.finish()),
             Builder::Parts(column) => column.finish(),
             Builder::BigInt(mut column) => Arc::new(column.finish()),
+            Builder::SmallInt(mut column) => Arc::new(column.finish()),
             Builder::List(column) => column.finish(),
             Builder::Record(column) => column.finish(),
         }

@@ -7,7 +7,7 @@
 mod curves;
 mod writer;
 
-pub use self::writer::{point, write, write_extended};
+pub use self::writer::{point, write, write_big_endian, write_extended, write_extended_big_endian};
 use crate::error::malformed;
 use crate::model::{check_nesting, check_ring};
 use crate::{Body, Bounds, Dims, Geometry, Kind, Result, Vertex, Xy};

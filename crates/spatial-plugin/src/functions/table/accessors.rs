@@ -144,7 +144,7 @@ pub(super) static ALL: &[Function] = &[
     Function::new(
         "ST_NDims",
         &[GEOM],
-        Kind::Integer,
+        Kind::SmallInt,
         "Returns the number of coordinates in each vertex: 2, 3 or 4.",
     )
     .row(|a| of(a, |g| g.dims.count()))
@@ -228,6 +228,7 @@ pub(super) static ALL: &[Function] = &[
         "Counts the holes of a polygon. Other types give NULL.",
     )
     .row(|a| of(a, |g| rings(&g.body).map(|rings| rings.len().saturating_sub(1))))
+    .also(&["ST_NumInteriorRing"])
     .example("ST_NumInteriorRings('POLYGON((0 0,9 0,9 9,0 0),(5 1,8 1,8 4,5 1))'::geometry)"),
     Function::new(
         "ST_InteriorRingN",

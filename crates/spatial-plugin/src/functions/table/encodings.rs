@@ -13,7 +13,6 @@ const X: Parameter = float("x");
 const Y: Parameter = float("y");
 const Z: Parameter = float("z");
 const M: Parameter = float("m");
-const HASH: Parameter = parameter("hash", Kind::Text);
 
 /// The point of the first arguments, which are its ordinates in order.
 fn point(arguments: &Arguments<'_>, z: bool, m: bool) -> Outcome {
@@ -25,16 +24,6 @@ fn point(arguments: &Arguments<'_>, z: bool, m: bool) -> Outcome {
         ..vertex
     });
     ok(Geometry { dims: Dims { z, m }, ..raised })
-}
-
-fn polygon(shell: Geometry) -> Outcome {
-    match &shell.body {
-        // Reading it back checks that the ring is closed and long enough.
-        Body::Line(ring) => {
-            ok(Geometry::from_wkb(&shell.with_body(Body::Polygon(vec![ring.clone()])).to_wkb())?)
-        }
-        other => refuse(format!("it needs a LineString, but got a {}", other.kind().name())),
-    }
 }
 
 fn line(ends: [Geometry; 2]) -> Outcome {
@@ -68,12 +57,12 @@ pub(super) fn in_column(geometry: Geometry, own: Option<Crs>, accepted: i32) -> 
     }
 }
 
-fn from_text(arguments: &Arguments<'_>) -> Outcome {
+pub(super) fn from_text(arguments: &Arguments<'_>) -> Outcome {
     let (geometry, srid) = wkt::read_any(arguments.text(0).as_bytes())?;
     in_column(geometry, srid.and_then(Crs::from_srid), arguments.integer(2))
 }
 
-fn from_wkb(arguments: &Arguments<'_>) -> Outcome {
+pub(super) fn from_wkb(arguments: &Arguments<'_>) -> Outcome {
     let (geometry, srid) = wkb::read(arguments.bytes(0))?;
     in_column(geometry, srid.and_then(Crs::from_srid), arguments.integer(2))
 }
@@ -154,7 +143,7 @@ pub(super) static CONSTRUCTORS: &[Function] = &[
         Kind::Geometry,
         "Makes a polygon whose outer ring is the closed line `shell`.",
     )
-    .row(|a| polygon(a.geometry(0)?))
+    .row(|a| constructors::polygon(a, Vec::new()))
     .example("ST_MakePolygon('LINESTRING(0 0,4 0,4 3,0 0)'::geometry)"),
     Function::new(
         "ST_Collect",
@@ -173,7 +162,7 @@ pub(super) static CONSTRUCTORS: &[Function] = &[
     )
     .row(from_text)
     .crs(Embedded)
-    .also(&["ST_GeomFromEWKT", "ST_GeometryFromText"])
+    .also(&["ST_GeomFromEWKT", "ST_GeometryFromText", "ST_WKTToSQL"])
     .example("ST_GeomFromText('POINT(1 2)', 4326)"),
     Function::new(
         "ST_GeomFromWKB",
@@ -183,7 +172,7 @@ pub(super) static CONSTRUCTORS: &[Function] = &[
     )
     .relabel(wkb::is_canonical, from_wkb)
     .crs(Embedded)
-    .also(&["ST_GeomFromEWKB"])
+    .also(&["ST_GeomFromEWKB", "ST_WKBToSQL"])
     .example("ST_GeomFromWKB(ST_AsBinary(ST_Point(1, 2)))"),
     Function::new(
         "ST_GeomFromGeoJSON",
@@ -194,22 +183,6 @@ pub(super) static CONSTRUCTORS: &[Function] = &[
     .row(from_geojson)
     .crs(LonLat)
     .example(r#"ST_GeomFromGeoJSON('{"type":"Point","coordinates":[1,2]}')"#),
-    Function::new(
-        "ST_GeomFromGeoHash",
-        &[HASH],
-        Kind::Geometry,
-        "Returns the cell of a geohash as a rectangle, in degrees.",
-    )
-    .row(|a| ok(Geometry::rectangle(&geohash::decode(a.text(0))?)))
-    .example("ST_GeomFromGeoHash('u281z')"),
-    Function::new(
-        "ST_PointFromGeoHash",
-        &[HASH],
-        Kind::Geometry,
-        "Returns the centre of a geohash's cell, in degrees.",
-    )
-    .row(|a| geohash::decode(a.text(0)).map(|cell| Geometry::point(cell.centre().x, cell.centre().y).into()))
-    .example("ST_PointFromGeoHash('u281z')"),
 ];
 
 const DECIMALS: Parameter = integer("maxdecimaldigits");
@@ -220,7 +193,7 @@ fn text(arguments: &Arguments<'_>, write: impl FnOnce(&Geometry, Precision, &mut
     ok(text)
 }
 
-fn srid(arguments: &Arguments<'_>, i: usize) -> Option<i32> {
+pub(super) fn srid(arguments: &Arguments<'_>, i: usize) -> Option<i32> {
     Some(arguments.integer(i)).filter(|srid| *srid > 0)
 }
 
@@ -230,7 +203,7 @@ fn extended_wkb(arguments: &Arguments<'_>) -> kelir_geometry::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn hex(bytes: &[u8]) -> String {
+pub(super) fn hex(bytes: &[u8]) -> String {
     const DIGITS: &[u8; 16] = b"0123456789ABCDEF";
     let halves = bytes.iter().flat_map(|byte| [byte >> 4, byte & 0xF]);
     halves.map(|half| char::from(DIGITS[usize::from(half)])).collect()

@@ -1,9 +1,12 @@
 //! The declarations, by theme.
 
 mod accessors;
+mod affine;
 mod boxes;
 mod circles;
+mod byte_order;
 mod clusters;
+mod coercions;
 mod collections;
 mod constructors;
 mod coverages;
@@ -22,6 +25,7 @@ mod measures;
 mod operators;
 mod overlays;
 mod processing;
+mod properties;
 mod relations;
 mod shapes;
 mod three_d;
@@ -59,7 +63,13 @@ pub(super) static SECTIONS: &[(&str, &[Function])] = &[
     ("Processing", circles::ALL),
     ("Validity", validity::ALL),
     ("Coverages", coverages::ALL),
+    ("Outputs", byte_order::ALL),
+    ("Accessors", properties::ALL),
+    ("Relations", properties::RELATIONS),
     ("Editors", editors::ALL),
+    ("Editors", coercions::ALL),
+    ("Editors", affine::ALL),
+    ("Relations", three_d::RELATIONS),
     ("Measures", three_d::ALL),
     ("Geography", geography::ALL),
     ("Geography", geodesic::ALL),

@@ -46,12 +46,20 @@ pub(super) fn repaired(
 }
 
 fn extract(geometry: Geometry, dimension: i32) -> Outcome {
-    use kelir_geometry::Kind::{LineString, Point, Polygon};
-    let Some(&wanted) = usize::try_from(dimension - 1).ok().and_then(|i| [Point, LineString, Polygon].get(i))
-    else {
-        return refuse(format!(
-            "the type must be 1 for points, 2 for lines or 3 for polygons, but is {dimension}"
-        ));
+    use kelir_geometry::Kind::{GeometryCollection, LineString, Point, Polygon};
+    let wanted = match dimension {
+        0 => {
+            let highest = geometry.body.primitives().into_iter().max_by_key(|part| part.dimension());
+            highest.map_or(GeometryCollection, Body::kind)
+        }
+        1 => Point,
+        2 => LineString,
+        3 => Polygon,
+        _ => {
+            return refuse(format!(
+                "the type must be 1 for points, 2 for lines or 3 for polygons, but is {dimension}"
+            ));
+        }
     };
     let mut found =
         geometry.body.primitives().into_iter().filter(|part| part.kind() == wanted && !part.is_empty());
@@ -221,9 +229,9 @@ pub(super) static ALL: &[Function] = &[
     .example("ST_Multi('POINT(1 2)'::geometry)"),
     Function::new(
         "ST_CollectionExtract",
-        &[GEOM, integer("type")],
+        &[GEOM, integer("type").or(0.0)],
         Kind::Geometry,
-        "Keeps only the points (`type` 1), lines (2) or polygons (3) of a geometry.",
+        "Keeps only the points (`type` 1), lines (2) or polygons (3), or with 0 those of the highest dimension.",
     )
     .row(|a| extract(a.geometry(0)?, a.integer(1)))
     .example("ST_CollectionExtract('GEOMETRYCOLLECTION(POINT(1 2),LINESTRING(0 0,4 3))'::geometry, 2)"),
