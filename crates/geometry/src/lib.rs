@@ -27,6 +27,7 @@ mod layer;
 pub mod lines;
 mod memory;
 mod model;
+pub mod mvt;
 pub mod ops;
 mod partitioning;
 mod primitives;

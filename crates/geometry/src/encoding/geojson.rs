@@ -7,6 +7,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::Precision;
+use super::boxes::Corners;
 use super::dry_run::{COUNT_BYTES, HEADER_BYTES, ORDINATE_BYTES, Pass};
 use super::number::write_number;
 use crate::error::malformed;
@@ -165,7 +166,36 @@ impl<'a> Reader<'a> {
 
 /// Appends `geometry` to `out`, with an old-style `crs` member if one is named. M is left out.
 pub fn write(geometry: &Geometry, crs: Option<&str>, precision: Precision, out: &mut String) {
-    Writer { dims: Dims { m: false, ..geometry.dims }, precision, out }.object(&geometry.body, crs);
+    write_with_box(geometry, crs, None, precision, out);
+}
+
+/// As [`write()`], with a `bbox` member if `box_decimals` is given. Its numbers have exactly so many decimals.
+pub fn write_with_box(
+    geometry: &Geometry,
+    crs: Option<&str>,
+    box_decimals: Option<usize>,
+    precision: Precision,
+    out: &mut String,
+) {
+    let mut members = String::new();
+    if let Some(name) = crs {
+        members = format!(r#""crs":{{"type":"name","properties":{{"name":{}}}}},"#, quote(name));
+    }
+    if let Some(decimals) = box_decimals {
+        let corners = Corners::around(geometry.body.paths().into_iter().flatten());
+        let corners = corners.map_or([[0.0; 3]; 2], |corners| [corners.min, corners.max]);
+        let ordinates = corners.iter().flat_map(|corner| &corner[..2 + usize::from(geometry.dims.z)]);
+        let number =
+            |value: &f64| if value.is_finite() { format!("{value:.decimals$}") } else { "null".to_owned() };
+        let numbers = Vec::from_iter(ordinates.map(number)).join(",");
+        members.extend([r#""bbox":["#, numbers.as_str(), "],"]);
+    }
+    Writer { dims: Dims { m: false, ..geometry.dims }, precision, out }.object(&geometry.body, &members);
+}
+
+/// `text` as a JSON string.
+pub fn quote(text: &str) -> String {
+    Value::from(text).to_string()
 }
 
 struct Writer<'a> {
@@ -175,15 +205,12 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    fn object(&mut self, body: &Body, crs: Option<&str>) {
-        self.out.extend([r#"{"type":""#, body.kind().name(), r#"","#]);
-        if let Some(name) = crs {
-            let name = Value::from(name).to_string();
-            self.out.extend([r#""crs":{"type":"name","properties":{"name":"#, &name, "}},"]);
-        }
+    /// `extra` are the members that follow the type, each with a comma after it.
+    fn object(&mut self, body: &Body, extra: &str) {
+        self.out.extend([r#"{"type":""#, body.kind().name(), r#"","#, extra]);
         if let Body::Multi(Kind::GeometryCollection, members) = body {
             self.out.push_str(r#""geometries":"#);
-            self.array(members, |writer, member| writer.object(member, None));
+            self.array(members, |writer, member| writer.object(member, ""));
         } else {
             self.out.push_str(r#""coordinates":"#);
             self.coordinates(body);
