@@ -36,6 +36,7 @@ pub use self::declare::{BoundFunction, Function, Parameter, Pattern, Signature, 
 pub use self::error::ValueError;
 pub use self::floats::{CANONICAL_FLOAT, canonical_floats};
 pub use self::intervals::INTERVAL_LENGTH;
+pub use self::json::to_json;
 pub use self::keys::KeyNumbers;
 pub use self::portable::{decode_function, encode_function};
 pub use self::sizes::{LongValue, binary_bytes, bytes_of, compact_views, values_longer_than};

@@ -11,6 +11,11 @@ use crate::declare::{Argument, Output, Reader, conform};
 use crate::error::{invalid_argument, unsupported, value_error};
 use crate::{Type, shown_as_text};
 
+/// The JSON of each value of a column of the type `from`, as `to_json` writes it. NULL stays NULL.
+pub fn to_json(values: &ArrayRef, from: &Type) -> Result<StringArray> {
+    Ok(Encoded::of(&conform(values.clone(), from)?, from)?.0)
+}
+
 /// The JSON of each value of a column. A column of one value is read as a constant.
 pub(super) struct Encoded(StringArray);
 

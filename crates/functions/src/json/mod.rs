@@ -16,6 +16,7 @@ mod sets;
 
 pub(crate) use self::casts::casts;
 pub(crate) use self::compare::write_sort_key;
+pub use self::encode::to_json;
 pub(crate) use self::format::canonical;
 use crate::declare::Function;
 

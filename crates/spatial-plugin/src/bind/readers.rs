@@ -7,7 +7,7 @@ use kelir_core::plugin::common::ScalarValue;
 use kelir_core::plugin::fold_constant;
 use kelir_core::plugin::logical::{Expr, lit};
 use kelir_geometry::Crs;
-use kelir_geometry::encoding::{wkb, wkt};
+use kelir_geometry::encoding::{gml, wkb, wkt};
 
 use super::constant_number;
 use crate::functions::{ANY_SRID, CrsRule, Function, Kind, OnGeography, SpatialFunction, bound_call};
@@ -24,9 +24,10 @@ pub(super) fn ignores_crs(function: &Function) -> bool {
     first.kind == Kind::Geometry
         && function.crs == CrsRule::Inherited
         && function.on_geography != OnGeography::Native
-        && !others
-            .iter()
-            .any(|other| other.kind.holds_geometry() || matches!(other.kind, Kind::Srid | Kind::SridOfInput))
+        && !others.iter().any(|other| {
+            other.kind.holds_geometry()
+                || matches!(other.kind, Kind::Srid | Kind::SridOfInput | Kind::CrsOfInput)
+        })
 }
 
 /// The CRS of a value that names none.
@@ -38,7 +39,7 @@ fn srid_of(crs: Option<&Crs>) -> i32 {
     crs.and_then(Crs::srid).unwrap_or(0)
 }
 
-/// The CRS that EWKT, EWKB or GeoJSON names.
+/// The CRS that EWKT, EWKB, GeoJSON or GML names.
 fn embedded_crs(value: ScalarValue) -> Option<Crs> {
     match value {
         ScalarValue::Binary(bytes)
@@ -47,6 +48,9 @@ fn embedded_crs(value: ScalarValue) -> Option<Crs> {
         | ScalarValue::FixedSizeBinary(_, bytes) => Crs::from_srid(wkb::read(&bytes?).ok()?.1?),
         text => {
             let text = text.try_as_str()??.trim();
+            if text.starts_with('<') {
+                return gml::read(text).ok()?.1;
+            }
             wkt::recognize(text.as_bytes())
                 .flatten()
                 .and_then(Crs::from_srid)

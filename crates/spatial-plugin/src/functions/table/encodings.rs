@@ -262,18 +262,6 @@ pub(super) static OUTPUTS: &[Function] = &[
     Function::new("json(geography)", &[GEOM, SRID_OF_INPUT], Kind::Text, "Writes the text form as a string.")
         .row(|a| ok(format!("\"{}\"", hex(&extended_wkb(a)?)))),
     Function::new(
-        "ST_AsGeoJSON",
-        &[GEOM, DECIMALS.or(9.0), SRID_OF_INPUT],
-        Kind::Text,
-        "Writes a GeoJSON geometry, with a `crs` member if it has an SRID other than 4326.",
-    )
-    .row(|a| {
-        let crs = srid(a, 2).filter(|srid| *srid != 4326).map(|srid| format!("EPSG:{srid}"));
-        text(a, |geometry, precision, out| geojson::write(geometry, crs.as_deref(), precision, out))
-    })
-    .geography(Same)
-    .example("ST_AsGeoJSON(ST_Point(11.58, 48.14, 4326))"),
-    Function::new(
         "ST_GeoHash",
         &[GEOM, integer("maxchars").or(0.0)],
         Kind::Text,

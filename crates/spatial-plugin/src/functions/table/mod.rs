@@ -16,6 +16,7 @@ mod dumps;
 mod editors;
 mod encodings;
 mod geodesic;
+mod features;
 mod geography;
 mod grids;
 mod h3;
@@ -55,6 +56,8 @@ pub(super) static SECTIONS: &[(&str, &[Function])] = &[
     ("Boxes", boxes::ALL),
     ("Aggregates and arrays", collections::ALL),
     ("Constructors", constructors::ALL),
+    ("Constructors", markup::READERS),
+    ("Outputs", features::ALL),
     ("Outputs", markup::ALL),
     ("Lines", lines::ALL),
     ("Lines", trajectories::ALL),
