@@ -2,7 +2,7 @@
 
 use super::Precision;
 use super::coordinates::{Coordinates, open_ring};
-use crate::{Body, Geometry, GeometryError, Kind, Result, Vertex};
+use crate::{Geometry, GeometryError, Kind, Result, Vertex};
 
 /// Writes `geometry` as PostGIS does. What that writes as malformed XML is refused: polygons and multi-lines without
 /// Z, and collections.

@@ -119,7 +119,7 @@ impl Calls<'_> {
         }
         target.crs = common_type([&own, &target], "a cast")?.and_then(|common| common.crs);
         if target.is_geography && is_constant_out_of_range(&operand) {
-            (self.warn)("coordinates were coerced into the range of geography, (-180 -90) to (180 90)");
+            self.context.warn("coordinates were coerced into the range of geography, (-180 -90) to (180 90)");
             wrap(&mut operand, "geography(geometry)")?;
         }
         Ok((operand, Contents::Geometry(target)))

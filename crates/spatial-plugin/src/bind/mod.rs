@@ -187,7 +187,7 @@ fn bind_plan(
     });
     let mut plan = bound?.data;
     if let LogicalPlan::Sort(sort) = &mut plan {
-        let calls = Calls { schema: &schema, warn };
+        let calls = Calls { schema: &schema, context: scope.context };
         calls.sort_keys(&mut sort.expr, computed.iter().map(|(_, contents)| contents))?;
     }
     if let LogicalPlan::Join(join) = &plan {

@@ -6,8 +6,8 @@ use kelir_core::arrow::array::{Array, ArrayRef, AsArray};
 use kelir_core::arrow::compute::cast;
 use kelir_core::arrow::datatypes::{DataType, Float32Type, Float64Type, Int64Type};
 use kelir_core::plugin::functions::Type;
-use kelir_geometry::mvt::{LayerWriter, TileSpace, Value, tile_bounds};
-use kelir_geometry::{Bounds, Geometry, Result};
+use kelir_geometry::mvt::{LayerWriter, TileSpace, Value};
+use kelir_geometry::{Bounds, Result};
 
 use super::features::failed;
 use super::markup::{integer_or, optional_text};
@@ -17,14 +17,6 @@ use crate::functions::arguments::RecordField;
 const DEFAULT_EXTENT: i32 = 4096;
 const DEFAULT_BUFFER: i32 = 256;
 const EXTENT: Parameter = integer("extent").or(DEFAULT_EXTENT as f64);
-const WEB_MERCATOR: &str =
-    "SRID=3857;LINESTRING(-20037508.342789244 -20037508.342789244,20037508.342789244 20037508.342789244)";
-
-fn envelope(arguments: &Arguments<'_>) -> Outcome {
-    let world = arguments.geometry(3)?.body.bounds();
-    let [zoom, column, row] = [0, 1, 2].map(|i| arguments.integer(i));
-    ok(Geometry::rectangle(&tile_bounds(&world, zoom, column, row, arguments.float(4))?))
-}
 
 /// The extent, which is the third argument of both functions that have one.
 fn extent(arguments: &Arguments<'_>) -> Result<u32> {
@@ -139,21 +131,6 @@ fn tile(rows: &Rows<'_>) -> Outcome {
 }
 
 pub(super) static ALL: &[Function] = &[
-    Function::new(
-        "ST_TileEnvelope",
-        &[
-            integer("zoom"),
-            integer("x"),
-            integer("y"),
-            parameter("bounds", Kind::Geometry).or_text(WEB_MERCATOR),
-            float("margin").or(0.0),
-        ],
-        Kind::Geometry,
-        "Returns the square of an XYZ tile within `bounds`. `margin` is the share of a tile to add on each side.",
-    )
-    .row(envelope)
-    .compared(Comparison::Example)
-    .example("ST_TileEnvelope(2, 1, 1)"),
     Function::new(
         "ST_AsMVTGeom",
         &[

@@ -88,7 +88,10 @@ impl Binder<'_> {
         let convert = |value: &Typed| -> Result<Expr> {
             match value.sql_type {
                 // DataFusion's own functions take decimals. Only a fraction that is written out is meant as a float.
-                Type::Decimal(digits, scale) if !dialect.is_from_plugin(name) && (value.expr.as_literal().is_none() || (digits > 18 && scale == 0)) => {
+                Type::Decimal(digits, scale)
+                    if !dialect.is_from_plugin(name)
+                        && (value.expr.as_literal().is_none() || (digits > 18 && scale == 0)) =>
+                {
                     Ok(value.expr.clone())
                 }
                 Type::Record(_) if dialect.is_from_plugin(name) => {
