@@ -480,7 +480,8 @@ fn run_the_commands_in(pages: &[&str], setup: &str) -> usize {
 
 #[test]
 fn the_commands_in_the_docs() {
-    let pages = ["README.md", "docs/cli.md", "docs/files.md", "docs/sql.md", "docs/streams.md"];
+    let pages =
+        ["README.md", "docs/cli.md", "docs/files.md", "docs/spatial.md", "docs/sql.md", "docs/streams.md"];
     assert!(run_the_commands_in(&pages, "") >= 8);
 }
 

@@ -158,7 +158,7 @@ pub(super) static CONSTRUCTORS: &[Function] = &[
         "ST_GeomFromText",
         &[parameter("wkt", Kind::Text), SRID.or(0.0), SRID_OF_INPUT],
         Kind::Geometry,
-        "Reads WKT, EWKT or hex WKB. An SRID in the text must be [that of the column](sql.md#crs).",
+        "Reads WKT, EWKT or hex WKB. An SRID in the text must be [that of the column](spatial.md#crs).",
     )
     .row(from_text)
     .crs(Embedded)
@@ -168,7 +168,7 @@ pub(super) static CONSTRUCTORS: &[Function] = &[
         "ST_GeomFromWKB",
         &[parameter("wkb", Kind::Bytes), SRID.or(0.0), SRID_OF_INPUT],
         Kind::Geometry,
-        "Reads WKB or EWKB. An SRID in the bytes must be [that of the column](sql.md#crs).",
+        "Reads WKB or EWKB. An SRID in the bytes must be [that of the column](spatial.md#crs).",
     )
     .relabel(wkb::is_canonical, from_wkb)
     .crs(Embedded)
@@ -178,7 +178,7 @@ pub(super) static CONSTRUCTORS: &[Function] = &[
         "ST_GeomFromGeoJSON",
         &[parameter("json", Kind::Text), SRID_OF_INPUT],
         Kind::Geometry,
-        "Reads a GeoJSON geometry, in longitude and latitude unless its `crs` names [another](sql.md#crs).",
+        "Reads a GeoJSON geometry, in longitude and latitude unless its `crs` names [another](spatial.md#crs).",
     )
     .row(from_geojson)
     .crs(LonLat)

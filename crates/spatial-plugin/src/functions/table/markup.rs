@@ -337,7 +337,7 @@ pub(super) static READERS: &[Function] = &[
         "ST_GeomFromGML",
         &[text("gml"), SRID.or(0.0), SRID_OF_INPUT],
         Kind::Geometry,
-        "Reads a GML geometry. Its `srsName` must be [the CRS of the column](sql.md#crs), unless `srid` is given.",
+        "Reads a GML geometry. Its `srsName` must be [the CRS of the column](spatial.md#crs), unless `srid` is given.",
     )
     .row(from_gml)
     .crs(Embedded)
