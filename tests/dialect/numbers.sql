@@ -125,3 +125,10 @@ SELECT to_char(1, 'FM9EEEE')
 SELECT to_number(x, f)::text FROM (VALUES ('12,454.8-', '99G999D9S'), ('1234', '99'), ('1234.567', '9999.9'), ('$1,234.56', 'L9,999.99'), ('1234.56', '9,999.99'), ('1,234', '9999'), ('1,234', 'FM9,999'), ('-12', '99'), ('  12', '99'), ('<12>', '99PR'), ('12-', '99MI'), ('12-', '99'), ('1234', '99V99'), ('12th', '99th'), ('1234', '99 99'), ('.5', '9.9'), ('-5', 'SG9'), ('1', ''), (NULL, '9')) t(x, f)
 SELECT to_number('abc', '999')
 SELECT to_number('123.45', '99.99')
+
+-- Constants overflow as columns do.
+SELECT 2147483647 + 1
+SELECT 1000 * 1000 * 1000 * 5
+SELECT 9223372036854775807 + 1
+SELECT x + 1 FROM (SELECT 2147483647 AS x) t
+SELECT CASE WHEN n > 1 THEN 2147483647 + n - n ELSE 2 * 3 - 1 END FROM (VALUES (0), (1)) t(n)

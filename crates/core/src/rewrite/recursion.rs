@@ -60,19 +60,21 @@ fn split(query: &RecursiveQuery, planner: &Planner<'_>) -> Result<LogicalPlan> {
     let is_own_table =
         |plan: &LogicalPlan| WorkTable::scanned_by(plan).is_some_and(|table| table.name == query.name);
     let mut inputs = vec![query.static_term.as_ref().clone()];
+    let mut scans: HashMap<LogicalPlan, LogicalPlan> = HashMap::new();
     let step = query.recursive_term.as_ref().clone().transform_down_with_subqueries(|part| {
         if any_operator(&part, is_own_table) || !is_stored(&part, planner) {
             return Ok(Transformed::no(part));
         }
-        // The copies of a shared subplan must stay equal.
-        let position =
-            inputs.iter().skip(1).position(|input| *input == part).map_or(inputs.len(), |known| known + 1);
+        // The copies of a shared subplan must stay equal, and no two scans are.
+        if let Some(stored) = scans.get(&part) {
+            return Ok(Transformed::new(stored.clone(), true, TreeNodeRecursion::Jump));
+        }
+        let position = inputs.len();
         let schema = with_unique_names(&output_schema(&part));
         let stored = scan(Arc::new(WorkTable::new(format!("input {position}"), position, schema)))?;
         let stored = renamed(stored.schema().columns(), stored, part.schema())?;
-        if position == inputs.len() {
-            inputs.push(part);
-        }
+        scans.insert(part.clone(), stored.clone());
+        inputs.push(part);
         Ok(Transformed::new(stored, true, TreeNodeRecursion::Jump))
     })?;
     let recursion = Recursion {

@@ -4,8 +4,10 @@
 //! Filter x > 1 + 2 AND true    =>    Filter x > 3
 //! ```
 //!
-//! Three of its rules are kept from firing:
+//! Four of its rules are kept from firing:
 //!
+//! - DataFusion folds `2147483647 + 1` to a negative number. So arithmetic on constant integers becomes a call that
+//!   fails instead.
 //! - DataFusion merges the lists in `x IN (…) AND x IN (…)` as if their items were distinct constants and nothing were
 //!   NULL. It also makes such lists from `x = 1 OR x = 2`, at any stage of folding. Neither rule looks through an
 //!   alias, so lists and columns are *masked* by one while an expression is simplified.
@@ -22,10 +24,11 @@ use datafusion_expr::expr::ScalarFunction;
 use datafusion_expr::expr_rewriter::NamePreserver;
 use datafusion_expr::simplify::{ExprSimplifyResult, SimplifyContext};
 use datafusion_expr::utils::split_binary;
-use datafusion_expr::{BinaryExpr, Expr, LogicalPlan, Operator, binary_expr, lit};
+use datafusion_expr::{BinaryExpr, Expr, ExprSchemable, LogicalPlan, Operator, binary_expr, lit};
 use datafusion_optimizer::simplify_expressions::{ExprSimplifier, SimplifyExpressions};
 use datafusion_optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
 use kelir_functions::BoundFunction;
+use kelir_functions::checked_arithmetic;
 
 use crate::tree::{any_expression, each_key, input_columns};
 
@@ -48,6 +51,7 @@ impl OptimizerRule for GuardedSimplify {
     }
 
     fn rewrite(&self, plan: LogicalPlan, config: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
+        let plan = with_checked_constants(plan)?;
         if !any_expression(&plan, |expr| expr.is_volatile() || needs_mask(expr)) {
             return SimplifyExpressions::new().rewrite(plan, config);
         }
@@ -68,6 +72,40 @@ impl OptimizerRule for GuardedSimplify {
         };
         plan.map_expressions(|expr| each_key(expr, simplify))
     }
+}
+
+/// Whether `expr` is integer arithmetic on constants.
+fn may_wrap(expr: &Expr) -> bool {
+    let Expr::BinaryExpr(BinaryExpr {
+        left,
+        op: Operator::Plus | Operator::Minus | Operator::Multiply,
+        right,
+    }) = expr
+    else {
+        return false;
+    };
+    let is_integer = |side: &Expr| {
+        !side.any_column_refs() && side.get_type(&DFSchema::empty()).is_ok_and(|own| own.is_integer())
+    };
+    is_integer(right) && is_integer(left)
+}
+
+fn with_checked_constants(plan: LogicalPlan) -> Result<LogicalPlan> {
+    if !any_expression(&plan, |whole| whole.exists(|part| Ok(may_wrap(part))).unwrap_or(true)) {
+        return Ok(plan);
+    }
+    let names = NamePreserver::new(&plan);
+    let check = |part: Expr| match (may_wrap(&part), part) {
+        (true, Expr::BinaryExpr(both)) => {
+            Ok(Transformed::yes(checked_arithmetic(*both.left, both.op, *both.right)))
+        }
+        (_, other) => Ok(Transformed::no(other)),
+    };
+    let check_all = |whole: Expr| {
+        let name = names.save(&whole);
+        Ok(whole.transform_up(check)?.update_data(|whole| name.restore(whole)))
+    };
+    Ok(plan.map_expressions(|expr| each_key(expr, check_all))?.data)
 }
 
 /// Simplifies `expr` as a whole, or leaves it to the walk to try its operands.

@@ -1,8 +1,8 @@
 //! Prefix and binary operators, other than comparisons.
 
 use datafusion_common::ScalarValue;
-use datafusion_expr::{Expr, Operator, binary_expr};
-use kelir_functions::Type;
+use datafusion_expr::{Expr, Operator, binary_expr, lit};
+use kelir_functions::{Type, checked_arithmetic};
 use sqlparser::ast::{self, BinaryOperator, UnaryOperator};
 
 use super::comparisons::comparison_operator;
@@ -35,6 +35,19 @@ fn machine_type(left: &Type, right: &Type) -> Option<Type> {
         _ if left.is_numeric() || right.is_numeric() => None,
         _ => [Type::Int8, Type::Int4, Type::Int2].into_iter().find(|widest| [left, right].contains(&widest)),
     }
+}
+
+/// Integer arithmetic on two literals: its result, or a call that fails where it overflows.
+fn checked_constant(left: &Expr, op: Operator, right: &Expr) -> Option<Expr> {
+    let first = left.as_literal().filter(|value| value.data_type().is_integer())?;
+    let second = right.as_literal()?;
+    let result = match op {
+        Operator::Plus => first.add_checked(second),
+        Operator::Minus => first.sub_checked(second),
+        Operator::Multiply => first.mul_checked(second),
+        _ => return None,
+    };
+    Some(result.map_or_else(|_| checked_arithmetic(left.clone(), op, right.clone()), lit))
 }
 
 fn is_nonzero_constant(expr: &Expr) -> bool {
@@ -117,6 +130,9 @@ impl Binder<'_> {
             // In Arrow a float divided by zero is infinite.
             if op == Operator::Divide && sql_type.is_float() && !is_nonzero_constant(&right.expr) {
                 return self.declared_operator(symbol, left, right);
+            }
+            if let Some(constant) = checked_constant(&left.expr, op, &right.expr) {
+                return Ok(Typed::new(constant, sql_type));
             }
             return Ok(Typed::new(binary_expr(left.expr, op, right.expr), sql_type));
         }
