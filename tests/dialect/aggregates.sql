@@ -70,3 +70,7 @@ SELECT count(*), count(DISTINCT x) FROM (VALUES (interval '1 day'), ('24 hours')
 SELECT DISTINCT ON (g) g, x FROM (VALUES (1, 1), (1, 2), (1, 2), (1, 7), (2, NULL), (3, -4)) t(g, x) ORDER BY g, x DESC
 SELECT x FROM (VALUES (1, 1), (1, 2), (1, 2), (1, 7), (2, NULL), (3, -4)) t(g, x) GROUP BY g
 SELECT sum(sum(x)) FROM (VALUES (1, 1), (1, 2), (1, 2), (1, 7), (2, NULL), (3, -4)) t(g, x)
+SELECT g, x, count(*) FROM (VALUES (1, 1), (1, 2), (2, 2)) t(g, x) GROUP BY GROUPING SETS (ROLLUP (g, x), (x)) ORDER BY 1, 2, 3
+SELECT g, x, count(*) FROM (VALUES (1, 1), (1, 2), (2, 2)) t(g, x) GROUP BY GROUPING SETS (CUBE ((g, x)), g) ORDER BY 1, 2, 3
+SELECT pg_typeof(sum(x))::text AS a FROM (VALUES (1, 1), (1, 2), (2, 2)) t(g, x)
+SELECT count(*) = ANY ('{}'::bigint[]) AS a FROM (VALUES (1, 1), (1, 2), (2, 2)) t(g, x)

@@ -75,3 +75,4 @@ SELECT interval, trim, extract, exists, row, struct, map, cluster, view, values,
 SELECT sample.x, start.x AS y, global.x AS z FROM (SELECT 1 AS x) sample JOIN (SELECT 1 AS x) start ON true, (SELECT 2 AS x) global, (SELECT 3) qualify
 WITH top AS (SELECT 1 AS cube) SELECT cube FROM top semi JOIN (SELECT 1) format ON true GROUP BY cube
 SELECT desc FROM (SELECT 1 AS desc) t
+-- refused: SELECT (((((((((((((((((x BETWEEN false AND true) BETWEEN false AND true) BETWEEN false AND true) BETWEEN false AND true) BETWEEN false AND true) BETWEEN false AND true) BETWEEN false AND true) BETWEEN false AND true) BETWEEN false AND true) BETWEEN false AND true) BETWEEN false AND true) BETWEEN false AND true) BETWEEN false AND true) BETWEEN false AND true) BETWEEN false AND true) BETWEEN false AND true) BETWEEN false AND true) AS a FROM (VALUES (true)) t(x)

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::ops::ControlFlow;
 
-use datafusion_expr::LogicalPlan;
+use datafusion_common::tree_node::{TreeNode, TreeNodeRecursion};
+use datafusion_expr::{Expr as PlanExpr, LogicalPlan};
 use sqlparser::ast::{Expr, Query, Statement, TableFactor, Visit, Visitor, visit_relations};
 use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::{Token, TokenWithSpan};
@@ -24,6 +25,8 @@ const MAX_CHAIN: usize = 500;
 const MAX_PLAN_DEPTH: usize = 2000;
 /// A view counts each time that it is read, so a short text can double this again and again.
 const MAX_OPERATORS: usize = 50_000;
+/// `BETWEEN`, `NULLIF` and the like copy an operand, so nesting them doubles an expression at each level.
+const MAX_COPIED_NODES: usize = 50_000;
 
 pub(crate) fn too_deep(limit: usize) -> Error {
     Error::Query(format!(
@@ -140,6 +143,21 @@ fn too_large() -> Error {
     Error::Query(format!(
         "with its views, the query has more than {MAX_OPERATORS} operators: write a step to a file"
     ))
+}
+
+/// Refuses an operand that is too large to be copied.
+pub(crate) fn check_copy(operand: &PlanExpr) -> Result<()> {
+    let mut nodes: usize = 0;
+    operand.apply(|_| {
+        nodes += 1;
+        Ok(if nodes > MAX_COPIED_NODES { TreeNodeRecursion::Stop } else { TreeNodeRecursion::Continue })
+    })?;
+    if nodes > MAX_COPIED_NODES {
+        return Err(Error::Query(format!(
+            "an operand expands to more than {MAX_COPIED_NODES} terms: compute it in a subquery"
+        )));
+    }
+    Ok(())
 }
 
 pub(crate) fn check_plan(plan: &LogicalPlan) -> Result<()> {

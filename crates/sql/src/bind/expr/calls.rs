@@ -8,7 +8,7 @@ use datafusion_expr::{Expr, lit};
 use kelir_functions::{Signature, Type, overloads};
 use sqlparser::ast::{self, FunctionArg, FunctionArgExpr, FunctionArguments};
 
-use super::text;
+use super::{constant_over, text};
 use crate::bind::errors::{error, refuse, syntax_error, unsupported};
 use crate::bind::scope::Scope;
 use crate::bind::types::{Arguments, resolve};
@@ -184,7 +184,10 @@ impl Binder<'_> {
             ("coalesce", _) | ("ifnull" | "nvl", [_, _]) => self.coalesce(values.to_vec()),
             ("greatest" | "least", _) => self.extreme(name, values.to_vec()),
             ("nullif", _) => self.null_if(values.to_vec()),
-            ("pg_typeof", [value]) => Ok(text(value.sql_type.to_string())),
+            ("pg_typeof", [value]) => {
+                let type_name = constant_over(value.expr.clone(), lit(value.sql_type.to_string()))?;
+                Ok(Typed::new(type_name, Type::Text))
+            }
             ("now" | "current_timestamp" | "transaction_timestamp" | "statement_timestamp", _) => {
                 clock(Type::TimestampTz)
             }

@@ -1,4 +1,4 @@
-//! Comparisons of values and of rows, and what SQL defines by them: `IN`, `BETWEEN`, `ANY` and `ALL`.
+//! Comparisons of values and of rows, with `BETWEEN`, `IS NULL` and `IS DISTINCT FROM`.
 
 use datafusion_expr::utils::{conjunction, disjunction};
 use datafusion_expr::{Expr, Operator, binary_expr, lit};
@@ -7,11 +7,12 @@ use kelir_functions::comparison::{compare, equality_key, needs_sort_key};
 use sqlparser::ast;
 
 use super::containers::fields_of;
-use super::{negated_if, unbracketed};
+use super::unbracketed;
 use crate::bind::errors::{error, syntax_error, unsupported};
 use crate::bind::scope::Scope;
 use crate::bind::types::{Purpose, can_coerce, common_type};
 use crate::bind::{Binder, Typed};
+use crate::limits::check_copy;
 use crate::{Result, sqlstate};
 
 pub(super) fn comparison_operator(symbol: &str) -> Option<Operator> {
@@ -37,15 +38,6 @@ pub(super) fn row_items(expr: &ast::Expr) -> Option<Vec<&ast::Expr>> {
         ast::Expr::Tuple(items) if !items.iter().any(is_wildcard) => Some(items.iter().collect()),
         _ => None,
     }
-}
-
-/// Joins `terms` as a balanced tree, since a long list would otherwise be a deep one.
-fn balanced(mut terms: Vec<Expr>, op: Operator) -> Option<Expr> {
-    if terms.len() <= 1 {
-        return terms.pop();
-    }
-    let second_half = terms.split_off(terms.len() / 2);
-    Some(binary_expr(balanced(terms, op)?, op, balanced(second_half, op)?))
 }
 
 impl Binder<'_> {
@@ -144,6 +136,8 @@ impl Binder<'_> {
                     self.compare(left, op, right)?.or(rest)
                 }
                 (Some(rest), _) => {
+                    check_copy(&left.expr)?;
+                    check_copy(&right.expr)?;
                     let is_tied = self.compare(left.clone(), Operator::Eq, right.clone())?;
                     self.compare(left, strict, right)?.or(is_tied.and(rest))
                 }
@@ -174,6 +168,9 @@ impl Binder<'_> {
         let test = if is_null { Expr::is_null } else { Expr::is_not_null };
         let value = self.expr(operand, scope)?;
         let fields = fields_of(&value)?.unwrap_or_default();
+        if !fields.is_empty() {
+            check_copy(&value.expr)?;
+        }
         let whole = test(value.expr);
         Ok(Typed::boolean(match conjunction(fields.into_iter().map(|field| test(field.value.expr))) {
             Some(each) if is_null => whole.or(each),
@@ -193,6 +190,7 @@ impl Binder<'_> {
         let rows = row_items(operand).zip(row_items(bounds[0])).zip(row_items(bounds[1]));
         let ((operand, low), high) = rows.unwrap_or(((vec![operand], vec![bounds[0]]), vec![bounds[1]]));
         let operand = self.exprs(operand, scope)?;
+        operand.iter().try_for_each(|item| check_copy(&item.expr))?;
         let mut tests = Vec::new();
         for (bound, op) in [low, high].into_iter().zip(ops) {
             let bound = self.exprs(bound, scope)?;
@@ -201,105 +199,4 @@ impl Binder<'_> {
         let both = if is_negated { disjunction(tests) } else { conjunction(tests) };
         Ok(Typed::boolean(both.unwrap_or_default()))
     }
-
-    pub(super) fn in_list(
-        &mut self,
-        operand: &ast::Expr,
-        list: &[ast::Expr],
-        is_negated: bool,
-        scope: &Scope<'_>,
-    ) -> Result<Typed> {
-        if row_items(operand).is_some() {
-            let mut tests = Vec::new();
-            for item in list {
-                let [left, right] = self.compared_rows(operand, item, scope)?;
-                tests.push(self.compare_rows(left, Operator::Eq, right)?);
-            }
-            return Ok(negated_if(is_negated, balanced(tests, Operator::Or).unwrap_or(lit(false))));
-        }
-        let operand = self.expr(operand, scope)?;
-        let list = self.exprs(list, scope)?;
-        self.is_among(operand, list, is_negated)
-    }
-
-    fn is_among(&self, operand: Typed, mut list: Vec<Typed>, is_negated: bool) -> Result<Typed> {
-        if list.len() <= 1 {
-            let Some(only) = list.pop() else { return Ok(Typed::boolean(lit(is_negated))) };
-            return self.operator(if is_negated { "<>" } else { "=" }, operand, only);
-        }
-        list.insert(0, operand);
-        let common = self.comparable(&mut list, "IN")?;
-        let mut keys = list.into_iter().map(|value| equality_key(value.expr, &common));
-        let operand = keys.next().unwrap_or_default();
-        Ok(Typed::boolean(operand.in_list(keys.collect(), is_negated)))
-    }
-
-    /// `left op ANY (right)`, or `ALL` if `is_all`, where `right` is an array or a subquery.
-    pub(super) fn quantified(
-        &mut self,
-        left: &ast::Expr,
-        op: &ast::BinaryOperator,
-        right: &ast::Expr,
-        is_all: bool,
-        scope: &Scope<'_>,
-    ) -> Result<Typed> {
-        let symbol = op.to_string();
-        if let ast::Expr::Subquery(query) = right {
-            return Ok(Typed::boolean(self.quantified_subquery(left, &symbol, query, is_all, scope)?));
-        }
-        let left = self.expr(left, scope)?;
-        let mut array = self.expr(right, scope)?;
-        if array.sql_type == Type::Unknown {
-            let item = if left.sql_type.is_numeric() { Type::NUMERIC } else { left.sql_type.clone() };
-            array = self.cast(array, &if item == Type::Unknown { Type::Text } else { item }.array())?;
-        }
-        let Some(item) = array.sql_type.item().cloned() else {
-            return Err(error(
-                sqlstate::DATATYPE_MISMATCH,
-                format!("ANY and ALL need an array, not {}", array.sql_type),
-            ));
-        };
-        let op = comparison_operator(&symbol);
-        match (known_items(&array.expr, &item)?, op) {
-            (Some(items), Some(op @ (Operator::Eq | Operator::NotEq)))
-                if is_all == (op == Operator::NotEq) && left.sql_type != Type::Float4 =>
-            {
-                self.is_among(left, items, is_all)
-            }
-            (Some(items), _) => {
-                let tests =
-                    items.into_iter().map(|item| Ok(self.operator(&symbol, left.clone(), item)?.expr));
-                let joined = balanced(
-                    tests.collect::<Result<_>>()?,
-                    if is_all { Operator::And } else { Operator::Or },
-                );
-                Ok(Typed::boolean(joined.unwrap_or(lit(is_all))))
-            }
-            (None, Some(op)) => {
-                let op = if is_all { op.negate().unwrap_or(op) } else { op };
-                let name =
-                    format!("{} any", if op == Operator::NotEq { "<>".to_owned() } else { op.to_string() });
-                Ok(negated_if(is_all, self.call(&name, vec![left, array])?.expr))
-            }
-            (None, None) => Ok(Typed::boolean(self.quantified_items(left, &symbol, array, is_all)?)),
-        }
-    }
-}
-
-/// The items of an array that is a constant, or written out.
-fn known_items(array: &Expr, item: &Type) -> Result<Option<Vec<Typed>>> {
-    use arrow::array::Array;
-    use datafusion_common::ScalarValue;
-    let items = match array {
-        _ if item.item().is_some() => return Ok(None),
-        Expr::ScalarFunction(call) if call.name() == "make_array" => call.args.clone(),
-        Expr::Literal(ScalarValue::List(list), _) if list.is_valid(0) => {
-            let values = list.value(0);
-            let each = (0..values.len())
-                .map(|row| Ok(Expr::Literal(ScalarValue::try_from_array(&values, row)?, None)));
-            each.collect::<Result<_>>()?
-        }
-        _ => return Ok(None),
-    };
-    Ok(Some(items.into_iter().map(|expr| Typed::new(expr, item.clone())).collect()))
 }

@@ -2,6 +2,7 @@
 
 use datafusion_expr::expr::Case;
 use datafusion_expr::{Expr, Operator, when};
+use datafusion_functions::core::{coalesce, greatest, least, nullif};
 use kelir_functions::Type;
 use kelir_functions::comparison::{equality_key, needs_equality_key, needs_sort_key};
 use sqlparser::ast;
@@ -12,6 +13,7 @@ use crate::bind::errors::syntax_error;
 use crate::bind::scope::Scope;
 use crate::bind::types::{Arguments, Purpose};
 use crate::bind::{Binder, Typed};
+use crate::limits::check_copy;
 
 fn exprs_of(values: Vec<Typed>) -> Vec<Expr> {
     values.into_iter().map(|value| value.expr).collect()
@@ -29,6 +31,7 @@ impl Binder<'_> {
         let mut tests = match operand {
             Some(operand) => {
                 let mut values = self.exprs(written.chain([operand]), scope)?;
+                self.widen_reals(&mut values)?;
                 let common = self.comparable(&mut values, "CASE")?;
                 values.into_iter().map(|value| equality_key(value.expr, &common)).collect()
             }
@@ -43,9 +46,25 @@ impl Binder<'_> {
         Ok(Typed::new(Expr::Case(Case::new(operand, branches, otherwise)), sql_type))
     }
 
+    /// `CASE x WHEN y` tests `x = y`, which compares a `real` and another number as `double precision`.
+    ///
+    /// The last of `values` is `x`.
+    fn widen_reals(&self, values: &mut [Typed]) -> Result<()> {
+        if !values.iter().any(|value| value.sql_type != Type::Float4 && value.sql_type.is_number()) {
+            return Ok(());
+        }
+        let is_operand_real = values.last().is_some_and(|operand| operand.sql_type == Type::Float4);
+        for value in values {
+            if value.sql_type == Type::Float4 || (is_operand_real && value.sql_type == Type::Unknown) {
+                *value = self.cast(self.cast(value.clone(), &Type::Float4)?, &Type::Float8)?;
+            }
+        }
+        Ok(())
+    }
+
     pub(in crate::bind) fn coalesce(&self, mut values: Vec<Typed>) -> Result<Typed> {
         let sql_type = self.unify(&mut values, Purpose::Result, "COALESCE")?;
-        let function = kelir_functions::coalesce(datafusion_functions::core::coalesce());
+        let function = kelir_functions::coalesce(coalesce());
         match values.len() {
             0 => Err(syntax_error("COALESCE needs an argument")),
             1 => Ok(Typed::new(values.remove(0).expr, sql_type)),
@@ -64,11 +83,7 @@ impl Binder<'_> {
         {
             return Ok(call);
         }
-        let function = if name == "least" {
-            datafusion_functions::core::least()
-        } else {
-            datafusion_functions::core::greatest()
-        };
+        let function = if name == "least" { least() } else { greatest() };
         Ok(Typed::new(function.call(exprs_of(values)), sql_type))
     }
 
@@ -91,8 +106,9 @@ impl Binder<'_> {
             pair[0].clone()
         };
         if result.sql_type == common && !needs_equality_key(&common) && !matches!(common, Type::Other(_)) {
-            return Ok(Typed::new(datafusion_functions::core::nullif().call(exprs_of(pair.into())), common));
+            return Ok(Typed::new(nullif().call(exprs_of(pair.into())), common));
         }
+        check_copy(&first.expr)?;
         let is_equal = self.compare(first, Operator::Eq, second)?;
         let nothing = self.coerce(null(), &result.sql_type)?.expr;
         Ok(Typed::new(when(is_equal, nothing).otherwise(result.expr)?, result.sql_type))

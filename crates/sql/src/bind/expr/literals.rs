@@ -2,6 +2,7 @@
 
 use datafusion_common::ScalarValue;
 use datafusion_expr::{Expr, cast, lit};
+use datafusion_functions::expr_fn::now;
 use kelir_functions::Type;
 use sqlparser::ast::{self, Value};
 
@@ -26,6 +27,7 @@ impl Binder<'_> {
             Value::Boolean(value) => Ok(Typed::boolean(lit(*value))),
             Value::Number(digits, _) => self.number(digits),
             Value::HexStringLiteral(digits) => self.cast(quoted(format!("\\x{digits}")), &Type::Bytea),
+            Value::SingleQuotedByteStringLiteral(_) => Err(unsupported("bit string: write an integer")),
             other => match other.clone().into_string() {
                 Some(string) => Ok(quoted(string)),
                 None => Err(syntax_error(format!("{other} is not a value"))),
@@ -35,7 +37,6 @@ impl Binder<'_> {
 
     /// The smallest of `integer` and `bigint` that holds the number, and else `numeric`.
     pub(super) fn number(&self, digits: &str) -> Result<Typed> {
-        let digits = digits.replace('_', "");
         if let Ok(small) = digits.parse::<i32>() {
             return Ok(Typed::new(lit(small), Type::Int4));
         }
@@ -55,9 +56,6 @@ impl Binder<'_> {
             Some(count) if count.trim().parse::<i64>().is_ok() || *unit == ast::DateTimeField::Second => {
                 return self.cast(quoted(format!("{count} {unit}")), &Type::Interval);
             }
-            None if value.sql_type.is_number() => {
-                return self.operator("*", value, self.cast(quoted(format!("1 {unit}")), &Type::Interval)?);
-            }
             _ => {}
         }
         Err(unsupported(
@@ -67,10 +65,7 @@ impl Binder<'_> {
 
     /// The time at which the query starts.
     pub(super) fn now(&self) -> Typed {
-        Typed::new(
-            cast(datafusion_functions::expr_fn::now(), Type::TimestampTz.data_type()),
-            Type::TimestampTz,
-        )
+        Typed::new(cast(now(), Type::TimestampTz.data_type()), Type::TimestampTz)
     }
 
     /// The value of `'now'`, `'today'`, `'tomorrow'` or `'yesterday'` as a date or a time.

@@ -7,21 +7,23 @@ mod comparisons;
 mod conditionals;
 mod containers;
 mod literals;
+mod membership;
 mod operators;
 mod plugin_calls;
 mod subqueries;
 mod windows;
 
-use datafusion_expr::{Expr, lit};
+use datafusion_common::tree_node::TreeNode;
+use datafusion_expr::{Expr, lit, when};
 use kelir_functions::Type;
-use sqlparser::ast::{self, BinaryOperator, CastKind, TrimWhereField};
+use sqlparser::ast::{self, BinaryOperator, CastKind, Expr as Sql, TrimWhereField};
 
 pub(super) use self::subqueries::subquery;
 pub(super) use self::windows::Window;
 use super::errors::{error, position_of, unsupported};
 use super::scope::Scope;
 use super::{Binder, Typed, normalized};
-use crate::{Result, sqlstate};
+use crate::{Result, sqlstate, stack};
 
 /// The stack that one level of an expression may take in unoptimized code, with a wide margin.
 const STACK_PER_LEVEL: usize = 256 << 10;
@@ -34,6 +36,17 @@ fn negated_if(is_negated: bool, test: Expr) -> Typed {
     Typed::boolean(if is_negated { !test } else { test })
 }
 
+/// `constant` as the result of an operation that ignores the value of `operand`.
+///
+/// An aggregate or a set-returning call in `operand` stays in the result, because it decides the number of rows:
+/// `SELECT pg_typeof(sum(x)) FROM t` gives one row.
+fn constant_over(operand: Expr, constant: Expr) -> Result<Expr> {
+    if !operand.exists(|part| Ok(matches!(part, Expr::AggregateFunction(_) | Expr::Unnest(_))))? {
+        return Ok(constant);
+    }
+    Ok(when(operand.is_null(), constant.clone()).otherwise(constant)?)
+}
+
 /// `expr` without the brackets around it.
 pub(super) fn unbracketed(mut expr: &ast::Expr) -> &ast::Expr {
     while let ast::Expr::Nested(inner) = expr {
@@ -44,7 +57,7 @@ pub(super) fn unbracketed(mut expr: &ast::Expr) -> &ast::Expr {
 
 impl Binder<'_> {
     pub(super) fn expr(&mut self, expr: &ast::Expr, scope: &Scope<'_>) -> Result<Typed> {
-        crate::stack::with(STACK_PER_LEVEL, || self.dispatch(expr, scope))
+        stack::with(STACK_PER_LEVEL, || self.dispatch(expr, scope))
             .map_err(|failure| failure.or_position(position_of(expr)))
     }
 
@@ -70,7 +83,7 @@ impl Binder<'_> {
     pub(super) fn condition(&mut self, expr: &ast::Expr, scope: &Scope<'_>, place: &str) -> Result<Expr> {
         match unbracketed(expr) {
             ast::Expr::BinaryOp { left, op: BinaryOperator::And, right } => {
-                crate::stack::with(STACK_PER_LEVEL, || {
+                stack::with(STACK_PER_LEVEL, || {
                     Ok(self.condition(left, scope, "AND")?.and(self.condition(right, scope, "AND")?))
                 })
             }
@@ -85,7 +98,6 @@ impl Binder<'_> {
     }
 
     fn dispatch(&mut self, expr: &ast::Expr, scope: &Scope<'_>) -> Result<Typed> {
-        use ast::Expr as Sql;
         match expr {
             Sql::Identifier(name) => Ok(self.column(std::slice::from_ref(name), scope)?.value),
             Sql::CompoundIdentifier(names) => Ok(self.column(names, scope)?.value),
@@ -140,7 +152,6 @@ impl Binder<'_> {
 
     /// The functions and operators that SQL writes with keywords.
     fn special_call(&mut self, expr: &ast::Expr, scope: &Scope<'_>) -> Result<Typed> {
-        use ast::Expr as Sql;
         let (name, operands): (&str, Vec<&ast::Expr>) = match expr {
             Sql::Like { negated, any: false, expr: subject, pattern, escape_char }
             | Sql::ILike { negated, any: false, expr: subject, pattern, escape_char } => {
@@ -164,10 +175,7 @@ impl Binder<'_> {
             }
             Sql::Extract { field, expr, .. } => {
                 let source = self.expr(expr, scope)?;
-                return self.call(
-                    "extract",
-                    vec![text(field.to_string().trim_matches('\'').to_lowercase()), source],
-                );
+                return self.call("extract", vec![text(field.to_string()), source]);
             }
             Sql::Substring { expr, substring_from, substring_for, shorthand, .. } => {
                 let mut operands = vec![self.expr(expr, scope)?];
@@ -178,14 +186,13 @@ impl Binder<'_> {
                 operands.extend(self.exprs(substring_for.as_deref(), scope)?);
                 return self.call(if *shorthand { "substr" } else { "substring" }, operands);
             }
-            Sql::Trim { trim_where, trim_what, expr, trim_characters } => {
+            Sql::Trim { trim_where, trim_what, expr, .. } => {
                 let name = match trim_where {
                     Some(TrimWhereField::Leading) => "ltrim",
                     Some(TrimWhereField::Trailing) => "rtrim",
                     _ => "btrim",
                 };
-                let characters = trim_what.as_deref().into_iter().chain(trim_characters.iter().flatten());
-                (name, [&**expr].into_iter().chain(characters).collect())
+                (name, [&**expr].into_iter().chain(trim_what.as_deref()).collect())
             }
             Sql::Overlay { expr, overlay_what, overlay_from, overlay_for } => (
                 "overlay",

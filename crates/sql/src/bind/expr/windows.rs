@@ -165,12 +165,13 @@ impl Binder<'_> {
         };
         let value = self.expr(&written.expr, scope)?;
         let offset = self.expr(offset, scope)?;
+        let is_offset_finer = |scale: i8| matches!(offset.sql_type, Type::Decimal(_, own) if own > scale);
         let (key_type, offset_type) = match &value.sql_type {
             Type::Date => (Type::Timestamp, Type::Interval),
             instant @ (Type::Timestamp | Type::TimestampTz) => (instant.clone(), Type::Interval),
             whole if whole.is_integer() => (Type::Int8, Type::Int8),
             float if float.is_float() => (Type::Float8, Type::Float8),
-            Type::Decimal(_, scale) if !matches!(offset.sql_type, Type::Decimal(_, finer) if finer > *scale) => {
+            Type::Decimal(_, scale) if !is_offset_finer(*scale) => {
                 (Type::Decimal(38, *scale), Type::Decimal(38, *scale))
             }
             other => {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use datafusion_common::Column;
 use datafusion_expr::expr::Unnest;
 use datafusion_expr::{Expr, LogicalPlan, Projection, lit, when};
 use kelir_functions::Type;
@@ -205,7 +206,7 @@ impl Binder<'_> {
             let column = &mut columns[position];
             let own_name =
                 if is_repeated { format!("{}#{}", column.name, position + 1) } else { column.name.clone() };
-            let reference = Expr::Column(datafusion_common::Column::new(Some(qualifier.clone()), &own_name));
+            let reference = Expr::Column(Column::new(Some(qualifier.clone()), &own_name));
             exprs.push(
                 std::mem::replace(&mut column.value.expr, reference)
                     .alias_qualified(Some(qualifier.clone()), own_name),

@@ -12,7 +12,7 @@ use super::Rows;
 use super::functions::{FunctionItem, relation_of, scalar_if_single};
 use crate::bind::errors::{error, position_of_name, unsupported};
 use crate::bind::expr::subquery;
-use crate::bind::query::{Restricted, filter, one_row};
+use crate::bind::query::{Restricted, filter, one_row, project};
 use crate::bind::scope::{Namespace, Scope, find_column, outer_references};
 use crate::bind::types::Purpose;
 use crate::bind::{Binder, Named, Relation, normalized};
@@ -172,7 +172,7 @@ impl Binder<'_> {
                 .zip(relation.plan.schema().fields())
                 .any(|((name, _), field)| name != field.name())
             {
-                relation.plan = crate::bind::query::project(relation.plan, unique)?;
+                relation.plan = project(relation.plan, unique)?;
             }
             relation.plan = LogicalPlan::Subquery(subquery(relation.plan));
         }

@@ -18,7 +18,7 @@ use crate::bind::from::rename_columns;
 use crate::bind::scope::Scope;
 use crate::bind::types::can_coerce;
 use crate::bind::{Binder, Relation, normalized};
-use crate::{Position, Result, sqlstate};
+use crate::{Error, Position, Result, sqlstate};
 
 pub(in crate::bind) struct Cte {
     pub name: String,
@@ -53,8 +53,7 @@ impl Binder<'_> {
         let first = self.ctes.len();
         for cte in &with.cte_tables {
             let name = normalized(&cte.alias.name);
-            let located =
-                |failure: crate::Error| failure.or_position(Position::of(cte.alias.name.span.start));
+            let located = |failure: Error| failure.or_position(Position::of(cte.alias.name.span.start));
             if self.ctes[first..].iter().any(|earlier| earlier.name == name) {
                 return Err(located(error(sqlstate::DUPLICATE_ALIAS, format!("WITH names {name} twice"))));
             }

@@ -1,14 +1,17 @@
 //! Binding a query: its CTEs, its body, and the clauses that order and limit its rows.
 
+mod aggregation;
 mod column_names;
 mod ctes;
 mod grouping;
+mod order_keys;
 mod ordering;
 mod pipes;
 mod select;
 mod select_list;
 mod set_operations;
 mod stages;
+mod values;
 
 use sqlparser::ast::{self, SetExpr};
 
@@ -18,7 +21,7 @@ pub(super) use self::stages::{Restricted, filter, forbid, one_row, project};
 use super::errors::{position_of_body, refuse, unsupported};
 use super::scope::Scope;
 use super::{Binder, Relation};
-use crate::Result;
+use crate::{Result, stack};
 
 /// The stack that one level of subqueries may take in unoptimized code, with a wide margin.
 const STACK_PER_LEVEL: usize = 1 << 20;
@@ -35,7 +38,7 @@ impl Binder<'_> {
             (!query.locks.is_empty(), "FOR UPDATE or FOR SHARE: a query takes no locks"),
         ])?;
         let visible_ctes = self.ctes.len();
-        let relation = crate::stack::with(STACK_PER_LEVEL, || {
+        let relation = stack::with(STACK_PER_LEVEL, || {
             if let Some(with) = &query.with {
                 self.add_ctes(with, outer)?;
             }
@@ -53,7 +56,7 @@ impl Binder<'_> {
             SetExpr::Query(query) => self.query(query, outer)?,
             SetExpr::Values(values) => self.values(values, outer)?,
             SetExpr::SetOperation { left, op, set_quantifier, right } => {
-                let left = crate::stack::with(STACK_PER_LEVEL, || self.body(left, &Tail::default(), outer))?;
+                let left = stack::with(STACK_PER_LEVEL, || self.body(left, &Tail::default(), outer))?;
                 let right = self.body(right, &Tail::default(), outer)?;
                 self.set_operation(left, *op, *set_quantifier, right)?
             }

@@ -1,28 +1,26 @@
-//! `UNION`, `INTERSECT`, `EXCEPT`, `VALUES`, and the removal of duplicate rows.
+//! `UNION`, `INTERSECT`, `EXCEPT`, and the removal of duplicate rows.
 //!
 //! `INTERSECT` is a semi join and `EXCEPT` an anti join, on all columns. With `ALL`, equal rows are numbered on each
 //! side, and the number is one more key: the third copy on the left is matched only by a third copy on the right.
 
 use std::sync::Arc;
 
-use arrow::datatypes::Field;
-use datafusion_common::{Column, DFSchema, JoinConstraint, NullEquality, ScalarValue};
-use datafusion_expr::{Aggregate, Distinct, Expr, Join, JoinType, LogicalPlan, Union, Values};
+use datafusion_common::{Column, JoinConstraint, NullEquality, ScalarValue};
+use datafusion_expr::{Aggregate, Distinct, Expr, ExprSchemable, Join, JoinType, LogicalPlan, Union};
 use datafusion_functions_aggregate::expr_fn::min;
 use datafusion_functions_window::row_number::row_number_udwf;
 use kelir_functions::Type;
 use kelir_functions::comparison::{equality_key, needs_equality_key};
-use sqlparser::ast::{self, SetOperator, SetQuantifier};
+use sqlparser::ast::{SetOperator, SetQuantifier};
 
 use super::ordering::with_rank;
-use super::stages::{Restricted, forbid, is_self_contained, one_row, project};
+use super::stages::project;
 use crate::Result;
 use crate::bind::errors::syntax_error;
-use crate::bind::scope::{Namespace, Scope};
 use crate::bind::types::Purpose;
 use crate::bind::{Binder, Named, Relation, Typed};
 
-fn union(inputs: Vec<LogicalPlan>) -> Result<LogicalPlan> {
+pub(super) fn union(inputs: Vec<LogicalPlan>) -> Result<LogicalPlan> {
     Ok(LogicalPlan::Union(Union::try_new_with_loose_types(inputs.into_iter().map(Arc::new).collect())?))
 }
 
@@ -100,9 +98,7 @@ impl Binder<'_> {
             columns.push((left.name.clone(), self.unify(&mut pair, Purpose::Result, place)?));
         }
         let storages = |side: &Relation, values: &[Named]| -> Vec<_> {
-            let storage = |column: &Named| {
-                datafusion_expr::ExprSchemable::get_type(&column.value.expr, side.plan.schema()).ok()
-            };
+            let storage = |column: &Named| column.value.expr.get_type(side.plan.schema()).ok();
             values.iter().map(storage).collect()
         };
         let differs: Vec<bool> = storages(&left, &left_values)
@@ -196,54 +192,5 @@ impl Binder<'_> {
         }
         let groups = LogicalPlan::Aggregate(Aggregate::try_new(Arc::new(relation.plan), keys, calls)?);
         Ok(Relation { plan: project(groups, outputs)?, columns: relation.columns })
-    }
-
-    pub(super) fn values(&mut self, written: &ast::Values, outer: Option<&Scope<'_>>) -> Result<Relation> {
-        let width = written.rows.first().map_or(0, |row| row.content.len());
-        if width == 0 || written.rows.iter().any(|row| row.content.len() != width) {
-            return Err(syntax_error("all rows of VALUES need the same number of values, and at least one"));
-        }
-        let names = Namespace::default();
-        let scope = Scope::new(&names, outer);
-        let mut rows = vec![Vec::new(); written.rows.len()];
-        let mut columns = Vec::new();
-        let mut fields = Vec::new();
-        for position in 0..width {
-            let mut cells = self.exprs(written.rows.iter().map(|row| &row.content[position]), &scope)?;
-            let is_untyped = cells.iter().all(|cell| cell.sql_type == Type::Unknown);
-            let sql_type = self.unify(&mut cells, Purpose::Result, "VALUES")?;
-            let name = format!("column{}", position + 1);
-            let mut storage = arrow::datatypes::DataType::Null;
-            for (row, mut cell) in rows.iter_mut().zip(cells) {
-                forbid(&cell.expr, Restricted::ALL, "VALUES")?;
-                let own = self.storage(&cell)?;
-                // A quoted literal beside a plugin's type must be read here, since a column has one Arrow type.
-                if matches!(sql_type, Type::Other(_)) && own != sql_type.data_type() {
-                    cell = self.cast(cell, &sql_type)?;
-                    storage = sql_type.data_type();
-                } else if storage.is_null() {
-                    storage = own;
-                }
-                row.push(cell.expr);
-            }
-            for row in &mut rows {
-                if row[position].as_literal() == Some(&ScalarValue::Null) {
-                    row[position] = Expr::Literal(ScalarValue::try_new_null(&storage)?, None);
-                }
-            }
-            fields.push(Field::new(&name, storage, true));
-            columns.push((name, if is_untyped { Type::Unknown } else { sql_type }));
-        }
-        let plan = if rows.iter().flatten().all(is_self_contained) {
-            let schema = DFSchema::from_unqualified_fields(fields.into(), Default::default())?;
-            LogicalPlan::Values(Values { schema: Arc::new(schema), values: rows })
-        } else {
-            let select = |row: Vec<Expr>| {
-                project(one_row(), columns.iter().map(|(name, _)| name.clone()).zip(row).collect())
-            };
-            let mut selects = rows.into_iter().map(select).collect::<Result<Vec<_>>>()?;
-            if selects.len() == 1 { selects.remove(0) } else { union(selects)? }
-        };
-        Ok(Relation { plan, columns })
     }
 }

@@ -1,6 +1,6 @@
 //! Casts of bound values.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use arrow::datatypes::{DataType, Field};
 use datafusion_common::ScalarValue;
@@ -144,7 +144,7 @@ impl Binder<'_> {
 
     /// The value of a call of one of Kelir's immutable functions, if all its arguments are literals.
     pub(in crate::bind) fn evaluate(&self, call: &Expr) -> Option<Result<ScalarValue>> {
-        static OPTIONS: std::sync::LazyLock<Arc<ConfigOptions>> = std::sync::LazyLock::new(Arc::default);
+        static OPTIONS: LazyLock<Arc<ConfigOptions>> = LazyLock::new(Arc::default);
         let Expr::ScalarFunction(call) = call else { return None };
         if call.func.signature().volatility != Volatility::Immutable {
             return None;

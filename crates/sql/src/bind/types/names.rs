@@ -155,9 +155,11 @@ impl Binder<'_> {
     fn enum_named(&self, name: &str) -> Option<Type> {
         let fields = self.tables.values().flat_map(|table| table.schema().fields().iter());
         let types = fields.map(|field| Type::of_field(field));
-        types.map(|column| column.item().cloned().unwrap_or(column)).find(|column| {
-            matches!(column, Type::Enum(own) if own.name.rsplit('.').next().is_some_and(|last| last.trim_matches('"') == name))
-        })
+        let is_named =
+            |full: &str| full.rsplit('.').next().is_some_and(|last| last.trim_matches('"') == name);
+        types
+            .map(|column| column.item().cloned().unwrap_or(column))
+            .find(|column| matches!(column, Type::Enum(own) if is_named(&own.name)))
     }
 
     /// `value::written`.
