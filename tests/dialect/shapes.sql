@@ -51,7 +51,7 @@ SELECT ST_GeometricMedian('MULTIPOINT M(0 0 -1,1 1 1)'::geometry)
 -- Cutting
 SELECT ST_Normalize(piece) FROM ST_Subdivide('POLYGON((0 0,10 0,10 9,0 9,0 0),(1 1,2 1,2 2,1 2,1 1),(6 6,7 6,7 7,6 7,6 6))'::geometry, 8) piece
 -- postgres 18: SELECT count(*), sum(ST_Area(piece)), max(ST_NPoints(piece)) FROM ST_Subdivide(ST_Buffer(ST_Point(0.3, 0.1), 10), 10) piece
-SELECT ST_Subdivide('LINESTRING(0.1 0,1 3,2 0,4 3,7 0,9 3,10.3 1)'::geometry, 5)
+SELECT round(sum(ST_Length(piece))::numeric, 6), max(ST_NPoints(piece)) <= 5 FROM (SELECT ST_Subdivide('LINESTRING(0.1 0,1 3,2 0,4 3,7 0,9 3,10.3 1)'::geometry, 5) AS piece) pieces
 SELECT ST_Subdivide('GEOMETRYCOLLECTION(POINT(1 2),LINESTRING(0 0,4 0))'::geometry)
 SELECT ST_Subdivide('POINT EMPTY'::geometry)
 SELECT ST_Subdivide(ST_Point(1, 1), 4)

@@ -11,7 +11,7 @@ SELECT 'POINT(1 1 5)'::geometry &&& 'POINT(1 1)' AS a, 'POINT(1 1 5)'::geometry 
 SELECT 'POINT(1e300 1)'::geometry && 'POINT(1e200 1)' AS a, 'POINT(0.1 0.1)'::geometry ~= 'POINT(0.1000000001 0.1)' AS b, 'POINT(1 1)'::geometry && NULL AS c
 SELECT 'POINT(1 1)'::geography <-> 'POINT(2 2)' AS a, 'POINT(1 1)'::geography <-> 'POINT(2 2)'::geometry AS b, 'POINT EMPTY'::geography <-> 'POINT(2 2)' AS c
 SELECT 'POINT(1 1)'::geometry && 1
--- refused: SELECT 'POINT(1 1)'::geography && 'POINT(1 1)'::geography
+SELECT 'POINT(1 1)'::geography && 'POINT(1 1)'::geography
 -- Nearest rows
 SELECT id FROM (VALUES (1, 'POINT(1 1)'::geometry), (2, 'POINT(1.00000001 1)'), (3, 'LINESTRING(0 0,2 3)'), (4, 'POLYGON((2 3,5 3,5 6,2 3))'), (5, 'POINT(-4 9)'), (6, NULL), (7, 'POINT EMPTY')) t(id, g) ORDER BY g <-> 'POINT(-3 8)' LIMIT 1
 SELECT h.id AS home, n.* FROM (VALUES (1, 1, 'POINT(0 0)'::geometry), (2, 2, 'POINT(5 0)'), (3, 1, NULL), (4, 9, 'POINT EMPTY')) h(id, kind, geom) CROSS JOIN LATERAL (SELECT s.geom <-> h.geom AS d FROM (VALUES (1, 1, 'POINT(1 0)'::geometry), (2, 1, 'POINT(0 1)'), (3, 2, 'LINESTRING(4 -1,4 1)'), (4, 2, NULL), (5, 1, 'POINT EMPTY'), (6, 1, 'POINT(9 9)')) s(id, kind, geom) ORDER BY 1 LIMIT 5) n

@@ -70,6 +70,7 @@ pub mod plugin {
     pub use kelir_functions::{KeyNumbers, bytes_of};
     pub use kelir_sql::lowering::{comparable, exact_operator};
     pub use kelir_sql::optimizer::fold_constant;
+    pub use kelir_sql::volatile::{with_identity_of, without_identity};
     pub use kelir_sql::{
         ColumnDefinition, ConflictKey, ConflictUpdate, CopyOptions, IndexDefinition, NamedArguments,
         OnConflict, Routine, StatementToken, did_you_mean, is_built_in, with_exact_numerics,

@@ -45,7 +45,7 @@ fn move_whole(geometry: Geometry, cut: f64, shift: f64) -> Geometry {
 
 fn split(geometry: &Geometry, blade: &Geometry) -> Result<Vec<Geometry>> {
     if geometry.body.kind() == Kind::LineString {
-        return Ok(parts(&difference(geometry, blade)?));
+        return Ok(parts(&crate::lines::split(geometry, blade)?));
     }
     let edges = union(&geometry.with_body(geometry.body.boundary(geometry.dims)), blade)?;
     let mut pieces = Vec::new();

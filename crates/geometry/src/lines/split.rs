@@ -1,5 +1,7 @@
 //! Splitting lines and polygons.
 
+use std::collections::HashSet;
+
 use super::{interpolate, multi_kind, prepare, refuse, segments, wrong_kind};
 use crate::geos::lines::faces;
 use crate::primitives::segment::Segment;
@@ -85,7 +87,36 @@ fn line_by_lines(line: &Geometry, blade: &Geometry) -> Result<Vec<Body>> {
     if prepare(&line.body)?.relate(&prepare(&blade.body)?).matches("1********")? {
         return refuse("the blade runs along the line");
     }
-    Ok(geos::difference(line, &blade)?.body.primitives().into_iter().cloned().collect())
+    // Since 3.15, GEOS joins the pieces of a difference again, and leaves a vertex where they met.
+    let crossings = geos::intersection(line, &blade)?;
+    let starts = line.body.paths().into_iter().filter_map(|path| path.first());
+    let nodes: HashSet<_> =
+        crossings.body.paths().into_iter().flatten().chain(starts).map(node_key).collect();
+    let noded = geos::difference(line, &blade)?;
+    let mut pieces = Vec::new();
+    for part in noded.body.primitives() {
+        match part {
+            Body::Line(path) => pieces.extend(cut_at_nodes(path, &nodes)),
+            other => pieces.push(other.clone()),
+        }
+    }
+    Ok(pieces)
+}
+
+/// Adding zero makes -0 and 0 one key.
+fn node_key(vertex: &Vertex) -> [u64; 2] {
+    [vertex.x, vertex.y].map(|ordinate| (ordinate + 0.0).to_bits())
+}
+
+fn cut_at_nodes(path: &[Vertex], nodes: &HashSet<[u64; 2]>) -> Vec<Body> {
+    let mut pieces = Vec::new();
+    let mut start = 0;
+    for end in (1..path.len().saturating_sub(1)).filter(|&i| nodes.contains(&node_key(&path[i]))) {
+        pieces.push(Body::Line(path[start..=end].to_vec()));
+        start = end;
+    }
+    pieces.push(Body::Line(path[start..].to_vec()));
+    pieces
 }
 
 fn polygon_by_lines(polygon: &Geometry, blade: &Geometry) -> Result<Vec<Body>> {

@@ -4,16 +4,16 @@ use std::mem::take;
 use std::sync::Arc;
 
 use kelir_core::Result;
-use kelir_core::arrow::datatypes::DataType;
+use kelir_core::arrow::datatypes::{DataType, Field};
 use kelir_core::plugin::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion, TreeNodeRewriter};
 use kelir_core::plugin::common::{self, DFSchema};
-use kelir_core::plugin::is_built_in;
 use kelir_core::plugin::logical::expr::{
     BinaryExpr, Case, Cast, Exists, InSubquery, SetComparison, TryCast, WindowFunction,
 };
 use kelir_core::plugin::logical::{
     AggregateUDF, Expr, ExprSchemable, Operator, Subquery, WindowFunctionDefinition,
 };
+use kelir_core::plugin::{is_built_in, with_identity_of};
 use kelir_geometry::encoding::boxes::BoxType;
 use kelir_geometry::{GeometryType, Metric};
 
@@ -84,9 +84,7 @@ impl Binding<'_> {
                 if field.metadata().contains_key(CAST_KEY) && data_type.is_string() {
                     return self.calls.make_h3index(take(operand.as_mut()));
                 }
-                if field.metadata().contains_key(CAST_KEY)
-                    && let Some(target) = GeometryType::from_metadata(field.metadata())
-                {
+                if let Some(target) = self.cast_target(operand, field)? {
                     if let Some(box_type) = BoxType::from_metadata(field.metadata()) {
                         let geometry = self.calls.make_box(operand, &first, box_type)?;
                         return Ok((take(operand.as_mut()), Contents::Box(box_type, geometry)));
@@ -133,9 +131,9 @@ impl Binding<'_> {
                 let Some(function) = SpatialFunction::of(&call.func) else {
                     return self.other_call(expr, &operands);
                 };
-                return self
-                    .calls
-                    .function(function, take(&mut call.args).into_iter().zip(operands).collect());
+                let arguments = take(&mut call.args).into_iter().zip(operands).collect();
+                let (bound, contents) = self.calls.function(function, arguments)?;
+                return Ok((with_identity_of(bound, &call.func)?, contents));
             }
             Expr::AggregateFunction(call) if call.func.inner().is::<SpatialAggregate>() => {
                 self.spatial_aggregate(&mut call.func, &mut call.params.args, &operands)?
@@ -147,6 +145,20 @@ impl Binding<'_> {
             _ => Contents::Plain,
         };
         Ok((expr, contents))
+    }
+
+    /// The type of geometry that a cast to `field` makes of `operand`, if it makes any.
+    fn cast_target(&self, operand: &Expr, field: &Field) -> Result<Option<GeometryType>> {
+        let Some(mut target) = GeometryType::from_metadata(field.metadata()) else {
+            return Ok(None);
+        };
+        if field.metadata().contains_key(CAST_KEY) {
+            return Ok(Some(target));
+        }
+        // SQL's binder casts text and NULL in an array to the type of another item, whose CRS is only a hint.
+        target.crs = None;
+        let given = operand.get_type(self.calls.schema)?;
+        Ok((given.is_string() || given.is_null()).then_some(target))
     }
 
     /// A call of a function that is not this plugin's.

@@ -17,6 +17,7 @@ use kelir_core::plugin::logical::{Accumulator, AggregateUDF, AggregateUDFImpl, S
 use super::arguments::Rows;
 use super::declaration::Kernel;
 use super::output::{Column, Output};
+use super::udf::only_value;
 use super::{Form, Function, Given, best_overload, overloads};
 
 /// Until it is bound, it stands for all aggregates of its name. Binding picks one and gives it every argument.
@@ -228,7 +229,7 @@ impl Accumulator for Gathered {
             other => {
                 let mut column = Column::new(self.function.returns, 1);
                 column.push(other)?;
-                ScalarValue::try_from_array(&column.finish(), 0)
+                only_value(&column.finish())
             }
         }
     }

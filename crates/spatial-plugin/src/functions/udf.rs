@@ -4,11 +4,13 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
+use kelir_core::arrow::array::{ArrayRef, AsArray};
 use kelir_core::arrow::datatypes::{DataType, FieldRef};
 use kelir_core::plugin::common::{Result, ScalarValue};
 use kelir_core::plugin::logical::{
     ColumnarValue, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
 };
+use kelir_core::plugin::without_identity;
 use kelir_core::{Error, Expr};
 use kelir_geometry::encoding::curves::ArcWarning;
 
@@ -34,6 +36,14 @@ pub(crate) fn bound_call(expr: &Expr) -> Option<(&'static Function, &[Expr])> {
             .filter(|udf| udf.is_bound)
             .map(|udf| (udf.function, &call.args[..])),
         _ => None,
+    }
+}
+
+/// The value of a column of one row. `ScalarValue::try_from_array` would drop the metadata of a list's items.
+pub(super) fn only_value(column: &ArrayRef) -> Result<ScalarValue> {
+    match column.as_list_opt::<i32>() {
+        Some(list) => Ok(ScalarValue::List(Arc::new(list.clone()))),
+        None => ScalarValue::try_from_array(column, 0),
     }
 }
 
@@ -63,7 +73,7 @@ impl SpatialFunction {
     }
 
     pub fn of(udf: &ScalarUDF) -> Option<&Self> {
-        udf.inner().downcast_ref()
+        without_identity(udf).inner().downcast_ref()
     }
 
     fn returns(&self, arguments: &[Given<'_>]) -> Kind {
@@ -142,7 +152,7 @@ impl ScalarUDFImpl for SpatialFunction {
         }
         let is_constant = call.args.iter().all(|value| matches!(value, ColumnarValue::Scalar(_)));
         if is_constant && !self.function.is_volatile {
-            return Ok(ScalarValue::try_from_array(&self.function.call(&call.args, 1)?, 0)?.into());
+            return Ok(only_value(&self.function.call(&call.args, 1)?)?.into());
         }
         let run = || self.function.call(&call.args, call.number_rows);
         let values = match &self.arcs {

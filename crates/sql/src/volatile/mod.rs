@@ -54,6 +54,22 @@ pub fn with_new_calls(expr: Expr) -> Result<Expr> {
     Ok(change_calls(expr, |site| site.identity.push(next_number()))?.data)
 }
 
+/// `function` without the identity that a call of it has if it is volatile.
+pub fn without_identity(function: &ScalarUDF) -> &ScalarUDF {
+    function.inner().downcast_ref::<CallSite>().map_or(function, |site| site.function.as_ref())
+}
+
+/// Gives the identity of a call of `replaced` to the new volatile call in `expr`, which takes its place.
+pub fn with_identity_of(expr: Expr, replaced: &ScalarUDF) -> Result<Expr> {
+    let Some(old) = replaced.inner().downcast_ref::<CallSite>() else { return Ok(expr) };
+    let inherit = |site: &mut CallSite| {
+        if site.identity.is_empty() {
+            site.identity.clone_from(&old.identity);
+        }
+    };
+    Ok(change_calls(expr, inherit)?.data)
+}
+
 /// The plan for one reference to `view`. Calls that were equal within the view stay equal to each other.
 ///
 /// `is_volatile` tells whether an operator calls a volatile function, or scans a source that may call one.

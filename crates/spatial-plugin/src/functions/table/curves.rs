@@ -11,13 +11,6 @@ fn curve_to_line(arguments: &Arguments<'_>) -> Outcome {
     ok(arguments.bytes(0).to_vec())
 }
 
-fn force_sfs(arguments: &Arguments<'_>) -> Outcome {
-    if arguments.text(1).starts_with("1.2") {
-        return refuse("version 1.2 keeps triangles and surfaces, which Kelir reads as polygons".into());
-    }
-    ok(arguments.bytes(0).to_vec())
-}
-
 pub(super) static ALL: &[Function] = &[
     Function::new(
         "ST_CurveToLine",
@@ -27,14 +20,6 @@ pub(super) static ALL: &[Function] = &[
     )
     .row(curve_to_line)
     .example("ST_CurveToLine('CIRCULARSTRING(0 0,1 0.05,2 0)'::geometry)"),
-    Function::new(
-        "ST_ForceSFS",
-        &[GEOM, text("version").or_text("1.1")],
-        Kind::Geometry,
-        "Replaces curves and surfaces by the types of Simple Features 1.1.",
-    )
-    .row(force_sfs)
-    .example("ST_ForceSFS('TRIANGLE((0 0,1 0,1 1,0 0))'::geometry)"),
     Function::new(
         "ST_HasArc",
         &[parameter("geometry", Kind::Geometry)],

@@ -68,7 +68,12 @@ impl Binder<'_> {
         if items.is_empty() {
             return Ok(empty_array(&item));
         }
-        let items = items.into_iter().map(|value| Ok(self.coerce(value, &item)?.expr));
+        let items = items.into_iter().map(|value| {
+            // DataFusion finds no common type for binary values and NULL, text or another kind of binary.
+            let needs_cast = matches!(item, Type::Other(_)) && self.storage(&value)? != item.data_type();
+            let value = if needs_cast { self.cast(value, &item)? } else { self.coerce(value, &item)? };
+            Ok(value.expr)
+        });
         Ok(Typed::new(make_array_udf().call(items.collect::<Result<_>>()?), item.array()))
     }
 
