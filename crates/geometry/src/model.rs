@@ -163,6 +163,15 @@ impl Body {
         }
     }
 
+    /// The paths without the holes of polygons. PostGIS takes the ranges of Z and M from these.
+    pub fn outer_paths(&self) -> Vec<&[Vertex]> {
+        match self {
+            Body::Polygon(rings) => rings.iter().take(1).map(Vec::as_slice).collect(),
+            Body::Multi(_, members) => members.iter().flat_map(Body::outer_paths).collect(),
+            _ => self.paths(),
+        }
+    }
+
     /// Whether it has no vertex.
     pub fn is_empty(&self) -> bool {
         match self {

@@ -25,7 +25,7 @@ pub use kelir_geometry::{Crs, GeometryType, Metric, Predicate, geo};
 pub use self::bind::constant_number;
 pub use self::builder::{Geo, GeometryTables, Match, SpatialFrame, Time, geometry, st};
 #[doc(hidden)]
-pub use self::functions::{Comparison, Declaration, Form, Oracle, declarations};
+pub use self::functions::{Comparison, Declaration, Form, Inputs, Oracle, declarations};
 pub use self::functions::{FunctionId, SpatialCall, function_reference};
 pub use self::hints::Hints;
 pub use self::operators::{

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use kelir::prelude::*;
-use kelir_spatial_plugin::{Comparison, Declaration, Form, declarations};
+use kelir_spatial_plugin::{Comparison, Declaration, Form, Inputs, declarations};
 
 use super::functions::{WITH_Z_AND_M, vertices};
 use crate::support::{Database, agree, in_memory, platforms_of, query};
@@ -14,7 +14,10 @@ CREATE TABLE pairs AS
 SELECT (row_number() OVER (ORDER BY a.ordinates, a.shape, b.shape, b.ordinates))::int AS n,
   a.shape * 4 + a.ordinates AS shape, a.geom AS a, b.geom AS b,
   b.shape = 1 AND b.ordinates = a.ordinates AS is_first,
-  a.ordinates IN (1, 3) AND b.ordinates IN (1, 3) AS is_flat
+  a.ordinates IN (1, 3) AND b.ordinates IN (1, 3) AS is_flat,
+  a.ordinates % 2 <> b.ordinates % 2 AS has_mixed_z, 3 IN (a.ordinates, b.ordinates) AS has_only_m,
+  (ST_IsEmpty(a.geom) OR ST_IsEmpty(b.geom)) IS TRUE AS has_empty,
+  ('ST_GeometryCollection' IN (ST_GeometryType(a.geom), ST_GeometryType(b.geom))) IS TRUE AS has_collection
 FROM shapes a JOIN shapes b ON b.shape IN (1, 3) AND b.ordinates = a.ordinates
   OR b.shape = a.shape % 5 + 1 AND b.ordinates = a.ordinates % 4 + 1
   OR b.shape IN (2, a.shape) AND a.ordinates = 1 AND b.ordinates = 1;
@@ -133,6 +136,19 @@ fn items_of(function: &Declaration) -> &'static str {
     if function.returns_array { "unnest(r)" } else { "r" }
 }
 
+/// The condition on the pairs for which a server with this minor version of GEOS is an oracle.
+fn compared_pairs(function: &Declaration, geos: u32) -> String {
+    let mut conditions = vec![if geos < function.oracle.min_geos_for_z { "is_flat" } else { "true" }];
+    conditions.extend(function.oracle.left_out.iter().map(|inputs| match inputs {
+        Inputs::Empty => "NOT has_empty",
+        Inputs::Collections => "NOT has_collection",
+        Inputs::WithZ => "is_flat",
+        Inputs::MixedZ => "NOT has_mixed_z",
+        Inputs::OnlyM => "NOT has_only_m",
+    }));
+    conditions.join(" AND ")
+}
+
 struct Walk {
     database: Database,
     here: Context,
@@ -215,7 +231,7 @@ impl Walk {
         let grouping = if function.form == Form::Aggregate { "GROUP BY shape" } else { "" };
         let shown = shown(function);
         let items = items_of(function);
-        let rows = if self.geos < function.oracle.min_geos_for_z { "is_flat" } else { "true" };
+        let rows = compared_pairs(function, self.geos);
         let sql = |cases: &str| {
             format!(
                 "SELECT k, {shown} AS shown FROM (SELECT k, {items} AS v FROM (

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::str::FromStr;
 
-pub use self::call::{faces, shared_paths};
+pub use self::call::faces;
 use crate::lines::{multi_kind, prepare, refuse, wrong_kind};
 use crate::{Body, Dims, Geometry, GeometryError, Kind, Predicate, Result, Vertex};
 
@@ -20,7 +20,6 @@ mod call {
     with_geos! {
         /// The polygons that the lines of both enclose, once they are noded.
         fn faces(a, b;) -> Geometry = a.union(&b).and_then(|noded| geos::Geometry::polygonize(&[noded]));
-        /// A collection of the stretches that both follow in the same direction, and of those in opposite ones.
         fn shared_paths(a, b;) -> Geometry = a.shared_paths(&b);
         fn line_merge(a; directed: bool) -> Geometry =
             if directed { a.line_merge_directed() } else { a.line_merge() };
@@ -154,6 +153,20 @@ pub fn node(lines: &Geometry) -> Result<Geometry> {
         }
     }
     Ok(merged.with_body(line_or_lines(pieces)))
+}
+
+/// A collection of the edges that both follow in the same direction, and of those in opposite ones.
+pub fn shared_paths(a: &Geometry, b: &Geometry) -> Result<Geometry> {
+    let mut shared = call::shared_paths(a, b)?;
+    if let Body::Multi(_, directions) = &mut shared.body {
+        for lines in directions {
+            // From 3.15 on GEOS joins the edges, which PostGIS gives one by one.
+            let edges = lines.paths().into_iter().flat_map(|line| line.windows(2));
+            let edges = edges.map(|ends| Body::Line(ends.to_vec())).collect();
+            *lines = Body::Multi(Kind::MultiLineString, edges);
+        }
+    }
+    Ok(shared)
 }
 
 /// Moves the vertices and edges of `a` to the vertices of `b` that are within `tolerance`.

@@ -35,7 +35,7 @@ pub use self::identity::{FunctionId, SpatialCall};
 pub(crate) use self::kind::{ANY_SRID, Kind};
 pub(crate) use self::labels::{MAX_SRID, label_call, label_of, with_label};
 pub(crate) use self::lateral::{lateral_knn, lateral_knn_arguments};
-pub use self::oracle::{Comparison, Declaration, Oracle, declarations};
+pub use self::oracle::{Comparison, Declaration, Inputs, Oracle, declarations};
 pub use self::reference::function_reference;
 pub(crate) use self::resolution::{Given, best_overload};
 pub(crate) use self::table::{find, named, overloads};

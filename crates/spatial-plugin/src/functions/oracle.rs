@@ -17,6 +17,21 @@ pub enum Comparison {
     Never,
 }
 
+/// Arguments for which PostGIS is no oracle.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Inputs {
+    /// Empty geometries.
+    Empty,
+    /// Geometry collections.
+    Collections,
+    /// Geometries with Z.
+    WithZ,
+    /// Geometries with Z together with others that have none.
+    MixedZ,
+    /// Geometries with M and no Z.
+    OnlyM,
+}
+
 /// When and how PostGIS is the oracle for a function. Versions are minor versions of PostGIS 3 and GEOS 3.
 #[derive(Debug, Clone, Copy)]
 pub struct Oracle {
@@ -30,6 +45,8 @@ pub struct Oracle {
     pub min_geos_for_z: u32,
     /// Whether Kelir refuses some input that PostGIS takes.
     pub is_partial: bool,
+    /// The arguments that are not compared.
+    pub left_out: &'static [Inputs],
 }
 
 impl Oracle {
@@ -39,6 +56,7 @@ impl Oracle {
         min_geos: 0,
         min_geos_for_z: 0,
         is_partial: false,
+        left_out: &[],
     };
 }
 
@@ -60,6 +78,11 @@ impl Function {
 
     pub const fn z_since_geos(mut self, minor: u32) -> Self {
         self.oracle.min_geos_for_z = minor;
+        self
+    }
+
+    pub const fn except(mut self, inputs: &'static [Inputs]) -> Self {
+        self.oracle.left_out = inputs;
         self
     }
 

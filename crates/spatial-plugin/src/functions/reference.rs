@@ -10,8 +10,8 @@ const INTRODUCTION: &str = "\
 
 Names and argument order are PostGIS's, in any letter case. A NULL argument gives NULL, except in
 `ST_Collect` and where NULL is the default. Aggregates skip NULL. Each example runs after `SELECT`.
-Text where a geometry belongs is read as WKT, and bytes as WKB. An `srid` must be a
-constant, because the CRS belongs to the column. A function takes `geography` only where its row says so.
+Text where a geometry belongs is read as WKT, and bytes as WKB. An `srid` that is no constant
+gives [a CRS for each row](spatial.md#a-crs-for-each-row). A function takes `geography` only where its row says so.
 
 Z and M are carried as in PostGIS. `ST_ConvexHull` and the functions that need GEOS drop M, and keep Z
 where GEOS does. `ST_Centroid`, `ST_Envelope` and `ST_Extent` drop both.

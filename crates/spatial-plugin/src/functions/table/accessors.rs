@@ -23,7 +23,7 @@ fn side(arguments: &Arguments<'_>, pick: fn(Bounds) -> f64) -> Outcome {
 }
 
 fn heights(geometry: &Geometry) -> impl Iterator<Item = f64> {
-    geometry.body.paths().into_iter().flatten().map(|vertex| vertex.z)
+    geometry.body.outer_paths().into_iter().flatten().map(|vertex| vertex.z)
 }
 
 /// The part that `pick` finds in the first argument, with the same ordinates.

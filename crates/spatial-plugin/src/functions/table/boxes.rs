@@ -21,7 +21,7 @@ fn flat_box(bounds: Bounds) -> Outcome {
 }
 
 fn around(geometry: &Geometry) -> Option<Corners> {
-    Corners::around(geometry.body.paths().into_iter().flatten())
+    Corners::around(geometry.body.outer_paths().into_iter().flatten())
 }
 
 fn corner(arguments: &Arguments<'_>, i: usize) -> kelir_geometry::Result<Vertex> {
@@ -156,6 +156,8 @@ pub(super) static ALL: &[Function] = &[
     .aggregate(|rows| stored(rows.geometries()?.iter().filter_map(around).reduce(Corners::union), Box3d))
     .folding()
     .of_bounds()
+    // PostGIS reads uninitialized memory for the Z of a geometry that has none.
+    .except(&[Inputs::MixedZ])
     .example("ST_3DExtent(geom) FROM (VALUES (ST_MakePoint(1, 2, 3)), (ST_MakePoint(5, 3, 9))) t(geom)"),
     Function::new("box2d(text)", &[text("text")], Kind::BOX2D, "Reads a box.").row(|a| read(a, Box2d)),
     Function::new("box3d(text)", &[text("text")], Kind::BOX3D, "Reads a box.").row(|a| read(a, Box3d)),

@@ -2,7 +2,7 @@
 
 use kelir_core::arrow::array::AsArray;
 use kelir_geometry::encoding::wkt;
-use kelir_geometry::{Geometry, geos};
+use kelir_geometry::{Dims, Geometry, geos};
 
 use super::*;
 
@@ -12,6 +12,13 @@ fn collect(parts: Vec<Geometry>) -> Outcome {
 
 fn union(parts: Vec<Geometry>) -> Outcome {
     if parts.is_empty() { Ok(Output::Null) } else { ok(geos::union_all(parts)?) }
+}
+
+/// As in PostGIS, the result has Z only if the first item has, even if that is empty.
+fn union_of_items(arguments: &Arguments<'_>) -> Outcome {
+    let items = arguments.geometries(0)?;
+    let Some(has_z) = items.first().map(|first| first.dims.z) else { return Ok(Output::Null) };
+    ok(geos::union_all(items)?.map(|merged| if has_z { merged } else { merged.with_dims(Dims::default()) }))
 }
 
 fn line(parts: &[Geometry]) -> Outcome {
@@ -38,7 +45,7 @@ pub(super) static ALL: &[Function] = &[
         .aggregate(|rows| collect(rows.geometries()?))
         .example("ST_Collect(geom) FROM (VALUES (ST_Point(1, 2)), (ST_Point(5, 3))) t(geom)"),
     Function::new("ST_Union", &[GEOMS], Kind::Geometry, "Merges the items of an array into one geometry.")
-        .geos(|a| union(a.geometries(0)?))
+        .geos(union_of_items)
         .compared(Comparison::Vertices)
         .z_since_geos(12)
         .partial()

@@ -95,7 +95,7 @@ pub(super) static ALL: &[Function] = &[
     )
     .geos(|a| union(a.geometries(0)?))
     .compared(Comparison::Example)
-    .example("ST_CoverageUnion(ARRAY[ST_MakeEnvelope(0, 0, 1, 1), ST_MakeEnvelope(1, 0, 2, 1)])"),
+    .example("ST_Normalize(ST_CoverageUnion(ARRAY[ST_MakeEnvelope(0, 0, 1, 1), ST_MakeEnvelope(1, 0, 2, 1)]))"),
     Function::new(
         "ST_CoverageUnion",
         &[GEOM],
@@ -105,7 +105,7 @@ pub(super) static ALL: &[Function] = &[
     .aggregate(|rows| union(rows.geometries()?))
     .with_geos()
     .compared(Comparison::Example)
-    .example("ST_CoverageUnion(ST_MakeEnvelope(i, 0, i + 1, 1) ORDER BY i) FROM generate_series(0, 1) i"),
+    .example("ST_Normalize(ST_CoverageUnion(ST_MakeEnvelope(i, 0, i + 1, 1) ORDER BY i)) FROM generate_series(0, 1) i"),
     Function::new(
         "ST_CoverageSimplify",
         &[GEOM, float("tolerance"), boolean("simplifyboundary").or_bool(true)],
@@ -145,5 +145,5 @@ pub(super) static ALL: &[Function] = &[
     .with_geos()
     .called_on_null()
     .compared(Comparison::Example)
-    .example("ST_CoverageClean(ST_MakeEnvelope(i, 0, i + 2, 1)) OVER () FROM generate_series(0, 1) i"),
+    .example("ST_Normalize(ST_CoverageClean(ST_MakeEnvelope(i, 0, i + 2, 1)) OVER ()) FROM generate_series(0, 1) i"),
 ];

@@ -1,5 +1,7 @@
 //! Functions of curves. A curve is linearized as it is read, so no kernel ever sees one.
 
+use kelir_geometry::{Body, Geometry};
+
 use super::*;
 
 fn curve_to_line(arguments: &Arguments<'_>) -> Outcome {
@@ -8,7 +10,13 @@ fn curve_to_line(arguments: &Arguments<'_>) -> Outcome {
             "Kelir linearizes arcs as it reads them, and only with the default tolerance and flags".into(),
         );
     }
-    ok(arguments.bytes(0).to_vec())
+    let geometry = arguments.geometry(0)?;
+    // As in PostGIS, a collection with no members loses Z and M.
+    if matches!(&geometry.body, Body::Multi(kelir_geometry::Kind::GeometryCollection, members) if members.is_empty())
+    {
+        return ok(Geometry::flat(geometry.body));
+    }
+    ok(geometry)
 }
 
 pub(super) static ALL: &[Function] = &[

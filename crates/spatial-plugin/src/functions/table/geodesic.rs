@@ -144,6 +144,9 @@ pub(super) static ALL: &[Function] = &[
         "Returns the shortest distance on a sphere of this `radius`, or -1 if either is empty.",
     )
     .row(|a| distance_on(&Spheroid::sphere(a.float(2))?, a))
+    // PostGIS fails on a collection, and 3.3 misses a line that crosses a polygon.
+    .except(&[Inputs::Collections])
+    .since_postgis(6)
     .example("ST_DistanceSphere(ST_Point(11.58, 48.14), ST_Point(13.4, 52.52), 6371000)"),
     Function::new(
         "ST_DistanceSpheroid",
@@ -152,6 +155,9 @@ pub(super) static ALL: &[Function] = &[
         "Returns the shortest distance on a spheroid, or -1 if either is empty.",
     )
     .row(|a| distance_on(&Spheroid::parse(a.text(2))?, a))
+    // PostGIS fails on a collection, and 3.3 misses a line that crosses a polygon.
+    .except(&[Inputs::Collections])
+    .since_postgis(6)
     .example("ST_DistanceSpheroid(ST_Point(11, 48), ST_Point(13, 52), 'SPHEROID[\"Bessel\",6377397.155,299.1528128]')"),
     Function::new(
         "ST_LengthSpheroid",

@@ -106,6 +106,8 @@ pub(super) static ALL: &[Function] = &[
     )
     .geos(|a| ok(geography::buffer(on_globe(a, 0)?, a.float(1), &format!("quad_segs={}", a.integer(2)))?))
     .compared(Comparison::Vertices)
+    // The buffer of a large polygon differs in its ninth digit in PostGIS 3.3.
+    .since_postgis(6)
     .example("ST_Buffer(ST_Point(11.58, 48.14, 4326)::geography, 1000, 2)"),
     Function::new(
         "ST_Buffer",

@@ -270,6 +270,8 @@ pub(super) static ALL: &[Function] = &[
     )
     .geos(|a| ok(geos::lines::snap(&a.geometry(0)?, &a.geometry(1)?, a.float(2))?))
     .since_geos(12)
+    // GEOS 3.14 turns an empty polygon into an empty line.
+    .except(&[Inputs::Empty])
     .example("ST_Snap('LINESTRING(0 0,4 0)'::geometry, ST_Point(4, 0.1), 0.25)"),
     Function::new(
         "ST_SharedPaths",
@@ -325,5 +327,7 @@ pub(super) static ALL: &[Function] = &[
         "Smooths lines and rings by cutting their corners, 1 to 5 times.",
     )
     .row(|a| reshaped(a, |body| lines::chaikin(body, a.integer(1), a.boolean(2)).map(Some)))
+    // PostGIS sets M to 0 unless there is a Z too.
+    .except(&[Inputs::OnlyM])
     .example("ST_ChaikinSmoothing('LINESTRING(0 0,4 0,4 3)'::geometry, 2)"),
 ];

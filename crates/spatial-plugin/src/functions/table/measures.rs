@@ -42,6 +42,9 @@ pub(super) static ALL: &[Function] = &[
         "Returns the shortest distance on the WGS 84 ellipsoid, in metres."
     )
     .geography(Native)
+    // PostGIS gives -1 for an empty geometry and fails on a collection. 3.3 misses a line that crosses a polygon.
+    .except(&[Inputs::Empty, Inputs::Collections])
+    .since_postgis(6)
     .example("ST_DistanceSpheroid(ST_Point(11.58, 48.14, 4326), ST_Point(13.4, 52.52, 4326))"),
     Function::new(
         "ST_HausdorffDistance",
@@ -105,10 +108,9 @@ pub(super) static ALL: &[Function] = &[
         "Returns the fraction of the line's length, from 0 to 1, at which it is nearest to the point.",
     )
     .row(|a| {
-        if either_is_empty(a)? {
-            return ok(None::<f64>);
-        }
-        ok(position(a, 1)?.map(|point| a.geometry(0)?.body.locate_along(point)).transpose()?.flatten())
+        // For an empty point, PostGIS returns uninitialized memory.
+        let Some(point) = position(a, 1)? else { return ok(None::<f64>) };
+        ok(a.geometry(0)?.body.locate_along(point)?.unwrap_or(0.0))
     })
     .example("ST_LineLocatePoint('LINESTRING(0 0,4 0,4 3)'::geometry, ST_Point(1, 1))"),
 ];

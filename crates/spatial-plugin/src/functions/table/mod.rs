@@ -37,7 +37,7 @@ mod validity;
 use super::arguments::{Arguments, Rows};
 use super::declaration::{Function, Outcome};
 use super::kind::Kind;
-use super::oracle::Comparison;
+use super::oracle::{Comparison, Inputs};
 use super::output::Output;
 use super::signature::Parameter;
 

@@ -47,7 +47,7 @@ fn overlap_in_all_dimensions(arguments: &Arguments<'_>) -> Outcome {
     let a = arguments.geometry(0)?;
     let b = arguments.geometry(1)?;
     let overlap = |position: fn(&Vertex) -> Xy| {
-        let around = |body: &Body| Bounds::around(body.paths().into_iter().flatten().map(position));
+        let around = |body: &Body| Bounds::around(body.outer_paths().into_iter().flatten().map(position));
         Predicate::Intersects.holds_for_float_boxes(&around(&a.body), &around(&b.body))
     };
     let in_z = !(a.dims.z && b.dims.z) || overlap(|vertex| Xy::new(vertex.z, 0.0));
@@ -71,8 +71,12 @@ pub(super) static ALL: &[Function] = &[
         .geography(Becomes("geometry_overlaps(geography)"))
         .example("ST_MakeEnvelope(0, 0, 2, 2) && ST_MakeEnvelope(1, 1, 3, 3)"),
     indexed!("geometry_contains", "~", Covers, "Tests whether the box of `a` contains that of `b`.")
+        // PostGIS 3.6 gives true if either is empty, although an empty geometry is disjoint from all.
+        .except(&[Inputs::Empty])
         .example("ST_MakeEnvelope(0, 0, 2, 2) ~ ST_MakeEnvelope(1, 1, 3, 3)"),
     indexed!("geometry_within", "@", CoveredBy, "Tests whether the box of `a` lies in that of `b`.")
+        // PostGIS 3.6 gives true if either is empty, although an empty geometry is disjoint from all.
+        .except(&[Inputs::Empty])
         .example("ST_MakeEnvelope(0, 0, 2, 2) @ ST_MakeEnvelope(1, 1, 3, 3)"),
     indexed!(
         "geometry_same",

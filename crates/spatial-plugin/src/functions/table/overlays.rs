@@ -142,8 +142,9 @@ pub(super) static ALL: &[Function] = &[
     )
     .aggregate(|rows| pairwise(rows, union_of_two))
     .with_geos()
-    .compared(Comparison::Vertices)
-    .z_since_geos(12)
+    // Each GEOS keeps other nodes from step to step, and 3.11 keeps some edges twice.
+    .compared(Comparison::Measures)
+    .since_geos(12)
     .partial()
     .example("ST_MemUnion(ST_MakeEnvelope(i, 0, i + 2, 1)) FROM generate_series(0, 1) i"),
     Function::new(

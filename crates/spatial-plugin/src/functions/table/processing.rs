@@ -301,6 +301,8 @@ pub(super) static ALL: &[Function] = &[
     .compared(Comparison::Vertices)
     .z_since_geos(12)
     .partial()
+    // From a mixed collection and another geometry, newer GEOS keeps only the parts of the collection.
+    .except(&[Inputs::Collections])
     .example("ST_SymDifference(ST_MakeEnvelope(0, 0, 2, 2), ST_MakeEnvelope(1, 1, 3, 3))"),
     Function::new(
         "ST_UnaryUnion",

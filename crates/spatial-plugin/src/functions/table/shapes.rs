@@ -287,6 +287,8 @@ pub(super) static ALL: &[Function] = &[
     .geos(subdivide)
     .compared(Comparison::Vertices)
     .since_geos(12)
+    // GEOS estimates the Z of the corners of a cut, and 3.15 does so otherwise than 3.14.
+    .except(&[Inputs::WithZ])
     .example("ST_Subdivide('POLYGON((0 0,9 0,8 7,5 2,1 8,0 0))'::geometry, 5)"),
     Function::new(
         "ST_WrapX",

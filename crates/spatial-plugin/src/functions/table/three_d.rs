@@ -48,6 +48,8 @@ pub(super) static ALL: &[Function] = &[
         "Returns the largest distance in space, or that in the plane if either has no Z.",
     )
     .row(|a| ok(distance(a, Farthest)?))
+    // PostGIS 3.3 gives too small a distance between some lines and polygons.
+    .since_postgis(6)
     .example("ST_3DMaxDistance(ST_PointZ(0, 0, 0), 'LINESTRING Z (1 1 1,3 4 12)'::geometry)"),
     // These three are not compared on shapes: with an empty argument, PostGIS can return uninitialized memory.
     Function::new(
@@ -154,5 +156,7 @@ pub(super) static RELATIONS: &[Function] = &[
     )
     .row(|a| is_within(a, Farthest))
     .implies("ST_DWithin")
+    // PostGIS 3.3 gives too small a distance between some lines and polygons.
+    .since_postgis(6)
     .example("ST_3DDFullyWithin(ST_PointZ(0, 0, 0), 'LINESTRING Z (1 1 1,3 4 12)'::geometry, 9.5)"),
 ];

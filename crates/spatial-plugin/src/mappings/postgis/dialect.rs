@@ -126,12 +126,12 @@ fn spell(function: &Function, arguments: &[Value], generator: Generator<'_>) -> 
     })
 }
 
-/// `None` unless the geometry is from one of the server's tables, which shows that the server has its SRID.
+/// Binding has checked that the server computes this transformation as Kelir does.
 fn transformed(arguments: &[Value]) -> Option<Value> {
     let [geometry, from, to] = arguments else {
         return None;
     };
-    let srid = geometry.srid().filter(|srid| *srid != 0)?;
+    let srid = geometry.srid().unwrap_or(0);
     let template = "ST_SetSRID(ST_Transform(ST_SetSRID({0}, ({1})::int4), ({2})::int4), 0)";
     let call = Sql::fill(template, &[&geometry.to_geometry(srid), from.sql(), to.sql()]);
     Some(Value::geometry(call, 0, geometry.shapes()))

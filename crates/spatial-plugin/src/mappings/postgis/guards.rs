@@ -40,6 +40,9 @@ const CHANGED_IN_HEIGHTS: [&str; 6] = [
     "ST_IsValidReason",
 ];
 
+/// Earlier versions give another symmetric difference with a collection.
+const GEOS_OVERLAYS_BY_DIMENSION: (u32, u32) = (3, 12);
+
 const IS_COLLECTION: &str = "ST_GeometryType({0}) = 'ST_GeometryCollection'";
 
 /// Noding adds an edge only where a vertex lies inside one. The cheaper tests come first.
@@ -51,6 +54,8 @@ const HAS_TOUCHING_RINGS: &str = "CASE WHEN ST_GeometryType({0}) NOT IN ('ST_Pol
 #[derive(Clone, Copy, PartialEq)]
 enum Collections {
     Decline,
+    /// As `Decline`, but also an empty one, whose type would show in the result.
+    DeclineAll,
     /// Only those with an empty member are declined.
     Keep,
     /// As `Keep`, and the others are replaced by their union.
@@ -83,7 +88,10 @@ impl Guard {
     pub fn for_geos(name: &str, server: &PostGis) -> Self {
         let declines_heights =
             server.geos_version() < GEOS_KEEPS_HEIGHTS && CHANGED_IN_HEIGHTS.contains(&name);
-        Self { declines_heights, ..Self::FOR_GEOS }
+        let differs_on_collections =
+            server.geos_version() < GEOS_OVERLAYS_BY_DIMENSION && name == "ST_SymDifference";
+        let collections = if differs_on_collections { Collections::DeclineAll } else { Collections::Keep };
+        Self { collections, declines_heights, ..Self::FOR_GEOS }
     }
 
     /// `None` if the server can take any geometry there. `operands` are the call's geometries.
@@ -159,6 +167,7 @@ impl Guard {
         match self.collections {
             Collections::Keep => without_empty_members("{0}"),
             Collections::Unite => without_empty_members("ST_UnaryUnion({0})"),
+            Collections::DeclineAll => Value::declining("has a GEOS that overlays a collection otherwise"),
             Collections::Decline => format!(
                 "CASE WHEN ST_IsEmpty({{0}}) THEN ST_CollectionExtract({{0}}, 1) ELSE {} END",
                 Value::declining("cannot reliably relate a geometry collection")

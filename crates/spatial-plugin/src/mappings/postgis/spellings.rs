@@ -70,6 +70,14 @@ const fn template(function: Id, since: Version, sql: &'static str) -> FunctionSp
     FunctionSpelling { template: Some(sql), ..same_name(function, since) }
 }
 
+/// A call of `ST_Buffer` that refuses a NaN or infinite radius, which crashes PostGIS 3.3.
+macro_rules! finite_buffer {
+    () => {
+        "ST_Buffer({0}, CASE WHEN abs({1}) < 'Infinity'::float8 THEN {1} ELSE \
+         ('the radius of ST_Buffer must be finite, but is ' || {1})::int4 END, {2})"
+    };
+}
+
 static SPELLINGS: &[FunctionSpelling] = &[
     // Constructors and outputs
     template(Id::scalar("ST_Point", 3), V3_0, "ST_MakePoint({0}, {1})").returning(Shapes::POINT),
@@ -219,7 +227,7 @@ static SPELLINGS: &[FunctionSpelling] = &[
     template(
         Id::scalar("ST_LineLocatePoint", 2),
         V3_0,
-        "CASE WHEN NOT (ST_IsEmpty({0}) OR ST_IsEmpty({1})) THEN ST_LineLocatePoint({0}, {1}) END",
+        "CASE WHEN NOT ST_IsEmpty({1}) THEN ST_LineLocatePoint({0}, {1}) END",
     ),
     // Processing
     same_name(Id::scalar("ST_Centroid", 1), V3_0).returning(Shapes::POINT),
@@ -255,14 +263,14 @@ static SPELLINGS: &[FunctionSpelling] = &[
     same_name(Id::scalar("ST_LineSubstring", 3), V3_0),
     same_name(Id::scalar("ST_Segmentize", 2), V3_0),
     same_name(Id::scalar("ST_MakeValid", 1), V3_0),
-    same_name(Id::scalar("ST_Buffer", 3), V3_0).returning(Shapes::AREA),
-    template(Id::geography("ST_Buffer", 3), V3_0, "ST_SetSRID(ST_Buffer({0}, {1}, {2})::geometry, 0)"),
+    template(Id::scalar("ST_Buffer", 3), V3_0, finite_buffer!()).returning(Shapes::AREA),
+    template(Id::geography("ST_Buffer", 3), V3_0, concat!("ST_SetSRID(", finite_buffer!(), "::geometry, 0)")),
     same_name(Id::scalar("ST_Intersection", 2), V3_0),
     same_name(Id::scalar("ST_Union", 2), V3_0),
     same_name(Id::scalar("ST_Difference", 2), V3_0),
     same_name(Id::scalar("ST_SymDifference", 2), V3_0),
     same_name(Id::scalar("ST_UnaryUnion", 1), V3_0),
-    same_name(Id::scalar("ST_Buffer", 3).overload(1), V3_0).returning(Shapes::AREA),
+    template(Id::scalar("ST_Buffer", 3).overload(1), V3_0, finite_buffer!()).returning(Shapes::AREA),
     same_name(Id::scalar("ST_IsRing", 1), V3_0),
     same_name(Id::scalar("ST_MinimumBoundingCircle", 2), V3_0),
     // Before 3.2, GEOS computed the boundary, which dropped M and refused collections.
