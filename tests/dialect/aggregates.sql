@@ -74,3 +74,8 @@ SELECT g, x, count(*) FROM (VALUES (1, 1), (1, 2), (2, 2)) t(g, x) GROUP BY GROU
 SELECT g, x, count(*) FROM (VALUES (1, 1), (1, 2), (2, 2)) t(g, x) GROUP BY GROUPING SETS (CUBE ((g, x)), g) ORDER BY 1, 2, 3
 SELECT pg_typeof(sum(x))::text AS a FROM (VALUES (1, 1), (1, 2), (2, 2)) t(g, x)
 SELECT count(*) = ANY ('{}'::bigint[]) AS a FROM (VALUES (1, 1), (1, 2), (2, 2)) t(g, x)
+
+-- A set keeps its order for an aggregate, also where it fills several batches.
+SELECT md5(string_agg(x::text, ',')), ST_Length(ST_MakeLine(ST_Point(x, 0))) FROM generate_series(1, 30000) x
+SELECT i, md5(array_agg(x)::text) FROM generate_series(1, 3) i, generate_series(i, 20000) x WHERE x % 7 > 0 GROUP BY i
+SELECT k, (SELECT string_agg(w, '-') FROM unnest(words) w) FROM (VALUES (1, ARRAY['b', 'a', 'c']), (2, '{}'), (3, NULL)) t(k, words)

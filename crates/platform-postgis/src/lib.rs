@@ -39,6 +39,8 @@ pub use self::write::WriteMode;
 pub struct PostGis {
     server: Arc<Server>,
     samples: Arc<Samples>,
+    /// Tables are described one at a time. Each takes less than loading PostGIS in a further connection.
+    catalog_turn: Arc<tokio::sync::Mutex<()>>,
     name: Option<String>,
 }
 
@@ -57,6 +59,7 @@ impl PostGis {
         Ok(Self {
             server: Arc::new(Server::connect(url, options).await?),
             samples: Arc::default(),
+            catalog_turn: Arc::default(),
             name: None,
         })
     }

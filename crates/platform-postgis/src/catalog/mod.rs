@@ -153,6 +153,7 @@ impl Source for Table {
 #[async_trait]
 impl Catalog for PostGis {
     async fn open(&self, names: &[&str]) -> Result<Arc<dyn Source>> {
+        let _turn = self.catalog_turn.lock().await;
         let connection = self.server.connection().await?;
         let client = connection.client()?;
         let failed = |error| self.server.failed(&error);

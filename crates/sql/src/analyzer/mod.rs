@@ -2,6 +2,7 @@
 
 mod empty_scalars;
 mod intervals;
+mod set_order;
 mod sort_keys;
 
 use datafusion_common::config::ConfigOptions;

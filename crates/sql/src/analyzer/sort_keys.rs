@@ -24,6 +24,7 @@ use datafusion_expr::{
     WindowFrameUnits, WindowFunctionDefinition,
 };
 
+use super::set_order::sort_sets_for_aggregates;
 use crate::decorrelate::has_joined_subquery;
 use crate::stack;
 use crate::tree::any_operator;
@@ -52,10 +53,12 @@ pub fn propagate_sort_keys(
     plan: LogicalPlan,
     marker_of: fn(&LogicalPlan) -> Option<Marker>,
 ) -> Result<LogicalPlan> {
-    if !any_operator(&plan, |operator| matches!(operator, LogicalPlan::Sort(_))) {
+    if !any_operator(&plan, |operator| matches!(operator, LogicalPlan::Sort(_) | LogicalPlan::Unnest(_))) {
         return Ok(plan);
     }
-    stack::with(stack::needed_for(&plan), || Propagation { marker_of }.rewrite(plan, true))
+    stack::with(stack::needed_for(&plan), || {
+        Propagation { marker_of }.rewrite(sort_sets_for_aggregates(plan)?, true)
+    })
 }
 
 #[derive(Clone, Copy)]
@@ -243,7 +246,7 @@ fn ordered_window(window: &Window, mut input: LogicalPlan, order: &[SortExpr]) -
 }
 
 /// Whether the result of a call of an aggregate or a window function can depend on the order of the input.
-fn lacks_order(call: &Expr) -> bool {
+pub(super) fn lacks_order(call: &Expr) -> bool {
     match call {
         Expr::Alias(alias) => lacks_order(&alias.expr),
         Expr::AggregateFunction(AggregateFunction { func, params }) => {
