@@ -25,3 +25,8 @@ pub type Result<T, E = GeometryError> = std::result::Result<T, E>;
 pub(crate) fn malformed<T>(cause: impl Into<String>) -> Result<T> {
     Err(GeometryError::Malformed(cause.into()))
 }
+
+/// Fails with [`GeometryError::Argument`].
+pub(crate) fn refuse<T>(cause: impl Into<String>) -> Result<T> {
+    Err(GeometryError::Argument(cause.into()))
+}

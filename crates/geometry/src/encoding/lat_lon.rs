@@ -3,7 +3,8 @@
 //! A run of `D`, `M` or `S` is a number: the letters before its point give the least width, and those after it the
 //! decimals. `C` is the compass direction. Without one, southern and western degrees are negative.
 
-use crate::{GeometryError, Result, Xy};
+use crate::error::refuse;
+use crate::{Result, Xy};
 
 const DEFAULT_TEMPLATE: &str = "D°M'S.SSS\"C";
 const MAX_TEMPLATE_BYTES: usize = 1024;
@@ -27,10 +28,6 @@ pub fn write(point: Xy, template: &str) -> Result<String> {
     Ok(format!("{} {}", template.format(point.y, ['N', 'S']), template.format(point.x, ['E', 'W'])))
 }
 
-fn refuse<T>(cause: &str) -> Result<T> {
-    Err(GeometryError::Argument(cause.into()))
-}
-
 /// The same place with a latitude within ±90 and a longitude within ±180.
 fn normalized(point: Xy) -> Xy {
     let wrapped = |angle: f64, limit: f64| {
@@ -48,7 +45,7 @@ fn normalized(point: Xy) -> Xy {
 impl Template {
     fn parse(text: &str) -> Result<Self> {
         if text.len() > MAX_TEMPLATE_BYTES {
-            return refuse(&format!("the template is longer than {MAX_TEMPLATE_BYTES} bytes"));
+            return refuse(format!("the template is longer than {MAX_TEMPLATE_BYTES} bytes"));
         }
         let mut template = Self(Vec::new());
         let mut rest = text;
@@ -58,7 +55,7 @@ impl Template {
                 'C' if template.has_compass() => return refuse("the template has C more than once"),
                 'C' => Piece::Compass,
                 'D' | 'M' | 'S' if template.decimals(letter).is_some() => {
-                    return refuse(&format!("the template has more than one run of {letter}"));
+                    return refuse(format!("the template has more than one run of {letter}"));
                 }
                 'D' | 'M' | 'S' => {
                     length = rest.len() - rest.trim_start_matches([letter, '.']).len();

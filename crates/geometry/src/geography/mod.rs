@@ -22,14 +22,11 @@ pub use self::range::{coerce, is_in_range, on_globe};
 pub use self::segmentize::segmentize;
 pub use self::spheroid::{Spheroid, nearest_points};
 use crate::distance::vector::{Arc, TOUCHING_ANGLE, Vector};
-use crate::{GeometryError, Result, Vertex};
+use crate::error::refuse;
+use crate::{Result, Vertex};
 
 /// The most vertices that a function adds to one geography.
 const MAX_NEW_VERTICES: usize = 10_000_000;
-
-fn refuse<T>(cause: impl Into<String>) -> Result<T> {
-    Err(GeometryError::Argument(cause.into()))
-}
 
 /// The edge between two vertices. Antipodes have none, since every great circle through one meets the other.
 fn edge(from: Vertex, to: Vertex) -> Result<Arc> {

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 use std::str::FromStr;
 
 pub use self::call::faces;
-use crate::lines::{multi_kind, prepare, refuse, wrong_kind};
+use crate::error::refuse;
+use crate::lines::{multi_kind, prepare, wrong_kind};
 use crate::{Body, Dims, Geometry, GeometryError, Kind, Predicate, Result, Vertex};
 
 /// The most pairs of vertices for a Fréchet distance, which may keep a number for each pair.

@@ -26,15 +26,12 @@ pub use self::measures::{add_measure, filter_by_measure, locate_along, measure_a
 pub use self::segmentize::segmentize;
 pub use self::split::split;
 pub use self::trajectory::{Approach, closest_approach, is_valid_trajectory};
+use crate::error::refuse;
 use crate::primitives::segment::Segment;
-use crate::{Body, Geometry, GeometryError, Kind, Result, Shape, Vertex};
+use crate::{Body, Geometry, Kind, Result, Shape, Vertex};
 
 /// The most vertices that an argument can make an operation generate.
 const MAX_VERTICES: usize = 10_000_000;
-
-pub(crate) fn refuse<T>(cause: impl Into<String>) -> Result<T> {
-    Err(GeometryError::Argument(cause.into()))
-}
 
 pub(crate) fn wrong_kind<T>(needed: &str, found: &Body) -> Result<T> {
     refuse(format!("it needs {needed}, but got a {}", found.kind().name()))

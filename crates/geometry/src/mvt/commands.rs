@@ -33,9 +33,7 @@ impl Commands {
                 }
             }
             Kind::GeometryCollection => {
-                return refuse(
-                    "a tile cannot hold a GeometryCollection: convert it with ST_AsMVTGeom".into(),
-                );
+                return refuse("a tile cannot hold a GeometryCollection: convert it with ST_AsMVTGeom");
             }
         }
         Ok(commands)

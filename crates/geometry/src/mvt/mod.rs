@@ -25,7 +25,8 @@ mod tile_space;
 
 pub use self::layer::{LayerWriter, Value};
 pub use self::tile_space::TileSpace;
-use crate::{Bounds, GeometryError, Result};
+use crate::error::refuse;
+use crate::{Bounds, Result};
 
 const HALF_EQUATOR: f64 = 20_037_508.342_789_244;
 
@@ -36,9 +37,5 @@ fn check_area(bounds: &Bounds) -> Result<()> {
     if bounds.width() > 0.0 && bounds.height() > 0.0 {
         return Ok(());
     }
-    refuse("the bounds must have a width and a height".into())
-}
-
-fn refuse<T>(cause: String) -> Result<T> {
-    Err(GeometryError::Argument(cause))
+    refuse("the bounds must have a width and a height")
 }

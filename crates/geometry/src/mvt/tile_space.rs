@@ -21,14 +21,14 @@ impl TileSpace {
     pub fn convert(&self, geometry: Geometry) -> Result<Option<Geometry>> {
         check_area(&self.bounds)?;
         if self.extent == 0 {
-            return refuse("the extent must be greater than 0".into());
+            return refuse("the extent must be greater than 0");
         }
         if geometry.body.is_empty() || self.is_too_small(&geometry.body) {
             return Ok(None);
         }
         let Geometry { mut dims, body } = self.scaled(geometry);
         if body.paths().into_iter().flatten().any(|vertex| !(vertex.x + vertex.y).is_finite()) {
-            return refuse("the coordinates must be finite".into());
+            return refuse("the coordinates must be finite");
         }
         let window = self.buffer.map(|buffer| {
             let min = -f64::from(buffer);

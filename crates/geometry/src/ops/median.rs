@@ -4,7 +4,8 @@
 
 use std::array::from_fn;
 
-use crate::{Body, Dims, Geometry, GeometryError, Kind, Result, Vertex};
+use crate::error::refuse;
+use crate::{Body, Dims, Geometry, Kind, Result, Vertex};
 
 const MAX_ITERATIONS: usize = 1_000_000;
 /// The default tolerance, as a share of the shortest side of the bounding box.
@@ -39,9 +40,7 @@ impl Geometry {
         let tolerance = tolerance.unwrap_or_else(|| default_tolerance(&sites, self.dims));
         sites.retain(|site| site.weight != 0.0);
         if sites.is_empty() || sites.iter().any(|site| site.weight < 0.0) {
-            return refuse(
-                "M is the weight of a point: none may be negative, and one must be positive".into(),
-            );
+            return refuse("M is the weight of a point: none may be negative, and one must be positive");
         }
         let ([x, y, z], has_converged) = search(&sites, tolerance, max_iterations.min(MAX_ITERATIONS));
         if !has_converged && max_iterations > MAX_ITERATIONS {
@@ -52,10 +51,6 @@ impl Geometry {
         let body = Body::Point(Some(Vertex { x, y, z, m: 0.0 }));
         Ok((Geometry { dims: Dims { m: false, ..self.dims }, body }, has_converged))
     }
-}
-
-fn refuse<T>(cause: String) -> Result<T> {
-    Err(GeometryError::Argument(cause))
 }
 
 fn default_tolerance(sites: &[Site], dims: Dims) -> f64 {
