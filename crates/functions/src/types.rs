@@ -24,6 +24,18 @@ pub const MAX_DECIMAL_DIGITS: u8 = 75;
 ///
 /// Several types are held as text in Arrow, in PostgreSQL's output format. The binder tracks which is which, and
 /// tells each function. A field's metadata says so only in a table's schema and in a query's result.
+///
+/// ```
+/// use arrow::datatypes::{DataType, Field};
+/// use kelir_functions::Type;
+///
+/// assert_eq!(Type::Int4.array().to_string(), "integer[]");
+///
+/// // Only the metadata tells a `uuid` column from a `text` column.
+/// let field = Field::new("id", DataType::Utf8, false);
+/// assert_eq!(Type::of_field(&field), Type::Text);
+/// assert_eq!(Type::of_field(&field.with_metadata(Type::Uuid.metadata())), Type::Uuid);
+/// ```
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Type {

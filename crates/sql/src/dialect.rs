@@ -34,6 +34,35 @@ const SPECIAL_FORMS: [&str; 12] = [
 ];
 
 /// Puts the named arguments of a plugin's functions in their places.
+///
+/// ```
+/// use datafusion_expr::{Expr, col, lit};
+/// use kelir_sql::{Error, NamedArguments, Result};
+///
+/// // Accepts `grow(size, factor => 2)`.
+/// struct Grow;
+///
+/// impl NamedArguments for Grow {
+///     fn arrange(
+///         &self,
+///         function: &str,
+///         positional: Vec<Expr>,
+///         named: Vec<(String, Expr)>,
+///     ) -> Option<Result<Vec<Expr>>> {
+///         if function != "grow" {
+///             return None;
+///         }
+///         Some(match (positional.as_slice(), named.as_slice()) {
+///             ([size], [(name, factor)]) if name == "factor" => Ok(vec![size.clone(), factor.clone()]),
+///             _ => Err(Error::Query("grow takes a size and a factor".into())),
+///         })
+///     }
+/// }
+///
+/// let arguments = Grow.arrange("grow", vec![col("size")], vec![("factor".into(), lit(2))]);
+/// assert_eq!(arguments.transpose()?, Some(vec![col("size"), lit(2)]));
+/// # Ok::<(), Error>(())
+/// ```
 pub trait NamedArguments: Send + Sync + 'static {
     /// The arguments of a call of `function` in the order of its parameters, or `None` for another plugin's function.
     ///

@@ -19,6 +19,22 @@ const TICK: Duration = Duration::from_millis(20);
 const SCAN_MEMORY: usize = 16 << 20;
 
 /// The rows of a table as features, in the order of their time if they have one.
+///
+/// ```
+/// use std::sync::Arc;
+///
+/// use kelir_core::Context;
+/// use kelir_core::arrow::array::{ArrayRef, Int64Array, RecordBatch, StringArray};
+/// use kelir_stream::{Kind, Replay};
+///
+/// let ships: ArrayRef = Arc::new(StringArray::from(vec!["a", "b"]));
+/// let knots: ArrayRef = Arc::new(Int64Array::from(vec![9, 12]));
+/// let batch = RecordBatch::try_from_iter([("ship", ships), ("knots", knots)])?;
+///
+/// let replay = Replay::of(Context::new().batches("reports", vec![batch])?).with_id("ship");
+/// assert!(replay.columns()?.properties().any(|property| property == ("knots", Kind::Integer)));
+/// # Ok::<(), kelir_core::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Replay {
     table: Frame,

@@ -8,6 +8,31 @@ use crate::source::Region;
 use crate::statistics::{ColumnEstimate, Estimate};
 
 /// A plugin's knowledge of its own operators and functions. `None` leaves the question to others.
+///
+/// ```
+/// use kelir_core::plugin::common::DFSchema;
+/// use kelir_core::plugin::{Estimate, Estimator, Planner, Plugin, Registry};
+/// use kelir_core::{Context, Expr};
+///
+/// struct Calendar;
+///
+/// impl Estimator for Calendar {
+///     fn selectivity(&self, predicate: &Expr, _: &DFSchema, _: &Estimate, _: &Planner<'_>) -> Option<f64> {
+///         match predicate {
+///             Expr::ScalarFunction(call) if call.name() == "is_weekend" => Some(2.0 / 7.0),
+///             _ => None,
+///         }
+///     }
+/// }
+///
+/// impl Plugin for Calendar {
+///     fn register(self, registry: &mut Registry) {
+///         registry.add_estimator(self);
+///     }
+/// }
+///
+/// let context = Context::new().with_plugin(Calendar);
+/// ```
 pub trait Estimator: Send + Sync + 'static {
     /// The output of `plan`, given that of each of its inputs.
     fn operator(

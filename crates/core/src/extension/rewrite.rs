@@ -11,6 +11,41 @@ use crate::Result;
 ///
 /// DataFusion drops field metadata in many expressions. A binder therefore makes every decision that depends on
 /// metadata, and returns a plan that no longer needs any.
+///
+/// ```
+/// use std::collections::HashMap;
+///
+/// use kelir_core::Result;
+/// use kelir_core::plugin::logical::LogicalPlan;
+/// use kelir_core::plugin::{Binder, Planner, Plugin, Registry};
+///
+/// // Labels each result column whose name ends in `_km` with its unit.
+/// struct Units;
+///
+/// impl Binder for Units {
+///     fn bind(
+///         &self,
+///         plan: LogicalPlan,
+///         output: &mut [HashMap<String, String>],
+///         _planner: &Planner<'_>,
+///     ) -> Result<LogicalPlan> {
+///         for (field, metadata) in plan.schema().fields().iter().zip(output) {
+///             if field.name().ends_with("_km") {
+///                 metadata.insert("unit".into(), "km".into());
+///             }
+///         }
+///         Ok(plan)
+///     }
+/// }
+///
+/// impl Plugin for Units {
+///     fn register(self, registry: &mut Registry) {
+///         registry.add_binder(self);
+///     }
+/// }
+///
+/// let context = kelir_core::Context::new().with_plugin(Units);
+/// ```
 pub trait Binder: Send + Sync + 'static {
     /// Returns a plan with the same columns, and corrects the metadata of each in `output`.
     fn bind(
@@ -34,6 +69,40 @@ pub enum Phase {
 }
 
 /// A rule that turns a plan into one with the same rows.
+///
+/// ```
+/// use kelir_core::plugin::common::tree_node::Transformed;
+/// use kelir_core::plugin::logical::LogicalPlan;
+/// use kelir_core::plugin::{Phase, Planner, Plugin, Registry, Rewrite};
+/// use kelir_core::{Context, Result, lit};
+///
+/// // Replaces `Filter(true, input)` by `input`.
+/// struct RemoveTrueFilters;
+///
+/// impl Rewrite for RemoveTrueFilters {
+///     fn phase(&self) -> Phase {
+///         Phase::After
+///     }
+///
+///     fn rewrite(&self, plan: LogicalPlan, _planner: &Planner<'_>) -> Result<LogicalPlan> {
+///         let rewritten = plan.transform_up_with_subqueries(|node| match node {
+///             LogicalPlan::Filter(filter) if filter.predicate == lit(true) => {
+///                 Ok(Transformed::yes(filter.input.as_ref().clone()))
+///             }
+///             other => Ok(Transformed::no(other)),
+///         })?;
+///         Ok(rewritten.data)
+///     }
+/// }
+///
+/// impl Plugin for RemoveTrueFilters {
+///     fn register(self, registry: &mut Registry) {
+///         registry.add_rewrite(self);
+///     }
+/// }
+///
+/// let context = Context::new().with_plugin(RemoveTrueFilters);
+/// ```
 pub trait Rewrite: Send + Sync + 'static {
     /// When it runs.
     fn phase(&self) -> Phase;

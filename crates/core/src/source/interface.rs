@@ -169,6 +169,34 @@ pub fn sampled_parts(parts: usize) -> Vec<usize> {
 }
 
 /// The tables under one first name, such as `db` in `db.public.parks`.
+///
+/// ```
+/// use std::collections::HashMap;
+/// use std::sync::Arc;
+///
+/// use kelir_core::plugin::{Catalog, Plugin, Registry, Source, async_trait};
+/// use kelir_core::{Context, Error, Result};
+///
+/// struct Archive(HashMap<String, Arc<dyn Source>>);
+///
+/// #[async_trait]
+/// impl Catalog for Archive {
+///     async fn open(&self, names: &[&str]) -> Result<Arc<dyn Source>> {
+///         let name = names.join(".");
+///         self.0.get(&name).cloned().ok_or_else(|| Error::Query(format!("the archive has no table {name}")))
+///     }
+/// }
+///
+/// impl Plugin for Archive {
+///     fn register(self, registry: &mut Registry) {
+///         registry.add_catalog("archive", self);
+///     }
+/// }
+///
+/// let context = Context::new().with_plugin(Archive(HashMap::new()));
+/// let parks = futures::executor::block_on(context.table("archive.parks"));
+/// assert!(parks.is_err_and(|error| error.to_string().contains("the archive has no table parks")));
+/// ```
 #[async_trait]
 pub trait Catalog: Send + Sync + 'static {
     /// Opens the table that the remaining names stand for.

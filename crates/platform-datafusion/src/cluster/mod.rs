@@ -38,6 +38,18 @@ use crate::DataFusion;
 const TASKS_PER_THREAD: usize = 2;
 
 /// The plugin that adds a cluster to the platforms that the optimizer chooses among.
+///
+/// ```no_run
+/// use kelir_core::Context;
+/// use kelir_platform_datafusion::DataFusion;
+/// use kelir_platform_datafusion::cluster::Cluster;
+///
+/// # async fn example() -> kelir_core::Result<()> {
+/// let cluster = Cluster::connect("localhost:50050").await?.with_shared_folder("/data");
+/// let context = Context::new().with_plugin(DataFusion::default()).with_plugin(cluster);
+/// # Ok(())
+/// # }
+/// ```
 #[derive(Debug, Clone)]
 pub struct Cluster {
     address: String,

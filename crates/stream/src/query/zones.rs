@@ -10,6 +10,19 @@ use crate::rows::{RowReader, column_named};
 use crate::{Columns, Feature, data_error};
 
 /// A fixed layer of named areas, indexed once. Rows of one name are one zone, and a zone includes its border.
+///
+/// ```
+/// use std::time::Duration;
+///
+/// use kelir_core::{Frame, Result};
+/// use kelir_stream::{Continuous, Zones};
+///
+/// // `ports` has a geometry column and a column `name`.
+/// async fn port_calls(ports: &Frame) -> Result<Continuous> {
+///     let zones = Zones::of(ports, "name").await?;
+///     Ok(Continuous::geofence(zones, Duration::from_secs(3600)))
+/// }
+/// ```
 #[derive(Clone)]
 pub struct Zones {
     names: Arc<[Arc<str>]>,

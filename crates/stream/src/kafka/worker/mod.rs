@@ -21,6 +21,19 @@ use crate::query::{Operator, key_of};
 use crate::{Continuous, Counts, Sink};
 
 /// One process's part in a query. Delivery is at least once.
+///
+/// ```no_run
+/// use std::time::Duration;
+///
+/// use kelir_stream::{Continuous, TextSink, Topic, Worker};
+///
+/// # async fn example(context: &kelir_core::Context) -> kelir_core::Result<()> {
+/// let ships: Topic = "kafka://localhost:9092/ships".parse()?;
+/// let query = Continuous::proximity(500.0, Duration::from_secs(120))?;
+/// Worker::new(query, ships).run(context, TextSink::geojson(std::io::stdout())).await?;
+/// # Ok(())
+/// # }
+/// ```
 #[derive(Clone)]
 pub struct Worker {
     query: Continuous,
