@@ -15,7 +15,9 @@ pub fn check_geometry(geometry: &Geometry) {
     let bytes = geometry.to_wkb();
     assert!(wkb::check(&bytes).expect("its WKB is accepted").canonical);
     let geometry = Geometry::from_wkb(&bytes).expect("its WKB is read");
-    let (bytes, mut extended, mut canonical) = (geometry.to_wkb(), Vec::new(), Vec::new());
+    let bytes = geometry.to_wkb();
+    let mut extended = Vec::new();
+    let mut canonical = Vec::new();
     wkb::write_extended(&geometry, Some(3857), &mut extended);
     assert_eq!(wkb::canonicalize(&extended, &mut canonical), Ok(Some(3857)));
     assert_eq!(canonical, bytes);
@@ -37,7 +39,8 @@ pub fn check_geometry(geometry: &Geometry) {
 
 fn check_text(geometry: &Geometry, bytes: &[u8]) {
     // Compared as text, in which all NaNs are one, and so are both zeros.
-    let (text, mut other) = (geometry.to_string(), String::new());
+    let text = geometry.to_string();
+    let mut other = String::new();
     assert_eq!(text.parse::<Geometry>().expect("its WKT is read").to_string(), text);
     wkt::write_extended(geometry, Some(3857), Precision::Decimals(bytes.len() % 20), &mut other);
     assert_eq!(wkt::read(other.as_bytes()).expect("its rounded EWKT is read").1, Some(3857));

@@ -60,7 +60,8 @@ pub fn open(extension: &str, contents: &[u8], options: ReadOptions) -> Option<Ta
 pub fn read(frame: Result<Frame>) -> Option<Table> {
     let read = frame.and_then(|frame| {
         let source = source_of(&frame);
-        let (table, last) = (rows_of(&*source)?, source.schema().fields().len().saturating_sub(1));
+        let table = rows_of(&*source)?;
+        let last = source.schema().fields().len().saturating_sub(1);
         if let Some(found) = source.search(last, &[vec![Range { min: 0.0, max: 1.0 }; 2]]) {
             rows_of(&*found)?;
         }
@@ -76,7 +77,8 @@ fn rows_of(source: &dyn Source) -> Result<Table> {
     let batches = |columns: &[usize]| -> Result<Vec<RecordBatch>> {
         source.read(columns)?.into_iter().flatten().take(MAX_BATCHES).collect()
     };
-    let (counted, all) = (batches(&[]), batches(&Vec::from_iter(0..source.schema().fields().len()))?);
+    let counted = batches(&[]);
+    let all = batches(&Vec::from_iter(0..source.schema().fields().len()))?;
     if all.len() < MAX_BATCHES {
         let rows = |batches: &[RecordBatch]| batches.iter().map(RecordBatch::num_rows).sum::<usize>();
         assert_eq!(rows(&counted?), rows(&all), "the rows depend on the columns that are read");

@@ -73,7 +73,8 @@ fn seal(index: &mut Vec<u8>) {
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let [choice, left, bottom, width, height, changes @ ..] = bytes else { return };
-    let (mut index, is_sealed) = (FILES.sound[usize::from(choice & 3)].clone(), choice & 12 != 0);
+    let mut index = FILES.sound[usize::from(choice & 3)].clone();
+    let is_sealed = choice & 12 != 0;
     for &[low, high, change] in changes.as_chunks().0 {
         // Half of them go to the header.
         let within = if high & 0x80 == 0 { index.len() } else { HEADER };

@@ -6,7 +6,8 @@ use kelir_formats::{Format, ReadFiles, ReadOptions};
 use kelir_fuzz::{context, folder, read, replace};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let (path, mut rest) = (folder().join("fuzzed.shp"), Some(bytes));
+    let path = folder().join("fuzzed.shp");
+    let mut rest = Some(bytes);
     for extension in ["shp", "dbf", "shx", "prj"] {
         let end = rest.and_then(|all| all.windows(4).position(|mark| mark == b"||||"));
         replace(&path.with_extension(extension), rest.map(|all| &all[..end.unwrap_or(all.len())]));

@@ -14,7 +14,8 @@ const MAX_NESTING: usize = 64;
 /// Turns each name into `1` or `0`, then reduces the innermost brackets. `None` if it is malformed.
 fn reference(label: &str, held: &[&str]) -> Option<bool> {
     let is_bare = |next: &char| next.is_ascii_alphanumeric() || "_-.:/".contains(*next);
-    let (mut rest, mut open) = (label.chars().peekable(), vec![String::new()]);
+    let mut rest = label.chars().peekable();
+    let mut open = vec![String::new()];
     let value = |flat: String| {
         let all = |operator| {
             flat.split(operator)
@@ -57,7 +58,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         return;
     };
     let held: Vec<&str> = (0..NAMES.len()).filter(|i| choice >> i & 1 == 1).map(|i| NAMES[i]).collect();
-    let (reader, labels) = (Authorizations::new(held.clone()), Vec::from_iter(text.split('\n')));
+    let reader = Authorizations::new(held.clone());
+    let labels = Vec::from_iter(text.split('\n'));
     for label in &labels {
         assert_eq!(reader.allow(label), label.is_empty() || reference(label, &held) == Some(true), "{label}");
     }

@@ -6,7 +6,8 @@ use kelir_geometry::Shape;
 use kelir_geometry::encoding::wkb;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let (read, mut canonical) = (wkb::read(bytes), Vec::new());
+    let read = wkb::read(bytes);
+    let mut canonical = Vec::new();
     // Only `read` and `canonicalize` take curves.
     let is_linear = wkb::check(bytes).is_ok();
     assert!(read.is_ok() || !is_linear, "check");

@@ -5,7 +5,8 @@ use kelir_fuzz::{check_geometry, check_message};
 use kelir_geometry::encoding::{wkb, wkt};
 
 libfuzzer_sys::fuzz_target!(|text: &[u8]| {
-    let (read, recognized) = (wkt::read_any(text), wkt::recognize(text));
+    let read = wkt::read_any(text);
+    let recognized = wkt::recognize(text);
     if let Some(point) = wkt::as_point(text) {
         let (geometry, _) = read.as_ref().expect("the general reader takes what the quick one takes");
         assert_eq!(geometry.to_wkb(), wkb::point(point));

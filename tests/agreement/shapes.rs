@@ -26,7 +26,8 @@ fn line(dice: &mut Dice) -> String {
     let mut vertices = vec![corner(dice)];
     for _ in 0..dice.number(1..4) {
         let (dx, dy) = dice.pick(&[(1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1)]);
-        let ((x, y), length) = (vertices[vertices.len() - 1], 2 * dice.number(1..4));
+        let (x, y) = vertices[vertices.len() - 1];
+        let length = 2 * dice.number(1..4);
         vertices.push((x + dx * length, y + dy * length));
     }
     listed(&vertices)

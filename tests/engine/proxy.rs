@@ -42,9 +42,11 @@ impl Proxy {
         let shared = bytes_left.clone();
         tokio::spawn(async move {
             while let Ok((near, _)) = listener.accept().await {
-                let (far, bytes_left) = (TcpStream::connect(&server).await.unwrap(), shared.clone());
+                let far = TcpStream::connect(&server).await.unwrap();
+                let bytes_left = shared.clone();
                 [&near, &far].iter().for_each(|socket| socket.set_nodelay(true).unwrap());
-                let ((near_in, near_out), (far_in, far_out)) = (near.into_split(), far.into_split());
+                let (near_in, near_out) = near.into_split();
+                let (far_in, far_out) = far.into_split();
                 tokio::spawn(async move {
                     tokio::select! {
                         () = relay(near_in, far_out, delay, &bytes_left) => {}

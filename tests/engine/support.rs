@@ -26,10 +26,8 @@ pub struct Database {
 impl Database {
     pub async fn new(setup: &str) -> Self {
         static CREATED: AtomicU32 = AtomicU32::new(0);
-        let (server, suffix) = (
-            setting("KELIR_TEST_POSTGIS"),
-            format!("_{}_{}", std::process::id(), CREATED.fetch_add(1, Ordering::Relaxed)),
-        );
+        let server = setting("KELIR_TEST_POSTGIS");
+        let suffix = format!("_{}_{}", std::process::id(), CREATED.fetch_add(1, Ordering::Relaxed));
         client(&server).await.batch_execute(&format!("CREATE DATABASE kelir{suffix}")).await.unwrap();
         let url = server + &suffix;
         let client = client(&url).await;

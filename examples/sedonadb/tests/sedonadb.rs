@@ -4,7 +4,7 @@
 mod private_server;
 #[path = "../../../tests/slt/runner.rs"]
 mod slt_runner;
-#[allow(dead_code)]
+#[allow(dead_code, reason = "shared with the engine tests, which use the rest of it")]
 #[path = "../../../tests/engine/support.rs"]
 mod support;
 

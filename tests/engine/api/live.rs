@@ -72,7 +72,8 @@ async fn a_query_sees_one_moment_while_updates_go_on() {
 
     // Each round gives all ships the next number, in order. So at any one moment they differ by at most 1,
     // and both sides of a self-join agree.
-    let (layer, is_done) = (fleet(&context, 0), AtomicBool::new(false));
+    let layer = fleet(&context, 0);
+    let is_done = AtomicBool::new(false);
     let round = |n: i32| {
         (0..2000).map(move |i| {
             Message::Upsert(Feature::new(format!("s{i}")).at(f64::from((i + n) % 9), 0.0).with("n", n))

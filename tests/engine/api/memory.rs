@@ -147,7 +147,8 @@ async fn dbscan_merges_only_through_core_rows() {
     for (seed, only_points, keys) in [(9, true, ""), (10, false, ""), (11, true, "PARTITION BY kind")] {
         let (free, tight) = contexts(&[("t", shapes(seed, 12_000, only_points))]).await;
         let (eps, same_key) = if keys.is_empty() { (0.1, "") } else { (0.17, "AND a.kind = b.kind") };
-        let (mut near, mut labels) = (BTreeMap::<String, Vec<String>>::new(), Vec::new());
+        let mut near = BTreeMap::<String, Vec<String>>::new();
+        let mut labels = Vec::new();
         let pairs =
             format!("SELECT a.id, b.id FROM t a JOIN t b ON ST_DWithin(a.wkt, b.wkt, {eps}) {same_key}");
         for pair in query(&free, &pairs).await.unwrap() {

@@ -57,7 +57,8 @@ fn append(file: &Path) {
 
 /// A folder with the same points in each format.
 async fn originals(points: usize) -> TempDir {
-    let (folder, (context, _warnings)) = (tempfile::tempdir().unwrap(), with_warnings());
+    let folder = tempfile::tempdir().unwrap();
+    let (context, _warnings) = with_warnings();
     lattice(&context, "lattice", points).await;
     let frame = context.sql("SELECT id, geom FROM lattice").await.unwrap();
     for name in ["t.csv", "t.geojson", "t.geojsonl", "t.parquet", "t.fgb", "t.gpkg"] {
@@ -86,7 +87,8 @@ fn copy_of(originals: &TempDir, name: &str) -> TempDir {
 
 #[tokio::test]
 async fn a_change_before_the_scan_is_an_error_in_each_format_alone_or_in_a_folder() {
-    let (originals, context) = (originals(100).await, kelir::context());
+    let originals = originals(100).await;
+    let context = kelir::context();
     for (name, changing) in FILES {
         for change in [truncate, rewrite, replace, append] {
             let folder = copy_of(&originals, name);
@@ -112,7 +114,8 @@ fn changing_midway(frame: Frame, change: fn(&Path), file: PathBuf) -> Frame {
 
 #[tokio::test]
 async fn a_change_in_mid_scan_never_mixes_or_loses_rows() {
-    let (originals, mut noticed) = (originals(40_000).await, 0);
+    let originals = originals(40_000).await;
+    let mut noticed = 0;
     let context = kelir::context().with_threads(1).unwrap();
     for (name, changing) in FILES {
         for change in [truncate, rewrite] {
@@ -136,7 +139,8 @@ async fn a_change_in_mid_scan_never_mixes_or_loses_rows() {
 
 #[tokio::test]
 async fn an_edit_that_is_only_in_the_log_of_a_geopackage_is_a_change() {
-    let (folder, context) = (originals(100).await, kelir::context());
+    let folder = originals(100).await;
+    let context = kelir::context();
     let file = folder.path().join("t.gpkg");
     let editor = rusqlite::Connection::open(&file).unwrap();
     editor.execute_batch("PRAGMA journal_mode = WAL; DELETE FROM t WHERE rowid > 90").unwrap();
@@ -150,7 +154,8 @@ async fn an_edit_that_is_only_in_the_log_of_a_geopackage_is_a_change() {
 
 #[tokio::test]
 async fn a_stored_index_that_changes_is_ignored_with_a_warning() {
-    let ((context, warnings), folder) = (with_warnings(), tempfile::tempdir().unwrap());
+    let (context, warnings) = with_warnings();
+    let folder = tempfile::tempdir().unwrap();
     let context = context.with_plugin(Hints::default().with_index(IndexMode::Stored));
     let file = folder.path().join("t.parquet");
     lattice(&context, "lattice", 20_000).await;

@@ -238,7 +238,8 @@ async fn a_closure_that_panics_between_a_fetch_and_a_write_changes_nothing() {
 
 #[tokio::test]
 async fn a_table_with_a_stored_index_does_not_keep_its_context_connected() {
-    let (guest, folder) = (Guest::new("").await, tempfile::tempdir().unwrap());
+    let guest = Guest::new("").await;
+    let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("file.parquet");
     lattice(&guest.context, "file", 10).await;
     guest.context.table("file").await.unwrap().write(&file).await.unwrap();

@@ -18,7 +18,8 @@ async fn they_stay_data_when_written_read_pushed_down_and_sent() {
     let postgis = PostGis::connect(&database.url).await.unwrap();
     for text in AWKWARD {
         // It names a schema, a table and two columns, and is a value too.
-        let (name, geom) = (quoted(text), quoted(&format!("g{text}")));
+        let name = quoted(text);
+        let geom = quoted(&format!("g{text}"));
         let table = format!("{name}.{name}");
         database.answer(&format!("CREATE SCHEMA {name}")).await;
         let context = kelir::context().with_plugin(postgis.clone()).with_parameter("v", text);
@@ -64,7 +65,8 @@ async fn they_stay_data_when_written_read_pushed_down_and_sent() {
 async fn they_stay_data_in_each_format_of_file() {
     let folder = tempfile::tempdir().unwrap();
     for text in AWKWARD {
-        let (name, context) = (quoted(text), kelir::context().with_parameter("v", text));
+        let name = quoted(text);
+        let context = kelir::context().with_parameter("v", text);
         let row = context.sql(&format!("SELECT $v AS {name}, ST_Point(1, 2, 4326) AS geom")).await.unwrap();
         for extension in ["csv", "geojson", "parquet", "fgb", "gpkg"] {
             let file = folder.path().join("t").with_extension(extension);

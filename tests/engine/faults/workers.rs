@@ -14,7 +14,8 @@ use crate::support::{Database, events, lattice, placements, query};
 /// Drops a query over the tables `a` and `b` once it has stopped reading `a`, and so is deep in its work.
 async fn assert_stops(sql: &str, platform: PlatformId, threads: usize) {
     let context = kelir::context().with_threads(threads).unwrap().with_platform(platform);
-    let (workers, calls) = (context.workers().clone(), Arc::new(AtomicUsize::new(0)));
+    let workers = context.workers().clone();
+    let calls = Arc::new(AtomicUsize::new(0));
     let points = |name: &str| {
         context.geometries(name, (0..200_000).map(|i: u32| Point::new(f64::from(i), 0.0)), None).unwrap()
     };
@@ -60,8 +61,8 @@ async fn thirty_two_queries_at_once_each_get_their_own_rows() {
              WHERE f.id % 32 = {i} GROUP BY 1 ORDER BY 1"
         )
     };
-    let (placements, all) =
-        (placements(&context), Vec::from_iter((0..32).map(|i| sql("file", "pg.events", i))));
+    let placements = placements(&context);
+    let all = Vec::from_iter((0..32).map(|i| sql("file", "pg.events", i)));
     let running = all.iter().zip(placements.iter().cycle()).map(|(sql, (_, context))| query(context, sql));
     for (i, found) in in_time("all answers", join_all(running)).await.into_iter().enumerate() {
         assert_eq!(found.unwrap(), database.answer(&sql("events", "events", i)).await, "{}", all[i]);

@@ -59,7 +59,8 @@ async fn parquet_in_each_encoding() {
 
 #[tokio::test]
 async fn bad_geometry_is_named_by_its_row_in_the_file_however_that_is_read() {
-    let (context, folder) = (kelir::context(), tempfile::tempdir().unwrap());
+    let context = kelir::context();
+    let folder = tempfile::tempdir().unwrap();
     let point = |row: u32| [&[1, 1, 0, 0, 0][..], &f64::from(row).to_le_bytes(), &[0; 8]].concat();
     let column = |bad: u32| {
         let values = (0..30_000).map(|row| if row == bad { vec![1, 1] } else { point(row) });
@@ -117,10 +118,8 @@ async fn arrow_as_a_file_and_as_a_stream() {
     let batch =
         RecordBatch::try_new(schema.clone(), vec![Arc::new(Int64Array::from(vec![7, 8])), Arc::new(points)])
             .unwrap();
-    let (mut file, mut stream) = (
-        FileWriter::try_new(Vec::new(), &schema).unwrap(),
-        StreamWriter::try_new(Vec::new(), &schema).unwrap(),
-    );
+    let mut file = FileWriter::try_new(Vec::new(), &schema).unwrap();
+    let mut stream = StreamWriter::try_new(Vec::new(), &schema).unwrap();
     for _ in 0..300 {
         file.write(&batch).unwrap();
         stream.write(&batch).unwrap();

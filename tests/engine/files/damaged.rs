@@ -56,7 +56,8 @@ async fn one_wrong_count_of_rows_gives_no_wrong_answer() {
 
 #[tokio::test]
 async fn a_page_of_parquet_cannot_count_more_than_it_holds() {
-    let (file, most) = (parquet(&batch(&["a"])), [0xfe, 0xff, 0xff, 0xff, 0x0f]);
+    let file = parquet(&batch(&["a"]));
+    let most = [0xfe, 0xff, 0xff, 0xff, 0x0f];
     // The size of the dictionary's page, and the number of its values.
     for (before, count) in [(&b"PAR1\x15\x04\x15"[..], &[0xd0, 0x04][..]), (b"\x4c\x15", &[74])] {
         // Some of its values make room, so that the footer stays where it is.

@@ -161,7 +161,8 @@ fn write_with_boxes(file: &Path, geo: &str, rows: [(kelir::geo::Geometry, [f64; 
 
 #[tokio::test]
 async fn a_stale_extent_and_a_box_across_the_antimeridian_lose_no_row() {
-    let (context, folder) = (kelir::context(), tempfile::tempdir().unwrap());
+    let context = kelir::context();
+    let folder = tempfile::tempdir().unwrap();
     let covering = r#""covering": {"bbox": {"xmin": ["bbox", "xmin"], "ymin": ["bbox", "ymin"], "xmax": ["bbox", "xmax"], "ymax": ["bbox", "ymax"]}}"#;
     for geo in [r#""bbox": [0, 0, 1, 1]"#, covering] {
         let islands = kelir::geo::MultiPoint::from(vec![(177.0, -17.0), (179.0, -17.0), (-178.0, -17.0)]);

@@ -87,7 +87,8 @@ async fn a_geometry_past_the_limit_is_named_and_can_be_skipped() {
 
 #[tokio::test]
 async fn a_window_uses_the_files_own_index_whoever_wrote_it() {
-    let (folder, context) = (tempfile::tempdir().unwrap(), kelir::context());
+    let folder = tempfile::tempdir().unwrap();
+    let context = kelir::context();
     lattice(&context, "lattice", 40_000).await;
     let whole = context.table("lattice").await.unwrap();
     for name in ["in.csv", "own.gpkg", "own.fgb"] {

@@ -15,10 +15,8 @@ async fn geojson_as_a_collection_a_feature_a_geometry_or_a_sequence() {
     let feature = format!(
         r#"{{"type": "Feature", "id": 7, "geometry": {point}, "properties": {{"at": "2026-01-01T01:00:00+01:00", "tags": [1]}}}}"#
     );
-    let (row, bare) = (
-        "7|2026-01-01T00:00:00Z|[1]|POINT Z (1 2 3)",
-        r#"{"type": "Feature", "geometry": null, "properties": null}"#,
-    );
+    let row = "7|2026-01-01T00:00:00Z|[1]|POINT Z (1 2 3)";
+    let bare = r#"{"type": "Feature", "geometry": null, "properties": null}"#;
     for (contents, expected) in [
         (point.to_owned(), vec!["POINT Z (1 2 3)"]),
         (format!("\u{feff}{feature}"), vec![row]),

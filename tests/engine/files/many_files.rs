@@ -51,7 +51,8 @@ async fn numbers_of_different_types_are_never_rounded() {
             .await
             .map(|(rows, _)| rows)
     };
-    let (odd, half) = ("9007199254740993", "CAST(0.5 AS double)");
+    let odd = "9007199254740993";
+    let half = "CAST(0.5 AS double)";
     assert_eq!(combined([odd, "CAST(0.5 AS decimal(3, 1))"]).await.unwrap(), [&format!("{odd}.0"), "0.5"]);
     let decimals = [&format!("CAST({odd} AS decimal(20, 0))"), "CAST(0.25 AS decimal(3, 2))"];
     assert_eq!(combined(decimals).await.unwrap(), [&format!("{odd}.00"), "0.25"]);

@@ -16,7 +16,8 @@ const ROWS: &str = "SELECT id, name, size, open, CAST(day AS date) AS day, CAST(
 
 #[tokio::test]
 async fn each_format_gives_back_its_rows_types_and_crs() {
-    let (folder, context) = (tempfile::tempdir().unwrap(), kelir::context());
+    let folder = tempfile::tempdir().unwrap();
+    let context = kelir::context();
     let frame = context.sql(ROWS).await.unwrap();
     context.register("t", frame.clone());
     let columns = "id, name, size, open, day, at, arrow_typeof(size), arrow_typeof(open), arrow_typeof(day)";
@@ -48,7 +49,8 @@ async fn each_format_gives_back_its_rows_types_and_crs() {
 
 #[tokio::test]
 async fn a_failure_leaves_the_old_file_in_each_format() {
-    let (folder, context) = (tempfile::tempdir().unwrap(), kelir::context());
+    let folder = tempfile::tempdir().unwrap();
+    let context = kelir::context();
     lattice(&context, "lattice", 20_000).await;
     let failing = context.sql("SELECT 1 / (id - 19999) AS n, geom FROM lattice").await.unwrap();
     for extension in ["parquet", "gpkg", "fgb", "csv", "geojson", "png"] {
@@ -67,7 +69,8 @@ async fn a_failure_leaves_the_old_file_in_each_format() {
 
 #[tokio::test]
 async fn more_columns_than_flatgeobuf_numbers_are_refused() {
-    let (folder, values) = (tempfile::tempdir().unwrap(), Arc::new(Int8Array::from(vec![1])) as ArrayRef);
+    let folder = tempfile::tempdir().unwrap();
+    let values = Arc::new(Int8Array::from(vec![1])) as ArrayRef;
     let batch = RecordBatch::try_from_iter((0..65_536).map(|i| (format!("c{i}"), values.clone()))).unwrap();
     let frame = kelir::context().batches("wide", vec![batch]).unwrap();
     assert_fails(frame.write(folder.path().join("t.fgb")).await, &["at most 65535 columns"]);
@@ -98,7 +101,8 @@ async fn a_spreadsheet_gets_no_formula_and_geojson_no_unmarked_crs() {
 
 #[tokio::test]
 async fn a_map_shows_shapes_and_for_many_rows_their_density() {
-    let (folder, context) = (tempfile::tempdir().unwrap(), kelir::context());
+    let folder = tempfile::tempdir().unwrap();
+    let context = kelir::context();
     let draw = async |sql: &str, name: &str| {
         context
             .sql(sql)

@@ -86,7 +86,8 @@ async fn each_type_of_shape_with_z_and_m() {
 #[tokio::test]
 async fn a_prj_with_no_code_is_identified() {
     let folder = tempfile::tempdir().unwrap();
-    let (file, sql) = (folder.path().join("t.shp"), "SELECT ST_SRID(geom) FROM t");
+    let file = folder.path().join("t.shp");
+    let sql = "SELECT ST_SRID(geom) FROM t";
     for code in [
         4326, 4269, 4267, 4258, 4283, 3857, 3395, 27700, 25832, 32633, 32756, 26910, 2263, 2154, 28992, 2056,
         3035, 5070, 31467, 2193,

@@ -62,8 +62,10 @@ async fn run(context: &Context, source: Frame, sql: &str, counter: &str) -> (Vec
 #[tokio::test]
 async fn a_stored_index_is_found_and_a_bad_one_changes_no_row() {
     const FOUND: &str = "rows from the stored index";
-    let ((context, warnings), folder) = (warning_context(), tempfile::tempdir().unwrap());
-    let (file, table) = (folder.path().join("t.parquet"), shapes(&context, 20_000, 0).await);
+    let (context, warnings) = warning_context();
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("t.parquet");
+    let table = shapes(&context, 20_000, 0).await;
     write(&table, &file).await;
     let expected = run(&context, table.clone(), WINDOW, FOUND).await.0;
     let window =
@@ -84,7 +86,8 @@ async fn a_stored_index_is_found_and_a_bad_one_changes_no_row() {
     assert_eq!(warnings.try_iter().count(), 0);
 
     let index = context.write_index(&file, Some("GEOM"), 16).await.unwrap();
-    let (whole, mut noticed) = (std::fs::read(&index).unwrap(), 0);
+    let whole = std::fs::read(&index).unwrap();
+    let mut noticed = 0;
     for place in
         (0..72).step_by(5).chain((72..whole.len()).step_by(whole.len() / 25)).chain([whole.len() - 1])
     {
@@ -117,14 +120,17 @@ async fn a_stored_index_is_found_and_a_bad_one_changes_no_row() {
 
 #[tokio::test]
 async fn an_index_finds_rows_in_pages_of_every_kind() {
-    let (context, folder) = (kelir::context(), tempfile::tempdir().unwrap());
+    let context = kelir::context();
+    let folder = tempfile::tempdir().unwrap();
     lattice(&context, "numbers", 3000).await;
     let rows =
         "SELECT id, 'row ' || id AS name, CASE WHEN id % 150 > 0 THEN repeat('x', id % 9) || id END AS note,
       id % 3 AS kind, CAST(id * 37 % 400 AS INT) AS mixed, CAST(id / 10 AS REAL) AS runs, id / 2e0 AS half,
       arrow_cast('key ' || (299 - id / 2 % 300), 'Dictionary(Int32, Utf8)') AS coded, ['in ' || id, 'list'] AS pair, ST_Point(id, 0) AS geom FROM numbers";
-    let (file, table) = (folder.path().join("t.parquet"), context.sql(rows).await.unwrap());
-    let (mut fields, batches) = (table.schema().unwrap().fields().to_vec(), table.collect().await.unwrap());
+    let file = folder.path().join("t.parquet");
+    let table = context.sql(rows).await.unwrap();
+    let mut fields = table.schema().unwrap().fields().to_vec();
+    let batches = table.collect().await.unwrap();
     fields[1] = fields[1].as_ref().clone().with_nullable(false).into();
     let schema = Arc::new(Schema::new(fields));
     let context = context.with_plugin(Hints::default().with_index(IndexMode::Stored));
@@ -174,7 +180,8 @@ async fn an_index_finds_rows_in_pages_of_every_kind() {
 #[tokio::test]
 async fn a_query_saves_the_index_for_the_next() {
     const FOUND: &str = "rows from the stored index";
-    let ((context, warnings), folder) = (warning_context(), tempfile::tempdir().unwrap());
+    let (context, warnings) = warning_context();
+    let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("t.parquet");
     write(&shapes(&context, 20_000, 0).await, &file).await;
     let saving = context.clone().with_plugin(Hints::default().with_index(IndexMode::Saved));
@@ -190,7 +197,8 @@ async fn a_query_saves_the_index_for_the_next() {
 
 #[tokio::test]
 async fn a_partitioned_folder_has_the_same_rows_and_is_pruned() {
-    let (context, folder) = (kelir::context(), tempfile::tempdir().unwrap());
+    let context = kelir::context();
+    let folder = tempfile::tempdir().unwrap();
     let table = shapes(&context, 900, 0).await;
     let early = "SELECT id FROM t WHERE at < TIMESTAMP '2026-01-01 00:00:20'";
     for (i, partitioner) in PARTITIONERS.into_iter().enumerate() {

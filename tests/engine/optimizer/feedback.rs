@@ -11,7 +11,8 @@ use crate::support::{Database, events, has_transfer, lattice, only};
 async fn far_fewer_rows_move_the_join_to_the_server_and_nothing_runs_twice() {
     let context = Database::new(&events(100_000)).await.context().await;
     lattice(&context, "file", 100_000).await;
-    let (file, table) = (context.table("file").await.unwrap(), context.table("pg.events").await.unwrap());
+    let file = context.table("file").await.unwrap();
+    let table = context.table("pg.events").await.unwrap();
     for (kept, replans, platform) in [(10, 1, "postgis"), (30_000, 0, "local")] {
         // Nothing tells how many rows a closure keeps.
         let calls = Arc::new(AtomicUsize::new(0));

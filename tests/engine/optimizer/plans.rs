@@ -143,7 +143,8 @@ async fn a_merged_key_keeps_its_spelling_through_a_long_chain_of_joins() {
 
 #[tokio::test]
 async fn work_follows_the_reader_and_stops_with_it() {
-    let (context, calls) = (kelir::context().with_threads(2).unwrap(), Arc::new(AtomicUsize::new(0)));
+    let context = kelir::context().with_threads(2).unwrap();
+    let calls = Arc::new(AtomicUsize::new(0));
     let counter = calls.clone();
     let counted = points(&context, 1_000_000)
         .filter_with([col("id")], move |_: i64| counter.fetch_add(1, Relaxed) < usize::MAX)

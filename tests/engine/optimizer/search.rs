@@ -239,7 +239,8 @@ impl Plugin for World {
 
 #[tokio::test]
 async fn pruning_finds_the_cost_that_trying_every_plan_does() {
-    let (mut random, mut kinds) = (StdRng::seed_from_u64(4), HashMap::new());
+    let mut random = StdRng::seed_from_u64(4);
+    let mut kinds = HashMap::new();
     let blank = Context::new();
     for round in 0..300 {
         let world = World::random(&mut random);

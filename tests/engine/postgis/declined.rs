@@ -16,7 +16,8 @@ const CONTAINS: &str = "SELECT a.id FROM pg.t a JOIN pg.t b ON ST_Contains(a.geo
 
 #[tokio::test]
 async fn the_query_starts_anew_and_says_so() {
-    let (database, (context, warnings)) = (Database::new(TABLE).await, with_warnings());
+    let database = Database::new(TABLE).await;
+    let (context, warnings) = with_warnings();
     let context =
         context.with_plugin(PostGis::connect(&database.url).await.unwrap()).with_platform(PostGis::ID);
     context.register(

@@ -88,7 +88,8 @@ async fn each_mode_from_each_platform() {
     let mut writing = Writing::new("").await;
     for platform in PLATFORMS {
         writing.context = writing.context.with_platform(platform.clone());
-        let (table, key) = (format!("parks_{platform}"), WriteMode::Upsert(vec!["ID".into()]));
+        let table = format!("parks_{platform}");
+        let key = WriteMode::Upsert(vec!["ID".into()]);
         let all = format!("SELECT id, name, ST_AsEWKT(geom) FROM {table} ORDER BY id");
         assert_eq!(writing.write(&parks("(1, 'a'), (2, NULL)"), &table, WriteMode::Create).await.unwrap(), 2);
         assert_fails(

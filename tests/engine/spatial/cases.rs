@@ -20,8 +20,8 @@ async fn answer(context: &Context, case: &Path) -> kelir::Result<String> {
             );
         }
     }
-    let (frame, mut csv) =
-        (context.sql(&std::fs::read_to_string(case.join("query.sql")).unwrap()).await?, Vec::new());
+    let frame = context.sql(&std::fs::read_to_string(case.join("query.sql")).unwrap()).await?;
+    let mut csv = Vec::new();
     frame.write_text(&mut csv, WriteOptions::default()).await?;
     Ok(String::from_utf8(csv).unwrap())
 }

@@ -196,11 +196,10 @@ async fn aggregates_and_what_runs_only_here() {
 
 #[tokio::test]
 async fn what_this_process_cannot_compute_runs_on_the_server_or_names_the_remedy() {
-    let (alone, attached) = (kelir::context(), Database::new("").await.context().await);
-    let (in_metres, in_plane) = (
-        "SELECT ST_NPoints(ST_Buffer(ST_Point(11, 48)::geography, 100))",
-        "SELECT ST_NPoints(ST_Buffer(ST_Point(11, 48), 1))",
-    );
+    let alone = kelir::context();
+    let attached = Database::new("").await.context().await;
+    let in_metres = "SELECT ST_NPoints(ST_Buffer(ST_Point(11, 48)::geography, 100))";
+    let in_plane = "SELECT ST_NPoints(ST_Buffer(ST_Point(11, 48), 1))";
     for sql in [in_metres, in_plane] {
         match cfg!(feature = "geos") {
             true => assert_eq!(query(&alone, sql).await.unwrap(), [["33"]]),

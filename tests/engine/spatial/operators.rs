@@ -54,7 +54,8 @@ async fn check(
 async fn joins() {
     let database = Database::new(TABLES).await;
     let context = database.context().await;
-    let (a, b) = (in_memory(&context, "a").await, context.table("pg.b").await.unwrap());
+    let a = in_memory(&context, "a").await;
+    let b = context.table("pg.b").await.unwrap();
     let lifetime = || Time::during(col("since"), col("until"));
     let timed = |condition: &str| {
         format!("CASE WHEN since IS NULL AND until IS NULL THEN at IS NULL ELSE {condition} END")
@@ -126,10 +127,8 @@ async fn joins() {
     }
 
     let own_distance = Match::within_by(|a, b| 2.0 * Euclidean.distance(a, b), 1.0).max_distance(0.6);
-    let (frame, oracle) = (
-        a.spatial_join(b, own_distance),
-        "SELECT a.id, b.id FROM a JOIN b ON ST_DWithin(a.geom, b.geom, 0.5)",
-    );
+    let frame = a.spatial_join(b, own_distance);
+    let oracle = "SELECT a.id, b.id FROM a JOIN b ON ST_DWithin(a.geom, b.geom, 0.5)";
     check(&database, "SpatialJoin", frame.clone(), &["a.id", "b.id"], oracle, &PLATFORMS[..2]).await;
     assert_fails(frame.unwrap().on(PostGis::ID).unwrap().count().await, &["pinned to postgis"]);
 }
@@ -138,8 +137,10 @@ async fn joins() {
 async fn filters_neighbours_and_clusters() {
     let database = Database::new(TABLES).await;
     let context = database.context().await;
-    let (a, b) = (context.table("pg.a").await.unwrap(), context.table("pg.b").await.unwrap());
-    let (here, point) = (|| geometry(Point::new(6.0, 56.0)), "ST_Point(6, 56, 4326)");
+    let a = context.table("pg.a").await.unwrap();
+    let b = context.table("pg.b").await.unwrap();
+    let here = || geometry(Point::new(6.0, 56.0));
+    let point = "ST_Point(6, 56, 4326)";
     let noon = || Time::since(lit("2026-01-01T06:00:00Z"));
     let filters: [(&str, Match, String); 5] = [
         ("SpatialFilter", Predicate::Disjoint.into(), format!("WHERE ST_Disjoint(geom, {point})")),

@@ -70,7 +70,8 @@ async fn a_name_in_postgis_has_63_bytes() {
             kelir::context().with_plugin(postgis.clone()).sql(&format!("SELECT 1 AS {column}")).await?;
         postgis.write(&frame, table, WriteMode::Create).await
     };
-    let (longest, too_long) = ("a".repeat(63), "é".repeat(32));
+    let longest = "a".repeat(63);
+    let too_long = "é".repeat(32);
     assert_eq!(write(&longest, &longest).await.unwrap(), 1);
     assert_eq!(database.answer(&format!("SELECT {longest} FROM {longest}")).await, [["1"]]);
     assert_fails(write(&too_long, "t").await, &["at most 63 bytes", &too_long]);
@@ -91,7 +92,8 @@ fn a_stream_has_1000_properties() {
 
 #[tokio::test]
 async fn an_index_has_32_bits_for_a_row() {
-    let (context, folder) = (kelir::context(), tempfile::tempdir().unwrap());
+    let context = kelir::context();
+    let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("t.parquet");
     context.sql("SELECT ST_Point(1, 2) AS geom").await.unwrap().write(&file).await.unwrap();
     // Only the footer has to count so many.

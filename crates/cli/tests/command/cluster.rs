@@ -238,7 +238,8 @@ fn files_below(folder: &Path) -> Vec<PathBuf> {
 fn ten_runs_that_each_lose_an_executor() {
     let mut cluster = Cluster::start(20_000);
     let sql = "SELECT a.id, b.id FROM a FULL JOIN b ON ST_DWithin(a.geom, b.geom, 0.05)";
-    let (expected, leaning) = (cluster.local_rows(sql), cluster.leaning(true));
+    let expected = cluster.local_rows(sql);
+    let leaning = cluster.leaning(true);
     for run in 0..10 {
         let mut client = cluster.forced(&leaning, sql);
         let client = std::thread::spawn(move || outcome(&mut client));
@@ -280,7 +281,8 @@ fn a_lost_scheduler_or_the_last_executor_is_an_error() {
 
 #[test]
 fn another_version_or_another_server_is_refused() {
-    let (listener, folder) = (TcpListener::bind("127.0.0.1:0").unwrap(), tempfile::tempdir().unwrap());
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let folder = tempfile::tempdir().unwrap();
     let address = listener.local_addr().unwrap().to_string();
     let newer = r#"{"version": "99.0.0", "threads": 4}"#;
     let server = std::thread::spawn(move || {
@@ -290,8 +292,8 @@ fn another_version_or_another_server_is_refused() {
             write!(stream, "HTTP/1.1 200 OK\r\ncontent-length: {}\r\n\r\n{body}", body.len()).unwrap();
         }
     });
-    let (client, executor) =
-        (["query", "--cluster", &address, "SELECT 1"], ["cluster", "executor", "--scheduler", &address]);
+    let client = ["query", "--cluster", &address, "SELECT 1"];
+    let executor = ["cluster", "executor", "--scheduler", &address];
     let refused = |arguments: &[&str], cause: &str| {
         let (status, _, error) = kelir(folder.path(), arguments);
         assert!(status == 1 && error.contains(cause), "{error}");

@@ -113,7 +113,8 @@ fn arrow() -> [Vec<u8>; 2] {
 
 /// A Shapefile's header, and the start of a line of so many `points` in a record of so many `bytes`.
 fn shapefile(bytes: u32, points: u32) -> Vec<u8> {
-    let (magic, record) = (9994_u32.to_be_bytes(), [1, bytes / 2].map(u32::to_be_bytes).concat());
+    let magic = 9994_u32.to_be_bytes();
+    let record = [1, bytes / 2].map(u32::to_be_bytes).concat();
     let line = [3, 0, 0, 0, 0, 0, 0, 0, 0, 1, points, 0].map(u32::to_le_bytes).concat();
     [&magic[..], &[0; 96], &record, &line].concat()
 }
@@ -167,9 +168,10 @@ fn damaged_archives() {
 fn a_damaged_index_changes_no_row() {
     let folder = folder_after(&format!("{}; kelir index t.parquet", writing("t.parquet")));
     let sql = "SELECT id FROM t WHERE ST_Intersects(geom, ST_MakeEnvelope(0, 0, 2, 3)) ORDER BY id";
-    let (index, search) =
-        (folder.path().join("t.parquet.kidx"), || query(folder.path(), "t.parquet --index stored", sql));
-    let (whole, (_, rows, _)) = (fs::read(&index).unwrap(), search());
+    let index = folder.path().join("t.parquet.kidx");
+    let search = || query(folder.path(), "t.parquet --index stored", sql);
+    let whole = fs::read(&index).unwrap();
+    let (_, rows, _) = search();
     assert!(rows.lines().count() > 1);
     for round in 0..ROUNDS {
         fs::write(&index, damage(&whole, round)).unwrap();
@@ -230,8 +232,8 @@ fn nesting_has_limits() {
         nested("010700000001000000", "010700000000000000", ""),
         "nested more than 32",
     );
-    let (collection, point) =
-        (r#"{"type":"GeometryCollection","geometries":["#, r#"{"type":"Point","coordinates":"#);
+    let collection = r#"{"type":"GeometryCollection","geometries":["#;
+    let point = r#"{"type":"Point","coordinates":"#;
     assert_file_refused(
         "t.geojson",
         format!("{}{point}[]}}{}", collection.repeat(40), "]}".repeat(40)),

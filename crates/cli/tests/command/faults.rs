@@ -67,7 +67,8 @@ impl Drop for Running {
 
 #[test]
 fn ctrl_c_or_a_kill_ends_the_servers_query_and_leaves_no_file_or_table() {
-    let (folder, name) = (folder(1), format!("interrupted_{}", std::process::id()));
+    let folder = folder(1);
+    let name = format!("interrupted_{}", std::process::id());
     let count = |rows: &str| {
         let source = format!("found=pg:(SELECT count(*) AS n FROM {rows})");
         let (status, output, error) = kelir(

@@ -267,7 +267,8 @@ impl Drop for Process {
 fn tracks(first: u32, minutes: u32) -> String {
     let report = |(second, ship): (u32, u32)| {
         let turn = f64::from(second) / 200.0 + f64::from(ship * ship);
-        let (x, y) = (0.06 * turn.sin(), 0.05 * (turn * 0.7).cos());
+        let x = 0.06 * turn.sin();
+        let y = 0.05 * (turn * 0.7).cos();
         format!(
             "{ship},2020-01-01T{:02}:{:02}:{:02}Z,{},{y}\n",
             second / 3600,
@@ -303,12 +304,13 @@ fn assert_workers_survive_a_kill(query: &[&str]) {
     let expected: BTreeSet<_> = expected.into_iter().map(|(_, values)| values).collect();
     assert!(expected.len() > 50);
 
-    let (source, produce) = (kafka.topic("ships", QUICK), |csv: String| {
+    let source = kafka.topic("ships", QUICK);
+    let produce = |csv: String| {
         kafka.save("part.csv", csv);
         kafka.kelir(
             &[&["stream", "produce", "part.csv", "--to", &kafka.topic("ships", "")], &roles[..]].concat(),
         );
-    });
+    };
     let start = |name: &str| {
         let mut worker = command(KELIR, kafka.folder.path());
         Process(
@@ -330,7 +332,8 @@ fn assert_workers_survive_a_kill(query: &[&str]) {
             .collect()
     };
     kafka.brokers.create_topic("ships", 3, 1).unwrap();
-    let (_steady, victim) = (start("1.csv"), start("2.csv"));
+    let _steady = start("1.csv");
+    let victim = start("2.csv");
     let mut minute = 0;
     wait_for("the second worker's results", || {
         if minute < 60 {
@@ -382,7 +385,8 @@ fn results_are_a_live_layer_and_late_records_are_counted() {
         feature("timeless", 1.0, json!({})),
     ];
     kafka.client("write", "ships", &messages);
-    let (source, results) = (kafka.topic("ships", QUICK), kafka.topic("pairs", ""));
+    let source = kafka.topic("ships", QUICK);
+    let results = kafka.topic("pairs", "");
     let worker = [
         "stream",
         "proximity",
@@ -494,7 +498,8 @@ fn a_deletion_does_not_age_a_layer_whose_events_lag_the_clock() {
 #[test]
 fn a_field_that_becomes_the_label_hides_older_records() {
     let kafka = Kafka::start();
-    let (new, mut old) = (ship_schema(&[]), ship_schema(&[]));
+    let new = ship_schema(&[]);
+    let mut old = ship_schema(&[]);
     old["fields"][2]["geomesa.visibility.field"] = json!("false");
     let ship = |id: &str, schema: &Value, marks: Value| {
         let record = json!({ "position": "POINT(1 2)", "seen": "2020-01-01T00:00:00Z", "marks": marks });

@@ -85,7 +85,8 @@ fn scattered(seed: u64, rows: usize) -> String {
         (state >> 11) as f64 / (1u64 << 53) as f64
     };
     let row = |id: usize| {
-        let (x, y) = (10.0 * random().powi(2), 10.0 * random());
+        let x = 10.0 * random().powi(2);
+        let y = 10.0 * random();
         let wkt = match id % 100 {
             0 => String::new(),
             1..80 => format!("POINT({x} {y})"),
@@ -249,7 +250,8 @@ fn a_calibrated_profile_is_saved_and_then_used() {
         );
         serde_json::from_str::<Value>(&plan).map(|plan| plan["estimated_ms"].clone()).map_err(|_| error)
     };
-    let (usual, file) = (cost().unwrap(), folder.path().join("kelir/profile.json"));
+    let usual = cost().unwrap();
+    let file = folder.path().join("kelir/profile.json");
     assert_eq!(kelir(folder.path(), &["calibrate", "--rows", "1000"]).0, 0);
     assert_eq!(serde_json::from_slice::<Value>(&std::fs::read(&file).unwrap()).unwrap()["version"], 1);
     assert_ne!(cost().unwrap(), usual);
@@ -287,7 +289,8 @@ fn parquet_is_written_and_read_back() {
 
 #[test]
 fn a_table_is_written_in_each_mode() {
-    let (folder, table) = (folder(), format!("written_{}", std::process::id()));
+    let folder = folder();
+    let table = format!("written_{}", std::process::id());
     let run =
         |rest: &str| sh(folder.path(), &format!("kelir query --postgis 'db={}' -t t=t.csv {rest}", server()));
     let write = |sql: &str, mode: &str| run(&format!("\"{sql}\" -o pg:db/{table} {mode}")).0;
@@ -443,8 +446,9 @@ fn describe_counts_what_is_there_and_says_what_was_guessed() {
 /// Runs each command in the `console` blocks of `pages`, beside the sample data and after the shell line
 /// `setup`, and compares what it prints. Gives the number of commands.
 fn run_the_commands_in(pages: &[&str], setup: &str) -> usize {
-    let (root, folder, mut commands) =
-        (Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."), tempfile::tempdir().unwrap(), 0);
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+    let folder = tempfile::tempdir().unwrap();
+    let mut commands = 0;
     for sample in root.join("crates/cli/sample").read_dir().unwrap().map(Result::unwrap) {
         std::fs::copy(sample.path(), folder.path().join(sample.file_name())).unwrap();
     }
@@ -487,7 +491,8 @@ fn the_commands_in_the_docs() {
 
 #[test]
 fn the_commands_in_the_tutorial() {
-    let (server, database) = (server(), format!("tutorial_{}", std::process::id()));
+    let server = server();
+    let database = format!("tutorial_{}", std::process::id());
     let create = format!("CREATE DATABASE {database}");
     let (status, _, error) =
         outcome(Command::new("psql").args(["-Xq", server.as_str(), "-c", create.as_str()]));

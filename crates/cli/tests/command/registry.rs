@@ -39,7 +39,8 @@ impl Registry {
 /// Serves until the tests end, and returns its URL.
 pub fn start() -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let (url, mut registry) = (format!("http://{}", listener.local_addr().unwrap()), Registry::default());
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    let mut registry = Registry::default();
     std::thread::spawn(move || {
         for stream in listener.incoming() {
             let mut stream = BufReader::new(stream.unwrap());
@@ -48,7 +49,8 @@ pub fn start() -> String {
             let length = head
                 .iter()
                 .find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
-            let (mut body, words) = (vec![0; length.unwrap_or(0)], Vec::from_iter(head[0].split([' ', '?'])));
+            let mut body = vec![0; length.unwrap_or(0)];
+            let words = Vec::from_iter(head[0].split([' ', '?']));
             stream.read_exact(&mut body).unwrap();
             let (status, answer) =
                 match registry.answer(words[0], &Vec::from_iter(words[1].split('/').skip(1)), &body) {

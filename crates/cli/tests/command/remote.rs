@@ -52,11 +52,9 @@ fn answer(folder: &Path, head: &[String]) -> (String, Vec<u8>) {
     else {
         return ("200 OK".into(), contents);
     };
-    let (first, last, size) = (
-        first.parse::<usize>().unwrap(),
-        last.parse::<usize>().unwrap().min(contents.len() - 1),
-        contents.len(),
-    );
+    let first = first.parse::<usize>().unwrap();
+    let last = last.parse::<usize>().unwrap().min(contents.len() - 1);
+    let size = contents.len();
     let headers = format!(
         "Content-Range: bytes {first}-{last}/{size}\r\nETag: \"1\"\r\nLast-Modified: Thu, 01 Jan 2026 00:00:00 GMT"
     );
@@ -74,14 +72,14 @@ fn serve(mut stream: TcpStream, folder: PathBuf, sent: Arc<AtomicUsize>) -> std:
 
 impl Server {
     fn start(folder: &Path) -> Self {
-        let (listener, sent) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::<AtomicUsize>::default());
-        let (server, folder) = (
-            Self { url: format!("http://{}", listener.local_addr().unwrap()), sent: sent.clone() },
-            folder.to_owned(),
-        );
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let sent = Arc::<AtomicUsize>::default();
+        let server = Self { url: format!("http://{}", listener.local_addr().unwrap()), sent: sent.clone() };
+        let folder = folder.to_owned();
         std::thread::spawn(move || {
             for stream in listener.incoming().map(Result::unwrap) {
-                let (folder, sent) = (folder.clone(), sent.clone());
+                let folder = folder.clone();
+                let sent = sent.clone();
                 std::thread::spawn(move || serve(stream, folder, sent));
             }
         });
@@ -113,10 +111,9 @@ fn a_window_fetches_a_small_part_of_a_file() {
         "seq 0 99999 > ids.csv; kelir query -t t=ids.csv -r header=none '{rows}' -o t.fgb && kelir partition t.fgb -o parts --files 1"
     );
     assert_eq!(sh(folder.path(), &setup).0, 0);
-    let (server, sql) = (
-        Server::start(folder.path()),
-        "SELECT count(*) AS n, sum(id) AS s FROM t WHERE ST_Intersects(geom, ST_MakeEnvelope(1, 1, 2, 2))",
-    );
+    let server = Server::start(folder.path());
+    let sql =
+        "SELECT count(*) AS n, sum(id) AS s FROM t WHERE ST_Intersects(geom, ST_MakeEnvelope(1, 1, 2, 2))";
     for name in ["t.fgb", "parts/part-00000.parquet"] {
         let size = folder.path().join(name).metadata().unwrap().len() as usize;
         for start in ["URL", "s3:/"] {

@@ -20,7 +20,8 @@ fn is_clean(folder: &Path) -> bool {
 
 #[test]
 fn nothing_is_left_after_success_or_a_full_disk() {
-    let (folder, join) = (folder(), JOIN.replace("RADIUS", "0.01"));
+    let folder = folder();
+    let join = JOIN.replace("RADIUS", "0.01");
     let free = sh(folder.path(), &format!("kelir {}", join.replace("2MB", "2GB")));
     assert_eq!(sh(folder.path(), &format!("kelir {join}")), (0, free.1, String::new()));
 
@@ -36,7 +37,8 @@ fn nothing_is_left_after_success_or_a_full_disk() {
 #[test]
 #[cfg(target_os = "linux")]
 fn nothing_is_left_after_an_interrupt() {
-    let (folder, join) = (folder(), JOIN.replace("RADIUS", "20"));
+    let folder = folder();
+    let join = JOIN.replace("RADIUS", "20");
     let once_it_spills = "until ls -l /proc/$!/fd | grep -q spill/; do sleep 0.02; done";
     let (_, output, error) = sh(
         folder.path(),

@@ -22,7 +22,8 @@ impl Terminal {
             .args(["-qefc", &line, "/dev/null"])
             .stdin(Stdio::piped())
             .stdout(Stdio::piped());
-        let (mut child, (sender, screen)) = (script.spawn().unwrap(), std::sync::mpsc::channel());
+        let mut child = script.spawn().unwrap();
+        let (sender, screen) = std::sync::mpsc::channel();
         let output = std::io::BufReader::new(child.stdout.take().unwrap());
         std::thread::spawn(move || {
             output.bytes().map_while(Result::ok).try_for_each(|byte| sender.send(byte))

@@ -40,8 +40,8 @@ impl Workbench {
     }
 
     fn open(&self, target: &str, headers: &str, body: &str) -> TcpStream {
-        let (mut stream, method) =
-            (TcpStream::connect(&self.host).unwrap(), if body.is_empty() { "GET" } else { "POST" });
+        let mut stream = TcpStream::connect(&self.host).unwrap();
+        let method = if body.is_empty() { "GET" } else { "POST" };
         let head = format!(
             "{method} {target} HTTP/1.0\r\n{headers}\r\ncontent-type: application/json\r\ncontent-length: {}",
             body.len()
@@ -96,7 +96,8 @@ fn json_in(stream: TcpStream) -> (u16, Value) {
 #[test]
 fn it_needs_the_token_its_own_host_and_its_own_origin() {
     let workbench = Workbench::with_table(&[]);
-    let (own, page) = (format!("host: {}", workbench.host), format!("/{}/", workbench.token));
+    let own = format!("host: {}", workbench.host);
+    let page = format!("/{}/", workbench.token);
     let status = |target: &str, headers: &str| answer(workbench.open(target, headers, "")).0;
     assert_eq!(status(&page, &own), 200);
     assert_eq!(status(&page, &format!("{own}\r\norigin: http://{}", workbench.host)), 200);

@@ -32,10 +32,12 @@ fn some_box(random: &mut StdRng) -> Bounds {
 fn both_indexes_find_what_a_scan_finds() {
     for (seed, index) in (0..20).zip([SpatialIndex::Grid(1.0), SpatialIndex::Tree].into_iter().cycle()) {
         let layer = LiveLayer::new(LayerOptions::default().with_index(index).with_index_on("kind")).unwrap();
-        let (mut random, mut oracle) = (StdRng::seed_from_u64(seed), BTreeMap::new());
+        let mut random = StdRng::seed_from_u64(seed);
+        let mut oracle = BTreeMap::new();
         for _ in 0..1500 {
-            let (id, bounds, kind) =
-                (random.random_range(0..200).to_string(), some_box(&mut random), random.random_range(0..5));
+            let id = random.random_range(0..200).to_string();
+            let bounds = some_box(&mut random);
+            let kind = random.random_range(0..5);
             let message = match random.random_range(0..500) {
                 0 => (oracle.clear(), Message::Clear(None)).1,
                 1..80 => (oracle.remove(&id), Message::Delete(id.into(), None)).1,
@@ -79,8 +81,9 @@ fn both_indexes_find_what_a_scan_finds() {
 #[test]
 fn in_event_time_the_order_of_arrival_does_not_matter() {
     for seed in 0..50 {
-        let (mut random, mut oracle, mut messages) =
-            (StdRng::seed_from_u64(seed), BTreeMap::new(), Vec::new());
+        let mut random = StdRng::seed_from_u64(seed);
+        let mut oracle = BTreeMap::new();
+        let mut messages = Vec::new();
         for time in 0..100 {
             let id = random.random_range(0..10).to_string();
             messages.push(match random.random_range(0..30) {

@@ -23,7 +23,8 @@ impl Sink for Collected {
 }
 
 fn run(query: &Continuous, features: Vec<Feature>) -> Result<(Vec<Feature>, Counts)> {
-    let ((sender, results), mut run) = (channel(), query.start(&Columns::default())?);
+    let (sender, results) = channel();
+    let mut run = query.start(&Columns::default())?;
     let mut sink = Collected(sender);
     run.add(&Context::new(), features, &mut sink).wait()?;
     let counts = run.finish(&mut sink)?;
@@ -69,7 +70,8 @@ fn each_pair_once_across_borders_and_out_of_order() {
         let mut expected = BTreeSet::new();
         for (n, &i) in admitted.iter().enumerate() {
             for &j in &admitted[n + 1..] {
-                let ((a, early, from), (b, late, to)) = (all[i], all[j]);
+                let (a, early, from) = all[i];
+                let (b, late, to) = all[j];
                 if a != b
                     && (early - late).abs() <= 20 * SECOND
                     && Metric::Sphere.between(from, to).unwrap() <= metres
