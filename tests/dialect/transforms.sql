@@ -36,6 +36,11 @@ SELECT ST_Distance(p, g) FROM (SELECT id, g, utm, ST_Transform(g, utm) AS p FROM
 SELECT ST_Intersects(p, ST_Point(0, 0, utm + 1)) FROM (SELECT id, g, utm, ST_Transform(g, utm) AS p FROM (VALUES (1, ST_Point(11, 48, 4326), 32632), (2, ST_Point(151, -33, 4326), 32756), (3, NULL, 32601), (4, ST_Point(0, 0, 4326), NULL)) v(id, g, utm)) z
 -- refused: SELECT ST_Collect(p) FROM (SELECT id, g, utm, ST_Transform(g, utm) AS p FROM (VALUES (1, ST_Point(11, 48, 4326), 32632), (2, ST_Point(151, -33, 4326), 32756), (3, NULL, 32601), (4, ST_Point(0, 0, 4326), NULL)) v(id, g, utm)) z GROUP BY utm
 -- refused: SELECT p FROM (SELECT id, g, utm, ST_Transform(g, utm) AS p FROM (VALUES (1, ST_Point(11, 48, 4326), 32632), (2, ST_Point(151, -33, 4326), 32756), (3, NULL, 32601), (4, ST_Point(0, 0, 4326), NULL)) v(id, g, utm)) z UNION ALL SELECT ST_Point(11, 48, 4326)
+-- Geometry that is read from a column of text
+SELECT ST_AsEWKT(ST_Transform(ST_GeomFromGeoJSON(body), 3857), 2) FROM (VALUES ('{"type":"Point","coordinates":[10,20]}'), (NULL)) v(body)
+SELECT ST_DWithin(ST_Transform(ST_GeomFromGeoJSON(body), 3857), ST_Point(1113194, 2273030, 3857), 5) FROM (VALUES ('{"type":"Point","coordinates":[10,20]}'), (NULL)) v(body)
+SELECT ST_AsEWKT(ST_Transform(ST_GeogFromText(wkt)::geometry, 3857), 2) FROM (VALUES ('POINT(10 20)'), (NULL)) v(wkt)
+-- refused: SELECT ST_X(ST_Transform(ST_GeomFromGeoJSON(body), 3857)) FROM (VALUES ('{"type":"Point","coordinates":[10,20],"crs":{"type":"name","properties":{"name":"EPSG:3857"}}}'), (NULL)) v(body)
 -- Curves
 SELECT ST_NPoints(ST_CurveToLine('CIRCULARSTRING(0 0,1 1,2 0)'::geometry)), ST_AsText(ST_ForceSFS('TRIANGLE((0 0,1 0,1 1,0 0))'::geometry))
 SELECT ST_HasArc('CIRCULARSTRING(0 0,1 1,2 2)'::geometry), ST_HasArc('COMPOUNDCURVE((0 0,1 1))'::geometry), ST_HasArc(NULL::geometry)

@@ -21,7 +21,9 @@ pub(super) fn ignores_crs(function: &Function) -> bool {
     let [first, others @ ..] = function.parameters else {
         return false;
     };
+    // A bound transformation has its two systems as plain arguments.
     first.kind == Kind::Geometry
+        && !function.name.starts_with("ST_Transform")
         && function.crs == CrsRule::Inherited
         && function.on_geography != OnGeography::Native
         && !others.iter().any(|other| {
