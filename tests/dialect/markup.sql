@@ -49,6 +49,7 @@ SELECT ST_AsX3D(ST_Force3D(g)) AS a, ST_AsX3D(ST_Force3D(g), 1, 1) AS b FROM (VA
 -- refused: SELECT ST_AsX3D('POLYGON((0 0,4 0,4 3,0 0))'::geometry) AS a
 
 -- Encoded polylines
+SELECT ST_LineFromEncodedPolyline('_seK_ibE??_seK_seK??') AS a
 SELECT ST_AsEncodedPolyline('SRID=4326;LINESTRING(-120.2 38.5,-120.95 40.7,-126.453 43.252)'::geometry) AS a, ST_AsEncodedPolyline('SRID=4326;MULTIPOINT(1.5 2.5,-0.5 4)'::geometry, 6) AS b
 SELECT ST_LineFromEncodedPolyline('_p~iF~ps|U_ulLnnqC_mqNvxq`@') AS a, ST_LineFromEncodedPolyline('_p~iF~ps|U_ulLnnqC', 6) AS b
 SELECT ST_AsEncodedPolyline('LINESTRING(1 2,3 4)'::geometry) AS a

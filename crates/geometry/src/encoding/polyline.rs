@@ -46,7 +46,7 @@ fn write_difference(difference: i32, text: &mut String) {
     text.push(char::from(bits as u8 + OFFSET));
 }
 
-/// Decodes a line whose coordinates have so many `decimals`.
+/// Decodes a line whose coordinates have so many `decimals`. As in PostGIS, a repeated vertex is dropped.
 pub fn read(text: &str, decimals: i32) -> Result<Body> {
     let scale = 10f64.powi(decimals);
     let mut bytes = text.bytes();
@@ -58,6 +58,7 @@ pub fn read(text: &str, decimals: i32) -> Result<Body> {
         longitude += read_difference(&mut bytes)?;
         line.push(Vertex::from(Xy::new(longitude / scale, latitude / scale)));
     }
+    line.dedup_by_key(|vertex| (vertex.x, vertex.y));
     Ok(Body::Line(line))
 }
 
