@@ -89,3 +89,6 @@ SELECT count(DISTINCT ST_AsText(ST_GeneratePoints(ST_MakeEnvelope(0, 0, 1, 1), 2
 SELECT n, ST_NumGeometries(ST_GeneratePoints('MULTIPOLYGON(((0 0,1 0,1 1,0 0)),((2 0,3 0,3 1,2 0)))'::geometry, n)) FROM generate_series(2, 5) n ORDER BY n
 SELECT ST_GeneratePoints(ST_MakeEnvelope(0, 0, 1, 1), 0)
 -- refused: SELECT ST_GeneratePoints(ST_MakeEnvelope(0, 0, 1, 1), 2, 42)
+-- A field of a record, written as a call
+SELECT reason(ST_IsValidDetail(g)), location(ST_IsValidDetail(g)) FROM (VALUES ('POLYGON((0 0,1 1,1 0,0 1,0 0))'::geometry)) v(g)
+SELECT geom(ST_Dump('MULTIPOINT(1 2,3 4)'::geometry))

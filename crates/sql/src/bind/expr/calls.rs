@@ -1,13 +1,14 @@
 //! Calls of functions by name.
 //!
 //! A name means, in this order: a plugin's function, one of PostgreSQL's that Kelir declares, one of DataFusion's, a
-//! function of a server, or a cast to the type of that name.
+//! function of a server, a field of the one argument, or a cast to the type of that name.
 
 use datafusion_expr::expr::Unnest;
 use datafusion_expr::{Expr, lit};
 use kelir_functions::{Signature, Type, overloads};
 use sqlparser::ast::{self, FunctionArg, FunctionArgExpr, FunctionArguments};
 
+use super::containers::field_of;
 use super::{constant_over, text};
 use crate::bind::errors::{error, refuse, syntax_error, unsupported};
 use crate::bind::scope::Scope;
@@ -31,6 +32,10 @@ pub(super) fn no_overload(name: &str, arguments: &Arguments) -> Error {
         arguments.describe()
     );
     error(sqlstate::UNDEFINED_FUNCTION, message)
+}
+
+fn has_field(value: &Typed, name: &str) -> bool {
+    matches!(&value.sql_type, Type::Record(fields) if fields.iter().any(|(own, _)| own == name))
 }
 
 fn is_text_but_no_number(value: &Typed) -> bool {
@@ -155,6 +160,7 @@ impl Binder<'_> {
         }
         let as_type = ast::DataType::Custom(ast::Ident::new(name).into(), Vec::new());
         match &arguments.values[..] {
+            [only] if has_field(only, name) => Ok(field_of(only.clone(), name)?.value),
             [only] if self.type_named(&as_type).is_ok() => self.written_cast(only.clone(), &as_type),
             _ if dialect.windows.contains_key(name) => {
                 Err(error(sqlstate::WINDOWING_ERROR, format!("the window function {name} needs OVER")))
