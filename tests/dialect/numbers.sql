@@ -134,3 +134,6 @@ SELECT x + 1 FROM (SELECT 2147483647 AS x) t
 SELECT CASE WHEN n > 1 THEN 2147483647 + n - n ELSE 2 * 3 - 1 END FROM (VALUES (0), (1)) t(n)
 SELECT CASE x WHEN 0.1 THEN 'numeric' WHEN '0.1' THEN 'real' END AS a FROM (VALUES (0.1::real)) t(x)
 -- refused: SELECT B'101'::int
+
+-- A function that picks one of its arguments keeps the sign of zero.
+SELECT least(z, NULL, 1)::text, greatest(z, 0)::text, greatest(0, z)::text, nullif(z, 1)::text, greatest(z, 'NaN'), least('NaN', z::real)::text FROM (VALUES ('-0'::float8), (2), (NULL)) t(z)

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, Int32Array};
+use arrow::array::{Array, ArrayRef, Float64Array, Int32Array};
 use arrow::compute::interleave;
 use datafusion_common::Result;
 
@@ -11,7 +11,7 @@ use super::ELEMENT;
 use super::lists::position_in;
 use crate::Type;
 use crate::comparison::SortKeys;
-use crate::declare::{Call, Function, Pattern, Signature};
+use crate::declare::{Call, Function, Pattern, Reader, Signature};
 
 pub(super) fn functions() -> Vec<Function> {
     let choosing = || Signature::new([ELEMENT], Pattern::Element).variadic();
@@ -26,6 +26,9 @@ pub(super) fn functions() -> Vec<Function> {
 
 /// The first argument that no other is `beyond`. NULLs are ignored.
 fn extreme(call: &Call<'_>, beyond: Ordering) -> Result<ArrayRef> {
+    if *call.returns == Type::Float8 {
+        return extreme_float(call, beyond);
+    }
     let keys = call.arguments.iter().map(|values| SortKeys::of(values, call.returns));
     let keys = keys.collect::<Result<Vec<_>>>()?;
     let arguments: Vec<&dyn Array> = call.arguments.iter().map(|values| values.as_ref()).collect();
@@ -43,6 +46,22 @@ fn extreme(call: &Call<'_>, beyond: Ordering) -> Result<ArrayRef> {
         chosen.push(best);
     }
     Ok(interleave(&arguments, &chosen)?)
+}
+
+/// [`extreme`] without the cost of sort keys. NaN is above all numbers.
+fn extreme_float(call: &Call<'_>, beyond: Ordering) -> Result<ArrayRef> {
+    let mut best = vec![None::<f64>; call.rows];
+    for position in 0..call.arguments.len() {
+        let values = Reader::<f64>::new(call, position);
+        for (row, best) in best.iter_mut().enumerate() {
+            let Some(value) = values.get(row)? else { continue };
+            let order = |old: f64| value.partial_cmp(&old).unwrap_or(value.is_nan().cmp(&old.is_nan()));
+            if best.is_none_or(|old| order(old) == beyond) {
+                *best = Some(value);
+            }
+        }
+    }
+    Ok(Arc::new(Float64Array::from(best)))
 }
 
 fn count(call: &Call<'_>, is_counted: fn(&dyn Array, usize) -> bool) -> ArrayRef {

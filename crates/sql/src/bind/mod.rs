@@ -144,6 +144,8 @@ struct Binder<'a> {
     table_keys: HashMap<TableReference, Option<Vec<Column>>>,
     /// The names that may stand for a whole row somewhere.
     whole_rows: HashSet<String>,
+    /// The windows that are bound, by the address of their `WINDOW` clause and their name.
+    named_windows: HashMap<(*const ast::NamedWindowDefinition, String), expr::Window>,
     generated_names: usize,
 }
 
@@ -162,6 +164,7 @@ impl<'a> Binder<'a> {
             qualifiers: HashSet::new(),
             table_keys: HashMap::new(),
             whole_rows: HashSet::new(),
+            named_windows: HashMap::new(),
             generated_names: 0,
         }
     }

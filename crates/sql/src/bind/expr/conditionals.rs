@@ -78,7 +78,8 @@ impl Binder<'_> {
             return Err(syntax_error(format!("{name} needs an argument")));
         }
         let sql_type = self.unify(&mut values, Purpose::Result, name)?;
-        if needs_sort_key(&sql_type)
+        // DataFusion would give 0 for -0.
+        if (needs_sort_key(&sql_type) || sql_type.is_float())
             && let Some(call) = self.declared(name, &Arguments::positional(values.clone()), false)?
         {
             return Ok(call);
@@ -105,7 +106,13 @@ impl Binder<'_> {
         } else {
             pair[0].clone()
         };
-        if result.sql_type == common && !needs_equality_key(&common) && !matches!(common, Type::Other(_)) {
+        // DataFusion would give 0 for -0, but CASE would evaluate a volatile argument twice.
+        let keeps_value = !common.is_float() || first.expr.is_volatile();
+        if result.sql_type == common
+            && keeps_value
+            && !needs_equality_key(&common)
+            && !matches!(common, Type::Other(_))
+        {
             return Ok(Typed::new(nullif().call(exprs_of(pair.into())), common));
         }
         check_copy(&first.expr)?;

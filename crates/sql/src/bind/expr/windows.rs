@@ -21,6 +21,7 @@ use crate::optimizer::fold_constant;
 use crate::{Error, Result, sqlstate};
 
 /// A bound `OVER` clause.
+#[derive(Clone)]
 pub(in crate::bind) struct Window {
     pub partition_by: Vec<Expr>,
     pub order_by: Vec<SortExpr>,
@@ -83,10 +84,22 @@ fn written_out(window: &ast::WindowSpec, defined: &[ast::NamedWindowDefinition])
 
 impl Binder<'_> {
     pub(super) fn window(&mut self, written: &ast::WindowType, scope: &Scope<'_>) -> Result<Window> {
-        let written = match written {
-            ast::WindowType::NamedWindow(name) => named_window(name, scope.windows)?,
-            ast::WindowType::WindowSpec(window) => written_out(window, scope.windows)?,
+        let name = match written {
+            ast::WindowType::NamedWindow(name) => name,
+            ast::WindowType::WindowSpec(window) => {
+                return self.window_spec(&written_out(window, scope.windows)?, scope);
+            }
         };
+        // A subquery among the keys is new each time it is bound. Its calls would then order tied rows apart.
+        let key = (scope.windows.as_ptr(), normalized(name));
+        if !self.named_windows.contains_key(&key) {
+            let window = self.window_spec(&named_window(name, scope.windows)?, scope)?;
+            self.named_windows.insert(key.clone(), window);
+        }
+        Ok(self.named_windows[&key].clone())
+    }
+
+    fn window_spec(&mut self, written: &ast::WindowSpec, scope: &Scope<'_>) -> Result<Window> {
         let partition_by = self.exprs(&written.partition_by, scope)?;
         let partition_by: Vec<_> =
             partition_by.into_iter().map(|key| equality_key(key.expr, &key.sql_type)).collect();
