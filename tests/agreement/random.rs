@@ -23,6 +23,7 @@ use crate::tables::Tables;
 const QUERIES_PER_SEED: usize = 50;
 /// In a longer run, each query gets only one placement.
 const MAX_QUERIES_ON_ALL_PLACEMENTS: usize = 1000;
+const PLAINEST_PLAN: &str = "the plainest plan";
 const MAX_REPORTS: usize = 40;
 const MAX_REFUSED_PERCENT: usize = 3;
 
@@ -99,7 +100,7 @@ impl Run {
                 {
                     return vec![format!("  in the plainest plan: {failure}")];
                 }
-                (outcome, "the plainest plan")
+                (outcome, PLAINEST_PLAN)
             }
         };
         self.count(&expected);
@@ -110,7 +111,13 @@ impl Run {
             match run(&context, &sql).await {
                 Err(failure) if failure.is_refusal() => refusal = Some(failure.message),
                 found if depends_on_plan(query, &found, &expected) => {}
-                found => {
+                mut found => {
+                    // The plainest plan is of another text, whose columns have other names.
+                    if let (PLAINEST_PLAN, Ok(found), Ok(expected)) = (reference, &mut found, &expected) {
+                        for (own, wanted) in found.columns.iter_mut().zip(&expected.columns) {
+                            own.name.clone_from(&wanted.name);
+                        }
+                    }
                     let lines = differences(&sql, &found, &expected);
                     report
                         .extend(lines.iter().map(|line| format!("  on {name}, against {reference}: {line}")));

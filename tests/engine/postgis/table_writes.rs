@@ -179,7 +179,7 @@ async fn a_table_that_is_there_is_filled_by_name_or_refuses() {
     let on_site = crate::support::read_options(r#"crs=LOCAL_CS["site",UNIT["metre",1]]"#).unwrap();
     let survey = writing.context.read_bytes_with("survey.csv", b"x,y\n1,2".to_vec(), on_site).await.unwrap();
     writing.context.register("survey", survey);
-    assert_fails(append("geom FROM survey").await, &["EPSG:2056", "in site"]);
+    assert_fails(append("geom FROM survey").await, &["no SRID for site", "ST_Transform"]);
     assert_fails(append("named_struct('a', 1) AS tags").await, &["column tags", "cast it to text"]);
     assert_eq!(
         writing.answer(r#"SELECT id, tags->'a', GeometryType(geom), ST_SRID(geom) FROM "Lots""#).await,

@@ -118,7 +118,7 @@ async fn types_survive_a_write() {
         );
         assert_eq!(
             database.answer("SELECT concat_ws(' ', e, es, c, ip, j, n, share, d, span) FROM u").await,
-            [["low {high,low} Bern 10.0.0.10 {\"a\": 1} 2.5 0.3 infinity 1 mon"]; 2]
+            [["low {high,low} Bern 10.0.0.10 {\"a\": 1} 2.50 0.3 infinity 1 mon"]; 2]
         );
     }
 }

@@ -4,10 +4,11 @@ use kelir::Crs;
 
 use crate::support::{Database, gdal, placements, query};
 
-const PROJ_STRINGS: [&str; 6] = [
+const PROJ_STRINGS: [&str; 7] = [
     "+proj=aeqd +lat_0=41 +lon_0=-101 +datum=WGS84",
     "+proj=aea +lat_0=37 +lon_0=-96 +lat_1=29 +lat_2=45 +x_0=100 +datum=WGS84 +units=us-ft",
     "+proj=lcc +lat_1=40 +lon_0=-100 +ellps=GRS80",
+    "+proj=lcc +lat_1=40 +lat_0=40 +lon_0=-100 +ellps=GRS80",
     "+proj=stere +lat_0=90 +lat_ts=70 +lon_0=-100 +datum=WGS84",
     "+proj=tmerc +lon_0=-99 +ellps=bessel +towgs84=598.1,73.7,418.2,0.202,0.045,-2.455,6.7",
     "+proj=moll +lon_0=-90 +datum=WGS84",
@@ -69,7 +70,7 @@ async fn an_srid_means_what_the_server_says() {
     for (srid, text) in (990_001..).zip(PROJ_STRINGS) {
         setup += &format!("INSERT INTO spatial_ref_sys VALUES ({srid}, NULL, NULL, NULL, '{text}');");
     }
-    let srids = 990_000..=990_006;
+    let srids = 990_000..=990_007;
     for srid in srids.clone() {
         setup += &format!(
             "CREATE TABLE t{srid} AS SELECT ST_Point(1000, 2000, {srid})::geometry(Point, {srid}) AS geom;"

@@ -208,7 +208,7 @@ fn nesting_has_limits() {
         ),
         (
             format!(
-                "CREATE VIEW v0 AS SELECT 1 AS a; {}",
+                "CREATE VIEW v0 AS SELECT 1 AS a; {} FROM v999",
                 steps(|i| format!(
                     "CREATE VIEW v{i} AS SELECT DISTINCT a FROM v{} WHERE a > 0 ORDER BY a LIMIT 1;",
                     i - 1

@@ -282,9 +282,11 @@ fn parquet_is_written_and_read_back() {
         );
         assert_eq!(found, (0, "size\n0.1\n".into(), String::new()));
     }
-    let (status, _, error) =
-        kelir(folder.path(), &["query", "SELECT INTERVAL '1 day' AS span", "-o", "t.parquet"]);
-    assert!(status == 1 && error.contains("column span"), "{error}");
+    assert_eq!(
+        kelir(folder.path(), &["query", "SELECT INTERVAL '1 day' AS span", "-o", "span.parquet"]).0,
+        0
+    );
+    assert_eq!(kelir(folder.path(), &["query", "--format", "csv", "FROM 'span.parquet'"]).1, "span\n1 day\n");
 }
 
 #[test]

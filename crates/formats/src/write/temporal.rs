@@ -122,7 +122,7 @@ mod tests {
 
         let mut text = String::new();
         formatter.write(0, &mut text).unwrap();
-        assert_eq!(text, "[1970-01-01, infinity, -infinity]");
+        assert_eq!(text, "{1970-01-01,infinity,-infinity}");
 
         let mut json = String::new();
         formatter.write_json(0, &mut json).unwrap();

@@ -50,15 +50,17 @@ impl ProjString {
         self.projection.iter().find_map(|parameter| parameter.strip_prefix(key)?.strip_prefix('='))
     }
 
-    /// In PROJ, a Lambert cone with one standard parallel touches there. `proj-wkt` would take 0 for the second.
+    /// In PROJ, a Lambert cone with an origin and one standard parallel touches there. Without an origin, both that and
+    /// the second parallel are the equator.
     fn complete_tangent_cone(&mut self) {
         if self.value("proj") != Some("lcc") || self.value("lat_2").is_some() {
             return;
         }
-        let parallel = self.value("lat_1").unwrap_or("0").to_owned();
         if self.value("lat_0").is_none() {
-            self.projection.push(format!("lat_0={parallel}"));
+            self.projection.extend(["lat_0=0".to_owned(), "lat_2=0".to_owned()]);
+            return;
         }
+        let parallel = self.value("lat_1").unwrap_or("0").to_owned();
         self.projection.push(format!("lat_2={parallel}"));
     }
 

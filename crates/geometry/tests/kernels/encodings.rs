@@ -116,7 +116,11 @@ fn damaged_input_is_read_whole_or_refused() {
             bytes
         };
         let binary = damage(text.parse::<Geometry>().unwrap().to_wkb());
-        assert_eq!(wkb::check(&binary).is_ok(), Geometry::from_wkb(&binary).is_ok());
+        // Damage can make a curve, which only the reader takes, and gives as a line.
+        match Geometry::from_wkb(&binary) {
+            Ok(geometry) => assert!(wkb::check(&geometry.to_wkb()).is_ok()),
+            Err(_) => assert!(wkb::check(&binary).is_err()),
+        }
         assert_eq!(wkb::check(&binary).is_ok(), Shape::from_wkb(&binary).is_ok());
         if let Ok((geometry, _)) = wkt::read(&damage(text.into())) {
             assert!(wkb::check(&geometry.to_wkb()).is_ok());
