@@ -57,3 +57,6 @@ SELECT x, ST_AsText(ST_MakeLine(ST_Point(x, 0)) OVER (ORDER BY x ROWS 1 PRECEDIN
 
 -- The least distance to the outer row.
 WITH p(id, g) AS (VALUES (1, 'POINT(0 0)'::geometry), (2, 'POINT(3 4)'), (3, 'POINT EMPTY'), (4, NULL), (5, 'LINESTRING(3 5, 9 9)')) SELECT id, (SELECT min(ST_Distance(a.g, b.g)) FROM p b WHERE b.id <> a.id) AS d, (SELECT coalesce(round(min(ST_Distance(b.g, a.g))), -1) FROM p b WHERE b.id > a.id) AS e FROM p a
+
+-- Containment without the boundary.
+SELECT g, ST_ContainsProperly(ST_MakeEnvelope(0, 0, 4, 4), g), ST_ContainsProperly(g, g) FROM (VALUES ('POINT(1 1)'::geometry), ('POINT(0 1)'), ('LINESTRING(1 1,2 2)'), ('LINESTRING(0 0,2 2)'), ('POLYGON((1 1,2 1,2 2,1 1))'), ('POINT EMPTY'), (NULL)) t(g)

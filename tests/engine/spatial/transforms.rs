@@ -3,7 +3,7 @@
 use crate::support::{Database, assert_fails, gdal, query, read_path, zipped};
 
 /// A system, a place in it, and the accuracy in metres of its datum shift.
-const SYSTEMS: [(i32, f64, f64, f64); 24] = [
+const SYSTEMS: [(i32, f64, f64, f64); 25] = [
     (2039, 35.0, 31.5, 0.5),
     (2056, 8.2, 46.8, 0.01),
     (2163, -100.0, 40.0, 0.01),
@@ -19,6 +19,7 @@ const SYSTEMS: [(i32, f64, f64, f64); 24] = [
     (6933, 30.0, 20.0, 0.01),
     (22279, 19.2, -33.0, 9.0),
     (24047, 100.5, 14.0, 3.0),
+    (26718, -75.18, 52.92, 8.0),
     (27200, 174.0, -41.0, 4.0),
     (27391, 5.7, 60.7, 3.0),
     (27572, 2.0, 47.0, 2.0),

@@ -54,7 +54,8 @@ struct InstalledGrids;
 
 impl GridProvider for InstalledGrids {
     fn definition(&self, grid: &GridDefinition) -> Result<Option<GridDefinition>, GridError> {
-        Ok(find(grid).map(|_| grid.clone()))
+        // After `None`, `proj-core` would take its own coarse sample of Canada's grid, which is tens of metres off.
+        find(grid).map(|_| Some(grid.clone())).ok_or_else(|| GridError::Unavailable(grid.name.clone()))
     }
 
     fn load(&self, grid: &GridDefinition) -> Result<Option<GridHandle>, GridError> {

@@ -84,6 +84,16 @@ pub(super) static ALL: &[Function] = &[
         "Tests whether `a` and `b` are the same set of points, whatever their vertices."
     ).example("ST_Equals('LINESTRING(0 0,2 2)'::geometry, 'LINESTRING(2 2,1 1,0 0)'::geometry)"),
     Function::new(
+        "ST_ContainsProperly",
+        &[A, B],
+        Kind::Boolean,
+        "Tests whether `b` lies in the interior of `a`, without touching its boundary.",
+    )
+    .row(|a| ok(matrix(a)?.matches("T**FF*FF*")?))
+    .implies("geometry_overlaps")
+    .compared(Comparison::Example)
+    .example("ST_ContainsProperly(ST_MakeEnvelope(0, 0, 2, 2), ST_MakeEnvelope(0, 0, 1, 1))"),
+    Function::new(
         "ST_Relate",
         &[A, B],
         Kind::Text,
