@@ -35,3 +35,6 @@ SELECT i, sum(x) OVER a, sum(x) OVER b, sum(x) OVER (b ROWS 1 PRECEDING) FROM (V
 SELECT g, sum(sum(x)) OVER (ORDER BY g), round(100.0 * count(*) / sum(count(*)) OVER (), 1), rank() OVER (ORDER BY avg(x)) FROM (VALUES (1, 1, 10), (2, 1, 10), (3, 1, NULL), (4, 1, 35), (5, 2, 7), (6, 2, -3), (7, 3, NULL)) t(i, g, x) GROUP BY g ORDER BY g
 SELECT i FROM (VALUES (1, 1, 10), (2, 1, 10), (3, 1, NULL), (4, 1, 35), (5, 2, 7), (6, 2, -3), (7, 3, NULL)) t(i, g, x) WHERE row_number() OVER () = 1
 SELECT sum(x) OVER missing FROM (VALUES (1, 1, 10), (2, 1, 10), (3, 1, NULL), (4, 1, 35), (5, 2, 7), (6, 2, -3), (7, 3, NULL)) t(i, g, x)
+
+-- A scalar subquery among the arguments.
+WITH t(id, r) AS (VALUES (1, 1.5::float8), (2, 3.5), (3, 5.5)) SELECT id, lag(r <> (SELECT max(r) - 2 FROM t)) OVER w, avg(2.5) OVER w FROM t WINDOW w AS (ORDER BY 1e2 DESC, id)

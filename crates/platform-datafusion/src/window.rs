@@ -32,7 +32,9 @@ pub(crate) fn with_plain_keys(plan: LogicalPlan) -> Result<LogicalPlan> {
         }
         calls.push(call.alias(&output.name));
     }
-    if computed.is_empty() {
+    // A call's name includes its arguments, and so has changed where a subquery was replaced by its value.
+    let mut named = window.window_expr.iter().zip(&outputs[inputs.len()..]);
+    if computed.is_empty() && named.all(|(call, output)| call.schema_name().to_string() == output.name) {
         return Ok(plan);
     }
     let keys = computed.into_iter().enumerate().map(|(position, key)| key.alias(key_name(position)));

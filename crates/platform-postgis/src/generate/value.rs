@@ -142,6 +142,11 @@ impl Value {
         Self { spatial: self.spatial.map(|spatial| Spatial { curves: Curves::Possible, ..spatial }), ..self }
     }
 
+    /// The same value with its curves left as they are, for a function that fails for them either way.
+    pub fn ignoring_curves(self) -> Self {
+        Self { spatial: self.spatial.map(|spatial| Spatial { curves: Curves::None, ..spatial }), ..self }
+    }
+
     pub(crate) fn curves(&self) -> Curves {
         self.spatial.map_or(Curves::None, |spatial| spatial.curves)
     }

@@ -15,7 +15,12 @@ pub(super) struct SpatialDialect;
 
 impl Dialect for SpatialDialect {
     fn function(&self, function: &ScalarUDF, arguments: &[Value], generator: Generator<'_>) -> Option<Value> {
-        spell(SpatialFunction::of(function)?.function, arguments, generator)
+        let function = SpatialFunction::of(function)?.function;
+        // These take only points, and the test for a curve would cost the server more than they do.
+        if let ("ST_X" | "ST_Y" | "ST_Z" | "ST_M", [point]) = (function.name, arguments) {
+            return spell(function, &[point.clone().ignoring_curves()], generator);
+        }
+        spell(function, arguments, generator)
     }
 
     fn aggregate(
