@@ -17,7 +17,7 @@ use datafusion_common::{DFSchema, ScalarValue};
 use datafusion_expr::expr_rewriter::NamePreserver;
 use datafusion_expr::{BinaryExpr, Expr, ExprSchemable, LogicalPlan, Operator, WindowFunctionDefinition};
 use kelir_functions::aggregates::{SORTING_STRING_AGG, replacement, replaying, sliding_replacement};
-use kelir_functions::{CANONICAL_FLOAT, canonical_floats, checked_arithmetic};
+use kelir_functions::{BoundFunction, CANONICAL_FLOAT, canonical_floats, checked_arithmetic};
 
 use crate::tree::{each_key, input_columns};
 use crate::{Result, is_built_in};
@@ -67,7 +67,11 @@ pub(crate) fn compared_operands(expr: &mut Expr) -> Vec<&mut Expr> {
             .map(|(when, _)| &mut **when)
             .chain(case.expr.as_deref_mut())
             .collect(),
-        Expr::ScalarFunction(call) if matches!(call.name(), "nullif" | "greatest" | "least") => {
+        // Kelir's own functions of these names compare rightly.
+        Expr::ScalarFunction(call)
+            if matches!(call.name(), "nullif" | "greatest" | "least")
+                && BoundFunction::of(&call.func).is_none() =>
+        {
             call.args.iter_mut().collect()
         }
         Expr::AggregateFunction(call) => {
