@@ -96,7 +96,7 @@ fn type_name(sql_type: &Type) -> String {
         "int8" => "bigint",
         "float4" => "real",
         "float8" => "double precision",
-        "varchar" | "bpchar" | "name" | "regtype" => "text",
+        "varchar" | "name" | "regtype" => "text",
         "time" => "time without time zone",
         "timestamp" => "timestamp without time zone",
         "timestamptz" => "timestamp with time zone",

@@ -79,3 +79,6 @@ SELECT count(*) = ANY ('{}'::bigint[]) AS a FROM (VALUES (1, 1), (1, 2), (2, 2))
 SELECT md5(string_agg(x::text, ',')), ST_Length(ST_MakeLine(ST_Point(x, 0))) FROM generate_series(1, 30000) x
 SELECT i, md5(array_agg(x)::text) FROM generate_series(1, 3) i, generate_series(i, 20000) x WHERE x % 7 > 0 GROUP BY i
 SELECT k, (SELECT string_agg(w, '-') FROM unnest(words) w) FROM (VALUES (1, ARRAY['b', 'a', 'c']), (2, '{}'), (3, NULL)) t(k, words)
+SELECT sum(x)::float8, sum(x ORDER BY x)::float8, sum(DISTINCT x)::float8 FROM (VALUES (16777216::real), (1), (1), (1)) t(x)
+SELECT id, (sum(x) OVER (ORDER BY id))::float8, (sum(x) OVER (ORDER BY id ROWS 2 PRECEDING))::float8 FROM (VALUES (1, 16777216::real), (2, 1), (3, 1), (4, 1)) t(id, x)
+SELECT sum(x) FROM (VALUES (3e38::real), (3e38), (-3e38)) t(x)

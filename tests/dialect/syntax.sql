@@ -76,3 +76,8 @@ SELECT sample.x, start.x AS y, global.x AS z FROM (SELECT 1 AS x) sample JOIN (S
 WITH top AS (SELECT 1 AS cube) SELECT cube FROM top semi JOIN (SELECT 1) format ON true GROUP BY cube
 SELECT desc FROM (SELECT 1 AS desc) t
 -- refused: SELECT (((((((((((((((((x BETWEEN false AND true) BETWEEN false AND true) BETWEEN false AND true) BETWEEN false AND true) BETWEEN false AND true) BETWEEN false AND true) BETWEEN false AND true) BETWEEN false AND true) BETWEEN false AND true) BETWEEN false AND true) BETWEEN false AND true) BETWEEN false AND true) BETWEEN false AND true) BETWEEN false AND true) BETWEEN false AND true) BETWEEN false AND true) BETWEEN false AND true) AS a FROM (VALUES (true)) t(x)
+-- refused: SELECT X'1F'
+SELECT 1 AS a MINUS SELECT 2
+SELECT minus.a minus FROM (SELECT 1 AS a) minus
+-- refused: SELECT * FROM (SELECT 1 AS "A") l NATURAL JOIN (SELECT 2 AS a) r
+SELECT * FROM (SELECT 1 AS "A", 2 AS a) l NATURAL JOIN (SELECT 2 AS a) r

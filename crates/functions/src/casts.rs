@@ -1,7 +1,7 @@
 //! Casts between PostgreSQL's types, and the text in which it shows their values.
 //!
 //! Each subject declares its casts as functions of one parameter. A type that has no cast of its own to or from
-//! `citext` goes through `text`.
+//! `citext` or `char(n)` goes through `text`.
 
 use std::sync::{Arc, LazyLock};
 
@@ -42,7 +42,9 @@ pub fn is_relabelling(from: &Type, to: &Type) -> bool {
         (Type::Numeric { .. }, Type::Numeric { .. }) | (Type::Jsonb, Type::Json) => true,
         // As text, an address always shows the length of its mask.
         (Type::Inet, _) => false,
-        (_, Type::Text | Type::Citext) => {
+        // It loses its padding.
+        (Type::Bpchar, _) => false,
+        (_, Type::Text | Type::Citext | Type::Bpchar) => {
             !matches!(from, Type::Other(_)) && from.data_type() == DataType::Utf8
         }
         (Type::Array(from), Type::Array(to)) => is_relabelling(from, to),
@@ -55,7 +57,8 @@ pub fn can_cast(from: &Type, to: &Type) -> bool {
     match (from, to) {
         _ if is_relabelling(from, to) || declared(from, to).is_some() => true,
         (Type::Unknown | Type::Citext, _) => can_cast(&Type::Text, to),
-        (_, Type::Citext) => can_cast(from, &Type::Text),
+        (_, Type::Citext | Type::Bpchar) => can_cast(from, &Type::Text),
+        (Type::Bpchar, _) => can_cast(&Type::Text, to),
         _ => containers::can_cast(from, to),
     }
 }
@@ -76,21 +79,22 @@ pub(crate) fn cast_values(values: &ArrayRef, from: &Type, to: &Type) -> Result<A
     }
     match (from, to) {
         (Type::Unknown | Type::Citext, _) => cast_values(values, &Type::Text, to),
-        (_, Type::Citext) => cast_values(values, from, &Type::Text),
+        (_, Type::Citext | Type::Bpchar) => cast_values(values, from, &Type::Text),
+        (Type::Bpchar, _) => cast_values(values, &Type::Text, to),
         _ if containers::can_cast(from, to) => containers::cast(values, from, to),
         _ => Err(unsupported(format!("there is no cast from {from} to {to}"))),
     }
 }
 
 /// `values` as PostgreSQL shows them in a result, in an array or in `concat`. That is their cast to `text`, except
-/// for booleans and addresses.
+/// for booleans, addresses and `char(n)`.
 pub fn shown_as_text(values: &ArrayRef, from: &Type) -> Result<StringArray> {
     let values = crate::declare::conform(values.clone(), from)?;
     Ok(match from {
         Type::Bool => {
             values.as_boolean().iter().map(|value| value.map(|it| if it { "t" } else { "f" })).collect()
         }
-        Type::Inet => values.as_string().clone(),
+        Type::Inet | Type::Bpchar => values.as_string().clone(),
         _ => cast_values(&values, from, &Type::Text)?.as_string().clone(),
     })
 }

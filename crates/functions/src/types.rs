@@ -62,6 +62,8 @@ pub enum Type {
     },
     /// `text` and `varchar`.
     Text,
+    /// `char(n)` of any length. Held as text with its padding, which comparisons and a cast to `text` ignore.
+    Bpchar,
     /// `bytea`.
     Bytea,
     /// `date`.
@@ -164,7 +166,8 @@ impl Type {
         if let Some(labels) = metadata.get(LABELS_KEY).and_then(|labels| serde_json::from_str(labels).ok()) {
             return Type::Enum(Arc::new(EnumType { name: name.clone(), labels }));
         }
-        let held_as_text = [Type::NUMERIC, Type::Json, Type::Jsonb, Type::Uuid, Type::Inet, Type::Citext];
+        let held_as_text =
+            [Type::NUMERIC, Type::Json, Type::Jsonb, Type::Uuid, Type::Inet, Type::Citext, Type::Bpchar];
         held_as_text.into_iter().find(|known| known.to_string() == *name).unwrap_or(Type::Text)
     }
 
@@ -193,6 +196,7 @@ impl Type {
             Type::Unknown
             | Type::Numeric { .. }
             | Type::Text
+            | Type::Bpchar
             | Type::Json
             | Type::Jsonb
             | Type::Uuid
@@ -263,7 +267,7 @@ impl Type {
     }
 }
 
-/// The name that PostgreSQL shows, which is also valid in a cast.
+/// The name that PostgreSQL shows, which is also valid in a cast. In a cast, `character` would mean `char(1)`.
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
@@ -276,6 +280,7 @@ impl fmt::Display for Type {
             Type::Float8 => "double precision",
             Type::Decimal(..) | Type::Numeric { .. } => "numeric",
             Type::Text => "text",
+            Type::Bpchar => "bpchar",
             Type::Bytea => "bytea",
             Type::Date => "date",
             Type::Time => "time without time zone",

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::ops::ControlFlow;
 
 use datafusion_common::tree_node::{TreeNode, TreeNodeRecursion};
+use datafusion_expr::expr::{Exists, InSubquery, SetComparison};
 use datafusion_expr::{Expr as PlanExpr, LogicalPlan};
 use sqlparser::ast::{Expr, Query, Statement, TableFactor, Visit, Visitor, visit_relations};
 use sqlparser::keywords::Keyword;
@@ -27,6 +28,8 @@ const MAX_PLAN_DEPTH: usize = 2000;
 const MAX_OPERATORS: usize = 50_000;
 /// `BETWEEN`, `NULLIF` and the like copy an operand, so nesting them doubles an expression at each level.
 const MAX_COPIED_NODES: usize = 50_000;
+/// Those also copy a subquery, and so does `ANY` of a row. Each copy is planned and run by itself.
+const MAX_INNER_SUBQUERIES: usize = 200;
 
 pub(crate) fn too_deep(limit: usize) -> Error {
     Error::Query(format!(
@@ -148,8 +151,16 @@ fn too_large() -> Error {
 /// Refuses an operand that is too large to be copied.
 pub(crate) fn check_copy(operand: &PlanExpr) -> Result<()> {
     let mut nodes: usize = 0;
-    operand.apply(|_| {
+    let mut subqueries = 0;
+    operand.apply(|part| {
         nodes += 1;
+        if let PlanExpr::ScalarSubquery(subquery)
+        | PlanExpr::Exists(Exists { subquery, .. })
+        | PlanExpr::InSubquery(InSubquery { subquery, .. })
+        | PlanExpr::SetComparison(SetComparison { subquery, .. }) = part
+        {
+            subqueries += 1 + count_subqueries(&subquery.subquery)?;
+        }
         Ok(if nodes > MAX_COPIED_NODES { TreeNodeRecursion::Stop } else { TreeNodeRecursion::Continue })
     })?;
     if nodes > MAX_COPIED_NODES {
@@ -157,7 +168,31 @@ pub(crate) fn check_copy(operand: &PlanExpr) -> Result<()> {
             "an operand expands to more than {MAX_COPIED_NODES} terms: compute it in a subquery"
         )));
     }
+    check_subquery_count(subqueries)
+}
+
+/// Refuses the plan of a subquery that holds too many others.
+pub(crate) fn check_subquery(plan: &LogicalPlan) -> Result<()> {
+    check_subquery_count(count_subqueries(plan)?)
+}
+
+fn check_subquery_count(count: usize) -> Result<()> {
+    if count > MAX_INNER_SUBQUERIES {
+        return Err(Error::Query(format!(
+            "nested subqueries expand to more than {MAX_INNER_SUBQUERIES}: store a part of the query in a table"
+        )));
+    }
     Ok(())
+}
+
+/// Counts each copy at any depth, and stops past the limit.
+fn count_subqueries(plan: &LogicalPlan) -> datafusion_common::Result<usize> {
+    let mut count = 0;
+    plan.apply_with_subqueries(|operator| {
+        count += usize::from(matches!(operator, LogicalPlan::Subquery(_)));
+        Ok(if count > MAX_INNER_SUBQUERIES { TreeNodeRecursion::Stop } else { TreeNodeRecursion::Continue })
+    })?;
+    Ok(count)
 }
 
 pub(crate) fn check_plan(plan: &LogicalPlan) -> Result<()> {

@@ -40,7 +40,7 @@ async fn the_usual_types_make_the_round_trip() {
         "{1.50}",
         "{{1},{2}}",
         "glad",
-        "ab",
+        "ab  ",
         "ü",
         "00ff",
         "10.0.0.1",

@@ -3,6 +3,7 @@
 mod client;
 mod declined;
 mod guest;
+mod padded;
 mod pooler;
 mod routines;
 mod table_writes;

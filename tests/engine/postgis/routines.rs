@@ -92,6 +92,23 @@ async fn what_cannot_be_called_says_why() {
 }
 
 #[tokio::test]
+async fn a_call_in_a_write_cannot_change_the_database() {
+    let database = Database::new(FUNCTIONS).await;
+    for (_, context) in placements(&database.context().await) {
+        for script in [
+            "CREATE TABLE pg.u AS SELECT mislabelled(id) FROM pg.t",
+            "INSERT INTO pg.t (id) SELECT id FROM pg.t WHERE mislabelled(id) > 0",
+        ] {
+            assert_fails(context.script(script).await, &["read-only"]);
+        }
+    }
+    assert_eq!(database.answer("SELECT is_called FROM counter").await, [["f"]]);
+    let script = "CREATE TABLE pg.u AS SELECT twice(id) AS id FROM pg.t";
+    database.context().await.script(script).await.unwrap();
+    assert_eq!(database.answer("SELECT sum(id) FROM u").await, [["30"]]);
+}
+
+#[tokio::test]
 async fn a_restricted_context_finds_no_function() {
     let database = Database::new(FUNCTIONS).await;
     let context = database.context().await.restricted();

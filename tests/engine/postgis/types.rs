@@ -122,3 +122,27 @@ async fn types_survive_a_write() {
         );
     }
 }
+
+#[tokio::test]
+async fn text_stands_for_a_value_only_where_that_is_sure() {
+    let setup =
+        "CREATE TABLE t (r numrange, b bit(3)); INSERT INTO t VALUES ('[1.0,2)', '101'), ('[1,2)', '101')";
+    let context = Database::new(setup).await.context().await;
+    for sql in [
+        "SELECT count(DISTINCT r) FROM pg.t",
+        "SELECT r FROM pg.t GROUP BY r",
+        "SELECT 1 FROM pg.t x JOIN pg.t y ON x.r = y.r",
+        "SELECT b::int FROM pg.t",
+        "SELECT 1 FROM pg.t ORDER BY coalesce(r, r)",
+    ] {
+        assert_fails(query(&context, sql).await, &["reads as text"]);
+    }
+    assert_eq!(query(&context, "SELECT b, count(r) FROM pg.t GROUP BY b").await.unwrap(), [["101", "2"]]);
+}
+
+#[tokio::test]
+async fn an_array_with_other_bounds_is_not_fetched() {
+    let database = Database::new("CREATE TABLE t AS SELECT '[0:1]={1,2}'::int[] AS items").await;
+    let context = database.context().await;
+    assert_fails(query(&context, "SELECT items FROM pg.t").await, &["column items", "do not start at 1"]);
+}

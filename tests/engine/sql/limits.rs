@@ -110,3 +110,17 @@ async fn an_index_has_32_bits_for_a_row() {
     std::fs::write(&file, bytes).unwrap();
     assert_fails(context.write_index(&file, None, 16).await, &["t.parquet", "at most 4294967295 rows"]);
 }
+
+#[tokio::test]
+async fn copies_of_nested_subqueries_are_limited() {
+    for template in [
+        "SELECT (@) BETWEEN false AND true",
+        "SELECT (true, 1) = ANY (SELECT *, 1 FROM (@) s)",
+        "SELECT true BETWEEN SYMMETRIC (@) AND true",
+    ] {
+        let nested = (0..12).fold("SELECT true".to_owned(), |inner, _| template.replace('@', &inner));
+        let reason =
+            if template.contains("SYMMETRIC") { "inside another" } else { "expand to more than 200" };
+        assert_fails(kelir::context().sql(&nested).await, &[reason]);
+    }
+}

@@ -231,3 +231,33 @@ async fn a_failed_transaction_refuses_statements_until_its_end() {
     assert_eq!(outcomes, [true, false, false, true, true]);
     assert_eq!(context.table_names(), ["b"]);
 }
+
+#[tokio::test]
+async fn a_held_table_keeps_the_lengths_of_its_text() {
+    let context = kelir::context();
+    let script =
+        "CREATE TABLE t (code char(3), name varchar(2)); INSERT INTO t VALUES ('a', 'bc  '), (NULL, 'd')";
+    context.script(script).await.unwrap();
+    assert_eq!(query(&context, "TABLE t ORDER BY name").await.unwrap(), [["a  ", "bc"], ["NULL", "d"]]);
+    for (script, cause) in [
+        ("INSERT INTO t VALUES ('abcd', '')", "too long"),
+        ("INSERT INTO t (name) VALUES ('abc')", "too long"),
+        ("CREATE TABLE u AS TABLE t; INSERT INTO u VALUES ('a', 'b')", "is not known"),
+    ] {
+        assert_fails(context.script(script).await, &[cause]);
+    }
+}
+
+#[tokio::test]
+async fn set_takes_only_what_holds_already() {
+    let context = kelir::context();
+    let script = r#"SET statement_timeout = 0; SET client_encoding = 'UTF8'; SET search_path TO "$user", public;
+        SET TIME ZONE 'UTC'; SET LOCAL work_mem = '1GB'; SET standard_conforming_strings = on; SET datestyle TO DEFAULT;
+        SELECT 1"#;
+    assert_eq!(context.script(script).await.unwrap().len(), 1);
+    for line in
+        ["SET search_path = other", "SET TIME ZONE 'Asia/Tokyo'", "SET statement_timeout = 5", "SET a.b = 1"]
+    {
+        assert_fails(context.script(line).await, &["SET cannot change"]);
+    }
+}

@@ -24,7 +24,7 @@ pub(super) async fn rows_for_table(
     names: &[String],
 ) -> Result<(SchemaRef, BatchStream)> {
     let targets = target_columns(table, names, rows.plan().schema().fields().len())?;
-    let rows = cast_to_plugin_types(rows, table, &targets)?;
+    let rows = cast_to_declared_types(rows, table, &targets)?;
     let given = rows.schema()?;
     let mut values = Vec::new();
     let mut fields: Vec<Field> = table.schema.fields().iter().map(|field| field.as_ref().clone()).collect();
@@ -67,22 +67,52 @@ fn is_plugin_type(field: &Field) -> bool {
     matches!(Type::of_field(field), Type::Other(_))
 }
 
-/// Only SQL can reach the casts to a plugin's type, such as that from text to geometry.
-fn cast_to_plugin_types(rows: Frame, table: &HeldTable, targets: &[usize]) -> Result<Frame> {
-    let declared = |target: usize| {
-        if is_plugin_type(table.schema.field(target)) { table.declared_types.get(target) } else { None }
-    };
-    if targets.iter().all(|&target| declared(target).is_none()) {
-        return Ok(rows);
+/// The `n` of a type that is declared as `char(n)` or `varchar(n)`.
+fn declared_length(type_name: &str) -> Option<u32> {
+    if ["char", "character"].iter().any(|name| type_name.eq_ignore_ascii_case(name)) {
+        return Some(1);
     }
+    type_name.split_once('(')?.1.strip_suffix(')')?.parse().ok()
+}
+
+/// The SQL that gives `value` the declared type of the column at `target`, if its Arrow type does not say enough.
+fn declared_cast(value: &str, table: &HeldTable, target: usize) -> Result<Option<String>> {
+    let field = table.schema.field(target);
+    let own = Type::of_field(field);
+    let declared = table.declared_types.get(target);
+    let length = declared.and_then(|type_name| declared_length(type_name));
+    Ok(match (&own, declared, length) {
+        (Type::Other(_), Some(type_name), _) => Some(format!("CAST({value} AS {type_name})")),
+        (Type::Text | Type::Bpchar, Some(type_name), Some(length)) => {
+            Some(format!(r#"CAST("within length"(CAST({value} AS text), {length}) AS {type_name})"#))
+        }
+        (Type::Bpchar, Some(_), None) => None,
+        _ if own.contains(&|part| *part == Type::Bpchar) => {
+            let message = format!(
+                "the length to which the column {} is padded is not known: create {} with its columns' types",
+                field.name(),
+                table.name
+            );
+            return Err(Error::Query(message).with_sqlstate(sqlstate::FEATURE_NOT_SUPPORTED));
+        }
+        _ => None,
+    })
+}
+
+/// Only SQL can reach the casts to a plugin's type, such as that from text to geometry, and those to a length.
+fn cast_to_declared_types(rows: Frame, table: &HeldTable, targets: &[usize]) -> Result<Frame> {
     let mut numbered = Vec::new();
     let mut values = Vec::new();
+    let mut has_casts = false;
     for (i, (column, &target)) in rows.plan().schema().columns().into_iter().zip(targets).enumerate() {
-        numbered.push(Expr::Column(column).alias(format!("c{i}")));
-        values.push(match declared(target) {
-            Some(type_name) => format!("CAST(c{i} AS {type_name}) AS c{i}"),
-            None => format!("c{i}"),
-        });
+        let name = format!("c{i}");
+        numbered.push(Expr::Column(column).alias(&name));
+        let converted = declared_cast(&name, table, target)?;
+        has_casts |= converted.is_some();
+        values.push(format!("{} AS {name}", converted.as_ref().unwrap_or(&name)));
+    }
+    if !has_casts {
+        return Ok(rows);
     }
     let context = rows.context().clone();
     let tables = HashMap::from([("given".to_owned(), rows.select(numbered)?.plan().clone())]);
@@ -101,7 +131,7 @@ fn is_assignable(from: &Type, to: &Type) -> bool {
         (Unknown | Text, _) => true,
         (Other(from), Other(to)) => from.data_type() == to.data_type(),
         (Other(_), _) => false,
-        (_, Text | Citext) | (Json | Jsonb, Json | Jsonb) | (Record(_), Record(_)) => true,
+        (_, Text | Citext | Bpchar) | (Json | Jsonb, Json | Jsonb) | (Record(_), Record(_)) => true,
         (Date | Timestamp | TimestampTz, Date | Timestamp | TimestampTz) => true,
         (Timestamp | TimestampTz | Interval, Time) | (Time, Interval) => true,
         (Array(from), Array(to)) => is_assignable(from, to),

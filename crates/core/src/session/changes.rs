@@ -62,6 +62,7 @@ impl<'a> Changes<'a> {
                 Ok(())
             }
             Action::Analyze(None)
+            | Action::Set
             | Action::Query
             | Action::Explain { .. }
             | Action::Commit

@@ -10,7 +10,7 @@ use datafusion_functions_aggregate::count::count_udaf;
 use datafusion_functions_aggregate::min_max::{max_udaf, min_udaf};
 use datafusion_functions_aggregate::sum::sum_udaf;
 
-use super::collections::distinct_values;
+use super::collections::{distinct_values, gathered};
 use super::{AggregateCall, Typed, aggregate, decimal_sum, fold, scalar};
 use crate::comparison::{equality_key, needs_sort_key, sort_key};
 use crate::datetime::add_intervals;
@@ -27,6 +27,7 @@ pub(super) fn functions() -> Vec<Function> {
         function!("sum result", |items: Vec<Option<Interval>>| -> Option<Interval> {
             reduce(items, add_intervals)
         }),
+        function!("sum result", |items: Vec<Option<f32>>| -> Option<f32> { reduce(items, add_reals) }),
         function!("bit_xor result", |items: Vec<Option<i64>>| -> Option<i64> {
             reduce(items, |bits, item| Ok(bits ^ item))
         }),
@@ -39,7 +40,19 @@ fn reduce<T>(items: Vec<Option<T>>, combine: fn(T, T) -> Result<T>) -> Result<Op
     first.map(|first| items.try_fold(first, combine)).transpose()
 }
 
+pub(super) fn add_reals(sum: f32, next: f32) -> Result<f32> {
+    let result = sum + next;
+    if result.is_infinite() && sum.is_finite() && next.is_finite() {
+        return Err(value_error("22003", "value out of range: overflow"));
+    }
+    Ok(result)
+}
+
 pub(super) fn sum(_: &str, call: AggregateCall) -> Result<Typed> {
+    // Each step rounds to a `real`, so the order shows in the result.
+    if call.types[0] == Type::Float4 && !call.order_by.is_empty() {
+        return scalar("sum result", [gathered(call)?]);
+    }
     sum_of(call.argument(0), call.is_distinct)
 }
 
@@ -50,10 +63,6 @@ pub(super) fn sum_of((value, operand): Typed, is_distinct: bool) -> Result<Typed
     Ok(match operand {
         Type::Int2 | Type::Int4 => (plain(cast(value, DataType::Int64)), Type::Int8),
         Type::Int8 => (decimal(value), Type::Decimal(38, 0)),
-        Type::Float4 => {
-            let sum = plain(cast(value, DataType::Float64));
-            (CastFunction::new(Type::Float8, Type::Float4, false).call(sum), Type::Float4)
-        }
         Type::Float8 => (plain(value), Type::Float8),
         Type::Decimal(..=28, scale) => (decimal(value), Type::Decimal(38, scale)),
         Type::Decimal(29..=38, scale) => {
@@ -70,6 +79,7 @@ pub(super) fn sum_of((value, operand): Typed, is_distinct: bool) -> Result<Typed
             let (sum, _) = scalar("sum result", [distinct_values((value, operand.clone()))?])?;
             (sum, operand)
         }
+        Type::Float4 => (fold::REAL_SUM.call(vec![value]), operand),
         Type::Interval => (fold::INTERVAL_SUM.call(vec![value]), operand),
         _ => (fold::NUMERIC_SUM.call(vec![value]), operand),
     })

@@ -96,7 +96,7 @@ fn sorted_distinct_values((value, item): Typed, is_descending: bool, nulls_first
 }
 
 /// An array of the argument, or of pairs of both arguments, under the `DISTINCT` and the `ORDER BY` of `call`.
-fn gathered(call: AggregateCall) -> Result<Typed> {
+pub(super) fn gathered(call: AggregateCall) -> Result<Typed> {
     let (value, item) = match call.arguments.len() {
         1 => call.argument(0),
         _ => scalar("aggregated pair", [call.argument(0), call.argument(1)])?,

@@ -14,6 +14,7 @@ use datafusion_expr::{
     Accumulator, AggregateUDF, AggregateUDFImpl, EmitTo, GroupsAccumulator, Signature, Volatility,
 };
 
+use super::arithmetic::add_reals;
 use super::picking::{Pick, Picking};
 use super::reduction::Reduction;
 use super::replay::replay;
@@ -41,6 +42,8 @@ pub(super) static NUMERIC_MAX: Shared = LazyLock::new(|| {
 });
 pub(super) static INTERVAL_SUM: Shared =
     LazyLock::new(|| reducing("sum(interval)", Type::Interval, |_| Reduction::boxed(add_intervals)));
+pub(super) static REAL_SUM: Shared =
+    LazyLock::new(|| reducing("sum(real)", Type::Float4, |_| Reduction::boxed(add_reals)));
 pub(super) static MIN_BY_KEY: Shared =
     LazyLock::new(|| picking("min by key", |types| Picking::boxed(Pick::Min, types)));
 pub(super) static MAX_BY_KEY: Shared =
@@ -48,9 +51,18 @@ pub(super) static MAX_BY_KEY: Shared =
 pub(super) static SINGLE_VALUE: Shared =
     LazyLock::new(|| picking("single value", |types| Picking::boxed(Pick::Only, types)));
 
-pub(super) fn all() -> [&'static Arc<AggregateUDF>; 7] {
-    [&NUMERIC_SUM, &NUMERIC_MIN, &NUMERIC_MAX, &INTERVAL_SUM, &MIN_BY_KEY, &MAX_BY_KEY, &SINGLE_VALUE]
-        .map(LazyLock::force)
+pub(super) fn all() -> [&'static Arc<AggregateUDF>; 8] {
+    [
+        &NUMERIC_SUM,
+        &NUMERIC_MIN,
+        &NUMERIC_MAX,
+        &INTERVAL_SUM,
+        &REAL_SUM,
+        &MIN_BY_KEY,
+        &MAX_BY_KEY,
+        &SINGLE_VALUE,
+    ]
+    .map(LazyLock::force)
 }
 
 /// Makes an accumulator whose partial results have these types.

@@ -48,7 +48,7 @@ impl SortKeys {
                     Ok(())
                 })
             }
-            Type::Citext => Self::in_arrow_order(canonical_text(values, operand)?),
+            Type::Citext | Type::Bpchar => Self::in_arrow_order(canonical_text(values, operand)?),
             Type::Interval => Self::in_arrow_order(intervals::lengths(values)?),
             Type::Enum(definition) => Self::in_arrow_order(label_positions(values, definition)?),
             Type::Array(_) => Self::of_arrays(values, operand),
@@ -161,6 +161,7 @@ pub(super) fn canonical_text(values: &ArrayRef, operand: &Type) -> Result<ArrayR
             }
             Type::Jsonb => text.map(json::canonical).transpose()?,
             Type::Citext => text.map(fold_case),
+            Type::Bpchar => text.map(|padded| padded.trim_end_matches(' ').to_owned()),
             _ => text.map(str::to_owned),
         };
         canonical.append_to(&mut results)?;

@@ -21,7 +21,7 @@ use crate::declare::{Call, invoke};
 use crate::{INTERVAL_LENGTH, Type};
 
 fn has_several_forms(operand: &Type) -> bool {
-    matches!(operand, Type::Numeric { .. } | Type::Citext | Type::Jsonb | Type::Interval)
+    matches!(operand, Type::Numeric { .. } | Type::Citext | Type::Bpchar | Type::Jsonb | Type::Interval)
 }
 
 /// Whether equal values of this type can differ in Arrow.

@@ -9,6 +9,7 @@ mod edit;
 mod encodings;
 mod format;
 mod like;
+mod padded;
 mod quote;
 mod regexp;
 mod slices;
@@ -33,13 +34,16 @@ pub(crate) fn functions() -> Vec<Function> {
         regexp::functions(),
         bytes::functions(),
         encodings::functions(),
+        padded::functions(),
         citext_overloads(),
     ];
     groups.into_iter().flatten().collect()
 }
 
 pub(crate) fn casts() -> Vec<Function> {
-    encodings::casts()
+    let mut casts = encodings::casts();
+    casts.push(padded::cast_to_text());
+    casts
 }
 
 /// The overloads by which `citext` ignores case. They are refused, since a cast to `text` would give other results.

@@ -17,7 +17,7 @@ const LABELS: &str = "SELECT enumlabel::text FROM pg_enum WHERE enumtypid = $1 O
 const NUMERIC_ITEM: Type = Type::Decimal(76, 24);
 
 /// The types whose values compare as their text does.
-const TEXT_TYPES: [&str; 6] = ["text", "varchar", "bpchar", "name", "char", "unknown"];
+const TEXT_TYPES: [&str; 5] = ["text", "varchar", "name", "char", "unknown"];
 
 /// A column's type without its domains and without one level of array.
 pub(super) struct ServerType {
@@ -105,6 +105,7 @@ impl ServerType {
             "int8" => Type::Int8,
             "float4" => Type::Float4,
             "float8" => Type::Float8,
+            "bpchar" => Type::Bpchar,
             "bytea" => Type::Bytea,
             "date" => Type::Date,
             "time" => Type::Time,

@@ -14,6 +14,7 @@ fn typed_aggregate(name: &str) -> Option<(&'static str, Type)> {
         "sum(numeric)" => Some(("sum", Type::NUMERIC)),
         "min(numeric)" => Some(("min", Type::NUMERIC)),
         "max(numeric)" => Some(("max", Type::NUMERIC)),
+        "sum(real)" => Some(("sum", Type::Float4)),
         "sum(interval)" => Some(("sum", Type::Interval)),
         _ => None,
     }

@@ -159,6 +159,10 @@ impl Scope<'_> {
                 let sql = if is_known { value.to_type(own) } else { lower_case(&value.to_plain()) };
                 Some(if by_order || self.was_declined() { in_byte_order(&sql) } else { sql })
             }
+            Type::Bpchar if by_order || self.was_declined() => {
+                self.capabilities().is_utf8.then(|| in_byte_order(&value.to_type(own)))
+            }
+            Type::Bpchar => Some(value.to_type(own)),
             Type::Enum(_) if is_known => Some(value.to_type(own)),
             Type::Enum(definition) => {
                 let labels: Vec<ScalarValue> =
@@ -180,6 +184,7 @@ impl Scope<'_> {
         let own = &function.operand;
         let value = self.operand(argument, own)?;
         match own {
+            Type::Bpchar => Some(Value::plain(Sql::fill("({0})::text", &[&value.to_type(own)]))),
             Type::Numeric { .. } => Some(Value::plain(without_padding(&value.to_type(own)))),
             Type::Citext if self.capabilities().has_unicode_ctype => {
                 Some(Value::plain(lower_case(&value.to_plain())))

@@ -92,6 +92,9 @@ impl Scope<'_> {
     }
 
     pub fn declared_call(&self, call: &BoundFunction, arguments: &[Expr]) -> Option<Value> {
+        if let ("unpadded operand", [text]) = (call.function.name, arguments) {
+            return Some(self.value(text)?.to_unpadded_operand());
+        }
         // The server may have declined because a float overflowed.
         if !is_portable_call(call, arguments, self.capabilities())
             || (self.was_declined() && call.returns.is_float())
@@ -105,7 +108,7 @@ impl Scope<'_> {
         for (i, (argument, own)) in arguments.iter().zip(&call.types).enumerate() {
             let takes_labels = matches!(name, "= any" | "<> any")
                 || matches!(call.function.signature.pattern(i), Some(Pattern::Printed | Pattern::AsJson));
-            let is_text = *own.item().unwrap_or(own) == Type::Text;
+            let is_text = matches!(own.item().unwrap_or(own), Type::Text | Type::Bpchar);
             written.push(match own {
                 _ if has_enum(own) && takes_labels => self.plain(argument)?,
                 _ if has_enum(own) => return None,

@@ -4,7 +4,7 @@
 use kelir_core::arrow::datatypes::DataType;
 use kelir_core::plugin::common::{DFSchema, ScalarValue};
 use kelir_core::plugin::functions::comparison::ComparisonFunction;
-use kelir_core::plugin::functions::{BoundFunction, CastFunction, INTERVAL_LENGTH};
+use kelir_core::plugin::functions::{BoundFunction, CastFunction, INTERVAL_LENGTH, Type};
 use kelir_core::plugin::logical::expr::{Case, Like, ScalarFunction};
 use kelir_core::plugin::logical::{AggregateUDF, BinaryExpr, ExprSchemable, Operator, ScalarUDF};
 use kelir_core::plugin::{Platform, Registry};
@@ -235,7 +235,11 @@ impl Scope<'_> {
         let pattern = like.pattern.as_literal()?.try_as_str()??;
         let is_equivalent = !like.case_insensitive && like.escape_char.is_none() && !pattern.ends_with('\\');
         let template = if like.negated { "({0} NOT LIKE {1})" } else { "({0} LIKE {1})" };
-        is_equivalent.then_some(Sql::fill(template, &[&self.plain(&like.expr)?, &self.plain(&like.pattern)?]))
+        let value = self.value(&like.expr)?;
+        // A pattern sees the padding of a `char(n)` there too, and so its index can serve.
+        let is_padded = value.native_type() == Some(&Type::Bpchar);
+        let subject = if is_padded { value.sql().clone() } else { value.to_plain() };
+        is_equivalent.then_some(Sql::fill(template, &[&subject, &self.plain(&like.pattern)?]))
     }
 
     fn case(&self, case: &Case) -> Option<Sql> {

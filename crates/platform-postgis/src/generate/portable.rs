@@ -114,7 +114,9 @@ fn follows_locale(value: &Type, pattern: &str) -> bool {
 fn is_portable_type(own: &Type, server: &Capabilities) -> bool {
     match own {
         Type::Array(item) => item.item().is_none() && is_portable_type(item, server),
-        Type::Unknown | Type::Text | Type::Json | Type::Jsonb | Type::Enum(_) => server.is_utf8,
+        Type::Unknown | Type::Text | Type::Bpchar | Type::Json | Type::Jsonb | Type::Enum(_) => {
+            server.is_utf8
+        }
         Type::Citext | Type::Record(_) | Type::Other(_) => false,
         _ => true,
     }

@@ -23,6 +23,20 @@ pub(crate) enum Preparation {
     Count(Sql, Counter),
 }
 
+impl Preparation {
+    /// The same step with writes forbidden. Releasing the savepoint allows them again.
+    fn read_only(self) -> [Arc<Self>; 4] {
+        let plain = |text: &str| Self::Statement(Sql::text(text));
+        let steps = [
+            plain("SAVEPOINT kelir_read_only"),
+            plain("SET LOCAL transaction_read_only = on"),
+            self,
+            plain("RELEASE SAVEPOINT kelir_read_only"),
+        ];
+        steps.map(Arc::new)
+    }
+}
+
 /// The output of an operator on a server, not yet run.
 #[derive(Clone)]
 pub struct Relation {
@@ -194,13 +208,17 @@ impl Relation {
             self.columns.push(key.clone());
         }
         let table = Sql::scratch_table_name();
-        let create =
-            Sql::fill(&format!("CREATE TEMP TABLE {table} ON COMMIT DROP AS {{0}}"), &[&self.select()]);
-        self.preparations.extend([
-            statement(create),
-            index(&table, at),
-            statement(Sql::text(format!("ANALYZE {table}"))),
-        ]);
+        let select = self.select();
+        let create = Sql::fill(&format!("CREATE TEMP TABLE {table} ON COMMIT DROP AS {{0}}"), &[&select]);
+        if select.is_read_only() {
+            // A read-only transaction can fill a temporary table, but not create one.
+            let insert = Sql::fill(&format!("INSERT INTO {table} {{0}}"), &[&select]);
+            self.preparations.push(statement(Sql::fill("{0} WITH NO DATA", &[&create])));
+            self.preparations.extend(Preparation::Statement(insert).read_only());
+        } else {
+            self.preparations.push(statement(create));
+        }
+        self.preparations.extend([index(&table, at), statement(Sql::text(format!("ANALYZE {table}")))]);
         let mut stored = Self::of_scratch_table(table, &self.columns, self.preparations);
         let key = key.with_sql(stored.columns[at].sql().clone());
         stored.columns.truncate(output_columns);
@@ -254,7 +272,11 @@ impl Relation {
 
     pub(crate) fn counted(mut self, counter: Counter) -> Self {
         let count = Sql::fill("SELECT count(*) FROM ({0}) counted", &[&self.select()]);
-        self.preparations.push(Arc::new(Preparation::Count(count, counter)));
+        if count.is_read_only() {
+            self.preparations.extend(Preparation::Count(count, counter).read_only());
+        } else {
+            self.preparations.push(Arc::new(Preparation::Count(count, counter)));
+        }
         self
     }
 

@@ -117,6 +117,15 @@ impl Value {
         }
     }
 
+    /// As a `char(n)` that is compared with another. A row fails if the text ends in a blank, as it does here.
+    pub(crate) fn to_unpadded_operand(&self) -> Self {
+        let message = "'text that ends in a blank is compared with a char(n): cast it to bpchar to ignore the blank, or \
+            cast the char(n) to text' || left({0}, 0)";
+        let failure = raising(REFUSED, message);
+        let template = format!("(CASE WHEN {{0}} LIKE '% ' THEN {failure}::text ELSE {{0}} END)::bpchar");
+        Self::of_type(Sql::naming_once(&template, &[&self.to_plain()]), &Type::Bpchar)
+    }
+
     /// The SRID of its values, if it is `geometry` or `geography`.
     pub fn srid(&self) -> Option<i32> {
         self.spatial.map(|spatial| spatial.srid)
@@ -185,7 +194,11 @@ impl Value {
                 None => return self.sql.clone(),
                 // The cast of an address to text adds the length of its mask, and its output form does not.
                 Some(Type::Inet) => "pg_catalog.abbrev({0})",
-                Some(Type::Array(item)) if **item == Type::Inet => "({0})::text::text[]",
+                // That of a `char(n)` drops its padding.
+                Some(Type::Bpchar) => "pg_catalog.textin(pg_catalog.bpcharout({0}))",
+                Some(Type::Array(item)) if matches!(**item, Type::Inet | Type::Bpchar) => {
+                    "({0})::text::text[]"
+                }
                 Some(Type::Array(_)) => "({0})::text[]",
                 Some(_) => "({0})::text",
             },

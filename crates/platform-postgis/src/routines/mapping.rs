@@ -36,6 +36,11 @@ fn calls_of(plan: &LogicalPlan) -> Vec<ServerFunction> {
     calls
 }
 
+/// Whether `plan`, or any operator below it, calls a server's function.
+pub(crate) fn has_calls(plan: &LogicalPlan) -> bool {
+    plan.exists(|operator| Ok(!calls_of(operator).is_empty())).unwrap_or(true)
+}
+
 impl Mapping for CallMapping {
     fn alternatives(&self, node: &Node<'_>) -> Vec<Alternative> {
         if !matches!(node.plan(), LogicalPlan::Projection(_) | LogicalPlan::Filter(_)) {

@@ -12,4 +12,4 @@ mod request;
 pub use self::function::ServerFunction;
 pub(crate) use self::function::{Overload, Parameter, geometry_type};
 pub(crate) use self::isolate::IsolateCalls;
-pub(crate) use self::mapping::CallMapping;
+pub(crate) use self::mapping::{CallMapping, has_calls};

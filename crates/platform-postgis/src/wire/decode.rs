@@ -159,6 +159,9 @@ fn lists(values: &Values, item: &FieldRef) -> Decoded<ArrayRef> {
         if array.dimensions().count().is_ok_and(|dimensions| dimensions > 1) {
             return Err("an array has several dimensions; declare the column so, or read it through a view that casts it to text".into());
         }
+        if array.dimensions().any(|dimension| Ok(dimension.lower_bound != 1)).unwrap_or(false) {
+            return Err("the subscripts of an array do not start at 1; read it through a view that renumbers them with the slice [:]".into());
+        }
         let own: Vec<_> = array.values().collect().map_err(|error| error.to_string())?;
         items.extend(&own);
         Ok(own.len())

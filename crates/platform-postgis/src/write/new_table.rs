@@ -10,6 +10,9 @@ use crate::generate::quoted;
 use crate::transfer::Session;
 use crate::{Relation, Sql};
 
+/// PostgreSQL's limit for the `n` of `char(n)`.
+const MAX_CHAR_LENGTH: usize = 10_485_760;
+
 /// Adds the rows, and then what is quicker to do, or can only be known, once they are there.
 pub(super) async fn fill(
     table: &str,
@@ -28,6 +31,8 @@ pub(super) async fn fill(
     for column in columns {
         if let Some(srid) = column.srid {
             declare_shape(table, column, srid, session).await?;
+        } else if column.type_name == "bpchar" {
+            declare_length(table, column, session).await?;
         }
     }
     // After all types are declared, since each such change would build them again.
@@ -43,6 +48,19 @@ pub(super) async fn fill(
     }
     session.run(format!("ANALYZE {table}")).await?;
     Ok(written)
+}
+
+/// A result does not know the `n` of a `char(n)`, but each of its values is padded to that.
+async fn declare_length(table: &str, column: &Column, session: &Session) -> Result<()> {
+    let name = quoted(&column.name);
+    let lengths = format!(
+        "SELECT min(n)::int8 FROM (SELECT length(concat({name})) FROM {table} WHERE {name} IS NOT NULL) found(n) \
+         HAVING min(n) = max(n) AND min(n) BETWEEN 1 AND {MAX_CHAR_LENGTH}"
+    );
+    let found = session.execute(&Sql::text(lengths), false).await?;
+    let Some(row) = found.first() else { return Ok(()) };
+    let length: i64 = session.cell(row, 0)?;
+    session.run(format!("ALTER TABLE {table} ALTER {name} TYPE char({length})")).await
 }
 
 /// No declared type holds geometry both with and without Z, so there a check keeps the SRID.

@@ -17,6 +17,7 @@ use kelir_geometry::GeometryType;
 
 use super::WriteMode;
 use super::names::TableName;
+use crate::routines::has_calls;
 use crate::transfer::{Fetch, Session, scratch_cost, scratch_table};
 use crate::{PostGis, Relation, Shapes, Sql, Value};
 
@@ -137,7 +138,12 @@ impl Mapping for WriteMapping {
         if node.operator::<WriteNode>().is_none_or(|node| node.write.server != self.0.id()) {
             return Vec::new();
         }
-        let mut all = vec![self.alternative(self.0.relation_channel(), Cost::default(), Task::input)];
+        let mut all = Vec::new();
+        // A stable function can call one that writes, so its rows are fetched, in a read-only transaction.
+        // Without temporary tables, `objection` says why that cannot be done.
+        if !has_calls(node.plan()) || !self.0.allows_scratch_tables() {
+            all.push(self.alternative(self.0.relation_channel(), Cost::default(), Task::input));
+        }
         // No conversion takes sorted rows to a server, since it would not promise to keep their order.
         if self.0.allows_scratch_tables() {
             all.push(self.alternative(Channel::STREAM, scratch_cost(&node.inputs()[0]), |task| {
@@ -150,6 +156,13 @@ impl Mapping for WriteMapping {
             }));
         }
         all
+    }
+
+    fn objection(&self, node: &Node<'_>, _: &PlatformId) -> Option<String> {
+        let is_own = node.operator::<WriteNode>()?.write.server == self.0.id();
+        let message =
+            "a write whose query calls a server's function needs the right to create temporary tables there";
+        (is_own && !self.0.allows_scratch_tables() && has_calls(node.plan())).then(|| message.to_owned())
     }
 }
 

@@ -51,6 +51,10 @@ pub(super) async fn column_type(field: &Field, session: &Session) -> Result<Stri
 /// scale loses the zeros that pad it.
 pub(super) fn stored_value(value: &Value, field: &Field) -> Sql {
     let own = Type::of_field(field);
+    // Its padding is dropped if the column has another type.
+    if *own.item().unwrap_or(&own) == Type::Bpchar {
+        return value.to_type(&own);
+    }
     let plain = value.to_plain();
     if !matches!(own.item().unwrap_or(&own), Type::Decimal(precision, _) if *precision > MAX_DECIMAL_DIGITS) {
         return plain;

@@ -169,7 +169,7 @@ impl Rewriter {
                 self.emit([Token::make_keyword(if *next == Token::Lt { "ASC" } else { "DESC" })], span);
                 return 1;
             }
-            "top" => self.push_as_name(token),
+            "top" | "minus" => self.push_as_name(token),
             "cube" | "rollup" if *next != Token::LParen => self.push_as_name(token),
             _ if self.level.clause == Clause::Expression => self.output.push(token.clone()),
             "only" if is_table => self.emit([marker(), Token::Period], span),

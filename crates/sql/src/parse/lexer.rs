@@ -125,6 +125,7 @@ fn string(text: &str, prefix_length: usize) -> Scanned {
     let (body, length) = strings::continued(quoted, prefix == "e").ok_or("unterminated quoted string")?;
     let token = match prefix.as_str() {
         "b" => Token::SingleQuotedByteStringLiteral(body),
+        "n" => Token::NationalStringLiteral(body),
         "x" => Token::HexStringLiteral(body),
         "e" => Token::SingleQuotedString(strings::unescape(&body).ok_or("invalid escape in a string")?),
         "u&" => Token::SingleQuotedString(strings::unescape_unicode(&body).ok_or("invalid Unicode escape")?),

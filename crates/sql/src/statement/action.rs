@@ -59,6 +59,8 @@ pub enum Action {
     },
     /// `ANALYZE`, of one table or of all.
     Analyze(Option<TableName>),
+    /// A `SET` that asks for what holds already, and so does nothing.
+    Set,
     /// `BEGIN`.
     Begin,
     /// `COMMIT`.

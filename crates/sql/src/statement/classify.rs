@@ -4,7 +4,7 @@ use sqlparser::ast::{self, ObjectType, SetExpr, Statement};
 
 use super::references::table_name;
 use super::tokens::RemovedClauses;
-use super::{Action, Parts, copy, create, insert, unsupported};
+use super::{Action, Parts, copy, create, insert, settings, unsupported};
 use crate::bind::normalized;
 use crate::{Error, Result, Session, sqlstate};
 
@@ -46,6 +46,7 @@ pub(super) fn classify(
             Action::Analyze(analyze.table_name.as_ref().map(table_name).transpose()?)
         }
         Statement::StartTransaction { modes, statements, .. } if statements.is_empty() => begin(&modes)?,
+        Statement::Set(setting) => settings::classify(&setting)?,
         Statement::Commit { chain: false, .. } => Action::Commit,
         Statement::Rollback { chain: false, savepoint: None } => Action::Rollback,
         other => return Err(refusal(&other, &clauses.first_word)),

@@ -10,6 +10,7 @@ mod create;
 mod insert;
 mod references;
 mod server_sql;
+mod settings;
 mod tokens;
 
 use std::collections::HashMap;

@@ -42,6 +42,8 @@ pub(super) fn adapt(tokens: &[TokenWithSpan]) -> (Vec<TokenWithSpan>, RemovedCla
         if table == Some(2) && tokens.is_word(1, "unlogged") {
             tokens.remove(1..2);
         }
+    } else if tokens.is_word(0, "set") {
+        tokens.quote_word("on");
     } else if tokens.is_word(0, "insert") {
         // After `INSERT INTO` and a name of one or more parts.
         query_start =
@@ -80,6 +82,15 @@ impl Tokens {
     fn remove(&mut self, range: std::ops::Range<usize>) {
         for i in range {
             self.is_removed[self.significant[i]] = true;
+        }
+    }
+
+    /// Makes a string of a last word that is `reserved`, which would be no expression.
+    fn quote_word(&mut self, reserved: &str) {
+        if let Some(last) = self.len().checked_sub(1)
+            && self.is_word(last, reserved)
+        {
+            self.all[self.significant[last]].token = Token::SingleQuotedString(reserved.to_owned());
         }
     }
 

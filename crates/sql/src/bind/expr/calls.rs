@@ -191,7 +191,12 @@ impl Binder<'_> {
             ("greatest" | "least", _) => self.extreme(name, values.to_vec()),
             ("nullif", _) => self.null_if(values.to_vec()),
             ("pg_typeof", [value]) => {
-                let type_name = constant_over(value.expr.clone(), lit(value.sql_type.to_string()))?;
+                let shown = match &value.sql_type {
+                    Type::Bpchar => "character".to_owned(),
+                    Type::Array(item) if **item == Type::Bpchar => "character[]".to_owned(),
+                    other => other.to_string(),
+                };
+                let type_name = constant_over(value.expr.clone(), lit(shown))?;
                 Ok(Typed::new(type_name, Type::Text))
             }
             ("now" | "current_timestamp" | "transaction_timestamp" | "statement_timestamp", _) => {

@@ -7,6 +7,7 @@ use kelir_functions::comparison::{compare, equality_key, needs_sort_key};
 use sqlparser::ast;
 
 use super::containers::fields_of;
+use super::padded::mixes_padding;
 use super::unbracketed;
 use crate::bind::errors::{error, syntax_error, unsupported};
 use crate::bind::scope::Scope;
@@ -64,6 +65,11 @@ impl Binder<'_> {
 
     /// Casts values that are compared with each other to one type, and returns that.
     pub(super) fn comparable(&self, values: &mut [Typed], place: &str) -> Result<Type> {
+        if mixes_padding(values) {
+            for value in values.iter_mut() {
+                *value = self.as_padded_operand(value.clone())?;
+            }
+        }
         let mut computed = values.iter().filter(|value| value.expr.as_literal().is_none());
         if let (Some(only), None) = (computed.next(), computed.next()) {
             let column_type = only.sql_type.clone();

@@ -8,8 +8,9 @@ use kelir_functions::comparison::{equality_key, needs_equality_key, needs_sort_k
 use sqlparser::ast;
 
 use super::literals::null;
+use super::padded::mixes_padding;
 use crate::Result;
-use crate::bind::errors::syntax_error;
+use crate::bind::errors::{syntax_error, unsupported};
 use crate::bind::scope::Scope;
 use crate::bind::types::{Arguments, Purpose};
 use crate::bind::{Binder, Typed};
@@ -39,7 +40,11 @@ impl Binder<'_> {
         };
         let operand = tests.split_off(branches.len()).pop().map(Box::new);
         let mut results = self.exprs(branches.iter().map(|branch| &branch.result).chain(otherwise), scope)?;
+        // Between `char(n)` and `text` the first type wins, and PostgreSQL looks at `ELSE` first.
+        let shift = usize::from(otherwise.is_some() && mixes_padding(&results));
+        results.rotate_right(shift);
         let sql_type = self.unify(&mut results, Purpose::Result, "CASE")?;
+        results.rotate_left(shift);
         let mut results = exprs_of(results);
         let otherwise = results.split_off(branches.len()).pop().map(Box::new);
         let branches = tests.into_iter().map(Box::new).zip(results.into_iter().map(Box::new)).collect();
@@ -92,6 +97,9 @@ impl Binder<'_> {
         let Ok(written) = <[Typed; 2]>::try_from(values) else {
             return Err(syntax_error("NULLIF takes two arguments"));
         };
+        if mixes_padding(&written) {
+            return Err(unsupported("NULLIF of a char(n) and other text: cast one to the other"));
+        }
         let mut pair = written.clone();
         let common = self.comparable_pair(&mut pair, Operator::Eq)?;
         let [first, second] = written;

@@ -26,8 +26,9 @@ impl Binder<'_> {
             Value::Null => Ok(null()),
             Value::Boolean(value) => Ok(Typed::boolean(lit(*value))),
             Value::Number(digits, _) => self.number(digits),
-            Value::HexStringLiteral(digits) => self.cast(quoted(format!("\\x{digits}")), &Type::Bytea),
-            Value::SingleQuotedByteStringLiteral(_) => Err(unsupported("bit string: write an integer")),
+            Value::HexStringLiteral(_) | Value::SingleQuotedByteStringLiteral(_) => {
+                Err(unsupported(r"bit string: write an integer, or bytes as '\x1F'::bytea"))
+            }
             other => match other.clone().into_string() {
                 Some(string) => Ok(quoted(string)),
                 None => Err(syntax_error(format!("{other} is not a value"))),

@@ -9,7 +9,7 @@ use sqlparser::ast;
 
 use super::comparisons::{comparison_operator, row_items};
 use super::{constant_over, negated_if};
-use crate::bind::errors::error;
+use crate::bind::errors::{error, unsupported};
 use crate::bind::scope::Scope;
 use crate::bind::{Binder, Typed};
 use crate::limits::check_copy;
@@ -103,7 +103,12 @@ impl Binder<'_> {
                 );
                 Ok(Typed::boolean(joined.unwrap_or(lit(is_all))))
             }
+            (None, Some(_)) if left.sql_type == Type::Bpchar && matches!(item, Type::Text | Type::Citext) => {
+                Err(unsupported("comparison of a char(n) with an array of text: cast the char(n) to text"))
+            }
             (None, Some(op)) => {
+                let is_mixed = item == Type::Bpchar && left.sql_type != Type::Unknown;
+                let left = if is_mixed { self.as_padded_operand(left)? } else { left };
                 let op = if is_all { op.negate().unwrap_or(op) } else { op };
                 let name =
                     format!("{} any", if op == Operator::NotEq { "<>".to_owned() } else { op.to_string() });

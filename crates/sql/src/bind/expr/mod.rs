@@ -9,6 +9,7 @@ mod containers;
 mod literals;
 mod membership;
 mod operators;
+mod padded;
 mod plugin_calls;
 mod subqueries;
 mod windows;
@@ -105,6 +106,12 @@ impl Binder<'_> {
             Sql::QualifiedWildcard(name, _) => self.whole_row_of(name, scope),
             Sql::Nested(inner) => self.expr(inner, scope),
             Sql::Value(value) => self.literal(&value.value),
+            // Only in a cast does `char` mean `char(1)`.
+            Sql::TypedString(typed)
+                if matches!(typed.data_type, ast::DataType::Char(None) | ast::DataType::Character(None)) =>
+            {
+                self.cast(self.literal(&typed.value.value)?, &Type::Bpchar)
+            }
             Sql::TypedString(typed) => self.written_cast(self.literal(&typed.value.value)?, &typed.data_type),
             Sql::Interval(interval) => self.interval(interval, scope),
             Sql::Cast { kind, expr, data_type, array: false, format: None } => {
@@ -168,7 +175,8 @@ impl Binder<'_> {
                 );
             }
             Sql::SimilarTo { negated, expr, pattern, escape_char } => {
-                let mut operands = self.exprs([&**expr, &**pattern], scope)?;
+                let mut operands =
+                    vec![padded::with_padding(self.expr(expr, scope)?), self.expr(pattern, scope)?];
                 operands
                     .push(escape_char.as_ref().map_or(Ok(text("\\")), |escape| self.literal(&escape.value))?);
                 return Ok(negated_if(*negated, self.call("similar", operands)?.expr));

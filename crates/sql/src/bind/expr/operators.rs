@@ -7,6 +7,7 @@ use sqlparser::ast::{self, BinaryOperator, UnaryOperator};
 
 use super::comparisons::comparison_operator;
 use super::negated_if;
+use super::padded::with_padding;
 use crate::bind::errors::error;
 use crate::bind::scope::Scope;
 use crate::bind::types::Arguments;
@@ -136,6 +137,8 @@ impl Binder<'_> {
             }
             return Ok(Typed::new(binary_expr(left.expr, op, right.expr), sql_type));
         }
+        let is_match = matches!(symbol.trim_start_matches('!'), "~~" | "~~*" | "~" | "~*");
+        let left = if is_match { with_padding(left) } else { left };
         let is_text = |value: &Typed| matches!(value.sql_type, Type::Text | Type::Unknown);
         match symbol {
             "||" => self.concatenation(left, right),

@@ -18,6 +18,7 @@ use crate::bind::errors::{syntax_error, unsupported};
 use crate::bind::query::{one_row, project};
 use crate::bind::scope::Scope;
 use crate::bind::{Binder, Named, Relation, Typed};
+use crate::limits::check_subquery;
 
 pub(in crate::bind) fn subquery(plan: LogicalPlan) -> Subquery {
     Subquery {
@@ -41,15 +42,21 @@ fn quantify(rows: &LogicalPlan, test: Expr, is_all: bool) -> Result<Expr> {
 }
 
 impl Binder<'_> {
+    fn inner_query(&mut self, query: &ast::Query, scope: &Scope<'_>) -> Result<Relation> {
+        let relation = self.query(query, Some(scope))?;
+        check_subquery(&relation.plan)?;
+        Ok(relation)
+    }
+
     /// The rows of a subquery, under a qualifier of their own, and its columns.
     fn subquery_rows(&mut self, query: &ast::Query, scope: &Scope<'_>) -> Result<(LogicalPlan, Vec<Named>)> {
-        let relation = self.query(query, Some(scope))?;
+        let relation = self.inner_query(query, scope)?;
         let relation = self.qualified(relation, "subquery")?;
         Ok((relation.plan.clone(), relation.values()))
     }
 
     fn single_column(&mut self, query: &ast::Query, scope: &Scope<'_>) -> Result<(LogicalPlan, Type)> {
-        let Relation { plan, columns } = self.query(query, Some(scope))?;
+        let Relation { plan, columns } = self.inner_query(query, scope)?;
         match <[_; 1]>::try_from(columns) {
             Ok([(_, Type::Unknown)]) => Ok((plan, Type::Text)),
             Ok([(_, sql_type)]) => Ok((plan, sql_type)),
@@ -87,7 +94,7 @@ impl Binder<'_> {
     }
 
     pub(super) fn exists(&mut self, query: &ast::Query, negated: bool, scope: &Scope<'_>) -> Result<Typed> {
-        let plan = self.query(query, Some(scope))?.plan;
+        let plan = self.inner_query(query, scope)?.plan;
         Ok(Typed::boolean(Expr::Exists(Exists { subquery: subquery(plan), negated })))
     }
 

@@ -66,6 +66,27 @@ fn joined(
     )?))
 }
 
+/// The names that both sides have.
+///
+/// PostgreSQL does not pair names that differ in case, though in a file they are one name. Such a pair is refused.
+fn natural_keys(left: &Namespace, right: &Namespace) -> Result<Vec<String>> {
+    let has = |side: &Namespace, name: &str| side.columns.iter().any(|column| column.name == name);
+    let mut keys = Vec::new();
+    for own in &left.columns {
+        let is_alike = |other: &&Named| other.name.eq_ignore_ascii_case(&own.name) && !has(left, &other.name);
+        if has(right, &own.name) {
+            keys.push(own.name.clone());
+        } else if let Some(other) = right.columns.iter().find(is_alike) {
+            let message = format!(
+                "the columns {} and {} of a NATURAL JOIN differ only in case: write USING or ON",
+                own.name, other.name
+            );
+            return Err(error(sqlstate::AMBIGUOUS_COLUMN, message));
+        }
+    }
+    Ok(keys)
+}
+
 pub(super) fn cross(mut left: Rows, right: Rows) -> Result<Rows> {
     left.names.extend(right.names)?;
     Ok(Rows { plan: joined(left.plan, right.plan, JoinType::Inner, None)?, names: left.names })
@@ -197,11 +218,7 @@ impl Binder<'_> {
                 self.restricted_condition(Some(written), Restricted::ALL, "ON", &Scope::new(&both, outer))?
             }
             JoinConstraint::Natural => {
-                let is_shared = |own: &&Named| {
-                    right.columns.iter().any(|other| other.name.eq_ignore_ascii_case(&own.name))
-                };
-                let keys: Vec<_> =
-                    left.columns.iter().filter(is_shared).map(|own| own.name.clone()).collect();
+                let keys = natural_keys(&left, &right)?;
                 self.merge_keys(&keys, [&left, &right], join_type, &mut both)?
             }
             JoinConstraint::Using(written) => {

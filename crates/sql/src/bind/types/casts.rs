@@ -130,6 +130,7 @@ impl Binder<'_> {
         let mut value = match &value.sql_type {
             number if number.is_numeric() => self.cast(value, &Type::Float8)?,
             Type::Array(item) if item.is_numeric() => self.cast(value, &Type::Float8.array())?,
+            Type::Bpchar => self.cast(value, &Type::Text)?,
             _ => value,
         };
         // A plugin may need a literal where SQL has `5 / 111.0`.

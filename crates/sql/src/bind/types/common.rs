@@ -40,7 +40,8 @@ fn family_and_rank(sql_type: &Type) -> Option<(Type, u8)> {
         Type::Timestamp => (Type::TimestampTz, 1),
         Type::TimestampTz => (Type::TimestampTz, 2),
         Type::Citext => (Type::Text, 0),
-        Type::Text => (Type::Text, 1),
+        // Each is cast to the other, so the first of several values decides.
+        Type::Text | Type::Bpchar => (Type::Text, 1),
         _ => return None,
     })
 }

@@ -9,7 +9,7 @@ use kelir_functions::{CastFunction, MAX_DECIMAL_DIGITS, Type, can_cast};
 use sqlparser::ast::{self, ArrayElemTypeDef, CharacterLength, ExactNumberInfo, TimezoneInfo};
 
 use super::common::can_coerce;
-use crate::bind::errors::{error, unsupported};
+use crate::bind::errors::{error, syntax_error, unsupported};
 use crate::bind::{Binder, Typed, normalized};
 use crate::{Result, sqlstate};
 
@@ -27,6 +27,7 @@ fn named(name: &str) -> Option<Type> {
         "float8" => Type::Float8,
         "numeric" => Type::NUMERIC,
         "text" | "varchar" | "name" => Type::Text,
+        "bpchar" => Type::Bpchar,
         "bytea" => Type::Bytea,
         "date" => Type::Date,
         "time" => Type::Time,
@@ -54,6 +55,7 @@ pub(in crate::bind) fn short_name(written: &ast::DataType) -> String {
         Float(_) | Double(_) | DoublePrecision => "float8",
         Numeric(_) | Decimal(_) | Dec(_) => "numeric",
         Varchar(_) | CharacterVarying(_) | CharVarying(_) => "varchar",
+        Char(_) | Character(_) => "bpchar",
         String(_) => "text",
         Time(_, TimezoneInfo::None | TimezoneInfo::WithoutTimeZone) => "time",
         Timestamp(_, TimezoneInfo::None | TimezoneInfo::WithoutTimeZone) | Datetime(_) => "timestamp",
@@ -96,6 +98,35 @@ fn precision_and_scale(written: &ast::DataType) -> Option<(u64, i64)> {
     }
 }
 
+/// The number of characters in a type such as `varchar(n)`. `char` alone has one.
+fn text_length(written: &ast::DataType) -> Option<u64> {
+    use ast::DataType::{Char, CharVarying, Character, CharacterVarying, Custom, Varchar};
+    match written {
+        Char(None) | Character(None) => Some(1),
+        Char(length)
+        | Character(length)
+        | Varchar(length)
+        | CharacterVarying(length)
+        | CharVarying(length) => match length {
+            Some(CharacterLength::IntegerLength { length, .. }) => Some(*length),
+            _ => None,
+        },
+        Custom(_, modifiers) if matches!(short_name(written).as_str(), "bpchar" | "varchar") => {
+            modifiers.first()?.parse().ok()
+        }
+        _ => None,
+    }
+}
+
+/// Whether it is an array whose items are cut or rounded, as those of `varchar(2)[]` are.
+fn has_item_modifier(written: &ast::DataType) -> bool {
+    use ast::DataType::{Array, Interval, Time, Timestamp};
+    let Array(ArrayElemTypeDef::SquareBracket(item, _)) = written else { return false };
+    text_length(item).is_some()
+        || matches!(**item, Time(Some(_), _) | Timestamp(Some(_), _) | Interval { precision: Some(_), .. })
+        || has_item_modifier(item)
+}
+
 fn dimensions(sql_type: &Type) -> usize {
     sql_type.item().map_or(0, |item| 1 + dimensions(item))
 }
@@ -112,7 +143,7 @@ fn is_plugin_text(sql_type: &Type) -> bool {
 impl Binder<'_> {
     /// The type that `written` names. Only the precision and scale of a `numeric` are a part of it.
     pub(in crate::bind) fn type_named(&self, written: &ast::DataType) -> Result<Type> {
-        use ast::DataType::{Array, Char, Character, Custom, Interval, Struct};
+        use ast::DataType::{Array, Custom, Interval, Struct};
         if let Some((precision @ 1.., scale @ 0..)) = precision_and_scale(written)
             && precision <= MAX_DECIMAL_DIGITS.into()
             && scale as u64 <= precision
@@ -131,7 +162,6 @@ impl Binder<'_> {
                 });
                 return Ok(Type::Record(fields.collect::<Result<_>>()?));
             }
-            Char(_) | Character(_) => return Err(unsupported("text of a fixed length: write varchar(n)")),
             Interval { fields: Some(_), .. } => {
                 return Err(unsupported("cast to some fields of an interval"));
             }
@@ -164,7 +194,10 @@ impl Binder<'_> {
 
     /// `value::written`.
     pub(in crate::bind) fn written_cast(&self, value: Typed, written: &ast::DataType) -> Result<Typed> {
-        use ast::DataType::{CharVarying, CharacterVarying, Interval, Time, Timestamp, Varchar};
+        use ast::DataType::{Interval, Time, Timestamp};
+        if has_item_modifier(written) && !value.expr.as_literal().is_some_and(ScalarValue::is_null) {
+            return Err(unsupported("cast of an array that cuts or rounds its items: leave out the length"));
+        }
         let mut to = self.type_named(written)?;
         if to.item().is_some_and(is_plugin_text) {
             to = Type::Text.array();
@@ -186,12 +219,10 @@ impl Binder<'_> {
         {
             value.sql_type = Type::of_field(field);
         }
+        if let Some(length) = text_length(written) {
+            return self.with_length(value, length);
+        }
         match written {
-            Varchar(Some(length)) | CharacterVarying(Some(length)) | CharVarying(Some(length))
-                if let CharacterLength::IntegerLength { length, .. } = length =>
-            {
-                self.call("left", vec![value, integer(*length)])
-            }
             Time(Some(digits), _) | Timestamp(Some(digits), _) | Interval { precision: Some(digits), .. } => {
                 self.call("round_fraction", vec![value, integer(*digits)])
             }
@@ -209,6 +240,16 @@ impl Binder<'_> {
         }
     }
 
+    /// `value` cut to `length` characters. A `char(n)` is also padded to them.
+    fn with_length(&self, value: Typed, length: u64) -> Result<Typed> {
+        if length == 0 {
+            return Err(syntax_error("the length of a type must be at least 1"));
+        }
+        let function = if value.sql_type == Type::Bpchar { "rpad" } else { "left" };
+        let text = Typed::new(value.expr, Type::Text);
+        Ok(Typed::new(self.call(function, vec![text, integer(length)])?.expr, value.sql_type))
+    }
+
     /// `TRY_CAST`, which gives NULL where a cast would fail.
     pub(in crate::bind) fn lenient_cast(&self, value: Typed, written: &ast::DataType) -> Result<Typed> {
         let to = self.type_named(written)?;
@@ -216,7 +257,7 @@ impl Binder<'_> {
             Type::Other(field) if field.metadata().is_empty() => {
                 return Ok(Typed::new(try_cast(value.expr, to.data_type()), Type::of_field(field)));
             }
-            _ if can_cast(&value.sql_type, &to) => {
+            _ if to != Type::Bpchar && can_cast(&value.sql_type, &to) => {
                 CastFunction::new(value.sql_type, to.clone(), true).call(value.expr)
             }
             _ => return self.written_cast(value, written),

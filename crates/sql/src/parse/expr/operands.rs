@@ -1,7 +1,7 @@
 //! What operators apply to: names, literals, calls and brackets, with their fields and subscripts.
 
 use sqlparser::ast::helpers::attached_token::AttachedToken;
-use sqlparser::ast::{AccessExpr, Expr, FunctionArguments, Ident, Subscript};
+use sqlparser::ast::{AccessExpr, DataType, Expr, FunctionArguments, Ident, Subscript, TypedString};
 use sqlparser::tokenizer::Token;
 
 use super::calls::{function, plain_call};
@@ -17,6 +17,11 @@ impl ExprParser<'_, '_> {
             Token::LParen => self.parenthesized()?,
             Token::LBracket => self.array(false)?,
             Token::LBrace => self.dictionary()?,
+            Token::NationalStringLiteral(_) => Expr::TypedString(TypedString {
+                data_type: DataType::Char(None),
+                value: self.parser.parse_value()?,
+                uses_odbc_syntax: false,
+            }),
             Token::Number(..)
             | Token::SingleQuotedString(_)
             | Token::SingleQuotedByteStringLiteral(_)
