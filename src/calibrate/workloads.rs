@@ -29,6 +29,7 @@ pub(super) async fn register_files(context: &Context, rows: usize) -> Result<()>
         ("hundredth_wide", rows / 100, square(400.0, rows)),
         ("thousandth", rows / 1000, square(2.0, rows)),
         ("thousandth_wide", rows / 1000, square(400.0, rows)),
+        ("discs", rows / 500, format!("ST_Segmentize({}, 0.001)", square(rows as f64 / 100.0, rows))),
         ("ten", 10, square(2.0, rows)),
     ];
     for (name, rows, geometry) in tables {
@@ -85,9 +86,25 @@ fn relational(table: &str) -> Vec<String> {
     .into()
 }
 
+/// A function of each cost class, on the first `rows` of `table`.
+fn calls(table: &str, rows: usize) -> Vec<String> {
+    let mut calls = vec![
+        "ST_Length(ST_Reverse(geom))",
+        "ST_Distance(geom, ST_Point(id, 2))",
+        "ST_XMin(ST_Transform(ST_SetSRID(geom, 4326), 3857))",
+        "ST_DistanceSpheroid(ST_SetSRID(geom, 4326), ST_Point(2, 2, 4326))",
+    ];
+    if cfg!(feature = "geos") {
+        calls.push("ST_Area(ST_Buffer(geom, 0.01))");
+    }
+    calls.iter().map(|call| format!("SELECT max({call}) FROM {table} WHERE id < {rows}")).collect()
+}
+
 pub(super) fn in_process() -> Vec<(PlatformId, String)> {
     let mut queries = relational("points");
     queries.extend(["boxes", "hundredth", "hundredth_wide", "ten"].map(|left| join(left, "points")));
+    queries.extend(calls("hundredth", 10_000));
+    queries.extend(calls("discs", 400));
     queries.extend([
         join("boxes", "boxes"),
         window("points", 0.1),
@@ -111,7 +128,10 @@ pub(super) fn with_server(rows: usize) -> Vec<(PlatformId, String)> {
     let mut on_server = relational(plain);
     on_server
         .extend(["ten", "thousandth", "thousandth_wide", "hundredth", discs].map(|left| join(left, indexed)));
+    on_server.extend(calls(indexed, 10_000));
+    on_server.extend(calls(discs, 400));
     on_server.extend([
+        format!("SELECT max(id) FROM {plain} WHERE key < 10"),
         join("ten", plain),
         join("thousandth", plain),
         join("hundredth", discs),

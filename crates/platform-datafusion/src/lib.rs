@@ -50,17 +50,20 @@ impl Plugin for DataFusion {
         registry.add_platform(self);
         registry.add_weights(include_str!("weights.json"));
         registry.add_mapping(mapping::Relational);
-        registry.add_conversion(Conversion::new(
-            "feed",
-            (Channel::STREAM, Self::PLAN),
-            |node| Some(Cost::of("datafusion.handover.row", node.estimate().rows)),
-            |mut task| async move { Ok(Data::new(Plan::from_stream(task.input()?, &task))) },
-        ));
+        registry.add_conversion(
+            Conversion::new(
+                "feed",
+                (Channel::STREAM, Self::PLAN),
+                |node| Some(Cost::of("datafusion.handover.row", node.estimate().rows)),
+                |mut task| async move { Ok(Data::new(Plan::from_stream(task.input()?, &task))) },
+            )
+            .pipelined(),
+        );
         registry.add_conversion(Conversion::new(
             "run",
             (Self::PLAN, Channel::STREAM),
-            |_| Some(Cost::of("datafusion.stage", 1.0)),
+            |_| Some(Cost::of("datafusion.stage", 1.0).at_start()),
             |mut task| async move { task.input::<Plan>()?.into_stream(task.spill()).await.map(Data::new) },
-        ));
+        ).pipelined());
     }
 }

@@ -28,7 +28,23 @@ impl Mapping for Relational {
             cost.shared_by(node.threads()),
             move |task| async move { extend(task, sorts).await.map(Data::new) },
         );
-        vec![if sorts { alternative.named("sort and merge") } else { alternative }]
+        vec![if sorts { alternative.named("sort and merge") } else { with_pipelining(alternative, node) }]
+    }
+}
+
+fn with_pipelining(alternative: Alternative, node: &Node<'_>) -> Alternative {
+    match node.plan() {
+        LogicalPlan::TableScan(_)
+        | LogicalPlan::Filter(_)
+        | LogicalPlan::Projection(_)
+        | LogicalPlan::Limit(_)
+        | LogicalPlan::Union(_)
+        | LogicalPlan::Unnest(_) => alternative.pipelined(),
+        LogicalPlan::Join(_) => match node.probe_side() {
+            Some(side) => alternative.pipelined_from(side),
+            None => alternative,
+        },
+        _ => alternative,
     }
 }
 
@@ -45,7 +61,9 @@ fn uses_merge_join(node: &Node<'_>) -> bool {
 pub(crate) fn cost(node: &Node<'_>) -> Option<Cost> {
     let rows = node.input_rows();
     let output = node.estimate().rows;
-    let expressions = Cost::of("datafusion.expression.row", rows * (1.0 + node.operations()));
+    let calls = node.calls(&DataFusion::ID);
+    let expressions =
+        Cost::of("datafusion.expression.row", rows * (1.0 + node.operations())).plus(calls.clone());
     let spilling = |bytes: f64| if node.fits(bytes) { Cost::default() } else { Cost::of("disk.byte", bytes) };
     Some(match node.plan() {
         scan if scanned_source(scan).is_some_and(|(source, _)| source.is_readable()) => {
@@ -66,12 +84,16 @@ pub(crate) fn cost(node: &Node<'_>) -> Option<Cost> {
             .plus(spilling(node.estimate().bytes())),
         LogicalPlan::Join(join) if join.on.is_empty() => {
             let pairs: f64 = node.inputs().iter().map(|input| input.estimate().rows).product();
-            Cost::of("datafusion.loop.pair", pairs * (1.0 + node.operations()))
+            Cost::of("datafusion.loop.pair", pairs * (1.0 + node.operations())).plus(calls)
         }
         LogicalPlan::Join(_) if uses_merge_join(node) => expressions
             .and("datafusion.sort.comparison", rows * rows.max(2.0).log2())
             .and("disk.byte", node.inputs().iter().map(|input| input.estimate().bytes()).sum()),
-        LogicalPlan::Join(_) => expressions.and("datafusion.hash.row", rows + output),
+        LogicalPlan::Join(_) => {
+            let built = node.inputs().iter().map(|input| input.estimate().rows).fold(rows, f64::min);
+            let building = Cost::of("datafusion.hash.row", built).at_start();
+            building.plus(expressions).and("datafusion.hash.row", rows - built + output)
+        }
         _ => expressions.and("datafusion.other.row", rows),
     })
 }

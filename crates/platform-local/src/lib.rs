@@ -50,17 +50,23 @@ impl Plugin for Local {
         registry.add_platform(self);
         registry.add_weights(include_str!("weights.json"));
         registry.add_mapping(mapping::Relational);
-        registry.add_conversion(Conversion::new(
-            "feed",
-            (Channel::STREAM, Self::PIPELINE),
-            |node| Some(Cost::of("local.handover.row", node.estimate().rows)),
-            |mut task| async move { Ok(Data::new(Pipeline::from_stream(task.input()?, &task))) },
-        ));
-        registry.add_conversion(Conversion::new(
-            "run",
-            (Self::PIPELINE, Channel::STREAM),
-            |node| Some(Cost::of("local.handover.row", node.estimate().rows)),
-            |mut task| async move { Ok(Data::new(task.input::<Pipeline>()?.into_stream())) },
-        ));
+        registry.add_conversion(
+            Conversion::new(
+                "feed",
+                (Channel::STREAM, Self::PIPELINE),
+                |node| Some(Cost::of("local.handover.row", node.estimate().rows)),
+                |mut task| async move { Ok(Data::new(Pipeline::from_stream(task.input()?, &task))) },
+            )
+            .pipelined(),
+        );
+        registry.add_conversion(
+            Conversion::new(
+                "run",
+                (Self::PIPELINE, Channel::STREAM),
+                |node| Some(Cost::of("local.handover.row", node.estimate().rows)),
+                |mut task| async move { Ok(Data::new(task.input::<Pipeline>()?.into_stream())) },
+            )
+            .pipelined(),
+        );
     }
 }

@@ -21,7 +21,8 @@ pub(crate) struct Relational;
 
 impl Mapping for Relational {
     fn alternatives(&self, node: &Node<'_>) -> Vec<Alternative> {
-        let expressions = Cost::of("local.expression.row", node.input_rows() * (1.0 + node.operations()));
+        let expressions = Cost::of("local.expression.row", node.input_rows() * (1.0 + node.operations()))
+            .plus(node.calls(&Local::ID));
         let cost = match node.plan() {
             scan if scanned_source(scan).is_some_and(|(source, _)| source.is_readable()) => {
                 Cost::of("local.scan.byte", node.estimate().scanned_bytes())
@@ -29,12 +30,15 @@ impl Mapping for Relational {
             LogicalPlan::Filter(_) | LogicalPlan::Projection(_) => expressions,
             LogicalPlan::EmptyRelation(_) | LogicalPlan::Values(_) | LogicalPlan::Union(_) => Cost::default(),
             LogicalPlan::Limit(limit) if skip_and_fetch(limit).is_some() => {
-                return vec![Alternative::new(
-                    Local::ID,
-                    (vec![Local::PIPELINE], Channel::STREAM),
-                    Cost::default(),
-                    run_limit,
-                )];
+                return vec![
+                    Alternative::new(
+                        Local::ID,
+                        (vec![Local::PIPELINE], Channel::STREAM),
+                        Cost::default(),
+                        run_limit,
+                    )
+                    .pipelined(),
+                ];
             }
             LogicalPlan::Aggregate(all) if aggregate::can_run(all) => {
                 let per_row =
@@ -51,9 +55,12 @@ impl Mapping for Relational {
             _ => return Vec::new(),
         };
         let channels = (vec![Local::PIPELINE; node.inputs().len()], Local::PIPELINE);
-        vec![Alternative::new(Local::ID, channels, cost.shared_by(node.threads()), |task| async {
-            extend(task).map(Data::new)
-        })]
+        let alternative =
+            Alternative::new(Local::ID, channels, cost.shared_by(node.threads()), |task| async {
+                extend(task).map(Data::new)
+            });
+        let is_aggregate = matches!(node.plan(), LogicalPlan::Aggregate(_));
+        vec![if is_aggregate { alternative } else { alternative.pipelined() }]
     }
 }
 

@@ -9,8 +9,8 @@ use kelir_core::plugin::logical::utils::{conjunction, split_conjunction};
 use kelir_core::plugin::logical::{BinaryExpr, LogicalPlan, Operator};
 use kelir_core::plugin::{Cost, Node, scanned_source};
 
-use crate::Shapes;
 use crate::catalog::{Column, IndexKind, Table};
+use crate::{PostGis, Shapes};
 
 pub(crate) fn scanned_table(plan: &LogicalPlan) -> Option<(&Table, Vec<usize>)> {
     let (source, columns) = scanned_source(plan)?;
@@ -114,6 +114,11 @@ impl<'a> TableAccess<'a> {
             .map_or(&[], |column| &column.indexes)
     }
 
+    /// Whether an output column is the first of a B-tree.
+    pub(crate) fn has_b_tree(&self, column: usize) -> bool {
+        self.columns[column].is_some_and(|column| column.indexes.contains(&IndexKind::BTree))
+    }
+
     /// The kinds of geometry that a column of the operator could hold.
     pub fn shapes(&self, column: usize) -> Shapes {
         self.columns[column].map_or(Shapes::ANY, Column::shapes)
@@ -121,11 +126,18 @@ impl<'a> TableAccess<'a> {
 
     /// The cost of the `rows` that a spatial index finds, with the operator's filters applied to each.
     pub fn index_cost(&self, index: IndexKind, rows: f64) -> Cost {
-        match index {
+        let reading = match index {
             // Nothing tells how well the table is sorted in space, so take it as sorted along one axis.
             IndexKind::Brin => self.reading("postgis.scan.row", (rows * self.rows).sqrt()),
             _ => self.reading("postgis.index.row", rows),
-        }
+        };
+        reading.plus(self.calls().times(rows / self.rows.max(1.0)))
+    }
+
+    /// The costly calls in the filters and projections, for the whole table.
+    fn calls(&self) -> Cost {
+        let operators = std::iter::successors(Some(self.node), |node| node.inputs().first().copied());
+        operators.fold(Cost::default(), |all, node| all.plus(node.calls(&PostGis::ID)))
     }
 
     fn reading(&self, per_row: &'static str, rows: f64) -> Cost {
@@ -133,7 +145,7 @@ impl<'a> TableAccess<'a> {
     }
 
     pub(crate) fn scan_cost(&self) -> Cost {
-        self.reading("postgis.scan.row", self.rows)
+        self.reading("postgis.scan.row", self.rows).plus(self.calls())
     }
 
     pub(crate) fn search_cost(&self, index: IndexKind) -> Option<Cost> {
@@ -144,7 +156,10 @@ impl<'a> TableAccess<'a> {
             .map(|(_, selectivity)| *selectivity)
             .reduce(f64::min)?;
         let per_row = if index == IndexKind::Brin { "postgis.scan.row" } else { "postgis.index.row" };
-        Some(self.reading(per_row, (selectivity * self.rows).max(self.node.estimate().rows)))
+        Some(
+            self.reading(per_row, (selectivity * self.rows).max(self.node.estimate().rows))
+                .plus(self.calls()),
+        )
     }
 
     pub(crate) fn can_be_split(&self) -> bool {

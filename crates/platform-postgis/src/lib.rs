@@ -9,6 +9,7 @@ mod connection;
 mod generate;
 mod mapping;
 mod options;
+mod ordered_scan;
 mod routines;
 mod transfer;
 mod wire;

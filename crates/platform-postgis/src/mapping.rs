@@ -6,6 +6,7 @@ use kelir_core::plugin::{Alternative, Channel, Cost, Data, Mapping, Node, Platfo
 use kelir_core::{Error, Expr, JoinType};
 
 use crate::access::scanned_table;
+use crate::ordered_scan::ordered_scan_cost;
 use crate::wire::WireType;
 use crate::{Generator, PostGis, Relation, Sql, Value};
 
@@ -53,7 +54,8 @@ impl Mapping for PostGis {
     fn alternatives(&self, node: &Node<'_>) -> Vec<Alternative> {
         let rows = node.input_rows();
         let output = node.estimate().rows;
-        let expressions = Cost::of("postgis.expression.row", rows * node.operations());
+        let calls = node.calls(&self.id());
+        let expressions = Cost::of("postgis.expression.row", rows * node.operations()).plus(calls.clone());
         let over = |channel: Channel, cost| {
             self.alternative(node, (vec![channel.clone(); node.inputs().len()], channel), cost, write)
         };
@@ -64,13 +66,17 @@ impl Mapping for PostGis {
             LogicalPlan::Filter(_) | LogicalPlan::Projection(_) => {
                 return [
                     over(self.table_channel(), Cost::default()),
-                    over(self.relation_channel(), expressions),
+                    over(self.relation_channel(), expressions).map(Alternative::pipelined),
                 ]
                 .into_iter()
                 .flatten()
                 .collect();
             }
-            LogicalPlan::Limit(_) | LogicalPlan::Union(_) => Cost::default(),
+            LogicalPlan::Limit(_) | LogicalPlan::Union(_) => {
+                return Vec::from_iter(
+                    over(self.relation_channel(), Cost::default()).map(Alternative::pipelined),
+                );
+            }
             LogicalPlan::Aggregate(all) if all.group_expr.is_empty() => {
                 expressions.and("postgis.aggregate.row", rows)
             }
@@ -83,12 +89,23 @@ impl Mapping for PostGis {
                 if join.on.is_empty() || join.null_equality == NullEquality::NullEqualsNull =>
             {
                 let pairs: f64 = node.inputs().iter().map(|input| input.estimate().rows).product();
-                Cost::of("postgis.loop.pair", pairs * (1.0 + node.operations()))
+                Cost::of("postgis.loop.pair", pairs * (1.0 + node.operations())).plus(calls)
             }
-            LogicalPlan::Join(_) => expressions.and("postgis.hash.row", rows + output),
+            LogicalPlan::Join(_) => {
+                let built = node.inputs().iter().map(|input| input.estimate().rows).fold(rows, f64::min);
+                let building = Cost::of("postgis.hash.row", built).at_start();
+                building.plus(expressions).and("postgis.hash.row", rows - built + output)
+            }
             _ => return Vec::new(),
         };
-        over(self.relation_channel(), cost).into_iter().collect()
+        let plain = over(self.relation_channel(), cost).map(|alternative| match node.probe_side() {
+            Some(side) => alternative.pipelined_from(side),
+            None => alternative,
+        });
+        let in_order = ordered_scan_cost(node).and_then(|cost| {
+            self.alternative(node, (vec![self.table_channel()], self.relation_channel()), cost, write)
+        });
+        plain.into_iter().chain(in_order.map(|it| it.named("the order of a B-tree"))).collect()
     }
 }
 

@@ -4,5 +4,6 @@ mod calibration;
 mod feedback;
 mod placement;
 mod plans;
+mod pricing;
 mod search;
 mod statistics;

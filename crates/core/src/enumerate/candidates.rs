@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use datafusion_expr::LogicalPlan;
 
-use crate::extension::{Alternative, Conversion, Node, Planner, Registry, Runner};
+use super::demand::{ALL_ROWS, demands, first_batch};
+use crate::extension::{Alternative, Conversion, Node, Pipelining, Planner, Registry, Runner};
 use crate::graph::PlanGraph;
 use crate::logical::{operator_detail, operator_name};
 use crate::platform::{Channel, Cost, Platform, PlatformId};
@@ -67,10 +68,19 @@ pub(crate) struct Candidate {
     pub work: Work,
     pub cost: Cost,
     pub millis: f64,
+    /// The share of the node's output that the cost pays for.
+    pub share: f64,
     /// The bit of the platform that it uses, by position in the registry. Zero for a built-in channel.
     pub platform_bit: u64,
     /// Whether it runs an operator on another platform than the preferred one.
     pub is_off_platform: bool,
+}
+
+impl Candidate {
+    /// Whether both give the same share of the rows, in the same channel.
+    pub fn has_output_of(&self, other: &Candidate) -> bool {
+        self.work.output() == other.work.output() && self.share == other.share
+    }
 }
 
 /// The candidates of one node.
@@ -84,7 +94,8 @@ pub(super) fn all_candidates(graph: &PlanGraph, planner: &Planner<'_>) -> Result
     if let Some(platform) = &planner.environment.preferred {
         require(planner.registry(), platform, "the chosen platform")?;
     }
-    graph.operators.node_indices().map(|id| candidates_for(&Node { graph, planner, id })).collect()
+    let nodes = graph.operators.node_indices().zip(demands(graph));
+    nodes.map(|(id, shares)| candidates_for(&Node { graph, planner, id }, &shares)).collect()
 }
 
 /// The platforms whose bits are set in `bits`.
@@ -98,34 +109,57 @@ pub(super) fn startup_cost(registry: &Registry, bits: u64) -> Cost {
     platforms_in(registry, bits).fold(Cost::default(), |all, platform| all.plus(platform.startup()))
 }
 
-fn candidates_for(node: &Node<'_>) -> Result<Candidates, NoPlan> {
+/// What is pipelined is a candidate once for each of the `shares` that `node` may be asked for.
+fn candidates_for(node: &Node<'_>, shares: &[f64]) -> Result<Candidates, NoPlan> {
     let registry = node.registry();
     let preferred = node.planner.environment.preferred.as_ref();
     let mut operators = Vec::new();
     for alternative in usable_alternatives(node).map_err(NoPlan::NoPlatform)? {
-        operators.push(Arc::new(Candidate {
-            millis: registry.profile.milliseconds(&alternative.cost)?,
-            cost: alternative.cost.clone(),
-            platform_bit: bit_of(registry, Some(&alternative.platform)),
-            is_off_platform: preferred.is_some_and(|preferred| !preferred.includes(&alternative.platform)),
-            work: Work::Operator(alternative),
-        }));
+        let is_pipelined = alternative.pipelining != Pipelining::None;
+        for &share in shares.iter().filter(|&&share| is_pipelined || share == ALL_ROWS) {
+            let cost = alternative.cost.clone().until(share);
+            operators.push(Arc::new(Candidate {
+                millis: registry.profile.milliseconds(&cost)?,
+                cost,
+                share,
+                platform_bit: bit_of(registry, Some(&alternative.platform)),
+                is_off_platform: preferred
+                    .is_some_and(|preferred| !preferred.includes(&alternative.platform)),
+                work: Work::Operator(alternative.clone()),
+            }));
+        }
     }
     let mut conversions = Vec::new();
     for conversion in &registry.conversions {
         if (conversion.keeps_order || !node.planned().ordered)
             && let Some(cost) = (conversion.cost)(node)
         {
-            conversions.push(Arc::new(Candidate {
-                millis: registry.profile.milliseconds(&cost)?,
-                cost,
-                platform_bit: bit_of(registry, conversion.to.platform.as_ref()),
-                is_off_platform: false,
-                work: Work::Conversion(conversion.clone()),
-            }));
+            let least = least_share(conversion, node);
+            for &share in shares.iter().filter(|&&share| share >= least) {
+                let cost = cost.clone().until(share);
+                conversions.push(Arc::new(Candidate {
+                    millis: registry.profile.milliseconds(&cost)?,
+                    cost,
+                    share,
+                    platform_bit: bit_of(registry, conversion.to.platform.as_ref()),
+                    is_off_platform: false,
+                    work: Work::Conversion(conversion.clone()),
+                }));
+            }
         }
     }
     Ok(Candidates { operators, conversions })
+}
+
+/// The share of the output of `node` that `conversion` moves however few rows are read.
+fn least_share(conversion: &Conversion, node: &Node<'_>) -> f64 {
+    if !conversion.is_pipelined {
+        ALL_ROWS
+    } else if conversion.from == Channel::STREAM || conversion.to == Channel::STREAM {
+        first_batch(node.graph, node.id)
+    } else {
+        0.0
+    }
 }
 
 fn bit_of(registry: &Registry, platform: Option<&PlatformId>) -> u64 {

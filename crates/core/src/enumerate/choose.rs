@@ -2,8 +2,9 @@
 //!
 //! A *partial plan* runs one node and everything below it. Each node gets a table of them, from the sources up:
 //! every candidate of the node is combined with the tables of its inputs, and conversions then extend the results
-//! to other channels. Two partial plans are *interchangeable* if they end in the same channel, use the same
-//! platforms and read shared nodes in the same way. Costs add up, so only the cheaper of the two is kept.
+//! to other channels. Two partial plans are *interchangeable* if they end in the same channel, meet the same
+//! [demand](super::demand), use the same platforms and read shared nodes in the same way. Costs add up, so only the
+//! cheaper of the two is kept.
 //!
 //! That finds the cheapest combination of candidates while no table exceeds the beam width of 512. A larger table is
 //! cut down by cost, and the result is then a valid plan that may not be the cheapest.
@@ -44,6 +45,7 @@ use std::sync::Arc;
 use petgraph::graph::NodeIndex;
 
 use super::candidates::{Candidate, Candidates, NoPlan, Work, startup_cost};
+use super::demand::{ALL_ROWS, input_demand};
 use super::partial::{PlanCost, SharedRead, State, Table};
 use crate::extension::Planner;
 use crate::graph::{PlanGraph, Role};
@@ -198,10 +200,17 @@ impl<'a> Search<'a> {
             let is_build_side = alternative.build_side.map(Role::Input) == Some(role);
             let inputs =
                 if is_build_side { self.build_side_plans(read) } else { self.tables[read.index()].clone() };
+            let demand = match role {
+                Role::Input(i) if alternative.pipelining.includes(i) => {
+                    input_demand(self.graph, node, candidate.share)
+                }
+                _ => ALL_ROWS,
+            };
             let mut longer = Table(Vec::new());
             for (state, trees) in &partial.0 {
                 for (merged, tree) in inputs
                     .ending_in(channel)
+                    .filter(|(_, tree)| tree.candidate.share >= demand)
                     .filter_map(|(next, tree)| Some((state.merged(next, runs_once)?, tree)))
                 {
                     longer.insert_if_cheaper(
@@ -216,7 +225,7 @@ impl<'a> Search<'a> {
         }
         for (state, reads) in partial.0 {
             let tree = || Rc::new(Tree { node, candidate: candidate.clone(), reads, is_materialized: false });
-            plans.insert_if_cheaper(state, |kept| *kept.candidate.work.output() == alternative.output, tree);
+            plans.insert_if_cheaper(state, |kept| kept.candidate.has_output_of(candidate), tree);
         }
         Ok(())
     }
@@ -227,7 +236,8 @@ impl<'a> Search<'a> {
         while let Some((state, tree)) = unexplored.pop() {
             for candidate in &self.candidates[node.index()].conversions {
                 let Work::Conversion(conversion) = &candidate.work else { continue };
-                if conversion.from != *tree.candidate.work.output() {
+                if conversion.from != *tree.candidate.work.output() || tree.candidate.share < candidate.share
+                {
                     continue;
                 }
                 let state = State {
@@ -243,7 +253,7 @@ impl<'a> Search<'a> {
                 });
                 if plans.insert_if_cheaper(
                     state.clone(),
-                    |kept| kept.candidate.work.output() == candidate.work.output(),
+                    |kept| kept.candidate.has_output_of(candidate),
                     || moved.clone(),
                 ) {
                     unexplored.push((state, moved));

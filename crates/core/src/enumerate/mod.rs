@@ -1,7 +1,8 @@
 //! The choose phase: from a logical plan to the cheapest physical plan.
 //!
 //! `candidates` lists the ways to run each node of the graph, `choose` finds their cheapest combination, and `steps`
-//! puts that in running order. `variants` does all this for each form of the plan that a rewrite offers.
+//! puts that in running order. `variants` does all this for each form of the plan that a rewrite offers. `demand`
+//! tells how much of each node's output a limit lets be read.
 //!
 //! ```text
 //! Aggregate count(*)            0  Scan table            on a server     stage 1
@@ -14,6 +15,7 @@
 
 mod candidates;
 mod choose;
+mod demand;
 mod partial;
 mod rejected;
 mod steps;

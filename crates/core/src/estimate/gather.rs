@@ -10,7 +10,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use datafusion_common::tree_node::TreeNodeRecursion;
+use datafusion_common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion_expr::{Expr, LogicalPlan};
 use futures::future::join_all;
 
@@ -38,6 +38,8 @@ pub(crate) fn sample_requests(
     plan.apply_with_subqueries(|plan| {
         let exprs = match plan {
             LogicalPlan::Filter(_) | LogicalPlan::Join(_) | LogicalPlan::Sort(_) => plan.expressions(),
+            // What a plugin's operator costs can depend on which of its values pass a filter.
+            LogicalPlan::Extension(_) if has_filter(plan) => plan.expressions(),
             LogicalPlan::Aggregate(aggregate) => aggregate.group_expr.clone(),
             LogicalPlan::Projection(projection) => {
                 let named = projection.expr.iter().zip(plan.schema().fields());
@@ -62,6 +64,10 @@ pub(crate) fn sample_requests(
         Ok(TreeNodeRecursion::Continue)
     })?;
     Ok(requests.into_values().filter(|request| !request.columns.is_empty()).collect())
+}
+
+fn has_filter(plan: &LogicalPlan) -> bool {
+    plan.exists(|part| Ok(matches!(part, LogicalPlan::Filter(_)))).unwrap_or(false)
 }
 
 /// The sampled estimate of each source, by its address.

@@ -33,6 +33,7 @@ pub struct Conversion {
     pub(crate) to: Channel,
     pub(crate) keeps_order: bool,
     pub(crate) is_remote: bool,
+    pub(crate) is_pipelined: bool,
     pub(crate) cost: Arc<CostFn>,
     pub(crate) run: Runner,
 }
@@ -46,7 +47,16 @@ impl Conversion {
         cost: impl Fn(&Node<'_>) -> Option<Cost> + Send + Sync + 'static,
         run: impl Fn(Task) -> F + Send + Sync + 'static,
     ) -> Self {
-        Self { name, from, to, keeps_order: true, is_remote: false, cost: Arc::new(cost), run: runner(run) }
+        Self {
+            name,
+            from,
+            to,
+            keeps_order: true,
+            is_remote: false,
+            is_pipelined: false,
+            cost: Arc::new(cost),
+            run: runner(run),
+        }
     }
 
     /// Declares that the conversion loses the order of the rows, so it is never used after a sort.
@@ -57,6 +67,11 @@ impl Conversion {
     /// Declares that the rows leave or enter this process, so `explain` shows the conversion however cheap it is.
     pub fn remote(self) -> Self {
         Self { is_remote: true, ..self }
+    }
+
+    /// Declares that the conversion moves rows only as they are read, so that a limit above saves the rest.
+    pub fn pipelined(self) -> Self {
+        Self { is_pipelined: true, ..self }
     }
 
     pub(crate) fn built_in() -> Vec<Self> {

@@ -4,6 +4,7 @@ use datafusion_common::DFSchema;
 use datafusion_expr::{Expr, LogicalPlan};
 
 use super::planner::Planner;
+use crate::platform::{Cost, PlatformId};
 use crate::source::Region;
 use crate::statistics::{ColumnEstimate, Estimate};
 
@@ -63,6 +64,18 @@ pub trait Estimator: Send + Sync + 'static {
         _input: &Estimate,
         _planner: &Planner<'_>,
     ) -> Option<ColumnEstimate> {
+        None
+    }
+
+    /// What `call` costs on `platform` for one row of `input`, without its arguments. Leave out a call that takes no
+    /// longer than arithmetic.
+    fn call_cost(
+        &self,
+        _call: &Expr,
+        _schema: &DFSchema,
+        _input: &Estimate,
+        _platform: &PlatformId,
+    ) -> Option<Cost> {
         None
     }
 

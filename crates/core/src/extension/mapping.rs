@@ -55,6 +55,21 @@ pub trait Mapping: Send + Sync + 'static {
     }
 }
 
+/// The inputs that an operator reads only as far as its own rows are read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Pipelining {
+    /// It does all its work before it gives a row.
+    None,
+    AllInputs,
+    Input(usize),
+}
+
+impl Pipelining {
+    pub fn includes(self, input: usize) -> bool {
+        self == Self::AllInputs || self == Self::Input(input)
+    }
+}
+
 /// One way to run one operator: a platform, an algorithm, its channels and its cost.
 #[derive(Clone)]
 pub struct Alternative {
@@ -64,6 +79,7 @@ pub struct Alternative {
     pub(crate) output: Channel,
     pub(crate) cost: Cost,
     pub(crate) build_side: Option<usize>,
+    pub(crate) pipelining: Pipelining,
     pub(crate) run: Runner,
 }
 
@@ -78,7 +94,16 @@ impl Alternative {
         cost: Cost,
         run: impl Fn(Task) -> F + Send + Sync + 'static,
     ) -> Self {
-        Self { platform, algorithm: None, inputs, output, cost, build_side: None, run: runner(run) }
+        Self {
+            platform,
+            algorithm: None,
+            inputs,
+            output,
+            cost,
+            build_side: None,
+            pipelining: Pipelining::None,
+            run: runner(run),
+        }
     }
 
     /// Declares that the operator reads all of one input before it gives any rows, like the build side of a join.
@@ -87,6 +112,18 @@ impl Alternative {
     /// planned again if the guess was far off.
     pub fn holding(self, input: usize) -> Self {
         Self { build_side: Some(input), ..self }
+    }
+
+    /// Declares that the operator gives rows as it reads its inputs, and stops when no more are read.
+    ///
+    /// Under a limit, it and its inputs then cost only a share of their work, and their [start-up](Cost::at_start).
+    pub fn pipelined(self) -> Self {
+        Self { pipelining: Pipelining::AllInputs, ..self }
+    }
+
+    /// As [`Alternative::pipelined`] for one input, like the probe side of a join. The others are read whole.
+    pub fn pipelined_from(self, input: usize) -> Self {
+        Self { pipelining: Pipelining::Input(input), ..self }
     }
 
     /// Names the algorithm for `explain`.

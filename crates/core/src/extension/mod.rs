@@ -7,6 +7,7 @@
 //! So the files here only declare and delegate. The work is done in the modules below, which know nothing of the
 //! registry, and the phases above call the plugins.
 
+mod calls;
 mod conversion;
 mod environment;
 mod estimator;
@@ -21,8 +22,8 @@ mod task;
 pub use self::conversion::Conversion;
 pub(crate) use self::environment::Environment;
 pub use self::estimator::Estimator;
-pub(crate) use self::mapping::Runner;
 pub use self::mapping::{Alternative, Mapping};
+pub(crate) use self::mapping::{Pipelining, Runner};
 pub use self::node::Node;
 pub use self::planner::Planner;
 pub use self::registry::{Plugin, Registry};

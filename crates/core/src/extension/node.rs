@@ -4,7 +4,7 @@ use std::any::Any;
 
 use arrow::datatypes::SchemaRef;
 use datafusion_common::tree_node::{TreeNode, TreeNodeRecursion};
-use datafusion_expr::{Expr, LogicalPlan};
+use datafusion_expr::{Expr, JoinType, LogicalPlan};
 use petgraph::graph::NodeIndex;
 
 use super::planner::Planner;
@@ -57,6 +57,20 @@ impl<'a> Node<'a> {
     /// The rows of all its inputs.
     pub fn input_rows(&self) -> f64 {
         self.inputs().iter().map(|input| input.estimate().rows).sum()
+    }
+
+    /// For a join of SQL, the larger input, which streams past the other. `None` if the join gives only rows of the
+    /// smaller one, which are known last.
+    pub fn probe_side(&self) -> Option<usize> {
+        let LogicalPlan::Join(join) = self.plan() else { return None };
+        let [left, right] = self.inputs()[..] else { return None };
+        let larger = usize::from(right.estimate().rows >= left.estimate().rows);
+        let is_streamed = match join.join_type {
+            JoinType::LeftSemi | JoinType::LeftAnti | JoinType::LeftMark => larger == 0,
+            JoinType::RightSemi | JoinType::RightAnti | JoinType::RightMark => larger == 1,
+            _ => true,
+        };
+        is_streamed.then_some(larger)
     }
 
     /// The operations in its expressions, not counting columns and constants.

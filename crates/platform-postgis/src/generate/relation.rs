@@ -137,6 +137,14 @@ impl Relation {
         Self::of_select(&Sql::fill("{0} OFFSET 0", &[&rows.select()]), rows.columns(), &[&rows])
     }
 
+    /// The same rows, computed once however often a join reads them. This hides all indexes.
+    pub fn materialized(self) -> Self {
+        let rows = self.unordered();
+        let select = Sql::fill("WITH kept AS MATERIALIZED ({0}) SELECT * FROM kept", &[&rows.select()]);
+        let columns = Vec::from_iter(rows.columns.iter().cloned().map(Value::without_index));
+        Self::of_select(&select, &columns, &[&rows])
+    }
+
     /// The same rows, ready for a further `WHERE`, `ORDER BY` or `LIMIT`. Expressions for those must
     /// be built from the columns of the result.
     pub fn open(self) -> Self {

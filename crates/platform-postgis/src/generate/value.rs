@@ -151,9 +151,13 @@ impl Value {
         Self { spatial: self.spatial.map(|spatial| Spatial { curves: Curves::Possible, ..spatial }), ..self }
     }
 
-    /// The same value with its curves left as they are, for a function that fails for them either way.
+    /// The same value with its curves left as they are, for a function whose outcome is the same either way.
     pub fn ignoring_curves(self) -> Self {
         Self { spatial: self.spatial.map(|spatial| Spatial { curves: Curves::None, ..spatial }), ..self }
+    }
+
+    pub(crate) fn without_index(self) -> Self {
+        Self { spatial: self.spatial.map(|spatial| Spatial { is_indexed: false, ..spatial }), ..self }
     }
 
     pub(crate) fn curves(&self) -> Curves {

@@ -33,7 +33,7 @@ fn reading_tables(postgis: &PostGis) -> Vec<Conversion> {
     let conversion = |name, cost: fn(TableAccess<'_>) -> Option<Cost>| {
         let channels = (postgis.table_channel(), postgis.relation_channel());
         let unchanged = |mut task: Task| async move { task.input::<Relation>().map(Data::new) };
-        Conversion::new(name, channels, move |node| cost(TableAccess::of(node)?), unchanged)
+        Conversion::new(name, channels, move |node| cost(TableAccess::of(node)?), unchanged).pipelined()
     };
     vec![
         conversion("scan the table", |table| Some(table.scan_cost())),
@@ -67,9 +67,8 @@ fn fetching(postgis: &PostGis) -> Vec<Conversion> {
         "fetch from PostGIS",
         (postgis.relation_channel(), Channel::STREAM),
         |node| {
-            Some(
-                transfer_cost(node, "postgis.fetch.row", "postgis.fetch.byte").and("postgis.round_trip", 1.0),
-            )
+            let asking = Cost::of("postgis.round_trip", 1.0).at_start();
+            Some(asking.plus(transfer_cost(node, "postgis.fetch.row", "postgis.fetch.byte")))
         },
         move |task| ready(fetch_with(&server, task, Fetch::rows)),
     );
@@ -86,14 +85,14 @@ fn fetching(postgis: &PostGis) -> Vec<Conversion> {
                 "postgis.parallel.row",
                 "postgis.fetch.byte",
             ));
-            Some(cost.and("postgis.connect", 1.0).and("postgis.round_trip", 10.0))
+            Some(Cost::of("postgis.connect", 1.0).and("postgis.round_trip", 10.0).at_start().plus(cost))
         },
         move |task| {
             let connections = max_connections.min(task.workers().threads());
             ready(fetch_with(&servers, task, |fetch, table| fetch.rows_in_parallel(table, connections)))
         },
     );
-    vec![serial.remote(), parallel.remote().unordered()]
+    vec![serial.remote().pipelined(), parallel.remote().unordered().pipelined()]
 }
 
 pub(crate) fn scratch_cost(node: &Node<'_>) -> Cost {

@@ -1,5 +1,6 @@
 //! Cardinality estimates for spatial conditions and operators.
 
+mod calls;
 mod extents;
 mod region;
 mod strata;
@@ -8,8 +9,8 @@ use kelir_core::plugin::common::tree_node::TreeNode;
 use kelir_core::plugin::common::{DFSchema, ScalarValue};
 use kelir_core::plugin::logical::LogicalPlan;
 use kelir_core::plugin::logical::utils::conjunction;
-use kelir_core::plugin::{ColumnEstimate, Estimate, Estimator, Planner, Region, Sample};
-use kelir_core::{Expr, JoinType};
+use kelir_core::plugin::{ColumnEstimate, Cost, Estimate, Estimator, Planner, Region, Sample};
+use kelir_core::{Expr, JoinType, PlatformId};
 use kelir_geometry::encoding::wkb;
 use kelir_geometry::join::{Condition, selectivity};
 use kelir_geometry::{GeometryType, Metric, Predicate};
@@ -21,7 +22,7 @@ use crate::operators::{
     Dbscan, JoinSide, NearestSearch, SpatialCondition, SpatialFilter, SpatialJoin, SpatialRelation, operator,
 };
 
-const METRES_PER_DEGREE: f64 = 111_000.0;
+pub(crate) const METRES_PER_DEGREE: f64 = 111_000.0;
 
 /// Functions whose result lies elsewhere than their argument.
 const MOVING: [&str; 6] =
@@ -208,6 +209,16 @@ impl Estimator for SpatialEstimator {
         column.sample = planner.sample(expr, schema, input);
         column.distinct = column.distinct.or(Some(input.rows));
         Some(column)
+    }
+
+    fn call_cost(
+        &self,
+        call: &Expr,
+        schema: &DFSchema,
+        input: &Estimate,
+        platform: &PlatformId,
+    ) -> Option<Cost> {
+        calls::cost(call, schema, input, platform)
     }
 
     fn is_repeatable(&self, plan: &LogicalPlan) -> bool {

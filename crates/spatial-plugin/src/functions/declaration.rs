@@ -4,6 +4,7 @@
 use kelir_geometry::{Metric, PairTester, Predicate, Row};
 
 use super::arguments::{Arguments, Rows};
+use super::cost_class::CostClass;
 use super::kind::Kind;
 use super::oracle::Oracle;
 use super::output::Output;
@@ -100,6 +101,8 @@ pub(crate) struct Function {
     pub on_geography: OnGeography,
     pub role: Role,
     pub needs_geos: bool,
+    /// Only where the default of [`Function::cost_class`] is wrong.
+    pub cost: Option<CostClass>,
     /// Whether any NULL argument gives NULL.
     pub is_strict: bool,
     pub is_called_on_null: bool,
@@ -147,6 +150,7 @@ impl Function {
             on_geography,
             role: Role::Plain,
             needs_geos: false,
+            cost: None,
             is_strict,
             is_called_on_null: false,
             is_volatile: false,
@@ -200,6 +204,10 @@ impl Function {
 
     pub const fn with_geos(self) -> Self {
         Self { needs_geos: true, ..self }
+    }
+
+    pub const fn costing(self, class: CostClass) -> Self {
+        Self { cost: Some(class), ..self }
     }
 
     pub const fn called_on_null(self) -> Self {

@@ -4,6 +4,7 @@
 mod aggregates;
 mod arguments;
 mod call;
+mod cost_class;
 mod covering;
 mod dbscan;
 mod declaration;
@@ -27,6 +28,7 @@ use std::sync::Arc;
 use kelir_core::plugin::Registry;
 
 pub(crate) use self::aggregates::SpatialAggregate;
+pub(crate) use self::cost_class::CostClass;
 pub(crate) use self::covering::{covering_of, covering_test, meets_covering};
 pub(crate) use self::dbscan::ClusterDbscan;
 pub use self::declaration::Form;

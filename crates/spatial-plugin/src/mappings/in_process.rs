@@ -9,6 +9,9 @@ use crate::functions::{SpatialAggregate, bound_call};
 use crate::operators::{Dbscan, JoinSide, NearestSearch, SpatialFilter, SpatialJoin};
 use crate::{Hints, IndexMode, Partitioner};
 
+/// Calls cost the same on both platforms, so one stands for both.
+const IN_PROCESS: PlatformId = PlatformId::new("local");
+
 #[derive(Clone, Copy)]
 pub(super) enum Algorithm {
     Filter,
@@ -17,6 +20,8 @@ pub(super) enum Algorithm {
         known_size: Option<KnownSize>,
         /// Whether the build side is expected not to fit.
         spills: bool,
+        /// Whether each batch of the probe side gives its rows at once.
+        is_pipelined: bool,
         partitioner: Option<Partitioner>,
     },
     Nearest,
@@ -27,6 +32,10 @@ impl Algorithm {
     /// `alternative` as this algorithm.
     pub fn describe(self, alternative: Alternative) -> Alternative {
         match self {
+            Self::Filter => alternative.pipelined(),
+            Self::Join { build_side, is_pipelined: true, .. } => {
+                alternative.holding(build_side as usize).pipelined_from(build_side.other() as usize)
+            }
             Self::Join { build_side, spills: false, .. } => alternative.holding(build_side as usize),
             _ => alternative,
         }
@@ -68,7 +77,8 @@ impl Algorithm {
 pub(super) fn algorithms(node: &Node<'_>, handover: &'static str) -> Vec<(Algorithm, Cost)> {
     let inputs: Vec<_> = node.inputs().iter().map(Node::estimate).collect();
     let reading = Cost::of("spatial.geometry.byte", inputs.iter().map(|input| input.bytes()).sum())
-        .and(handover, node.input_rows());
+        .and(handover, node.input_rows())
+        .plus(operand_calls(node));
     let ways = if let Some(join) = node.operator::<SpatialJoin>() {
         joins(node, join)
     } else {
@@ -95,6 +105,24 @@ pub(super) fn algorithms(node: &Node<'_>, handover: &'static str) -> Vec<(Algori
         .collect()
 }
 
+/// The calls that compute the geometries which the operator compares, for all rows of its inputs.
+fn operand_calls(node: &Node<'_>) -> Cost {
+    let of_input = |geometry: &Expr, input: usize| {
+        node.calls_in([geometry], &IN_PROCESS).times(node.inputs()[input].estimate().rows)
+    };
+    if let Some(join) = node.operator::<SpatialJoin>() {
+        let sides = JoinSide::BOTH
+            .into_iter()
+            .filter_map(|side| Some(of_input(&join.geometry(side).ok()?, side as usize)));
+        return sides.fold(Cost::default(), Cost::plus);
+    }
+    if let Some(condition) = node.operator::<SpatialFilter>().and_then(|filter| filter.condition().ok()) {
+        return of_input(&condition.a, 0);
+    }
+    let search = node.operator::<NearestSearch>();
+    search.map(|search| of_input(&search.distance, 0)).unwrap_or_default()
+}
+
 /// Rows are written as they come, and again to their tiles.
 fn tiling(input: &Estimate) -> Cost {
     Cost::of("disk.byte", 2.0 * input.bytes()).and("spatial.tile.row", input.rows)
@@ -105,6 +133,8 @@ fn joins(node: &Node<'_>, join: &SpatialJoin) -> Vec<(Algorithm, Cost)> {
     let hints = Hints::of(node.registry());
     let inputs = [inputs[0].estimate(), inputs[1].estimate()];
     let pairs = join.candidate_pairs(node);
+    // The kernels find all pairs, also for a semi join.
+    let each_pair = Cost::of("spatial.pair", 1.0).plus(node.calls_in(join.residual(), &IN_PROCESS));
     let threads = node.threads() as f64;
     // Only the quadtree cuts by what a join costs, so no other could be the cheapest.
     let partitioners =
@@ -122,7 +152,7 @@ fn joins(node: &Node<'_>, join: &SpatialJoin) -> Vec<(Algorithm, Cost)> {
         };
         let searching = match hints.index {
             IndexMode::None => Cost::of("spatial.loop.pair", own.rows * other.rows),
-            _ => Cost::of("spatial.index.row", own.rows).and("spatial.probe.row", other.rows),
+            _ => Cost::of("spatial.index.row", own.rows).at_start().and("spatial.probe.row", other.rows),
         };
         let spills = !node.fits(held_bytes(own.rows, own.bytes()));
         let holds_too_much = partitioner.is_some() && !node.fits(3.0 * other.bytes());
@@ -131,9 +161,16 @@ fn joins(node: &Node<'_>, join: &SpatialJoin) -> Vec<(Algorithm, Cost)> {
             (_, true) => Cost::of("disk.byte", other.bytes()),
             _ => Cost::default(),
         };
+        let is_pipelined = !spills && partitioner.is_none() && join.kept_side() != Some(build_side);
         (
-            Algorithm::Join { build_side, known_size: BoundedJoin::known_size(own), spills, partitioner },
-            searching.plus(cutting).plus(spilling).and("spatial.pair", pairs * threads / busy),
+            Algorithm::Join {
+                build_side,
+                known_size: BoundedJoin::known_size(own),
+                spills,
+                is_pipelined,
+                partitioner,
+            },
+            searching.plus(cutting).plus(spilling).plus(each_pair.clone().times(pairs * threads / busy)),
         )
     };
     join.indexable_sides()

@@ -6,6 +6,7 @@ use std::collections::VecDeque;
 use kelir_geometry::{Crs, Transformer};
 
 use super::*;
+use crate::functions::CostClass;
 use crate::functions::OnGeography::Same;
 use crate::functions::labels::{self, MAX_SRID, label_of_srid, srid_of_label};
 
@@ -96,6 +97,7 @@ pub(super) static ALL: &[Function] = &[
         "Converts the coordinates of a geometry to the CRS `srid`, which may differ by row.",
     )
     .row(|a| transform(a, a.text(2), &label_of_srid(a.integer(1))))
+    .costing(CostClass::Projection)
     .compared(Comparison::Example)
     .example("ST_Transform(ST_Point(11.58, 48.14, 4326), 3857)"),
     Function::new(
@@ -106,6 +108,7 @@ pub(super) static ALL: &[Function] = &[
          The result has that CRS, and the SRID 0.",
     )
     .row(|a| transform(a, a.text(2), a.text(1)))
+    .costing(CostClass::Projection)
     .compared(Comparison::Example)
     .example("ST_Transform(ST_Point(11.58, 48.14, 4326), '+proj=merc +lon_0=10 +datum=WGS84')"),
     Function::new(
@@ -115,6 +118,7 @@ pub(super) static ALL: &[Function] = &[
         "Converts a geometry from the CRS `from_proj`, whatever its own is, to `to_proj`.",
     )
     .row(|a| transform(a, a.text(1), a.text(2)))
+    .costing(CostClass::Projection)
     .compared(Comparison::Example)
     .example("ST_Transform(ST_Point(11.58, 48.14), 'EPSG:4326', 'EPSG:3857')"),
     Function::new(
@@ -124,6 +128,7 @@ pub(super) static ALL: &[Function] = &[
         "Converts a geometry from the CRS `from_proj`, whatever its own is, to `to_srid`.",
     )
     .row(|a| transform(a, a.text(1), &label_of_srid(a.integer(2))))
+    .costing(CostClass::Projection)
     .compared(Comparison::Example)
     .example("ST_Transform(ST_Point(11.58, 48.14), '+proj=longlat +datum=WGS84', 3857)"),
     Function::new(
@@ -132,7 +137,8 @@ pub(super) static ALL: &[Function] = &[
         Kind::Geometry,
         "Converts between two systems on one datum, which a server may do too.",
     )
-    .row(|a| transform(a, &label_of_srid(a.integer(1)), &label_of_srid(a.integer(2)))),
+    .row(|a| transform(a, &label_of_srid(a.integer(1)), &label_of_srid(a.integer(2))))
+    .costing(CostClass::Projection),
     Function::new("label(srid)", &[integer("srid")], Kind::Text, "Returns the label of an SRID.")
         .row(checked_label),
     Function::new("srid(label)", &[text("label")], Kind::Integer, "Returns the SRID of a label, or 0.")

@@ -4,6 +4,7 @@ use kelir_geometry::geography::covers;
 use kelir_geometry::{Body, Metric, Predicate, Shape};
 
 use super::*;
+use crate::functions::CostClass;
 use crate::functions::OnGeography::{Becomes, Native};
 use crate::functions::Role;
 
@@ -99,14 +100,14 @@ pub(super) static ALL: &[Function] = &[
         Kind::Text,
         "Returns the DE-9IM matrix of `a` and `b`, as nine characters.",
     )
-    .row(|a| ok(matrix(a)?.to_string())).compared(Comparison::Example).example("ST_Relate(ST_MakeEnvelope(0, 0, 2, 2), ST_MakeEnvelope(1, 1, 3, 3))"),
+    .row(|a| ok(matrix(a)?.to_string())).costing(CostClass::Test).compared(Comparison::Example).example("ST_Relate(ST_MakeEnvelope(0, 0, 2, 2), ST_MakeEnvelope(1, 1, 3, 3))"),
     Function::new(
         "ST_Relate",
         &[A, B, parameter("pattern", Kind::Text)],
         Kind::Boolean,
         "Tests whether the DE-9IM matrix of `a` and `b` matches `pattern`.",
     )
-    .row(|a| ok(matrix(a)?.matches(a.text(2))?)).compared(Comparison::Example).example("ST_Relate(ST_Point(1, 1), ST_MakeEnvelope(0, 0, 2, 2), 'T*F**F***')"),
+    .row(|a| ok(matrix(a)?.matches(a.text(2))?)).costing(CostClass::Test).compared(Comparison::Example).example("ST_Relate(ST_Point(1, 1), ST_MakeEnvelope(0, 0, 2, 2), 'T*F**F***')"),
     within!(
         "ST_DWithin",
         Planar,

@@ -15,12 +15,7 @@ pub(super) struct SpatialDialect;
 
 impl Dialect for SpatialDialect {
     fn function(&self, function: &ScalarUDF, arguments: &[Value], generator: Generator<'_>) -> Option<Value> {
-        let function = SpatialFunction::of(function)?.function;
-        // These take only points, and the test for a curve would cost the server more than they do.
-        if let ("ST_X" | "ST_Y" | "ST_Z" | "ST_M", [point]) = (function.name, arguments) {
-            return spell(function, &[point.clone().ignoring_curves()], generator);
-        }
-        spell(function, arguments, generator)
+        spell(SpatialFunction::of(function)?.function, arguments, generator)
     }
 
     fn aggregate(
@@ -92,7 +87,8 @@ fn spell(function: &Function, arguments: &[Value], generator: Generator<'_>) -> 
             // The server's operators compare no SRIDs either.
             Some(value.to_indexable(srid))
         } else if is_geometry(i) {
-            Some(operand(function, value, guard, srid, generator)?.sql().clone())
+            let value = if spelling.takes_curves { value.clone().ignoring_curves() } else { value.clone() };
+            Some(operand(function, &value, guard, srid, generator)?.sql().clone())
         } else {
             Some(value.to_plain())
         }

@@ -1,12 +1,13 @@
 //! A spatial join on the server: through a table's index, through one built for it, or with none.
 
 use kelir_core::plugin::logical::LogicalPlan;
-use kelir_core::plugin::{Alternative, Cost, Node};
+use kelir_core::plugin::{Alternative, Cost, Node, Platform};
 use kelir_core::{Expr, JoinType, lit};
 use kelir_geometry::{Metric, Predicate};
 use kelir_platform_postgis::{Generator, PostGis, Relation, Sql, Value};
 
-use super::{Search, dialect, indexed_table, nearest, on_globe, refinement};
+use super::{Search, dialect, indexed_table, nearest, on_globe, refinement, walk};
+use crate::estimate::join_pairs;
 use crate::operators::{JoinSide, SpatialCondition, SpatialJoin, SpatialRelation, operator};
 
 pub(super) fn alternatives(node: &Node<'_>, join: &SpatialJoin, server: &PostGis) -> Vec<Alternative> {
@@ -17,7 +18,7 @@ pub(super) fn alternatives(node: &Node<'_>, join: &SpatialJoin, server: &PostGis
     }
     let inputs = node.inputs();
     let rows = JoinSide::BOTH.map(|side| inputs[side as usize].estimate().rows);
-    let pairs = join.candidate_pairs(node);
+    let pairs = tested_pairs(node, join);
     // The server prepares the geometry of the outer row, and reads the inner one anew for each pair.
     let refining = |inner: JoinSide| {
         let schema = join.inputs[inner as usize].schema();
@@ -25,25 +26,39 @@ pub(super) fn alternatives(node: &Node<'_>, join: &SpatialJoin, server: &PostGis
         let width = join
             .condition_towards(inner)
             .map_or(0.0, |condition| node.planner().estimate_column(&condition.b, schema, estimate).width);
-        refinement(pairs, width)
+        refinement(pairs, width).plus(node.calls_in(join.residual(), &server.id()).times(pairs))
     };
+    let computing =
+        |side: JoinSide| node.calls_in(&join.geometry(side), &server.id()).times(rows[side as usize]);
+    // The server would otherwise filter the neighbours anew for each probe, or walk their index.
+    let filters_first =
+        join.neighbour_side().is_some_and(|side| walk::is_filtered_table(&inputs[side as usize]));
     let mut offered = Vec::new();
     let mut offer = |name, from_table: Option<JoinSide>, inner: JoinSide, builds_index: bool, cost: Cost| {
         let channel =
             |side| if from_table == Some(side) { server.table_channel() } else { server.relation_channel() };
         let channels = (JoinSide::BOTH.map(channel).to_vec(), server.relation_channel());
-        let write = move |plan: &LogicalPlan, inputs, generator: Generator<'_>| {
+        let materializes = filters_first && from_table.is_none() && !builds_index;
+        let write = move |plan: &LogicalPlan, mut inputs: Vec<Relation>, generator: Generator<'_>| {
+            if materializes {
+                inputs[inner as usize] = inputs[inner as usize].clone().materialized();
+            }
             write(operator(plan)?, inputs, inner, builds_index, generator)
         };
-        offered.extend(
-            server.alternative(node, channels, cost.plus(refining(inner)), write).map(|it| it.named(name)),
-        );
+        let inner_keys = if from_table.is_some() { Cost::default() } else { computing(inner).at_start() };
+        let cost = cost.plus(inner_keys).plus(computing(inner.other())).plus(refining(inner));
+        // The loop runs over the rows that the join keeps or preserves.
+        let outer =
+            if join.preserves(inner) || join.kept_side() == Some(inner) { inner } else { inner.other() };
+        let alternative = server.alternative(node, channels, cost, write);
+        offered.extend(alternative.map(|it| it.named(name).pipelined_from(outer as usize)));
     };
     let sides = join.indexable_sides();
     match SpatialCondition::of(join.predicate()).map(|condition| condition.relation) {
         Some(SpatialRelation::Predicate(Predicate::Equals)) => {
             let hashing = Cost::of("postgis.hash.row", rows[0] + rows[1])
-                .and("spatial.postgis.filter.row", 2.0 * (rows[0] + rows[1]));
+                .and("spatial.postgis.filter.row", 2.0 * (rows[0] + rows[1]))
+                .at_start();
             offer("hash of corners", None, sides[0], false, hashing)
         }
         _ => {
@@ -54,7 +69,8 @@ pub(super) fn alternatives(node: &Node<'_>, join: &SpatialJoin, server: &PostGis
             let comparing = on_globe(condition.map_or(Metric::Planar, |condition| condition.metric()), all)
                 .and("spatial.postgis.loop.pair", all)
                 .and("spatial.postgis.pair", measured);
-            offer("nested loop", None, sides[0], false, comparing)
+            let name = if filters_first { "filter first, then sort for each row" } else { "nested loop" };
+            offer(name, None, sides[0], false, comparing)
         }
     }
     for inner in sides {
@@ -76,13 +92,15 @@ pub(super) fn alternatives(node: &Node<'_>, join: &SpatialJoin, server: &PostGis
         {
             let name = ["the left table's index", "the right table's index"][own];
             let searches = nearest::searches_for_each(&condition, indexed.shapes, server);
-            let found = pairs * indexed.table.rows() / rows[own].max(1.0);
+            let found = walk::rows_of_join(node, join, &condition, inner)
+                .unwrap_or(pairs * indexed.table.rows() / rows[own].max(1.0));
             offer(name, Some(inner), inner, false, probes(searches).plus(indexed.cost(searches * found)));
         }
         if server.allows_scratch_tables() {
             let building = Cost::of("spatial.postgis.index.row", rows[own])
                 .and("postgis.scratch.table", 1.0)
-                .and("postgis.round_trip", 3.0);
+                .and("postgis.round_trip", 3.0)
+                .at_start();
             offer(
                 ["a new index on the left", "a new index on the right"][own],
                 None,
@@ -93,6 +111,19 @@ pub(super) fn alternatives(node: &Node<'_>, join: &SpatialJoin, server: &PostGis
         }
     }
     offered
+}
+
+/// The pairs that the server tests exactly. In a semi, anti or mark join, each row stops at its first match.
+fn tested_pairs(node: &Node<'_>, join: &SpatialJoin) -> f64 {
+    let inputs = JoinSide::BOTH.map(|side| node.inputs()[side as usize].estimate());
+    let pairs = join_pairs(join, inputs, node.planner());
+    let matches = join.kept_side().map_or(0.0, |kept| pairs.result / inputs[kept as usize].rows.max(1.0));
+    if matches <= 0.0 {
+        return pairs.candidates;
+    }
+    // The share of rows that have a match, if matches fall on rows at random.
+    let matched = -(-matches).exp_m1();
+    pairs.candidates * matched / matches
 }
 
 /// The server searches an index only in the inner side of a loop, by a box that the outer row fixes.

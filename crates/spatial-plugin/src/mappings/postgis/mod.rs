@@ -5,6 +5,7 @@ mod guards;
 mod join;
 mod nearest;
 mod spellings;
+mod walk;
 
 use kelir_core::plugin::common::DFSchema;
 use kelir_core::plugin::logical::LogicalPlan;
@@ -16,6 +17,7 @@ use kelir_platform_postgis::{
 };
 
 use self::guards::Guard;
+use self::walk::{Walk, is_filtered_table};
 use crate::functions::covering_test;
 use crate::operators::{
     Dbscan, NearestSearch, SearchOperands, SpatialFilter, SpatialJoin, SpatialRelation, operator,
@@ -71,6 +73,7 @@ fn alternatives(node: &Node<'_>, server: &PostGis) -> Vec<Alternative> {
         let candidates = filter.candidate_rows(node);
         let scan = on_globe(condition.metric(), rows)
             .and("spatial.postgis.filter.row", rows)
+            .plus(node.calls_in([&condition.a], &server.id()).times(rows))
             .plus(refining(candidates, &condition.a));
         offered.push(server.alternative(node, from_relation, scan, write_filter).map(|it| it.named("scan")));
         let fixed_reach = match &condition.relation {
@@ -89,15 +92,35 @@ fn alternatives(node: &Node<'_>, server: &PostGis) -> Vec<Alternative> {
                     .map(|it| it.named("the table's index")),
             );
         }
-    } else if let Some(SearchOperands { geometry: rows_geometry, metric, .. }) =
+    } else if let Some(SearchOperands { geometry: rows_geometry, constant, metric }) =
         node.operator::<NearestSearch>().and_then(|search| search.operands().ok())
     {
-        let scan = refining(rows, rows_geometry).plus(on_globe(metric, rows));
-        offered.push(server.alternative(node, from_relation, scan, write_search).map(|it| it.named("scan")));
+        let input = node.inputs()[0];
+        let schema = node.plan().inputs()[0].schema();
+        let scan = refining(rows, rows_geometry)
+            .plus(on_globe(metric, rows))
+            .plus(node.calls_in([rows_geometry], &server.id()).times(rows));
+        // The server would otherwise walk its index, however far away the rows that pass are.
+        let filters_first = is_filtered_table(&input);
+        let write_scan = move |plan: &LogicalPlan, mut inputs: Vec<Relation>, generator: Generator<'_>| {
+            if filters_first {
+                inputs = vec![inputs.pop()?.materialized()];
+            }
+            write_search(plan, inputs, generator)
+        };
+        offered.push(server.alternative(node, from_relation, scan, write_scan).map(|it| it.named("scan")));
+        let walk = Walk {
+            input,
+            schema,
+            geometry: rows_geometry,
+            probes: node.planner().estimate_column(constant, schema, input.estimate()).sample,
+            wanted: node.estimate().rows,
+            reach: f64::INFINITY,
+        };
         if metric != Metric::Spheroid
-            && let Some(cost) =
-                through_index(rows_geometry, Search::Nearest(metric), 1.0, node.estimate().rows)
+            && let Some(indexed) = indexed_table(&input, rows_geometry, schema, Search::Nearest(metric))
         {
+            let cost = indexed.cost(walk.rows()).and("spatial.postgis.probe.row", 1.0);
             offered.push(
                 server
                     .alternative(node, from_table, cost, write_search)
@@ -121,7 +144,8 @@ fn alternatives(node: &Node<'_>, server: &PostGis) -> Vec<Alternative> {
             write_cluster,
         ));
     }
-    offered.into_iter().flatten().collect()
+    let is_filter = node.operator::<SpatialFilter>().is_some() || covering_filter(node.plan()).is_some();
+    offered.into_iter().flatten().map(|it| if is_filter { it.pipelined() } else { it }).collect()
 }
 
 /// The cost of testing `candidates` exactly, each against a geometry of `width` that was just fetched.

@@ -32,6 +32,8 @@ pub(super) struct FunctionSpelling {
     template: Option<&'static str>,
     /// What a geometry result may hold. Narrower shapes spare the calls around it their guards.
     pub result_shapes: Shapes,
+    /// Whether a curve has the same outcome as its linear form, so that its operands need not be linearized.
+    pub takes_curves: bool,
 }
 
 impl FunctionSpelling {
@@ -60,10 +62,14 @@ impl FunctionSpelling {
     const fn returning(self, result_shapes: Shapes) -> Self {
         Self { result_shapes, ..self }
     }
+
+    const fn taking_curves(self) -> Self {
+        Self { takes_curves: true, ..self }
+    }
 }
 
 const fn same_name(function: Id, since: Version) -> FunctionSpelling {
-    FunctionSpelling { function, since, template: None, result_shapes: Shapes::ANY }
+    FunctionSpelling { function, since, template: None, result_shapes: Shapes::ANY, takes_curves: false }
 }
 
 const fn template(function: Id, since: Version, sql: &'static str) -> FunctionSpelling {
@@ -130,22 +136,22 @@ static SPELLINGS: &[FunctionSpelling] = &[
     template(Id::scalar("ST_AsHEXEWKB", 2), V3_0, "ST_AsHEXEWKB(ST_SetSRID({0}, {1}), 'NDR')"),
     same_name(Id::scalar("ST_GeoHash", 2), V3_0),
     // Accessors
-    same_name(Id::scalar("ST_X", 1), V3_0),
-    same_name(Id::scalar("ST_Y", 1), V3_0),
-    same_name(Id::scalar("ST_Z", 1), V3_0),
-    same_name(Id::scalar("ST_M", 1), V3_0),
+    same_name(Id::scalar("ST_X", 1), V3_0).taking_curves(),
+    same_name(Id::scalar("ST_Y", 1), V3_0).taking_curves(),
+    same_name(Id::scalar("ST_Z", 1), V3_0).taking_curves(),
+    same_name(Id::scalar("ST_M", 1), V3_0).taking_curves(),
     same_name(Id::scalar("ST_XMin", 1), V3_0),
     same_name(Id::scalar("ST_XMax", 1), V3_0),
     same_name(Id::scalar("ST_YMin", 1), V3_0),
     same_name(Id::scalar("ST_YMax", 1), V3_0),
     same_name(Id::scalar("ST_ZMin", 1), V3_0),
     same_name(Id::scalar("ST_ZMax", 1), V3_0),
-    template(Id::scalar("ST_SRID", 2), V3_0, "CASE WHEN {0} IS NOT NULL THEN {1} END"),
+    template(Id::scalar("ST_SRID", 2), V3_0, "CASE WHEN {0} IS NOT NULL THEN {1} END").taking_curves(),
     template(Id::scalar("ST_SetSRID", 2), V3_0, "CASE WHEN {1} IS NOT NULL THEN {0} END"),
     same_name(Id::scalar("ST_GeometryType", 1), V3_0),
     same_name(Id::scalar("GeometryType", 1), V3_0),
     same_name(Id::scalar("ST_Dimension", 1), V3_0),
-    same_name(Id::scalar("ST_NDims", 1), V3_0),
+    same_name(Id::scalar("ST_NDims", 1), V3_0).taking_curves(),
     same_name(Id::scalar("ST_NPoints", 1), V3_0),
     same_name(Id::scalar("ST_NRings", 1), V3_0),
     same_name(Id::scalar("ST_NumGeometries", 1), V3_0),
@@ -162,7 +168,7 @@ static SPELLINGS: &[FunctionSpelling] = &[
     same_name(Id::scalar("ST_NumInteriorRings", 1), V3_0),
     same_name(Id::scalar("ST_InteriorRingN", 2), V3_0),
     same_name(Id::scalar("ST_Points", 1), V3_0),
-    same_name(Id::scalar("ST_IsEmpty", 1), V3_0),
+    same_name(Id::scalar("ST_IsEmpty", 1), V3_0).taking_curves(),
     same_name(Id::scalar("ST_IsClosed", 1), V3_0),
     same_name(Id::scalar("ST_IsCollection", 1), V3_0),
     same_name(Id::scalar("ST_IsSimple", 1), V3_0),
@@ -223,7 +229,8 @@ static SPELLINGS: &[FunctionSpelling] = &[
         Id::scalar("ST_Azimuth", 2),
         V3_0,
         "CASE WHEN NOT (ST_IsEmpty({0}) OR ST_IsEmpty({1})) THEN ST_Azimuth({0}, {1}) END",
-    ),
+    )
+    .taking_curves(),
     template(
         Id::scalar("ST_LineLocatePoint", 2),
         V3_0,
