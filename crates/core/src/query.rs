@@ -70,6 +70,20 @@ impl<'a> Query<'a> {
         self.choosing_time += start.elapsed();
         Ok(chosen)
     }
+
+    /// As [`Query::choose`], and checks what was [assumed](Planner::assume) if the choice hangs on it.
+    pub async fn choose_checked(&mut self) -> Result<ChosenPlan> {
+        let chosen = self.choose()?;
+        let start = Instant::now();
+        let hangs_on_assumptions = self.planner.assumptions.denying(|| {
+            let cautious =
+                stack::with(stack::needed_for(&self.plan), || choose_plan(&self.plan, &self.planner, false));
+            cautious.is_ok_and(|cautious| !cautious.runs_like(&chosen))
+        });
+        let stands = hangs_on_assumptions != Some(true) || self.planner.assumptions.check().await;
+        self.choosing_time += start.elapsed();
+        if stands { Ok(chosen) } else { self.choose() }
+    }
 }
 
 /// The cheapest physical plan for the step of a recursion, which has been bound and rewritten with its query.

@@ -19,7 +19,7 @@ pub(crate) fn scanned_table(plan: &LogicalPlan) -> Option<(&Table, Vec<usize>)> 
 
 /// The table under an operator that only filters it and computes columns from it.
 pub struct TableAccess<'a> {
-    table: &'a Table,
+    pub(crate) table: &'a Table,
     /// For each output column, the table's column if it passes through unchanged.
     columns: Vec<Option<&'a Column>>,
     /// Operations for each row of the table.
@@ -27,7 +27,7 @@ pub struct TableAccess<'a> {
     rows: f64,
     /// Each index that a filter can use, with the selectivity of that search.
     searches: Vec<(IndexKind, f64)>,
-    node: Node<'a>,
+    pub(crate) node: Node<'a>,
 }
 
 impl<'a> TableAccess<'a> {
@@ -154,12 +154,18 @@ impl<'a> TableAccess<'a> {
             .iter()
             .filter(|(kind, _)| *kind == index)
             .map(|(_, selectivity)| *selectivity)
+            .chain(self.matched_search(index))
             .reduce(f64::min)?;
         let per_row = if index == IndexKind::Brin { "postgis.scan.row" } else { "postgis.index.row" };
         Some(
             self.reading(per_row, (selectivity * self.rows).max(self.node.estimate().rows))
                 .plus(self.calls()),
         )
+    }
+
+    /// Whether a statement can find a row again by its position, which it cannot in a view.
+    pub fn has_positions(&self) -> bool {
+        self.table.scan(&[]).position.is_some()
     }
 
     pub(crate) fn can_be_split(&self) -> bool {

@@ -7,6 +7,7 @@ mod access;
 mod catalog;
 mod connection;
 mod generate;
+mod indexes;
 mod mapping;
 mod options;
 mod ordered_scan;
@@ -26,6 +27,8 @@ pub use self::catalog::IndexKind;
 use self::catalog::{CollationCheck, OpaqueTypeCheck, Samples, Srids};
 use self::connection::Server;
 pub use self::generate::{Dialect, Generator, Relation, Shapes, Spelling, Sql, Value};
+pub use self::indexes::SpatialIndex;
+use self::indexes::UniqueLookups;
 pub use self::options::PostGisOptions;
 pub use self::routines::ServerFunction;
 use self::routines::{CallMapping, IsolateCalls};
@@ -151,6 +154,7 @@ impl Plugin for PostGis {
         registry.add_mapping(CallMapping(self.clone()));
         registry.add_mapping(WriteMapping(self.clone()));
         registry.add_estimator(WriteMapping(self.clone()));
+        registry.add_estimator(UniqueLookups);
         transfer::conversions(&self).into_iter().for_each(|conversion| registry.add_conversion(conversion));
         registry.add_extension(self);
     }

@@ -8,7 +8,7 @@ use kelir_core::{Error, Expr, JoinType};
 use crate::access::scanned_table;
 use crate::ordered_scan::ordered_scan_cost;
 use crate::wire::WireType;
-use crate::{Generator, PostGis, Relation, Sql, Value};
+use crate::{Generator, PostGis, Relation, Sql, TableAccess, Value};
 
 impl PostGis {
     /// The alternative that runs `node` here as `write` spells it, from the channels in `inputs`.
@@ -21,7 +21,13 @@ impl PostGis {
         cost: Cost,
         write: impl Fn(&LogicalPlan, Vec<Relation>, Generator<'_>) -> Option<Relation> + Send + Sync + 'static,
     ) -> Option<Alternative> {
-        let placeholder = |input: &Node<'_>| {
+        let placeholder = |(input, channel): (&Node<'_>, &Channel)| {
+            // An index can give the server a spelling for an expression that otherwise has none.
+            if *channel == self.table_channel()
+                && let Some(keyed) = TableAccess::of(input).and_then(|table| table.keyed_relation())
+            {
+                return keyed;
+            }
             Relation::new(Sql::default(), vec![Value::plain(Sql::default()); input.schema().fields().len()])
         };
         if node.schema().fields().iter().any(|field| WireType::of(field.data_type()).is_none()) {
@@ -29,7 +35,7 @@ impl PostGis {
         }
         write(
             node.plan(),
-            node.inputs().iter().map(placeholder).collect(),
+            node.inputs().iter().zip(&channels.0).map(placeholder).collect(),
             self.generator(node.registry(), node.was_declined()),
         )?;
         let postgis = self.clone();
@@ -109,7 +115,7 @@ impl Mapping for PostGis {
     }
 }
 
-fn write(plan: &LogicalPlan, inputs: Vec<Relation>, generator: Generator<'_>) -> Option<Relation> {
+pub(crate) fn write(plan: &LogicalPlan, inputs: Vec<Relation>, generator: Generator<'_>) -> Option<Relation> {
     if let Some((table, columns)) = scanned_table(plan) {
         return Some(table.scan(&columns));
     }

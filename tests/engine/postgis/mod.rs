@@ -2,6 +2,7 @@
 
 mod client;
 mod declined;
+mod expression_indexes;
 mod guest;
 mod padded;
 mod pooler;

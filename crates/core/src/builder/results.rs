@@ -81,7 +81,7 @@ impl Frame {
     pub async fn explain(&self) -> Result<Explanation> {
         let mut query = self.query(PlanOptions { lists_rejected: true, was_declined: false }).await?;
         let mut history = History::default();
-        let plan = query.choose()?;
+        let plan = query.choose_checked().await?;
         history.append(&plan);
         Ok(Explanation::new(&query, &plan, &history, None))
     }

@@ -32,6 +32,20 @@ pub(crate) struct ChosenPlan {
     pub search_time: Duration,
 }
 
+impl ChosenPlan {
+    /// Whether both plans place their operators alike, and join alike. They may still read a table in other ways.
+    pub fn runs_like(&self, other: &Self) -> bool {
+        let outline = |plan: &Self| {
+            Vec::from_iter(plan.steps.iter().filter_map(|step| match &step.candidate.work {
+                Work::Operator(own) if own.inputs.len() > 1 => Some((own.platform.clone(), own.algorithm)),
+                Work::Operator(own) => Some((own.platform.clone(), None)),
+                Work::Conversion(_) => None,
+            }))
+        };
+        outline(self) == outline(other)
+    }
+}
+
 /// A variant with its cheapest physical plan.
 struct CostedVariant {
     variant: Variant,

@@ -35,7 +35,7 @@ async fn start(query: &mut Query<'_>, is_measured: bool) -> Result<Execution> {
     let run = Run::new(query.planner.environment, cancel.0.clone(), query.planner.was_declined());
     let mut history = History::default();
     'plans: loop {
-        let plan = query.choose()?;
+        let plan = query.choose_checked().await?;
         let mut may_plan_again = history.plans + 1 < MAX_PLANS;
         let first = history.append(&plan);
         let mut outputs = Outputs::new(&plan.steps);

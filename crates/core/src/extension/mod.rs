@@ -7,6 +7,7 @@
 //! So the files here only declare and delegate. The work is done in the modules below, which know nothing of the
 //! registry, and the phases above call the plugins.
 
+mod assumptions;
 mod calls;
 mod conversion;
 mod environment;

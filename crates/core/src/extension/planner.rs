@@ -1,13 +1,14 @@
 //! What plugins can ask while a query is planned. Each method delegates to the phase that knows the answer.
 
 use std::any::Any;
-use std::hash::Hash;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use datafusion_common::{DFSchema, ScalarValue};
 use datafusion_expr::{Expr, LogicalPlan, scalar_subquery};
 use kelir_sql::optimizer::LogicalOptimizer;
 
+use super::assumptions::Assumptions;
 use super::environment::Environment;
 use super::registry::Registry;
 use crate::Result;
@@ -22,6 +23,7 @@ use crate::statistics::{ColumnEstimate, Estimate, Sample};
 pub struct Planner<'a> {
     pub(crate) environment: &'a Environment,
     pub(crate) statistics: QueryStatistics,
+    pub(crate) assumptions: Assumptions,
     was_declined: bool,
 }
 
@@ -30,7 +32,12 @@ impl<'a> Planner<'a> {
         if let Some(error) = &environment.registry.declaration_error {
             return Err(error.clone());
         }
-        Ok(Self { environment, statistics: QueryStatistics::default(), was_declined })
+        Ok(Self {
+            environment,
+            statistics: QueryStatistics::default(),
+            assumptions: Assumptions::default(),
+            was_declined,
+        })
     }
 
     pub(crate) fn estimate_context(&self) -> EstimateContext<'_> {
@@ -92,6 +99,16 @@ impl<'a> Planner<'a> {
     /// The result of `estimate`, which runs only once for each `key` while this query is planned.
     pub fn remembered<T: Any + Clone + Send>(&self, key: impl Hash, estimate: impl FnOnce() -> T) -> T {
         self.statistics.cached(key, estimate)
+    }
+
+    /// Whether a cost may count on a fact that takes time to confirm, such as that a server will use an index.
+    ///
+    /// `check` runs only if another plan would win without the fact. If it gives `false`, a plan is chosen again, and
+    /// this then returns `false` for the same `key`. The query's rows must not depend on the fact.
+    pub fn assume(&self, key: impl Hash, check: impl Future<Output = bool> + Send + 'static) -> bool {
+        let mut hasher = DefaultHasher::new();
+        key.hash(&mut hasher);
+        self.assumptions.make(hasher.finish(), Box::pin(check))
     }
 
     /// `plan` as a scalar subquery. Estimates and costs assume that its value is `expected`.

@@ -53,6 +53,10 @@ impl Column {
         self.geometry.as_ref().map_or(Shapes::ANY, |stored| stored.shapes)
     }
 
+    pub fn srid(&self) -> Option<i32> {
+        self.geometry.as_ref().map(|stored| stored.spatial.srid)
+    }
+
     pub fn is_geography(&self) -> bool {
         self.geometry.as_ref().is_some_and(|stored| stored.spatial.is_geography)
     }

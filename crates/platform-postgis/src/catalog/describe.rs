@@ -20,7 +20,7 @@ use super::statistics::ColumnStatistics;
 use super::{IndexKind, PgResult, Storage, Table};
 use crate::PostGis;
 use crate::connection::Connection;
-use crate::generate::{Curves, quoted};
+use crate::generate::{Curves, Spatial, quoted};
 
 /// What the server has told of a table or a query.
 struct Subject {
@@ -67,15 +67,14 @@ impl ServerPlan {
 async fn index_from_plan(
     client: &Client,
     from: &str,
-    column: &str,
+    key: &str,
     is_geography: bool,
 ) -> PgResult<Option<IndexKind>> {
-    let column = quoted(column);
     let kind = if is_geography { "geography" } else { "geometry" };
     let rows = format!("SELECT FROM {from} AS given");
     let point = format!("'POINT(0 0)'::{kind}");
-    let window = format!("{rows} WHERE {column} && {point}");
-    let nearest = format!("{rows} ORDER BY {column} <-> {point} LIMIT 1");
+    let window = format!("{rows} WHERE {key} && {point}");
+    let nearest = format!("{rows} ORDER BY {key} <-> {point} LIMIT 1");
     let (window, nearest) =
         futures::try_join!(ServerPlan::of(client, &window), ServerPlan::of(client, &nearest))?;
     let kind = if nearest.has_line_with(["Order By:", "<->"]) { IndexKind::Gist } else { IndexKind::SpGist };
@@ -182,9 +181,22 @@ impl PostGis {
                     && row.try_get("may_read")?
                     && !matches!(storage, Storage::Pages { is_partitioned: false, .. })
                 {
-                    column.indexes.extend(
-                        index_from_plan(client, &from, field.name(), geometry.spatial.is_geography).await?,
-                    );
+                    let Spatial { srid, is_geography, .. } = geometry.spatial;
+                    let name = quoted(field.name());
+                    let cast = format!("{name}::geography");
+                    let on_cast = async {
+                        if srid == 4326 && !is_geography && !is_stored {
+                            index_from_plan(client, &from, &cast, true).await
+                        } else {
+                            Ok(None)
+                        }
+                    };
+                    let (own, on_cast) =
+                        futures::try_join!(index_from_plan(client, &from, &name, is_geography), on_cast)?;
+                    column.indexes.extend(own);
+                    if let Some(kind) = on_cast {
+                        subject.indexes.add_seen_in_plan(kind, &cast);
+                    }
                 }
             }
             numbers.push(number);
@@ -193,13 +205,18 @@ impl PostGis {
             estimates.push(estimate);
         }
         let position = |number: i16| numbers.iter().position(|own| *own == number);
+        let schema = Arc::new(Schema::new(fields));
+        let indexes = subject.indexes.read(&schema, &columns, &numbers);
         let primary_key = subject.indexes.primary_key.and_then(|key| key.into_iter().map(position).collect());
         Ok(Table {
             postgis: self.clone(),
             label: format!("{}.{}", self.name.as_deref().unwrap_or("pg"), subject.name),
             from,
-            schema: Arc::new(Schema::new(fields)),
+            schema,
             columns,
+            spatial_keys: indexes.iter().filter_map(|index| index.spatial.clone()).collect(),
+            indexes,
+            has_row_security: subject.indexes.has_row_security,
             primary_key,
             estimate: Estimate::new(rows, estimates),
             storage,

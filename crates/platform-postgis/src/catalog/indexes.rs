@@ -1,16 +1,25 @@
 //! A table's indexes and its primary key.
 
+use std::sync::Arc;
+
+use kelir_core::arrow::datatypes::Schema;
 use tokio_postgres::Client;
 use tokio_postgres::types::Type;
 
-use super::PgResult;
+use super::{Column, PgResult};
+use crate::generate::quoted;
+use crate::indexes::{Index, SpatialKey, parse};
 
-/// `method` is NULL unless the first column has its type's default operator class.
+/// `method` is NULL unless the first column has its type's default operator class, or the smaller one for `jsonb`.
+/// `expressions` has an entry for each key, unless all keys are columns.
 const INDEXES: &str = "
 SELECT indkey::int2[] AS columns, indnkeyatts AS key_length, indisprimary AND indimmediate AS is_primary,
   (SELECT (SELECT amname::text FROM pg_am m WHERE m.oid = opcmethod)
-    FROM pg_opclass o WHERE o.oid = indclass[0] AND opcdefault) AS method
-FROM pg_index WHERE indrelid = $1 AND indisvalid AND indpred IS NULL";
+    FROM pg_opclass o WHERE o.oid = indclass[0] AND (opcdefault OR opcname = 'jsonb_path_ops')) AS method,
+  indisunique AS is_unique, pg_get_expr(indpred, indrelid) AS predicate, row_security_active(indrelid) AS has_row_security,
+  CASE WHEN indexprs IS NOT NULL
+    THEN ARRAY(SELECT pg_get_indexdef(indexrelid, i, false) FROM generate_series(1, indnkeyatts::int4) i) END AS expressions
+FROM pg_index WHERE indrelid = $1 AND indisvalid";
 
 /// A method of indexing a column.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -24,6 +33,10 @@ pub enum IndexKind {
     SpGist,
     /// Rules out ranges of pages, to the extent that the table is sorted by the column.
     Brin,
+    /// Finds values.
+    Hash,
+    /// Finds the arrays and the `jsonb` values that hold an item.
+    Gin,
 }
 
 impl IndexKind {
@@ -33,6 +46,8 @@ impl IndexKind {
             "gist" => Some(IndexKind::Gist),
             "spgist" => Some(IndexKind::SpGist),
             "brin" => Some(IndexKind::Brin),
+            "hash" => Some(IndexKind::Hash),
+            "gin" => Some(IndexKind::Gin),
             _ => None,
         }
     }
@@ -43,17 +58,62 @@ impl IndexKind {
             IndexKind::Gist => "GiST",
             IndexKind::SpGist => "SP-GiST",
             IndexKind::Brin => "BRIN",
+            IndexKind::Hash => "hash",
+            IndexKind::Gin => "GIN",
         }
+    }
+}
+
+/// An index as the catalog has it.
+struct ListedIndex {
+    kind: IndexKind,
+    /// For each key, the number of its column, or 0 for an expression.
+    columns: Vec<i16>,
+    expressions: Vec<Option<String>>,
+    predicate: Option<String>,
+    is_unique: bool,
+}
+
+impl ListedIndex {
+    /// `numbers` has the catalog's number for each of the table's `columns`.
+    fn read(&self, schema: &Schema, columns: &[Column], numbers: &[i16]) -> Option<Index> {
+        let text_of_key = |(i, number): (usize, &i16)| match numbers.iter().position(|own| own == number) {
+            Some(column) if columns[column].is_converted => None,
+            Some(column) => Some(quoted(schema.field(column).name())),
+            None => self.expressions.get(i)?.clone(),
+        };
+        let texts: Vec<String> = self.columns.iter().enumerate().map_while(text_of_key).collect();
+        let keys: Vec<_> = texts.iter().map_while(|text| parse(text, schema)).collect();
+        let first = keys.first()?;
+        let mut description = format!("{} on {}", self.kind.name(), texts.join(", "));
+        let mut predicate = None;
+        if let Some(text) = &self.predicate {
+            description = format!("{description} where {text}");
+            predicate = Some(parse(text, schema)?.term);
+        }
+        let mut index = Index {
+            kind: self.kind,
+            keys: keys.iter().map(|key| key.term.clone()).collect(),
+            is_unique: self.is_unique && keys.len() == self.columns.len(),
+            predicate,
+            spatial: None,
+            description,
+        };
+        if !index.is_plain() && matches!(self.kind, IndexKind::Gist | IndexKind::SpGist | IndexKind::Brin) {
+            index.spatial = SpatialKey::new(first, schema, columns).map(Arc::new);
+        }
+        Some(index)
     }
 }
 
 /// The indexes of one table. Columns have the catalog's numbers, which count dropped columns too.
 #[derive(Default)]
 pub(super) struct Indexes {
-    /// Each index with its first column.
-    all: Vec<(i16, IndexKind)>,
+    all: Vec<ListedIndex>,
     /// `None` also for a deferrable key, which a transaction may break for a while.
     pub primary_key: Option<Vec<i16>>,
+    /// Whether policies filter the table's rows for this role. Known only if it has an index.
+    pub has_row_security: bool,
 }
 
 impl Indexes {
@@ -63,17 +123,46 @@ impl Indexes {
             let mut columns: Vec<i16> = row.try_get("columns")?;
             // The rest are those of `INCLUDE`.
             columns.truncate(row.try_get::<_, i16>("key_length")?.unsigned_abs().into());
-            let kind = row.try_get::<_, Option<&str>>("method")?.and_then(IndexKind::of_method);
-            indexes.all.extend(columns.first().copied().zip(kind));
+            indexes.has_row_security = row.try_get("has_row_security")?;
             if row.try_get("is_primary")? {
-                indexes.primary_key = Some(columns);
+                indexes.primary_key = Some(columns.clone());
+            }
+            if let Some(kind) = row.try_get::<_, Option<&str>>("method")?.and_then(IndexKind::of_method) {
+                indexes.all.push(ListedIndex {
+                    kind,
+                    columns,
+                    expressions: row.try_get::<_, Option<_>>("expressions")?.unwrap_or_default(),
+                    predicate: row.try_get("predicate")?,
+                    is_unique: row.try_get("is_unique")?,
+                });
             }
         }
         Ok(indexes)
     }
 
-    /// The kinds of index that start with this column.
+    /// Adds an index on `expression` that only the planner has shown.
+    pub fn add_seen_in_plan(&mut self, kind: IndexKind, expression: &str) {
+        let expressions = vec![Some(expression.to_owned())];
+        self.all.push(ListedIndex { kind, columns: vec![0], expressions, predicate: None, is_unique: false });
+    }
+
+    /// The kinds of [plain](Index::is_plain) index that start with this column.
     pub fn on(&self, column: i16) -> Vec<IndexKind> {
-        self.all.iter().filter(|(first, _)| *first == column).map(|(_, kind)| *kind).collect()
+        let whole = self
+            .all
+            .iter()
+            .filter(|index| index.columns.first() == Some(&column) && index.predicate.is_none());
+        whole
+            .map(|index| index.kind)
+            .filter(|kind| !matches!(kind, IndexKind::Hash | IndexKind::Gin))
+            .collect()
+    }
+
+    /// All that Kelir can read, with the partial ones last. `numbers` has the catalog's number for each of `columns`.
+    pub fn read(&self, schema: &Schema, columns: &[Column], numbers: &[i16]) -> Vec<Index> {
+        let mut all: Vec<Index> =
+            self.all.iter().filter_map(|index| index.read(schema, columns, numbers)).collect();
+        all.sort_by_key(|index| index.predicate.is_some());
+        all
     }
 }

@@ -30,6 +30,7 @@ pub(crate) use self::sample::Samples;
 pub(crate) use self::srids::Srids;
 use crate::PostGis;
 use crate::generate::{Relation, Sql};
+use crate::indexes::{Index, SpatialKey, TableColumn};
 
 /// With their schemas, or else those on the search path.
 const TABLE_NAMES: &str = "
@@ -40,12 +41,16 @@ type PgResult<T> = Result<T, tokio_postgres::Error>;
 
 #[derive(Debug)]
 pub(crate) struct Table {
-    postgis: PostGis,
+    pub postgis: PostGis,
     label: String,
     /// The quoted, qualified name of the table, or a query in brackets.
     from: String,
     schema: SchemaRef,
     pub columns: Vec<Column>,
+    pub indexes: Vec<Index>,
+    /// The keys of the spatial indexes that no column lists.
+    pub spatial_keys: Arc<[Arc<SpatialKey>]>,
+    pub has_row_security: bool,
     primary_key: Option<Vec<usize>>,
     estimate: Estimate,
     storage: Storage,
@@ -90,7 +95,13 @@ impl Table {
 
     pub fn scan(&self, columns: &[usize]) -> Relation {
         let alias = Sql::alias();
-        let value = |&i: &usize| self.columns[i].value(&alias, self.schema.field(i).name());
+        let value = |&i: &usize| {
+            let value = self.columns[i].value(&alias, self.schema.field(i).name());
+            if self.spatial_keys.is_empty() || self.columns[i].is_converted {
+                return value;
+            }
+            TableColumn { position: i, keys: self.spatial_keys.clone() }.mark(value)
+        };
         let mut rows = Relation::new(
             Sql::fill("{0} {1}", &[&Sql::text(&self.from), &alias]),
             columns.iter().map(value).collect(),
@@ -121,7 +132,9 @@ impl Source for Table {
         let indexes = self.columns.iter().zip(self.schema.fields()).flat_map(|(column, field)| {
             column.indexes.iter().map(|kind| ("index", format!("{} on {}", kind.name(), field.name())))
         });
-        [("format", format!("PostGIS {kind}"))].into_iter().chain(indexes).collect()
+        let others = self.indexes.iter().filter(|index| !index.is_plain());
+        let others = others.map(|index| ("index", index.description.clone()));
+        [("format", format!("PostGIS {kind}"))].into_iter().chain(indexes).chain(others).collect()
     }
 
     fn is_readable(&self) -> bool {

@@ -5,7 +5,7 @@
 //!
 //! ```text
 //! key(price) = '2.5'            price = $1::text::numeric
-//! compare(mood, 'glad') < 0     mood < $1::text::mood
+//! compare(mood, 'glad') < 0     mood < 'glad'::mood
 //! id = 'a0eebc99-…'             id = $1::text::uuid
 //! ```
 
@@ -75,6 +75,22 @@ fn is_output_form(expr: &Expr, own: &Type) -> bool {
     parsed.is_some_and(|parsed| parsed.try_as_str() == Some(Some(text)))
 }
 
+/// `value`, which is `operand`, in the type `own`.
+///
+/// An enum's label is written out. The server casts a parameter to an enum only when the statement runs, which is too
+/// late to choose a partial index.
+fn in_type(operand: &Expr, value: &Value, own: &Type) -> Sql {
+    if let Type::Enum(_) = own
+        && is_output_form(operand, own)
+        && let Some(Some(label)) = operand.as_literal().and_then(ScalarValue::try_as_str)
+        && label.is_ascii()
+        && !label.contains(['\'', '\\'])
+    {
+        return Sql::text(format!("'{label}'::{own}"));
+    }
+    value.to_type(own)
+}
+
 /// The type in which a comparison of these texts can be made in their place.
 fn type_behind_text<'v>(operands: &[&Expr], values: &'v [Value], by_order: bool) -> Option<&'v Type> {
     let own = values.iter().find_map(Value::native_type)?;
@@ -138,7 +154,9 @@ impl Scope<'_> {
         }
         let values = operands.iter().map(|operand| self.value(operand)).collect::<Option<Vec<_>>>()?;
         if let Some(own) = type_behind_text(operands, &values, by_order) {
-            return Some(values.iter().map(|value| value.to_type(own)).collect());
+            return Some(
+                operands.iter().zip(&values).map(|(operand, value)| in_type(operand, value, own)).collect(),
+            );
         }
         let pairs = operands.iter().zip(&values);
         pairs.map(|(operand, value)| self.comparable_value(operand, value, by_order)).collect()
@@ -149,7 +167,7 @@ impl Scope<'_> {
         let values = operands.iter().map(|operand| self.operand(operand, own)).collect::<Option<Vec<_>>>()?;
         // Only a column of the type proves that this server has it.
         let is_known = values.iter().any(|value| value.native_type() == Some(own));
-        let comparand = |value: &Value| match own {
+        let comparand = |(operand, value): (&&Expr, &Value)| match own {
             Type::Numeric { .. } | Type::Decimal(..) | Type::Uuid | Type::Inet | Type::Interval => {
                 Some(value.to_type(own))
             }
@@ -163,7 +181,7 @@ impl Scope<'_> {
                 self.capabilities().is_utf8.then(|| in_byte_order(&value.to_type(own)))
             }
             Type::Bpchar => Some(value.to_type(own)),
-            Type::Enum(_) if is_known => Some(value.to_type(own)),
+            Type::Enum(_) if is_known => Some(in_type(operand, value, own)),
             Type::Enum(definition) => {
                 let labels: Vec<ScalarValue> =
                     definition.labels.iter().map(|label| label.as_str().into()).collect();
@@ -173,7 +191,7 @@ impl Scope<'_> {
             }
             _ => None,
         };
-        values.iter().map(comparand).collect()
+        operands.iter().zip(&values).map(comparand).collect()
     }
 
     /// A comparison function outside a comparison, as in `GROUP BY`. It must give the very text that its kernel does.

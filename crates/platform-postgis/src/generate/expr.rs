@@ -14,6 +14,7 @@ use kelir_geometry::Geometry;
 use super::compare::in_default_collation;
 use super::{Shapes, Sql, Value};
 use crate::connection::Capabilities;
+use crate::indexes::with_keys;
 use crate::wire::{Encoder, WireType};
 use crate::{PostGis, ServerFunction};
 
@@ -154,7 +155,8 @@ impl Scope<'_> {
             Expr::Alias(alias) => return inner.value(&alias.expr),
             Expr::Cast(cast) => return inner.cast(&cast.expr, cast.field.data_type()),
             Expr::ScalarFunction(call) => {
-                return inner.function(call).filter(|value| value.sql().size() <= MAX_PIECES);
+                let own = inner.function(call).filter(|value| value.sql().size() <= MAX_PIECES);
+                return with_keys(own, expr, self.schema, self.columns);
             }
             Expr::AggregateFunction(call) => return inner.aggregate(call, &self.type_of(expr)?),
             Expr::Literal(value, _) => return self.constant(value),

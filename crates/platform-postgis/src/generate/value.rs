@@ -1,9 +1,12 @@
 //! Expressions on the server, and conversions between their types.
 
+use std::sync::Arc;
+
 use kelir_core::plugin::functions::Type;
 
 use super::{Curves, Shapes, Sql};
 use crate::connection::{DECLINED, REFUSED};
+use crate::indexes::{SpatialKey, TableColumn};
 
 /// An expression on the server.
 ///
@@ -17,6 +20,9 @@ pub struct Value {
     shapes: Shapes,
     /// Its type on the server, if Arrow holds that as text.
     native: Option<Type>,
+    table_column: Option<TableColumn>,
+    /// The keys of spatial indexes that have its coordinates, each with the spelling that the server matches.
+    keys: Vec<(Arc<SpatialKey>, Value)>,
 }
 
 /// What is known of a value of the type `geometry` or `geography`.
@@ -48,7 +54,7 @@ fn is_held_as_text(own: &Type) -> bool {
 impl Value {
     /// An expression of the server type that stands for its Arrow type.
     pub fn plain(sql: Sql) -> Self {
-        Self { sql, spatial: None, shapes: Shapes::ANY, native: None }
+        Self { sql, spatial: None, shapes: Shapes::ANY, native: None, table_column: None, keys: Vec::new() }
     }
 
     /// An expression of the server's type for `own`.
@@ -84,7 +90,7 @@ impl Value {
     }
 
     pub(crate) fn spatial(sql: Sql, spatial: Spatial, shapes: Shapes) -> Self {
-        Self { sql, spatial: Some(spatial), shapes, native: None }
+        Self { spatial: Some(spatial), shapes, ..Self::plain(sql) }
     }
 
     /// The expression, in whatever type it has.
@@ -94,7 +100,43 @@ impl Value {
 
     /// The same kind of value under another expression, such as a subquery's column.
     pub(crate) fn with_sql(&self, sql: Sql) -> Self {
-        Self { sql, native: self.native.clone(), ..*self }
+        Self {
+            sql,
+            native: self.native.clone(),
+            table_column: self.table_column.clone(),
+            keys: Vec::new(),
+            ..*self
+        }
+    }
+
+    pub(crate) fn with_table_column(self, column: TableColumn) -> Self {
+        Self { table_column: Some(column), ..self }
+    }
+
+    pub(crate) fn table_column(&self) -> Option<&TableColumn> {
+        self.table_column.as_ref()
+    }
+
+    pub(crate) fn with_keys(self, keys: Vec<(Arc<SpatialKey>, Value)>) -> Self {
+        Self { keys, ..self }
+    }
+
+    /// The key by which it is searched as a geometry or as a geography. An index on the column itself comes first.
+    pub(crate) fn key(&self, as_geography: bool) -> Option<&(Arc<SpatialKey>, Value)> {
+        let has_own = self.is_indexed() && self.is_geography() == as_geography;
+        self.keys
+            .iter()
+            .find(|(_, key)| key.is_geography() == as_geography && (!has_own || key.sql == self.sql))
+    }
+
+    /// The same coordinates as an index on an expression spells them, such as `geom::geography`. Without such an
+    /// index, the value itself.
+    pub fn searchable(&self, as_geography: bool) -> &Self {
+        self.key(as_geography).map_or(self, |(_, key)| key)
+    }
+
+    pub(crate) fn may_mix_srids(&self) -> bool {
+        self.spatial.is_some_and(|spatial| spatial.may_mix_srids)
     }
 
     pub(crate) fn with_shapes(self, shapes: Shapes) -> Self {
@@ -141,7 +183,7 @@ impl Value {
         self.spatial.is_some_and(|spatial| spatial.is_geography)
     }
 
-    /// Whether it is a column with a spatial index, which any function around it would hide.
+    /// Whether it is the key of a spatial index, which any function around it would hide.
     pub fn is_indexed(&self) -> bool {
         self.spatial.is_some_and(|spatial| spatial.is_indexed)
     }
@@ -157,7 +199,12 @@ impl Value {
     }
 
     pub(crate) fn without_index(self) -> Self {
-        Self { spatial: self.spatial.map(|spatial| Spatial { is_indexed: false, ..spatial }), ..self }
+        Self {
+            spatial: self.spatial.map(|spatial| Spatial { is_indexed: false, ..spatial }),
+            table_column: None,
+            keys: Vec::new(),
+            ..self
+        }
     }
 
     pub(crate) fn curves(&self) -> Curves {

@@ -38,6 +38,8 @@ fn reading_tables(postgis: &PostGis) -> Vec<Conversion> {
     vec![
         conversion("scan the table", |table| Some(table.scan_cost())),
         conversion("search a B-tree", |table| table.search_cost(IndexKind::BTree)),
+        conversion("search a hash index", |table| table.search_cost(IndexKind::Hash)),
+        conversion("search a GIN index", |table| table.search_cost(IndexKind::Gin)),
         conversion("search a BRIN index", |table| table.search_cost(IndexKind::Brin)),
     ]
 }

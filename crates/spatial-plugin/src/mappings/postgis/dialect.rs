@@ -76,6 +76,9 @@ fn spell(function: &Function, arguments: &[Value], generator: Generator<'_>) -> 
         return transformed(arguments);
     }
     let spelling = FunctionSpelling::find(function.id(), generator.postgis().version())?;
+    let on_globe = function.on_geography == OnGeography::Native;
+    let searchable = Vec::from_iter(arguments.iter().map(|value| value.searchable(on_globe).clone()));
+    let arguments = if function.role == Role::Plain { arguments } else { &searchable[..] };
     let is_geometry = |i: usize| function.parameters[i].kind.is_wkb();
     let geometries: Vec<&Value> =
         arguments.iter().enumerate().filter(|(i, _)| is_geometry(*i)).map(|(_, value)| value).collect();

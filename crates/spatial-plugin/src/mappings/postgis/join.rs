@@ -96,7 +96,8 @@ pub(super) fn alternatives(node: &Node<'_>, join: &SpatialJoin, server: &PostGis
                 .unwrap_or(pairs * indexed.table.rows() / rows[own].max(1.0));
             offer(name, Some(inner), inner, false, probes(searches).plus(indexed.cost(searches * found)));
         }
-        if server.allows_scratch_tables() {
+        // A search on the spheroid needs the positions of a stored table's rows.
+        if server.allows_scratch_tables() && !matches!(search, Search::Nearest(Metric::Spheroid)) {
             let building = Cost::of("spatial.postgis.index.row", rows[own])
                 .and("postgis.scratch.table", 1.0)
                 .and("postgis.round_trip", 3.0)
@@ -136,9 +137,7 @@ fn can_search(join: &SpatialJoin, condition: &SpatialCondition, inner: JoinSide)
     };
     let may_be_inner =
         join.join_type == JoinType::Full || !(join.preserves(inner) || join.kept_side() == Some(inner));
-    // The index orders rows only in the plane and on the sphere.
-    let needs_sorting = condition.is_nearest() && condition.metric() == Metric::Spheroid;
-    condition.needs_intersecting_boxes() && reach_is_outer && may_be_inner && !needs_sorting
+    condition.needs_intersecting_boxes() && reach_is_outer && may_be_inner
 }
 
 fn write(
@@ -156,6 +155,8 @@ fn write(
         let key = generator.value(geometry, join.inputs[side as usize].schema(), columns)?;
         if condition.is_nearest() {
             nearest::measurable(key, condition.metric(), generator)
+        } else if side == inner {
+            Some(key.searchable(condition.metric() != Metric::Planar).clone())
         } else {
             Some(key)
         }

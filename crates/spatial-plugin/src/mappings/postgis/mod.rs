@@ -117,10 +117,9 @@ fn alternatives(node: &Node<'_>, server: &PostGis) -> Vec<Alternative> {
             wanted: node.estimate().rows,
             reach: f64::INFINITY,
         };
-        if metric != Metric::Spheroid
-            && let Some(indexed) = indexed_table(&input, rows_geometry, schema, Search::Nearest(metric))
-        {
-            let cost = indexed.cost(walk.rows()).and("spatial.postgis.probe.row", 1.0);
+        if let Some(indexed) = indexed_table(&input, rows_geometry, schema, Search::Nearest(metric)) {
+            let searches = if metric == Metric::Spheroid { nearest::SEARCHES_ON_SPHEROID } else { 1.0 };
+            let cost = indexed.cost(searches * walk.rows()).and("spatial.postgis.probe.row", searches);
             offered.push(
                 server
                     .alternative(node, from_table, cost, write_search)
@@ -173,15 +172,17 @@ struct IndexedTable<'a> {
     table: TableAccess<'a>,
     index: IndexKind,
     shapes: Shapes,
+    /// The fraction of the table's rows that the index holds.
+    share: f64,
 }
 
 impl IndexedTable<'_> {
     fn cost(&self, found: f64) -> Cost {
-        self.table.index_cost(self.index, found)
+        self.table.index_cost(self.index, found * self.share)
     }
 }
 
-/// The table under `input`, if `geometry` is a bare column of it whose index can answer `search`.
+/// The table under `input`, if it has an index on `geometry` that can answer `search`.
 fn indexed_table<'a>(
     input: &Node<'a>,
     geometry: &Expr,
@@ -194,10 +195,11 @@ fn indexed_table<'a>(
         Search::Nearest(metric) => (metric, &[IndexKind::Gist]),
     };
     let table = TableAccess::of(input)?;
-    let column = schema.maybe_index_of_column(geometry.try_as_col()?)?;
-    let present = table.spatial_indexes(column, metric != Metric::Planar);
-    let index = *usable.iter().find(|kind| present.contains(kind))?;
-    Some(IndexedTable { index, shapes: table.shapes(column), table })
+    if matches!(search, Search::Nearest(Metric::Spheroid)) && !table.has_positions() {
+        return None;
+    }
+    let index = table.spatial_index(geometry, schema, metric != Metric::Planar, usable)?;
+    Some(IndexedTable { table, index: index.kind, shapes: index.shapes, share: index.share })
 }
 
 fn covering_filter(plan: &LogicalPlan) -> Option<(&Expr, &Expr)> {
@@ -214,6 +216,7 @@ fn write_covering(
     let input = inputs.pop()?.open();
     let value = |expr: &Expr| generator.value(expr, plan.schema(), input.columns());
     let geometry = value(geometry)?;
+    let geometry = geometry.searchable(false);
     let covering = value(covering)?;
     let srid = geometry.srid().unwrap_or(0);
     let operands = [&geometry.to_indexable(srid), &covering.to_geometry(srid)];
@@ -239,7 +242,7 @@ fn write_search(plan: &LogicalPlan, mut inputs: Vec<Relation>, generator: Genera
     let input = inputs.pop()?.unordered();
     let SearchOperands { geometry: rows, constant, metric } = search.operands().ok()?;
     let value = |expr: &Expr| generator.value(expr, search.input.schema(), input.columns());
-    if metric == Metric::Spheroid {
+    if metric == Metric::Spheroid && !nearest::is_searchable(value(rows)?.searchable(true), metric) {
         let by_distance = vec![(value(&search.distance)?.to_plain(), "ASC")];
         return Some(input.sort(by_distance).limit(0, Some(search.k)));
     }

@@ -7,11 +7,14 @@ use super::dialect;
 use super::guards::{Guard, checked_distance, may_be_misordered, may_meet_at_antipodes};
 use crate::operators::SpatialCondition;
 
+/// How often [`around_first_k`] searches the index.
+pub(super) const SEARCHES_ON_SPHEROID: f64 = 3.0;
+
 fn needs_check(shapes: Shapes, metric: Metric, server: &PostGis) -> bool {
     may_be_misordered(shapes, metric == Metric::Planar, server)
 }
 
-fn is_searchable(value: &Value, metric: Metric) -> bool {
+pub(super) fn is_searchable(value: &Value, metric: Metric) -> bool {
     value.is_indexed() && value.is_geography() == (metric != Metric::Planar)
 }
 
@@ -21,6 +24,7 @@ fn guarded(value: &Value, generator: Generator<'_>) -> Option<Value> {
 
 /// `value` as an operand of [`first_k`], which checks one that has an index itself.
 pub(super) fn measurable(value: Value, metric: Metric, generator: Generator<'_>) -> Option<Value> {
+    let value = value.searchable(metric != Metric::Planar).clone();
     if is_searchable(&value, metric) || !needs_check(value.shapes(), metric, generator.postgis()) {
         return Some(value);
     }
@@ -51,6 +55,22 @@ fn first_by(all: Relation, distance: &Sql, then_by: &[SortKey], k: usize) -> Rel
     tied.project(columns).sort(order.collect()).limit(0, Some(k))
 }
 
+/// At least the `k` of `candidates` that are nearest by `distance` on the spheroid, with their ties.
+///
+/// The index orders on the sphere. Its first `k` rows bound the distance, and it is then searched within that radius.
+fn around_first_k(candidates: Relation, [rows, probe]: [&Value; 2], distance: &Sql, k: usize) -> Relation {
+    let probe = probe.to_geography(Value::common_geography_srid([rows]));
+    let on_sphere = Sql::fill("({0} <-> {1})", &[rows.sql(), &probe]);
+    let first = first_by(candidates.clone(), &on_sphere, &[], k);
+    let measured = first.project(vec![Value::plain(distance.clone())]).select();
+    let within = "{0} && _ST_Expand({1}, (SELECT max(c0) FROM ({2}) found))";
+    let near = candidates.clone().filter(Sql::fill(within, &[rows.sql(), &probe, &measured]));
+    // If fewer than `k` have a distance, any row may be among the first.
+    let too_few = format!("(SELECT count(c0) FROM ({{0}}) found) < {k}");
+    let all = candidates.clone().filter(Sql::fill(&too_few, &[&measured]));
+    candidates.narrowed_to([near, all])
+}
+
 /// The `k` of the open `candidates` whose `rows` are nearest to `probe`, in that order. The keys `then_by`
 /// order equally near ones.
 pub(super) fn first_k(
@@ -62,7 +82,12 @@ pub(super) fn first_k(
 ) -> Option<Relation> {
     if metric == Metric::Spheroid {
         let distance = dialect::distance(metric, [rows.clone(), probe.clone()], generator)?;
-        return Some(first_by(candidates, &distance, then_by, k));
+        let near = if is_searchable(rows, metric) {
+            around_first_k(candidates, [rows, probe], &distance, k)
+        } else {
+            candidates
+        };
+        return Some(first_by(near, &distance, then_by, k));
     }
     let probe_shapes = probe.shapes();
     let is_planar = metric == Metric::Planar;
@@ -117,5 +142,8 @@ pub(super) fn first_k(
 
 /// How often a join searches a table's index for each probe, with the check in [`first_k`].
 pub(super) fn searches_for_each(condition: &SpatialCondition, shapes: Shapes, server: &PostGis) -> f64 {
+    if condition.is_nearest() && condition.metric() == Metric::Spheroid {
+        return SEARCHES_ON_SPHEROID;
+    }
     if condition.is_nearest() && needs_check(shapes, condition.metric(), server) { 3.0 } else { 1.0 }
 }
