@@ -83,6 +83,7 @@ pub mod plugin {
     pub use crate::logical::operator;
     pub use crate::memory::{Chunk, Memory, Reservation, ScratchFile, Spill, Stored, compacted};
     pub use crate::platform::{Channel, Cost, Data, Platform};
+    pub use crate::rewrite::with_key_filter;
     pub use crate::runtime::{
         BATCH_ROWS, BatchStream, Batches, Cancellation, Counter, Evaluator, Hold, Metrics, Workers, batch_of,
         catch_stream_panic, conform, evaluate, evaluate_all, later, lazily, stream_of,

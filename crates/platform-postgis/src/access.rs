@@ -4,12 +4,13 @@ use std::any::Any;
 
 use kelir_core::Expr;
 use kelir_core::plugin::functions::comparison::ComparisonFunction;
-use kelir_core::plugin::functions::{BoundFunction, CastFunction, Type};
+use kelir_core::plugin::functions::{CastFunction, Type};
+use kelir_core::plugin::logical::LogicalPlan;
 use kelir_core::plugin::logical::utils::{conjunction, split_conjunction};
-use kelir_core::plugin::logical::{BinaryExpr, LogicalPlan, Operator};
 use kelir_core::plugin::{Cost, Node, scanned_source};
 
 use crate::catalog::{Column, IndexKind, Table};
+use crate::sargable::{as_compared, searched_operand};
 use crate::{PostGis, Shapes};
 
 pub(crate) fn scanned_table(plan: &LogicalPlan) -> Option<(&Table, Vec<usize>)> {
@@ -54,7 +55,7 @@ impl<'a> TableAccess<'a> {
                 let terms = split_conjunction(&filter.predicate);
                 for column in access.columns.iter().flatten().filter(|column| !column.indexes.is_empty()) {
                     let searches_column = |term: &&&Expr| {
-                        searched_column(term)
+                        searched_operand(term, filter.input.schema())
                             .and_then(|it| access.column(it, node))
                             .is_some_and(|it| std::ptr::eq(it, *column))
                     };
@@ -80,8 +81,7 @@ impl<'a> TableAccess<'a> {
 
     /// Resolves `expr`, an expression of the operator `reader`, to a column of the table.
     fn column(&self, expr: &Expr, reader: &Node<'_>) -> Option<&'a Column> {
-        match expr {
-            Expr::Alias(alias) => self.column(&alias.expr, reader),
+        match as_compared(expr, reader.plan().inputs()[0].schema()) {
             Expr::Cast(cast) if cast.field.data_type().is_temporal() => self.column(&cast.expr, reader),
             // The generator leaves these out, where a comparison reads them.
             Expr::ScalarFunction(call) if ComparisonFunction::of(&call.func).is_some() => {
@@ -176,25 +176,4 @@ impl<'a> TableAccess<'a> {
 /// Whether `cast` is the one by which the builder reads a `numeric` column.
 fn keeps_index(cast: &CastFunction) -> bool {
     cast.from == Type::NUMERIC && matches!(cast.to, Type::Decimal(76, _))
-}
-
-/// What a term compares with constants, in a way that a B-tree can answer.
-fn searched_column(term: &Expr) -> Option<&Expr> {
-    use Operator::*;
-    match term {
-        Expr::ScalarFunction(call)
-            if BoundFunction::of(&call.func).is_some_and(|it| it.function.name == "= any") =>
-        {
-            let [column, items] = &call.args[..] else { return None };
-            (!items.any_column_refs()).then_some(column)
-        }
-        Expr::InList(list) if !list.negated => Some(&list.expr),
-        Expr::BinaryExpr(BinaryExpr { left, op: Eq | Lt | LtEq | Gt | GtEq, right }) => {
-            [(left, right), (right, left)]
-                .into_iter()
-                .find(|(_, other)| !other.any_column_refs())
-                .map(|(column, _)| &**column)
-        }
-        _ => None,
-    }
 }

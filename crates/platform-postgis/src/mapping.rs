@@ -6,6 +6,7 @@ use kelir_core::plugin::{Alternative, Channel, Cost, Data, Mapping, Node, Platfo
 use kelir_core::{Error, Expr, JoinType};
 
 use crate::access::scanned_table;
+use crate::index_join::index_joins;
 use crate::ordered_scan::ordered_scan_cost;
 use crate::wire::WireType;
 use crate::{Generator, PostGis, Relation, Sql, TableAccess, Value};
@@ -111,7 +112,8 @@ impl Mapping for PostGis {
         let in_order = ordered_scan_cost(node).and_then(|cost| {
             self.alternative(node, (vec![self.table_channel()], self.relation_channel()), cost, write)
         });
-        plain.into_iter().chain(in_order.map(|it| it.named("the order of a B-tree"))).collect()
+        let in_order = in_order.map(|it| it.named("the order of a B-tree"));
+        plain.into_iter().chain(in_order).chain(index_joins(self, node)).collect()
     }
 }
 

@@ -11,13 +11,14 @@
 
 use std::mem::take;
 
+use arrow::array::Array;
 use arrow::datatypes::{DataType, TimeUnit};
 use datafusion_common::tree_node::{Transformed, TreeNode};
 use datafusion_common::{DFSchema, ScalarValue};
 use datafusion_expr::expr_rewriter::NamePreserver;
 use datafusion_expr::{BinaryExpr, Expr, ExprSchemable, LogicalPlan, Operator, WindowFunctionDefinition};
 use kelir_functions::aggregates::{SORTING_STRING_AGG, replacement, replaying, sliding_replacement};
-use kelir_functions::{BoundFunction, CANONICAL_FLOAT, canonical_floats, checked_arithmetic};
+use kelir_functions::{BoundFunction, CANONICAL_FLOAT, Membership, canonical_floats, checked_arithmetic};
 
 use crate::tree::{each_key, input_columns};
 use crate::{Result, is_built_in};
@@ -42,13 +43,25 @@ pub fn exact_operator(plan: LogicalPlan) -> Result<LogicalPlan> {
 
 /// As [`exact_operator`], for one expression over the columns of `schema`.
 pub fn exact_expression(expr: Expr, schema: &DFSchema) -> Result<Expr> {
-    let exact = |mut expr| {
+    let exact = |expr: Expr| {
+        let mut expr = as_list(&expr, schema).unwrap_or(expr);
         for operand in compared_operands(&mut expr) {
             *operand = comparable(take(operand), schema)?;
         }
         Ok(Transformed::yes(with_kernel(expr, schema)?))
     };
     Ok(expr.transform_up(exact)?.data)
+}
+
+/// `= ANY` with a constant array as `IN`, which DataFusion hashes once. The kernel does so for each batch.
+fn as_list(expr: &Expr, schema: &DFSchema) -> Option<Expr> {
+    let Membership { value, items, .. } = Membership::of(expr)?;
+    if items.is_empty() {
+        return None;
+    }
+    let item = |i| Some(Expr::Literal(ScalarValue::try_from_array(&items, i).ok()?, None));
+    let list = (0..items.len()).map(item).collect::<Option<_>>()?;
+    Some(value.clone().cast_to(items.data_type(), schema).ok()?.in_list(list, false))
 }
 
 /// The operands that `expr` compares, sorts or groups.

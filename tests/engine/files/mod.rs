@@ -9,4 +9,5 @@ mod geojson;
 mod many_files;
 mod output;
 mod shapefile;
+mod skipping;
 mod stored_indexes;

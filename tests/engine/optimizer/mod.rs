@@ -5,5 +5,6 @@ mod feedback;
 mod placement;
 mod plans;
 mod pricing;
+mod sargable;
 mod search;
 mod statistics;

@@ -15,6 +15,7 @@ use crate::Result;
 use crate::extension::{Planner, Variant};
 use crate::graph::PlanGraph;
 use crate::platform::Cost;
+use crate::rewrite::key_filter_variants;
 
 /// Each variant takes a whole search, so only so many are tried.
 const MAX_VARIANTS: usize = 6;
@@ -69,6 +70,7 @@ fn variants_of(plan: &LogicalPlan, planner: &Planner<'_>) -> Result<Vec<Variant>
     for rule in &planner.registry().rewrites {
         variants.extend(rule.variants(plan, planner)?);
     }
+    variants.extend(key_filter_variants(plan, planner)?);
     variants.reverse();
     Ok(variants)
 }

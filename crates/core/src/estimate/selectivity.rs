@@ -8,6 +8,7 @@ use std::collections::HashMap;
 use datafusion_common::DFSchema;
 use datafusion_expr::utils::{conjunction, split_binary, split_conjunction};
 use datafusion_expr::{BinaryExpr, Expr, Operator};
+use kelir_functions::Membership;
 use kelir_functions::comparison::{ComparisonFunction, ComparisonKind};
 
 use super::context::EstimateContext;
@@ -62,7 +63,25 @@ pub(crate) fn filtered(
     {
         trial.narrow(&mut output.columns, &terms);
     }
+    for term in split_conjunction(predicate) {
+        limit_distinct_values(term, schema, &mut output);
+    }
     output
+}
+
+/// A column that `term` confines has fewer values than before. A join on it would otherwise count the filter twice.
+fn limit_distinct_values(term: &Expr, schema: &DFSchema, output: &mut Estimate) {
+    let (value, limit) = match (Membership::of(term), comparison(term)) {
+        (Some(membership), _) => (membership.value, output.rows.min(membership.items.len() as f64)),
+        (_, Some((value, _, _))) => (value, output.rows),
+        _ => return,
+    };
+    if output.column(value, schema).is_some()
+        && let Some(i) = value.column_refs().into_iter().find_map(|own| schema.maybe_index_of_column(own))
+    {
+        let distinct = &mut output.columns[i].distinct;
+        *distinct = distinct.map(|distinct| distinct.min(limit.max(1.0)));
+    }
 }
 
 /// Splits `predicate` into the terms to try on samples and the terms to guess.
@@ -116,6 +135,9 @@ fn term_selectivity(context: &EstimateContext<'_>, term: &Expr, schema: &DFSchem
         1.0 / known.unwrap_or(input.rows.sqrt()).max(1.0)
     };
     let negated_if = |negated: bool, share: f64| if negated { 1.0 - share } else { share };
+    if let Some(membership) = Membership::of(term) {
+        return (membership.items.len() as f64 * equal(&[membership.value])).min(1.0);
+    }
     match term {
         Expr::BinaryExpr(BinaryExpr { left, op, right }) => match op {
             Operator::Or => {

@@ -1,16 +1,19 @@
 //! What one term of a filter says about the values of a column.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
+use arrow::array::{Array, AsArray};
 use arrow::datatypes::{DataType, Schema, TimeUnit};
-use datafusion_common::Column;
+use datafusion_common::{Column, ScalarValue};
 use datafusion_expr::{Expr, Operator};
-use kelir_functions::{CastFunction, Type};
+use kelir_functions::{CastFunction, Membership, Type};
 
 use super::part::{Part, Region};
-use crate::statistics::{Range, comparison};
+use super::ranges::allowed_ranges;
+use crate::statistics::comparison;
 
-/// The column and the texts of `column = 'text'`, or of several such with `IN` or `OR`.
+/// The column and the texts of `column = 'text'`, or of several such with `IN`, `ANY` or `OR`.
 pub(super) fn allowed_texts(term: &Expr) -> Option<(&Column, Vec<&str>)> {
     match term {
         Expr::BinaryExpr(either) if either.op == Operator::Or => {
@@ -22,6 +25,12 @@ pub(super) fn allowed_texts(term: &Expr) -> Option<(&Column, Vec<&str>)> {
             let texts = list.list.iter().map(|item| item.as_literal()?.try_as_str()?);
             Some((list.expr.try_as_col()?, texts.collect::<Option<_>>()?))
         }
+        Expr::ScalarFunction(call) => {
+            let column = Membership::of(term)?.value.try_as_col()?;
+            let ScalarValue::List(array) = call.args.last()?.as_literal()? else { return None };
+            let texts = array.values().as_string_opt::<i32>().filter(|_| array.is_valid(0))?;
+            Some((column, texts.iter().flatten().collect()))
+        }
         _ => match comparison(term)? {
             (Expr::Column(column), Operator::Eq, constant) => Some((column, vec![constant.try_as_str()??])),
             _ => None,
@@ -29,17 +38,20 @@ pub(super) fn allowed_texts(term: &Expr) -> Option<(&Column, Vec<&str>)> {
     }
 }
 
-/// Whether `term` is false for a text column that is constant in `part`.
-pub(super) fn rules_out(term: &Expr, part: &Part, schema: &Schema) -> bool {
-    part.texts.iter().any(|(i, own)| {
-        allowed_texts(term).is_some_and(|(column, texts)| {
-            column.name == *schema.field(*i).name() && own.as_deref().is_none_or(|own| !texts.contains(&own))
-        })
+/// For a term on a text column, a test of whether it is false in a part where that column is constant.
+pub(super) fn rules_out<'a>(term: &'a Expr, schema: &Schema) -> Option<impl Fn(&Part) -> bool + use<'a>> {
+    let (column, texts) = allowed_texts(term)?;
+    let column = schema.index_of(&column.name).ok()?;
+    let texts: HashSet<&str> = texts.into_iter().collect();
+    Some(move |part: &Part| {
+        part.texts
+            .iter()
+            .any(|(i, own)| *i == column && own.as_deref().is_none_or(|own| !texts.contains(own)))
     })
 }
 
 /// The column under casts that change no value, or only drop nanoseconds.
-fn uncast<'a>(expr: &'a Expr, schema: &Schema) -> Option<(&'a Column, DataType)> {
+pub(super) fn uncast<'a>(expr: &'a Expr, schema: &Schema) -> Option<(&'a Column, DataType)> {
     match expr {
         Expr::Column(column) => {
             Some((column, schema.field_with_name(&column.name).ok()?.data_type().clone()))
@@ -69,29 +81,13 @@ fn uncast<'a>(expr: &'a Expr, schema: &Schema) -> Option<(&'a Column, DataType)>
     }
 }
 
-fn compared_region(term: &Expr, schema: &Schema) -> Option<Region> {
-    let (compared, op, constant) = comparison(term)?;
-    let (column, data_type) = uncast(compared, schema)?;
-    let at = Range::of(constant)?.min;
-    // Covers the rounding of both ends to floats, and of times to seconds and to microseconds.
-    let margin = at.abs() * 1e-12 + if data_type.is_temporal() { 2e-6 } else { 0.0 };
-    let low = at - margin;
-    let high = at + margin;
-    let range = match op {
-        Operator::Eq => Range { min: low, max: high },
-        // NaN sorts beyond all numbers and so may pass, but a part's range does not cover NaN.
-        _ if data_type.is_floating() => return None,
-        Operator::Lt | Operator::LtEq => Range { min: f64::NEG_INFINITY, max: high },
-        Operator::Gt | Operator::GtEq => Range { min: low, max: f64::INFINITY },
-        _ => return None,
-    };
-    Some(Region::new(column.clone(), vec![vec![range]]))
-}
-
 /// Asks the plugins for the region to which a term confines a column.
 pub(crate) type PluginRegion<'a> = &'a dyn Fn(&Expr) -> Option<Region>;
 
 /// The region in which a column must lie for `term` to hold.
 pub(super) fn region_of(term: &Expr, schema: &Schema, plugins: PluginRegion<'_>) -> Option<Region> {
-    plugins(term).or_else(|| compared_region(term, schema))
+    plugins(term).or_else(|| {
+        let (column, ranges) = allowed_ranges(term, schema)?;
+        Some(Region::new(column.clone(), ranges.into_iter().map(|range| vec![range]).collect()))
+    })
 }

@@ -6,6 +6,7 @@ mod interface;
 mod numeric;
 mod part;
 mod pruning;
+mod ranges;
 mod read;
 mod table;
 mod work_table;

@@ -45,7 +45,7 @@ pub(crate) fn with_pruning_terms(
         let prunes = |term: &Expr| {
             region_of(term, &schema, plugins).is_some()
                 || allowed_texts(term).is_some_and(|(column, _)| is_indexed(column))
-                || source.parts().iter().any(|part| rules_out(term, part, &schema))
+                || rules_out(term, &schema).is_some_and(|test| source.parts().iter().any(test))
         };
         // Such a term may prune once the value of its subquery is known.
         let has_subquery =
@@ -100,9 +100,10 @@ pub(crate) fn prune(scan: &LogicalPlan, plugins: PluginRegion<'_>) -> Option<Pru
 }
 
 pub(super) fn needed_among(parts: &[Part], terms: &[Expr], regions: &[Region], schema: &Schema) -> Vec<bool> {
-    let is_needed = |part| {
+    let text_tests: Vec<_> = terms.iter().filter_map(|term| rules_out(term, schema)).collect();
+    let is_needed = |part: &Part| {
         regions.iter().all(|region| region.overlaps(part, schema))
-            && !terms.iter().any(|term| rules_out(term, part, schema))
+            && !text_tests.iter().any(|is_ruled_out| is_ruled_out(part))
     };
     parts.iter().map(is_needed).collect()
 }

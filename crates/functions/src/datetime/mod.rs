@@ -29,6 +29,7 @@ mod overlaps;
 mod parse;
 mod parse_interval;
 mod series;
+mod steps;
 mod strftime;
 mod template;
 mod to_char;
@@ -41,6 +42,7 @@ pub(crate) use self::display::{json_date, json_timestamp, json_timestamptz};
 pub(crate) use self::intervals::{
     add_intervals, length as interval_length, multiply_interval, subtract_intervals,
 };
+pub use self::steps::StepFunction;
 use crate::declare::Function;
 
 pub(crate) fn functions() -> Vec<Function> {

@@ -44,7 +44,7 @@ pub(super) fn functions() -> Vec<Function> {
     functions
 }
 
-fn truncate(unit: Unit, timestamp: i64) -> Result<i64> {
+pub(super) fn truncate(unit: Unit, timestamp: i64) -> Result<i64> {
     if !is_finite(timestamp) {
         return Ok(timestamp);
     }

@@ -60,7 +60,8 @@ impl Scope<'_> {
             }
             _ => return None,
         };
-        Some(Value::plain(Sql::fill(&format!("({template})::{}", WireType::of(to)?.name()), &[value.sql()])))
+        let sql = Sql::fill(&format!("({template})::{}", WireType::of(to)?.name()), &[value.sql()]);
+        Some(Value::plain(sql).cast_from(value.sql(), &from, to))
     }
 
     /// Writes a timestamp expression. DataFusion casts most timestamps to nanoseconds to compare them; the

@@ -8,8 +8,10 @@
 //! compare(mood, 'glad') < 0     mood < 'glad'::mood
 //! id = 'a0eebc99-…'             id = $1::text::uuid
 //! ```
+//!
+//! A cast to a wider type is left out too, since a B-tree compares `int4` with `int8`, and `date` with `timestamp`.
 
-use kelir_core::arrow::datatypes::DataType;
+use kelir_core::arrow::datatypes::{DataType, TimeUnit};
 use kelir_core::plugin::common::ScalarValue;
 use kelir_core::plugin::fold_constant;
 use kelir_core::plugin::functions::comparison::{ComparisonFunction, ComparisonKind};
@@ -18,6 +20,7 @@ use kelir_core::plugin::logical::Operator;
 use kelir_core::{Expr, lit};
 
 use super::expr::{Scope, is_text, literal};
+use super::membership::uuid_equality;
 use super::{Sql, Value, without_padding};
 
 pub(super) fn in_byte_order(text: &Sql) -> Sql {
@@ -46,10 +49,11 @@ fn comparison_call(expr: &Expr, kind: ComparisonKind) -> Option<(&[Expr], &Type)
 }
 
 /// The values whose keys `operands` are, and their type, if all are keys or constants. A constant key is itself the
-/// text of such a value.
+/// text of such a value, and so is the key of a `numeric` that another operator has computed.
 fn without_keys<'e>(operands: &[&'e Expr]) -> Option<(Vec<&'e Expr>, &'e Type)> {
     let mut values = Vec::new();
     let mut common = None;
+    let mut has_computed_key = false;
     for &operand in operands {
         match comparison_call(operand, ComparisonKind::EqualityKey) {
             Some(([value], own)) => {
@@ -57,10 +61,14 @@ fn without_keys<'e>(operands: &[&'e Expr]) -> Option<(Vec<&'e Expr>, &'e Type)> 
                 common = Some(own);
             }
             _ if matches!(operand, Expr::Literal(..) | Expr::Placeholder(_)) => values.push(operand),
-            _ => return None,
+            _ => {
+                values.push(operand);
+                has_computed_key = true;
+            }
         }
     }
-    Some((values, common?))
+    let common = common.filter(|own| !has_computed_key || matches!(own, Type::Numeric { .. }))?;
+    Some((values, common))
 }
 
 /// Whether `expr` is a constant that spells a value of the type `own` just as the server shows it.
@@ -135,16 +143,24 @@ impl Scope<'_> {
 
     pub fn comparison(&self, left: &Expr, op: Operator, right: &Expr) -> Option<Sql> {
         let by_order = matches!(op, Operator::Lt | Operator::LtEq | Operator::Gt | Operator::GtEq);
+        let has_nanoseconds =
+            |side: &Expr| matches!(self.type_of(side), Some(DataType::Timestamp(TimeUnit::Nanosecond, _)));
         let operands = match comparison_call(left, ComparisonKind::Compare) {
             Some(([a, b], own)) if right.as_literal() == Some(&ScalarValue::Int32(Some(0))) => {
                 self.comparands_of_type(&[a, b], own, true)?
             }
-            _ => match self.instant(left).zip(self.instant(right)) {
-                Some((left, right)) => vec![left, right],
-                None => self.comparands(&[left, right], by_order)?,
-            },
+            _ if (has_nanoseconds(left) || has_nanoseconds(right))
+                && let Some((left, right)) = self.instant(left).zip(self.instant(right)) =>
+            {
+                vec![left, right]
+            }
+            _ => self.comparands(&[left, right], by_order)?,
         };
-        Some(Sql::fill("({0})", &[&Sql::joined(operands, &format!(" {op} "))]))
+        let mut terms = vec![Sql::joined(operands, &format!(" {op} "))];
+        if op == Operator::Eq && left.try_as_col().is_some() && right.try_as_col().is_some() {
+            terms.extend(uuid_equality(&self.value(left)?, &self.value(right)?));
+        }
+        Some(Sql::fill("({0})", &[&Sql::joined(terms, " AND ")]))
     }
 
     /// `operands` in forms that compare with each other as they do here.
@@ -158,8 +174,11 @@ impl Scope<'_> {
                 operands.iter().zip(&values).map(|(operand, value)| in_type(operand, value, own)).collect(),
             );
         }
-        let pairs = operands.iter().zip(&values);
-        pairs.map(|(operand, value)| self.comparable_value(operand, value, by_order)).collect()
+        let comparand = |(operand, value): (&&Expr, &Value)| match value.before_widening() {
+            Some(narrow) => Some(narrow.clone()),
+            None => self.comparable_value(operand, value, by_order),
+        };
+        operands.iter().zip(&values).map(comparand).collect()
     }
 
     /// `operands`, which have the type `own`, in forms that compare as that type does in PostgreSQL's `C` collation.

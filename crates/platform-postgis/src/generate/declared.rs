@@ -143,7 +143,7 @@ impl Scope<'_> {
             Type::Decimal(precision, scale) if precision > MAX_DECIMAL_DIGITS && from.is_numeric() => {
                 Some(Value::plain(at_any_scale(sql, scale)))
             }
-            _ => result(&sql, &cast.to),
+            _ => Some(result(&sql, &cast.to)?.cast_from(&sql, &from.data_type(), &cast.to.data_type())),
         }
     }
 }

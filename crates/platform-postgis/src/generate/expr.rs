@@ -154,6 +154,7 @@ impl Scope<'_> {
             }
             Expr::Alias(alias) => return inner.value(&alias.expr),
             Expr::Cast(cast) => return inner.cast(&cast.expr, cast.field.data_type()),
+            Expr::ScalarFunction(_) if let Some(test) = inner.membership(expr) => test,
             Expr::ScalarFunction(call) => {
                 let own = inner.function(call).filter(|value| value.sql().size() <= MAX_PIECES);
                 return with_keys(own, expr, self.schema, self.columns);

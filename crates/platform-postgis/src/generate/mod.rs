@@ -7,6 +7,7 @@ pub(crate) mod curves;
 mod declared;
 mod expr;
 mod join;
+mod membership;
 mod portable;
 mod relation;
 mod shapes;

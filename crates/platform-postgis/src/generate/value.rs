@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use kelir_core::arrow::datatypes::DataType;
 use kelir_core::plugin::functions::Type;
 
 use super::{Curves, Shapes, Sql};
 use crate::connection::{DECLINED, REFUSED};
 use crate::indexes::{SpatialKey, TableColumn};
+use crate::sargable::is_widening;
 
 /// An expression on the server.
 ///
@@ -23,6 +25,8 @@ pub struct Value {
     table_column: Option<TableColumn>,
     /// The keys of spatial indexes that have its coordinates, each with the spelling that the server matches.
     keys: Vec<(Arc<SpatialKey>, Value)>,
+    /// The operand, if it is a cast to a wider type.
+    before_widening: Option<Sql>,
 }
 
 /// What is known of a value of the type `geometry` or `geography`.
@@ -54,7 +58,15 @@ fn is_held_as_text(own: &Type) -> bool {
 impl Value {
     /// An expression of the server type that stands for its Arrow type.
     pub fn plain(sql: Sql) -> Self {
-        Self { sql, spatial: None, shapes: Shapes::ANY, native: None, table_column: None, keys: Vec::new() }
+        Self {
+            sql,
+            spatial: None,
+            shapes: Shapes::ANY,
+            native: None,
+            table_column: None,
+            keys: Vec::new(),
+            before_widening: None,
+        }
     }
 
     /// An expression of the server's type for `own`.
@@ -105,6 +117,7 @@ impl Value {
             native: self.native.clone(),
             table_column: self.table_column.clone(),
             keys: Vec::new(),
+            before_widening: None,
             ..*self
         }
     }
@@ -141,6 +154,16 @@ impl Value {
 
     pub(crate) fn with_shapes(self, shapes: Shapes) -> Self {
         Self { shapes, ..self }
+    }
+
+    /// The same value, known to be the cast of `operand` from the type `from` to the type `to`.
+    pub(crate) fn cast_from(self, operand: &Sql, from: &DataType, to: &DataType) -> Self {
+        Self { before_widening: is_widening(from, to).then(|| operand.clone()), ..self }
+    }
+
+    /// If it is a cast to a wider type, its operand. That compares in the same way, and does not hide an index.
+    pub(crate) fn before_widening(&self) -> Option<&Sql> {
+        self.before_widening.as_ref()
     }
 
     /// Its type on the server, if that is not text though Arrow holds it as text.

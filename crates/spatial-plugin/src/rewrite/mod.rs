@@ -5,6 +5,7 @@ mod filter_refine;
 mod filters;
 mod join_order;
 mod joins;
+mod key_filter;
 mod lateral;
 mod nearest;
 mod runtime_filter;

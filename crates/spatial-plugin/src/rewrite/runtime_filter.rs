@@ -29,6 +29,7 @@ use kelir_core::{Expr, JoinType, Result, lit};
 use kelir_geometry::{Covering, Metric};
 
 use super::filters::filtered;
+use super::key_filter::with_keys;
 use crate::bind::constant_number;
 use crate::functions::{SpatialFunction, covering_of, covering_test, meets_covering, named};
 use crate::operators::{JoinSide, SpatialFilter, SpatialJoin, SpatialRelation, into_plan, operator};
@@ -47,6 +48,7 @@ pub(super) fn variants(plan: &LogicalPlan, planner: &Planner<'_>) -> Result<Vec<
             found.extend(
                 with_runtime_filter(join, large, planner)?.map(|(rows, rewritten)| (rows, node, rewritten)),
             );
+            found.extend(with_keys(join, large, planner)?.map(|(rows, rewritten)| (rows, node, rewritten)));
         }
         Ok(TreeNodeRecursion::Continue)
     })?;

@@ -4,6 +4,7 @@ mod eliminate_join;
 mod overwritten_columns;
 mod push_down_filter;
 mod simplify;
+mod time_ranges;
 
 use std::sync::{Arc, LazyLock};
 
@@ -19,6 +20,7 @@ use self::eliminate_join::GuardedEliminateJoin;
 use self::overwritten_columns::RenameOverwritten;
 use self::push_down_filter::GuardedPushDown;
 use self::simplify::GuardedSimplify;
+use self::time_ranges::TimeRanges;
 
 static RULES: LazyLock<Optimizer> = LazyLock::new(guarded_rules);
 
@@ -49,6 +51,7 @@ fn guarded_rules() -> Optimizer {
             rules.push(Arc::new(GuardedSimplify));
         } else if rule.name() == GuardedPushDown.name() {
             rules.push(Arc::new(GuardedPushDown));
+            rules.push(Arc::new(TimeRanges));
         } else if rule.name() == GuardedEliminateJoin.name() {
             rules.push(Arc::new(GuardedEliminateJoin));
         } else if rule.name() == OptimizeProjections::new().name() {

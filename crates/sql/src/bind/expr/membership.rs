@@ -3,8 +3,8 @@
 use arrow::array::Array;
 use datafusion_common::ScalarValue;
 use datafusion_expr::{Expr, Operator, binary_expr, lit};
-use kelir_functions::Type;
 use kelir_functions::comparison::equality_key;
+use kelir_functions::{Membership, Type};
 use sqlparser::ast;
 
 use super::comparisons::{comparison_operator, row_items};
@@ -13,7 +13,26 @@ use crate::bind::errors::{error, unsupported};
 use crate::bind::scope::Scope;
 use crate::bind::{Binder, Typed};
 use crate::limits::check_copy;
+use crate::optimizer::fold_constant;
 use crate::{Result, sqlstate};
+
+/// A longer list of constants becomes one array.
+const MAX_LIST_ITEMS: usize = 100;
+
+/// `operand = ANY (array)`, if `items` are many constants of the type `common`.
+fn among_constants(operand: &Typed, items: &[Typed], common: &Type) -> Option<Expr> {
+    if items.len() <= MAX_LIST_ITEMS || !Membership::supports(common) {
+        return None;
+    }
+    let data_type = common.data_type();
+    let constant = |item: &Typed| {
+        let value = fold_constant(&item.expr)?;
+        if value.data_type() == data_type { Some(value) } else { value.cast_to(&data_type).ok() }
+    };
+    let constants = items.iter().map(constant).collect::<Option<Vec<_>>>()?;
+    let array = Membership::array(ScalarValue::iter_to_array(constants).ok()?);
+    Membership::call(operand.expr.clone(), lit(array), common)
+}
 
 /// Joins `terms` as a balanced tree, since a long list would otherwise be a deep one.
 fn balanced(mut terms: Vec<Expr>, op: Operator) -> Option<Expr> {
@@ -53,6 +72,9 @@ impl Binder<'_> {
         }
         list.insert(0, operand);
         let common = self.comparable(&mut list, "IN")?;
+        if let Some(test) = among_constants(&list[0], &list[1..], &common) {
+            return Ok(negated_if(is_negated, test));
+        }
         let mut keys = list.into_iter().map(|value| equality_key(value.expr, &common));
         let operand = keys.next().unwrap_or_default();
         Ok(Typed::boolean(operand.in_list(keys.collect(), is_negated)))
