@@ -50,3 +50,11 @@ SELECT ST_Contains('POLYGON((0 0,4 0,4 4,0 0))'::geography, 'POINT(3 1)'::geogra
 SELECT ST_ConvexHull('LINESTRING(0 0,1 1)'::geography)
 SELECT ST_Union('POINT(0 0)'::geography, 'POINT(1 1)'::geography)
 SELECT ST_LengthSpheroid('LINESTRING(0 0,1 1)'::geography, 'SPHEROID["a",6378137,300]')
+-- A cast of a column brings it into range wherever that shows
+SELECT n, ST_AsText(ST_Point(x, y)::geography) AS a, ST_X(ST_Point(x, y)::geography::geometry) AS b, ST_Point(x, y)::geography = 'POINT(-160 10)'::geography AS c FROM (VALUES (1, 200, 10), (2, -160, 10), (3, -190.1, 20), (4, 540, 5), (5, 10, 100), (6, 11, 48)) v(n, x, y) ORDER BY n
+SELECT min(n) AS a, count(*) AS b FROM (SELECT n, ST_Point(x, y)::geography AS g FROM (VALUES (1, 200, 10), (2, -160, 10), (3, -190.1, 20), (4, 540, 5), (5, 10, 100), (6, 11, 48)) v(n, x, y)) t GROUP BY g ORDER BY a
+SELECT n, ST_AsText(g) AS a FROM (SELECT n, geom::geography AS g FROM (SELECT n, ST_Point(x, y, 4326) AS geom FROM (VALUES (1, 200, 10), (2, -160.1, 10), (3, -520, 10.1), (4, 20, 10)) v(n, x, y)) p) t WHERE ST_DWithin(g, 'POINT(-160 10)'::geography, 50000) ORDER BY n
+WITH t AS (SELECT n, geom::geography AS g FROM (SELECT n, ST_Point(x, y, 4326) AS geom FROM (VALUES (1, 200, 10), (2, -160.1, 10), (3, -520, 10.1), (4, 20, 10)) v(n, x, y)) p) SELECT a.n AS a, b.n AS b, round(ST_Distance(a.g, b.g)) AS c FROM t a JOIN t b ON ST_DWithin(a.g, b.g, 12000) ORDER BY 1, 2
+SELECT n, ST_AsText(coalesce(geom, 'POINT(0 0)'::geography)) AS a FROM (SELECT n, ST_Point(x, y, 4326) AS geom FROM (VALUES (1, 200, 10), (2, -160.1, 10), (3, -520, 10.1), (4, 20, 10)) v(n, x, y)) p ORDER BY n
+-- The name of the type
+SELECT pg_typeof(g)::text AS a, pg_typeof(ST_Centroid(g))::text AS b, pg_typeof(g::geometry)::text AS c, pg_typeof(ARRAY[g])::text AS d FROM (SELECT ST_Point(1, 2)::geography AS g) t

@@ -79,3 +79,5 @@ SELECT ST_AsText(ST_AsMVTGeom('POLYGON((5 5,9 1,14 6,8 12,5 5))'::geometry, ST_M
 SELECT length(ST_AsMVT(t.*, 'n')) AS a FROM (SELECT 1 AS i, 'a'::text AS s, ST_Point(1, 2) AS g) t
 SELECT ST_AsMVT(t.*) AS a FROM (SELECT ST_Point(1, 2) AS g WHERE false) t
 SELECT ST_AsMVT(t.*) AS a FROM (SELECT 1 AS n) t
+-- postgres 18: SELECT n, ST_AsText(ST_AsMVTGeom(g::geometry, 'BOX(0 0,10 10)'::box2d, 10, 0)) AS a FROM (VALUES (1, 'LINESTRING M(1 1 1,5 5 2)'), (2, 'LINESTRING M(1 1 1,15 5 2)'), (3, 'MULTIPOINT M(1 1 1,20 20 2)')) t(n, g) ORDER BY n
+-- refused: SELECT ST_AsGML(3, ST_Point(1, 2), 15, 0, 'gml', 'a<b')

@@ -60,3 +60,13 @@ WITH p(id, g) AS (VALUES (1, 'POINT(0 0)'::geometry), (2, 'POINT(3 4)'), (3, 'PO
 
 -- Containment without the boundary.
 SELECT g, ST_ContainsProperly(ST_MakeEnvelope(0, 0, 4, 4), g), ST_ContainsProperly(g, g) FROM (VALUES ('POINT(1 1)'::geometry), ('POINT(0 1)'), ('LINESTRING(1 1,2 2)'), ('LINESTRING(0 0,2 2)'), ('POLYGON((1 1,2 1,2 2,1 1))'), ('POINT EMPTY'), (NULL)) t(g)
+-- The order of geometry with one centre, of geography, and of what holds them
+SELECT w FROM unnest(ARRAY['POINT Z(1 1 0)', 'POINT M(1 1 1)', 'MULTIPOINT(1 1)', 'POINT(1 1)', 'POINT Z EMPTY', 'LINESTRING EMPTY', 'LINESTRING(2 2,0 0)', 'LINESTRING(0 0,1 1,2 2)', 'POLYGON((2 0,2 2,0 0,2 0),(1 1,1 1,1 1,1 1))', 'POLYGON((0 0,2 0,2 2,0 0),(1 1,1 1,1 1,1 1,1 1))']) w ORDER BY w::geometry
+SELECT i FROM generate_series(1, 40) i ORDER BY ST_Point(i * 37 % 360 - 180, i * 13 % 170 - 85)::geography
+SELECT i FROM generate_series(1, 4) i ORDER BY ARRAY[ST_Point(i, 2)]
+SELECT i FROM generate_series(1, 4) i ORDER BY ROW(1, ST_Point(i, 2))
+SELECT i, ST_AsText(greatest(ST_Point(i, 2), NULL, ST_Point(3, 2))) AS a, ST_AsText(least(ST_Point(i, 2), ST_Point(3, 2))) AS b, ST_Point(i, 2)::box2d < ST_Point(3, 2)::box2d AS c FROM generate_series(1, 4) i ORDER BY i
+SELECT ST_AsText(ST_MakeLine(DISTINCT ST_Point(i % 5, 2) ORDER BY ST_Point(i % 5, 2))) AS a FROM generate_series(1, 9) i
+-- refused: SELECT array_agg(DISTINCT ST_Point(i, 2) ORDER BY ST_Point(i, 2)) FROM generate_series(1, 4) i
+-- Each branch has its own SRID
+SELECT i, ST_SRID(CASE i WHEN 1 THEN ST_Point(1, 2, 4326) WHEN 2 THEN ST_Point(1, 2, 3857) WHEN 3 THEN ST_Point(1, 2) END) AS a FROM generate_series(1, 4) i ORDER BY i

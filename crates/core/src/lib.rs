@@ -77,8 +77,8 @@ pub mod plugin {
     };
 
     pub use crate::extension::{
-        Alternative, Binder, Capability, Conversion, Estimator, Mapping, Node, Phase, Planner, Plugin,
-        Registry, Rewrite, Task, Variant,
+        Alternative, Binder, CancellableCalls, Capability, Conversion, Estimator, Mapping, Node, Phase,
+        Planner, Plugin, Registry, Rewrite, Task, Variant,
     };
     pub use crate::logical::operator;
     pub use crate::memory::{Chunk, Memory, Reservation, ScratchFile, Spill, Stored, compacted};

@@ -12,6 +12,7 @@ const TYPE_KEY: &str = "kelir.type";
 /// The key that holds an enum's labels, as a JSON array.
 const LABELS_KEY: &str = "kelir.type.labels";
 const EXTENSION_KEY: &str = "ARROW:extension:name";
+const EXTENSION_METADATA_KEY: &str = "ARROW:extension:metadata";
 
 /// The time zone of every `timestamptz` that SQL computes.
 pub const UTC: &str = "+00:00";
@@ -297,6 +298,7 @@ impl fmt::Display for Type {
             Type::Array(item) => return write!(f, "{item}[]"),
             Type::Record(_) => "record",
             Type::Other(field) => match field.metadata().get(EXTENSION_KEY) {
+                Some(name) if name.starts_with("geoarrow.") && has_curved_edges(field) => "geography",
                 Some(name) if name.starts_with("geoarrow.") => {
                     field.metadata().get(TYPE_KEY).map_or("geometry", String::as_str)
                 }
@@ -306,4 +308,11 @@ impl fmt::Display for Type {
             },
         })
     }
+}
+
+/// Whether a GeoArrow field declares edges that are not planar.
+fn has_curved_edges(field: &Field) -> bool {
+    let text = field.metadata().get(EXTENSION_METADATA_KEY);
+    let json: serde_json::Value = text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
+    json["edges"].as_str().is_some_and(|edges| edges != "planar")
 }

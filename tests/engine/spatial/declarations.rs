@@ -17,6 +17,7 @@ SELECT (row_number() OVER (ORDER BY a.ordinates, a.shape, b.shape, b.ordinates))
   a.ordinates IN (1, 3) AND b.ordinates IN (1, 3) AS is_flat,
   a.ordinates % 2 <> b.ordinates % 2 AS has_mixed_z, 3 IN (a.ordinates, b.ordinates) AS has_only_m,
   (ST_IsEmpty(a.geom) OR ST_IsEmpty(b.geom)) IS TRUE AS has_empty,
+  ST_Intersects(a.geom, b.geom) IS TRUE AS do_intersect,
   ('ST_GeometryCollection' IN (ST_GeometryType(a.geom), ST_GeometryType(b.geom))) IS TRUE AS has_collection
 FROM shapes a JOIN shapes b ON b.shape IN (1, 3) AND b.ordinates = a.ordinates
   OR b.shape = a.shape % 5 + 1 AND b.ordinates = a.ordinates % 4 + 1
@@ -68,6 +69,7 @@ fn call_on_shapes(function: &Declaration, cast: &str) -> (String, usize) {
     {
         let column = if shapes == 0 { "a" } else { "b" };
         let (argument, columns) = match sql_type.as_str() {
+            "geometry" if function.oracle.needs_srid => (format!("ST_SetSRID({column}, 4326)"), 1),
             "geometry" => (format!("{column}{cast}"), 1),
             "geography" | "box2d" | "box3d" => (format!("{column}::{sql_type}"), 1),
             "geometry[]" if shapes == 0 => ("ARRAY[a, b]".to_owned(), 2),
@@ -110,8 +112,23 @@ fn shown(function: &Declaration) -> String {
     Vec::from_iter(parts.iter().map(|part| format!("coalesce({part}::text, 'NULL')"))).join(" || ' | ' || ")
 }
 
+/// The number of rows in no cluster, and the sorted sizes of the clusters.
+fn cluster_sizes(rows: &[String]) -> (usize, Vec<usize>) {
+    let mut counts = BTreeMap::<&str, usize>::new();
+    for row in rows {
+        *counts.entry(row.as_str()).or_default() += 1;
+    }
+    let unclustered = counts.remove("NULL").unwrap_or(0);
+    let mut sizes = Vec::from_iter(counts.into_values());
+    sizes.sort_unstable();
+    (unclustered, sizes)
+}
+
 /// Whether both have the same rows, in any order.
 fn same_rows(function: &Declaration, ours: &[String], theirs: &[String]) -> bool {
+    if function.oracle.comparison == Comparison::Clusters {
+        return cluster_sizes(ours) == cluster_sizes(theirs);
+    }
     let is_order_free = function.oracle.comparison == Comparison::Vertices;
     let same_part = |(a, b): (&str, &str)| agree(a, b) || is_order_free && vertices(a) == vertices(b);
     let mut unmatched = Vec::from_iter(theirs);
@@ -145,6 +162,7 @@ fn compared_pairs(function: &Declaration, geos: u32) -> String {
         Inputs::WithZ => "is_flat",
         Inputs::MixedZ => "NOT has_mixed_z",
         Inputs::OnlyM => "NOT has_only_m",
+        Inputs::Intersecting => "NOT do_intersect",
     }));
     conditions.join(" AND ")
 }
@@ -301,11 +319,19 @@ async fn is_pushed_down(context: &Context, sql: &str, form: Form) -> bool {
             .is_ok_and(|plan| platforms_of(&plan, operator).iter().all(|own| *own == "postgis"))
 }
 
+#[test]
+fn every_overload_that_a_server_can_check_is_compared_on_shapes() {
+    let by_example = declarations().into_iter().filter(|own| own.oracle.comparison == Comparison::Example);
+    assert_eq!(Vec::from_iter(by_example.map(|own| own.name)), ["ST_HasArc", "h3_polygon_to_cells"]);
+}
+
 #[tokio::test]
 async fn each_overload_gives_what_postgis_gives() {
     let mut walk = Walk::new().await;
     for function in declarations() {
-        if !walk.example(&function).await || function.oracle.comparison == Comparison::Example {
+        let compares_shapes = function.oracle.comparison != Comparison::Example
+            && walk.postgis >= function.oracle.min_postgis_for_shapes;
+        if !walk.example(&function).await || !compares_shapes {
             continue;
         }
         walk.shapes(&function, "").await;

@@ -7,12 +7,12 @@ use std::sync::Arc;
 use kelir::arrow::array::{Array, RecordBatch};
 use kelir::arrow::datatypes::{Field, Schema};
 use kelir::arrow::ipc::writer::FileWriter;
-use kelir::{GeometryType, ParquetWriter};
+use kelir::{GeometryType, ParquetWriter, WriteFiles};
 use parquet::arrow::ArrowWriter;
 use parquet::file::metadata::KeyValue;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 
-use crate::support::{Database, assert_fails, placements, query, read, read_path, rows_agree};
+use crate::support::{Database, assert_fails, placements, query, read, read_path, rows_agree, with_warnings};
 
 /// By PostGIS it is 7,545,460 m long, and it passes 67.24° north.
 const ROUTE: &str = "'LINESTRING(-60 50, 60 50)'";
@@ -138,5 +138,50 @@ async fn predicates_on_the_sphere_give_the_servers_rows() {
         assert_eq!(query(&context, near).await.unwrap(), [["true"]], "{placement}");
         let lines = "SELECT id FROM pg.zones WHERE ST_Covers(place, 'LINESTRING(-10 55, 10 55)'::geography)";
         assert_eq!(query(&context, lines).await.unwrap(), [["2"]], "{placement}");
+    }
+}
+
+#[tokio::test]
+async fn a_layer_warns_that_it_keeps_no_geography() {
+    let folder = tempfile::tempdir().unwrap();
+    for name in ["route.gpkg", "route.fgb"] {
+        let (context, warnings) = with_warnings();
+        let frame = context.sql(&format!("SELECT {ROUTE}::geography AS geom")).await.unwrap();
+        frame.write(folder.path().join(name)).await.unwrap();
+        assert!(warnings.try_iter().any(|warning| warning.contains("read back as geometry")), "{name}");
+    }
+}
+
+#[tokio::test]
+async fn a_cast_column_is_brought_into_range_on_every_platform() {
+    let database = Database::new(
+        "CREATE TABLE t AS SELECT n, ST_Point(x, 10, 4326)::geometry(Point, 4326) AS geom
+         FROM (VALUES (1, 200), (2, -160.1), (3, -520.05), (4, 20)) v(n, x)",
+    )
+    .await;
+    let context = database.context().await;
+    context.register("t", context.table("pg.t").await.unwrap());
+    let near = "ST_DWithin(g, 'POINT(-160 10)'::geography, 50000)";
+    for sql in [
+        format!("SELECT n FROM (SELECT n, geom::geography AS g FROM t) u WHERE {near} ORDER BY n"),
+        format!(
+            "SELECT n, ST_AsText(g) FROM (SELECT n, geom::geography AS g FROM t) u WHERE {near} ORDER BY n"
+        ),
+    ] {
+        let expected = database.answer(&sql).await;
+        for (place, context) in placements(&context) {
+            assert!(rows_agree(&query(&context, &sql).await.unwrap(), &expected), "{place}: {sql}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_cast_column_that_is_only_measured_is_read_bare() {
+    let context = kelir::context();
+    context.register("t", context.batches("t", vec![batch("ST_Point(200, 10)").await]).unwrap());
+    for (test, is_coerced) in [("ST_Length(g) < 1", false), ("ST_AsText(g) <> ''", true)] {
+        let sql = format!("SELECT 1 AS v FROM (SELECT geom::geography AS g FROM t) u WHERE {test}");
+        let plan = context.sql(&sql).await.unwrap().explain().await.unwrap().to_string();
+        assert_eq!(plan.contains("geography(geometry)"), is_coerced, "{plan}");
     }
 }

@@ -10,7 +10,7 @@ use super::history::History;
 use super::rows::{HeldRows, Rows};
 use super::scalars::{single_value, with_scalars};
 use crate::enumerate::{ChosenPlan, Step, Work};
-use crate::extension::{Registry, Run, Task};
+use crate::extension::{Registry, Run, Task, with_cancellable_calls};
 use crate::memory::Stored;
 use crate::platform::{Channel, Data};
 use crate::query::Query;
@@ -113,8 +113,9 @@ impl Outputs {
         let scalars = scalars
             .iter()
             .map(|&read| single_value(&self.take(read)?.into_inner()?, &steps[read].operator.schema));
+        let plan = with_scalars(operator.plan.clone(), &scalars.collect::<Result<Vec<_>>>()?)?;
         Ok(Task {
-            plan: with_scalars(operator.plan.clone(), &scalars.collect::<Result<Vec<_>>>()?)?,
+            plan: with_cancellable_calls(plan, &run)?,
             schema: operator.schema.clone(),
             ordered: operator.ordered,
             rows: operator.estimate.rows,

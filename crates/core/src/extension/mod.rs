@@ -9,6 +9,7 @@
 
 mod assumptions;
 mod calls;
+mod cancellable;
 mod conversion;
 mod environment;
 mod estimator;
@@ -20,6 +21,8 @@ mod rewrite;
 mod suggestions;
 mod task;
 
+pub use self::cancellable::CancellableCalls;
+pub(crate) use self::cancellable::with_cancellable_calls;
 pub use self::conversion::Conversion;
 pub(crate) use self::environment::Environment;
 pub use self::estimator::Estimator;

@@ -102,6 +102,12 @@ impl Layout {
             let name = layout.unique(field.name());
             match GeometryType::from_metadata(field.metadata()) {
                 Some(geometry) if position == geometries[0] => {
+                    if geometry.is_geography {
+                        context.warn(&format!(
+                            "this format has no geography, so {name} will be read back as geometry: cast it \
+                             ::geography then, or write Parquet"
+                        ));
+                    }
                     layout.geometry = Some((position, name, geometry.crs.map(|crs| crs.portable().clone())))
                 }
                 further => {

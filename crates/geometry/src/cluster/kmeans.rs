@@ -5,6 +5,7 @@
 
 use rayon::prelude::*;
 
+use super::fail_if_cancelled;
 use crate::{Body, Geometry, GeometryError, Result};
 
 const MAX_ITERATIONS: usize = 1000;
@@ -69,8 +70,14 @@ impl WeightedPoint {
 /// The cluster of each point, numbered from 0.
 ///
 /// There are at most `k` clusters, unless there is a `max_radius`: a cluster with a point farther than that
-/// from its centre is split in two, until none is left.
-pub fn kmeans(points: &[WeightedPoint], k: usize, max_radius: Option<f64>) -> Result<Vec<usize>> {
+/// from its centre is split in two, until none is left. It fails with [`GeometryError::Cancelled`] once
+/// `is_cancelled` returns true.
+pub fn kmeans(
+    points: &[WeightedPoint],
+    k: usize,
+    max_radius: Option<f64>,
+    is_cancelled: &(dyn Fn() -> bool + Sync),
+) -> Result<Vec<usize>> {
     if points.is_empty() {
         return Ok(Vec::new());
     }
@@ -81,14 +88,14 @@ pub fn kmeans(points: &[WeightedPoint], k: usize, max_radius: Option<f64>) -> Re
             points.len()
         )));
     }
-    let mut centres = first_centres(points, k);
+    let mut centres = first_centres(points, k, is_cancelled)?;
     loop {
-        let clusters = converge(points, &mut centres);
+        let clusters = converge(points, &mut centres, is_cancelled)?;
         let count = centres.len();
         if let Some(radius) = max_radius
             && count < points.len()
         {
-            split_wide_clusters(points, &clusters, &mut centres, radius);
+            split_wide_clusters(points, &clusters, &mut centres, radius, is_cancelled)?;
         }
         if centres.len() == count {
             return Ok(clusters);
@@ -114,11 +121,16 @@ fn distant_pair(points: &[WeightedPoint]) -> [Position; 2] {
     pair
 }
 
-fn first_centres(points: &[WeightedPoint], k: usize) -> Vec<Position> {
+fn first_centres(
+    points: &[WeightedPoint],
+    k: usize,
+    is_cancelled: &(dyn Fn() -> bool + Sync),
+) -> Result<Vec<Position>> {
     let mut centres = distant_pair(points).to_vec();
     centres.truncate(k);
     let mut gaps = Vec::from_iter(points.iter().map(|point| squared_distance(point.position, centres[0])));
     while centres.len() < k {
+        fail_if_cancelled(is_cancelled)?;
         let newest = centres[centres.len() - 1];
         let narrow = |(row, gap): (usize, &mut f64)| {
             *gap = gap.min(squared_distance(points[row].position, newest));
@@ -128,7 +140,7 @@ fn first_centres(points: &[WeightedPoint], k: usize) -> Vec<Position> {
         let (_, farthest) = narrowed.reduce(|| (-1.0, 0), |a, b| if b.0 > a.0 { b } else { a });
         centres.push(points[farthest].position);
     }
-    centres
+    Ok(centres)
 }
 
 #[derive(Clone, Copy)]
@@ -139,10 +151,15 @@ struct Assignment {
 }
 
 /// Moves the centres until no point changes its cluster, and returns the cluster of each point.
-fn converge(points: &[WeightedPoint], centres: &mut [Position]) -> Vec<usize> {
+fn converge(
+    points: &[WeightedPoint],
+    centres: &mut [Position],
+    is_cancelled: &(dyn Fn() -> bool + Sync),
+) -> Result<Vec<usize>> {
     let mut assignments = vec![Assignment { cluster: usize::MAX, slack: 0.0 }; points.len()];
     let mut longest_move = 0.0;
     for _ in 0..MAX_ITERATIONS {
+        fail_if_cancelled(is_cancelled)?;
         let mut by_x = Vec::from_iter(centres.iter().copied().enumerate());
         by_x.sort_by(|a, b| a.1[0].total_cmp(&b.1[0]));
         // As in Hamerly's algorithm, a point needs no search until the centres' moves have used up its slack.
@@ -161,7 +178,7 @@ fn converge(points: &[WeightedPoint], centres: &mut [Position]) -> Vec<usize> {
         }
         longest_move = move_to_means(points, &assignments, centres);
     }
-    assignments.iter().map(|own| own.cluster).collect()
+    Ok(assignments.iter().map(|own| own.cluster).collect())
 }
 
 /// Searches outwards along x, among centres that are sorted by it. Of equally near ones, the lowest number wins.
@@ -213,7 +230,8 @@ fn split_wide_clusters(
     clusters: &[usize],
     centres: &mut Vec<Position>,
     radius: f64,
-) {
+    is_cancelled: &(dyn Fn() -> bool + Sync),
+) -> Result<()> {
     let mut members = vec![Vec::new(); centres.len()];
     for (point, &cluster) in points.iter().zip(clusters) {
         members[cluster].push(*point);
@@ -226,9 +244,10 @@ fn split_wide_clusters(
         let mut halves = distant_pair(members);
         // Rounding can put the mean of equal points beside them.
         if halves[0] != halves[1] {
-            converge(members, &mut halves);
+            converge(members, &mut halves, is_cancelled)?;
             centres[cluster] = halves[0];
             centres.push(halves[1]);
         }
     }
+    Ok(())
 }

@@ -86,7 +86,7 @@ impl Dbscan {
     }
 
     fn roots(&self, side: Side, keys: &[u32], is_cancelled: &(dyn Fn() -> bool + Sync)) -> Result<Labels> {
-        let check_cancelled = || if is_cancelled() { Err(GeometryError::Cancelled) } else { Ok(()) };
+        let check_cancelled = || fail_if_cancelled(is_cancelled);
         match by_cells::roots(self, &side, keys, &check_cancelled)? {
             Some(labels) => Ok(labels),
             None => by_pairs::roots(self, side, &check_cancelled),
@@ -103,6 +103,10 @@ struct Labels {
 
 /// Returns an error once the work has been cancelled.
 type CancelCheck<'a> = &'a (dyn Fn() -> Result<()> + Sync);
+
+fn fail_if_cancelled(is_cancelled: &(dyn Fn() -> bool + Sync)) -> Result<()> {
+    if is_cancelled() { Err(GeometryError::Cancelled) } else { Ok(()) }
+}
 
 fn keys(side: &Side) -> Vec<u32> {
     side.bands.iter().flatten().map(|band| band.key().unwrap_or(0)).collect()

@@ -15,6 +15,13 @@ pub fn boxes_intersect(a: &Body, b: &Body) -> Result<bool> {
     Ok((0..3).all(|axis| a.min[axis] <= b.max[axis] && b.min[axis] <= a.max[axis]))
 }
 
+/// The longitude and latitude of the middle of a geography's geocentric box, in radians.
+pub(crate) fn box_direction(body: &Body) -> Result<Xy> {
+    let GeocentricBox { min, max } = GeocentricBox::around(&[body])?;
+    let [x, y, z]: [f64; 3] = from_fn(|axis| min[axis].midpoint(max[axis]));
+    Ok(Xy::new(y.atan2(x), z.atan2(x.hypot(y))))
+}
+
 #[derive(Debug, Clone, Copy)]
 pub(super) struct GeocentricBox {
     min: [f64; 3],

@@ -15,6 +15,7 @@ mod spheroid;
 
 pub use self::centroid::centroid;
 pub use self::covers::covers;
+pub(crate) use self::geocentric::box_direction;
 pub use self::geocentric::boxes_intersect;
 pub use self::linear::MeasuredLine;
 pub use self::planar::{buffer, intersection};

@@ -29,12 +29,26 @@ pub(super) fn longitude(degrees: f64) -> f64 {
     if degrees.abs() <= 180.0 + ROUNDING_ERROR {
         return degrees.clamp(-180.0, 180.0);
     }
-    180.0 - (180.0 - degrees).rem_euclid(360.0)
+    wrapped(degrees)
 }
 
 fn latitude(degrees: f64) -> f64 {
     if degrees.abs() <= 90.0 + ROUNDING_ERROR {
         return degrees.clamp(-90.0, 90.0);
     }
-    90.0 - ((degrees + 90.0).rem_euclid(360.0) - 180.0).abs()
+    let angle = wrapped(degrees);
+    if angle.abs() > 90.0 { 180.0_f64.copysign(angle) - angle } else { angle }
+}
+
+/// The same angle, above -180 and at most 180. No step rounds, so the digits are PostGIS's.
+fn wrapped(degrees: f64) -> f64 {
+    // Adding zero turns a negative zero into a positive one.
+    let angle = degrees % 360.0 + 0.0;
+    if angle > 180.0 {
+        angle - 360.0
+    } else if angle <= -180.0 {
+        angle + 360.0
+    } else {
+        angle
+    }
 }

@@ -6,7 +6,8 @@ use crate::{Body, Result, Vertex};
 const MAX_ITERATIONS: i32 = 5;
 
 /// Smooths lines and rings. A line always keeps its ends, and a ring its first vertex if `keep_ring_start`.
-pub fn chaikin(body: &Body, iterations: i32, keep_ring_start: bool) -> Result<Body> {
+/// As in PostGIS, a new vertex has the M 0 unless the geometry `has_z`.
+pub fn chaikin(body: &Body, has_z: bool, iterations: i32, keep_ring_start: bool) -> Result<Body> {
     if is_puntal(body) {
         return Ok(body.clone());
     }
@@ -18,19 +19,20 @@ pub fn chaikin(body: &Body, iterations: i32, keep_ring_start: bool) -> Result<Bo
     Ok(map_paths(body, &|path, is_ring| {
         let mut path = path.to_vec();
         for _ in 0..iterations {
-            path = cut_corners(&path, keep_ring_start || !is_ring);
+            path = cut_corners(&path, has_z, keep_ring_start || !is_ring);
         }
         path
     }))
 }
 
-fn cut_corners(path: &[Vertex], keep_ends: bool) -> Vec<Vertex> {
+fn cut_corners(path: &[Vertex], has_z: bool, keep_ends: bool) -> Vec<Vertex> {
     if path.len() < 3 {
         return path.to_vec();
     }
     let mut cut: Vec<Vertex> = path
         .windows(2)
         .flat_map(|ends| [0.25, 0.75].map(|fraction| interpolate(ends[0], ends[1], fraction)))
+        .map(|vertex| if has_z { vertex } else { Vertex { m: 0.0, ..vertex } })
         .collect();
     if keep_ends {
         let last = cut.len() - 1;

@@ -24,13 +24,25 @@ pub fn extend(body: &Body, forward: f64, backward: f64) -> Result<Option<Body>> 
     if backward > 0.0
         && let Some(next) = line.iter().find(|vertex| vertex.xy() != first.xy())
     {
+        check_direction(line.iter())?;
         extended.push(project_beyond(*next, *first, backward));
     }
     extended.extend(line);
     if forward > 0.0
         && let Some(previous) = line.iter().rfind(|vertex| vertex.xy() != last.xy())
     {
+        check_direction(line.iter().rev())?;
         extended.push(project_beyond(*previous, *last, forward));
     }
     Ok(Some(Body::Line(extended)))
+}
+
+/// Fails if the first edge from an end of the line changes only Z or M. PostGIS gives NaN there.
+fn check_direction<'a>(mut from_end: impl Iterator<Item = &'a Vertex>) -> Result<()> {
+    if let Some(end) = from_end.next()
+        && from_end.find(|vertex| *vertex != end).is_some_and(|next| next.xy() == end.xy())
+    {
+        return refuse("the edge at this end changes only Z or M, and so gives no direction");
+    }
+    Ok(())
 }

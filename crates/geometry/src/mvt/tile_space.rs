@@ -18,6 +18,7 @@ impl TileSpace {
     /// Scales, rounds and clips `geometry`. `None` if nothing is left of it.
     ///
     /// A collection keeps only its parts of the highest dimension. Polygons become valid and lose Z and M.
+    /// Lines and points lose M if they are clipped.
     pub fn convert(&self, geometry: Geometry) -> Result<Option<Geometry>> {
         check_area(&self.bounds)?;
         if self.extent == 0 {
@@ -35,6 +36,9 @@ impl TileSpace {
             let max = f64::from(self.extent) + f64::from(buffer);
             Bounds::new(min, min, max, max)
         });
+        if window.is_some_and(|window| !window.covers(&body.bounds())) {
+            dims.m = false;
+        }
         let dimension = body.dimension();
         let mut primitives = body.primitives();
         primitives.retain(|part| part.dimension() == dimension && !part.is_empty());

@@ -1,28 +1,71 @@
 //! The order in which PostGIS sorts geometry: along a Hilbert curve, by the centre of the bounding box.
+//!
+//! Empty geometry is first. Ties are broken by the ordinates (XY, XYM, XYZ, XYZM), and then by the bytes of the
+//! type, the counts and the vertices.
 
-use crate::encoding::wkb;
+use crate::geography::box_direction;
 use crate::index::hilbert_position;
-use crate::{Result, Xy};
+use crate::{Body, Dims, Geometry, Result, Xy};
 
-/// Bytes that compare as PostGIS compares the geometry. Empty geometry is first, and the WKB breaks ties.
-pub fn sort_key(geometry: &[u8], srid: i32) -> Result<Vec<u8>> {
-    let bounds = wkb::bounds(geometry)?;
-    let position = if bounds.is_empty() { 0 } else { curve_position(bounds.float_box().centre(), srid) };
-    Ok([&[u8::from(!bounds.is_empty())][..], &position.to_be_bytes()[..], geometry].concat())
+const LON_LAT_SPANS: [f64; 2] = [512.0, 256.0];
+const MERCATOR_SPANS: [f64; 2] = [67_108_864.0; 2];
+
+/// Bytes that compare as PostGIS compares the values. They are equal only for equal values.
+pub fn sort_key(wkb: &[u8], srid: i32, is_geography: bool) -> Result<Vec<u8>> {
+    let Geometry { dims, body } = Geometry::from_wkb(wkb)?;
+    let position = if body.is_empty() {
+        0
+    } else if is_geography {
+        // PostGIS scales these radians as if they were degrees.
+        curve_position(box_direction(&body)?, Some(LON_LAT_SPANS))
+    } else {
+        let centre = body.bounds().float_box().centre();
+        let rounded = Xy::new(f64::from(centre.x as f32), f64::from(centre.y as f32));
+        curve_position(rounded, spans_of(srid))
+    };
+    let mut key = vec![u8::from(!body.is_empty())];
+    key.extend(position.to_be_bytes());
+    key.extend([u8::from(dims.z), u8::from(dims.m)]);
+    write_body(&body, dims, &mut key);
+    Ok(key)
 }
 
-/// The curve runs over the bits of two `f32`s. For the common CRSs the world is first moved into the range from
-/// 1 to 2, in which those bits are evenly spaced.
-fn curve_position(centre: Xy, srid: i32) -> u64 {
-    const MERCATOR_SPAN: f64 = 67_108_864.0;
-    let spans = match srid {
-        4326 => Some([512.0, 256.0]),
-        3857 | 3395 => Some([MERCATOR_SPAN; 2]),
+fn spans_of(srid: i32) -> Option<[f64; 2]> {
+    match srid {
+        4326 => Some(LON_LAT_SPANS),
+        3857 | 3395 => Some(MERCATOR_SPANS),
         _ => None,
-    };
-    let bits = |value: f64, axis: usize| {
-        let rounded = value as f32;
-        spans.map_or(rounded, |spans| (1.5 + f64::from(rounded) / spans[axis]) as f32).to_bits()
-    };
+    }
+}
+
+/// The curve runs over the bits of two `f32`s. With `spans`, the world is first moved into the range from 1 to 2,
+/// in which those bits are evenly spaced.
+fn curve_position(centre: Xy, spans: Option<[f64; 2]>) -> u64 {
+    let bits =
+        |value: f64, axis: usize| (spans.map_or(value, |spans| 1.5 + value / spans[axis]) as f32).to_bits();
     hilbert_position(bits(centre.y, 1), bits(centre.x, 0), u32::BITS)
+}
+
+/// As little-endian WKB, except that the lengths of all rings precede their vertices.
+fn write_body(body: &Body, dims: Dims, key: &mut Vec<u8>) {
+    let count = |count: usize| (count as u32).to_le_bytes();
+    key.push(body.kind() as u8);
+    match body {
+        Body::Point(point) => key.extend(count(usize::from(point.is_some()))),
+        Body::Line(line) => key.extend(count(line.len())),
+        Body::Polygon(rings) => {
+            key.extend(count(rings.len()));
+            key.extend(rings.iter().flat_map(|ring| count(ring.len())));
+        }
+        Body::Multi(_, members) => {
+            key.extend(count(members.len()));
+            for member in members {
+                write_body(member, dims, key);
+            }
+            return;
+        }
+    }
+    for vertex in body.paths().into_iter().flatten() {
+        key.extend(vertex.ordinates(dims).flat_map(f64::to_le_bytes));
+    }
 }

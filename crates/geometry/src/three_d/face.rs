@@ -1,5 +1,6 @@
 //! A polygon as a flat surface in space.
 
+use super::box_tree::Box3;
 use super::position;
 use crate::Vertex;
 use crate::distance::Vector;
@@ -12,6 +13,8 @@ pub(super) struct Face<'a> {
     centre: Vector,
     /// Of any length but zero.
     normal: Vector,
+    /// Holds every point of the face.
+    bounds: Box3,
 }
 
 /// The normal that PostGIS gives to a ring that is not planar: a sum over three sectors, each weighted by the
@@ -27,6 +30,13 @@ fn sampled_normal(spokes: &[Vector]) -> Vector {
         }
     }
     normal
+}
+
+/// An upper bound on the way from a vertex to the plane, along the axis that is nearest to the normal. That way is
+/// at most √3 times the distance.
+fn margin(shell: &[Vertex], centre: Vector, normal: Vector) -> f64 {
+    let offsets = shell.iter().map(|vertex| (position(vertex) - centre).dot(normal).abs());
+    2.0 * offsets.fold(0.0, f64::max) / normal.length()
 }
 
 impl<'a> Face<'a> {
@@ -48,7 +58,15 @@ impl<'a> Face<'a> {
         } else {
             (mean, sampled_normal(&spokes))
         };
-        (normal.length() > 0.0).then_some(Self { rings, centre, normal })
+        (normal.length() > 0.0).then(|| {
+            let margin = margin(shell, centre, normal);
+            Self { rings, centre, normal, bounds: Box3::around(shell.iter().map(position), margin) }
+        })
+    }
+
+    /// How far the face can reach beyond the box of its shell.
+    pub fn margin(&self) -> f64 {
+        margin(&self.rings[0], self.centre, self.normal)
     }
 
     /// The signed distance from the plane, in lengths of the normal.
@@ -71,6 +89,9 @@ impl<'a> Face<'a> {
 
     /// For a point of the plane.
     fn contains(&self, point: Vector) -> bool {
+        if self.bounds.min_distance(&Box3::around([point], 0.0)) > 0.0 {
+            return false;
+        }
         let mut inside = self.rings.iter().map(|ring| self.ring_contains(ring, point));
         inside.next() == Some(true) && !inside.any(|is_in_hole| is_in_hole)
     }

@@ -2,14 +2,17 @@
 //!
 //! As in PostGIS, a geometry without Z is taken to be at any height, not at height 0.
 
+mod box_tree;
 mod face;
 mod length;
 mod nearest;
 
+use self::box_tree::{Box3, BoxTree};
 pub use self::length::{interpolate, length, perimeter};
 use crate::distance::Vector;
 use crate::encoding::boxes::Corners;
-use crate::{Body, Dims, Geometry, Vertex};
+use crate::lines::closest_points;
+use crate::{Body, Dims, Geometry, Result, Vertex};
 
 /// Which pair of points of two geometries is meant.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -43,12 +46,30 @@ fn outline(body: &Body) -> Vec<Vector> {
 
 /// The first of the extreme pairs. `None` if either is empty.
 fn find_pair(a: &Body, b: &Body, extreme: Extreme) -> Option<Pair> {
-    if extreme == Extreme::Nearest {
-        return nearest::nearest_pair(a, b);
+    match extreme {
+        Extreme::Nearest => nearest::nearest_pair(a, b),
+        Extreme::Farthest => farthest_pair(a, b),
     }
+}
+
+/// The tree searches for the least, so distances are negated.
+fn farthest_pair(a: &Body, b: &Body) -> Option<Pair> {
     let targets = outline(b);
-    let pairs = outline(a).into_iter().flat_map(|from| targets.iter().map(move |to| [from, *to]));
-    pairs.reduce(|best, pair| if gap(pair) > gap(best) { pair } else { best })
+    let sources = outline(a);
+    let tree = BoxTree::new(targets.iter().map(|&to| Box3::around([to], 0.0)));
+    let mut best = [*sources.first()?, *targets.first()?];
+    for from in sources {
+        let own = Box3::around([from], 0.0);
+        let bound = |other: &Box3| -own.max_distance(other);
+        let guessed = tree.guess(&bound).map_or(0.0, |to| gap([from, targets[to]]));
+        tree.search(&bound, -guessed.max(gap(best)), |to| {
+            if gap([from, targets[to]]) > gap(best) {
+                best = [from, targets[to]];
+            }
+            -gap(best)
+        });
+    }
+    Some(best)
 }
 
 fn find_pair_in_plane(a: &Geometry, b: &Geometry, extreme: Extreme) -> Option<Pair> {
@@ -56,9 +77,9 @@ fn find_pair_in_plane(a: &Geometry, b: &Geometry, extreme: Extreme) -> Option<Pa
     find_pair(&flat(a), &flat(b), extreme)
 }
 
-/// The vertical line through `foot` that spans the heights of `other`.
+/// The vertical line through `foot` that spans the heights of `other`, apart from its holes.
 fn vertical_line(foot: Vector, other: &Body) -> Option<Body> {
-    let Corners { min, max } = Corners::around(other.paths().into_iter().flatten())?;
+    let Corners { min, max } = Corners::around(other.outer_paths().into_iter().flatten())?;
     Some(Body::Line([min[2], max[2]].map(|z| Vertex { z, ..vertex(foot) }).to_vec()))
 }
 
@@ -71,18 +92,30 @@ pub fn distance(a: &Geometry, b: &Geometry, extreme: Extreme) -> Option<f64> {
 }
 
 /// The shortest or the longest line from `a` to `b`, which has Z if either has. `None` if either is empty.
-pub fn connecting_line(a: &Geometry, b: &Geometry, extreme: Extreme) -> Option<Geometry> {
-    let pair = match (a.dims.z, b.dims.z) {
-        (false, true) => {
-            let [foot, _] = find_pair_in_plane(a, b, extreme)?;
-            find_pair(&vertical_line(foot, &b.body)?, &b.body, extreme)
-        }
-        (true, false) => {
-            let [_, foot] = find_pair_in_plane(a, b, extreme)?;
-            find_pair(&a.body, &vertical_line(foot, &a.body)?, extreme)
-        }
-        _ => find_pair(&a.body, &b.body, extreme),
+pub fn connecting_line(a: &Geometry, b: &Geometry, extreme: Extreme) -> Result<Option<Geometry>> {
+    let pair = if a.dims.z && b.dims.z {
+        find_pair(&a.body, &b.body, extreme)
+    } else {
+        let in_plane = match extreme {
+            // Of equally near pairs, PostGIS takes that of `ST_ShortestLine`.
+            Extreme::Nearest => {
+                closest_points(&a.body, &b.body)?.map(|ends| ends.map(|end| Vector(end.x, end.y, 0.0)))
+            }
+            Extreme::Farthest => find_pair_in_plane(a, b, extreme),
+        };
+        in_plane.and_then(|pair| with_heights(pair, a, b, extreme))
     };
     let dims = Dims { z: a.dims.z || b.dims.z, m: false };
-    Some(Geometry { dims, body: Body::Line(pair?.map(vertex).to_vec()) })
+    Ok(pair.map(|pair| Geometry { dims, body: Body::Line(pair.map(vertex).to_vec()) }))
+}
+
+/// Lifts the extreme pair in the plane to the heights of the one geometry that has Z, if one has.
+fn with_heights([from, to]: Pair, a: &Geometry, b: &Geometry, extreme: Extreme) -> Option<Pair> {
+    if a.dims.z {
+        find_pair(&a.body, &vertical_line(to, &a.body)?, extreme)
+    } else if b.dims.z {
+        find_pair(&vertical_line(from, &b.body)?, &b.body, extreme)
+    } else {
+        Some([from, to])
+    }
 }

@@ -1,5 +1,6 @@
-//! The nearest points of two geometries, by comparing all pairs of their vertices, edges and faces.
+//! The nearest points of two geometries, by comparing the vertices, edges and faces that their boxes do not rule out.
 
+use super::box_tree::{Box3, BoxTree};
 use super::face::Face;
 use super::{Pair, gap, position};
 use crate::distance::Vector;
@@ -14,15 +15,20 @@ type Segment = [Vector; 2];
 pub(super) fn nearest_pair(a: &Body, b: &Body) -> Option<Pair> {
     let mut search = Search { best: None, distance: f64::INFINITY, is_swapped: false };
     let targets = b.primitives();
+    let tree = BoxTree::new(targets.iter().copied().map(box_of_part));
     for from in a.primitives() {
-        for to in &targets {
-            search.parts(from, to);
-            if search.distance == 0.0 {
-                return search.best;
-            }
-        }
+        search.among(&tree, box_of_part(from), |search, to| search.parts(from, targets[to]));
     }
     search.best
+}
+
+/// The face of a polygon that is not planar can reach beyond the box of its vertices.
+fn box_of_part(part: &Body) -> Box3 {
+    let margin = match part {
+        Body::Polygon(rings) => Face::new(rings).map_or(0.0, |face| face.margin()),
+        _ => 0.0,
+    };
+    Box3::around(part.paths().into_iter().flatten().map(position), margin)
 }
 
 /// A single vertex is a segment of no length.
@@ -43,6 +49,7 @@ fn nearest_on([start, end]: Segment, point: Vector) -> Vector {
     }
 }
 
+#[derive(Clone, Copy)]
 struct Search {
     best: Option<Pair>,
     distance: f64,
@@ -57,6 +64,24 @@ impl Search {
             self.distance = distance;
             self.best = Some(if self.is_swapped { [to, from] } else { [from, to] });
         }
+    }
+
+    /// Calls `compare` for each item of `tree` that may be the nearest to what lies in `own`.
+    fn among(&mut self, tree: &BoxTree, own: Box3, compare: impl Fn(&mut Self, usize)) {
+        if self.distance == 0.0 {
+            return;
+        }
+        let bound = |other: &Box3| own.min_distance(other);
+        // The guess only sets a limit, so that the first of equally near pairs still wins.
+        let mut trial = *self;
+        if let Some(item) = tree.guess(&bound) {
+            compare(&mut trial, item);
+        }
+        tree.search(&bound, trial.distance, |item| {
+            compare(self, item);
+            // Nothing is nearer than 0, so the search ends there.
+            if self.distance == 0.0 { f64::NEG_INFINITY } else { self.distance }
+        });
     }
 
     fn swapped(&mut self, search: impl FnOnce(&mut Self)) {
@@ -103,13 +128,19 @@ impl Search {
     }
 
     fn path_to_path(&mut self, a: &[Vertex], b: &[Vertex]) {
+        // A tree does not pay for one search.
+        if a.len() <= 2 {
+            for from in segments(a) {
+                segments(b).for_each(|to| self.segment_to_segment(from, to));
+            }
+            return;
+        }
+        let targets = Vec::from_iter(segments(b));
+        let tree = BoxTree::new(targets.iter().map(|&to| Box3::around(to, 0.0)));
         for from in segments(a) {
-            if self.distance == 0.0 {
-                return;
-            }
-            for to in segments(b) {
-                self.segment_to_segment(from, to);
-            }
+            self.among(&tree, Box3::around(from, 0.0), |search, to| {
+                search.segment_to_segment(from, targets[to])
+            });
         }
     }
 

@@ -1,7 +1,7 @@
 //! Connected components against a search that tests all pairs.
 
 use kelir_geometry::{
-    Bounds, Geometry, Metric, PairTester, Predicate, clusters_intersecting, clusters_within,
+    Bounds, Geometry, GeometryError, Metric, PairTester, Predicate, clusters_intersecting, clusters_within,
 };
 
 use crate::shapes::{Shapes, layer};
@@ -37,12 +37,16 @@ fn check(column: &[Option<Geometry>]) {
     let mut tester = PairTester::default();
     let expected =
         by_all_pairs(column, |i, j| tester.holds(Predicate::Intersects, (&all, i), (&all, j)).unwrap());
-    assert_eq!(clusters_intersecting(layer(column)).unwrap(), expected);
+    assert_eq!(clusters_intersecting(layer(column), &|| false).unwrap(), expected);
     for distance in [0.0, 1.0, 2.5, 1e6] {
         let expected = by_all_pairs(column, |i, j| {
             tester.within(Metric::Planar, (&all, i), (&all, j), distance).unwrap()
         });
-        assert_eq!(clusters_within(layer(column), distance).unwrap(), expected, "within {distance}");
+        assert_eq!(
+            clusters_within(layer(column), distance, &|| false).unwrap(),
+            expected,
+            "within {distance}"
+        );
     }
 }
 
@@ -73,4 +77,11 @@ fn shapes_of_all_kinds() {
         }
         check(&column);
     }
+}
+
+#[test]
+fn they_can_be_cancelled() {
+    let squares = [0.0, 9.0].map(|x| Some(Geometry::rectangle(&Bounds::new(x, 0.0, x + 1.0, 1.0))));
+    assert_eq!(clusters_intersecting(layer(&squares), &|| true), Err(GeometryError::Cancelled));
+    assert_eq!(clusters_within(layer(&squares), 1.0, &|| true), Err(GeometryError::Cancelled));
 }

@@ -13,4 +13,5 @@ mod many_points;
 mod nearest;
 mod overlapping_parts;
 mod shapes;
+mod three_d;
 mod tiles;

@@ -2,13 +2,10 @@
 
 use kelir_core::arrow::datatypes::DataType;
 use kelir_core::plugin::common::{DFSchema, ScalarValue};
-use kelir_core::plugin::fold_constant;
 use kelir_core::plugin::functions::Type;
 use kelir_core::plugin::logical::{Expr, ExprSchemable, lit};
 use kelir_core::{Error, Result};
 use kelir_geometry::encoding::boxes::BoxType;
-use kelir_geometry::encoding::wkb;
-use kelir_geometry::geography::is_in_range;
 use kelir_geometry::{Crs, GeometryType};
 
 use super::arguments::wrap;
@@ -17,7 +14,7 @@ use super::checks::require_lon_lat;
 use super::contents::{Contents, by_code, common_type};
 use super::context::BindContext;
 use super::transforms::constant_srid;
-use super::{Bound, curves, readers};
+use super::{Bound, curves, range, readers};
 use crate::functions::{
     ANY_SRID, CrsRule, Function, Given, Kind, MAX_SRID, OnGeography, Role, SpatialFunction, best_overload,
     bound_call, find, named,
@@ -118,9 +115,8 @@ impl Calls<'_> {
             own.crs = None;
         }
         target.crs = common_type([&own, &target], "a cast")?.and_then(|common| common.crs);
-        if target.is_geography && is_constant_out_of_range(&operand) {
-            self.context.warn("coordinates were coerced into the range of geography, (-180 -90) to (180 90)");
-            wrap(&mut operand, "geography(geometry)")?;
+        if target.is_geography && !own.is_geography {
+            self.coerce_into_range(&mut operand)?;
         }
         Ok((operand, Contents::Geometry(target)))
     }
@@ -269,6 +265,9 @@ impl Calls<'_> {
             arguments.push(argument);
         }
         self.check(function, &mut arguments, &input)?;
+        if range::is_on_globe(function, &arguments) {
+            arguments.iter_mut().for_each(range::remove_coercion);
+        }
         let drops_crs = !function.returns.holds_geometry() && readers::ignores_crs(function);
         for (argument, parameter) in arguments.iter_mut().zip(function.parameters) {
             if !matches!(parameter.kind, Kind::Geometry | Kind::Geography) {
@@ -304,16 +303,6 @@ impl Calls<'_> {
 pub(super) fn read_quoted(argument: &mut Expr, kind: Kind) {
     if let Some(value) = argument.as_literal().and_then(|quoted| kind.read(quoted)) {
         *argument = lit(value);
-    }
-}
-
-/// Only constants are coerced by a cast to geography. A call around a column would hide it from indexes.
-fn is_constant_out_of_range(geometry: &Expr) -> bool {
-    match fold_constant(geometry) {
-        Some(ScalarValue::BinaryView(Some(bytes))) => {
-            wkb::bounds(&bytes).is_ok_and(|bounds| !is_in_range(&bounds))
-        }
-        _ => false,
     }
 }
 

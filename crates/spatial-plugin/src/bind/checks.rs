@@ -6,6 +6,7 @@ use kelir_geometry::{Crs, GeometryType, Metric};
 
 use super::calls::{Calls, constant, constant_number, read_quoted};
 use super::contents::Contents;
+use super::range::remove_coercion;
 use crate::functions::{Function, Kind, OnGeography, Role};
 
 /// Hardly anyone means a distance of more degrees than this.
@@ -81,7 +82,10 @@ impl Calls<'_> {
             Metric::Planar => {
                 self.warn_of_metres("ST_ClusterDBSCAN", eps, &input, "cast the geometry ::geography")
             }
-            _ => require_metres(&input, "ST_ClusterDBSCAN in metres")?,
+            _ => {
+                require_metres(&input, "ST_ClusterDBSCAN in metres")?;
+                remove_coercion(geometry);
+            }
         }
         Ok(metric)
     }

@@ -43,8 +43,12 @@ impl Calls<'_> {
             common = common.merge(&own, user)?;
         }
         if let Some(geometry) = common.geometry() {
-            for (value, _) in values {
+            for (value, contents) in values {
                 readers::accept_crs(value, geometry.crs.as_ref());
+                let is_cast = geometry.is_geography && contents.kind() != Some(Kind::Geography);
+                if is_cast && !value.get_type(self.schema)?.is_nested() {
+                    self.coerce_into_range(value)?;
+                }
             }
         }
         Ok(common)
@@ -78,7 +82,11 @@ impl Calls<'_> {
         if let Some(comparison) = ComparisonFunction::of(&function) {
             let compared = Contents::merge_all(operands, "a comparison")?;
             let is_value = matches!(comparison.kind, ComparisonKind::EqualityKey);
-            return Ok(if is_value { compared } else { Contents::Plain });
+            if is_value {
+                return Ok(compared);
+            }
+            call.args.iter_mut().try_for_each(|value| self.sort_keys_inside(value, &compared))?;
+            return Ok(Contents::Plain);
         }
         let name = function.name();
         match (name, operands) {
@@ -94,7 +102,11 @@ impl Calls<'_> {
             _ if CHOOSING.contains(&name) => {
                 // The first argument of nvl2 is only tested for NULL.
                 let skipped = usize::from(name == "nvl2");
-                self.alike(call.args.iter_mut().zip(operands).skip(skipped).collect(), name)
+                let common = self.alike(call.args.iter_mut().zip(operands).skip(skipped).collect(), name)?;
+                if matches!(name, "greatest" | "least") {
+                    self.choose_in_order(call, &common)?;
+                }
+                Ok(common)
             }
             _ => self.list_function(call, operands),
         }

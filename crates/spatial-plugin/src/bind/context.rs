@@ -1,6 +1,6 @@
 //! What all parts of a query share while it is bound: the attached servers, and the warnings.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
 use std::sync::Arc;
 
@@ -18,12 +18,14 @@ pub(super) struct BindContext<'a> {
     pub curves: RefCell<HashSet<Vec<u8>>>,
     /// Counts the arcs in columns of text and bytes, and warns when the plan is dropped.
     pub arcs: Option<Arc<ArcWarning>>,
+    /// Whether a value that is no constant has been cast to geography.
+    pub has_coercions: Cell<bool>,
 }
 
 impl<'a> BindContext<'a> {
     pub fn new(planner: &'a Planner<'a>) -> Self {
         let arcs = ArcWarning::new("reading WKT or WKB".into(), planner.warning_handler());
-        Self { planner: Some(planner), curves: RefCell::default(), arcs: Some(Arc::new(arcs)) }
+        Self { planner: Some(planner), arcs: Some(Arc::new(arcs)), ..Self::default() }
     }
 
     pub fn warn(&self, message: &str) {

@@ -48,7 +48,7 @@ impl TreeNodeRewriter for Binding<'_> {
             // A lambda follows the list whose items it takes.
             self.lambdas.push((lambda.params.clone(), self.operands.last().cloned().unwrap_or_default()));
         }
-        Ok(Transformed::no(expr))
+        Ok(srid_of_each_branch(expr))
     }
 
     fn f_up(&mut self, expr: Expr) -> common::Result<Transformed<Expr>> {
@@ -287,6 +287,21 @@ impl Binding<'_> {
         *udf = SpatialAggregate::udf(function);
         Ok(contents)
     }
+}
+
+/// Moves `ST_SRID` into the branches of a `CASE`, which has only one CRS for them all.
+fn srid_of_each_branch(expr: Expr) -> Transformed<Expr> {
+    if let Expr::ScalarFunction(call) = &expr
+        && let [Expr::Case(case)] = &call.args[..]
+        && SpatialFunction::of(&call.func).is_some_and(|called| called.function.name == "ST_SRID")
+    {
+        let mut case = case.clone();
+        for branch in case.when_then_expr.iter_mut().map(|(_, then)| then).chain(&mut case.else_expr) {
+            **branch = call.func.call(vec![take(branch.as_mut())]);
+        }
+        return Transformed::yes(Expr::Case(case));
+    }
+    Transformed::no(expr)
 }
 
 fn is_spatial(function: &WindowFunctionDefinition) -> bool {

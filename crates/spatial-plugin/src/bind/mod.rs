@@ -1,7 +1,7 @@
 //! The binder: one pass that finds which expressions are geometry and in which CRS, checks them, and picks
 //! each function's overload. No later phase needs a field's metadata.
 //!
-//! The pass reads text as geometry, fills in default arguments, and removes casts and `ST_SetSRID`, which
+//! The pass reads text as geometry, fills in default arguments, and removes `ST_SetSRID` and the casts that
 //! change only the type. With `g` a column of `geography`:
 //!
 //! ```text
@@ -25,6 +25,7 @@ mod expression;
 mod least_distance;
 mod ordering;
 mod plugins;
+mod range;
 mod readers;
 mod recursion;
 #[cfg(feature = "postgis")]
@@ -94,8 +95,11 @@ impl Binder for GeometryBinder {
         planner: &Planner<'_>,
     ) -> Result<LogicalPlan> {
         let context = BindContext::new(planner);
-        let (plan, columns) = bind_plan(plan, None, &context)?;
+        let (mut plan, columns) = bind_plan(plan, None, &context)?;
         context.warn_of_curves();
+        if context.has_coercions.get() {
+            plan = range::without_needless_coercions(plan)?;
+        }
         let plan = by_row::without_labels(plan, &columns)?;
         for ((metadata, contents), field) in output.iter_mut().zip(columns).zip(plan.schema().fields()) {
             match contents.metadata() {

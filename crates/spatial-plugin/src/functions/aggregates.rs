@@ -15,6 +15,7 @@ use kelir_core::plugin::logical::utils::AggregateOrderSensitivity;
 use kelir_core::plugin::logical::{Accumulator, AggregateUDF, AggregateUDFImpl, Signature, Volatility};
 
 use super::arguments::Rows;
+use super::cancellation::RunningQuery;
 use super::declaration::Kernel;
 use super::output::{Column, Output};
 use super::udf::only_value;
@@ -27,6 +28,7 @@ pub(crate) struct SpatialAggregate {
     name: String,
     aliases: Vec<String>,
     signature: Signature,
+    query: RunningQuery,
 }
 
 impl SpatialAggregate {
@@ -35,7 +37,11 @@ impl SpatialAggregate {
         let aliases = function.aliases.iter().map(|alias| alias.to_lowercase());
         let aliases = aliases.chain([format!("{name}_agg")]).collect();
         let signature = Signature::user_defined(Volatility::Immutable);
-        Arc::new(Self { function, name, aliases, signature }.into())
+        Arc::new(Self { function, name, aliases, signature, query: RunningQuery::default() }.into())
+    }
+
+    pub(super) fn in_query(&self, query: RunningQuery) -> Arc<AggregateUDF> {
+        Arc::new(Self { query, ..self.clone() }.into())
     }
 
     /// Whether `arguments` are those of a bound call.
@@ -124,13 +130,20 @@ impl AggregateUDFImpl for SpatialAggregate {
             columns.push(vec![new_empty_array(&key.expr.data_type(call.schema)?)]);
         }
         let directions = keys.iter().map(|key| key.options).collect();
-        Ok(Box::new(Gathered { function, distinct: call.is_distinct, columns, directions }))
+        Ok(Box::new(Gathered {
+            function,
+            query: self.query.clone(),
+            distinct: call.is_distinct,
+            columns,
+            directions,
+        }))
     }
 }
 
 #[derive(Debug)]
 struct Gathered {
     function: &'static Function,
+    query: RunningQuery,
     distinct: bool,
     /// The pieces of each argument, then of each sort key.
     columns: Vec<Vec<ArrayRef>>,
@@ -182,7 +195,8 @@ impl Gathered {
         if (0..columns.len()).any(gives_null) {
             return Ok(Output::Null);
         }
-        Ok(kernel(&Rows { columns: &columns, count }).map_err(|error| function.failure(&error))?)
+        Ok(kernel(&Rows { columns: &columns, count, query: &self.query })
+            .map_err(|error| function.failure(&error))?)
     }
 }
 

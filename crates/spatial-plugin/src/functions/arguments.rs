@@ -6,6 +6,8 @@ use kelir_core::plugin::functions::Type;
 use kelir_geometry::encoding::boxes::Corners;
 use kelir_geometry::{Geometry, GeometryType, Result};
 
+use super::cancellation::RunningQuery;
+
 /// The arguments of one row. A constant is a column of one value.
 pub(crate) struct Arguments<'a> {
     columns: &'a [ArrayRef],
@@ -70,6 +72,7 @@ impl<'a> Arguments<'a> {
 pub(crate) struct Rows<'a> {
     pub(super) columns: &'a [ArrayRef],
     pub(super) count: usize,
+    pub(super) query: &'a RunningQuery,
 }
 
 /// One field of an argument that is a record.
@@ -87,6 +90,11 @@ impl<'a> Rows<'a> {
     #[inline]
     pub fn row(&self, row: usize) -> Arguments<'a> {
         Arguments { columns: self.columns, row }
+    }
+
+    /// Whether nobody waits for the result any more.
+    pub fn is_cancelled(&self) -> bool {
+        self.query.is_cancelled()
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Arguments<'a>> {

@@ -9,6 +9,7 @@ use kelir_core::{Error, Result};
 use kelir_geometry::{GeometryError, Metric, PairTester, point_distances};
 
 use super::arguments::{Arguments, Rows};
+use super::cancellation::RunningQuery;
 use super::declaration::{Function, Kernel, Outcomes, Role};
 use super::kind::Kind;
 use super::output::{Column, Output};
@@ -17,6 +18,16 @@ use crate::wkb_column::{Views, layer};
 impl Function {
     /// The function of `values` for so many rows.
     pub(super) fn call(&self, values: &[ColumnarValue], rows: usize) -> Result<ArrayRef> {
+        self.call_in_query(values, rows, &RunningQuery::default())
+    }
+
+    /// As [`Function::call`]. A kernel over all rows can stop once `query` is cancelled.
+    pub(super) fn call_in_query(
+        &self,
+        values: &[ColumnarValue],
+        rows: usize,
+        query: &RunningQuery,
+    ) -> Result<ArrayRef> {
         let strict = CastOptions { safe: false, ..CastOptions::default() };
         let typed = values.iter().zip(self.parameters).map(|(value, parameter)| {
             if parameter.kind == Kind::AnyRecord {
@@ -46,7 +57,7 @@ impl Function {
                     kernel(&mut tester, (&a, arguments.at(0)), (&b, arguments.at(1)), arguments)
                 })
             }
-            Kernel::Batch(kernel) | Kernel::Window(kernel) => self.all_rows(&columns, rows, kernel),
+            Kernel::Batch(kernel) | Kernel::Window(kernel) => self.all_rows(&columns, rows, query, kernel),
             Kernel::Aggregate(_) | Kernel::Missing => Err(Error::Query(
                 self.unavailable().unwrap_or_else(|| format!("{} cannot be computed row by row", self.name)),
             )),
@@ -72,7 +83,7 @@ impl Function {
         let with_nulls: Vec<usize> =
             (0..columns.len()).filter(|&i| self.propagates_null(i) && columns[i].null_count() > 0).collect();
         let mut result = Column::new(self.returns, rows);
-        let all = Rows { columns, count: rows };
+        let all = Rows { columns, count: rows, query: &RunningQuery::default() };
         for row in 0..rows {
             let arguments = all.row(row);
             let has_null = with_nulls.iter().any(|&i| arguments.is_null(i));
@@ -86,13 +97,15 @@ impl Function {
         &self,
         columns: &[ArrayRef],
         rows: usize,
+        query: &RunningQuery,
         kernel: fn(&Rows<'_>) -> Outcomes,
     ) -> Result<ArrayRef> {
         let is_all_null = |i: usize| self.propagates_null(i) && columns[i].null_count() == columns[i].len();
         if rows == 0 || (0..columns.len()).any(is_all_null) {
             return Ok(new_null_array(&self.returns.data_type(), rows));
         }
-        let mut outputs = kernel(&Rows { columns, count: rows }).map_err(|error| self.failure(&error))?;
+        let mut outputs =
+            kernel(&Rows { columns, count: rows, query }).map_err(|error| self.failure(&error))?;
         if outputs.len() != rows {
             return Err(Error::internal(format!(
                 "{} gave {} results for {rows} rows",
@@ -106,6 +119,9 @@ impl Function {
     }
 
     pub(super) fn failure(&self, error: &GeometryError) -> Error {
-        Error::Data(format!("{}: {error}", self.name))
+        match error {
+            GeometryError::Cancelled => Error::Cancelled,
+            _ => Error::Data(format!("{}: {error}", self.name)),
+        }
     }
 }

@@ -4,6 +4,7 @@
 mod aggregates;
 mod arguments;
 mod call;
+mod cancellation;
 mod cost_class;
 mod covering;
 mod dbscan;
@@ -13,6 +14,7 @@ mod keywords;
 mod kind;
 mod labels;
 mod lateral;
+mod nested_keys;
 mod oracle;
 mod output;
 mod parts;
@@ -25,7 +27,7 @@ mod windows;
 
 use std::sync::Arc;
 
-use kelir_core::plugin::Registry;
+use kelir_core::plugin::{CancellableCalls, Registry};
 
 pub(crate) use self::aggregates::SpatialAggregate;
 pub(crate) use self::cost_class::CostClass;
@@ -37,6 +39,7 @@ pub use self::identity::{FunctionId, SpatialCall};
 pub(crate) use self::kind::{ANY_SRID, Kind};
 pub(crate) use self::labels::{MAX_SRID, label_call, label_of, with_label};
 pub(crate) use self::lateral::{lateral_knn, lateral_knn_arguments};
+pub(crate) use self::nested_keys::with_sort_keys;
 pub use self::oracle::{Comparison, Declaration, Inputs, Oracle, declarations};
 pub use self::reference::function_reference;
 pub(crate) use self::resolution::{Given, best_overload};
@@ -58,6 +61,7 @@ pub(crate) fn register(registry: &mut Registry) {
             (Form::Scalar, None) => registry.add_function(scalar()),
         }
     }
+    registry.add_extension(CancellableCalls(cancellation::tie_to_query));
     registry.add_named_arguments(keywords::Keywords);
     registry.add_window_function(Arc::new(ClusterDbscan::default().into()));
 }
@@ -68,7 +72,7 @@ pub(crate) fn portable(name: &str) -> Vec<Arc<kelir_core::plugin::logical::Scala
     let scalars = overloads(name).filter(|function| function.form() == Form::Scalar);
     let own = scalars.map(|function| SpatialFunction::udf(function, true));
     own.chain(
-        [covering::meets(), lateral_knn(), labels::udf()]
+        [covering::meets(), lateral_knn(), labels::udf(), nested_keys::udf()]
             .into_iter()
             .filter(|function| function.name() == name),
     )

@@ -11,7 +11,9 @@ pub enum Comparison {
     Vertices,
     /// Geometry has the same dimension, area and length.
     Measures,
-    /// Only the example is compared, since other shapes are no sensible input.
+    /// The clusters have the same sizes, whatever their numbers.
+    Clusters,
+    /// Only the example is compared, since no other input can be.
     Example,
     /// Nothing is compared, as for a random result. The example must still run.
     Never,
@@ -30,6 +32,8 @@ pub enum Inputs {
     MixedZ,
     /// Geometries with M and no Z.
     OnlyM,
+    /// Geometries that intersect, and so have many nearest points.
+    Intersecting,
 }
 
 /// When and how PostGIS is the oracle for a function. Versions are minor versions of PostGIS 3 and GEOS 3.
@@ -39,12 +43,16 @@ pub struct Oracle {
     pub comparison: Comparison,
     /// The first PostGIS that gives Kelir's result.
     pub min_postgis: u32,
+    /// The first PostGIS that gives it for all shapes, and not only for the example.
+    pub min_postgis_for_shapes: u32,
     /// The first GEOS that gives Kelir's result.
     pub min_geos: u32,
     /// The first GEOS that also gives Kelir's Z.
     pub min_geos_for_z: u32,
     /// Whether Kelir refuses some input that PostGIS takes.
     pub is_partial: bool,
+    /// Whether the shapes must be labelled as longitude and latitude.
+    pub needs_srid: bool,
     /// The arguments that are not compared.
     pub left_out: &'static [Inputs],
 }
@@ -53,9 +61,11 @@ impl Oracle {
     pub(super) const EXACT: Self = Self {
         comparison: Comparison::Exact,
         min_postgis: 0,
+        min_postgis_for_shapes: 0,
         min_geos: 0,
         min_geos_for_z: 0,
         is_partial: false,
+        needs_srid: false,
         left_out: &[],
     };
 }
@@ -68,6 +78,16 @@ impl Function {
 
     pub const fn since_postgis(mut self, minor: u32) -> Self {
         self.oracle.min_postgis = minor;
+        self
+    }
+
+    pub const fn shapes_since_postgis(mut self, minor: u32) -> Self {
+        self.oracle.min_postgis_for_shapes = minor;
+        self
+    }
+
+    pub const fn compared_with_srid(mut self) -> Self {
+        self.oracle.needs_srid = true;
         self
     }
 

@@ -11,6 +11,7 @@ use kelir_core::plugin::logical::{
 };
 
 use super::Function;
+use super::cancellation::RunningQuery;
 
 /// Until it is bound, it stands for all window functions of its name, which give the same type.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -19,13 +20,27 @@ pub(crate) struct SpatialWindow {
     name: String,
     aliases: Vec<String>,
     signature: Signature,
+    query: RunningQuery,
 }
 
 impl SpatialWindow {
     pub fn udf(function: &'static Function) -> Arc<WindowUDF> {
         let aliases = function.aliases.iter().map(|alias| alias.to_lowercase()).collect();
         let signature = Signature::user_defined(Volatility::Immutable);
-        Arc::new(Self { function, name: function.name.to_lowercase(), aliases, signature }.into())
+        Arc::new(
+            Self {
+                function,
+                name: function.name.to_lowercase(),
+                aliases,
+                signature,
+                query: RunningQuery::default(),
+            }
+            .into(),
+        )
+    }
+
+    pub(super) fn in_query(&self, query: RunningQuery) -> Arc<WindowUDF> {
+        Arc::new(Self { query, ..self.clone() }.into())
     }
 }
 
@@ -52,16 +67,19 @@ impl WindowUDFImpl for SpatialWindow {
     }
 
     fn partition_evaluator(&self, _: PartitionEvaluatorArgs) -> Result<Box<dyn PartitionEvaluator>> {
-        Ok(Box::new(WholePartition(self.function)))
+        Ok(Box::new(WholePartition { function: self.function, query: self.query.clone() }))
     }
 }
 
 #[derive(Debug)]
-struct WholePartition(&'static Function);
+struct WholePartition {
+    function: &'static Function,
+    query: RunningQuery,
+}
 
 impl PartitionEvaluator for WholePartition {
     fn evaluate_all(&mut self, values: &[ArrayRef], rows: usize) -> Result<ArrayRef> {
         let values = Vec::from_iter(values.iter().cloned().map(ColumnarValue::Array));
-        Ok(self.0.call(&values, rows)?)
+        Ok(self.function.call_in_query(&values, rows, &self.query)?)
     }
 }

@@ -74,6 +74,10 @@ impl Writer {
         if options.id.is_some_and(|id| id.len() > MAX_ID_BYTES) {
             return Err(GeometryError::Argument(format!("the id is longer than {MAX_ID_BYTES} bytes")));
         }
+        // PostGIS does not escape them, and so writes XML that is not well formed.
+        if options.id.is_some_and(|id| escape(id) != id) {
+            return Err(GeometryError::Argument("the id must hold no quote, <, > or &".into()));
+        }
         let is_version_3 = options.is_version_3;
         let qualifier = qualifier(options.prefix)?;
         let coordinates = Coordinates {

@@ -13,6 +13,8 @@ const NO_CLUSTER: i32 = -1;
 
 const DISTANCE: Parameter = float("distance");
 
+type IsCancelled<'a> = &'a (dyn Fn() -> bool + Sync);
+
 fn layer(column: &ArrayRef) -> Result<Layer> {
     Layer::new(Views(column.as_binary_view().clone()))
 }
@@ -44,13 +46,13 @@ fn collections(column: &ArrayRef, clusters: &[Option<u32>], convert: fn(Geometry
     ok(Output::list(all))
 }
 
-fn within(column: &ArrayRef, distance: f64) -> Outcome {
-    collections(column, &clusters_within(layer(column)?, distance)?, |geometry| geometry)
+fn within(column: &ArrayRef, distance: f64, is_cancelled: IsCancelled<'_>) -> Outcome {
+    collections(column, &clusters_within(layer(column)?, distance, is_cancelled)?, |geometry| geometry)
 }
 
 /// PostGIS passes the members through GEOS, which drops M, and the Z of an empty geometry.
-fn intersecting(column: &ArrayRef) -> Outcome {
-    collections(column, &clusters_intersecting(layer(column)?)?, |geometry| {
+fn intersecting(column: &ArrayRef, is_cancelled: IsCancelled<'_>) -> Outcome {
+    collections(column, &clusters_intersecting(layer(column)?, is_cancelled)?, |geometry| {
         let z = geometry.dims.z && !geometry.body.is_empty();
         geometry.with_dims(Dims { z, m: false })
     })
@@ -61,7 +63,7 @@ fn within_window(rows: &Rows<'_>) -> Result<Vec<Output>> {
     if first.is_null(1) {
         return refuse("the distance must not be NULL".into());
     }
-    clusters_within(layer(&rows.columns[0])?, first.float(1)).map(numbers)
+    clusters_within(layer(&rows.columns[0])?, first.float(1), &|| rows.is_cancelled()).map(numbers)
 }
 
 fn kmeans_window(rows: &Rows<'_>) -> Result<Vec<Output>> {
@@ -85,7 +87,8 @@ fn kmeans_window(rows: &Rows<'_>) -> Result<Vec<Output>> {
         }
     }
     let mut outputs = Vec::from_iter(rows.iter().map(|_| Output::Integer(NO_CLUSTER)));
-    for (row, cluster) in point_rows.into_iter().zip(kmeans(&points, k, max_radius)?) {
+    for (row, cluster) in point_rows.into_iter().zip(kmeans(&points, k, max_radius, &|| rows.is_cancelled())?)
+    {
         outputs[row] = cluster.into();
     }
     Ok(outputs)
@@ -97,27 +100,27 @@ pub(super) static ALL: &[Function] = &[
         .called_on_null()
         .example("ST_ClusterKMeans(ST_Point(i * i, 0), 2) OVER () FROM generate_series(1, 4) i"),
     Function::new("ST_ClusterWithin", &[GEOM, DISTANCE], Kind::GEOMETRIES, "Gathers into one collection each set of geometries that are linked by gaps of at most `distance`.")
-        .aggregate(|rows| within(&rows.columns[0], rows.row(0).float(1)))
+        .aggregate(|rows| within(&rows.columns[0], rows.row(0).float(1), &|| rows.is_cancelled()))
         .example("ST_ClusterWithin(ST_Point(i * i, 0), 3) FROM generate_series(1, 3) i"),
     Function::new("ST_ClusterWithin", &[GEOMS, DISTANCE], Kind::GEOMETRIES, "Gathers into one collection each set of items that are linked by gaps of at most `distance`.")
-        .row(|a| within(&a.items(0), a.float(1)))
+        .row(|a| within(&a.items(0), a.float(1), &|| false))
         .example("ST_ClusterWithin(ARRAY[ST_Point(0, 0), ST_Point(1, 0), ST_Point(9, 0)], 1.25)"),
     Function::new("ST_ClusterWithinWin", &[GEOM, DISTANCE], Kind::Integer, "Returns the row's cluster, where gaps of at most `distance` link geometries.")
         .window(within_window)
-        .compared(Comparison::Example)
+        .compared(Comparison::Clusters)
         .since_postgis(4)
         .example("ST_ClusterWithinWin(ST_Point(i * i, 0), 3) OVER () FROM generate_series(1, 3) i"),
     Function::new("ST_ClusterIntersecting", &[GEOM], Kind::GEOMETRIES, "Gathers into one collection each set of geometries that are linked by intersections. Drops M.")
-        .aggregate(|rows| intersecting(&rows.columns[0]))
+        .aggregate(|rows| intersecting(&rows.columns[0], &|| rows.is_cancelled()))
         .z_since_geos(12)
         .example("ST_ClusterIntersecting(ST_MakeEnvelope(i * i, 0, i * i + 3, 1)) FROM generate_series(1, 3) i"),
     Function::new("ST_ClusterIntersecting", &[GEOMS], Kind::GEOMETRIES, "Gathers into one collection each set of items that are linked by intersections. Drops M.")
-        .row(|a| intersecting(&a.items(0)))
+        .row(|a| intersecting(&a.items(0), &|| false))
         .z_since_geos(12)
         .example("ST_ClusterIntersecting(ARRAY[ST_MakeEnvelope(0, 0, 2, 2), ST_Point(1, 1), ST_Point(9, 0)])"),
     Function::new("ST_ClusterIntersectingWin", &[GEOM], Kind::Integer, "Returns the row's cluster, where intersections link geometries.")
-        .window(|rows| clusters_intersecting(layer(&rows.columns[0])?).map(numbers))
-        .compared(Comparison::Example)
+        .window(|rows| clusters_intersecting(layer(&rows.columns[0])?, &|| rows.is_cancelled()).map(numbers))
+        .compared(Comparison::Clusters)
         .since_postgis(4)
         .example("ST_ClusterIntersectingWin(ST_MakeEnvelope(i * i, 0, i * i + 3, 1)) OVER () FROM generate_series(1, 3) i"),
 ];

@@ -94,7 +94,7 @@ pub(super) static ALL: &[Function] = &[
         "Merges an array of polygons that share their edges and do not overlap.",
     )
     .geos(|a| union(a.geometries(0)?))
-    .compared(Comparison::Example)
+    .compared(Comparison::Measures)
     .example("ST_Normalize(ST_CoverageUnion(ARRAY[ST_MakeEnvelope(0, 0, 1, 1), ST_MakeEnvelope(1, 0, 2, 1)]))"),
     Function::new(
         "ST_CoverageUnion",
@@ -104,7 +104,7 @@ pub(super) static ALL: &[Function] = &[
     )
     .aggregate(|rows| union(rows.geometries()?))
     .with_geos()
-    .compared(Comparison::Example)
+    .compared(Comparison::Measures)
     .example("ST_Normalize(ST_CoverageUnion(ST_MakeEnvelope(i, 0, i + 1, 1) ORDER BY i)) FROM generate_series(0, 1) i"),
     Function::new(
         "ST_CoverageSimplify",
@@ -115,7 +115,6 @@ pub(super) static ALL: &[Function] = &[
     .window(simplify)
     .with_geos()
     .called_on_null()
-    .compared(Comparison::Example)
     .example(
         "ST_CoverageSimplify(ST_MakeEnvelope(i, 0, i + 1, 1), 0.1) OVER () FROM generate_series(0, 1) i",
     ),
@@ -128,7 +127,6 @@ pub(super) static ALL: &[Function] = &[
     .window(invalid_edges)
     .with_geos()
     .called_on_null()
-    .compared(Comparison::Example)
     .example("ST_CoverageInvalidEdges(ST_MakeEnvelope(i, 0, i + 2, 1)) OVER () FROM generate_series(0, 1) i"),
     Function::new(
         "ST_CoverageClean",
@@ -144,6 +142,6 @@ pub(super) static ALL: &[Function] = &[
     .window(clean)
     .with_geos()
     .called_on_null()
-    .compared(Comparison::Example)
+    .compared(Comparison::Measures)
     .example("ST_Normalize(ST_CoverageClean(ST_MakeEnvelope(i, 0, i + 2, 1)) OVER ()) FROM generate_series(0, 1) i"),
 ];

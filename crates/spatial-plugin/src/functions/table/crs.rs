@@ -98,7 +98,7 @@ pub(super) static ALL: &[Function] = &[
     )
     .row(|a| transform(a, a.text(2), &label_of_srid(a.integer(1))))
     .costing(CostClass::Projection)
-    .compared(Comparison::Example)
+    .compared_with_srid()
     .example("ST_Transform(ST_Point(11.58, 48.14, 4326), 3857)"),
     Function::new(
         "ST_Transform",
@@ -109,7 +109,7 @@ pub(super) static ALL: &[Function] = &[
     )
     .row(|a| transform(a, a.text(2), a.text(1)))
     .costing(CostClass::Projection)
-    .compared(Comparison::Example)
+    .compared_with_srid()
     .example("ST_Transform(ST_Point(11.58, 48.14, 4326), '+proj=merc +lon_0=10 +datum=WGS84')"),
     Function::new(
         "ST_Transform",
@@ -119,7 +119,6 @@ pub(super) static ALL: &[Function] = &[
     )
     .row(|a| transform(a, a.text(1), a.text(2)))
     .costing(CostClass::Projection)
-    .compared(Comparison::Example)
     .example("ST_Transform(ST_Point(11.58, 48.14), 'EPSG:4326', 'EPSG:3857')"),
     Function::new(
         "ST_Transform",
@@ -129,7 +128,6 @@ pub(super) static ALL: &[Function] = &[
     )
     .row(|a| transform(a, a.text(1), &label_of_srid(a.integer(2))))
     .costing(CostClass::Projection)
-    .compared(Comparison::Example)
     .example("ST_Transform(ST_Point(11.58, 48.14), '+proj=longlat +datum=WGS84', 3857)"),
     Function::new(
         "ST_Transform(same datum)",

@@ -120,7 +120,6 @@ pub(super) static ALL: &[Function] = &[
         let dims = a.geometry(0)?.dims;
         edit_line(a, |line| editing::scroll(line, dims, point(a, 1)?))
     })
-    .compared(Comparison::Example)
     .example("ST_Scroll('LINESTRING(0 0,4 0,4 3,0 0)'::geometry, ST_Point(4, 0))"),
     Function::new(
         "ST_SnapToGrid",
@@ -193,7 +192,6 @@ pub(super) static ALL: &[Function] = &[
         "Drops the vertices that make no difference to a drawing of the box. `cartesian_hint` must be false.",
     )
     .row(remove_points_outside_view)
-    .compared(Comparison::Example)
     .example(
         "ST_RemoveIrrelevantPointsForView('LINESTRING(0 0,1 0,2 0,6 6)'::geometry, 'BOX(5 5,9 9)'::box2d)",
     ),

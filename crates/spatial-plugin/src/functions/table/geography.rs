@@ -19,6 +19,10 @@ pub(super) fn on_globe(arguments: &Arguments<'_>, i: usize) -> Result<Geometry> 
     geography::on_globe(arguments.geometry(i)?)
 }
 
+fn is_in_range(bytes: &[u8]) -> bool {
+    wkb::bounds(bytes).is_ok_and(|bounds| geography::is_in_range(&bounds))
+}
+
 /// The vertex of a point that is not empty.
 pub(super) fn vertex(point: &Geometry) -> Result<Vertex> {
     match &point.body {
@@ -97,7 +101,7 @@ pub(super) static ALL: &[Function] = &[
     .crs(LonLat)
     .example("ST_GeogFromWKB(ST_AsBinary(ST_Point(11.58, 48.14)))"),
     Function::new("geography(geometry)", &[GEOM], Kind::Geometry, "Brings coordinates into range.")
-        .row(|a| of(a, geography::coerce)),
+        .relabel(is_in_range, |a| of(a, geography::coerce)),
     Function::new(
         "ST_Buffer",
         &[GEOG, RADIUS, integer("quadsegs").or(8.0)],
@@ -116,7 +120,8 @@ pub(super) static ALL: &[Function] = &[
         "Returns the area within `radius` metres of a geography, in a `style` as for geometry.",
     )
     .geos(|a| ok(geography::buffer(on_globe(a, 0)?, a.float(1), a.text(2))?))
-    .compared(Comparison::Example)
+    // PostGIS 3.3 differs in the ninth digit.
+    .shapes_since_postgis(6)
     .example("ST_Buffer('LINESTRING(11 48,12 49)'::geography, 1000, 'endcap=flat')"),
     Function::new(
         "ST_Intersection",
@@ -125,7 +130,9 @@ pub(super) static ALL: &[Function] = &[
         "Returns the points in both geographies, computed in a map projection that suits them.",
     )
     .geos(|a| ok(geography::intersection(on_globe(a, 0)?, on_globe(a, 1)?)?))
-    .compared(Comparison::Example)
+    .compared(Comparison::Measures)
+    // PostGIS 3.3 differs in the ninth digit.
+    .shapes_since_postgis(6)
     .example("ST_Intersection('LINESTRING(0 0,2 2)'::geography, 'LINESTRING(0 2,2 0)'::geography)"),
     Function::new(
         "ST_Centroid",
@@ -134,8 +141,6 @@ pub(super) static ALL: &[Function] = &[
         "Returns the mean position of a geography's points, edges or triangles.",
     )
     .row(|a| ok(geography::centroid(&on_globe(a, 0)?, Spheroid::earth(a.boolean(1)))?))
-    // PostGIS 3.6 crashes on an empty member.
-    .compared(Comparison::Example)
     .example("ST_Centroid('LINESTRING(0 0,40 0,40 30)'::geography)"),
     Function::new(
         "ST_Project",
@@ -173,7 +178,7 @@ pub(super) static ALL: &[Function] = &[
     )
     .row(|a| of_nearest(a, |from, _| Body::Point(Some(from))))
     .since_postgis(4)
-    .compared(Comparison::Example)
+    .except(&[Inputs::Intersecting])
     .example("ST_ClosestPoint('LINESTRING(0 5,3 3)'::geography, 'POINT(2 2)'::geography)"),
     Function::new(
         "ST_ShortestLine",
@@ -183,7 +188,7 @@ pub(super) static ALL: &[Function] = &[
     )
     .row(|a| of_nearest(a, |from, to| Body::Line(vec![from, to])))
     .since_postgis(4)
-    .compared(Comparison::Example)
+    .compared(Comparison::Measures)
     .example("ST_ShortestLine('LINESTRING(0 5,3 3)'::geography, 'POINT(2 2)'::geography)"),
     // In these three, PostGIS 3.6 leaves the Z and M of a new vertex uninitialized.
     Function::new(
@@ -194,7 +199,7 @@ pub(super) static ALL: &[Function] = &[
     )
     .row(|a| of_line(a, a.boolean(2), |line| line.interpolate(a.float(1), false)))
     .since_postgis(4)
-    .compared(Comparison::Example)
+    .except(&[Inputs::WithZ, Inputs::OnlyM])
     .example("ST_LineInterpolatePoint('LINESTRING(0 0,10 40,50 50)'::geography, 0.3)"),
     Function::new(
         "ST_LineInterpolatePoints",
@@ -204,7 +209,7 @@ pub(super) static ALL: &[Function] = &[
     )
     .row(|a| of_line(a, a.boolean(2), |line| line.interpolate(a.float(1), a.boolean(3))))
     .since_postgis(4)
-    .compared(Comparison::Example)
+    .except(&[Inputs::WithZ, Inputs::OnlyM])
     .example("ST_LineInterpolatePoints('LINESTRING(0 0,10 40,50 50)'::geography, 0.25)"),
     Function::new(
         "ST_LineSubstring",
@@ -214,6 +219,6 @@ pub(super) static ALL: &[Function] = &[
     )
     .row(|a| of_line(a, true, |line| line.substring(a.float(1), a.float(2))))
     .since_postgis(4)
-    .compared(Comparison::Example)
+    .except(&[Inputs::WithZ, Inputs::OnlyM])
     .example("ST_LineSubstring('LINESTRING(0 0,10 40,50 50)'::geography, 0.3, 0.8)"),
 ];

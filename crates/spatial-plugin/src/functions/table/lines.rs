@@ -158,7 +158,6 @@ pub(super) static ALL: &[Function] = &[
         "Returns the clockwise angle in radians at `pt2`, or from the vector `pt1`-`pt2` to `pt3`-`pt4`.",
     )
     .row(angle_of_points)
-    .compared(Comparison::Example)
     .example("ST_Angle(ST_Point(0, 0), ST_Point(1, 0), ST_Point(1, 1))"),
     Function::new(
         "ST_Angle",
@@ -326,8 +325,9 @@ pub(super) static ALL: &[Function] = &[
         Kind::Geometry,
         "Smooths lines and rings by cutting their corners, 1 to 5 times.",
     )
-    .row(|a| reshaped(a, |body| lines::chaikin(body, a.integer(1), a.boolean(2)).map(Some)))
-    // PostGIS sets M to 0 unless there is a Z too.
-    .except(&[Inputs::OnlyM])
+    .row(|a| {
+        let geometry = a.geometry(0)?;
+        ok(geometry.with_body(lines::chaikin(&geometry.body, geometry.dims.z, a.integer(1), a.boolean(2))?))
+    })
     .example("ST_ChaikinSmoothing('LINESTRING(0 0,4 0,4 3)'::geometry, 2)"),
 ];

@@ -221,7 +221,7 @@ pub(super) static ALL: &[Function] = &[
         "Transforms a geometry to EPSG:4326 and writes it as KML, with the namespace prefix `nprefix`.",
     )
     .batch(transform_to_kml)
-    .compared(Comparison::Example)
+    .compared_with_srid()
     .example("ST_AsKML(ST_Point(11.58, 48.14, 4326))"),
     Function::new("ST_AsKML", &[GEOG, DECIMALS, PREFIX.or_text("")], Kind::Text, "Writes a geography as KML.")
         .row(|a| write_kml(a, &a.geometry(0)?))
@@ -290,7 +290,7 @@ pub(super) static ALL: &[Function] = &[
         "Writes a line in EPSG:4326 as an encoded polyline with `nprecision` decimals.",
     )
     .row(to_polyline)
-    .compared(Comparison::Example)
+    .compared_with_srid()
     .example("ST_AsEncodedPolyline('SRID=4326;LINESTRING(-120.2 38.5,-120.95 40.7)'::geometry)"),
     Function::new(
         "ST_AsLatLonText",
@@ -324,7 +324,6 @@ pub(super) static ALL: &[Function] = &[
         "Writes geometries as one collection in Tiny WKB, each with its id.",
     )
     .row(array_to_twkb)
-    .compared(Comparison::Example)
     .example("ST_AsTWKB(ARRAY[ST_Point(1, 2), ST_Point(3, 4)], ARRAY[10, 20])"),
 ];
 

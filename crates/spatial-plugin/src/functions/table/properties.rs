@@ -5,6 +5,17 @@ use kelir_geometry::{Body, Vertex, editing};
 
 use super::*;
 
+const IS_GEOGRAPHY: Parameter = boolean("is_geography");
+
+fn extreme(arguments: &Arguments<'_>) -> Outcome {
+    let mut keys = Vec::new();
+    for i in (0..2).filter(|&i| !arguments.is_null(i)) {
+        keys.push((ordering::sort_key(arguments.bytes(i), arguments.integer(4), arguments.boolean(3))?, i));
+    }
+    let chosen = if arguments.boolean(2) { keys.into_iter().max() } else { keys.into_iter().min() };
+    ok(chosen.map(|(_, i)| arguments.geometry(i)).transpose()?)
+}
+
 /// The nearest `f32` that is not above `value`.
 fn float_below(value: f64) -> f64 {
     let nearest = value as f32;
@@ -88,7 +99,6 @@ pub(super) static ALL: &[Function] = &[
         "Describes the type, the members and the rings of a geography.",
     )
     .row(|a| of(a, |g| summary::summary(&g, true, true)))
-    .compared(Comparison::Example)
     .example("ST_Summary('LINESTRING(0 0,4 0)'::geography)"),
     Function::new(
         "ST_MemSize",
@@ -100,11 +110,19 @@ pub(super) static ALL: &[Function] = &[
     .example("ST_MemSize('LINESTRING(0 0,4 0,4 3)'::geometry)"),
     Function::new(
         "sort_key(geometry)",
-        &[GEOM, SRID_OF_INPUT],
+        &[GEOM, IS_GEOGRAPHY, SRID_OF_INPUT],
         Kind::Bytes,
         "Gives bytes in the order of PostGIS.",
     )
-    .row(|a| ok(ordering::sort_key(a.bytes(0), a.integer(1))?)),
+    .row(|a| ok(ordering::sort_key(a.bytes(0), a.integer(2), a.boolean(1))?)),
+    Function::new(
+        "extreme(geometry)",
+        &[A, B, boolean("is_greatest"), IS_GEOGRAPHY, SRID_OF_INPUT],
+        Kind::Geometry,
+        "Gives the greater or the lesser in the order of PostGIS, and passes over NULL.",
+    )
+    .row(extreme)
+    .called_on_null(),
 ];
 
 pub(super) static RELATIONS: &[Function] = &[

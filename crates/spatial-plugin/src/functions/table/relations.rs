@@ -92,7 +92,6 @@ pub(super) static ALL: &[Function] = &[
     )
     .row(|a| ok(matrix(a)?.matches("T**FF*FF*")?))
     .implies("geometry_overlaps")
-    .compared(Comparison::Example)
     .example("ST_ContainsProperly(ST_MakeEnvelope(0, 0, 2, 2), ST_MakeEnvelope(0, 0, 1, 1))"),
     Function::new(
         "ST_Relate",
@@ -100,14 +99,22 @@ pub(super) static ALL: &[Function] = &[
         Kind::Text,
         "Returns the DE-9IM matrix of `a` and `b`, as nine characters.",
     )
-    .row(|a| ok(matrix(a)?.to_string())).costing(CostClass::Test).compared(Comparison::Example).example("ST_Relate(ST_MakeEnvelope(0, 0, 2, 2), ST_MakeEnvelope(1, 1, 3, 3))"),
+    .row(|a| ok(matrix(a)?.to_string()))
+    .costing(CostClass::Test)
+    // PostGIS 3.3 fails on a collection and an empty geometry.
+    .shapes_since_postgis(6)
+    .example("ST_Relate(ST_MakeEnvelope(0, 0, 2, 2), ST_MakeEnvelope(1, 1, 3, 3))"),
     Function::new(
         "ST_Relate",
         &[A, B, parameter("pattern", Kind::Text)],
         Kind::Boolean,
         "Tests whether the DE-9IM matrix of `a` and `b` matches `pattern`.",
     )
-    .row(|a| ok(matrix(a)?.matches(a.text(2))?)).costing(CostClass::Test).compared(Comparison::Example).example("ST_Relate(ST_Point(1, 1), ST_MakeEnvelope(0, 0, 2, 2), 'T*F**F***')"),
+    .row(|a| ok(matrix(a)?.matches(a.text(2))?))
+    .costing(CostClass::Test)
+    // PostGIS 3.3 fails on a collection and an empty geometry.
+    .shapes_since_postgis(6)
+    .example("ST_Relate(ST_Point(1, 1), ST_MakeEnvelope(0, 0, 2, 2), 'T*F**F***')"),
     within!(
         "ST_DWithin",
         Planar,

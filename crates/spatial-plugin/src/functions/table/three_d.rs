@@ -13,7 +13,7 @@ fn distance(arguments: &Arguments<'_>, extreme: Extreme) -> kelir_geometry::Resu
 }
 
 fn connecting_line(arguments: &Arguments<'_>, extreme: Extreme) -> kelir_geometry::Result<Option<Geometry>> {
-    Ok(three_d::connecting_line(&arguments.geometry(0)?, &arguments.geometry(1)?, extreme))
+    three_d::connecting_line(&arguments.geometry(0)?, &arguments.geometry(1)?, extreme)
 }
 
 fn is_within(arguments: &Arguments<'_>, extreme: Extreme) -> Outcome {
@@ -51,7 +51,7 @@ pub(super) static ALL: &[Function] = &[
     // PostGIS 3.3 gives too small a distance between some lines and polygons.
     .since_postgis(6)
     .example("ST_3DMaxDistance(ST_PointZ(0, 0, 0), 'LINESTRING Z (1 1 1,3 4 12)'::geometry)"),
-    // These three are not compared on shapes: with an empty argument, PostGIS can return uninitialized memory.
+    // In these three, an empty argument makes PostGIS crash or return uninitialized memory.
     Function::new(
         "ST_3DClosestPoint",
         &[A, B],
@@ -59,7 +59,7 @@ pub(super) static ALL: &[Function] = &[
         "Returns the point of `a` that is nearest to `b` in space.",
     )
     .row(closest_point)
-    .compared(Comparison::Example)
+    .except(&[Inputs::Empty])
     .example("ST_3DClosestPoint('LINESTRING Z (0 0 0,4 0 4)'::geometry, ST_PointZ(4, 1, 0))"),
     Function::new(
         "ST_3DShortestLine",
@@ -68,7 +68,7 @@ pub(super) static ALL: &[Function] = &[
         "Returns the shortest line from `a` to `b` in space.",
     )
     .row(|a| ok(connecting_line(a, Nearest)?))
-    .compared(Comparison::Example)
+    .except(&[Inputs::Empty])
     .example("ST_3DShortestLine('LINESTRING Z (0 0 0,4 0 4)'::geometry, ST_PointZ(4, 1, 0))"),
     Function::new(
         "ST_3DLongestLine",
@@ -77,7 +77,8 @@ pub(super) static ALL: &[Function] = &[
         "Returns the longest line from `a` to `b` in space.",
     )
     .row(|a| ok(connecting_line(a, Farthest)?))
-    .compared(Comparison::Example)
+    .except(&[Inputs::Empty])
+    .shapes_since_postgis(6)
     .example("ST_3DLongestLine('LINESTRING Z (0 0 0,4 0 9)'::geometry, ST_PointZ(4, 1, 0))"),
     Function::new("ST_3DLength", &[GEOM], Kind::Float, "Returns the length of a geometry's lines in space.")
         .row(|a| of(a, |g| three_d::length(&g.body)))

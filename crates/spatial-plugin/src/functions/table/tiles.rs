@@ -146,7 +146,7 @@ pub(super) static ALL: &[Function] = &[
     )
     .row(to_tile_space)
     .called_on_null()
-    .compared(Comparison::Example)
+    .compared(Comparison::Measures)
     .example("ST_AsMVTGeom('LINESTRING(1 1,15 8)'::geometry, 'BOX(0 0,10 10)'::box2d)"),
     Function::new(
         "ST_AsMVT",

@@ -97,7 +97,8 @@ pub(super) static ALL: &[Function] = &[
         .example("ST_MinimumClearanceLine('POLYGON((0 0,4 0,4 3,0 0))'::geometry)"),
     Function::new("ST_Relate", &[A, B, integer("boundarynoderule")], Kind::Text, "Returns the DE-9IM matrix. A line's end is boundary if it is shared by an odd number of lines (1), any number (2), several (3) or one (4).")
         .geos(|a| ok(geos::relate_by_rule(&a.geometry(0)?, &a.geometry(1)?, a.integer(2))?))
-        .compared(Comparison::Example)
+        // PostGIS 3.3 fails on a collection and an empty geometry.
+        .shapes_since_postgis(6)
         .example("ST_Relate('LINESTRING(0 0,4 0,4 3,0 0)'::geometry, ST_Point(0, 0), 2)"),
     Function::new("ST_RelateMatch", &[text("matrix"), text("pattern")], Kind::Boolean, "Tests whether a DE-9IM matrix matches a pattern.")
         .row(relate_match)

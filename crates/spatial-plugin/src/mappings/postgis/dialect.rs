@@ -75,6 +75,9 @@ fn spell(function: &Function, arguments: &[Value], generator: Generator<'_>) -> 
     if function.name == "ST_Transform(same datum)" {
         return transformed(arguments);
     }
+    if function.name == "geography(geometry)" {
+        return Some(coerced(arguments.first()?));
+    }
     let spelling = FunctionSpelling::find(function.id(), generator.postgis().version())?;
     let on_globe = function.on_geography == OnGeography::Native;
     let searchable = Vec::from_iter(arguments.iter().map(|value| value.searchable(on_globe).clone()));
@@ -128,6 +131,13 @@ fn spell(function: &Function, arguments: &[Value], generator: Generator<'_>) -> 
         Kind::Geometry => Value::geometry(call, srid, spelling.result_shapes),
         _ => Value::plain(call),
     })
+}
+
+/// The geometry with its coordinates in the range of geography, which is the same in every CRS.
+fn coerced(geometry: &Value) -> Value {
+    let template = "ST_SetSRID(ST_SetSRID({0}, 4326)::geography::geometry, 0)";
+    let call = Sql::fill(template, &[&geometry.to_geometry(geometry.srid().unwrap_or(0))]);
+    Value::geometry(call, 0, geometry.shapes())
 }
 
 /// Binding has checked that the server computes this transformation as Kelir does.

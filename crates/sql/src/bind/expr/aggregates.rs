@@ -124,6 +124,14 @@ impl Binder<'_> {
         if let Some(candidate) =
             resolve(declared.iter().map(|aggregate| &aggregate.signature), &arguments, false)
         {
+            // A plugin sorts its type by a key, but with DISTINCT the key must be the argument itself.
+            let has_own_order = |value: &Typed| {
+                matches!(value.sql_type, Type::Other(_)) && value.sql_type.data_type().is_binary()
+            };
+            refuse(&[(
+                clauses.is_distinct && !order_by.is_empty() && arguments.values.iter().any(has_own_order),
+                "DISTINCT with ORDER BY in this aggregate of geometry: put the DISTINCT in a subquery",
+            )])?;
             let values = self.fit(&candidate, arguments)?;
             let (arguments, types) = values.into_iter().map(|value| (value.expr, value.sql_type)).unzip();
             let is_descending = within_group.first().is_some_and(|key| key.options.asc == Some(false));
