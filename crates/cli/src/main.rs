@@ -4,6 +4,7 @@ mod arguments;
 #[cfg_attr(not(feature = "cluster"), path = "no_cluster.rs")]
 mod cluster;
 mod config;
+mod connecting;
 mod demo;
 mod describe;
 mod output;

@@ -10,6 +10,7 @@ use kelir::{Hints, IndexMode, Parameter, PostGisOptions, ReadOptions, ScriptStat
 
 use crate::arguments::{Index, Platform, ReadOption, Resources, Session};
 use crate::config::{Config, TableEntry};
+use crate::connecting::Connecting;
 use crate::stream::{is_topic, kafka};
 use crate::{Failure, progress};
 
@@ -50,6 +51,12 @@ fn server_and_table(name: &str) -> (String, &str) {
         .filter(|(server, _)| !server.contains(['"', '(']))
         .unwrap_or((DEFAULT_SERVER, name));
     (server.to_lowercase(), table)
+}
+
+/// The names of the servers that hold any of `tables`.
+fn servers_of(tables: &[(String, TableEntry)]) -> Vec<String> {
+    let on_servers = tables.iter().filter_map(|(_, entry)| entry.source.strip_prefix("pg:"));
+    on_servers.map(|name| server_and_table(name).0).collect()
 }
 
 impl Resources {
@@ -162,7 +169,13 @@ impl Workspace {
         if let Some(timeout) = session.statement_timeout {
             server_options = server_options.with_statement_timeout(timeout);
         }
+        let entry = |(name, source): (String, String)| (name, TableEntry { source, options: Vec::new() });
+        let tables: Vec<_> = session.tables.iter().cloned().map(entry).collect();
+        wanted.extend(servers_of(&tables));
+        let servers = config.servers.iter().filter(|(name, _)| wanted.contains(name));
+        let connecting = Connecting::start(servers, &server_options);
         let context = session.context().await?.with_suggested_tables(config.tables.keys());
+        connecting.warm_up(&context).await;
         let mut workspace = Self {
             context,
             layers: BTreeMap::new(),
@@ -171,20 +184,21 @@ impl Workspace {
             server_options,
             read_options: session.read_options,
         };
-        workspace.attach(wanted).await?;
-        let entry = |(name, source): (String, String)| (name, TableEntry { source, options: Vec::new() });
-        workspace.add_tables(session.tables.into_iter().map(entry).collect()).await?;
+        workspace.open_tables(tables, connecting).await?;
         Ok(workspace)
     }
 
-    /// Connects to those of the servers that are known and not attached yet.
-    async fn attach(&mut self, mut names: Vec<String>) -> kelir::Result<()> {
-        names.sort();
-        names.dedup();
-        names.retain(|name| self.config.servers.contains_key(name) && !self.servers.contains_key(name));
-        let connect =
-            |name: &String| PostGis::connect_with(&self.config.servers[name], self.server_options.clone());
-        for (postgis, name) in try_join_all(names.iter().map(connect)).await?.into_iter().zip(names) {
+    /// Starts to connect to those of the servers that are known and not attached yet.
+    fn connect(&self, names: &[String]) -> Connecting {
+        let is_wanted = |name: &String| names.contains(name) && !self.servers.contains_key(name);
+        Connecting::start(
+            self.config.servers.iter().filter(|(name, _)| is_wanted(name)),
+            &self.server_options,
+        )
+    }
+
+    async fn attach(&mut self, connecting: Connecting) -> kelir::Result<()> {
+        for (name, postgis) in connecting.finish().await? {
             let postgis = if name == DEFAULT_SERVER { postgis } else { postgis.named(&name) };
             self.context = self.context.clone().with_plugin(postgis.clone());
             self.servers.insert(name, postgis);
@@ -193,7 +207,7 @@ impl Workspace {
     }
 
     pub async fn attach_server_of(&mut self, name: &str) -> kelir::Result<()> {
-        self.attach(vec![server_and_table(name).0]).await?;
+        self.attach(self.connect(&[server_and_table(name).0])).await?;
         self.server_of(name).map(drop)
     }
 
@@ -211,12 +225,24 @@ impl Workspace {
     }
 
     pub async fn add_tables(&mut self, tables: Vec<(String, TableEntry)>) -> kelir::Result<()> {
-        let on_servers = tables.iter().filter_map(|(_, entry)| entry.source.strip_prefix("pg:"));
-        self.attach(on_servers.map(|name| server_and_table(name).0).collect()).await?;
+        let connecting = self.connect(&servers_of(&tables));
+        self.open_tables(tables, connecting).await
+    }
+
+    /// Opens the files among `tables` while their servers are `connecting`, and then the rest.
+    async fn open_tables(
+        &mut self,
+        tables: Vec<(String, TableEntry)>,
+        connecting: Connecting,
+    ) -> kelir::Result<()> {
         let (topics, tables): (Vec<_>, Vec<_>) =
             tables.into_iter().partition(|(_, entry)| is_topic(&entry.source));
-        let frames = try_join_all(tables.iter().map(|(name, entry)| self.read(name, entry))).await?;
-        for ((name, _), frame) in tables.iter().zip(frames) {
+        let (on_servers, files): (Vec<_>, Vec<_>) =
+            tables.into_iter().partition(|(_, entry)| entry.source.starts_with("pg:"));
+        let mut frames = try_join_all(files.iter().map(|(name, entry)| self.read(name, entry))).await?;
+        self.attach(connecting).await?;
+        frames.extend(try_join_all(on_servers.iter().map(|(name, entry)| self.read(name, entry))).await?);
+        for ((name, _), frame) in files.iter().chain(&on_servers).zip(frames) {
             self.layers.remove(&name.to_lowercase());
             self.context.register(name, frame);
         }
@@ -313,7 +339,7 @@ impl Workspace {
                 [] => {}
             }
         }
-        self.attach(servers).await?;
+        self.attach(self.connect(&servers)).await?;
         self.add_tables(tables.into_iter().collect()).await?;
         Ok(statements)
     }
