@@ -1,8 +1,8 @@
 //! The link to a server: what a connection, a round trip and a byte take.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use crate::{Context, Frame, PostGis, Profile, Result};
+use crate::{Context, Frame, PostGis, PostGisOptions, Profile, Result};
 
 /// The payload grows until it takes this long, so that latency is negligible.
 const MIN_PAYLOAD_MS: f64 = 200.0;
@@ -10,6 +10,7 @@ const MAX_PAYLOAD_ROWS: usize = 1 << 14;
 const ROW_BYTES: usize = 4000;
 
 pub(super) struct Link {
+    pub address: String,
     connect_ms: f64,
     round_trip_ms: f64,
     pub ms_per_byte: f64,
@@ -35,7 +36,8 @@ async fn best_ms(frame: &Frame, runs: usize) -> Result<f64> {
 impl Link {
     pub async fn measure(url: &str) -> Result<Self> {
         let start = Instant::now();
-        let postgis = PostGis::connect(url).await?;
+        let postgis =
+            PostGis::connect_with(url, PostGisOptions::default().with_round_trip(Duration::ZERO)).await?;
         // A new connection also has to load PostGIS.
         postgis.query("SELECT 'POINT(0 0)'::geometry::text AS loaded").await?;
         let connect_ms = since(start);
@@ -55,6 +57,7 @@ impl Link {
         };
         let ms_per_byte = payload_ms / (rows * ROW_BYTES) as f64;
         Ok(Self {
+            address: postgis.address(),
             connect_ms,
             round_trip_ms,
             ms_per_byte,

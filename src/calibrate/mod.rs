@@ -49,7 +49,8 @@ impl Default for Calibration {
 
 impl Calibration {
     /// Also measures this server and the link to it. Its work is measured on temporary tables, so
-    /// for a role that may create none, only the link is.
+    /// for a role that may create none, only the link is. These weights are the [server's own](Profile::server),
+    /// under its [address](PostGis::address).
     pub fn with_postgis(self, url: &str) -> Self {
         Self { url: Some(url.to_owned()), ..self }
     }
@@ -70,12 +71,16 @@ impl Calibration {
             self.threads.map_or(Ok(crate::context()), |threads| crate::context().with_threads(threads))?;
         let mut queries = workloads::in_process();
         let mut link_weights = Profile::default();
+        let mut address = None;
         if let Some(url) = &self.url {
             let link = Link::measure(url).await?;
             let rows = (self.rows / 5).min((MAX_FETCH_MS / link.ms_per_byte / 50.0) as usize).max(500);
             link_weights = link.weights();
+            address = Some(link.address);
             if link.allows_scratch_tables {
-                let options = PostGisOptions::default().with_temporary_tables(workloads::server_tables(rows));
+                let options = PostGisOptions::default()
+                    .with_round_trip(Duration::ZERO)
+                    .with_temporary_tables(workloads::server_tables(rows));
                 context = context.with_plugin(PostGis::connect_with(url, options).await?);
                 queries.extend(workloads::with_server(rows));
             }
@@ -99,9 +104,19 @@ impl Calibration {
             link_weights.weight(quantity).is_some()
                 || observations.iter().any(|one| one.amounts.contains_key(quantity))
         };
-        Ok(fitted
-            .filter(|(quantity, _)| is_measured(quantity))
-            .fold(Profile::default(), |all, (quantity, weight)| all.with_weight(quantity, weight)))
+        let mut shared = Profile::default();
+        let mut own = Profile::default();
+        for (quantity, weight) in fitted.filter(|(quantity, _)| is_measured(quantity)) {
+            if quantity.split('.').any(|part| part == "postgis") {
+                own = own.with_weight(quantity, weight);
+            } else {
+                shared = shared.with_weight(quantity, weight);
+            }
+        }
+        Ok(match address {
+            Some(address) => shared.with_server(&address, own),
+            None => shared,
+        })
     }
 }
 

@@ -50,12 +50,31 @@ pub async fn calibrate(
     if let Some(threads) = threads {
         calibration = calibration.with_threads(threads.get());
     }
-    let profile = calibration.run().await?;
-    save(draft, &(profile.to_json() + "\n"))?;
-    let mut summary = format!("Saved {} weights in {}\n", profile.weights().count(), file.display());
-    if let Some((trip, byte)) = profile.weight("postgis.round_trip").zip(profile.weight("postgis.fetch.byte"))
-    {
-        summary += &format!("The server answers in {trip:.2} ms and sends {:.0} MB a second\n", 1e-3 / byte);
+    let measured = calibration.run().await?;
+    // A file that cannot be read is replaced, as the error for it promises.
+    let earlier = load(Some(&file)).unwrap_or_default();
+    save(draft, &(with_other_servers(measured.clone(), &earlier).to_json() + "\n"))?;
+    print(&summary(&measured, &file))
+}
+
+fn with_other_servers(mut profile: Profile, earlier: &Profile) -> Profile {
+    for (server, weights) in earlier.servers() {
+        if profile.server(server).is_none() {
+            profile = profile.with_server(server, weights.clone());
+        }
     }
-    print(&summary)
+    profile
+}
+
+fn summary(measured: &Profile, file: &Path) -> String {
+    let of_servers: usize = measured.servers().map(|(_, own)| own.weights().count()).sum();
+    let mut summary =
+        format!("Saved {} weights in {}\n", measured.weights().count() + of_servers, file.display());
+    for (server, own) in measured.servers() {
+        if let Some((trip, byte)) = own.weight("postgis.round_trip").zip(own.weight("postgis.fetch.byte")) {
+            summary +=
+                &format!("{server} answers in {trip:.2} ms and sends {:.0} MB a second\n", 1e-3 / byte);
+        }
+    }
+    summary
 }

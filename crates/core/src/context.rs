@@ -91,7 +91,7 @@ impl Context {
 
     /// Overrides the cost weights that `profile` names.
     pub fn with_profile(mut self, profile: Profile) -> Self {
-        Arc::make_mut(&mut self.environment.registry).profile.override_with(profile);
+        Arc::make_mut(&mut self.environment.registry).override_weights(profile);
         self
     }
 
@@ -127,7 +127,12 @@ impl Context {
         Self { tables: Arc::new(RwLock::new(self.tables.read().clone())), ..self.clone() }
     }
 
-    /// The cost weights in use.
+    /// The cost weights in use on one platform. A server's may differ from the shared ones.
+    pub fn profile_of(&self, platform: &PlatformId) -> &Profile {
+        self.environment.registry.profile_of(Some(platform))
+    }
+
+    /// The shared cost weights in use.
     pub fn profile(&self) -> &Profile {
         &self.environment.registry.profile
     }

@@ -21,7 +21,7 @@ mod write;
 use std::sync::Arc;
 
 use kelir_core::plugin::{Channel, Cost, Data, Metrics, Platform, Plugin, Registry};
-use kelir_core::{PlatformId, Result};
+use kelir_core::{PlatformId, Profile, Result};
 use kelir_geometry::Crs;
 
 pub use self::access::TableAccess;
@@ -36,6 +36,8 @@ pub use self::routines::ServerFunction;
 use self::routines::{CallMapping, IsolateCalls};
 use self::write::WriteMapping;
 pub use self::write::WriteMode;
+
+const WEIGHTS: &str = include_str!("weights.json");
 
 /// The plugin of one PostGIS server, whose tables are `pg.TABLE` and `pg.SCHEMA.TABLE`.
 ///
@@ -73,6 +75,18 @@ impl PostGis {
     /// Names the server, so that a context can have several. Its tables are then `NAME.TABLE`.
     pub fn named(self, name: &str) -> Self {
         Self { name: Some(name.to_owned()), ..self }
+    }
+
+    /// Its `host:port`. A [`Profile`] holds weights for this server under that, or under its name.
+    pub fn address(&self) -> String {
+        self.server.hosts()
+    }
+
+    fn add_weights_to(&self, registry: &mut Registry) {
+        registry.add_weights(WEIGHTS);
+        let names = vec![self.name.as_deref().unwrap_or("pg").to_owned(), self.address()];
+        let defaults = Profile::from_json(WEIGHTS).unwrap_or_default();
+        registry.add_server_weights(self.id(), names, self.server.link_weights(&defaults));
     }
 
     fn add_catalog_to(&self, registry: &mut Registry) {
@@ -147,7 +161,7 @@ impl Platform for PostGis {
 impl Plugin for PostGis {
     fn register(self, registry: &mut Registry) {
         registry.add_platform(self.clone());
-        registry.add_weights(include_str!("weights.json"));
+        self.add_weights_to(registry);
         self.add_catalog_to(registry);
         registry.add_binder(CollationCheck);
         registry.add_binder(OpaqueTypeCheck);

@@ -16,6 +16,7 @@ use std::time::Duration;
 pub struct PostGisOptions {
     max_connections: usize,
     pub(crate) statement_timeout: Option<Duration>,
+    pub(crate) round_trip: Option<Duration>,
     pub(crate) session_sql: String,
     pub(crate) temporary_tables: Option<String>,
 }
@@ -25,6 +26,7 @@ impl Default for PostGisOptions {
         Self {
             max_connections: 8,
             statement_timeout: None,
+            round_trip: None,
             session_sql: String::new(),
             temporary_tables: None,
         }
@@ -41,6 +43,12 @@ impl PostGisOptions {
     /// Has the server cancel any statement that takes longer, the reading of its rows included.
     pub fn with_statement_timeout(self, timeout: Duration) -> Self {
         Self { statement_timeout: Some(timeout), ..self }
+    }
+
+    /// Takes this for the time of a round trip, and does not measure it on connecting. Plans are then the same
+    /// from run to run. Below 5 ms, the server has the default weights.
+    pub fn with_round_trip(self, time: Duration) -> Self {
+        Self { round_trip: Some(time), ..self }
     }
 
     /// Statements to run at the start of each transaction, such as `SET LOCAL ROLE`. Their settings

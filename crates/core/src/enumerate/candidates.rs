@@ -109,6 +109,13 @@ pub(super) fn startup_cost(registry: &Registry, bits: u64) -> Cost {
     platforms_in(registry, bits).fold(Cost::default(), |all, platform| all.plus(platform.startup()))
 }
 
+/// The same in milliseconds, by each platform's own weights.
+pub(super) fn startup_millis(registry: &Registry, bits: u64) -> Result<f64> {
+    platforms_in(registry, bits)
+        .map(|platform| registry.profile_of(Some(&platform.id())).milliseconds(&platform.startup()))
+        .sum()
+}
+
 /// What is pipelined is a candidate once for each of the `shares` that `node` may be asked for.
 fn candidates_for(node: &Node<'_>, shares: &[f64]) -> Result<Candidates, NoPlan> {
     let registry = node.registry();
@@ -119,7 +126,7 @@ fn candidates_for(node: &Node<'_>, shares: &[f64]) -> Result<Candidates, NoPlan>
         for &share in shares.iter().filter(|&&share| is_pipelined || share == ALL_ROWS) {
             let cost = alternative.cost.clone().until(share);
             operators.push(Arc::new(Candidate {
-                millis: registry.profile.milliseconds(&cost)?,
+                millis: registry.profile_of(Some(&alternative.platform)).milliseconds(&cost)?,
                 cost,
                 share,
                 platform_bit: bit_of(registry, Some(&alternative.platform)),
@@ -134,11 +141,12 @@ fn candidates_for(node: &Node<'_>, shares: &[f64]) -> Result<Candidates, NoPlan>
         if (conversion.keeps_order || !node.planned().ordered)
             && let Some(cost) = (conversion.cost)(node)
         {
+            let platform = conversion.to.platform.as_ref().or(conversion.from.platform.as_ref());
             let least = least_share(conversion, node);
             for &share in shares.iter().filter(|&&share| share >= least) {
                 let cost = cost.clone().until(share);
                 conversions.push(Arc::new(Candidate {
-                    millis: registry.profile.milliseconds(&cost)?,
+                    millis: registry.profile_of(platform).milliseconds(&cost)?,
                     cost,
                     share,
                     platform_bit: bit_of(registry, conversion.to.platform.as_ref()),

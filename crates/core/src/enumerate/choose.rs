@@ -44,7 +44,7 @@ use std::sync::Arc;
 
 use petgraph::graph::NodeIndex;
 
-use super::candidates::{Candidate, Candidates, NoPlan, Work, startup_cost};
+use super::candidates::{Candidate, Candidates, NoPlan, Work, startup_millis};
 use super::demand::{ALL_ROWS, input_demand};
 use super::partial::{PlanCost, SharedRead, State, Table};
 use crate::extension::Planner;
@@ -127,7 +127,7 @@ impl<'a> Search<'a> {
         let registry = self.planner.registry();
         let mut best: Option<WholePlan> = None;
         for (state, tree) in self.tables[self.graph.root.index()].ending_in(&Channel::STREAM) {
-            let startup = registry.profile.milliseconds(&startup_cost(registry, state.platforms))?;
+            let startup = startup_millis(registry, state.platforms)?;
             let cost = state.cost + PlanCost::of_millis(startup);
             if best.as_ref().is_none_or(|best| cost < best.cost) {
                 best = Some(WholePlan { tree: tree.clone(), cost, platforms: state.platforms });

@@ -14,7 +14,7 @@ use super::mapping::Mapping;
 use super::rewrite::{Binder, Rewrite};
 use super::suggestions::{Capability, Suggestions};
 use crate::Error;
-use crate::platform::{Platform, PlatformId, Profile};
+use crate::platform::{Platform, PlatformId, Profile, ServerProfiles};
 use crate::runtime::Progress;
 use crate::source::{Catalog, Region};
 
@@ -60,7 +60,9 @@ pub struct Registry {
     pub(crate) catalog_order: Vec<String>,
     pub(crate) dialect: Dialect,
 
+    /// The shared weights. A platform's own work is priced by [`Registry::profile_of`].
     pub(crate) profile: Profile,
+    server_profiles: ServerProfiles,
     /// The first error in a declaration. Registering cannot fail, so each query reports it.
     pub(crate) declaration_error: Option<Error>,
     pub(crate) suggestions: Suggestions,
@@ -81,6 +83,7 @@ impl Registry {
             dialect: Dialect::built_in(),
 
             profile: Profile::default(),
+            server_profiles: ServerProfiles::default(),
             declaration_error: None,
             suggestions: Suggestions::default(),
             extensions: Vec::new(),
@@ -119,6 +122,24 @@ impl Registry {
                 self.declaration_error.get_or_insert(error);
             }
         }
+        self.server_profiles.update(&self.profile);
+    }
+
+    /// Lets `platform` have weights of its own, which a [`Profile`] holds under one of `names`. An earlier name wins.
+    ///
+    /// On that platform the `estimated` weights replace the defaults, but none that the user gives.
+    pub fn add_server_weights(&mut self, platform: PlatformId, names: Vec<String>, estimated: Profile) {
+        self.server_profiles.add(platform, names, estimated, &self.profile);
+    }
+
+    pub(crate) fn override_weights(&mut self, given: Profile) {
+        self.profile.override_with(given.clone());
+        self.server_profiles.override_with(given, &self.profile);
+    }
+
+    /// The weights for work on `platform`, or the shared ones for work that belongs to none.
+    pub(crate) fn profile_of(&self, platform: Option<&PlatformId>) -> &Profile {
+        platform.and_then(|platform| self.server_profiles.of(platform)).unwrap_or(&self.profile)
     }
 
     /// Adds a binding pass.

@@ -9,7 +9,7 @@ use crate::{Error, Result};
 
 const PROFILE_VERSION: u32 = 1;
 
-/// The milliseconds that one unit of each quantity takes.
+/// The milliseconds that one unit of each quantity takes. A [server](Profile::with_server) can have weights of its own.
 ///
 /// ```
 /// use kelir_core::Profile;
@@ -21,6 +21,7 @@ const PROFILE_VERSION: u32 = 1;
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Profile {
     weights: BTreeMap<String, f64>,
+    servers: BTreeMap<String, Profile>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -28,28 +29,33 @@ struct ProfileJson {
     version: u32,
     #[serde(default)]
     weights: BTreeMap<String, f64>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    servers: BTreeMap<String, BTreeMap<String, f64>>,
 }
 
 impl Profile {
     /// Reads the form that [`Profile::to_json`] writes.
     pub fn from_json(json: &str) -> Result<Self> {
         let invalid = |cause: String| Error::Query(format!("invalid cost profile: {cause}"));
-        let ProfileJson { version, weights } =
+        let ProfileJson { version, weights, servers } =
             serde_json::from_str(json).map_err(|error| invalid(error.to_string()))?;
         if version != PROFILE_VERSION {
             return Err(invalid(format!(
                 "it is of version {version}, and this Kelir reads version {PROFILE_VERSION}"
             )));
         }
-        match weights.iter().find(|(_, weight)| **weight < 0.0) {
-            Some((name, weight)) => Err(invalid(format!("the weight of {name} is {weight}, below zero"))),
-            None => Ok(Self { weights }),
+        let mut all = weights.iter().chain(servers.values().flatten());
+        if let Some((name, weight)) = all.find(|(_, weight)| **weight < 0.0) {
+            return Err(invalid(format!("the weight of {name} is {weight}, below zero")));
         }
+        let servers = servers.into_iter().map(|(name, weights)| (name, Self { weights, ..Self::default() }));
+        Ok(Self { weights, servers: servers.collect() })
     }
 
     /// Versioned JSON.
     pub fn to_json(&self) -> String {
-        let stored = ProfileJson { version: PROFILE_VERSION, weights: self.weights.clone() };
+        let servers = self.servers.iter().map(|(name, own)| (name.clone(), own.weights.clone())).collect();
+        let stored = ProfileJson { version: PROFILE_VERSION, weights: self.weights.clone(), servers };
         serde_json::to_string_pretty(&stored).unwrap_or_default()
     }
 
@@ -69,8 +75,27 @@ impl Profile {
         self
     }
 
+    /// Sets the weights of one server, by its name or its `host:port`. There they win over the shared ones.
+    pub fn with_server(mut self, server: &str, weights: Profile) -> Self {
+        self.servers.insert(server.to_owned(), Self { weights: weights.weights, ..Self::default() });
+        self
+    }
+
+    /// A server's own weights.
+    pub fn server(&self, server: &str) -> Option<&Profile> {
+        self.servers.get(server)
+    }
+
+    /// Each server that has weights of its own, with those.
+    pub fn servers(&self) -> impl Iterator<Item = (&str, &Profile)> {
+        self.servers.iter().map(|(server, weights)| (server.as_str(), weights))
+    }
+
     pub(crate) fn override_with(&mut self, other: Profile) {
         self.weights.extend(other.weights);
+        for (server, weights) in other.servers {
+            self.servers.entry(server).or_default().override_with(weights);
+        }
     }
 
     pub(crate) fn fill_from(&mut self, defaults: Profile) {

@@ -82,12 +82,8 @@ async fn index_from_plan(
 }
 
 impl PostGis {
-    pub(super) async fn describe_table(&self, client: &Client, names: &[&str]) -> PgResult<Option<Table>> {
-        let Some(CatalogRelation { oid, schema, name, storage, toast_bytes }) =
-            CatalogRelation::find(client, names).await?
-        else {
-            return Ok(None);
-        };
+    pub(super) async fn describe_table(&self, client: &Client, relation: CatalogRelation) -> PgResult<Table> {
+        let CatalogRelation { oid, schema, name, storage, toast_bytes } = relation;
         let from = format!("{}.{}", quoted(&schema), quoted(&name));
         let (columns, indexes, statistics, plan, _) = futures::try_join!(
             columns_of_table(client, oid),
@@ -99,7 +95,7 @@ impl PostGis {
         let name = format!("{schema}.{name}");
         let subject =
             Subject { name, from, is_query: false, columns, plan, indexes, statistics, toast_bytes, storage };
-        self.describe(client, subject).await.map(Some)
+        self.describe(client, subject).await
     }
 
     pub(super) async fn describe_query(&self, connection: &Connection, sql: &str) -> Result<Table> {

@@ -15,6 +15,7 @@ mod types;
 
 use std::sync::Arc;
 
+use futures::FutureExt;
 use kelir_core::arrow::datatypes::SchemaRef;
 use kelir_core::plugin::{
     Batches, Catalog, Estimate, Platform, Routine, Source, Workers, async_trait, did_you_mean,
@@ -26,9 +27,11 @@ pub(crate) use self::collation::CollationCheck;
 pub(crate) use self::columns::Column;
 pub use self::indexes::IndexKind;
 pub(crate) use self::opaque::OpaqueTypeCheck;
+use self::relation::CatalogRelation;
 pub(crate) use self::sample::Samples;
 pub(crate) use self::srids::Srids;
 use crate::PostGis;
+use crate::connection::Then;
 use crate::generate::{Relation, Sql};
 use crate::indexes::{Index, SpatialKey, TableColumn};
 
@@ -167,11 +170,18 @@ impl Source for Table {
 impl Catalog for PostGis {
     async fn open(&self, names: &[&str]) -> Result<Arc<dyn Source>> {
         let _turn = self.catalog_turn.lock().await;
-        let connection = self.server.connection().await?;
+        let owned: Vec<String> = names.iter().map(|&name| name.to_owned()).collect();
+        let (connection, found) = self
+            .server
+            .connection_with(Then::MoreRequests, |client| {
+                CatalogRelation::find(client, owned.clone()).boxed()
+            })
+            .await?;
         let client = connection.client()?;
         let failed = |error| self.server.failed(&error);
-        if let Some(table) = self.describe_table(client, names).await.map_err(failed)? {
-            connection.release().await;
+        if let Some(relation) = found.await.map_err(failed)? {
+            let table = self.describe_table(client, relation).await.map_err(failed)?;
+            connection.release_without_waiting().await;
             return Ok(Arc::new(table));
         }
         let wanted = names.join(".");

@@ -1,5 +1,7 @@
 //! Finding a table or a view by its name, and how it is stored.
 
+use std::sync::Arc;
+
 use tokio_postgres::types::Type;
 use tokio_postgres::{Client, Row};
 
@@ -38,19 +40,19 @@ pub(super) struct CatalogRelation {
 
 impl CatalogRelation {
     /// Prefers an exact match of `names` to one that differs in case.
-    pub async fn find(client: &Client, names: &[&str]) -> PgResult<Option<Self>> {
+    pub async fn find(client: Arc<Client>, names: Vec<String>) -> PgResult<Option<Self>> {
         let names = &names[names.len().saturating_sub(2)..];
         let exact = names.iter().map(|name| quoted(name)).collect::<Vec<_>>().join(".");
         let query = format!("{RELATIONS} {EXACT_NAME}");
         let mut found = client.query_typed_opt(&query, &[(&exact, Type::TEXT)]).await?;
         if found.is_none() {
-            let schema = names.len().checked_sub(2).map(|i| names[i]);
+            let schema = names.len().checked_sub(2).map(|i| &names[i]);
             let table = names.last();
             let query = format!("{RELATIONS} {NAME_IN_ANY_CASE}");
             found = client.query_typed_opt(&query, &[(&schema, Type::TEXT), (&table, Type::TEXT)]).await?;
         }
         match found {
-            Some(row) => Self::of_row(client, row).await.map(Some),
+            Some(row) => Self::of_row(&client, row).await.map(Some),
             None => Ok(None),
         }
     }

@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use kelir_core::{Error, Result};
+use tokio_postgres::Client;
 
-use super::{Connection, Server};
 use crate::catalog::Srids;
 
 const SETTINGS: &str = "
@@ -51,35 +50,28 @@ impl Capabilities {
         self.major_version >= 14
     }
 
-    pub(super) async fn read(connection: &Connection, server: &Server) -> Result<Self> {
-        let client = connection.client()?;
-        let failed = |error| server.failed(&error);
+    /// `None` if the database has no PostGIS.
+    pub(super) async fn read(client: Arc<Client>) -> Result<Option<Self>, tokio_postgres::Error> {
         // All go out at once. Without PostGIS the second fails, so the first is read before it.
         let (row, geos, srids) = futures::future::join3(
             client.query_typed_one(SETTINGS, &[]),
             client.query_typed_one("SELECT postgis_geos_version()", &[]),
-            Srids::of_server(client),
+            Srids::of_server(&client),
         )
         .await;
-        let row = row.map_err(failed)?;
-        let Some(version) = row.try_get(0).map_err(failed)? else {
-            return Err(Error::Engine(format!(
-                "{} has no PostGIS: run CREATE EXTENSION postgis in that database",
-                server.address
-            )));
+        let row = row?;
+        let Some(version) = row.try_get(0)? else {
+            return Ok(None);
         };
-        let geos = geos.map_err(failed)?;
-        Ok(Self {
+        let geos = geos?;
+        Ok(Some(Self {
             postgis_version: major_and_minor(version),
-            geos_version: major_and_minor(geos.try_get(0).map_err(failed)?),
-            allows_scratch_tables: row.try_get(1).map_err(failed)?,
-            is_utf8: row.try_get(2).map_err(failed)?,
-            has_unicode_ctype: has_unicode_ctype(
-                row.try_get(4).map_err(failed)?,
-                row.try_get(5).map_err(failed)?,
-            ),
-            major_version: row.try_get::<_, i32>(3).map_err(failed)?.unsigned_abs(),
+            geos_version: major_and_minor(geos.try_get(0)?),
+            allows_scratch_tables: row.try_get(1)?,
+            is_utf8: row.try_get(2)?,
+            has_unicode_ctype: has_unicode_ctype(row.try_get(4)?, row.try_get(5)?),
+            major_version: row.try_get::<_, i32>(3)?.unsigned_abs(),
             srids: Arc::new(srids),
-        })
+        }))
     }
 }

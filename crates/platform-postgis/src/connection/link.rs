@@ -51,7 +51,7 @@ pub(super) struct OpenError {
 
 /// An open connection. Dropping it logs out.
 pub(super) struct Link {
-    pub client: Client,
+    pub client: Arc<Client>,
     abandoned: oneshot::Sender<()>,
 }
 
@@ -110,10 +110,15 @@ impl Connector {
         })
     }
 
+    /// `host:port`, with commas between several.
+    pub fn hosts(&self) -> String {
+        let hosts: Vec<_> = self.hosts.iter().map(Host::to_string).collect();
+        hosts.join(",")
+    }
+
     /// `host:port/database`, for messages.
     pub fn address(&self) -> String {
-        let hosts: Vec<_> = self.hosts.iter().map(Host::to_string).collect();
-        format!("{}/{}", hosts.join(","), self.config.get_dbname().unwrap_or_default())
+        format!("{}/{}", self.hosts(), self.config.get_dbname().unwrap_or_default())
     }
 
     /// Connects to the first host that answers and meets `target_session_attrs`.
@@ -250,7 +255,7 @@ impl Connector {
         };
         let (sender, receiver) = oneshot::channel();
         tokio::spawn(drive(connection, receiver, canceller));
-        Ok(Link { client, abandoned: sender })
+        Ok(Link { client: Arc::new(client), abandoned: sender })
     }
 }
 

@@ -14,6 +14,7 @@ use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 
 use super::link::Link;
+use super::pipeline::AfterBegin;
 use super::{Connection, Server};
 
 /// A wait for a connection, or for a result's reader, that is shorter than this is no sign of a deadlock.
@@ -131,10 +132,19 @@ impl Server {
 
     /// The same, with `mode` as the rest of `BEGIN`.
     pub async fn connection_in_mode(&self, mode: &str) -> Result<Connection> {
+        self.connection_sending(mode, &|_: &mut Connection| {}).await
+    }
+
+    /// The same, and calls `after_begin` if its requests need not wait for the answer to `BEGIN`.
+    pub(super) async fn connection_sending(
+        &self,
+        mode: &str,
+        after_begin: AfterBegin<'_>,
+    ) -> Result<Connection> {
         if tokio::runtime::Handle::try_current().is_err() {
             return Err(Error::Query("PostGIS needs a Tokio runtime: use one, or `wait()`".into()));
         }
-        let mut acquiring = Box::pin(self.acquire(mode));
+        let mut acquiring = Box::pin(self.acquire(mode, after_begin));
         if let Ok(connection) = tokio::time::timeout(STARVATION_DELAY, &mut acquiring).await {
             return connection;
         }
@@ -150,10 +160,10 @@ impl Server {
             Some(link) => link,
             None => self.connector.open().await.ok()?,
         };
-        Connection::begin(link, self.pool.lease(permit), mode, self).await.ok()
+        Connection::begin(link, self.pool.lease(permit), mode, &|_: &mut Connection| {}, self).await.ok()
     }
 
-    async fn acquire(&self, mode: &str) -> Result<Connection> {
+    async fn acquire(&self, mode: &str, after_begin: AfterBegin<'_>) -> Result<Connection> {
         if let Some(settings) = &self.block_settings {
             let lost = || Error::Engine(format!("PostGIS at {}: the transaction has ended", self.address));
             let permit = self.pool.permits.clone().acquire_owned().await.map_err(|_| lost())?;
@@ -164,14 +174,16 @@ impl Server {
         loop {
             let permit = self.pool.permits.clone().acquire_owned().await.map_err(Error::internal)?;
             if let Some(link) = self.pool.take_idle() {
-                match Connection::begin(link, self.pool.lease(permit), mode, self).await {
+                match Connection::begin(link, self.pool.lease(permit), mode, after_begin, self).await {
                     Ok(connection) => return Ok(connection),
                     // The connection may have been closed while idle. Any other fault recurs on a new one.
                     Err(_) => continue,
                 }
             }
             match self.connector.open().await {
-                Ok(link) => return Connection::begin(link, self.pool.lease(permit), mode, self).await,
+                Ok(link) => {
+                    return Connection::begin(link, self.pool.lease(permit), mode, after_begin, self).await;
+                }
                 Err(refusal) if !refusal.too_many_connections || retries == MAX_RETRIES => {
                     return Err(refusal.error);
                 }

@@ -3,11 +3,15 @@
 //! Behind a pooler in transaction mode, the backend serves other clients between two transactions.
 //! So each setting is local to one, and no prepared statement or temporary table outlives it.
 
+use std::pin::Pin;
+
+use futures::{FutureExt, TryStreamExt};
 use kelir_core::{Error, Result};
 use tokio_postgres::error::SqlState;
-use tokio_postgres::{Client, Statement};
+use tokio_postgres::{Client, SimpleQueryStream, Statement};
 
 use super::link::Link;
+use super::pipeline::AfterBegin;
 use super::pool::Lease;
 use super::{Server, SessionSettings};
 
@@ -42,10 +46,18 @@ pub(crate) struct Connection {
     is_savepoint: bool,
     is_in_block: bool,
     has_session_sql: bool,
+    /// The coming answer to a `ROLLBACK` that is queued already.
+    rollback: Option<Pin<Box<SimpleQueryStream>>>,
 }
 
 impl Connection {
-    pub(super) async fn begin(link: Link, lease: Lease, mode: &str, server: &Server) -> Result<Self> {
+    pub(super) async fn begin(
+        link: Link,
+        lease: Lease,
+        mode: &str,
+        after_begin: AfterBegin<'_>,
+        server: &Server,
+    ) -> Result<Self> {
         let options = &server.options;
         let mut connection = Self {
             link: Some(link),
@@ -54,6 +66,7 @@ impl Connection {
             is_savepoint: options.temporary_tables.is_some(),
             is_in_block: false,
             has_session_sql: !options.session_sql.is_empty(),
+            rollback: None,
         };
         // The line breaks end any comment.
         let mut script =
@@ -69,8 +82,13 @@ impl Connection {
             }
             script += &format!("{tables}\n;SAVEPOINT kelir");
         }
-        let messages =
-            connection.client()?.simple_query(&script).await.map_err(|error| server.failed(&error))?;
+        let failed = |error| server.failed(&error);
+        let answer = connection.client()?.simple_query_raw(&script).await.map_err(failed)?;
+        // After a syntax error in the user's statements, a request would run with no transaction and no `SET ROLE`.
+        if !connection.has_session_sql && !connection.is_savepoint {
+            after_begin(&mut connection);
+        }
+        let messages: Vec<_> = answer.try_collect().await.map_err(failed)?;
         connection.session_settings = SessionSettings::among(&messages).ok_or(Error::Cancelled)?;
         Ok(connection)
     }
@@ -90,6 +108,7 @@ impl Connection {
             is_savepoint: true,
             is_in_block: true,
             has_session_sql: false,
+            rollback: None,
         };
         connection
             .client()?
@@ -106,7 +125,7 @@ impl Connection {
     }
 
     pub fn client(&self) -> Result<&Client> {
-        self.link.as_ref().map(|link| &link.client).ok_or(Error::Cancelled)
+        self.link.as_ref().map(|link| &*link.client).ok_or(Error::Cancelled)
     }
 
     /// A statement with a name, for what the client library cannot do with an unnamed one. Dropping it
@@ -151,7 +170,36 @@ impl Connection {
     /// Rolls back, and keeps the connection for the next statement. No result may be open.
     pub async fn release(mut self) {
         // If this fails the connection is closed, which rolls back too.
-        drop(self.end(if self.is_savepoint { "ROLLBACK TO kelir" } else { "ROLLBACK" }).await);
+        let Some(rollback) = self.rollback.take() else {
+            drop(self.end(if self.is_savepoint { "ROLLBACK TO kelir" } else { "ROLLBACK" }).await);
+            return;
+        };
+        if rollback.try_collect::<Vec<_>>().await.is_ok() {
+            self.give_back();
+        }
+    }
+
+    /// As [`Connection::release`], but the next statement on this connection follows without a round trip between.
+    ///
+    /// Not for the last statement of a query. If the process ended before the answer, a pooler would close its backend.
+    pub async fn release_without_waiting(mut self) {
+        self.queue_rollback();
+        if self.rollback.is_none() {
+            return self.release().await;
+        }
+        self.give_back();
+        // On a runtime with one thread, the connection's task writes only while this one waits.
+        tokio::task::yield_now().await;
+    }
+
+    /// Has the transaction end after the requests that are queued. Does nothing to a savepoint.
+    pub(super) fn queue_rollback(&mut self) {
+        if !self.is_savepoint
+            && let Some(link) = &self.link
+            && let Some(Ok(answer)) = link.client.simple_query_raw("ROLLBACK").now_or_never()
+        {
+            self.rollback = Some(Box::pin(answer));
+        }
     }
 
     pub async fn commit(mut self, server: &Server) -> Result<()> {
@@ -171,10 +219,14 @@ impl Connection {
         if let Some(link) = &self.link {
             link.client.batch_execute(script).await?;
         }
+        self.give_back();
+        Ok(())
+    }
+
+    fn give_back(&mut self) {
         if let Some(link) = self.link.take() {
             self.lease.give_back(link);
         }
-        Ok(())
     }
 }
 

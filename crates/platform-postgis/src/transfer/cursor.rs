@@ -1,17 +1,20 @@
 //! The rows of a session's statements, as batches.
 
 use std::pin::Pin;
+use std::sync::Arc;
 use std::time::Instant;
 
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 use kelir_core::arrow::array::RecordBatch;
 use kelir_core::plugin::{BATCH_ROWS, BatchStream};
 use kelir_core::{Error, Result};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
-use tokio_postgres::{Row, RowStream};
+use tokio_postgres::{Client, Row, RowStream};
 
+use super::session::send_rendered;
 use super::{Fetch, Session};
+use crate::connection::{PendingFetch, Then};
 use crate::wire::Decoder;
 use crate::{Relation, Value};
 
@@ -27,14 +30,18 @@ struct Cursor {
     has_known_arcs: bool,
 }
 
+fn decoder_of(relation: &Relation, fetch: &Fetch) -> Decoder {
+    Decoder {
+        schema: fetch.schema.clone(),
+        srids: relation.columns().iter().map(Value::srid).collect(),
+        server: fetch.server.address.clone(),
+    }
+}
+
 impl Cursor {
     async fn open(relation: Relation, session: &Session) -> Result<Self> {
         session.prepare_all(&relation).await?;
-        let decoder = Decoder {
-            schema: session.fetch.schema.clone(),
-            srids: relation.columns().iter().map(Value::srid).collect(),
-            server: session.fetch.server.address.clone(),
-        };
+        let decoder = decoder_of(&relation, &session.fetch);
         let has_known_arcs = relation.columns().iter().any(Value::has_arcs);
         let select = relation.with_plain_types().select();
         if select.is_read_only() {
@@ -73,9 +80,47 @@ impl Cursor {
 }
 
 impl Session {
+    /// The rows of a relation that needs no statement before its `SELECT`.
+    pub(super) async fn rows_in_one_round_trip(
+        fetch: Fetch,
+        relation: Relation,
+        pending: PendingFetch,
+    ) -> Result<BatchStream> {
+        let decoder = decoder_of(&relation, &fetch);
+        let has_known_arcs = relation.columns().iter().any(Value::has_arcs);
+        let (text, parameters) = relation.with_plain_types().select().render();
+        fetch.metrics.sent(&text);
+        let select = |client: Arc<Client>| {
+            let text = text.clone();
+            let parameters = parameters.clone();
+            let metrics = fetch.metrics.clone();
+            let timed = async move {
+                let start = Instant::now();
+                let rows = send_rendered(&client, &text, &parameters).await;
+                metrics.add_time(start.elapsed());
+                rows
+            };
+            timed.boxed()
+        };
+        let (connection, rows) = fetch.server.connection_with(Then::Rollback, select).await?;
+        drop(pending);
+        let session = Self { connection, fetch };
+        let rows = session.checked(rows.await)?;
+        let cursor = Cursor { rows, decoder, fetched: 0, has_ended: false, has_known_arcs };
+        Ok(session.rows_after(Some(cursor), || None))
+    }
+
     /// The rows of each relation that `next` gives. The connection is released before the last batch.
     pub(super) fn rows(self, next: impl FnMut() -> Option<Relation> + Send + 'static) -> BatchStream {
-        let batches = stream::try_unfold(Some((self, next, None)), async |state| {
+        self.rows_after(None, next)
+    }
+
+    fn rows_after(
+        self,
+        first: Option<Cursor>,
+        next: impl FnMut() -> Option<Relation> + Send + 'static,
+    ) -> BatchStream {
+        let batches = stream::try_unfold(Some((self, next, first)), async |state| {
             let Some((session, mut next, mut cursor)): Option<(Self, _, Option<Cursor>)> = state else {
                 return Ok(None);
             };

@@ -54,6 +54,9 @@ impl Fetch {
         let pending = self.server.pool.pending_fetch();
         let fetch = self.clone();
         let started = async move {
+            if relation.preparations.is_empty() && !relation.select().is_read_only() {
+                return Session::rows_in_one_round_trip(fetch, relation, pending).await;
+            }
             let session = Session::for_relation(fetch, &relation, "", Some(pending)).await?;
             let mut relation = Some(relation);
             Ok::<_, Error>(session.rows(move || relation.take()))

@@ -7,16 +7,28 @@ use std::time::Instant;
 
 use futures::TryStreamExt;
 use kelir_core::Result;
-use tokio_postgres::{Row, RowStream};
+use tokio_postgres::{Client, Row, RowStream};
 
 use super::Fetch;
 use crate::connection::{Connection, PendingFetch};
 use crate::generate::Preparation;
+use crate::wire::Parameter;
 use crate::{Relation, Sql};
 
 pub(crate) struct Session {
     pub connection: Connection,
     pub fetch: Fetch,
+}
+
+/// Sends a statement as [`Sql::render`] gives it.
+pub(super) async fn send_rendered(
+    client: &Client,
+    text: &str,
+    parameters: &[Arc<Parameter>],
+) -> Result<Pin<Box<RowStream>>, tokio_postgres::Error> {
+    let typed: Vec<_> =
+        parameters.iter().map(|parameter| (&**parameter, parameter.postgres.clone())).collect();
+    client.query_typed_raw(text, typed).await.map(Box::pin)
 }
 
 impl Session {
@@ -48,9 +60,7 @@ impl Session {
         if is_logged {
             self.fetch.metrics.sent(&text);
         }
-        let typed: Vec<_> =
-            parameters.iter().map(|parameter| (&**parameter, parameter.postgres.clone())).collect();
-        self.checked(self.connection.client()?.query_typed_raw(&text, typed).await).map(Box::pin)
+        self.checked(send_rendered(self.connection.client()?, &text, &parameters).await)
     }
 
     pub async fn execute(&self, sql: &Sql, is_logged: bool) -> Result<Vec<Row>> {
