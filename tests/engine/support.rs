@@ -2,9 +2,10 @@ use std::io::Write;
 use std::path::Path;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::mpsc::Receiver;
+use std::time::Duration;
 
 use kelir::prelude::*;
-use kelir::{CellFormatter, Explanation, PlatformId, ReadOptions};
+use kelir::{CellFormatter, Explanation, PlatformId, PostGisOptions, ReadOptions};
 use tokio_postgres::{Client, NoTls, SimpleQueryMessage};
 
 pub use crate::private_server::setting;
@@ -15,6 +16,11 @@ async fn client(url: &str) -> Client {
     let (client, connection) = tokio_postgres::connect(url, NoTls).await.unwrap();
     tokio::spawn(connection);
     client
+}
+
+/// A server with the default weights, however busy this machine is.
+pub async fn as_near(url: &str) -> PostGis {
+    PostGis::connect_with(url, PostGisOptions::default().with_round_trip(Duration::ZERO)).await.unwrap()
 }
 
 /// A database of one test's own.
@@ -37,7 +43,7 @@ impl Database {
 
     /// A context with every plugin.
     pub async fn context(&self) -> Context {
-        kelir::context().with_plugin(PostGis::connect(&self.url).await.unwrap())
+        kelir::context().with_plugin(as_near(&self.url).await)
     }
 
     /// The server's own answer.

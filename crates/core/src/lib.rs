@@ -41,6 +41,7 @@ mod query;
 mod recursion;
 mod rewrite;
 mod runtime;
+mod sampling;
 mod session;
 mod source;
 mod statistics;
@@ -92,8 +93,8 @@ pub mod plugin {
         CatalogTransaction, CatalogWriter, FileWriter, StatementHandler, TableFunction,
     };
     pub use crate::source::{
-        Catalog, Part, Recipe, Region, Source, can_skip, sample_of_starts, sampled_parts, scanned_source,
-        whole_source,
+        Catalog, Part, Recipe, Region, RoughSample, Source, can_skip, sample_of_starts, sampled_parts,
+        scanned_source, whole_source,
     };
     pub use crate::statistics::{ColumnEstimate, Estimate, Outliers, Range, SAMPLE_ROWS, Sample};
 }

@@ -11,6 +11,7 @@ use crate::enumerate::{ChosenPlan, choose_plan};
 use crate::estimate::{draw_samples, sample_requests};
 use crate::extension::{Environment, Planner};
 use crate::rewrite::{BoundPlan, bind, prepare, rewrite_after_sampling, rewrite_before_sampling};
+use crate::sampling::samples_for;
 
 /// How one attempt at a query is planned.
 #[derive(Clone, Copy, Default)]
@@ -45,8 +46,7 @@ impl<'a> Query<'a> {
         finished("bind");
         let plan = rewrite_before_sampling(plan, &planner)?;
         finished("rewrite");
-        let requests = sample_requests(&planner.estimate_context(), &plan)?;
-        planner.statistics.sampled = draw_samples(&requests, &environment.workers).await;
+        planner.statistics.sampled = samples_for(&plan, &planner).await?;
         finished("sample");
         let plan = rewrite_after_sampling(plan, &planner)?;
         finished("rewrite");

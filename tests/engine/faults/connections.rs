@@ -57,7 +57,7 @@ impl Guest {
         let database = Database::new(&format!("{STALLING}; {setup}")).await;
         let proxy = Proxy::to(&database.url, |_| Duration::ZERO).await;
         let url = proxy.url.replace("postgres@", &format!("{role}@"));
-        let postgis = PostGis::connect_with(&url, options).await.unwrap();
+        let postgis = PostGis::connect_with(&url, options.with_round_trip(Duration::ZERO)).await.unwrap();
         Self { context: kelir::context().with_plugin(postgis.clone()), database, proxy, postgis }
     }
 

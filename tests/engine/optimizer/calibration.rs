@@ -6,7 +6,7 @@ use kelir::prelude::*;
 use kelir::{Calibration, Profile};
 
 use crate::proxy::Proxy;
-use crate::support::{Database, events, lattice, lines, only};
+use crate::support::{Database, as_near, events, lattice, lines, only};
 
 const DELAY_MS: f64 = 2.0;
 const MS_PER_BYTE: f64 = 1e-3;
@@ -21,7 +21,14 @@ async fn calibration_fits_nearly_every_weight_and_leaves_nothing_behind() {
     let profile = Calibration::default().with_postgis(&database.url).with_rows(5000).run().await.unwrap();
     assert_eq!(Profile::from_json(&profile.to_json()).as_ref(), Ok(&profile));
 
-    let context = database.context().await;
+    let postgis = as_near(&database.url).await;
+    let own = profile.server(&postgis.address()).unwrap();
+    assert!(own.weight("spatial.postgis.pair").is_some(), "{profile:?}");
+    assert!(profile.weights().all(|(quantity, _)| !quantity.contains("postgis")), "{profile:?}");
+    let profile =
+        own.weights().fold(profile.clone(), |all, (quantity, weight)| all.with_weight(quantity, weight));
+
+    let context = kelir::context().with_plugin(postgis);
     let is_unchanged =
         |(quantity, usual): &(&str, f64)| profile.weight(quantity).is_none_or(|fitted| fitted == *usual);
     let unchanged: Vec<_> = context.profile().weights().filter(is_unchanged).collect();
@@ -42,22 +49,22 @@ async fn over_a_slow_link_the_join_goes_to_the_rows() {
     // Without temporary tables only the link is measured, so that the speed of this build plays no part.
     let read_only = format!("{slow}?options=-c%20default_transaction_read_only%3Don");
     let measured = Calibration::default().with_postgis(&read_only).with_rows(1000).run().await.unwrap();
-    let of_link = measured.weights().filter(|(quantity, _)| quantity.starts_with("postgis."));
-    let link = of_link.fold(Profile::default(), |all, (quantity, weight)| all.with_weight(quantity, weight));
+    let (address, link) = measured.servers().next().unwrap();
     assert!(
         link.weight("postgis.round_trip") > Some(DELAY_MS)
             && link.weight("postgis.fetch.byte") > Some(MS_PER_BYTE / 2.0),
         "{link:?}"
     );
 
-    let usual = kelir::context().with_plugin(PostGis::connect(&slow).await.unwrap());
+    let usual = kelir::context().with_plugin(as_near(&slow).await);
     lattice(&usual, "file", 100_000).await;
     let sql = "SELECT count(*) FROM file JOIN pg.events e ON ST_DWithin(file.geom, e.geom, 3) WHERE file.id % 47 = 0";
     assert_eq!(
         only(&usual.sql(sql).await.unwrap().explain().await.unwrap(), "SpatialJoin").platform,
         "local"
     );
-    let frame = usual.with_profile(link).sql(sql).await.unwrap();
+    let frame =
+        usual.with_profile(Profile::default().with_server(address, link.clone())).sql(sql).await.unwrap();
     let plan = frame.explain().await.unwrap();
     assert_eq!(only(&plan, "SpatialJoin").platform, "postgis", "{plan}");
     let oracle = "SELECT count(*) FROM events file JOIN events e ON ST_DWithin(file.geom, e.geom, 3) WHERE file.id % 47 = 0";

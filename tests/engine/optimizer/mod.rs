@@ -7,4 +7,5 @@ mod plans;
 mod pricing;
 mod sargable;
 mod search;
+mod server_weights;
 mod statistics;

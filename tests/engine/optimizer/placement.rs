@@ -3,7 +3,7 @@
 use kelir::Profile;
 use kelir::prelude::*;
 
-use crate::support::{Database, events, lattice, lines, platforms_of};
+use crate::support::{Database, as_near, events, lattice, lines, platforms_of};
 
 fn tables() -> String {
     events(200_000) + "; CREATE TABLE unindexed AS TABLE events"
@@ -57,8 +57,7 @@ async fn the_server_really_searches_its_index() {
         "{}?options=-c%20statement_timeout%3D10s%20-c%20max_parallel_workers_per_gather%3D0",
         database.url
     );
-    let context =
-        kelir::context().with_plugin(PostGis::connect(&url).await.unwrap()).with_platform(PostGis::ID);
+    let context = kelir::context().with_plugin(as_near(&url).await).with_platform(PostGis::ID);
     lattice(&context, "sample", 5000).await;
     // A loop over the billion pairs would run into the timeout.
     for table in ["events", "untyped", "unindexed"] {

@@ -6,6 +6,7 @@ mod expression_indexes;
 mod guest;
 mod padded;
 mod pooler;
+mod round_trips;
 mod routines;
 mod table_writes;
 mod transfers;

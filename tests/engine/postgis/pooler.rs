@@ -10,7 +10,7 @@ use kelir::prelude::*;
 use kelir::{PostGisOptions, Profile, WriteMode};
 use tokio_postgres::{Client, NoTls, SimpleQueryMessage};
 
-use crate::support::{Database, events, has_transfer, lattice, lines, placements};
+use crate::support::{Database, as_near, events, has_transfer, lattice, lines, placements};
 
 /// Far longer than these queries take, and shorter than the pooler's own limit on a wait.
 const DEADLINE: Duration = Duration::from_secs(100);
@@ -130,7 +130,7 @@ async fn temporary_tables_end_with_their_context() {
 
 /// Plans that would use several connections at once.
 async fn assert_one_connection_is_enough(url: &str) {
-    let postgis = PostGis::connect(url).await.unwrap();
+    let postgis = as_near(url).await;
     let prices =
         Profile::default().with_weight("postgis.connect", 0.0).with_weight("postgis.parameter.row", 1e9);
     let context = kelir::context().with_plugin(postgis.clone()).with_threads(4).unwrap().with_profile(prices);

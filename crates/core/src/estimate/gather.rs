@@ -18,13 +18,22 @@ use super::context::EstimateContext;
 use super::scan::estimate_pruned;
 use crate::Result;
 use crate::runtime::Workers;
-use crate::source::{SourceTable, source_table};
+use crate::source::{RoughSample, SourceTable, source_table};
 use crate::statistics::Estimate;
 
 /// The columns to sample from one source.
 pub(crate) struct SampleRequest {
     scan: LogicalPlan,
     columns: BTreeSet<usize>,
+}
+
+impl SampleRequest {
+    /// The address of its source, and what that has at hand.
+    pub fn rough_sample(&self) -> Option<(usize, RoughSample)> {
+        let (table, _) = source_table(&self.scan)?;
+        let columns: Vec<usize> = self.columns.iter().copied().collect();
+        Some((table.address(), table.source.rough_sample(&columns)?))
+    }
 }
 
 /// The samples that `plan` needs, with one request for each source.

@@ -11,6 +11,7 @@ use kelir_sql::Routine;
 
 use super::part::Part;
 use crate::Result;
+use crate::platform::{Cost, PlatformId};
 use crate::runtime::{Batches, Workers};
 use crate::statistics::{Estimate, Range};
 
@@ -31,6 +32,17 @@ impl Recipe {
     pub fn new(location: String, options: Vec<(String, String)>) -> Self {
         Self { location, options }
     }
+}
+
+/// A small sample that a source has at hand, and the price of a better one.
+#[derive(Debug, Clone)]
+pub struct RoughSample {
+    /// The source's estimate, with this sample.
+    pub estimate: Estimate,
+    /// What [`Source::sample`] would cost.
+    pub full_cost: Cost,
+    /// The platform whose weights apply to that cost.
+    pub platform: PlatformId,
 }
 
 /// A table: a file, batches in memory, or something that only one platform can reach.
@@ -144,6 +156,11 @@ pub trait Source: Any + Debug + Send + Sync {
     /// This must cost far less than a scan. The result is cached. The default reads the start of a few parts.
     async fn sample(&self, columns: &[usize], workers: &Workers) -> Result<Estimate> {
         sample_of_starts(self, columns, workers).await
+    }
+
+    /// A sample of these `columns` that takes no work. If it shows a query to be cheap, no other is drawn.
+    fn rough_sample(&self, _columns: &[usize]) -> Option<RoughSample> {
+        None
     }
 }
 

@@ -1,5 +1,6 @@
 //! The columns of a table or a query.
 
+use kelir_core::arrow::array::ArrayRef;
 use kelir_core::arrow::datatypes::{DataType, Field};
 use kelir_core::plugin::functions::Type;
 use kelir_geometry::encoding::curves::CurveKind;
@@ -39,6 +40,8 @@ pub(crate) struct Column {
     pub indexes: Vec<IndexKind>,
     /// From 0 to 1, how closely the order of the rows follows its values.
     pub sortedness: f64,
+    /// Values from the server's statistics that stand for all.
+    pub(super) rough_sample: Option<ArrayRef>,
 }
 
 #[derive(Debug)]

@@ -157,6 +157,7 @@ impl PostGis {
             let statistics = subject.statistics.remove(field.name()).unwrap_or_default();
             let mut estimate = statistics.estimate(&field, rows);
             column.sortedness = statistics.sortedness();
+            column.rough_sample = statistics.sample(&field);
             if !column.is_converted {
                 column.indexes = subject.indexes.on(number);
             }

@@ -5,6 +5,7 @@ mod collation;
 mod columns;
 mod describe;
 mod functions;
+mod histogram;
 mod indexes;
 mod opaque;
 mod relation;
@@ -18,7 +19,7 @@ use std::sync::Arc;
 use futures::FutureExt;
 use kelir_core::arrow::datatypes::SchemaRef;
 use kelir_core::plugin::{
-    Batches, Catalog, Estimate, Platform, Routine, Source, Workers, async_trait, did_you_mean,
+    Batches, Catalog, Estimate, Platform, RoughSample, Routine, Source, Workers, async_trait, did_you_mean,
 };
 use kelir_core::{Error, Result};
 use tokio_postgres::types::Type;
@@ -163,6 +164,10 @@ impl Source for Table {
 
     async fn sample(&self, columns: &[usize], workers: &Workers) -> Result<Estimate> {
         self.postgis.samples.of(self, columns, workers).await
+    }
+
+    fn rough_sample(&self, columns: &[usize]) -> Option<RoughSample> {
+        self.postgis.samples.rough(self, columns)
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use futures::TryStreamExt;
 use kelir_core::arrow::array::RecordBatch;
 use kelir_core::arrow::datatypes::SchemaRef;
-use kelir_core::plugin::{Estimate, Workers};
+use kelir_core::plugin::{Cost, Estimate, Platform, RoughSample, Source, Workers};
 use kelir_core::{Error, Result};
 use parking_lot::Mutex;
 
@@ -24,6 +24,9 @@ const MAX_ROWS_ON_A_PAGE: u64 = 291;
 /// In the server's units, about the price of reading a thousand pages.
 const MAX_COST: f64 = 1000.0;
 
+/// A smaller table is always sampled, since its sample shows so much of it.
+const MIN_ROWS_FOR_ROUGH_SAMPLE: f64 = 10_000.0;
+
 const MAX_CACHED_SAMPLES: usize = 64;
 
 /// A table's text and its sampled columns.
@@ -39,10 +42,41 @@ pub(crate) struct Samples {
 }
 
 impl Samples {
+    fn cached(&self, key: &Key, table: &Table) -> Option<Estimate> {
+        self.cache
+            .lock()
+            .get(key)
+            .filter(|(then, _)| *then == table.estimate)
+            .map(|(_, sampled)| sampled.clone())
+    }
+
+    /// The histogram of a single indexed column, unless a better sample is cached.
+    ///
+    /// Histograms say nothing of how two columns go together. With an index, a condition that few of the bounds
+    /// meet is best run on the server, however many rows lie between them.
+    pub(super) fn rough(&self, table: &Table, columns: &[usize]) -> Option<RoughSample> {
+        let &[column] = columns else { return None };
+        let values = table.columns[column].rough_sample.clone()?;
+        let key = (table.from.clone(), Arc::new(table.schema.project(columns).ok()?));
+        let is_large = table.estimate.rows >= MIN_ROWS_FOR_ROUGH_SAMPLE;
+        if !is_large || !table.has_index(column) || self.cached(&key, table).is_some() {
+            return None;
+        }
+        let batch = RecordBatch::try_new(key.1, vec![values]).ok()?;
+        let mut estimate = table.estimate.clone().with_sample(columns, &[batch]).ok()?;
+        // The bounds all differ, whatever the column holds.
+        estimate.columns[column].distinct = table.estimate.columns[column].distinct;
+        let full_cost = Cost::of("postgis.round_trip", 1.0)
+            .and("postgis.index.row", SAMPLE_ROWS)
+            .and("postgis.fetch.row", SAMPLE_ROWS)
+            .and("postgis.fetch.byte", SAMPLE_ROWS * estimate.columns[column].width);
+        Some(RoughSample { estimate, full_cost, platform: table.postgis.id() })
+    }
+
     pub(super) async fn of(&self, table: &Table, columns: &[usize], workers: &Workers) -> Result<Estimate> {
         let key = (table.from.clone(), Arc::new(table.schema.project(columns)?));
-        if let Some((_, sampled)) = self.cache.lock().get(&key).filter(|(then, _)| *then == table.estimate) {
-            return Ok(sampled.clone());
+        if let Some(sampled) = self.cached(&key, table) {
+            return Ok(sampled);
         }
         // The query may be part of a block, and its sample would then wait forever for that block's locks.
         if table.postgis.server.has_open_blocks() {

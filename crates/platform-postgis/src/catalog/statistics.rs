@@ -2,24 +2,28 @@
 
 use std::collections::HashMap;
 
-use kelir_core::arrow::array::{AsArray, StringArray};
+use kelir_core::arrow::array::{ArrayRef, AsArray, StringArray};
 use kelir_core::arrow::compute::cast;
 use kelir_core::arrow::datatypes::{DataType, Field, TimeUnit, TimestampMicrosecondType};
 use kelir_core::plugin::functions::Type;
 use kelir_core::plugin::{ColumnEstimate, Range};
 use tokio_postgres::{Client, types};
 
-use super::PgResult;
+use super::{PgResult, histogram};
 
-/// Only the histograms of numbers and times are of use, and those values are short.
+/// A histogram leaves out NULL and the most common values. It stands for a column that has at most this share of them.
+const MAX_SHARE_LEFT_OUT: f32 = 0.01;
+
+/// Only the histograms of numbers, times and points are of use, and those values are short.
 const STATISTICS: &str = "
-SELECT attname::text AS name, inherited, avg_width, n_distinct, correlation, most_common_freqs AS shares,
+SELECT attname::text AS name, inherited, null_frac, avg_width, n_distinct, correlation, most_common_freqs AS shares,
   most_common_vals::text::text[] AS common,
   CASE WHEN avg_width <= 32 THEN histogram_bounds::text::text[] END AS bounds
 FROM pg_stats WHERE schemaname = $1 AND tablename = $2";
 
 #[derive(Default)]
 pub(super) struct ColumnStatistics {
+    null_share: f32,
     width: Option<i32>,
     /// A negative count is a share of the rows.
     distinct: Option<f32>,
@@ -43,6 +47,7 @@ impl ColumnStatistics {
                 continue;
             }
             let statistics = Self {
+                null_share: row.try_get("null_frac")?,
                 width: row.try_get("avg_width")?,
                 distinct: row.try_get("n_distinct")?,
                 correlation: row.try_get("correlation")?,
@@ -58,6 +63,14 @@ impl ColumnStatistics {
     /// From 0 to 1, how closely the order of the rows follows the values.
     pub fn sortedness(&self) -> f64 {
         self.correlation.map_or(0.0, |correlation| correlation.abs().into())
+    }
+
+    /// The bounds of the histogram, if they are a fair sample of the column.
+    pub fn sample(&self, field: &Field) -> Option<ArrayRef> {
+        if self.null_share + self.shares.iter().sum::<f32>() > MAX_SHARE_LEFT_OUT {
+            return None;
+        }
+        histogram::as_sample(&self.bounds, field)
     }
 
     pub fn estimate(&self, field: &Field, rows: f64) -> ColumnEstimate {
