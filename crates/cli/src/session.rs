@@ -339,7 +339,9 @@ impl Workspace {
                 [] => {}
             }
         }
-        self.attach(self.connect(&servers)).await?;
+        let connecting = self.connect(&servers);
+        connecting.warm_up(&self.context).await;
+        self.attach(connecting).await?;
         self.add_tables(tables.into_iter().collect()).await?;
         Ok(statements)
     }

@@ -3,18 +3,19 @@
 use std::hash::Hash;
 use std::sync::Arc;
 
-use futures::TryStreamExt;
+use futures::{FutureExt, TryStreamExt};
 use kelir_core::plugin::Node;
 use kelir_core::plugin::common::{self, DFSchema};
 use kelir_core::plugin::logical::LogicalPlan;
 use kelir_core::plugin::logical::utils::{conjunction, split_conjunction};
 use kelir_core::{Expr, Result};
-use tokio_postgres::Row;
+use tokio_postgres::{Client, Row};
 
 use super::implication::{helps_to_imply, implies, operator_on, searches};
 use super::{Index, Term};
 use crate::access::scanned_table;
-use crate::connection::Server;
+use crate::connection::{Server, Then};
+use crate::transfer::send_rendered;
 use crate::{Generator, IndexKind, Relation, Shapes, Sql, TableAccess, Value};
 
 /// A spatial index that can be searched.
@@ -194,11 +195,14 @@ async fn explain(server: &Arc<Server>, select: &Sql) -> Result<Vec<String>> {
         return Ok(Vec::new());
     }
     let (text, parameters) = Sql::fill("EXPLAIN {0}", &[select]).render();
-    let typed: Vec<_> =
-        parameters.iter().map(|parameter| (&**parameter, parameter.postgres.clone())).collect();
+    let request = |client: Arc<Client>| {
+        let text = text.clone();
+        let parameters = parameters.clone();
+        async move { send_rendered(&client, &text, &parameters).await }.boxed()
+    };
     let failed = |error| server.failed(&error);
-    let connection = server.connection().await?;
-    let lines = connection.client()?.query_typed_raw(&text, typed).await.map_err(failed)?;
+    let (connection, lines) = server.connection_with(Then::Rollback, request).await?;
+    let lines = lines.await.map_err(failed)?;
     let lines: Vec<Row> = lines.try_collect().await.map_err(failed)?;
     connection.release().await;
     lines.iter().map(|line| line.try_get(0).map_err(failed)).collect()

@@ -14,7 +14,7 @@ use kelir_core::plugin::{BatchStream, Channel, Conversion, Cost, Data, Node, Sto
 
 pub(crate) use self::fetch::{EnlistedServer, Fetch};
 pub(crate) use self::send::scratch_table;
-pub(crate) use self::session::Session;
+pub(crate) use self::session::{Session, send_rendered};
 use crate::connection::Server;
 use crate::wire::WireType;
 use crate::{IndexKind, PostGis, Relation, TableAccess};

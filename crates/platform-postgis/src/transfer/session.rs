@@ -21,7 +21,7 @@ pub(crate) struct Session {
 }
 
 /// Sends a statement as [`Sql::render`] gives it.
-pub(super) async fn send_rendered(
+pub(crate) async fn send_rendered(
     client: &Client,
     text: &str,
     parameters: &[Arc<Parameter>],
