@@ -78,3 +78,16 @@ fn summary(measured: &Profile, file: &Path) -> String {
     }
     summary
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_calibration_replaces_all_but_the_other_servers() {
+        let trip = |milliseconds: f64| Profile::default().with_weight("postgis.round_trip", milliseconds);
+        let earlier = trip(1.0).with_server("a:5432", trip(2.0)).with_server("b:5432", trip(3.0));
+        let measured = Profile::default().with_server("a:5432", trip(4.0));
+        assert_eq!(with_other_servers(measured.clone(), &earlier), measured.with_server("b:5432", trip(3.0)));
+    }
+}
