@@ -45,7 +45,7 @@ pub use index::PackedTree;
 pub use layer::{Layer, PairTester, Row, WkbColumn, point_distances};
 pub use memory::pages::prefault;
 pub use model::{Body, Dims, Geometry, Kind, MAX_NESTING, Vertex};
-pub use partitioning::{Covering, partition, tiling};
+pub use partitioning::{Covering, Windows, partition, tiling};
 pub use primitives::{Bounds, Xy};
 pub use shape::Shape;
 pub use topology::{Matrix, Predicate};

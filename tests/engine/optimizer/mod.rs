@@ -2,6 +2,7 @@
 
 mod calibration;
 mod feedback;
+mod metres;
 mod placement;
 mod plans;
 mod pricing;

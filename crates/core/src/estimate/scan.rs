@@ -39,7 +39,10 @@ pub(super) fn estimate_pruned(context: &EstimateContext<'_>, scan: &LogicalPlan)
         if let Some(search) = &index_search
             && search.column == i
         {
-            column.ranges = search.boxes.iter().cloned().reduce(union).unwrap_or_default();
+            // A box without an end says nothing of where the rows are.
+            let bounded =
+                search.boxes.iter().filter(|sides| sides.iter().all(|side| side.width().is_finite()));
+            column.ranges = bounded.cloned().reduce(union).unwrap_or_default();
         }
     }
     Some(pruned)

@@ -1,5 +1,8 @@
 //! The statistics of one part of a source, and the regions that are tested against them.
 
+use std::fmt;
+use std::sync::Arc;
+
 use arrow::datatypes::Schema;
 use datafusion_common::Column;
 
@@ -46,24 +49,52 @@ impl Part {
 /// let east = vec![Range { min: -180.0, max: -178.0 }, latitudes];
 /// let fiji = Region::new(Column::from_name("geom"), vec![west, east]);
 /// ```
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct Region {
     pub(super) column: Column,
-    pub(super) boxes: Vec<Vec<Range>>,
+    /// `None` if no index can be searched for the region.
+    pub(super) boxes: Option<Vec<Vec<Range>>>,
+    test: Option<RangeTest>,
 }
+
+type RangeTest = Arc<dyn Fn(&[Range]) -> bool + Send + Sync>;
 
 impl Region {
     /// Each box has a range for each dimension of the column.
     pub fn new(column: Column, boxes: Vec<Vec<Range>>) -> Self {
-        Self { column, boxes }
+        Self { column, boxes: Some(boxes), test: None }
+    }
+
+    /// A region that boxes describe poorly or not at all.
+    ///
+    /// `may_hold` is given the [ranges](Part::ranges) of the column in a part, and says whether a value within
+    /// them may lie in the region. An index is searched with `boxes`, if there are any.
+    pub fn by_test(
+        column: Column,
+        boxes: Option<Vec<Vec<Range>>>,
+        may_hold: impl Fn(&[Range]) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        Self { column, boxes, test: Some(Arc::new(may_hold)) }
     }
 
     pub(super) fn overlaps(&self, part: &Part, schema: &Schema) -> bool {
-        let ranges = schema.index_of(&self.column.name).ok().and_then(|i| part.ranges.get(i));
-        ranges.is_none_or(|ranges| {
-            self.boxes.iter().any(|sides| {
-                sides.len() != ranges.len() || sides.iter().zip(ranges).all(|(side, range)| side.meets(range))
-            })
+        let Some(ranges) = schema.index_of(&self.column.name).ok().and_then(|i| part.ranges.get(i)) else {
+            return true;
+        };
+        if let Some(may_hold) = &self.test {
+            return may_hold(ranges);
+        }
+        self.boxes.iter().flatten().any(|sides| {
+            sides.len() != ranges.len() || sides.iter().zip(ranges).all(|(side, range)| side.meets(range))
         })
+    }
+}
+
+impl fmt::Debug for Region {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Region")
+            .field("column", &self.column)
+            .field("boxes", &self.boxes)
+            .finish_non_exhaustive()
     }
 }

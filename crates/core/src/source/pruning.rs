@@ -80,7 +80,8 @@ pub(crate) fn prune(scan: &LogicalPlan, plugins: PluginRegion<'_>) -> Option<Pru
     let regions: Vec<_> = terms.iter().filter_map(|term| region_of(term, &schema, plugins)).collect();
     let search = |region: &Region| {
         let column = schema.index_of(&region.column.name).ok()?;
-        Some((whole.search(column, &region.boxes)?, IndexSearch { column, boxes: region.boxes.clone() }))
+        let boxes = region.boxes.as_ref()?;
+        Some((whole.search(column, boxes)?, IndexSearch { column, boxes: boxes.clone() }))
     };
     let search_texts = |term: &Expr| {
         let (column, texts) = allowed_texts(term)?;

@@ -1,5 +1,6 @@
 //! Coordinate reference systems: their identity, and the way from one to another.
 
+mod boxes;
 mod catalog;
 mod conversion;
 mod datum;

@@ -152,6 +152,12 @@ impl System {
         }
     }
 
+    /// Whether x grows with longitude alone and y with latitude alone, from one antimeridian to the other.
+    pub fn is_rectangular(&self) -> bool {
+        self.datum.meridian == 0.0
+            && matches!(self.projection, Projection::Angles(_) | Projection::WebMercator)
+    }
+
     pub fn project(&self, degrees: Xy) -> Attempt<Xy> {
         let degrees = Xy::new(degrees.x - self.datum.meridian, degrees.y);
         let (x, y) = match &self.projection {

@@ -22,13 +22,13 @@ pub struct Transformer {
     from: Crs,
     to: Crs,
     /// `None` between a CRS and itself.
-    way: Option<Way>,
+    pub(super) way: Option<Way>,
 }
 
-struct Way {
-    from: System,
-    shifts: Vec<DatumShift>,
-    to: System,
+pub(super) struct Way {
+    pub from: System,
+    pub shifts: Vec<DatumShift>,
+    pub to: System,
 }
 
 impl Way {

@@ -7,6 +7,9 @@ use crate::{Body, Bounds, Geometry, Kind, Metric, Result, Vertex};
 const MAX_BOXES: usize = 256;
 const MAX_PENDING: usize = 64 * MAX_BOXES;
 
+/// Covers the rounding in a server's distances on the globe.
+const SPARE_METRES: f64 = 1.0;
+
 /// A small set of boxes that contains everything added to it, and little else.
 ///
 /// ```
@@ -35,6 +38,16 @@ impl Covering {
         }
         if self.0.len() >= MAX_PENDING {
             self.merge_down();
+        }
+    }
+
+    /// Adds everything within `metres` of a geometry whose vertices lie in `bounds`, on the sphere and on the
+    /// spheroid. It is to be compared with boxes on the globe.
+    pub fn add_on_globe(&mut self, bounds: &Bounds, metres: f64) {
+        let (window, wrapped) = Metric::Spheroid.windows(&bounds.on_globe(), metres + SPARE_METRES);
+        self.add(&window, 0.0);
+        if let Some(wrapped) = wrapped {
+            self.add(&wrapped, 0.0);
         }
     }
 
@@ -108,9 +121,13 @@ impl Covering {
 
     /// Encodes the boxes as the WKB of a multi-line of their diagonals.
     pub fn to_wkb(mut self) -> Vec<u8> {
+        Self::encode(self.boxes())
+    }
+
+    /// As [`Covering::to_wkb`], for any number of `boxes`.
+    pub fn encode(boxes: &[Bounds]) -> Vec<u8> {
         let diagonal = |one: &Bounds| Body::Line(vec![Vertex::from(one.min), Vertex::from(one.max)]);
-        Geometry::flat(Body::Multi(Kind::MultiLineString, self.boxes().iter().map(diagonal).collect()))
-            .to_wkb()
+        Geometry::flat(Body::Multi(Kind::MultiLineString, boxes.iter().map(diagonal).collect())).to_wkb()
     }
 
     /// Reads the form that [`Covering::to_wkb`] writes.

@@ -15,3 +15,4 @@ mod overlapping_parts;
 mod shapes;
 mod three_d;
 mod tiles;
+mod windows;

@@ -170,9 +170,8 @@ impl Estimator for SpatialEstimator {
         input: &Estimate,
         planner: &Planner<'_>,
     ) -> Option<f64> {
-        if let Some((geometry, covering)) = covering_test(predicate) {
-            let boxes = region::covering_boxes(covering)?;
-            return Some(extents::share_within(&planner.estimate_column(geometry, schema, input), &boxes));
+        if covering_test(predicate).is_some() {
+            return region::share_in_covering(predicate, schema, input, planner);
         }
         Some(condition_selectivity(&SpatialCondition::of(predicate)?, schema, input, planner).matches)
     }

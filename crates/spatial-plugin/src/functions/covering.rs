@@ -12,23 +12,32 @@ use kelir_core::plugin::logical::{
     Accumulator, AggregateUDF, AggregateUDFImpl, ColumnarValue, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl,
     Signature, Volatility,
 };
-use kelir_geometry::Covering;
+use kelir_geometry::{Bounds, Covering, Metric};
 
 use crate::data_error;
 use crate::wkb_column::layer;
 
-/// The aggregate of all that lies within `reach`, a double, of each `geometry`.
-pub(crate) fn covering_of(geometry: Expr, reach: Expr) -> Expr {
-    AggregateUDF::from(Cover(Signature::any(2, Volatility::Immutable))).call(vec![geometry, reach])
+/// The aggregate of all that lies within `reach`, a double, of each `geometry`. On the globe it is in metres.
+pub(crate) fn covering_of(geometry: Expr, reach: Expr, metric: Metric) -> Expr {
+    let signature = Signature::any(2, Volatility::Immutable);
+    AggregateUDF::from(Cover { signature, is_on_globe: metric != Metric::Planar }).call(vec![geometry, reach])
 }
 
-/// True for each `geometry` that meets what `covering` was made of, and for few others.
-pub(crate) fn meets_covering(geometry: Expr, covering: Expr) -> Expr {
-    meets().call(vec![geometry, covering])
+/// True for each `geometry` that meets what `covering` was made of with this `metric`, and for few others.
+pub(crate) fn meets_covering(geometry: Expr, covering: Expr, metric: Metric) -> Expr {
+    meets(metric != Metric::Planar).call(vec![geometry, covering])
 }
 
-pub(super) fn meets() -> Arc<ScalarUDF> {
-    Arc::new(Meets(Signature::any(2, Volatility::Immutable)).into())
+pub(super) fn meets(is_on_globe: bool) -> Arc<ScalarUDF> {
+    Arc::new(Meets { signature: Signature::any(2, Volatility::Immutable), is_on_globe }.into())
+}
+
+/// Whether `expr` is a call of [`meets_covering`] on the globe.
+pub(crate) fn is_covering_on_globe(expr: &Expr) -> bool {
+    let Expr::ScalarFunction(call) = expr else {
+        return false;
+    };
+    call.func.inner().downcast_ref::<Meets>().is_some_and(|meets| meets.is_on_globe)
 }
 
 /// The geometry and the covering, if `expr` is a call of [`meets_covering`].
@@ -42,15 +51,18 @@ pub(crate) fn covering_test(expr: &Expr) -> Option<(&Expr, &Expr)> {
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
-struct Cover(Signature);
+struct Cover {
+    signature: Signature,
+    is_on_globe: bool,
+}
 
 impl AggregateUDFImpl for Cover {
     fn name(&self) -> &str {
-        "covering"
+        if self.is_on_globe { "covering_on_globe" } else { "covering" }
     }
 
     fn signature(&self) -> &Signature {
-        &self.0
+        &self.signature
     }
 
     fn return_type(&self, _: &[DataType]) -> Result<DataType> {
@@ -58,18 +70,26 @@ impl AggregateUDFImpl for Cover {
     }
 
     fn accumulator(&self, _: AccumulatorArgs) -> Result<Box<dyn Accumulator>> {
-        Ok(Box::new(Boxes::default()))
+        Ok(Box::new(Boxes { covering: Covering::default(), is_on_globe: self.is_on_globe }))
     }
 }
 
-#[derive(Debug, Default)]
-struct Boxes(Covering);
+#[derive(Debug)]
+struct Boxes {
+    covering: Covering,
+    is_on_globe: bool,
+}
 
 impl Accumulator for Boxes {
     fn update_batch(&mut self, values: &[ArrayRef]) -> Result<()> {
         for (bounds, reach) in layer(&values[0])?.bounds().iter().zip(values[1].as_primitive::<Float64Type>())
         {
-            self.0.add(bounds, reach.unwrap_or(f64::NAN));
+            let reach = reach.unwrap_or(f64::NAN);
+            if self.is_on_globe {
+                self.covering.add_on_globe(bounds, reach);
+            } else {
+                self.covering.add(bounds, reach);
+            }
         }
         Ok(())
     }
@@ -80,7 +100,7 @@ impl Accumulator for Boxes {
                 .map_err(data_error)?
                 .boxes()
                 .iter()
-                .for_each(|bounds| self.0.add(bounds, 0.0));
+                .for_each(|bounds| self.covering.add(bounds, 0.0));
         }
         Ok(())
     }
@@ -90,7 +110,7 @@ impl Accumulator for Boxes {
     }
 
     fn evaluate(&mut self) -> Result<ScalarValue> {
-        Ok(ScalarValue::BinaryView(Some(self.0.clone().to_wkb())))
+        Ok(ScalarValue::BinaryView(Some(self.covering.clone().to_wkb())))
     }
 
     fn size(&self) -> usize {
@@ -99,15 +119,18 @@ impl Accumulator for Boxes {
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
-struct Meets(Signature);
+struct Meets {
+    signature: Signature,
+    is_on_globe: bool,
+}
 
 impl ScalarUDFImpl for Meets {
     fn name(&self) -> &str {
-        "meets_covering"
+        if self.is_on_globe { "meets_covering_on_globe" } else { "meets_covering" }
     }
 
     fn signature(&self) -> &Signature {
-        &self.0
+        &self.signature
     }
 
     fn return_type(&self, _: &[DataType]) -> Result<DataType> {
@@ -122,6 +145,11 @@ impl ScalarUDFImpl for Meets {
         } else {
             Covering::from_wkb(covering.as_binary_view().value(0)).map_err(data_error)?
         };
-        Ok(ColumnarValue::Array(Arc::new(BooleanArray::from(covering.meets(rows.bounds())))))
+        let meets = if self.is_on_globe {
+            covering.meets(&Vec::from_iter(rows.bounds().iter().map(Bounds::on_globe)))
+        } else {
+            covering.meets(rows.bounds())
+        };
+        Ok(ColumnarValue::Array(Arc::new(BooleanArray::from(meets))))
     }
 }

@@ -27,7 +27,7 @@ pub(crate) fn label_of(crs: Option<&Crs>) -> String {
     crs.map(|crs| crs.srid().map_or_else(|| crs.definition(), label_of_srid)).unwrap_or_default()
 }
 
-pub(super) fn label_of_srid(srid: i32) -> String {
+pub(crate) fn label_of_srid(srid: i32) -> String {
     if srid > 0 { format!("SRID:{srid}") } else { String::new() }
 }
 

@@ -31,19 +31,19 @@ use kelir_core::plugin::{CancellableCalls, Registry};
 
 pub(crate) use self::aggregates::SpatialAggregate;
 pub(crate) use self::cost_class::CostClass;
-pub(crate) use self::covering::{covering_of, covering_test, meets_covering};
+pub(crate) use self::covering::{covering_of, covering_test, is_covering_on_globe, meets_covering};
 pub(crate) use self::dbscan::ClusterDbscan;
 pub use self::declaration::Form;
 pub(crate) use self::declaration::{CrsRule, Function, OnGeography, Role};
 pub use self::identity::{FunctionId, SpatialCall};
 pub(crate) use self::kind::{ANY_SRID, Kind};
-pub(crate) use self::labels::{MAX_SRID, label_call, label_of, with_label};
+pub(crate) use self::labels::{MAX_SRID, label_call, label_of, label_of_srid, with_label};
 pub(crate) use self::lateral::{lateral_knn, lateral_knn_arguments};
 pub(crate) use self::nested_keys::with_sort_keys;
 pub use self::oracle::{Comparison, Declaration, Inputs, Oracle, declarations};
 pub use self::reference::function_reference;
 pub(crate) use self::resolution::{Given, best_overload};
-pub(crate) use self::table::{find, named, overloads};
+pub(crate) use self::table::{find, named, overloads, with_transformer};
 pub(crate) use self::udf::{SpatialFunction, bound_call};
 pub(crate) use self::windows::SpatialWindow;
 
@@ -72,7 +72,7 @@ pub(crate) fn portable(name: &str) -> Vec<Arc<kelir_core::plugin::logical::Scala
     let scalars = overloads(name).filter(|function| function.form() == Form::Scalar);
     let own = scalars.map(|function| SpatialFunction::udf(function, true));
     own.chain(
-        [covering::meets(), lateral_knn(), labels::udf(), nested_keys::udf()]
+        [covering::meets(false), covering::meets(true), lateral_knn(), labels::udf(), nested_keys::udf()]
             .into_iter()
             .filter(|function| function.name() == name),
     )

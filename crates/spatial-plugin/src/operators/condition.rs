@@ -5,7 +5,7 @@ use kelir_core::plugin::common::ScalarValue;
 use kelir_core::plugin::logical::{BinaryExpr, Operator};
 use kelir_geometry::encoding::wkb;
 use kelir_geometry::join::Condition;
-use kelir_geometry::{Bounds, Metric, Predicate};
+use kelir_geometry::{Covering, Metric, Predicate};
 
 use super::LateralNearest;
 use crate::bind::constant_number;
@@ -190,19 +190,26 @@ impl SpatialCondition {
         )
     }
 
-    /// The box of a constant `b` and a distance, such that each match's box lies within that distance of it.
-    /// On the globe an edge leaves the box of its ends, so only tests in the plane have such a window.
-    pub(crate) fn constant_window(&self) -> Option<(Bounds, f64)> {
+    /// For a constant `b`, a covering that each match meets, in the plane or on the globe by the
+    /// [metric](Self::metric).
+    pub(crate) fn constant_window(&self) -> Option<Covering> {
         let bounds = wkb::bounds(constant_wkb(&self.b)?).ok()?;
+        let mut window = Covering::default();
         match &self.relation {
-            _ if !self.is_selective() || (bounds.is_empty() && !self.needs_intersecting_boxes()) => None,
-            SpatialRelation::Predicate(_) => Some((bounds, 0.0)),
-            SpatialRelation::Boxes(_) => Some((bounds.float_window(), 0.0)),
-            SpatialRelation::WithinDistance { metric: Metric::Planar, limit, .. } => {
-                Some((bounds, constant_number(limit)?))
+            _ if !self.is_selective() || (bounds.is_empty() && !self.needs_intersecting_boxes()) => {
+                return None;
             }
-            _ => None,
+            SpatialRelation::Predicate(_) => window.add(&bounds, 0.0),
+            SpatialRelation::Boxes(_) => window.add(&bounds.float_window(), 0.0),
+            SpatialRelation::WithinDistance { metric: Metric::Planar, limit, .. } => {
+                window.add(&bounds, constant_number(limit)?)
+            }
+            SpatialRelation::WithinDistance { limit, .. } => {
+                window.add_on_globe(&bounds, constant_number(limit)?)
+            }
+            _ => return None,
         }
+        Some(window)
     }
 
     /// Whether its geometries are these two, in either order.

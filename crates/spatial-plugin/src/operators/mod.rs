@@ -7,6 +7,7 @@ mod filter;
 mod join;
 mod lateral;
 mod nearest;
+mod windows;
 
 use std::sync::Arc;
 
@@ -19,6 +20,7 @@ pub use self::filter::SpatialFilter;
 pub use self::join::{ColumnSource, JoinSide, SpatialJoin};
 pub use self::lateral::LateralNearest;
 pub use self::nearest::{NearestSearch, SearchOperands};
+pub(crate) use self::windows::{ColumnWindows, TestedColumn};
 
 pub(crate) fn into_plan(operator: impl UserDefinedLogicalNodeCore) -> LogicalPlan {
     LogicalPlan::Extension(Extension { node: Arc::new(operator) })

@@ -1,5 +1,6 @@
 //! Filter there, refine here: a server finds the rows whose boxes meet a constant geometry's, and the
-//! exact test runs in this process. This plan is used once the server has declined the exact test.
+//! exact test runs in this process. This plan is used once the server has declined the exact test,
+//! and for a column under `ST_Transform`, whose index only such boxes can reach.
 //!
 //! ```text
 //! SpatialFilter: ST_Within(geom, 'POLYGON(…)')        SpatialFilter: ST_Within(geom, 'POLYGON(…)')
@@ -9,26 +10,37 @@
 //!
 //! `ST_Disjoint` and `ST_Equals` get no such filter, since they hold for rows with no box in the window.
 
-use kelir_core::plugin::Variant;
 use kelir_core::plugin::common::ScalarValue;
 use kelir_core::plugin::logical::LogicalPlan;
+use kelir_core::plugin::{Variant, scanned_source};
 use kelir_core::{Expr, Result, lit};
-use kelir_geometry::Covering;
 
 use super::everywhere;
 use super::filters::filtered;
+use super::runtime_filter::scan_under;
 use crate::functions::{covering_test, meets_covering};
-use crate::operators::{SpatialFilter, into_plan, operator};
+use crate::operators::{SpatialFilter, TestedColumn, into_plan, operator};
 
-pub(super) fn variant(plan: &LogicalPlan) -> Result<Option<Variant>> {
-    let split = everywhere(plan.clone(), split_filter)?;
+pub(super) fn variant(plan: &LogicalPlan, was_declined: bool) -> Result<Option<Variant>> {
+    let split = everywhere(plan.clone(), |plan| split_filter(plan, was_declined))?;
     Ok((split != *plan).then(|| Variant::new("boxes tested before the exact filter", split)))
 }
 
-fn split_filter(plan: &LogicalPlan) -> Result<Option<LogicalPlan>> {
+fn transforms_a_table(filter: &SpatialFilter) -> bool {
+    let tested =
+        SpatialFilter::condition_in(&filter.predicate).and_then(|condition| TestedColumn::of(&condition.a));
+    let source = scan_under(&filter.input).and_then(scanned_source);
+    tested.is_some_and(|tested| tested.is_transformed())
+        && source.is_some_and(|(source, _)| !source.is_readable())
+}
+
+fn split_filter(plan: &LogicalPlan, was_declined: bool) -> Result<Option<LogicalPlan>> {
     let Some(filter) = operator::<SpatialFilter>(plan) else {
         return Ok(None);
     };
+    if !was_declined && !transforms_a_table(filter) {
+        return Ok(None);
+    }
     let is_split =
         matches!(&filter.input, LogicalPlan::Filter(below) if covering_test(&below.predicate).is_some());
     match box_test(&filter.predicate) {
@@ -43,8 +55,7 @@ fn split_filter(plan: &LogicalPlan) -> Result<Option<LogicalPlan>> {
 fn box_test(predicate: &Expr) -> Option<Expr> {
     let condition =
         SpatialFilter::condition_in(predicate).filter(|condition| condition.needs_intersecting_boxes())?;
-    let (bounds, reach) = condition.constant_window()?;
-    let mut covering = Covering::default();
-    covering.add(&bounds, reach);
-    Some(meets_covering(condition.a, lit(ScalarValue::BinaryView(Some(covering.to_wkb())))))
+    let covering = lit(ScalarValue::BinaryView(Some(condition.constant_window()?.to_wkb())));
+    let metric = condition.metric();
+    Some(meets_covering(condition.a, covering, metric))
 }

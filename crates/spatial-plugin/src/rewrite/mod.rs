@@ -64,9 +64,7 @@ impl Rewrite for AfterOptimizing {
 
     fn variants(&self, plan: &LogicalPlan, planner: &Planner<'_>) -> Result<Vec<Variant>> {
         let mut variants = runtime_filter::variants(plan, planner)?;
-        if planner.was_declined() {
-            variants.extend(filter_refine::variant(plan)?);
-        }
+        variants.extend(filter_refine::variant(plan, planner.was_declined())?);
         Ok(variants)
     }
 }

@@ -26,13 +26,15 @@ use kelir_core::plugin::logical::{
 };
 use kelir_core::plugin::{Estimate, Planner, Variant, can_skip, scanned_source};
 use kelir_core::{Expr, JoinType, Result, lit};
-use kelir_geometry::{Covering, Metric};
+use kelir_geometry::{Bounds, Covering, Metric};
 
 use super::filters::filtered;
 use super::key_filter::with_keys;
 use crate::bind::constant_number;
 use crate::functions::{SpatialFunction, covering_of, covering_test, meets_covering, named};
-use crate::operators::{JoinSide, SpatialFilter, SpatialJoin, SpatialRelation, into_plan, operator};
+use crate::operators::{
+    JoinSide, SpatialFilter, SpatialJoin, SpatialRelation, TestedColumn, into_plan, operator,
+};
 use crate::wkb_column::layer;
 
 /// Reading a smaller source whole takes less time than planning a variant.
@@ -67,7 +69,7 @@ pub(super) fn variants(plan: &LogicalPlan, planner: &Planner<'_>) -> Result<Vec<
 }
 
 /// The scan under `plan`, if nothing but filters and projections lie between.
-fn scan_under(plan: &LogicalPlan) -> Option<&LogicalPlan> {
+pub(super) fn scan_under(plan: &LogicalPlan) -> Option<&LogicalPlan> {
     match plan {
         LogicalPlan::TableScan(_) => Some(plan),
         LogicalPlan::Filter(filter)
@@ -119,13 +121,16 @@ impl Summary<'_> {
         Ok(self.planner.subquery(plan.build()?, expected))
     }
 
-    fn covering(&self, geometry: &Expr, reach: Expr) -> Result<Option<Expr>> {
-        let Some(expected) = self.expected_covering(geometry, &reach) else { return Ok(None) };
-        self.subquery(covering_of(geometry.clone(), logical::cast(reach, DataType::Float64)), expected)
-            .map(Some)
+    fn covering(&self, geometry: &Expr, reach: Expr, metric: Metric) -> Result<Option<Expr>> {
+        let Some(expected) = self.expected_covering(geometry, &reach, metric) else { return Ok(None) };
+        self.subquery(
+            covering_of(geometry.clone(), logical::cast(reach, DataType::Float64), metric),
+            expected,
+        )
+        .map(Some)
     }
 
-    fn expected_covering(&self, geometry: &Expr, reach: &Expr) -> Option<ScalarValue> {
+    fn expected_covering(&self, geometry: &Expr, reach: &Expr, metric: Metric) -> Option<ScalarValue> {
         let schema = self.plan.schema();
         let sample = self.planner.estimate_column(geometry, schema, &self.estimate).sample?;
         let usual = constant_number(reach).or_else(|| constant_number(&lit(self.end_of(reach, true)?)))?;
@@ -134,7 +139,13 @@ impl Summary<'_> {
         } else {
             self.estimate.rows
         };
-        let covering = Covering::expected(layer(sample.values()).ok()?.bounds(), usual, rows);
+        let sampled = layer(sample.values()).ok()?;
+        let covering = if metric == Metric::Planar {
+            Covering::expected(sampled.bounds(), usual, rows)
+        } else {
+            let window = |bounds: &Bounds| metric.windows(&bounds.on_globe(), usual).0;
+            Covering::expected(&Vec::from_iter(sampled.bounds().iter().map(window)), 0.0, rows)
+        };
         Some(ScalarValue::BinaryView(Some(covering.to_wkb())))
     }
 
@@ -216,7 +227,7 @@ fn with_runtime_filter(
     let reach = match &condition.relation {
         _ if !condition.needs_intersecting_boxes() => None,
         SpatialRelation::Predicate(_) | SpatialRelation::Boxes(_) => Some(lit(0.0)),
-        SpatialRelation::WithinDistance { metric: Metric::Planar, limit, .. } => Some(limit.clone())
+        SpatialRelation::WithinDistance { limit, .. } => Some(limit.clone())
             .filter(|limit| limit.as_literal().is_some() || join.side_of(limit) == Some(large.other())),
         _ => None,
     };
@@ -226,16 +237,17 @@ fn with_runtime_filter(
         }
         _ => condition.a.clone(),
     };
-    let column = at_scan(&condition.b, side)?.filter(|geometry| geometry.try_as_col().is_some());
+    let column = at_scan(&condition.b, side)?;
     let can_be_searched = |geometry: &Expr| {
         let (source, _) = scanned_source(scan)?;
-        let i = source.schema().index_of(&geometry.try_as_col()?.name).ok()?;
+        let i = source.schema().index_of(&TestedColumn::of(geometry)?.column.name).ok()?;
         Some(source.has_index(i) || source.parts().iter().any(|part| !part.ranges[i].is_empty()))
     };
     let column = column.filter(|geometry| can_be_searched(geometry) == Some(true));
     let place = match column.zip(reach) {
         Some((geometry, reach)) => {
-            summary.covering(&window, reach)?.map(|boxes| meets_covering(geometry, boxes))
+            let metric = condition.metric();
+            summary.covering(&window, reach, metric)?.map(|boxes| meets_covering(geometry, boxes, metric))
         }
         None => None,
     };

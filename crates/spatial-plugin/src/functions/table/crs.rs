@@ -28,6 +28,16 @@ fn transform(arguments: &Arguments<'_>, from: &str, to: &str) -> Outcome {
     if to.is_empty() {
         return refuse("0 is an invalid target SRID".into());
     }
+    let geometry = arguments.geometry(0)?;
+    ok(with_transformer(from, to, |transformer| transformer.apply(geometry))??)
+}
+
+/// Calls `apply` with this thread's transformer between two definitions.
+pub(crate) fn with_transformer<T>(
+    from: &str,
+    to: &str,
+    apply: impl FnOnce(&Transformer) -> T,
+) -> kelir_geometry::Result<T> {
     TRANSFORMERS.with_borrow_mut(|cache| {
         let position = match cache.iter().position(|known| known.1 == to && known.0 == from) {
             Some(position) => position,
@@ -38,7 +48,7 @@ fn transform(arguments: &Arguments<'_>, from: &str, to: &str) -> Outcome {
                 0
             }
         };
-        ok(cache[position].2.apply(arguments.geometry(0)?)?)
+        Ok(apply(&cache[position].2))
     })
 }
 

@@ -34,6 +34,7 @@ mod tiles;
 mod trajectories;
 mod validity;
 
+pub(crate) use self::crs::with_transformer;
 use super::arguments::{Arguments, Rows};
 use super::declaration::{Function, Outcome};
 use super::kind::Kind;

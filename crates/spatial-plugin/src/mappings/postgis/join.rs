@@ -6,7 +6,7 @@ use kelir_core::{Expr, JoinType, lit};
 use kelir_geometry::{Metric, Predicate};
 use kelir_platform_postgis::{Generator, PostGis, Relation, Sql, Value};
 
-use super::{Search, dialect, indexed_table, nearest, on_globe, refinement, walk};
+use super::{Search, dialect, indexed_table, nearest, on_globe, refinement, walk, widened};
 use crate::estimate::join_pairs;
 use crate::operators::{JoinSide, SpatialCondition, SpatialJoin, SpatialRelation, operator};
 
@@ -115,7 +115,7 @@ pub(super) fn alternatives(node: &Node<'_>, join: &SpatialJoin, server: &PostGis
 }
 
 /// The pairs that the server tests exactly. In a semi, anti or mark join, each row stops at its first match.
-fn tested_pairs(node: &Node<'_>, join: &SpatialJoin) -> f64 {
+pub(super) fn tested_pairs(node: &Node<'_>, join: &SpatialJoin) -> f64 {
     let inputs = JoinSide::BOTH.map(|side| node.inputs()[side as usize].estimate());
     let pairs = join_pairs(join, inputs, node.planner());
     let matches = join.kept_side().map_or(0.0, |kept| pairs.result / inputs[kept as usize].rows.max(1.0));
@@ -128,7 +128,7 @@ fn tested_pairs(node: &Node<'_>, join: &SpatialJoin) -> f64 {
 }
 
 /// The server searches an index only in the inner side of a loop, by a box that the outer row fixes.
-fn can_search(join: &SpatialJoin, condition: &SpatialCondition, inner: JoinSide) -> bool {
+pub(super) fn can_search(join: &SpatialJoin, condition: &SpatialCondition, inner: JoinSide) -> bool {
     let reach_is_outer = match &condition.relation {
         SpatialRelation::WithinDistance { limit, .. } => {
             !limit.any_column_refs() || join.side_of(limit) == Some(inner.other())
@@ -180,10 +180,10 @@ fn write(
         }
     };
     let [left, right] = Vec::from_iter(inputs.into_iter().zip(JoinSide::BOTH).map(keyed)).try_into().ok()?;
-    let widths = [left.columns().len(), right.columns().len()];
+    let left_width = left.columns().len();
     let joined = match condition.relation {
         SpatialRelation::Nearest { .. } | SpatialRelation::LateralNearest(_) => {
-            nearest_join(join, &condition, [left, right], inner, generator)?
+            nearest_join(join, &condition, [left, right], inner, false, generator)?
         }
         _ => left.join(right, join.join_type, &|left, right| {
             let terms = Terms::new(join, [left, right], generator)?;
@@ -192,13 +192,18 @@ fn write(
             Some(Sql::joined([spatial].into_iter().chain(terms.each(join.residual().iter())?), " AND "))
         })?,
     };
+    Some(output(join, joined, left_width))
+}
+
+/// The join's own columns of `joined`, whose left input had `left_width`.
+pub(super) fn output(join: &SpatialJoin, joined: Relation, left_width: usize) -> Relation {
     let position = |i: usize| match (join.origin(i), join.kept_side()) {
-        (Some((JoinSide::Right, column)), None) => widths[0] + column,
+        (Some((JoinSide::Right, column)), None) => left_width + column,
         (Some((_, column)), _) => column,
         (None, _) => joined.columns().len() - 1,
     };
     let columns = join.output().into_iter().map(|i| joined.columns()[position(i)].clone()).collect();
-    Some(joined.project(columns))
+    joined.project(columns)
 }
 
 /// Writes a join's terms over the columns of both sides.
@@ -230,12 +235,14 @@ impl<'a> Terms<'a> {
     }
 }
 
-/// A lateral subquery that scans the neighbours' index in the order of distance.
-fn nearest_join(
+/// A lateral subquery that scans the neighbours' index in the order of distance. `is_widened` says that the index
+/// is planar, though the distance is in metres.
+pub(super) fn nearest_join(
     join: &SpatialJoin,
     condition: &SpatialCondition,
     sides: [Relation; 2],
     inner: JoinSide,
+    is_widened: bool,
     generator: Generator<'_>,
 ) -> Option<Relation> {
     if join.kept_side().is_some() || join.preserves(inner) {
@@ -246,7 +253,7 @@ fn nearest_join(
     let [left, right] = sides;
     let (probes, neighbours) = if inner == JoinSide::Right { (left, right) } else { (right, left) };
     let candidates = groups.into_iter().fold(neighbours, Relation::filter);
-    let chosen = nearest_rows(candidates, &condition.relation, &terms, inner)?;
+    let chosen = nearest_rows(candidates, &condition.relation, &terms, inner, is_widened)?;
     let chosen = Relation::of_select(&chosen.select(), chosen.columns(), &[&chosen]);
 
     let in_order = if inner == JoinSide::Right {
@@ -268,10 +275,19 @@ fn nearest_rows(
     relation: &SpatialRelation,
     terms: &Terms<'_>,
     inner: JoinSide,
+    is_widened: bool,
 ) -> Option<Relation> {
     let generator = terms.generator;
     let probe = &terms.keys[inner.other() as usize];
     let neighbour = &terms.keys[inner as usize];
+    let first_k =
+        |candidates: Relation, (metric, k, limit): (Metric, usize, f64), then_by: &[nearest::SortKey]| {
+            if is_widened {
+                widened::first_k(candidates, [neighbour, probe], (metric, k, limit), then_by, generator)
+            } else {
+                nearest::first_k(candidates, [neighbour, probe], (metric, k), then_by, generator)
+            }
+        };
     match relation {
         &SpatialRelation::Nearest { metric, k, limit } => {
             for key in [probe, neighbour] {
@@ -288,7 +304,7 @@ fn nearest_rows(
                     generator,
                 )?);
             }
-            nearest::first_k(candidates, [neighbour, probe], (metric, k), &[], generator)
+            first_k(candidates, (metric, k, limit), &[])
         }
         SpatialRelation::LateralNearest(lateral) => {
             if let Some(filter) = &lateral.filter {
@@ -298,8 +314,8 @@ fn nearest_rows(
             for key in &lateral.then_by {
                 then_by.push(generator.sort_key(key, &terms.schema, &terms.columns)?);
             }
-            let wanted = (lateral.metric, lateral.skip + lateral.k);
-            let first = nearest::first_k(candidates, [neighbour, probe], wanted, &then_by, generator)?;
+            let wanted = (lateral.metric, lateral.skip + lateral.k, lateral.limit);
+            let first = first_k(candidates, wanted, &then_by)?;
             Some(if lateral.skip == 0 { first } else { first.open().limit(lateral.skip, None) })
         }
         _ => None,

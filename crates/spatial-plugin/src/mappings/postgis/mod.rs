@@ -1,11 +1,13 @@
 //! The spatial operators in a statement for PostGIS.
 
+mod covering;
 mod dialect;
 mod guards;
 mod join;
 mod nearest;
 mod spellings;
 mod walk;
+mod widened;
 
 use kelir_core::plugin::common::DFSchema;
 use kelir_core::plugin::logical::LogicalPlan;
@@ -18,13 +20,9 @@ use kelir_platform_postgis::{
 
 use self::guards::Guard;
 use self::walk::{Walk, is_filtered_table};
-use crate::functions::covering_test;
 use crate::operators::{
     Dbscan, NearestSearch, SearchOperands, SpatialFilter, SpatialJoin, SpatialRelation, operator,
 };
-
-/// A line of two points as WKB.
-const BYTES_PER_COVERING_BOX: f64 = 41.0;
 
 pub(super) fn register(registry: &mut Registry, only: Option<PlatformId>) {
     registry.add_extension(Spelling(Box::new(dialect::SpatialDialect)));
@@ -40,7 +38,13 @@ impl Mapping for OnPostGis {
         let servers = node.registry().extensions::<PostGis>();
         let servers =
             servers.filter(|server| self.only.as_ref().is_none_or(|only| only.includes(&server.id())));
-        servers.flat_map(|server| alternatives(node, server)).collect()
+        let mut offered = Vec::new();
+        for server in servers {
+            offered.extend(alternatives(node, server));
+            offered.extend(widened::alternatives(node, server));
+            offered.extend(covering::alternative(node, server));
+        }
+        offered
     }
 }
 
@@ -126,15 +130,6 @@ fn alternatives(node: &Node<'_>, server: &PostGis) -> Vec<Alternative> {
                     .map(|it| it.named("the table's index")),
             );
         }
-    } else if let Some((geometry, covering)) = covering_filter(node.plan()) {
-        let boxes =
-            covering.as_literal().map_or(0, |covering| covering.size()) as f64 / BYTES_PER_COVERING_BOX;
-        let indexed = through_index(geometry, Search::Probes(Metric::Planar), boxes, node.estimate().rows);
-        offered.push(
-            indexed
-                .and_then(|cost| server.alternative(node, from_table, cost, write_covering))
-                .map(|it| it.named("the table's index")),
-        );
     } else if node.operator::<Dbscan>().is_some() {
         offered.push(server.alternative(
             node,
@@ -143,7 +138,7 @@ fn alternatives(node: &Node<'_>, server: &PostGis) -> Vec<Alternative> {
             write_cluster,
         ));
     }
-    let is_filter = node.operator::<SpatialFilter>().is_some() || covering_filter(node.plan()).is_some();
+    let is_filter = node.operator::<SpatialFilter>().is_some();
     offered.into_iter().flatten().map(|it| if is_filter { it.pipelined() } else { it }).collect()
 }
 
@@ -200,27 +195,6 @@ fn indexed_table<'a>(
     }
     let index = table.spatial_index(geometry, schema, metric != Metric::Planar, usable)?;
     Some(IndexedTable { table, index: index.kind, shapes: index.shapes, share: index.share })
-}
-
-fn covering_filter(plan: &LogicalPlan) -> Option<(&Expr, &Expr)> {
-    if let LogicalPlan::Filter(filter) = plan { covering_test(&filter.predicate) } else { None }
-}
-
-/// The index is searched once for each box, and gives each row once.
-fn write_covering(
-    plan: &LogicalPlan,
-    mut inputs: Vec<Relation>,
-    generator: Generator<'_>,
-) -> Option<Relation> {
-    let (geometry, covering) = covering_filter(plan)?;
-    let input = inputs.pop()?.open();
-    let value = |expr: &Expr| generator.value(expr, plan.schema(), input.columns());
-    let geometry = value(geometry)?;
-    let geometry = geometry.searchable(false);
-    let covering = value(covering)?;
-    let srid = geometry.srid().unwrap_or(0);
-    let operands = [&geometry.to_indexable(srid), &covering.to_geometry(srid)];
-    Some(input.filter(Sql::fill("{0} && ANY (ARRAY(SELECT (ST_Dump({1})).geom))", &operands)))
 }
 
 fn write_filter(plan: &LogicalPlan, mut inputs: Vec<Relation>, generator: Generator<'_>) -> Option<Relation> {

@@ -32,7 +32,7 @@ pub(super) fn measurable(value: Value, metric: Metric, generator: Generator<'_>)
 }
 
 /// A sort key with its direction.
-type SortKey = (Sql, &'static str);
+pub(super) type SortKey = (Sql, &'static str);
 
 /// The first `k` of `all` by `distance` and then by further keys.
 fn first_by(all: Relation, distance: &Sql, then_by: &[SortKey], k: usize) -> Relation {
