@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use kelir::prelude::*;
 use kelir::{Calibration, Profile};
 
 use crate::proxy::Proxy;
