@@ -71,6 +71,7 @@ pub mod plugin {
     pub use kelir_functions::{KeyNumbers, bytes_of};
     pub use kelir_sql::lowering::{comparable, exact_operator};
     pub use kelir_sql::optimizer::fold_constant;
+    pub use kelir_sql::tree::is_self_contained;
     pub use kelir_sql::volatile::{with_identity_of, without_identity};
     pub use kelir_sql::{
         ColumnDefinition, ConflictKey, ConflictUpdate, CopyOptions, IndexDefinition, NamedArguments,

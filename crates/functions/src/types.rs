@@ -116,6 +116,33 @@ impl Type {
         Type::Array(Arc::new(self))
     }
 
+    /// The type that has this name in PostgreSQL's `pg_type`, such as `int4`.
+    pub fn from_catalog_name(name: &str) -> Option<Type> {
+        Some(match name {
+            "bool" => Type::Bool,
+            "int2" => Type::Int2,
+            "int4" => Type::Int4,
+            "int8" => Type::Int8,
+            "float4" => Type::Float4,
+            "float8" => Type::Float8,
+            "numeric" => Type::NUMERIC,
+            "text" | "varchar" | "name" => Type::Text,
+            "bpchar" => Type::Bpchar,
+            "bytea" => Type::Bytea,
+            "date" => Type::Date,
+            "time" => Type::Time,
+            "timestamp" => Type::Timestamp,
+            "timestamptz" => Type::TimestampTz,
+            "interval" => Type::Interval,
+            "json" => Type::Json,
+            "jsonb" => Type::Jsonb,
+            "uuid" => Type::Uuid,
+            "inet" => Type::Inet,
+            "citext" => Type::Citext,
+            _ => return None,
+        })
+    }
+
     /// The type of a column. The column's Arrow type may differ from [`Type::data_type`], as `Utf8View` does.
     pub fn of_field(field: &Field) -> Type {
         Self::of(field.data_type(), field.metadata())

@@ -17,6 +17,21 @@ pub(crate) fn any_expression(plan: &LogicalPlan, test: impl Fn(&Expr) -> bool) -
     matches!(plan.apply_expressions(|expr| stop_if(test(expr))), Ok(TreeNodeRecursion::Stop))
 }
 
+/// Whether `expr` has no subquery and no column of an outer query, so that it reads at most its own row.
+pub fn is_self_contained(expr: &Expr) -> bool {
+    let reads_other_rows = |part: &Expr| {
+        Ok(matches!(
+            part,
+            Expr::OuterReferenceColumn(..)
+                | Expr::ScalarSubquery(_)
+                | Expr::Exists(_)
+                | Expr::InSubquery(_)
+                | Expr::SetComparison(_)
+        ))
+    };
+    !expr.exists(reads_other_rows).unwrap_or(true)
+}
+
 fn stop_if(is_found: bool) -> Result<TreeNodeRecursion> {
     Ok(if is_found { TreeNodeRecursion::Stop } else { TreeNodeRecursion::Continue })
 }

@@ -16,9 +16,6 @@ const LABELS: &str = "SELECT enumlabel::text FROM pg_enum WHERE enumtypid = $1 O
 /// How the items of an array of `numeric` are read if it declares no scale. A value with more decimals is an error.
 const NUMERIC_ITEM: Type = Type::Decimal(76, 24);
 
-/// The types whose values compare as their text does.
-const TEXT_TYPES: [&str; 5] = ["text", "varchar", "name", "char", "unknown"];
-
 /// A column's type without its domains and without one level of array.
 pub(super) struct ServerType {
     /// Its name in the catalog, such as `int4`.
@@ -99,32 +96,15 @@ impl ServerType {
             })));
         }
         Some(match self.name.as_str() {
-            "bool" => Type::Bool,
-            "int2" => Type::Int2,
-            "int4" => Type::Int4,
-            "int8" => Type::Int8,
-            "float4" => Type::Float4,
-            "float8" => Type::Float8,
-            "bpchar" => Type::Bpchar,
-            "bytea" => Type::Bytea,
-            "date" => Type::Date,
-            "time" => Type::Time,
-            "timestamp" => Type::Timestamp,
-            "timestamptz" => Type::TimestampTz,
-            "interval" => Type::Interval,
-            "json" => Type::Json,
-            "jsonb" => Type::Jsonb,
-            "uuid" => Type::Uuid,
-            "inet" => Type::Inet,
-            "citext" => Type::Citext,
             "numeric" => match ((self.modifier - 4) >> 16, (self.modifier - 4) & 0xffff) {
                 (precision @ 1..=76, scale) if scale <= precision => {
                     Type::Decimal(precision as u8, scale as i8)
                 }
                 _ => Type::NUMERIC,
             },
-            other if TEXT_TYPES.contains(&other) => Type::Text,
-            _ => return None,
+            // No cast in Kelir's SQL gives these, but their values compare as their text does.
+            "char" | "unknown" => Type::Text,
+            other => Type::from_catalog_name(other)?,
         })
     }
 }

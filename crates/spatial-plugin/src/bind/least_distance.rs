@@ -13,6 +13,7 @@ use std::sync::Arc;
 
 use kelir_core::Result;
 use kelir_core::plugin::common::tree_node::{Transformed, TreeNode};
+use kelir_core::plugin::is_self_contained;
 use kelir_core::plugin::logical::{Expr, LogicalPlan, LogicalPlanBuilder, Subquery, col};
 
 use crate::functions::{Role, bound_call};
@@ -34,17 +35,7 @@ pub(super) fn as_nearest(subquery: &Subquery) -> Result<Option<Expr>> {
     let is_distance =
         bound_call(distance).is_some_and(|(function, _)| matches!(function.role, Role::Distance(_)));
     let reads_minimum_once = result.column_refs_counts().into_values().eq([1]);
-    let has_more_rows = |part: &Expr| {
-        Ok(matches!(
-            part,
-            Expr::OuterReferenceColumn(..)
-                | Expr::ScalarSubquery(_)
-                | Expr::Exists(_)
-                | Expr::InSubquery(_)
-                | Expr::SetComparison(_)
-        ))
-    };
-    if !is_distance || !distance.contains_outer() || !reads_minimum_once || result.exists(has_more_rows)? {
+    if !is_distance || !distance.contains_outer() || !reads_minimum_once || !is_self_contained(result) {
         return Ok(None);
     }
     let nearest = LogicalPlanBuilder::from(aggregate.input.clone())

@@ -23,12 +23,13 @@ use kelir_functions::comparison::equality_key;
 use sqlparser::ast::{self, LimitClause, OrderByKind};
 
 use super::order_keys::{OrderKey, sorted_by};
-use super::stages::{Restricted, columns_of, compute_windows, filter, forbid, is_self_contained, project};
+use super::stages::{Restricted, columns_of, compute_windows, filter, forbid, project};
 use crate::bind::errors::{error, position_of, refuse, syntax_error};
 use crate::bind::expr::Window;
 use crate::bind::scope::{Namespace, Scope};
 use crate::bind::{Binder, Named, Relation};
 use crate::optimizer::fold_constant;
+use crate::tree::is_self_contained;
 use crate::{Result, sqlstate};
 
 /// The clauses that follow the body of a query.

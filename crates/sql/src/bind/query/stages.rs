@@ -45,21 +45,6 @@ pub(in crate::bind) fn forbid(expr: &Expr, restricted: Restricted, place: &str) 
     Ok(checked.map(drop)?)
 }
 
-/// Whether `expr` can be evaluated without any row.
-pub(super) fn is_self_contained(expr: &Expr) -> bool {
-    let needs_rows = |part: &Expr| {
-        Ok(matches!(
-            part,
-            Expr::OuterReferenceColumn(..)
-                | Expr::ScalarSubquery(_)
-                | Expr::Exists(_)
-                | Expr::InSubquery(_)
-                | Expr::SetComparison(_)
-        ))
-    };
-    !expr.exists(needs_rows).unwrap_or(true)
-}
-
 /// One row with no columns.
 pub(in crate::bind) fn one_row() -> LogicalPlan {
     LogicalPlan::EmptyRelation(EmptyRelation { produce_one_row: true, schema: Arc::new(DFSchema::empty()) })

@@ -9,8 +9,9 @@ use kelir_functions::Type;
 use sqlparser::ast;
 
 use super::set_operations::union;
-use super::stages::{Restricted, forbid, is_self_contained, one_row, project};
+use super::stages::{Restricted, forbid, one_row, project};
 use crate::Result;
+use crate::tree::is_self_contained;
 use crate::bind::errors::syntax_error;
 use crate::bind::scope::{Namespace, Scope};
 use crate::bind::types::Purpose;

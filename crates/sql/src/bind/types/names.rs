@@ -18,28 +18,13 @@ const MAX_REAL_BITS: u64 = 24;
 
 /// The built-in type that a word names.
 fn named(name: &str) -> Option<Type> {
-    Some(match name {
-        "bool" | "boolean" => Type::Bool,
-        "int2" | "smallint" => Type::Int2,
-        "int4" | "int" | "integer" => Type::Int4,
-        "int8" | "bigint" => Type::Int8,
-        "float4" | "real" => Type::Float4,
-        "float8" => Type::Float8,
-        "numeric" => Type::NUMERIC,
-        "text" | "varchar" | "name" => Type::Text,
-        "bpchar" => Type::Bpchar,
-        "bytea" => Type::Bytea,
-        "date" => Type::Date,
-        "time" => Type::Time,
-        "timestamp" => Type::Timestamp,
-        "timestamptz" => Type::TimestampTz,
-        "interval" => Type::Interval,
-        "json" => Type::Json,
-        "jsonb" => Type::Jsonb,
-        "uuid" => Type::Uuid,
-        "inet" => Type::Inet,
-        "citext" => Type::Citext,
-        _ => return None,
+    Type::from_catalog_name(match name {
+        "boolean" => "bool",
+        "smallint" => "int2",
+        "int" | "integer" => "int4",
+        "bigint" => "int8",
+        "real" => "float4",
+        other => other,
     })
 }
 
