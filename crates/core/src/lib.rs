@@ -18,6 +18,7 @@
 //! | `extension` | the plugins' traits, the registry, and the `Planner`, `Node` and `Task` that plugins see |
 //! | `rewrite` | binding and logical rewrites |
 //! | `enumerate` | the search for the cheapest physical plan |
+//! | `sampling` | drawing the samples that a plan needs |
 //! | `query` | the order of the planning phases |
 //! | `execute` | running a plan, and planning again |
 //! | `recursion` | the loop of a recursive query |

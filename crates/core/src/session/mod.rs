@@ -7,9 +7,10 @@ mod held;
 mod hooks;
 mod runner;
 mod script;
+mod statement;
 mod tables;
 mod transaction;
 
 pub use self::hooks::{CatalogTransaction, CatalogWriter, FileWriter, StatementHandler, TableFunction};
 pub use self::runner::ScriptRunner;
-pub use self::script::ScriptStatement;
+pub use self::statement::ScriptStatement;

@@ -10,7 +10,7 @@ use kelir_sql::{Action, SqlStatement, Statement, sqlstate, table_key};
 use super::changes::Changes;
 use super::held;
 use super::hooks::{StatementHandler, find_hook};
-use super::script::ScriptStatement;
+use super::statement::ScriptStatement;
 use super::transaction::Transaction;
 use crate::builder::Frame;
 use crate::context::Context;

@@ -1,13 +1,12 @@
 //! What one term of a filter says about the values of a column.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 
 use arrow::array::{Array, AsArray};
-use arrow::datatypes::{DataType, Schema, TimeUnit};
+use arrow::datatypes::Schema;
 use datafusion_common::{Column, ScalarValue};
 use datafusion_expr::{Expr, Operator};
-use kelir_functions::{CastFunction, Membership, Type};
+use kelir_functions::Membership;
 
 use super::part::{Part, Region};
 use super::ranges::allowed_ranges;
@@ -48,37 +47,6 @@ pub(super) fn rules_out<'a>(term: &'a Expr, schema: &Schema) -> Option<impl Fn(&
             .iter()
             .any(|(i, own)| *i == column && own.as_deref().is_none_or(|own| !texts.contains(own)))
     })
-}
-
-/// The column under casts that change no value, or only drop nanoseconds.
-pub(super) fn uncast<'a>(expr: &'a Expr, schema: &Schema) -> Option<(&'a Column, DataType)> {
-    match expr {
-        Expr::Column(column) => {
-            Some((column, schema.field_with_name(&column.name).ok()?.data_type().clone()))
-        }
-        Expr::Cast(cast) => {
-            let (column, own) = uncast(&cast.expr, schema)?;
-            let is_utc =
-                |zone: &Option<Arc<str>>| zone.as_deref().is_none_or(|zone| matches!(zone, "+00:00" | "UTC"));
-            let keeps_values = match (&own, cast.field.data_type()) {
-                (DataType::Timestamp(unit, zone), DataType::Timestamp(finer, other)) => {
-                    *unit.min(&TimeUnit::Microsecond) <= *finer
-                        && (zone.is_some() == other.is_some() || (is_utc(zone) && is_utc(other)))
-                }
-                (own, DataType::Int32 | DataType::Int64 | DataType::Float64) => own.is_integer(),
-                (own, DataType::Decimal128(_, 0..) | DataType::Decimal256(_, 0..)) => own.is_integer(),
-                _ => false,
-            };
-            keeps_values.then_some((column, own))
-        }
-        Expr::ScalarFunction(call) => {
-            let cast = CastFunction::of(&call.func)?;
-            let is_timestamp = |own: &Type| matches!(own, Type::Timestamp | Type::TimestampTz);
-            let keeps_values = is_timestamp(&cast.from) && is_timestamp(&cast.to);
-            if keeps_values { uncast(call.args.first()?, schema) } else { None }
-        }
-        _ => None,
-    }
 }
 
 /// Asks the plugins for the region to which a term confines a column.

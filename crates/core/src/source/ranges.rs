@@ -1,13 +1,14 @@
 //! The ranges to which one term of a filter confines a column of numbers, dates or times.
 
+use std::sync::Arc;
+
 use arrow::array::Array;
-use arrow::datatypes::{DataType, Schema};
+use arrow::datatypes::{DataType, Schema, TimeUnit};
 use datafusion_common::Column;
 use datafusion_expr::utils::split_binary;
 use datafusion_expr::{Expr, Operator};
-use kelir_functions::Membership;
+use kelir_functions::{CastFunction, Membership, Type};
 
-use super::conditions::uncast;
 use crate::statistics::{Range, comparison};
 
 /// Each range is tested against each part of a source, so the nearest ones are merged beyond this number.
@@ -74,6 +75,37 @@ fn compared_range<'a>(term: &'a Expr, schema: &Schema) -> Option<(&'a Column, Ra
         _ => return None,
     };
     Some((column, range))
+}
+
+/// The column under casts that change no value, or only drop nanoseconds.
+fn uncast<'a>(expr: &'a Expr, schema: &Schema) -> Option<(&'a Column, DataType)> {
+    match expr {
+        Expr::Column(column) => {
+            Some((column, schema.field_with_name(&column.name).ok()?.data_type().clone()))
+        }
+        Expr::Cast(cast) => {
+            let (column, own) = uncast(&cast.expr, schema)?;
+            let is_utc =
+                |zone: &Option<Arc<str>>| zone.as_deref().is_none_or(|zone| matches!(zone, "+00:00" | "UTC"));
+            let keeps_values = match (&own, cast.field.data_type()) {
+                (DataType::Timestamp(unit, zone), DataType::Timestamp(finer, other)) => {
+                    *unit.min(&TimeUnit::Microsecond) <= *finer
+                        && (zone.is_some() == other.is_some() || (is_utc(zone) && is_utc(other)))
+                }
+                (own, DataType::Int32 | DataType::Int64 | DataType::Float64) => own.is_integer(),
+                (own, DataType::Decimal128(_, 0..) | DataType::Decimal256(_, 0..)) => own.is_integer(),
+                _ => false,
+            };
+            keeps_values.then_some((column, own))
+        }
+        Expr::ScalarFunction(call) => {
+            let cast = CastFunction::of(&call.func)?;
+            let is_timestamp = |own: &Type| matches!(own, Type::Timestamp | Type::TimestampTz);
+            let keeps_values = is_timestamp(&cast.from) && is_timestamp(&cast.to);
+            if keeps_values { uncast(call.args.first()?, schema) } else { None }
+        }
+        _ => None,
+    }
 }
 
 /// Covers the rounding of both ends to floats, and of times to seconds and to microseconds.
