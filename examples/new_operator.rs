@@ -89,11 +89,12 @@ impl Estimator for Thinning {
 
 impl Mapping for Thinning {
     fn alternatives(&self, node: &Node<'_>) -> Vec<Alternative> {
-        let (channels, cost) =
-            ((vec![Local::PIPELINE], Local::PIPELINE), Cost::of("thin.row", node.input_rows()));
-        Vec::from_iter(
-            node.operator::<Thin>().map(|_| Alternative::new(Local::ID, channels, cost, run_locally)),
-        )
+        if node.operator::<Thin>().is_none() {
+            return Vec::new();
+        }
+        let channels = (vec![Local::PIPELINE], Local::PIPELINE);
+        let cost = Cost::of("thin.row", node.input_rows());
+        vec![Alternative::new(Local::ID, channels, cost, run_locally)]
     }
 }
 

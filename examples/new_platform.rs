@@ -48,7 +48,8 @@ impl Mapping for Tally {
         let Some(key) = sort_key(node.plan()) else {
             return Vec::new();
         };
-        let (rows, column) = (node.estimate().rows, node.estimate().column(key, node.plan().schema()));
+        let rows = node.estimate().rows;
+        let column = node.estimate().column(key, node.plan().schema());
         let cost = Cost::of("tally.row", rows)
             .and("tally.key", column.and_then(|column| column.distinct).unwrap_or(rows));
         // Batches in memory are a channel that every platform can reach, so it needs no conversions.

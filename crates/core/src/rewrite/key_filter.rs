@@ -158,7 +158,10 @@ fn at_scan(key: &Expr, plan: &LogicalPlan) -> Option<Expr> {
             let to = widening.field.data_type();
             let is_wider =
                 from.is_integer() && to.is_signed_integer() && from.primitive_width() < to.primitive_width();
-            at_scan(&widening.expr, plan).filter(|_| is_wider).map(|column| cast(column, to.clone()))
+            if !is_wider {
+                return None;
+            }
+            Some(cast(at_scan(&widening.expr, plan)?, to.clone()))
         }
         Expr::Column(column) => {
             let Some(&input) = plan.inputs().first() else { return Some(key.clone()) };

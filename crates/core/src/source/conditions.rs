@@ -27,7 +27,10 @@ pub(super) fn allowed_texts(term: &Expr) -> Option<(&Column, Vec<&str>)> {
         Expr::ScalarFunction(call) => {
             let column = Membership::of(term)?.value.try_as_col()?;
             let ScalarValue::List(array) = call.args.last()?.as_literal()? else { return None };
-            let texts = array.values().as_string_opt::<i32>().filter(|_| array.is_valid(0))?;
+            if array.is_null(0) {
+                return None;
+            }
+            let texts = array.values().as_string_opt::<i32>()?;
             Some((column, texts.iter().flatten().collect()))
         }
         _ => match comparison(term)? {

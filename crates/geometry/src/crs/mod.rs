@@ -151,7 +151,10 @@ impl Crs {
             return Some(Self::LON_LAT);
         }
         let numbered = name.split([':', '/']).any(|part| matches!(part, "EPSG" | "ESRI" | "SRID"));
-        Self::from_srid(code.parse().ok().filter(|_| numbered)?)
+        if !numbered {
+            return None;
+        }
+        Self::from_srid(code.parse().ok()?)
     }
 
     /// Its number, if it has one.
@@ -229,7 +232,7 @@ impl fmt::Display for Crs {
         }
         let definition = self.definition();
         let json = serde_json::from_str::<Value>(&definition).unwrap_or_default();
-        let name = json["name"].as_str().or_else(|| definition.split('"').nth(1).filter(|_| json.is_null()));
+        let name = if json.is_null() { definition.split('"').nth(1) } else { json["name"].as_str() };
         write!(f, "{:.80}", name.unwrap_or(&definition))
     }
 }

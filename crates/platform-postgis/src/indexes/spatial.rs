@@ -92,7 +92,10 @@ impl SpatialKey {
 /// The server's expression of the type `geometry` as the binder would leave it, and its SRID.
 fn as_bound(term: &Term, columns: &[Column]) -> Option<(Term, i32)> {
     if let Term::Column(i) = term {
-        return Some((term.clone(), columns[*i].srid().filter(|_| !columns[*i].is_geography())?));
+        if columns[*i].is_geography() {
+            return None;
+        }
+        return Some((term.clone(), columns[*i].srid()?));
     }
     let (name, arguments) = term.as_call()?;
     match (name, arguments) {

@@ -112,7 +112,7 @@ impl Binder<'_> {
         scope: &Scope<'_>,
     ) -> Result<Typed> {
         let dialect = self.session.dialect();
-        let order_by = self.sort_keys(clauses.order_by, scope)?;
+        let mut order_by = self.sort_keys(clauses.order_by, scope)?;
         if name == "count" {
             return Ok(count(arguments.values, clauses.is_distinct));
         }
@@ -151,8 +151,7 @@ impl Binder<'_> {
             _ => return Err(self.unknown_function(name)),
         };
         let keeps_values = !dialect.is_from_plugin(name) && (name == "grouping" || PICKING.contains(&name));
-        let (mut exprs, mut order_by) =
-            (self.plugin_arguments(function.name(), function.signature(), &direct)?, order_by);
+        let mut exprs = self.plugin_arguments(function.name(), function.signature(), &direct)?;
         if keeps_values {
             exprs = direct.values.iter().map(|value| value.expr.clone()).collect();
         }

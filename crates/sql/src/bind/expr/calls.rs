@@ -141,7 +141,9 @@ impl Binder<'_> {
             return Ok(rows_of(self.plugin_scalar(function, arguments)?));
         }
         let other = dialect.scalars.get(name);
-        if let Some(function) = other.filter(|_| dialect.is_from_plugin(name)) {
+        if let Some(function) = other
+            && dialect.is_from_plugin(name)
+        {
             return self.plugin_scalar(function, arguments);
         }
         if arguments.names.is_empty()

@@ -155,9 +155,10 @@ impl Binder<'_> {
 
     /// DataFusion has no `RANGE` over bytes or records. Without offsets, `GROUPS` has the same rows.
     fn by_peers(&self, frame: WindowFrame, order_by: &[SortExpr]) -> Result<WindowFrame> {
-        let Some(first) = order_by.first().filter(|_| frame.units == WindowFrameUnits::Range) else {
+        let Some(first) = order_by.first() else { return Ok(frame) };
+        if frame.units != WindowFrameUnits::Range {
             return Ok(frame);
-        };
+        }
         let storage = first.expr.get_type(&self.columns)?;
         if !storage.is_binary() && !storage.is_nested() {
             return Ok(frame);

@@ -104,7 +104,9 @@ impl Computed {
 
     /// Adds `expr`, and returns its column. Two volatile calls stay two, however alike they are.
     pub fn add(&mut self, expr: Expr, is_taken: &dyn Fn(&str) -> bool) -> Column {
-        if let Some(column) = self.find(&expr).filter(|_| !expr.is_volatile()) {
+        if let Some(column) = self.find(&expr)
+            && !expr.is_volatile()
+        {
             return column.clone();
         }
         let (qualifier, mut name) = expr.qualified_name();

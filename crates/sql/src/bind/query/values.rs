@@ -11,11 +11,11 @@ use sqlparser::ast;
 use super::set_operations::union;
 use super::stages::{Restricted, forbid, one_row, project};
 use crate::Result;
-use crate::tree::is_self_contained;
 use crate::bind::errors::syntax_error;
 use crate::bind::scope::{Namespace, Scope};
 use crate::bind::types::Purpose;
 use crate::bind::{Binder, Relation};
+use crate::tree::is_self_contained;
 
 impl Binder<'_> {
     pub(super) fn values(&mut self, written: &ast::Values, outer: Option<&Scope<'_>>) -> Result<Relation> {
