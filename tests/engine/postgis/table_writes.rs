@@ -1,5 +1,8 @@
 //! Writing to PostGIS.
 
+mod replace;
+mod sequences;
+
 use std::time::Duration;
 
 use kelir::WriteMode;
@@ -242,99 +245,6 @@ async fn no_value_is_guessed_and_no_other_table_changes() {
 }
 
 #[tokio::test]
-async fn a_replace_keeps_all_rows_of_a_table_that_refers_to_itself() {
-    let mut writing = Writing::new("").await;
-    for action in ["CASCADE", "SET NULL", "SET DEFAULT", "RESTRICT", "NO ACTION"] {
-        for layout in ["", "PARTITION BY RANGE (id); CREATE TABLE part PARTITION OF t DEFAULT"] {
-            let setup = format!(
-                "DROP TABLE IF EXISTS t; CREATE TABLE t (id int PRIMARY KEY, up int REFERENCES t ON DELETE {action}) {layout};
-                 INSERT INTO t VALUES (1, NULL), (2, 1), (3, 2), (4, 3)"
-            );
-            writing.answer(&setup).await;
-            for platform in PLATFORMS {
-                writing.context = writing.context.with_platform(platform);
-                let written = writing.write("SELECT * FROM pg.t WHERE id < 4", "t", WriteMode::Replace).await;
-                assert_eq!(written, Ok(3), "{action} {layout}");
-                assert_eq!(
-                    writing.answer("TABLE t ORDER BY id").await,
-                    "1|NULL 2|1 3|2",
-                    "{action} {layout}"
-                );
-            }
-        }
-    }
-}
-
-#[tokio::test]
-async fn a_replace_lets_other_tables_refer_to_the_keys_that_come_back() {
-    let writing = Writing::new(
-        "CREATE TABLE t (id int PRIMARY KEY, up int); CREATE TABLE fan (id int REFERENCES t DEFERRABLE);
-         INSERT INTO t VALUES (1, NULL), (2, 1); INSERT INTO fan VALUES (1)",
-    )
-    .await;
-    for change in ["SELECT", "ALTER TABLE t ADD FOREIGN KEY (up) REFERENCES t ON DELETE CASCADE"] {
-        writing.answer(change).await;
-        assert_eq!(writing.write("SELECT * FROM pg.t", "t", WriteMode::Replace).await, Ok(2));
-        assert_fails(writing.write("SELECT 2 AS id", "t", WriteMode::Replace).await, &["fan"]);
-        assert_eq!(writing.answer("TABLE t ORDER BY id; TABLE fan").await, "1|NULL 2|1 1");
-    }
-}
-
-#[tokio::test]
-async fn a_replace_reaches_no_other_table() {
-    let writing = Writing::new(
-        "CREATE TABLE whole (id int PRIMARY KEY) PARTITION BY RANGE (id); CREATE TABLE part PARTITION OF whole DEFAULT;
-         CREATE TABLE split (id int PRIMARY KEY) PARTITION BY RANGE (id); CREATE TABLE piece PARTITION OF split DEFAULT;
-         CREATE TABLE child (a int REFERENCES whole ON DELETE CASCADE, b int REFERENCES piece ON DELETE SET NULL);
-         CREATE VIEW seen AS TABLE whole;
-         CREATE TABLE ruled (id int); CREATE RULE pass AS ON DELETE TO ruled DO INSTEAD DELETE FROM child RETURNING a;
-         CREATE FOREIGN DATA WRAPPER nothing; CREATE SERVER nowhere FOREIGN DATA WRAPPER nothing;
-         CREATE TABLE elder (id int); CREATE TABLE heir () INHERITS (elder);
-         INSERT INTO whole VALUES (1); INSERT INTO split VALUES (1); INSERT INTO child VALUES (1, 1);
-         INSERT INTO elder VALUES (5); INSERT INTO heir VALUES (6)",
-    )
-    .await;
-    writing.answer("CREATE FOREIGN TABLE remote (id int) SERVER nowhere").await;
-    for (table, cause) in [
-        ("whole", "would change child"),
-        ("part", "would change child"),
-        ("split", "would change child"),
-        ("seen", "is a view"),
-        ("ruled", "a rule"),
-        ("remote", "foreign table"),
-    ] {
-        assert_fails(writing.write("SELECT 1 AS id", table, WriteMode::Replace).await, &[cause]);
-    }
-    assert_eq!(writing.answer("TABLE child").await, "1|1");
-    assert_eq!(writing.write("SELECT 7 AS id", "elder", WriteMode::Replace).await, Ok(1));
-    assert_eq!(
-        writing.answer("SELECT tableoid::regclass, id FROM elder ORDER BY id").await,
-        "heir|6 elder|7"
-    );
-}
-
-#[tokio::test]
-async fn no_old_row_outlives_a_replace() {
-    let mut writing = Writing::new(
-        "CREATE TABLE busy (id int); CREATE TABLE kept AS SELECT 1 AS id; CREATE TABLE hidden AS SELECT 1 AS id;
-         CREATE FUNCTION skip() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
-         CREATE TRIGGER skip BEFORE DELETE ON kept FOR EACH ROW EXECUTE FUNCTION skip();
-         ALTER TABLE hidden ENABLE ROW LEVEL SECURITY; CREATE POLICY high ON hidden USING (id > 1)",
-    )
-    .await;
-    writing.set_defaults(&["default_transaction_isolation = 'repeatable read'"]).await;
-    let sql = "SELECT 2 AS id";
-    assert_eq!(
-        writing.write_behind("INSERT INTO busy VALUES (1)", sql, "busy", WriteMode::Replace).await,
-        Ok(1)
-    );
-    assert_fails(writing.write(sql, "kept", WriteMode::Replace).await, &["triggers", "2 rows"]);
-    writing.log_in_with(&["ALL ON hidden"]).await;
-    assert_fails(writing.write(sql, "hidden", WriteMode::Replace).await, &["row-level security"]);
-    assert_eq!(writing.answer("TABLE busy; TABLE kept; TABLE hidden").await, "2 1 1");
-}
-
-#[tokio::test]
 async fn an_upsert_reaches_no_other_table() {
     let writing = Writing::new(
         "CREATE TABLE t (id int PRIMARY KEY, code text UNIQUE, n int, twice int GENERATED ALWAYS AS (2 * n) STORED UNIQUE, note text);
@@ -461,63 +371,6 @@ async fn defaults_and_triggers_have_the_databases_settings_and_the_query_has_utc
         }
     }
     assert_eq!(writing.answer("SELECT DISTINCT * FROM log").await, "Asia/Tokyo|German, DMY|work");
-}
-
-#[tokio::test]
-async fn identity_and_generated_columns_are_written_in_each_mode() {
-    let writing = Writing::new(
-        "CREATE TABLE t (id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY, n int UNIQUE, twice int GENERATED ALWAYS AS (2 * n) STORED);
-         INSERT INTO t (n) VALUES (1)",
-    )
-    .await;
-    assert_eq!(writing.write("SELECT 1 AS id, 2 AS n", "t", upsert("id")).await, Ok(1));
-    assert_eq!(writing.write("SELECT 7 AS id", "t", upsert("id")).await, Ok(1));
-    assert_eq!(writing.write("SELECT * FROM pg.t WHERE id = 1", "t", upsert("n")).await, Ok(1));
-    assert_fails(writing.write("SELECT 9 AS id, 2 AS n", "t", upsert("n")).await, &["column id", "IDENTITY"]);
-    assert_eq!(writing.write("SELECT id, n + 1 AS n, twice FROM pg.t", "t", WriteMode::Replace).await, Ok(2));
-    writing.answer("INSERT INTO t (n) VALUES (4)").await;
-    assert_eq!(writing.answer("TABLE t ORDER BY id").await, "1|3|6 7|NULL|NULL 8|4|8");
-}
-
-#[tokio::test]
-async fn sequences_move_past_the_written_keys_and_never_back() {
-    let writing = Writing::new(
-        "CREATE SEQUENCE down INCREMENT -10; CREATE TABLE t (id serial UNIQUE DEFERRABLE INITIALLY DEFERRED, low int DEFAULT nextval('down'));
-         CREATE VIEW seen AS TABLE t",
-    )
-    .await;
-    let next = "SELECT nextval('t_id_seq'), nextval('down')";
-    for (values, table, mode, expected) in [
-        ("1 AS id, -1 AS low", "t", WriteMode::Append, "2|-11"),
-        ("50 AS id, -35 AS low", "t", WriteMode::Replace, "51|-41"),
-        ("3 AS id, 5 AS low", "t", WriteMode::Replace, "52|-51"),
-        ("70 AS id, -2 AS low", "seen", WriteMode::Append, "71|-61"),
-    ] {
-        writing.write(&format!("SELECT {values}"), table, mode).await.unwrap();
-        assert_eq!(writing.answer(next).await, expected);
-    }
-    let twice = "SELECT * FROM (VALUES (900, -900), (900, -900)) v(id, low)";
-    assert_fails(writing.write(twice, "t", WriteMode::Append).await, &["duplicate key"]);
-    assert_eq!(writing.answer(next).await, "72|-71");
-}
-
-#[tokio::test]
-async fn a_role_that_cannot_move_a_sequence_does_not_leave_it_behind() {
-    let mut writing = Writing::new(
-        "CREATE TABLE t (id int GENERATED BY DEFAULT AS IDENTITY PRIMARY KEY, n int); INSERT INTO t (n) VALUES (1), (2)",
-    )
-    .await;
-    let role = writing.log_in_with(&["ALL ON t"]).await;
-    assert_eq!(writing.write("SELECT 2 AS id, 5 AS n", "t", upsert("id")).await, Ok(1));
-    assert_fails(writing.write("SELECT 40 AS id", "t", WriteMode::Append).await, &["t_id_seq", "GRANT"]);
-    writing.answer(&format!("GRANT USAGE ON t_id_seq TO {role}")).await;
-    assert_eq!(writing.write("SELECT 40 AS id", "t", WriteMode::Append).await, Ok(1));
-    assert_fails(
-        writing.write("SELECT 2000000000 AS id", "t", WriteMode::Append).await,
-        &["t_id_seq", "GRANT"],
-    );
-    writing.answer("INSERT INTO t (n) VALUES (6)").await;
-    assert_eq!(writing.answer("TABLE t ORDER BY id").await, "1|1 2|5 40|NULL 41|6");
 }
 
 #[tokio::test]
