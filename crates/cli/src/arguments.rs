@@ -1,3 +1,5 @@
+//! The commands and their options, and the parsers of their values.
+
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;

@@ -43,6 +43,17 @@ const WEIGHTS: &str = include_str!("weights.json");
 ///
 /// The plugin also registers a clone of itself as an extension, for plugins that map their operators to this
 /// server.
+///
+/// ```
+/// use kelir_core::{Context, Frame, Result};
+/// use kelir_platform_postgis::PostGis;
+///
+/// async fn parks(context: Context) -> Result<Frame> {
+///     let server = PostGis::connect("postgres://localhost/gis").await?;
+///     let context = context.with_plugin(server);
+///     context.table("pg.parks").await
+/// }
+/// ```
 #[derive(Debug, Clone)]
 pub struct PostGis {
     server: Arc<Server>,

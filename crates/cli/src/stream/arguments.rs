@@ -1,3 +1,5 @@
+//! The commands and options of `kelir stream`.
+
 use std::path::PathBuf;
 use std::time::Duration;
 

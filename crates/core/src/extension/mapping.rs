@@ -70,7 +70,7 @@ impl Pipelining {
     }
 }
 
-/// One way to run one operator: a platform, an algorithm, its channels and its cost.
+/// One way to run one operator: a platform, an algorithm, its channels and its cost. [`Mapping`] has an example.
 #[derive(Clone)]
 pub struct Alternative {
     pub(crate) platform: PlatformId,

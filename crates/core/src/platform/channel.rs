@@ -9,6 +9,19 @@ use crate::{Error, Result};
 /// A form that rows take between two operators, such as a stream of batches or a SQL statement.
 ///
 /// Operators that are connected by a platform's own channels run together, as one stage.
+///
+/// ```
+/// use kelir_core::PlatformId;
+/// use kelir_core::plugin::{Channel, Data};
+///
+/// /// Its data is the text of a query.
+/// const STATEMENT: Channel = Channel::new(PlatformId::new("engine"), "statement");
+/// assert_eq!(STATEMENT.to_string(), "engine statement");
+///
+/// let data = Data::new(String::from("SELECT 1"));
+/// assert_eq!(data.into_inner::<String>()?, "SELECT 1");
+/// # Ok::<(), kelir_core::Error>(())
+/// ```
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Channel {
     name: &'static str,

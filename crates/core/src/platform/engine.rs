@@ -9,6 +9,24 @@ use crate::Result;
 use crate::runtime::Metrics;
 
 /// An engine that operators can run on. [`Mapping`](crate::plugin::Mapping)s say which operators.
+///
+/// ```
+/// use kelir_core::PlatformId;
+/// use kelir_core::plugin::{Cost, Platform};
+///
+/// /// An engine in another process, which a query must start first.
+/// struct Engine;
+///
+/// impl Platform for Engine {
+///     fn id(&self) -> PlatformId {
+///         PlatformId::new("engine")
+///     }
+///
+///     fn startup(&self) -> Cost {
+///         Cost::of("engine.start", 1.0)
+///     }
+/// }
+/// ```
 pub trait Platform: Send + Sync + 'static {
     /// Its name, unique within a context.
     fn id(&self) -> PlatformId;

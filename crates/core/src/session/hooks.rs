@@ -13,6 +13,43 @@ use crate::extension::Registry;
 use crate::{Error, Result};
 
 /// A function that SQL calls in `FROM`, such as `series(1, 10)`.
+///
+/// ```
+/// use std::sync::Arc;
+///
+/// use kelir_core::arrow::array::{ArrayRef, Int32Array, RecordBatch};
+/// use kelir_core::plugin::common::ScalarValue;
+/// use kelir_core::plugin::{Plugin, Registry, TableFunction, async_trait};
+/// use kelir_core::{Context, Error, Frame, Result, Wait};
+///
+/// struct Numbers;
+///
+/// #[async_trait]
+/// impl TableFunction for Numbers {
+///     async fn call(
+///         &self,
+///         arguments: &[ScalarValue],
+///         _named: &[(String, ScalarValue)],
+///         context: &Context,
+///     ) -> Result<Frame> {
+///         let [ScalarValue::Int32(Some(count))] = arguments else {
+///             return Err(Error::Query("numbers takes one integer".into()));
+///         };
+///         let column: ArrayRef = Arc::new(Int32Array::from_iter_values(1..=*count));
+///         context.batches("numbers", vec![RecordBatch::try_from_iter([("n", column)])?])
+///     }
+/// }
+///
+/// impl Plugin for Numbers {
+///     fn register(self, registry: &mut Registry) {
+///         registry.add_table_function("numbers", self);
+///     }
+/// }
+///
+/// let frame = Context::new().with_plugin(Numbers).sql("SELECT * FROM numbers(3)").wait()?;
+/// assert_eq!(frame.schema()?.field(0).name(), "n");
+/// # Ok::<(), Error>(())
+/// ```
 #[async_trait]
 pub trait TableFunction: Send + Sync + 'static {
     /// The rows for these constant arguments, of which the `named` ones are written `name => value`. Called once for
@@ -26,6 +63,32 @@ pub trait TableFunction: Send + Sync + 'static {
 }
 
 /// Carries out a statement that a plugin adds to SQL, such as `SHOW LAYERS`.
+///
+/// ```
+/// use kelir_core::plugin::{Plugin, Registry, StatementHandler, StatementToken, async_trait};
+/// use kelir_core::{Context, Error, Frame, Result, Wait};
+///
+/// /// `PRINT TABLES` prints the names of the context's tables.
+/// struct PrintTables;
+///
+/// #[async_trait]
+/// impl StatementHandler for PrintTables {
+///     async fn execute(&self, _: &[StatementToken], context: &Context) -> Result<Option<Frame>> {
+///         println!("{}", context.table_names().join(", "));
+///         Ok(None)
+///     }
+/// }
+///
+/// impl Plugin for PrintTables {
+///     fn register(self, registry: &mut Registry) {
+///         registry.add_statement("PRINT TABLES", self);
+///     }
+/// }
+///
+/// let results = Context::new().with_plugin(PrintTables).script("PRINT TABLES").wait()?;
+/// assert!(results.is_empty());
+/// # Ok::<(), Error>(())
+/// ```
 #[async_trait]
 pub trait StatementHandler: Send + Sync + 'static {
     /// Runs the statement, and returns its rows if it has any. `arguments` are the tokens after its keywords.

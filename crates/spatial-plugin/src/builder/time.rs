@@ -13,6 +13,15 @@ use kelir_geometry::Predicate;
 ///
 /// A NULL end leaves an interval open on that side. A row with no end at all has no time, and
 /// matches only others that have none.
+///
+/// ```
+/// use kelir_core::col;
+/// use kelir_spatial_plugin::{Match, Predicate, Time};
+///
+/// // The zones that held a position at the time when it was reported.
+/// let valid = Time::during(col("valid_from"), col("valid_until"));
+/// let held = Match::predicate(Predicate::Intersects).in_time(valid, Time::at(col("reported")));
+/// ```
 #[derive(Debug, Clone)]
 pub struct Time {
     start: Expr,

@@ -21,6 +21,14 @@ pub fn geometry(geometry: impl Into<geo::Geometry>) -> Expr {
 }
 
 /// A geometry as an argument or the result of a closure, without Z and M.
+///
+/// ```
+/// use kelir_core::{closure, col};
+/// use kelir_spatial_plugin::{Geo, geo};
+///
+/// let is_point = closure([col("geom")], |Geo(shape): Geo| matches!(shape, geo::Geometry::Point(_)))?;
+/// # Ok::<(), kelir_core::Error>(())
+/// ```
 #[derive(Debug, Clone, PartialEq)]
 pub struct Geo(pub geo::Geometry);
 
