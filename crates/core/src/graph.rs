@@ -136,9 +136,10 @@ impl GraphBuilder<'_> {
         }
 
         let estimates: Vec<_> = inputs.iter().map(|&input| &self.operators[input].estimate).collect();
+        let estimate = estimate_operator(self.context, &expected, &estimates);
         let id = self.operators.add_node(Arc::new(PlanOperator {
             schema: output_schema(plan),
-            estimate: estimate_operator(self.context, &expected, &estimates),
+            estimate: self.context.statistics.observations.corrected(plan, estimate),
             pin: pin.cloned(),
             ordered: match plan {
                 LogicalPlan::Sort(_) => true,

@@ -56,6 +56,7 @@ pub use kelir_sql::{Error, ErrorKind, Parameter, Position, Result, sqlstate};
 pub use crate::builder::{Frame, RowFn, Value, closure};
 pub use crate::context::Context;
 pub use crate::enumerate::Rejected;
+pub use crate::estimate::CancelledStage;
 pub use crate::execute::Rows;
 pub use crate::explain::{Explanation, OperatorReport, TransferReport};
 pub use crate::platform::{PlatformId, Profile};
@@ -88,8 +89,8 @@ pub mod plugin {
     pub use crate::platform::{Channel, Cost, Data, Platform};
     pub use crate::rewrite::with_key_filter;
     pub use crate::runtime::{
-        BATCH_ROWS, BatchStream, Batches, Cancellation, Counter, Evaluator, Hold, Metrics, Workers, batch_of,
-        catch_stream_panic, conform, evaluate, evaluate_all, later, lazily, stream_of,
+        BATCH_ROWS, BatchStream, Batches, Cancellation, Counter, Evaluator, Hold, Lap, Metrics, Stopwatch,
+        Workers, batch_of, catch_stream_panic, conform, evaluate, evaluate_all, later, lazily, stream_of,
     };
     pub use crate::session::{
         CatalogTransaction, CatalogWriter, FileWriter, StatementHandler, TableFunction,

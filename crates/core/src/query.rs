@@ -8,7 +8,7 @@ use kelir_sql::stack;
 
 use crate::Result;
 use crate::enumerate::{ChosenPlan, choose_plan};
-use crate::estimate::{draw_samples, sample_requests};
+use crate::estimate::{CancelledStage, draw_samples, sample_requests};
 use crate::extension::{Environment, Planner};
 use crate::rewrite::{BoundPlan, bind, prepare, rewrite_after_sampling, rewrite_before_sampling};
 use crate::sampling::samples_for;
@@ -25,6 +25,8 @@ pub(crate) struct PlanOptions {
 /// A query that is bound, rewritten and sampled. A physical plan can be chosen for it more than once.
 pub(crate) struct Query<'a> {
     pub planner: Planner<'a>,
+    /// The plan before any rewrite, by which a later run of the same query is recognised.
+    written: LogicalPlan,
     plan: LogicalPlan,
     pub schema: SchemaRef,
     /// The name and the time of each phase so far.
@@ -42,6 +44,10 @@ impl<'a> Query<'a> {
         let mut finished =
             |phase| phases.push((phase, std::mem::replace(&mut since, Instant::now()).elapsed()));
 
+        let written = plan.clone();
+        if environment.preferred.is_none() {
+            planner.statistics.cancelled = environment.observations.cancelled_in(&written);
+        }
         let BoundPlan { plan, schema } = bind(prepare(plan, &planner)?, &planner)?;
         finished("bind");
         let plan = rewrite_before_sampling(plan, &planner)?;
@@ -52,6 +58,7 @@ impl<'a> Query<'a> {
         finished("rewrite");
         Ok(Self {
             planner,
+            written,
             plan,
             schema,
             phases,
@@ -69,6 +76,24 @@ impl<'a> Query<'a> {
         self.phases.push(("choose", chosen.search_time));
         self.choosing_time += start.elapsed();
         Ok(chosen)
+    }
+
+    /// The cost of the cheapest plan that avoids the suspects of `stage`. `None` if there is none, as under a pin.
+    pub fn cost_without(&mut self, stage: CancelledStage) -> Option<f64> {
+        self.planner.statistics.cancelled.push(stage);
+        let next_best =
+            stack::with(stack::needed_for(&self.plan), || choose_plan(&self.plan, &self.planner, false));
+        self.planner.statistics.cancelled.pop();
+        let next_best = next_best.ok()?;
+        let keeps_a_suspect = next_best.steps.iter().any(|step| step.candidate.is_off_platform);
+        (!keeps_a_suspect).then_some(next_best.estimated_ms)
+    }
+
+    /// Makes later plans avoid the suspects of `stage`, in later runs of this query too.
+    pub fn avoid(&mut self, stage: CancelledStage) {
+        let statistics = &mut self.planner.statistics;
+        statistics.cancelled.push(stage);
+        statistics.observations.record_cancelled(&self.written, &statistics.cancelled);
     }
 
     /// As [`Query::choose`], and checks what was [assumed](Planner::assume) if the choice hangs on it.

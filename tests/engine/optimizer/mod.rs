@@ -6,6 +6,7 @@ mod metres;
 mod placement;
 mod plans;
 mod pricing;
+pub mod recovery;
 mod sargable;
 mod search;
 mod server_weights;

@@ -10,6 +10,7 @@ use kelir::prelude::*;
 use kelir::{PostGisOptions, Profile, WriteMode};
 use tokio_postgres::{Client, NoTls, SimpleQueryMessage};
 
+use crate::optimizer::recovery::{PAIRS, UNINDEXED, assert_idle, misled};
 use crate::support::{Database, as_near, events, has_transfer, lattice, lines, placements};
 
 /// Far longer than these queries take, and shorter than the pooler's own limit on a wait.
@@ -113,6 +114,17 @@ async fn nothing_is_left_on_a_shared_backend_and_nothing_there_is_in_the_way() {
         assert!(changed.is_empty() && after.len() == before.len(), "run {run} left {changed:?}");
     }
     assert_eq!(database.answer("SELECT count(*) FROM copy").await, [["20"]]);
+}
+
+#[tokio::test]
+async fn a_late_stage_frees_the_only_backend_for_the_next_plan() {
+    let database = Database::new(UNINDEXED).await;
+    let pooler = Pooler::to(&database).await;
+    let context = misled(PostGis::connect(&pooler.url).await.unwrap());
+    let pairs = context.sql(PAIRS).await.unwrap();
+    assert_eq!(tokio::time::timeout(DEADLINE, lines(&pairs)).await.unwrap(), ["25000"]);
+    assert!(!pairs.explain().await.unwrap().cancelled.is_empty());
+    assert_idle(&database).await;
 }
 
 #[tokio::test]

@@ -5,10 +5,12 @@ use std::time::Instant;
 use arrow::array::{AsArray, RecordBatch};
 use arrow::datatypes::{Int64Type, SchemaRef};
 use datafusion_expr::lit;
-use futures::TryStreamExt;
+use futures::channel::oneshot;
+use futures::future::{Either, select};
+use futures::{FutureExt, TryStreamExt};
 
 use super::frame::Frame;
-use crate::execute::{Execution, History, Rows, execute};
+use crate::execute::{History, Released, Rows, execute};
 use crate::explain::Explanation;
 use crate::extension::Planner;
 use crate::query::{PlanOptions, Query};
@@ -31,25 +33,41 @@ impl Frame {
 
     /// Starts the query, which runs only as fast as its rows are consumed.
     pub async fn stream(&self) -> Result<Rows> {
-        let held = match execute(&mut self.query(PlanOptions::default()).await?, false).await {
-            Err(Error::Declined(reason)) => return self.stream_after_decline(reason).await,
-            outcome => outcome?.result,
-        };
-        if !held.is_held() {
-            return Ok(held.rows);
-        }
+        // The query must outlive this call, to be planned again while its first row is awaited. So one future owns
+        // it, which runs here until the steps have started, and from then on within the stream.
         let frame = self.clone();
-        Ok(Rows::deferred(held.rows.schema().clone(), async move {
-            match held.released().await {
+        let (sender, started) = oneshot::channel();
+        let running = async move {
+            match frame.first_attempt(sender).await {
                 Err(Error::Declined(reason)) => frame.stream_after_decline(reason).await,
                 outcome => outcome,
             }
-        }))
+        };
+        match select(running.boxed(), started).await {
+            Either::Left((rows, _)) => rows,
+            Either::Right((Ok(schema), running)) => Ok(Rows::deferred(schema, running)),
+            Either::Right((Err(oneshot::Canceled), running)) => running.await,
+        }
+    }
+
+    /// If the rows are held back, sends their schema to `started` and pauses until it is polled again.
+    async fn first_attempt(&self, started: oneshot::Sender<SchemaRef>) -> Result<Rows> {
+        let mut query = self.query(PlanOptions::default()).await?;
+        let execution = execute(&mut query, false).await?;
+        if !execution.result.is_held() {
+            return Ok(execution.result.rows);
+        }
+        // The receiver is gone only if the query is.
+        drop(started.send(query.schema.clone()));
+        futures::pending!();
+        Ok(execution.release(&mut query).await?.rows)
     }
 
     async fn stream_after_decline(&self, reason: String) -> Result<Rows> {
         self.announce_retry(reason).await?;
-        Ok(execute(&mut self.query(RETRY).await?, false).await?.result.rows)
+        let mut query = self.query(RETRY).await?;
+        let execution = execute(&mut query, false).await?;
+        Ok(execution.release(&mut query).await?.rows)
     }
 
     /// Warns that a declined query is retried. Fails if no plan avoids the declined part.
@@ -114,8 +132,8 @@ impl Frame {
     ) -> Result<Explanation> {
         let mut query = self.query(PlanOptions { lists_rejected: true, was_declined }).await?;
         let start = Instant::now();
-        let Execution { result, plan, history } = execute(&mut query, true).await?;
-        let mut rows = result.released().await?;
+        let execution = execute(&mut query, true).await?;
+        let Released { mut rows, plan, history } = execution.release(&mut query).await?;
         while let Some(batch) = rows.try_next().await? {
             take(batch)?;
         }

@@ -72,7 +72,7 @@ pub(crate) struct Candidate {
     pub share: f64,
     /// The bit of the platform that it uses, by position in the registry. Zero for a built-in channel.
     pub platform_bit: u64,
-    /// Whether it runs an operator on another platform than the preferred one.
+    /// Whether it runs an operator on another platform than the preferred one, or where a stage with it was cancelled.
     pub is_off_platform: bool,
 }
 
@@ -120,9 +120,16 @@ pub(super) fn startup_millis(registry: &Registry, bits: u64) -> Result<f64> {
 fn candidates_for(node: &Node<'_>, shares: &[f64]) -> Result<Candidates, NoPlan> {
     let registry = node.registry();
     let preferred = node.planner.environment.preferred.as_ref();
+    let cancelled = &node.planner.statistics.cancelled;
     let mut operators = Vec::new();
     for alternative in usable_alternatives(node).map_err(NoPlan::NoPlatform)? {
         let is_pipelined = alternative.pipelining != Pipelining::None;
+        let is_off_platform = match preferred {
+            Some(preferred) => !preferred.includes(&alternative.platform),
+            None => {
+                cancelled.iter().any(|stage| stage.rules_out(&node.planned().original, &alternative.platform))
+            }
+        };
         for &share in shares.iter().filter(|&&share| is_pipelined || share == ALL_ROWS) {
             let cost = alternative.cost.clone().until(share);
             operators.push(Arc::new(Candidate {
@@ -130,8 +137,7 @@ fn candidates_for(node: &Node<'_>, shares: &[f64]) -> Result<Candidates, NoPlan>
                 cost,
                 share,
                 platform_bit: bit_of(registry, Some(&alternative.platform)),
-                is_off_platform: preferred
-                    .is_some_and(|preferred| !preferred.includes(&alternative.platform)),
+                is_off_platform,
                 work: Work::Operator(alternative.clone()),
             }));
         }

@@ -5,7 +5,7 @@ use petgraph::graph::NodeIndex;
 /// A table with more partial plans than this is cut down. Only many shared nodes at once lead to so many.
 const BEAM_WIDTH: usize = 512;
 
-/// What plans are compared by: first the operators that are off the preferred platform, then the time.
+/// What plans are compared by: first the operators that are on an unwanted platform, then the time.
 #[derive(Debug, Clone, Copy, Default, PartialEq, PartialOrd)]
 pub(super) struct PlanCost {
     pub operators_off_platform: usize,

@@ -11,6 +11,8 @@ use datafusion_common::{DFSchema, ScalarValue};
 use datafusion_expr::{Expr, LogicalPlan, lit};
 use parking_lot::Mutex;
 
+use super::cancelled::CancelledStage;
+use super::observations::Observations;
 use crate::logical::is_repeatable_in_sql;
 use crate::source::Region;
 use crate::statistics::{ColumnEstimate, Estimate, hash_of};
@@ -51,12 +53,20 @@ pub(crate) struct QueryStatistics {
     pub sampled: HashMap<usize, Estimate>,
     /// For each subplan that has already run, the scan of its result.
     pub materialized: HashMap<LogicalPlan, LogicalPlan>,
+    /// The stages whose suspects a plan should run elsewhere.
+    pub cancelled: Vec<CancelledStage>,
+    /// What the context's earlier queries have shown.
+    pub observations: Arc<Observations>,
     /// The value expected of each scalar subquery that a rewrite has added.
     expected: Mutex<HashMap<Arc<LogicalPlan>, ScalarValue>>,
     cache: Mutex<HashMap<(TypeId, u64), Box<dyn Any + Send>>>,
 }
 
 impl QueryStatistics {
+    pub fn new(observations: Arc<Observations>) -> Self {
+        Self { observations, ..Self::default() }
+    }
+
     /// The result of `compute`, which runs only once for each `key`.
     pub fn cached<T: Any + Clone + Send>(&self, key: impl Hash, compute: impl FnOnce() -> T) -> T {
         let key = (TypeId::of::<T>(), hash_of(key));

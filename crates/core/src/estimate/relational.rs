@@ -22,11 +22,12 @@ pub(crate) fn estimate_plan(context: &EstimateContext<'_>, plan: &LogicalPlan) -
     }
     let inputs: Vec<Estimate> =
         plan.inputs().into_iter().map(|input| estimate_plan(context, input)).collect();
-    estimate_operator(
+    let estimate = estimate_operator(
         context,
         &context.statistics.with_expected_values(plan),
         &inputs.iter().collect::<Vec<_>>(),
-    )
+    );
+    context.statistics.observations.corrected(plan, estimate)
 }
 
 /// What is known of the column that `expr` computes from `input`, which has `schema`.

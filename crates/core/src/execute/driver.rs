@@ -5,10 +5,12 @@ use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt};
 
+use super::counts::counted;
 use super::feedback::{MAX_PLANS, can_be_resumed_after, is_misestimated, record_result, running_order};
 use super::history::History;
 use super::rows::{HeldRows, Rows};
 use super::scalars::{single_value, with_scalars};
+use super::watchdog::Watchdog;
 use crate::enumerate::{ChosenPlan, Step, Work};
 use crate::extension::{Registry, Run, Task, with_cancellable_calls};
 use crate::memory::Stored;
@@ -20,33 +22,64 @@ use crate::{Error, Result};
 /// A query whose steps have all been started.
 pub(crate) struct Execution {
     pub result: HeldRows,
+    plan: ChosenPlan,
+    history: History,
+    watchdog: Watchdog,
+    is_measured: bool,
+}
+
+/// A query whose rows can be given out, so that its plan is final.
+pub(crate) struct Released {
+    pub rows: Rows,
     /// The last plan, which gives the result.
     pub plan: ChosenPlan,
     pub history: History,
 }
 
-/// Starts `query`. If it `is_measured`, each operator's rows and time are reported too.
-pub(crate) async fn execute(query: &mut Query<'_>, is_measured: bool) -> Result<Execution> {
-    catch_panic("the query", start(query, is_measured)).await
+impl Execution {
+    /// Waits for the first row. If a stage is late meanwhile, `query` goes on with another plan.
+    pub async fn release(self, query: &mut Query<'_>) -> Result<Released> {
+        catch_panic("the query", release(self, query)).await
+    }
 }
 
-async fn start(query: &mut Query<'_>, is_measured: bool) -> Result<Execution> {
-    let cancel = CancelOnDrop(Cancellation::default());
-    let run = Run::new(query.planner.environment, cancel.0.clone(), query.planner.was_declined());
-    let mut history = History::default();
+async fn release(mut execution: Execution, query: &mut Query<'_>) -> Result<Released> {
+    loop {
+        let Execution { result, plan, mut history, mut watchdog, is_measured } = execution;
+        if let Some(rows) = watchdog.watch(result.with_first_row(), query, &mut history).await? {
+            return Ok(Released { rows, plan, history });
+        }
+        execution = Box::pin(start(query, history, is_measured)).await?;
+    }
+}
+
+/// Starts `query`. If it `is_measured`, each operator's rows and time are reported too.
+pub(crate) async fn execute(query: &mut Query<'_>, is_measured: bool) -> Result<Execution> {
+    catch_panic("the query", start(query, History::default(), is_measured)).await
+}
+
+async fn start(query: &mut Query<'_>, mut history: History, is_measured: bool) -> Result<Execution> {
     'plans: loop {
+        let cancel = CancelOnDrop(Cancellation::default());
+        let run = Run::new(query.planner.environment, cancel.0.clone(), query.planner.was_declined());
         let plan = query.choose_checked().await?;
         let mut may_plan_again = history.plans + 1 < MAX_PLANS;
         let first = history.append(&plan);
+        let mut watchdog = Watchdog::new(query, &history, first, run.clone(), is_measured);
         let mut outputs = Outputs::new(&plan.steps);
         for i in running_order(&plan.steps) {
             let step = &plan.steps[i];
-            let metrics = &history.metrics[first + i];
-            let workers = if is_measured { run.workers.reporting_to(metrics) } else { run.workers.clone() };
+            let metrics = history.metrics[first + i].clone();
+            let workers = if is_measured { run.workers.reporting_to(&metrics) } else { run.workers.clone() };
             let task = outputs.task(&plan.steps, i, metrics.clone(), Run { workers, ..run.clone() })?;
-            let mut output = step.candidate.work.runner()(task).await?;
+            let work = step.candidate.work.runner()(task);
+            let Some(output) = watchdog.watch(work, query, &mut history).await? else { continue 'plans };
+            let mut output = counted(step, output, &run.observations)?;
+            if let Some(stored) = output.get::<Stored>() {
+                watchdog.keep(first + i, step, stored);
+            }
             if is_measured && let Work::Operator(alternative) = &step.candidate.work {
-                output = measure(&alternative.output, output, metrics.clone(), &run.registry)?;
+                output = measure(&alternative.output, output, metrics, &run.registry)?;
             }
             let is_far_off = output.get().is_some_and(|stored| is_misestimated(step, stored));
             may_plan_again &= output.get::<Stored>().is_none_or(|stored| stored.in_memory().is_some());
@@ -70,7 +103,7 @@ async fn start(query: &mut Query<'_>, is_measured: bool) -> Result<Execution> {
             run.holds.add();
         }
         let rows = Rows::new(batches, query.schema.clone(), cancel);
-        return Ok(Execution { result: HeldRows { rows, run }, plan, history });
+        return Ok(Execution { result: HeldRows { rows, run }, plan, history, watchdog, is_measured });
     }
 }
 

@@ -15,6 +15,8 @@ pub(crate) struct History {
     /// For each source that holds a materialized result, by its address, the step that computed the result.
     pub origins: HashMap<usize, usize>,
     pub plans: usize,
+    /// How many of the plans were dropped for a late stage.
+    pub cancellations: usize,
 }
 
 impl History {

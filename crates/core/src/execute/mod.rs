@@ -8,14 +8,19 @@
 //! 1  Filter a > 1            gives the statement  SELECT a FROM t WHERE a > 1
 //! 2  fetch                   gives a stream of that statement's rows
 //! ```
+//!
+//! A plan is dropped for another if a stored result is far from its estimate (`feedback`), or if a stage on a server
+//! is late (`watchdog`).
 
+mod counts;
 mod driver;
 mod feedback;
 mod history;
 mod rows;
 mod scalars;
+mod watchdog;
 
-pub(crate) use self::driver::{Execution, execute, start_plan};
+pub(crate) use self::driver::{Released, execute, start_plan};
 pub(crate) use self::feedback::is_far_from;
 pub(crate) use self::history::History;
 pub use self::rows::Rows;

@@ -26,8 +26,18 @@ impl HeldRows {
         self.run.holds.any()
     }
 
+    /// Waits until the first row can be given out, or there is sure to be none.
+    pub async fn with_first_row(self) -> Result<Rows> {
+        let Rows { schema, mut batches } = self.released().await?;
+        let batches = match batches.try_next().await? {
+            Some(first) => stream::iter([Ok(first)]).chain(batches).boxed(),
+            None => stream::empty().boxed(),
+        };
+        Ok(Rows { schema, batches })
+    }
+
     /// Buffers rows until no hold is left, so that a declined query fails before it has given any.
-    pub async fn released(self) -> Result<Rows> {
+    async fn released(self) -> Result<Rows> {
         let Self { rows: Rows { schema, batches }, run } = self;
         let (give_back, rest) = oneshot::channel();
         let holds = run.holds.clone();

@@ -25,7 +25,8 @@ impl Explanation {
             operators: Vec::new(),
             transfers: Vec::new(),
             rejected: plan.rejected.clone(),
-            replans: history.plans - 1,
+            replans: history.plans - 1 - history.cancellations,
+            cancelled: query.planner.statistics.cancelled.clone(),
             quantities: BTreeMap::new(),
         };
         for (phase, time) in &query.phases {

@@ -184,6 +184,17 @@ impl fmt::Display for Explanation {
         if !self.rejected.is_empty() {
             writeln!(f, "Rejected plans: {}", joined(self.rejected.iter().map(|other| other.summary(""))))?;
         }
+        for stage in &self.cancelled {
+            writeln!(
+                f,
+                "{} a stage on {} after {}, estimated at {}. Planned again with its {} elsewhere",
+                if stage.is_remembered { "An earlier run cancelled" } else { "Cancelled" },
+                stage.platform,
+                time(stage.actual_ms),
+                time(stage.estimated_ms),
+                stage.suspects.join(", ")
+            )?;
+        }
         match self.replans {
             0 => {}
             1 => writeln!(f, "Planned again, since a stored result was far from its estimate")?,

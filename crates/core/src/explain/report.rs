@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::enumerate::Rejected;
+use crate::estimate::CancelledStage;
 
 /// Where each operator of a query runs, and what that is expected to cost. It prints as a tree.
 #[derive(Debug, Clone, Serialize)]
@@ -27,6 +28,9 @@ pub struct Explanation {
     pub rejected: Vec<Rejected>,
     /// How often `analyze` planned again, because a stored result was far from its estimate.
     pub replans: usize,
+    /// The late stages that this plan avoids: those that `analyze` cancelled, and those of earlier runs.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub cancelled: Vec<CancelledStage>,
     /// The amount of each quantity in the cost, which [weights](crate::Profile) turn into time.
     pub quantities: BTreeMap<&'static str, f64>,
 }

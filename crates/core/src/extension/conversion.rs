@@ -34,6 +34,7 @@ pub struct Conversion {
     pub(crate) keeps_order: bool,
     pub(crate) is_remote: bool,
     pub(crate) is_pipelined: bool,
+    pub(crate) is_cancellable: bool,
     pub(crate) cost: Arc<CostFn>,
     pub(crate) run: Runner,
 }
@@ -54,6 +55,7 @@ impl Conversion {
             keeps_order: true,
             is_remote: false,
             is_pipelined: false,
+            is_cancellable: false,
             cost: Arc::new(cost),
             run: runner(run),
         }
@@ -72,6 +74,15 @@ impl Conversion {
     /// Declares that the conversion moves rows only as they are read, so that a limit above saves the rest.
     pub fn pipelined(self) -> Self {
         Self { is_pipelined: true, ..self }
+    }
+
+    /// Declares that dropping the conversion's stream stops the whole stage that it fetches the rows of.
+    ///
+    /// If its [stopwatch](crate::plugin::Metrics::stopwatch) shows far more than the stage's cost, the query may then
+    /// go on with another plan. The stream must [hold the result](Task::hold_result) until its first batch. Within a
+    /// Tokio runtime, the query needs that runtime's timer.
+    pub fn cancellable(self) -> Self {
+        Self { is_cancellable: true, ..self }
     }
 
     pub(crate) fn built_in() -> Vec<Self> {

@@ -6,6 +6,7 @@ use datafusion_common::config::ConfigOptions;
 use kelir_sql::default_options;
 
 use super::registry::Registry;
+use crate::estimate::Observations;
 use crate::memory::Memory;
 use crate::platform::PlatformId;
 use crate::runtime::Workers;
@@ -19,6 +20,7 @@ pub(crate) struct Environment {
     pub options: Arc<ConfigOptions>,
     /// The platform that gets every operator that it can run.
     pub preferred: Option<PlatformId>,
+    pub observations: Arc<Observations>,
     pub on_warning: Arc<dyn Fn(&str) + Send + Sync>,
 }
 
@@ -30,6 +32,7 @@ impl Default for Environment {
             memory: Memory::default(),
             options: Arc::new(default_options()),
             preferred: None,
+            observations: Arc::default(),
             on_warning: Arc::new(|message| tracing::warn!("{message}")),
         }
     }

@@ -34,7 +34,7 @@ impl<'a> Planner<'a> {
         }
         Ok(Self {
             environment,
-            statistics: QueryStatistics::default(),
+            statistics: QueryStatistics::new(environment.observations.clone()),
             assumptions: Assumptions::default(),
             was_declined,
         })

@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use arrow::datatypes::SchemaRef;
 use datafusion_expr::LogicalPlan;
@@ -10,6 +11,7 @@ use parking_lot::Mutex;
 
 use super::environment::Environment;
 use super::registry::Registry;
+use crate::estimate::Observations;
 use crate::logical::operator;
 use crate::memory::{Memory, Spill};
 use crate::platform::Data;
@@ -27,6 +29,8 @@ pub(crate) struct Run {
     pub memory: Memory,
     pub holds: Holds,
     pub was_declined: bool,
+    pub observations: Arc<Observations>,
+    pub forbids_restart: Arc<AtomicBool>,
     pub on_warning: Arc<dyn Fn(&str) + Send + Sync>,
 }
 
@@ -40,8 +44,14 @@ impl Run {
             memory: environment.memory.clone(),
             holds: Holds::default(),
             was_declined,
+            observations: environment.observations.clone(),
+            forbids_restart: Arc::default(),
             on_warning: environment.on_warning.clone(),
         }
+    }
+
+    pub fn may_restart(&self) -> bool {
+        !self.forbids_restart.load(SeqCst)
     }
 
     pub fn spill(&self, written: Counter) -> Spill {
@@ -124,6 +134,16 @@ impl Task {
     /// Buffers the query's result, for work that may fail with [`Error::Declined`] after the task has returned.
     pub fn hold_result(&self) -> Hold {
         self.run.holds.add()
+    }
+
+    /// Lets the plan run to its end however slow a [cancellable](crate::plugin::Conversion::cancellable) stage is.
+    pub fn forbid_restart(&self) {
+        self.run.forbids_restart.store(true, SeqCst);
+    }
+
+    /// Makes the context forget the row counts that it has seen, after a write has changed some source.
+    pub fn forget_counts(&self) {
+        self.run.observations.forget_all();
     }
 
     /// See [`Planner::was_declined`](crate::plugin::Planner::was_declined).

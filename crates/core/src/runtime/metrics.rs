@@ -8,6 +8,8 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
+use super::stopwatch::Stopwatch;
+
 /// A count that `analyze` shows once anything, even zero, has been added to it.
 #[derive(Debug, Clone, Default)]
 pub struct Counter(Arc<AtomicU64>);
@@ -37,6 +39,7 @@ pub struct Metrics {
     /// The time of each task that another machine ran for it.
     tasks: Mutex<Vec<Duration>>,
     pub(crate) statements: Mutex<Vec<String>>,
+    stopwatch: Stopwatch,
 }
 
 thread_local! {
@@ -67,6 +70,11 @@ impl Metrics {
     /// Adds time that passed elsewhere, such as on a server.
     pub fn add_time(&self, time: Duration) {
         self.nanoseconds.add(time.as_nanos() as usize);
+    }
+
+    /// Where a [cancellable](crate::plugin::Conversion::cancellable) conversion times its waits for the server.
+    pub fn stopwatch(&self) -> &Stopwatch {
+        &self.stopwatch
     }
 
     /// The counter of that name.

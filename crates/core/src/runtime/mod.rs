@@ -7,6 +7,7 @@ mod hold;
 mod metrics;
 mod panics;
 mod progress;
+mod stopwatch;
 mod workers;
 
 pub use self::batch::{BATCH_ROWS, BatchStream, Batches, batch_of, conform, later, lazily, stream_of};
@@ -18,5 +19,6 @@ pub use self::metrics::{Counter, Metrics};
 pub(crate) use self::panics::catch_panic;
 pub use self::panics::catch_stream_panic;
 pub use self::progress::Progress;
+pub use self::stopwatch::{Lap, Stopwatch};
 pub(crate) use self::workers::CancelOnDrop;
 pub use self::workers::{Cancellation, Workers};

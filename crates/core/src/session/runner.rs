@@ -163,6 +163,9 @@ impl ScriptRunner {
                 Changes { context: &context, transaction, statement, stand_ins: &self.stand_ins }
                     .apply()
                     .await?;
+                if action.write_keywords().is_some() {
+                    context.environment.observations.forget_all();
+                }
                 Ok(None)
             }
         }

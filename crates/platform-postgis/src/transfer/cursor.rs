@@ -48,6 +48,7 @@ impl Cursor {
             session.forbid_writes().await?;
         }
         let start = Instant::now();
+        let _waiting = session.stopwatch().start();
         let rows = session.send(&select, true).await?;
         session.fetch.metrics.add_time(start.elapsed());
         Ok(Self { rows, decoder, fetched: 0, has_ended: false, has_known_arcs })
@@ -57,15 +58,18 @@ impl Cursor {
         let start = Instant::now();
         let mut rows: Vec<Row> = Vec::new();
         let mut bytes = 0;
+        let waiting = session.stopwatch().start();
         while !self.has_ended && rows.len() < BATCH_ROWS && bytes < BATCH_BYTES {
             match session.checked(self.rows.try_next().await)? {
                 Some(row) => {
                     bytes += row.raw_size_bytes();
+                    session.stopwatch().allow_for(row.raw_size_bytes());
                     rows.push(row);
                 }
                 None => self.has_ended = true,
             }
         }
+        drop(waiting);
         let batch = match &session.fetch.arcs {
             Some(arcs) if !self.has_known_arcs => {
                 arcs.counting(|| self.decoder.batch(&rows, self.fetched))?
@@ -105,7 +109,9 @@ impl Session {
         let (connection, rows) = fetch.server.connection_with(Then::Rollback, select).await?;
         drop(pending);
         let session = Self { connection, fetch };
+        let waiting = session.stopwatch().start();
         let rows = session.checked(rows.await)?;
+        drop(waiting);
         let cursor = Cursor { rows, decoder, fetched: 0, has_ended: false, has_known_arcs };
         Ok(session.rows_after(Some(cursor), || None))
     }

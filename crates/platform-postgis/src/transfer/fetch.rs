@@ -38,6 +38,10 @@ impl Fetch {
     pub fn for_task(server: Arc<Server>, task: &Task) -> Self {
         let enlisted =
             task.registry().extensions::<EnlistedServer>().find(|it| Arc::ptr_eq(&it.outside, &server));
+        // Cancelling closes the connection, and these live in its transaction.
+        if enlisted.is_some() || server.is_in_block() || server.options.temporary_tables.is_some() {
+            task.forbid_restart();
+        }
         let arcs = ArcWarning::new(format!("PostGIS at {}", server.address), task.warning_handler());
         Self {
             server: enlisted.map_or(server, |enlisted| enlisted.inside.clone()),

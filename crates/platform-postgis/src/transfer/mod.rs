@@ -55,6 +55,10 @@ fn fetch_with(
     rows: impl FnOnce(Fetch, Relation) -> BatchStream,
 ) -> Result<Data> {
     let relation: Relation = task.input()?;
+    // The server's own functions have no estimate to go by, and every plan would call them.
+    if relation.select().is_read_only() {
+        task.forbid_restart();
+    }
     let may_decline_late = relation.may_decline_late();
     let rows = rows(Fetch::for_task(server.clone(), &task), relation);
     let hold = task.hold_result();
@@ -94,7 +98,7 @@ fn fetching(postgis: &PostGis) -> Vec<Conversion> {
             ready(fetch_with(&servers, task, |fetch, table| fetch.rows_in_parallel(table, connections)))
         },
     );
-    vec![serial.remote().pipelined(), parallel.remote().unordered().pipelined()]
+    vec![serial.remote().pipelined().cancellable(), parallel.remote().unordered().pipelined().cancellable()]
 }
 
 pub(crate) fn scratch_cost(node: &Node<'_>) -> Cost {

@@ -7,6 +7,7 @@ use std::time::Instant;
 
 use futures::TryStreamExt;
 use kelir_core::Result;
+use kelir_core::plugin::Stopwatch;
 use tokio_postgres::{Client, Row, RowStream};
 
 use super::Fetch;
@@ -55,6 +56,10 @@ impl Session {
         outcome.map_err(|error| self.fetch.server.failed(&error))
     }
 
+    pub(super) fn stopwatch(&self) -> &Stopwatch {
+        self.fetch.metrics.stopwatch()
+    }
+
     pub(super) async fn send(&self, sql: &Sql, is_logged: bool) -> Result<Pin<Box<RowStream>>> {
         let (text, parameters) = sql.render();
         if is_logged {
@@ -75,11 +80,18 @@ impl Session {
     async fn prepare(&self, preparation: &Preparation) -> Result<()> {
         let start = Instant::now();
         match preparation {
-            Preparation::Statement(sql) => drop(self.execute(sql, true).await?),
+            Preparation::Statement(sql) => {
+                let _waiting = self.stopwatch().start();
+                self.execute(sql, true).await?;
+            }
+            // An upload mostly waits for its input, so the stopwatch does not run.
             Preparation::Upload(upload) => self.upload(upload).await?,
             // Counting is the overhead of `analyze`, so its time is not added to the query's.
             Preparation::Count(sql, counter) => {
+                // It does a part of the stage's work, so a count that is late shows that the stage would be.
+                let waiting = self.stopwatch().start();
                 let rows = self.execute(sql, false).await?;
+                waiting.discard();
                 return rows.iter().try_for_each(|row| {
                     self.checked(row.try_get::<_, i64>(0)).map(|rows| counter.add(rows as usize))
                 });

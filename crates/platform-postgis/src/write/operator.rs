@@ -121,11 +121,13 @@ impl WriteMapping {
         Alternative::new(self.0.id(), (vec![input], Channel::MEMORY), cost, move |mut task: Task| {
             let server = server.clone();
             async move {
+                task.forbid_restart();
                 let rows = rows(&mut task)?;
                 let write = task.operator::<WriteNode>()?.write.clone();
                 let fetch = Fetch::for_task(server, &task);
                 let schema = task.schema().clone();
                 let written = Session::write(fetch, &write, rows).await?;
+                task.forget_counts();
                 let count = batch_of(&schema, vec![Arc::new(Int64Array::from(vec![written]))], 1)?;
                 Ok(Data::new(Stored::from(vec![count])))
             }
