@@ -115,7 +115,7 @@ impl<'a> TableAccess<'a> {
     }
 
     /// Whether an output column is the first of a B-tree.
-    pub(crate) fn has_b_tree(&self, column: usize) -> bool {
+    pub fn has_b_tree(&self, column: usize) -> bool {
         self.columns[column].is_some_and(|column| column.indexes.contains(&IndexKind::BTree))
     }
 

@@ -54,6 +54,7 @@ impl Plugin for Spatial {
             registry.add_types(bind::SpatialTypes);
             registry.add_binder(bind::GeometryBinder);
             registry.add_rewrite(rewrite::BeforeOptimizing);
+            registry.add_rewrite(rewrite::BeforeSampling);
             registry.add_rewrite(rewrite::AfterOptimizing);
             registry.add_estimator(estimate::SpatialEstimator);
             registry.add_weights(include_str!("weights.json"));

@@ -65,6 +65,11 @@ async fn parts_are_skipped_by_place_and_time_and_no_row_is_lost() {
         ("WHERE ST_Intersects(geom, ST_MakeEnvelope(5, 11, 9, 12))", Some(2)),
         ("WHERE ST_DWithin(ST_Point(5, 20), geom, 1)", Some(3)),
         ("WHERE ST_Within(geom, (SELECT ST_Expand(geom, 0.5) FROM few WHERE x = 7))", Some(1)),
+        (
+            "WHERE ST_DWithin(ST_Point(5, 20), geom, 1) OR (ST_Intersects(geom, ST_Point(5, 2)) AND id > 0)",
+            Some(4),
+        ),
+        ("WHERE ST_Distance(ST_Point(5, 20), geom) * 2 BETWEEN 1 AND 3", Some(3)),
         ("WHERE ST_Intersects(geom, 'POINT EMPTY')", Some(0)),
         ("WHERE at >= TIMESTAMP '2026-01-01 00:08:19' AND at < TIMESTAMP '2026-01-01 00:08:21'", Some(2)),
         ("WHERE id = 19999", Some(1)),

@@ -1,6 +1,7 @@
 //! Estimates, the search for the cheapest plan, and what it chooses.
 
 mod calibration;
+mod either;
 mod feedback;
 mod metres;
 mod placement;

@@ -147,7 +147,7 @@ fn term_selectivity(context: &EstimateContext<'_>, term: &Expr, schema: &DFSchem
             Operator::NotEq | Operator::IsDistinctFrom => 1.0 - equal(&[left, right]),
             _ => DEFAULT_SELECTIVITY,
         },
-        Expr::Not(inner) => 1.0 - of(inner),
+        Expr::Not(inner) | Expr::IsNotTrue(inner) => 1.0 - of(inner),
         Expr::IsNull(_) => NULL_FRACTION,
         Expr::IsNotNull(_) => 1.0 - NULL_FRACTION,
         Expr::InList(list) => negated_if(

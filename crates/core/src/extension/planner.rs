@@ -7,6 +7,7 @@ use std::sync::Arc;
 use datafusion_common::{DFSchema, ScalarValue};
 use datafusion_expr::{Expr, LogicalPlan, scalar_subquery};
 use kelir_sql::optimizer::LogicalOptimizer;
+use kelir_sql::tree::any_operator;
 
 use super::assumptions::Assumptions;
 use super::environment::Environment;
@@ -16,6 +17,7 @@ use crate::estimate::{
     EstimateContext, PluginEstimates, QueryStatistics, estimate_column, estimate_plan, estimate_scan,
     filtered, sample_expression, selectivity,
 };
+use crate::logical::shared;
 use crate::source::{Region, with_pruning_terms};
 use crate::statistics::{ColumnEstimate, Estimate, Sample};
 
@@ -121,6 +123,14 @@ impl<'a> Planner<'a> {
     /// Lets `scan` skip the parts in which no row passes `predicate`. A filter above must still apply it.
     pub fn skipping(&self, scan: LogicalPlan, predicate: &Expr) -> LogicalPlan {
         with_pruning_terms(scan, predicate, &|term| self.registry().region(term))
+    }
+
+    /// `plan`, for a [variant](super::Rewrite::variants) that reads it more than once. If a second run could give
+    /// other rows, it is marked so that no further variant moves a filter into one of its copies.
+    pub fn evaluated_once(&self, plan: LogicalPlan) -> LogicalPlan {
+        let context = self.estimate_context();
+        // The number matters only to DataFusion's rules, which have run by now.
+        if any_operator(&plan, |operator| !context.is_repeatable(operator)) { shared(0, plan) } else { plan }
     }
 
     /// Drops the columns that nothing reads, for a rewrite that has rearranged operators.

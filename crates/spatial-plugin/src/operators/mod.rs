@@ -20,7 +20,7 @@ pub use self::filter::SpatialFilter;
 pub use self::join::{ColumnSource, JoinSide, SpatialJoin};
 pub use self::lateral::LateralNearest;
 pub use self::nearest::{NearestSearch, SearchOperands};
-pub(crate) use self::windows::{ColumnWindows, TestedColumn};
+pub(crate) use self::windows::{ColumnWindows, TestedColumn, meets_any_window};
 
 pub(crate) fn into_plan(operator: impl UserDefinedLogicalNodeCore) -> LogicalPlan {
     LogicalPlan::Extension(Extension { node: Arc::new(operator) })

@@ -1,13 +1,17 @@
 //! Where the stored geometry of a column must lie to pass a test, which may be made on the globe or after
 //! `ST_Transform`.
 
-use kelir_core::Expr;
-use kelir_core::plugin::common::Column;
+use kelir_core::plugin::common::{Column, ScalarValue};
+use kelir_core::plugin::logical::Operator;
+use kelir_core::plugin::logical::utils::{split_binary, split_conjunction};
+use kelir_core::{Expr, lit};
 use kelir_geometry::{Bounds, Covering, Metric, Transformer, Windows};
 
 use super::{SpatialFilter, constant_wkb};
 use crate::bind::constant_number;
-use crate::functions::{bound_call, covering_test, is_covering_on_globe, label_of_srid, with_transformer};
+use crate::functions::{
+    bound_call, covering_test, is_covering_on_globe, label_of_srid, meets_covering, with_transformer,
+};
 
 /// A column as a test reads it: as it is, or transformed between two constant systems.
 pub(crate) struct TestedColumn {
@@ -48,6 +52,33 @@ impl TestedColumn {
     }
 }
 
+/// The test against a covering that an `OR` implies, if each branch confines the same geometry to a window, and
+/// all do so in the plane or all on the globe.
+pub(crate) fn meets_any_window(either: &Expr) -> Option<Expr> {
+    let branches = split_binary(either, Operator::Or);
+    if branches.len() < 2 {
+        return None;
+    }
+    let mut united = Covering::default();
+    let mut tested: Option<(Expr, Metric)> = None;
+    for branch in branches {
+        let (condition, mut window) = split_conjunction(branch).into_iter().find_map(|term| {
+            let condition = SpatialFilter::condition_in(term)?;
+            let window = condition.constant_window()?;
+            Some((condition, window))
+        })?;
+        let (geometry, metric) = tested.get_or_insert_with(|| (condition.a.clone(), condition.metric()));
+        if *geometry != condition.a || (*metric == Metric::Planar) != (condition.metric() == Metric::Planar) {
+            return None;
+        }
+        for bounds in window.boxes() {
+            united.add(bounds, 0.0);
+        }
+    }
+    let (geometry, metric) = tested?;
+    Some(meets_covering(geometry, lit(ScalarValue::BinaryView(Some(united.to_wkb()))), metric))
+}
+
 /// The windows to which a predicate confines a column.
 pub(crate) struct ColumnWindows {
     pub tested: TestedColumn,
@@ -55,8 +86,11 @@ pub(crate) struct ColumnWindows {
 }
 
 impl ColumnWindows {
-    /// For a test against a constant geometry, or against a covering whose value is known.
+    /// For a test against a constant geometry, an `OR` of such, or a test against a covering whose value is known.
     pub fn of(predicate: &Expr) -> Option<Self> {
+        if let Some(united) = meets_any_window(predicate) {
+            return Self::of(&united);
+        }
         let (tested, mut covering, is_on_globe) = match covering_test(predicate) {
             Some((geometry, covering)) => {
                 let covering = Covering::from_wkb(constant_wkb(covering)?).ok()?;

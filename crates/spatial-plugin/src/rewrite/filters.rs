@@ -10,9 +10,11 @@
 //! columns, which has no constant to prepare or to search an index with.
 
 use kelir_core::Result;
+use kelir_core::plugin::common::tree_node::TreeNode;
 use kelir_core::plugin::logical::utils::{conjunction, split_conjunction_owned};
 use kelir_core::plugin::logical::{Expr, Filter, LogicalPlan};
 
+use crate::functions::bound_call;
 use crate::operators::{SpatialFilter, into_plan};
 
 /// `input` under a filter by all `terms`, if there are any.
@@ -24,7 +26,7 @@ pub(super) fn filtered(input: LogicalPlan, terms: Vec<Expr>) -> Result<LogicalPl
 }
 
 /// Each test against a constant geometry becomes an operator of its own, above the other terms,
-/// which are usually cheaper.
+/// which are usually cheaper. Other functions of two geometries are not, and come last.
 pub(super) fn extract(plan: &LogicalPlan) -> Result<Option<LogicalPlan>> {
     let LogicalPlan::Filter(filter) = plan else {
         return Ok(None);
@@ -35,8 +37,19 @@ pub(super) fn extract(plan: &LogicalPlan) -> Result<Option<LogicalPlan>> {
     if spatial.is_empty() {
         return Ok(None);
     }
-    let input = filtered(filter.input.as_ref().clone(), plain)?;
-    Ok(Some(
-        spatial.into_iter().fold(input, |input, predicate| into_plan(SpatialFilter { input, predicate })),
-    ))
+    let (costly, cheap): (Vec<_>, Vec<_>) = plain.into_iter().partition(relates_geometries);
+    let input = filtered(filter.input.as_ref().clone(), cheap)?;
+    let tested =
+        spatial.into_iter().fold(input, |input, predicate| into_plan(SpatialFilter { input, predicate }));
+    Ok(Some(filtered(tested, costly)?))
+}
+
+/// Whether `term` calls a function of two geometries, such as `ST_Relate` or `ST_Intersection`.
+fn relates_geometries(term: &Expr) -> bool {
+    let takes_two = |part: &Expr| {
+        bound_call(part).is_some_and(|(function, _)| {
+            function.parameters.iter().filter(|parameter| parameter.kind.is_wkb()).count() > 1
+        })
+    };
+    term.exists(|part| Ok(takes_two(part))).unwrap_or(false)
 }

@@ -16,16 +16,13 @@
 //! since the result would change. Such a join counts as one table.
 
 use kelir_core::plugin::Planner;
-use kelir_core::plugin::common::NullEquality;
 use kelir_core::plugin::common::tree_node::{Transformed, TreeNode};
-use kelir_core::plugin::logical::utils::{conjunction, find_valid_equijoin_key_pair};
-use kelir_core::plugin::logical::{
-    BinaryExpr, Expr, Join, JoinConstraint, LogicalPlan, LogicalPlanBuilder, Operator,
-};
+use kelir_core::plugin::logical::utils::{split_binary, split_conjunction};
+use kelir_core::plugin::logical::{Expr, LogicalPlan, LogicalPlanBuilder, Operator};
 use kelir_core::{Error, JoinType, Result};
 
 use super::filters::filtered;
-use super::joins::terms_of;
+use super::joins::{plain_join, terms_of};
 use crate::operators::SpatialCondition;
 
 pub(super) fn reorder(plan: LogicalPlan, planner: &Planner<'_>) -> Result<LogicalPlan> {
@@ -43,7 +40,7 @@ fn reorder_from(plan: LogicalPlan, planner: &Planner<'_>) -> Result<Transformed<
             .try_fold(tables[0].schema().as_ref().clone(), |all, table| all.join(table.schema()))
             .is_ok()
     };
-    if tables.len() < 3 || !terms.iter().any(|term| SpatialCondition::of(term).is_some()) || !names_differ() {
+    if tables.len() < 3 || !terms.iter().any(is_spatial) || !names_differ() {
         let below = |input| Ok(reorder_from(input, planner)?);
         return Ok(plan.map_subqueries(below)?.transform_data(|plan| plan.map_children(below))?);
     }
@@ -69,6 +66,12 @@ fn reorder_from(plan: LogicalPlan, planner: &Planner<'_>) -> Result<Transformed<
     Ok(Transformed::yes(
         LogicalPlanBuilder::from(filtered(parts.remove(0), terms)?).project(columns)?.build()?,
     ))
+}
+
+/// Whether `term` is a spatial condition, or an `OR` with one in a branch.
+fn is_spatial(term: &Expr) -> bool {
+    let branches = split_binary(term, Operator::Or).into_iter();
+    branches.flat_map(split_conjunction).any(|test| SpatialCondition::of(test).is_some())
 }
 
 /// The tables under a tree of inner joins, and all their conditions.
@@ -99,31 +102,5 @@ fn join(left: &LogicalPlan, right: &LogicalPlan, terms: &[Expr]) -> Result<(Logi
             .all(|column| left.schema().has_column(column) || right.schema().has_column(column))
     };
     let (used, unused): (Vec<_>, Vec<_>) = terms.iter().cloned().partition(applies);
-    let mut keys = Vec::new();
-    let mut rest = Vec::new();
-    for term in used {
-        let key = match &term {
-            Expr::BinaryExpr(BinaryExpr { left: a, op: Operator::Eq, right: b }) => {
-                find_valid_equijoin_key_pair(a, b, left.schema(), right.schema())?
-            }
-            _ => None,
-        };
-        match key {
-            Some(key) => keys.push(key),
-            None => rest.push(term),
-        }
-    }
-    let left = left.clone().into();
-    let right = right.clone().into();
-    let joined = Join::try_new(
-        left,
-        right,
-        keys,
-        conjunction(rest),
-        JoinType::Inner,
-        JoinConstraint::On,
-        NullEquality::NullEqualsNothing,
-        false,
-    )?;
-    Ok((LogicalPlan::Join(joined), unused))
+    Ok((plain_join(left.clone(), right.clone(), JoinType::Inner, used)?, unused))
 }

@@ -14,11 +14,13 @@
 
 use std::collections::BTreeSet;
 
-use kelir_core::Result;
 use kelir_core::plugin::common::NullEquality;
 use kelir_core::plugin::common::tree_node::{Transformed, TreeNode};
-use kelir_core::plugin::logical::utils::split_conjunction;
-use kelir_core::plugin::logical::{Expr, Join, LogicalPlan, Operator, binary_expr};
+use kelir_core::plugin::logical::utils::{conjunction, find_valid_equijoin_key_pair, split_conjunction};
+use kelir_core::plugin::logical::{
+    BinaryExpr, Expr, Join, JoinConstraint, LogicalPlan, Operator, binary_expr,
+};
+use kelir_core::{JoinType, Result};
 use kelir_geometry::Predicate;
 
 use crate::operators::{SpatialCondition, SpatialJoin, SpatialRelation, into_plan, operator};
@@ -32,6 +34,49 @@ pub(super) fn terms_of(join: &Join) -> Vec<Expr> {
     };
     let keys = join.on.iter().map(|(left, right)| binary_expr(left.clone(), equal, right.clone()));
     keys.chain(join.filter.iter().flat_map(split_conjunction).cloned()).collect()
+}
+
+/// A join of SQL on all `terms`, with the equalities between its sides as keys.
+pub(super) fn plain_join(
+    left: LogicalPlan,
+    right: LogicalPlan,
+    join_type: JoinType,
+    terms: Vec<Expr>,
+) -> Result<LogicalPlan> {
+    let mut keys = Vec::new();
+    let mut rest = Vec::new();
+    for term in terms {
+        let key = match &term {
+            Expr::BinaryExpr(BinaryExpr { left: a, op: Operator::Eq, right: b }) => {
+                find_valid_equijoin_key_pair(a, b, left.schema(), right.schema())?
+            }
+            _ => None,
+        };
+        match key {
+            Some(key) => keys.push(key),
+            None => rest.push(term),
+        }
+    }
+    let join = Join::try_new(
+        left.into(),
+        right.into(),
+        keys,
+        conjunction(rest),
+        join_type,
+        JoinConstraint::On,
+        NullEquality::NullEqualsNothing,
+        false,
+    )?;
+    Ok(LogicalPlan::Join(join))
+}
+
+/// The inputs of `join` as a spatial join that has no terms yet. `None` if it cannot become one.
+pub(super) fn sides_of(join: &Join) -> Option<SpatialJoin> {
+    if join.null_aware || join.left.schema().join(join.right.schema()).is_err() {
+        return None;
+    }
+    SpatialJoin::new([join.left.as_ref().clone(), join.right.as_ref().clone()], join.join_type, Vec::new())
+        .ok()
 }
 
 /// The spatial join for these terms, on the condition with the lowest `rank`. `None` if no term has a rank.

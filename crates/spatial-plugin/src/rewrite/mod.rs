@@ -1,8 +1,10 @@
 //! The rules that turn SQL's own operators into spatial ones. Each module draws its rule's plans.
 
 mod dbscan;
+mod disjunction;
 mod filter_refine;
 mod filters;
+mod implied;
 mod join_order;
 mod joins;
 mod key_filter;
@@ -47,6 +49,19 @@ impl Rewrite for BeforeOptimizing {
     }
 }
 
+/// Implied conditions come before filters are copied into scans, so that a file can skip its parts by them.
+pub(crate) struct BeforeSampling;
+
+impl Rewrite for BeforeSampling {
+    fn phase(&self) -> Phase {
+        Phase::Between
+    }
+
+    fn rewrite(&self, plan: LogicalPlan, _: &Planner<'_>) -> Result<LogicalPlan> {
+        everywhere(plan, implied::add_terms)
+    }
+}
+
 pub(crate) struct AfterOptimizing;
 
 impl Rewrite for AfterOptimizing {
@@ -63,7 +78,8 @@ impl Rewrite for AfterOptimizing {
     }
 
     fn variants(&self, plan: &LogicalPlan, planner: &Planner<'_>) -> Result<Vec<Variant>> {
-        let mut variants = runtime_filter::variants(plan, planner)?;
+        let mut variants = Vec::from_iter(disjunction::variant(plan, planner)?);
+        variants.extend(runtime_filter::variants(plan, planner)?);
         variants.extend(filter_refine::variant(plan, planner.was_declined())?);
         Ok(variants)
     }

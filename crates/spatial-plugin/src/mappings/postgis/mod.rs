@@ -1,5 +1,6 @@
 //! The spatial operators in a statement for PostGIS.
 
+mod bitmap_or;
 mod covering;
 mod dialect;
 mod guards;
@@ -43,6 +44,7 @@ impl Mapping for OnPostGis {
             offered.extend(alternatives(node, server));
             offered.extend(widened::alternatives(node, server));
             offered.extend(covering::alternative(node, server));
+            offered.extend(bitmap_or::alternative(node, server));
         }
         offered
     }
