@@ -31,9 +31,10 @@ pub use self::calibrate::Calibration;
 pub use self::known_plugins::KnownPlugins;
 pub use futures;
 pub use kelir_core::{
-    CancelledStage, Context, Error, ErrorKind, Explanation, Expr, Frame, JoinType, OperatorReport, Parameter,
-    PlatformId, Position, Profile, Progress, Rejected, Result, RowFn, Rows, ScriptRunner, ScriptStatement,
-    SortExpr, TransferReport, Value, Wait, aggregates, arrow, closure, col, functions, lit, plugin, sqlstate,
+    Advice, CancelledStage, Context, Error, ErrorKind, Explanation, Expr, Frame, JoinType, OperatorReport,
+    Parameter, PlatformId, Position, Profile, Progress, Rejected, Result, RowFn, Rows, ScriptRunner,
+    ScriptStatement, SortExpr, TransferReport, Value, Wait, aggregates, arrow, closure, col, functions, lit,
+    plugin, sqlstate,
 };
 pub use kelir_formats::{
     BadGeometry, CellFormatter, DateOrder, DecimalMark, Draft, Files, Format, ParquetWriter, Partitioning,

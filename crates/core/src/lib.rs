@@ -22,11 +22,13 @@
 //! | `query` | the order of the planning phases |
 //! | `execute` | running a plan, and planning again |
 //! | `recursion` | the loop of a recursive query |
+//! | `advice` | what an index or another layout would gain |
 //! | `explain` | reports |
 //! | `context` | settings |
 //! | `builder` | frames |
 //! | `session` | tables and SQL |
 
+mod advice;
 mod builder;
 mod context;
 mod enumerate;
@@ -53,6 +55,7 @@ pub use datafusion_functions as functions;
 pub use datafusion_functions_aggregate::expr_fn as aggregates;
 pub use kelir_sql::{Error, ErrorKind, Parameter, Position, Result, sqlstate};
 
+pub use crate::advice::Advice;
 pub use crate::builder::{Frame, RowFn, Value, closure};
 pub use crate::context::Context;
 pub use crate::enumerate::Rejected;
@@ -81,8 +84,8 @@ pub mod plugin {
     };
 
     pub use crate::extension::{
-        Alternative, Binder, CancellableCalls, Capability, Conversion, Estimator, Mapping, Node, Phase,
-        Planner, Plugin, Registry, Rewrite, Task, Variant,
+        Adviser, Alternative, Binder, CancellableCalls, Capability, Conversion, Estimator, Mapping, Node,
+        Phase, Planner, Plugin, Proposal, Registry, Rewrite, Task, Variant,
     };
     pub use crate::logical::operator;
     pub use crate::memory::{Chunk, Memory, Reservation, ScratchFile, Spill, Stored, compacted};

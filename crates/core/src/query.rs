@@ -27,7 +27,9 @@ pub(crate) struct Query<'a> {
     pub planner: Planner<'a>,
     /// The plan before any rewrite, by which a later run of the same query is recognised.
     written: LogicalPlan,
-    plan: LogicalPlan,
+    pub plan: LogicalPlan,
+    /// The plan just after binding, which only `explain` keeps, to plan it again for its advice.
+    pub bound: Option<LogicalPlan>,
     pub schema: SchemaRef,
     /// The name and the time of each phase so far.
     pub phases: Vec<(&'static str, Duration)>,
@@ -50,6 +52,7 @@ impl<'a> Query<'a> {
         }
         let BoundPlan { plan, schema } = bind(prepare(plan, &planner)?, &planner)?;
         finished("bind");
+        let bound = options.lists_rejected.then(|| plan.clone());
         let plan = rewrite_before_sampling(plan, &planner)?;
         finished("rewrite");
         planner.statistics.sampled = samples_for(&plan, &planner).await?;
@@ -60,6 +63,7 @@ impl<'a> Query<'a> {
             planner,
             written,
             plan,
+            bound,
             schema,
             phases,
             lists_rejected: options.lists_rejected,

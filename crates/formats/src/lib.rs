@@ -6,6 +6,7 @@
 //! What `kelir` re-exports is a promise to users. [`reopen`] serves Kelir's other crates, and may
 //! change in any release.
 
+mod advice;
 mod columns;
 mod csv;
 mod fgb;

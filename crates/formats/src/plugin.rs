@@ -4,6 +4,7 @@ use kelir_core::plugin::common::ScalarValue;
 use kelir_core::plugin::{CopyOptions, FileWriter, Plugin, Registry, TableFunction, async_trait};
 use kelir_core::{Context, Error, Frame, Result, sqlstate};
 
+use crate::advice::PartitionAdviser;
 use crate::{Format, ReadFiles, ReadOptions, WriteFiles, WriteOptions};
 
 /// Lets SQL read and write files: `FROM 'parks.gpkg'`, `FROM read('parks.csv', separator => ';')` and
@@ -15,6 +16,7 @@ impl Plugin for Files {
     fn register(self, registry: &mut Registry) {
         registry.add_table_function("read", self);
         registry.add_file_writer(self);
+        registry.add_adviser(PartitionAdviser);
     }
 }
 

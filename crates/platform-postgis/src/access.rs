@@ -10,7 +10,7 @@ use kelir_core::plugin::logical::utils::{conjunction, split_conjunction};
 use kelir_core::plugin::{Cost, Node, scanned_source};
 
 use crate::catalog::{Column, IndexKind, Table};
-use crate::sargable::{as_compared, searched_operand};
+use crate::sargable::{as_compared, compares_order, searched_operand};
 use crate::{PostGis, Shapes};
 
 pub(crate) fn scanned_table(plan: &LogicalPlan) -> Option<(&Table, Vec<usize>)> {
@@ -58,6 +58,7 @@ impl<'a> TableAccess<'a> {
                         searched_operand(term, filter.input.schema())
                             .and_then(|it| access.column(it, node))
                             .is_some_and(|it| std::ptr::eq(it, *column))
+                            && (column.collation.serves_order() || !compares_order(term))
                     };
                     let Some(all) =
                         conjunction(terms.iter().filter(searches_column).map(|term| (*term).clone()))
@@ -131,13 +132,13 @@ impl<'a> TableAccess<'a> {
             IndexKind::Brin => self.reading("postgis.scan.row", (rows * self.rows).sqrt()),
             _ => self.reading("postgis.index.row", rows),
         };
-        reading.plus(self.calls().times(rows / self.rows.max(1.0)))
+        reading.plus(self.calls(self.rows).times(rows / self.rows.max(1.0)))
     }
 
-    /// The costly calls in the filters and projections, for the whole table.
-    fn calls(&self) -> Cost {
+    /// The costly calls in the filters and projections, if `rows` of the table are read.
+    fn calls(&self, rows: f64) -> Cost {
         let operators = std::iter::successors(Some(self.node), |node| node.inputs().first().copied());
-        operators.fold(Cost::default(), |all, node| all.plus(node.calls(&PostGis::ID)))
+        operators.fold(Cost::default(), |all, node| all.plus(node.calls_up_to(&PostGis::ID, rows)))
     }
 
     fn reading(&self, per_row: &'static str, rows: f64) -> Cost {
@@ -145,7 +146,7 @@ impl<'a> TableAccess<'a> {
     }
 
     pub(crate) fn scan_cost(&self) -> Cost {
-        self.reading("postgis.scan.row", self.rows).plus(self.calls())
+        self.reading("postgis.scan.row", self.rows).plus(self.calls(self.rows))
     }
 
     pub(crate) fn search_cost(&self, index: IndexKind) -> Option<Cost> {
@@ -157,10 +158,8 @@ impl<'a> TableAccess<'a> {
             .chain(self.matched_search(index))
             .reduce(f64::min)?;
         let per_row = if index == IndexKind::Brin { "postgis.scan.row" } else { "postgis.index.row" };
-        Some(
-            self.reading(per_row, (selectivity * self.rows).max(self.node.estimate().rows))
-                .plus(self.calls()),
-        )
+        let found = (selectivity * self.rows).max(self.node.estimate().rows);
+        Some(self.reading(per_row, found).plus(self.calls(found)))
     }
 
     /// Whether a statement can find a row again by its position, which it cannot in a view.

@@ -29,8 +29,8 @@ pub use self::catalog::IndexKind;
 use self::catalog::{CollationCheck, OpaqueTypeCheck, Samples, Srids};
 use self::connection::Server;
 pub use self::generate::{Dialect, Generator, Relation, Shapes, Spelling, Sql, Value};
-pub use self::indexes::SpatialIndex;
-use self::indexes::UniqueLookups;
+use self::indexes::{BTreeAdviser, UniqueLookups};
+pub use self::indexes::{SpatialIndex, spatial_index_proposals};
 pub use self::options::PostGisOptions;
 pub use self::routines::ServerFunction;
 use self::routines::{CallMapping, IsolateCalls};
@@ -182,6 +182,7 @@ impl Plugin for PostGis {
         registry.add_mapping(WriteMapping(self.clone()));
         registry.add_estimator(WriteMapping(self.clone()));
         registry.add_estimator(UniqueLookups);
+        registry.add_adviser(BTreeAdviser);
         transfer::conversions(&self).into_iter().for_each(|conversion| registry.add_conversion(conversion));
         registry.add_extension(self);
     }

@@ -40,7 +40,7 @@ pub(crate) fn ordered_scan_cost(node: &Node<'_>) -> Option<Cost> {
 }
 
 /// The argument of a call of `min` or `max` over all rows.
-fn extreme_of(aggregate: &Expr) -> Option<&Expr> {
+pub(crate) fn extreme_of(aggregate: &Expr) -> Option<&Expr> {
     match aggregate {
         Expr::Alias(alias) => extreme_of(&alias.expr),
         Expr::AggregateFunction(call)

@@ -3,6 +3,7 @@
 use kelir_core::Expr;
 use kelir_core::arrow::datatypes::{DataType, TimeUnit};
 use kelir_core::plugin::common::DFSchema;
+use kelir_core::plugin::common::tree_node::TreeNode;
 use kelir_core::plugin::functions::comparison::ComparisonFunction;
 use kelir_core::plugin::functions::{BoundFunction, CastFunction};
 use kelir_core::plugin::logical::{BinaryExpr, ExprSchemable, Operator};
@@ -39,6 +40,13 @@ pub(crate) fn as_compared<'a>(expr: &'a Expr, schema: &DFSchema) -> &'a Expr {
         _ => false,
     };
     if is_unseen { operand } else { expr }
+}
+
+/// Whether `term` compares by order anywhere, and not only by equality.
+pub(crate) fn compares_order(term: &Expr) -> bool {
+    use Operator::*;
+    term.exists(|part| Ok(matches!(part, Expr::BinaryExpr(BinaryExpr { op: Lt | LtEq | Gt | GtEq, .. }))))
+        .unwrap_or(false)
 }
 
 /// What `term` compares with constants, in a way that a B-tree can answer.

@@ -1,5 +1,6 @@
 //! Estimates, the search for the cheapest plan, and what it chooses.
 
+mod advice;
 mod calibration;
 mod either;
 mod feedback;

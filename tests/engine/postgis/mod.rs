@@ -1,5 +1,6 @@
 //! Kelir as a client of PostGIS, and as a guest among its other clients.
 
+mod b_trees;
 mod client;
 mod declined;
 mod expression_indexes;

@@ -1,5 +1,6 @@
 //! The `kelir` binary as a shell sees it.
 
+mod advice;
 #[cfg(feature = "cluster")]
 mod cluster;
 mod connections;

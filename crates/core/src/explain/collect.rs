@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::report::{Explanation, OperatorReport, TransferReport};
+use crate::advice::advise;
 use crate::enumerate::{ChosenPlan, Work};
 use crate::execute::History;
 use crate::logical::{operator_detail, operator_name};
@@ -28,6 +29,7 @@ impl Explanation {
             replans: history.plans - 1 - history.cancellations,
             cancelled: query.planner.statistics.cancelled.clone(),
             quantities: BTreeMap::new(),
+            advice: advise(query),
         };
         for (phase, time) in &query.phases {
             *report.phases_ms.entry(phase).or_default() += ms(*time);

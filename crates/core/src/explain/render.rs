@@ -203,6 +203,16 @@ impl fmt::Display for Explanation {
                 "Planned again {times} times, since stored results were far from their estimates"
             )?,
         }
+        for advice in &self.advice {
+            let speedup = count(advice.speedup as u64);
+            let cost = time(advice.estimated_ms);
+            writeln!(
+                f,
+                "Advice: {} would make this ~{speedup} times cheaper, with a plan of ~{cost}",
+                advice.description
+            )?;
+            writeln!(f, "  {}", advice.command)?;
+        }
         write!(f, "Planned in {}, estimated at {}", time(self.planning_ms), time(self.estimated_ms))?;
         self.actual_ms.map_or(Ok(()), |ms| write!(f, ", ran in {}", time(ms)))
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use crate::advice::Advice;
 use crate::enumerate::Rejected;
 use crate::estimate::CancelledStage;
 
@@ -33,6 +34,8 @@ pub struct Explanation {
     pub cancelled: Vec<CancelledStage>,
     /// The amount of each quantity in the cost, which [weights](crate::Profile) turn into time.
     pub quantities: BTreeMap<&'static str, f64>,
+    /// Changes to its sources that would make the query at least five times cheaper, the greatest gain first.
+    pub advice: Vec<Advice>,
 }
 
 /// One operator of an [`Explanation`].

@@ -13,6 +13,11 @@ impl Node<'_> {
     /// What the [costly calls](crate::plugin::Estimator::call_cost) in this operator of SQL take on `platform`, for
     /// all its rows and on one thread.
     pub fn calls(&self, platform: &PlatformId) -> Cost {
+        self.calls_up_to(platform, f64::INFINITY)
+    }
+
+    /// As [`Node::calls`], where at most `max_rows` reach the calls, as after a search of an index.
+    pub fn calls_up_to(&self, platform: &PlatformId, max_rows: f64) -> Cost {
         let once = self.calls_in(&self.plan().expressions(), platform);
         if once.amounts().is_empty() {
             return once;
@@ -34,7 +39,7 @@ impl Node<'_> {
             }
             _ => self.input_rows(),
         };
-        once.times(evaluations)
+        once.times(f64::min(evaluations, max_rows))
     }
 
     /// What the costly calls in `exprs` take on `platform`, for one row of its input or one pair of a join.

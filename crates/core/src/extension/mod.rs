@@ -7,6 +7,7 @@
 //! So the files here only declare and delegate. The work is done in the modules below, which know nothing of the
 //! registry, and the phases above call the plugins.
 
+mod adviser;
 mod assumptions;
 mod calls;
 mod cancellable;
@@ -21,6 +22,7 @@ mod rewrite;
 mod suggestions;
 mod task;
 
+pub use self::adviser::{Adviser, Proposal};
 pub use self::cancellable::CancellableCalls;
 pub(crate) use self::cancellable::with_cancellable_calls;
 pub use self::conversion::Conversion;

@@ -8,6 +8,7 @@ use datafusion_expr::planner::TypePlanner;
 use datafusion_expr::{AggregateUDF, Expr, ScalarUDF, WindowUDF};
 use kelir_sql::{Dialect, NamedArguments};
 
+use super::adviser::Adviser;
 use super::conversion::Conversion;
 use super::estimator::Estimator;
 use super::mapping::Mapping;
@@ -55,6 +56,7 @@ pub struct Registry {
     pub(crate) binders: Vec<Arc<dyn Binder>>,
     pub(crate) rewrites: Vec<Arc<dyn Rewrite>>,
     pub(crate) estimators: Vec<Arc<dyn Estimator>>,
+    pub(crate) advisers: Vec<Arc<dyn Adviser>>,
     pub(crate) catalogs: HashMap<String, Arc<dyn Catalog>>,
     /// The keys of `catalogs`, in the order in which they were first added.
     pub(crate) catalog_order: Vec<String>,
@@ -78,6 +80,7 @@ impl Registry {
             binders: Vec::new(),
             rewrites: Vec::new(),
             estimators: Vec::new(),
+            advisers: Vec::new(),
             catalogs: HashMap::new(),
             catalog_order: Vec::new(),
             dialect: Dialect::built_in(),
@@ -155,6 +158,11 @@ impl Registry {
     /// Adds row estimates for a plugin's operators and predicates.
     pub fn add_estimator(&mut self, estimator: impl Estimator) {
         self.estimators.push(Arc::new(estimator));
+    }
+
+    /// Adds proposals for the advice of `explain`.
+    pub fn add_adviser(&mut self, adviser: impl Adviser) {
+        self.advisers.push(Arc::new(adviser));
     }
 
     /// Makes a catalog's tables reachable as `name.…`.

@@ -12,6 +12,7 @@ use rayon::prelude::*;
 
 use super::arcs::ArcCounter;
 use crate::BadGeometry;
+use crate::advice::Origin;
 use crate::columns::{error_in, geometry_columns};
 use crate::read::OpenContext;
 
@@ -20,6 +21,8 @@ pub(crate) struct FileSource {
     source: Arc<dyn Source>,
     details: Vec<(&'static str, String)>,
     recipe: Option<Recipe>,
+    /// `None` if it was not read from a path.
+    pub origin: Option<Origin>,
     /// The policy for the error markers that `source` holds in place of geometry. `None` if it holds none.
     bad_geometry: Option<BadGeometry>,
     /// `None` while a sample is drawn, whose count would mislead.
@@ -67,7 +70,12 @@ fn without_bad_rows(batch: &RecordBatch, shown: usize) -> Result<RecordBatch> {
 
 impl FileSource {
     /// Under a lenient policy this reads all geometry once, to count the errors.
-    pub fn new(source: Arc<dyn Source>, recipe: Option<Recipe>, opening: &OpenContext) -> Result<Self> {
+    pub fn new(
+        source: Arc<dyn Source>,
+        recipe: Option<Recipe>,
+        origin: Option<Origin>,
+        opening: &OpenContext,
+    ) -> Result<Self> {
         let schema = source.schema();
         let mut names = HashSet::new();
         if let Some(second) = schema.fields().iter().find(|field| !names.insert(field.name())) {
@@ -89,7 +97,7 @@ impl FileSource {
             bad_geometry = Some(policy);
         }
         let arcs = Some(ArcCounter::new(&opening.context));
-        Ok(Self { source, details: opening.notes(), recipe, bad_geometry, arcs })
+        Ok(Self { source, details: opening.notes(), recipe, origin, bad_geometry, arcs })
     }
 
     fn read_stored(&self, columns: &[usize]) -> Result<Vec<Batches>> {
@@ -158,6 +166,7 @@ impl Source for FileSource {
             source: self.source.search(column, boxes)?,
             details: Vec::new(),
             recipe: None,
+            origin: None,
             bad_geometry: self.bad_geometry,
             arcs: self.arcs.clone(),
         }))

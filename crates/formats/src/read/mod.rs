@@ -15,12 +15,14 @@ use kelir_core::plugin::Source;
 use kelir_core::{Context, Frame, Result};
 
 pub(crate) use self::context::OpenContext;
-use self::file_source::FileSource;
+pub(crate) use self::file_source::FileSource;
 pub use self::guard::is_decoder_panic;
 pub(crate) use self::options::encoding_named;
 pub use self::options::{BadGeometry, DateOrder, DecimalMark, ReadOptions};
+pub(crate) use self::recipe::location;
 use self::recipe::recipe;
 pub use self::recipe::reopen;
+use crate::advice::Origin;
 use crate::csv::CsvSurvey;
 use crate::geojson::GeoJsonSurvey;
 use crate::input::{Input, Location, Sources};
@@ -127,8 +129,9 @@ pub(crate) async fn open(
                 (listing.stem.clone(), folder::open(listing, &opening)?)
             }
         };
-        let recipe = path.and_then(|path| recipe(&path, &opening));
-        Ok((stem, Arc::new(FileSource::new(source, recipe, &opening)?) as _))
+        let recipe = path.as_ref().and_then(|path| recipe(path, &opening));
+        let origin = path.map(|path| Origin { path, stem: stem.clone(), options: opening.options.clone() });
+        Ok((stem, Arc::new(FileSource::new(source, recipe, origin, &opening)?) as _))
     });
     opened.await
 }

@@ -27,6 +27,7 @@ pub use self::cell::CellFormatter;
 pub use self::draft::Draft;
 pub use self::parquet::ParquetWriter;
 pub use self::partitioned::Partitioning;
+pub(crate) use self::partitioned::ROW_GROUP_ROWS;
 use self::text::TextWriter;
 pub use self::web_geometry::WebGeometry;
 use crate::Format;

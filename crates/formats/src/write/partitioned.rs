@@ -16,7 +16,7 @@ use super::{ParquetWriter, unwritable};
 use crate::columns::{bounding_boxes, geometry_column};
 
 /// Small, since a query reads all of any group that its window meets.
-const ROW_GROUP_ROWS: usize = 16_384;
+pub(crate) const ROW_GROUP_ROWS: usize = 16_384;
 const USUAL_FILE_ROWS: usize = 16 * ROW_GROUP_ROWS;
 
 /// How to split a table into a folder of GeoParquet files, so that a query reads few of them.

@@ -1,5 +1,7 @@
 //! The columns of a table or a query.
 
+use std::sync::Arc;
+
 use kelir_core::arrow::array::ArrayRef;
 use kelir_core::arrow::datatypes::{DataType, Field};
 use kelir_core::plugin::functions::Type;
@@ -11,24 +13,25 @@ use super::arcs::Arcs;
 use super::types::{ServerType, TYPE_COLUMNS};
 use super::{IndexKind, PgResult, Srids, collation, opaque};
 use crate::generate::{Curves, Shapes, Spatial, Sql, Value, quoted};
+use crate::indexes::Collation;
 use crate::wire::WireType;
 
 const OF_TABLE: &str = "
   attnum AS number, attname::text AS name, attndims::int4 AS dimensions, atttypmod AS modifier,
   format_type(atttypid, atttypmod) AS declared, has_column_privilege(attrelid, attnum, 'SELECT') AS may_read,
   (SELECT collname::text FROM pg_collation c WHERE c.oid = attcollation AND NOT collisdeterministic) AS loose_collation,
-  false AS may_be_loose
+  false AS may_be_loose, attcollation AS collation
 FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
 WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped ORDER BY attnum";
 
 const OF_QUERY: &str = "
   number::int2, name, 0 AS dimensions, modifier, format_type(type, modifier) AS declared, true AS may_read,
-  NULL::text AS loose_collation,
+  NULL::text AS loose_collation, typcollation AS collation,
   typcollation <> 0 AND EXISTS (SELECT FROM pg_collation WHERE NOT collisdeterministic) AS may_be_loose
 FROM unnest($1, $2, $3) WITH ORDINALITY given(name, type, modifier, number) JOIN pg_type t ON t.oid = type
 ORDER BY number";
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Column {
     /// The SQL cast that reading it needs. Empty if none.
     cast: String,
@@ -36,7 +39,8 @@ pub(crate) struct Column {
     native: Option<Type>,
     pub(super) geometry: Option<StoredGeometry>,
     /// Whether the cast hides it from its indexes.
-    pub(super) is_converted: bool,
+    pub is_converted: bool,
+    pub collation: Collation,
     pub indexes: Vec<IndexKind>,
     /// From 0 to 1, how closely the order of the rows follows its values.
     pub sortedness: f64,
@@ -44,11 +48,11 @@ pub(crate) struct Column {
     pub(super) rough_sample: Option<ArrayRef>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(super) struct StoredGeometry {
     pub spatial: Spatial,
     pub shapes: Shapes,
-    pub arcs: Option<Arcs>,
+    pub arcs: Option<Arc<Arcs>>,
 }
 
 impl Column {
@@ -62,6 +66,15 @@ impl Column {
 
     pub fn is_geography(&self) -> bool {
         self.geometry.as_ref().is_some_and(|stored| stored.spatial.is_geography)
+    }
+
+    pub fn has_arcs(&self) -> bool {
+        self.geometry.as_ref().is_some_and(|stored| stored.arcs.is_some())
+    }
+
+    /// Whether it is `text` or `varchar`, or an array of those, in the database's collation.
+    pub fn is_ordinary_text(&self) -> bool {
+        self.collation == Collation::DEFAULT && self.native.is_none() && !self.is_converted
     }
 
     /// The column `name` of the table that has this `alias`.

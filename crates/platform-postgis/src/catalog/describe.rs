@@ -21,6 +21,7 @@ use super::{IndexKind, PgResult, Storage, Table};
 use crate::PostGis;
 use crate::connection::Connection;
 use crate::generate::{Curves, Spatial, quoted};
+use crate::indexes::Collation;
 
 /// What the server has told of a table or a query.
 struct Subject {
@@ -34,6 +35,7 @@ struct Subject {
     statistics: HashMap<String, ColumnStatistics>,
     toast_bytes: i64,
     storage: Option<Storage>,
+    has_row_security: bool,
 }
 
 /// The server's plan for a statement.
@@ -83,7 +85,7 @@ async fn index_from_plan(
 
 impl PostGis {
     pub(super) async fn describe_table(&self, client: &Client, relation: CatalogRelation) -> PgResult<Table> {
-        let CatalogRelation { oid, schema, name, storage, toast_bytes } = relation;
+        let CatalogRelation { oid, schema, name, storage, toast_bytes, has_row_security } = relation;
         let from = format!("{}.{}", quoted(&schema), quoted(&name));
         let (columns, indexes, statistics, plan, _) = futures::try_join!(
             columns_of_table(client, oid),
@@ -93,8 +95,18 @@ impl PostGis {
             self.srids().read_declared(client, oid),
         )?;
         let name = format!("{schema}.{name}");
-        let subject =
-            Subject { name, from, is_query: false, columns, plan, indexes, statistics, toast_bytes, storage };
+        let subject = Subject {
+            name,
+            from,
+            is_query: false,
+            columns,
+            plan,
+            indexes,
+            statistics,
+            toast_bytes,
+            storage,
+            has_row_security,
+        };
         self.describe(client, subject).await
     }
 
@@ -129,6 +141,7 @@ impl PostGis {
             statistics: HashMap::new(),
             toast_bytes: 0,
             storage: None,
+            has_row_security: false,
         };
         self.describe(client, subject).await.map_err(failed)
     }
@@ -158,8 +171,9 @@ impl PostGis {
             let mut estimate = statistics.estimate(&field, rows);
             column.sortedness = statistics.sortedness();
             column.rough_sample = statistics.sample(&field);
+            column.collation = Collation(row.try_get("collation")?);
             if !column.is_converted {
-                column.indexes = subject.indexes.on(number);
+                column.indexes = subject.indexes.on(number, column.collation);
             }
             if let Some(geometry) = &mut column.geometry {
                 // The first rows of a view can cost as much as all of them.
@@ -167,7 +181,7 @@ impl PostGis {
                 let is_declared = geometry.spatial.curves == Curves::Declared;
                 let is_probed = is_declared || (is_stored && geometry.spatial.curves == Curves::Possible);
                 if is_probed && row.try_get("may_read")? {
-                    geometry.arcs = Arcs::find(client, &from, field.name(), is_declared).await?;
+                    geometry.arcs = Arcs::find(client, &from, field.name(), is_declared).await?.map(Arc::new);
                 }
                 if geometry.arcs.is_some() {
                     geometry.spatial.curves = Curves::Found;
@@ -213,7 +227,7 @@ impl PostGis {
             columns,
             spatial_keys: indexes.iter().filter_map(|index| index.spatial.clone()).collect(),
             indexes,
-            has_row_security: subject.indexes.has_row_security,
+            has_row_security: subject.has_row_security,
             primary_key,
             estimate: Estimate::new(rows, estimates),
             storage,

@@ -43,12 +43,12 @@ const TABLE_NAMES: &str = "
 
 type PgResult<T> = Result<T, tokio_postgres::Error>;
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Table {
     pub postgis: PostGis,
     label: String,
     /// The quoted, qualified name of the table, or a query in brackets.
-    from: String,
+    pub from: String,
     schema: SchemaRef,
     pub columns: Vec<Column>,
     pub indexes: Vec<Index>,
@@ -101,10 +101,12 @@ impl Table {
         let alias = Sql::alias();
         let value = |&i: &usize| {
             let value = self.columns[i].value(&alias, self.schema.field(i).name());
-            if self.spatial_keys.is_empty() || self.columns[i].is_converted {
+            let roundings = self.indexes.iter().filter_map(|index| index.rounding.as_ref());
+            let roundings = Vec::from_iter(roundings.filter(|rounding| rounding.column == i).cloned());
+            if (self.spatial_keys.is_empty() && roundings.is_empty()) || self.columns[i].is_converted {
                 return value;
             }
-            TableColumn { position: i, keys: self.spatial_keys.clone() }.mark(value)
+            TableColumn { position: i, keys: self.spatial_keys.clone(), roundings }.mark(value)
         };
         let mut rows = Relation::new(
             Sql::fill("{0} {1}", &[&Sql::text(&self.from), &alias]),

@@ -14,7 +14,7 @@ SELECT oid, relname::text AS name, (SELECT nspname::text FROM pg_namespace n WHE
   relkind = 'p' AS is_partitioned, has_table_privilege(oid, 'SELECT') AS may_read, reltuples > 0 AS is_analysed,
   CASE WHEN relkind IN ('r', 'm') AND NOT relhassubclass AND relam = 2
     THEN pg_relation_size(oid) / current_setting('block_size')::int8 END AS pages,
-  coalesce(pg_relation_size(nullif(reltoastrelid, 0)), 0) AS toast_bytes
+  coalesce(pg_relation_size(nullif(reltoastrelid, 0)), 0) AS toast_bytes, row_security_active(oid) AS has_row_security
 FROM pg_class WHERE relkind IN ('r', 'v', 'm', 'p', 'f') AND oid";
 
 const EXACT_NAME: &str = "= to_regclass($1)";
@@ -36,6 +36,8 @@ pub(super) struct CatalogRelation {
     /// `None` unless every row has a `ctid` that this role may read.
     pub storage: Option<Storage>,
     pub toast_bytes: i64,
+    /// Whether policies filter its rows for this role.
+    pub has_row_security: bool,
 }
 
 impl CatalogRelation {
@@ -62,6 +64,7 @@ impl CatalogRelation {
         let schema = row.try_get("schema")?;
         let name = row.try_get("name")?;
         let may_read: bool = row.try_get("may_read")?;
+        let has_row_security = row.try_get("has_row_security")?;
         let is_partitioned: bool = row.try_get("is_partitioned")?;
         let leaves = if is_partitioned {
             client.query_typed(&format!("{RELATIONS} {PARTITIONS}"), &[(&oid, Type::OID)]).await?
@@ -81,6 +84,6 @@ impl CatalogRelation {
             toast_bytes += leaf.try_get::<_, i64>("toast_bytes")?;
         }
         let storage = has_positions.then_some(Storage::Pages { pages, is_analysed, is_partitioned });
-        Ok(Self { oid, schema, name, storage, toast_bytes })
+        Ok(Self { oid, schema, name, storage, toast_bytes, has_row_security })
     }
 }

@@ -160,7 +160,19 @@ impl Scope<'_> {
         if op == Operator::Eq && left.try_as_col().is_some() && right.try_as_col().is_some() {
             terms.extend(uuid_equality(&self.value(left)?, &self.value(right)?));
         }
+        terms.extend(self.limits_on_rounded_time(left, op, right).unwrap_or_default());
         Some(Sql::fill("({0})", &[&Sql::joined(terms, " AND ")]))
+    }
+
+    /// What `time op limit` implies for the keys of the indexes that round that column.
+    fn limits_on_rounded_time(&self, time: &Expr, op: Operator, limit: &Expr) -> Option<Vec<Sql>> {
+        let limit = limit.as_literal()?;
+        if time.try_as_col().is_none() || self.type_of(time)? != limit.data_type() {
+            return None;
+        }
+        let time = self.value(time)?;
+        let roundings = &time.table_column()?.roundings;
+        Some(roundings.iter().filter_map(|rounding| rounding.implied(time.sql(), op, limit)).collect())
     }
 
     /// `operands` in forms that compare with each other as they do here.

@@ -5,7 +5,7 @@
 
 use std::cmp::Ordering;
 
-use super::Term;
+use super::{Comparisons, Term};
 use crate::IndexKind;
 
 /// Whether `predicate` holds for each row that passes all `conditions`.
@@ -60,14 +60,14 @@ pub(super) fn operator_on<'t>(condition: &'t Term, key: &Term) -> Option<&'t str
 }
 
 /// Whether an index of this `kind` on `key` finds the rows that pass `condition`.
-pub(super) fn searches(condition: &Term, key: &Term, kind: IndexKind) -> bool {
+pub(super) fn searches(condition: &Term, key: &Term, kind: IndexKind, by: Comparisons) -> bool {
     match condition.as_call() {
-        Some(("or", parts)) => parts.iter().all(|part| searches(part, key, kind)),
-        Some(("and", parts)) => parts.iter().any(|part| searches(part, key, kind)),
+        Some(("or", parts)) => parts.iter().all(|part| searches(part, key, kind, by)),
+        Some(("and", parts)) => parts.iter().any(|part| searches(part, key, kind, by)),
         Some(("is null", [tested])) => kind == IndexKind::BTree && tested == key,
         _ => operator_on(condition, key).is_some_and(|operator| match kind {
-            IndexKind::BTree => matches!(operator, "=" | "= any" | "<" | "<=" | ">" | ">="),
-            IndexKind::Hash => matches!(operator, "=" | "= any"),
+            IndexKind::BTree if matches!(operator, "<" | "<=" | ">" | ">=") => by.order,
+            IndexKind::BTree | IndexKind::Hash => by.equality && matches!(operator, "=" | "= any"),
             IndexKind::Gin => matches!(operator, "@>" | "?" | "?|" | "?&" | "&&"),
             IndexKind::Gist | IndexKind::SpGist | IndexKind::Brin => false,
         }),

@@ -66,6 +66,11 @@ fn term(expr: &Expr, table: &Schema) -> Option<Term> {
         }
         Expr::BinaryOp { left, op, right } => call(&op.to_string(), &[left, right]),
         Expr::UnaryOp { op, expr } => call(&op.to_string(), &[expr]),
+        Expr::AtTimeZone { timestamp, time_zone } => call("timezone", &[time_zone, timestamp]),
+        Expr::Extract { field, expr, .. } => Some(Term::call(
+            "extract",
+            vec![Term::Text(field.to_string().to_lowercase()), term(expr, table)?],
+        )),
         Expr::IsNull(operand) => call("is null", &[operand]),
         Expr::IsNotNull(operand) => call("is not null", &[operand]),
         Expr::IsTrue(operand) => call("is true", &[operand]),

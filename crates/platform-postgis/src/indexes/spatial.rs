@@ -11,6 +11,7 @@ use kelir_core::arrow::datatypes::Schema;
 use kelir_core::plugin::common::{self, DFSchema};
 
 use super::parse::Definition;
+use super::rounding::Rounding;
 use super::term::Term;
 use crate::catalog::Column;
 use crate::generate::{Curves, Shapes, Spatial, Sql, Value};
@@ -41,11 +42,12 @@ pub(crate) struct SpatialKey {
     is_geography: bool,
 }
 
-/// Marks a value as a column of a table that has spatial keys.
+/// Marks a value as a column of a table that has spatial keys, or as a time that has a rounded key.
 #[derive(Debug, Clone)]
 pub(crate) struct TableColumn {
     pub position: usize,
     pub keys: Arc<[Arc<SpatialKey>]>,
+    pub roundings: Vec<Rounding>,
 }
 
 impl SpatialKey {

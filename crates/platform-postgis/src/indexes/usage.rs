@@ -4,15 +4,15 @@ use std::hash::Hash;
 use std::sync::Arc;
 
 use futures::{FutureExt, TryStreamExt};
-use kelir_core::plugin::Node;
 use kelir_core::plugin::common::{self, DFSchema};
 use kelir_core::plugin::logical::LogicalPlan;
 use kelir_core::plugin::logical::utils::{conjunction, split_conjunction};
+use kelir_core::plugin::{Node, Source};
 use kelir_core::{Expr, Result};
 use tokio_postgres::{Client, Row};
 
 use super::implication::{helps_to_imply, implies, operator_on, searches};
-use super::{Index, Term};
+use super::{Comparisons, Index, Term};
 use crate::access::scanned_table;
 use crate::connection::{Server, Then};
 use crate::transfer::send_rendered;
@@ -109,16 +109,20 @@ impl TableAccess<'_> {
             if index.predicate.as_ref().is_some_and(|predicate| !implies(&conditions, predicate)) {
                 return None;
             }
-            if index.finds_one_row(&conditions) {
+            if index.finds_one_row(&conditions) && index.comparisons.iter().all(|by| by.equality) {
                 return Some(1.0 / self.rows().max(1.0));
             }
             // A key narrows the search only if those before it are fixed.
-            let is_fixed = |key: &&Term| conditions.iter().any(|term| operator_on(term, key) == Some("="));
-            let keys = index.keys.iter().take(index.keys.iter().take_while(is_fixed).count() + 1);
-            filters.selectivity(|term| {
-                keys.clone().any(|key| searches(term, key, kind))
+            let is_fixed = |(key, by): &(&Term, &Comparisons)| {
+                by.equality && conditions.iter().any(|term| operator_on(term, key) == Some("="))
+            };
+            let keys = index.keys.iter().zip(&index.comparisons);
+            let keys = keys.clone().take(keys.take_while(is_fixed).count() + 1);
+            let by_keys = filters.selectivity(|term| {
+                keys.clone().any(|(key, by)| searches(term, key, kind, *by))
                     || (kind == IndexKind::BTree && narrows_to(index, term))
-            })
+            });
+            by_keys.into_iter().chain(self.rounded_search(index, &filters)).reduce(f64::min)
         };
         let indexes = self.table.indexes.iter().filter(|index| takes_matching(index));
         let usable = indexes.filter_map(|index| {
@@ -126,6 +130,15 @@ impl TableAccess<'_> {
             (index.is_plain() || self.assumes_search(&index.description, None)).then_some(selectivity)
         });
         usable.reduce(f64::min)
+    }
+
+    /// The selectivity of a search of `index` by the limits on a time that its key rounds.
+    fn rounded_search(&self, index: &Index, filters: &Filters<'_>) -> Option<f64> {
+        let rounding = index.rounding.as_ref()?;
+        let time = Term::Column(rounding.column);
+        let selectivity =
+            filters.selectivity(|term| searches(term, &time, index.kind, index.comparisons[0]))?;
+        Some(selectivity.max(rounding.least_selectivity(&self.table.estimate().columns[rounding.column])))
     }
 
     /// The first of `kinds` of index on `geometry`, an expression of the operator's output, which has `schema`.

@@ -1,5 +1,6 @@
 //! The spatial operators in a statement for PostGIS.
 
+mod advice;
 mod bitmap_or;
 mod covering;
 mod dialect;
@@ -28,6 +29,7 @@ use crate::operators::{
 pub(super) fn register(registry: &mut Registry, only: Option<PlatformId>) {
     registry.add_extension(Spelling(Box::new(dialect::SpatialDialect)));
     registry.add_mapping(OnPostGis { only });
+    registry.add_adviser(advice::SpatialIndexAdviser);
 }
 
 struct OnPostGis {
