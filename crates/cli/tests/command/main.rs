@@ -7,6 +7,7 @@ mod connections;
 #[cfg(target_os = "linux")]
 mod damaged;
 mod faults;
+mod grids;
 #[cfg(feature = "kafka")]
 mod kafka;
 #[path = "../../../../tests/engine/private_server.rs"]

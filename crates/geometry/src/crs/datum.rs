@@ -69,18 +69,20 @@ impl Datum {
             || (self.bare_ellipsoid().is_some() && self.bare_ellipsoid() == other.bare_ellipsoid())
     }
 
-    pub fn own_shift_to_wgs84(&self) -> Option<Transform> {
+    /// An error if the grid file that it names cannot be read.
+    pub fn own_shift_to_wgs84(&self) -> Option<Result<Transform, String>> {
         let definition = self.with_shift.as_ref()?;
         if !definition.contains("+nadgrids=") {
-            return proj_wkt::transform_from_crs_strings(definition, "EPSG:4326").ok();
+            return proj_wkt::transform_from_crs_strings(definition, "EPSG:4326").ok().map(Ok);
         }
-        let options = grids::selection_options();
-        proj_wkt::transform_from_crs_strings_horizontal_with_selection_options(
-            definition,
-            "EPSG:4326",
-            options,
-        )
-        .ok()
+        grids::with_installed(|options| {
+            proj_wkt::transform_from_crs_strings_horizontal_with_selection_options(
+                definition,
+                "EPSG:4326",
+                options,
+            )
+            .ok()
+        })
     }
 
     /// A datum on GRS 80 or WGS 84 for which no shift is known has the Earth's centre as its own, and so

@@ -3,6 +3,7 @@
 //! EPSG lists several operations between two datums, each for an area and with an accuracy. As in PROJ, each
 //! point takes the most accurate one whose area holds it, and a chain through a third datum where none does.
 //! An operation that needs a grid file counts only if that is installed, and only for the points that it covers.
+//! If the file cannot be read, the points that would take the operation fail.
 
 use std::cmp::Ordering;
 use std::sync::{LazyLock, OnceLock};
@@ -44,7 +45,8 @@ fn overlap(a: Area, b: Area) -> f64 {
 
 #[derive(Clone)]
 struct Step {
-    transform: Transform,
+    /// An error if its grid file cannot be read.
+    transform: Result<Transform, String>,
     /// With none, it holds everywhere.
     areas: Vec<AreaOfUse>,
     accuracy: f64,
@@ -77,10 +79,13 @@ pub(super) fn operations(from: &CrsDef, to: &CrsDef) -> Vec<CoordinateOperation>
 /// The operations that lead straight from one system to the other.
 fn steps(from: &CrsDef, to: &CrsDef) -> Vec<Step> {
     let step = |operation: CoordinateOperation| {
-        let options = grids::selection_options().with_operation(operation.id?);
+        let id = operation.id?;
+        let transform = grids::with_installed(|options| {
+            Transform::from_crs_defs_with_selection_options(from, to, options.with_operation(id)).ok()
+        })?;
         Some(Step {
             uses_grid: operation.uses_grids(),
-            transform: Transform::from_crs_defs_with_selection_options(from, to, options).ok()?,
+            transform,
             areas: operation.areas_of_use.into_vec(),
             accuracy: operation.accuracy.map_or(UNKNOWN_ACCURACY, |accuracy| accuracy.meters),
             is_superseded: operation.superseded,
@@ -127,8 +132,19 @@ impl Route {
     }
 
     fn apply(&self, at: Xy) -> Result<Xy, String> {
-        let moved = self.steps.iter().try_fold((at.x, at.y), |at, step| step.transform.convert(at));
-        moved.map(|(x, y)| Xy::new(x, y)).map_err(|error| error.to_string())
+        let mut at = (at.x, at.y);
+        for step in &self.steps {
+            let transform = step.transform.as_ref().map_err(String::clone)?;
+            at = transform.convert(at).map_err(|error| error.to_string())?;
+        }
+        Ok(Xy::new(at.0, at.1))
+    }
+
+    /// A grid may cover less than the area of its operation. One that cannot be read is taken to cover all of it.
+    fn holds(&self, at: Xy) -> bool {
+        let is_unreadable = self.steps.iter().any(|step| step.transform.is_err());
+        self.steps.iter().all(|step| step.holds(at))
+            && (!self.uses_grid() || is_unreadable || self.apply(at).is_ok())
     }
 }
 
@@ -143,10 +159,7 @@ fn ranked(mut routes: Vec<Route>) -> Vec<Route> {
 
 /// Of the `ranked` routes that hold at a place, the most accurate, and then the most local.
 fn best_at(ranked: &[Route], at: Xy) -> Option<&Route> {
-    // A grid may cover less than the area of its operation.
-    let holding = ranked.iter().filter(|route| {
-        route.steps.iter().all(|step| step.holds(at)) && (!route.uses_grid() || route.apply(at).is_ok())
-    });
+    let holding = ranked.iter().filter(|route| route.holds(at));
     holding.reduce(|best, next| {
         let is_better = (next.accuracy, next.size) < (best.accuracy, best.size);
         if is_better && !next.is_offshore && !next.is_superseded { next } else { best }
@@ -190,7 +203,9 @@ impl DatumShift {
         if direct.iter().all(|step| step.uses_grid) {
             let own = match (from.code, to.code) {
                 (_, 4326) => from.own_shift_to_wgs84(),
-                (4326, _) => to.own_shift_to_wgs84().and_then(|shift| shift.inverse().ok()),
+                (4326, _) => to
+                    .own_shift_to_wgs84()
+                    .and_then(|shift| shift.map(|shift| shift.inverse().ok()).transpose()),
                 _ => None,
             };
             let step = |transform| Step {

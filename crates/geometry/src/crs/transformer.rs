@@ -65,7 +65,7 @@ impl Transformer {
             DatumShift::between(&source.datum, &target.datum, || [area_of_use(from), area_of_use(to)])
                 .ok_or_else(|| {
                     GeometryError::Argument(format!(
-                        "no datum shift between {from} and {to} is known, or its NTv2 grid file is not installed; \
+                        "no datum shift between {from} and {to} is known, or its grid file is not installed; \
                          add +towgs84 to a PROJ string, or transform the data with PROJ or in a view on PostGIS"
                     ))
                 })?;
