@@ -1,11 +1,12 @@
 //! H3 in SQL. The test server lacks the extension, so the oracles are published cells and the grid's properties.
+//! `h3_reference.rs` compares with H3's own library.
 
 use crate::support::{agree, assert_fails, query};
 
 /// The hexagon at resolution 5 that H3's documentation uses in its examples.
 const CELL: &str = "'85283473fffffff'";
 
-async fn check(cases: &[(&str, &str)]) {
+pub(super) async fn check(cases: &[(&str, &str)]) {
     let context = kelir::context();
     for (select, expected) in cases {
         let sql = format!("SELECT {}", select.replace("CELL", CELL));

@@ -10,6 +10,7 @@ mod declarations;
 mod functions;
 mod geography;
 mod h3;
+mod h3_reference;
 mod lateral;
 mod operators;
 mod transforms;
