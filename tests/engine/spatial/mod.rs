@@ -5,6 +5,7 @@ mod cases;
 mod crs_by_row;
 mod crs_definitions;
 mod crs_labels;
+mod crs_notations;
 mod curves;
 mod declarations;
 mod functions;

@@ -56,7 +56,8 @@ fn has_table(connection: &Connection, name: &str) -> rusqlite::Result<bool> {
 
 /// The name of a layer's geometry column, and its CRS.
 fn geometry_of(connection: &Connection, layer: &str) -> rusqlite::Result<Option<(String, Option<Crs>)>> {
-    const QUERY: &str = "SELECT column_name, upper(organization), organization_coordsys_id, definition, srs_id
+    const QUERY: &str = "SELECT column_name, upper(organization), organization_coordsys_id, definition, srs_id,
+        gpkg_spatial_ref_sys.*
         FROM gpkg_geometry_columns LEFT JOIN gpkg_spatial_ref_sys USING (srs_id) WHERE table_name = ?1 COLLATE NOCASE";
     if !has_table(connection, "gpkg_geometry_columns")? {
         return Ok(None);
@@ -64,7 +65,9 @@ fn geometry_of(connection: &Connection, layer: &str) -> rusqlite::Result<Option<
     let found = connection.query_row(QUERY, [layer], |row| {
         let authority: Option<String> = row.get(1)?;
         let code: Option<i32> = row.get(2)?;
-        let definition: Option<String> = row.get(3)?;
+        let wkt1: Option<String> = row.get(3)?;
+        // An extension adds this column, for a system that has only WKT2.
+        let definition = wkt1.filter(|wkt| wkt != "undefined").or_else(|| row.get("definition_12_063").ok());
         let numbered = match authority.as_deref() {
             Some("EPSG" | "ESRI") => code.and_then(Crs::from_srid),
             _ => None,

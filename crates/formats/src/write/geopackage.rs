@@ -32,6 +32,18 @@ const SETUP: &str = "
     INSERT INTO gpkg_spatial_ref_sys VALUES ('Undefined Cartesian SRS', -1, 'NONE', -1, 'undefined', NULL),
       ('Undefined geographic SRS', 0, 'NONE', 0, 'undefined', NULL)";
 
+/// The column `definition` is for WKT1 only. This extension adds one for WKT2.
+const WKT2_EXTENSION: &str = "
+    ALTER TABLE gpkg_spatial_ref_sys ADD COLUMN definition_12_063 TEXT NOT NULL DEFAULT 'undefined';
+    UPDATE gpkg_spatial_ref_sys SET definition_12_063 = definition, definition = 'undefined' WHERE srs_id NOT IN (-1, 0, 4326);
+    INSERT INTO gpkg_extensions VALUES ('gpkg_spatial_ref_sys', 'definition_12_063', 'gpkg_crs_wkt',
+      'http://www.geopackage.org/spec120/#extension_crs_wkt', 'read-write')";
+
+/// The keywords of WKT2's systems end in CRS, and those of WKT1's in CS.
+fn is_wkt2(wkt: &str) -> bool {
+    wkt.split(['[', '(']).next().is_some_and(|keyword| keyword.trim().to_uppercase().ends_with("CRS"))
+}
+
 fn sql_type(declared: &DataType) -> &'static str {
     match declared {
         DataType::Boolean => "BOOLEAN",
@@ -140,6 +152,9 @@ impl GeoPackageWriter {
             let definition = crs.to_wkt().unwrap_or_else(|| "undefined".into());
             let insert = "INSERT OR IGNORE INTO gpkg_spatial_ref_sys VALUES (?1, ?2, ?3, ?2, ?4, NULL)";
             self.connection.execute(insert, params![crs.to_string(), id, authority, definition])?;
+            if is_wkt2(&definition) {
+                self.connection.execute_batch(WKT2_EXTENSION)?;
+            }
         }
         self.connection.execute_batch(&self.table_definition("GEOMETRY"))?;
         let tree = format!("CREATE VIRTUAL TABLE {} USING rtree(id, minx, maxx, miny, maxy)", self.tree(""));

@@ -64,16 +64,41 @@ fn box_fields() -> Fields {
     SIDES.iter().map(|side| Field::new(*side, DataType::Float32, true)).collect()
 }
 
-fn describe(geometry: &GeometryType) -> Value {
+/// GeoParquet allows no other notation.
+fn projjson(crs: &Crs, column: &str) -> Result<Value> {
+    if let Some(json) = crs.to_projjson() {
+        return Ok(json);
+    }
+    // A number that nobody defines is only a label, as in PostGIS.
+    if let Some(code) = crs.portable().srid() {
+        let axes = [("X", "east"), ("Y", "north")].map(|(name, direction)| {
+            json!({"name": name, "abbreviation": name, "direction": direction, "unit": "unity"})
+        });
+        return Ok(json!({
+            "type": "EngineeringCRS",
+            "name": crs.definition(),
+            "datum": {"name": "unknown"},
+            "coordinate_system": {"subtype": "Cartesian", "axis": axes},
+            "id": {"authority": crs.portable().authority(), "code": code},
+        }));
+    }
+    Err(Error::Query(format!(
+        "GeoParquet needs PROJJSON, and Kelir has none for {crs}, the CRS of {column}: give the CRS by a code or as \
+         WKT, or drop it with ST_SetSRID({column}, 0)"
+    )))
+}
+
+fn describe(geometry: &GeometryType, name: &str) -> Result<Value> {
     let mut column = json!({"encoding": "WKB", "geometry_types": []});
-    if geometry.crs != Some(Crs::LON_LAT) {
-        let definition = |crs: &Crs| crs.to_projjson().unwrap_or_else(|| crs.definition().into());
-        column["crs"] = geometry.crs.as_ref().map_or(Value::Null, definition);
+    match &geometry.crs {
+        Some(crs) if *crs == Crs::LON_LAT => {}
+        Some(crs) => column["crs"] = projjson(crs, name)?,
+        None => column["crs"] = Value::Null,
     }
     if geometry.is_geography {
         column["edges"] = "spherical".into();
     }
-    column
+    Ok(column)
 }
 
 impl<W: Write + Send> ParquetWriter<W> {
@@ -87,7 +112,7 @@ impl<W: Write + Send> ParquetWriter<W> {
         for (i, field) in schema.fields().iter().enumerate() {
             let name = names.unique(field.name());
             if let Some(geometry) = GeometryType::from_metadata(field.metadata()) {
-                columns.insert(name.clone(), describe(&geometry));
+                columns.insert(name.clone(), describe(&geometry, &name)?);
                 primary = primary.or(Some((i, Bounds::EMPTY)));
                 properties = properties.set_column_dictionary_enabled(name.as_str().into(), false);
                 properties =

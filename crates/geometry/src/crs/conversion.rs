@@ -6,28 +6,76 @@ use proj_core::ProjectionMethod;
 use serde_json::{Value, json};
 
 #[derive(Clone, Copy, PartialEq)]
-enum Unit {
+pub(super) enum Unit {
     Degree,
     Metre,
     Unity,
 }
 
-/// Its code and name at EPSG, its name in WKT1, and its unit.
-#[derive(Clone, Copy)]
-struct Parameter(u32, &'static str, &'static str, Unit);
+impl Unit {
+    /// The unit of a parameter that states none, judged by its name.
+    pub fn of_parameter(name: &str) -> Self {
+        const LENGTHS: [&str; 4] = ["easting", "northing", "height", "translation"];
+        const ANGLES: [&str; 8] =
+            ["latitude", "longitude", "meridian", "parallel", "azimuth", "angle", "rotation", "width"];
+        let name = name.to_lowercase();
+        if name.contains("scale") {
+            Unit::Unity
+        } else if LENGTHS.iter().any(|word| name.contains(word)) {
+            Unit::Metre
+        } else if ANGLES.iter().any(|word| name.contains(word)) {
+            Unit::Degree
+        } else {
+            Unit::Unity
+        }
+    }
 
-const LATITUDE: Parameter = Parameter(8801, "Latitude of natural origin", "latitude_of_origin", Unit::Degree);
-const LONGITUDE: Parameter = Parameter(8802, "Longitude of natural origin", "central_meridian", Unit::Degree);
-const SCALE: Parameter = Parameter(8805, "Scale factor at natural origin", "scale_factor", Unit::Unity);
-const EASTING: Parameter = Parameter(8806, "False easting", "false_easting", Unit::Metre);
-const NORTHING: Parameter = Parameter(8807, "False northing", "false_northing", Unit::Metre);
-const PARALLEL: Parameter =
+    pub fn name(self) -> &'static str {
+        match self {
+            Unit::Degree => "degree",
+            Unit::Metre => "metre",
+            Unit::Unity => "unity",
+        }
+    }
+}
+
+/// Its code (or 0) and name at EPSG, its name in WKT1, and its unit.
+#[derive(Clone, Copy)]
+pub(super) struct Parameter(pub u32, pub &'static str, pub &'static str, pub Unit);
+
+impl Parameter {
+    pub fn to_projjson(self, value: f64) -> Value {
+        let Parameter(code, name, _, unit) = self;
+        let mut json = named(code, name);
+        json["value"] = value.into();
+        json["unit"] = unit.name().into();
+        json
+    }
+}
+
+/// A method or a parameter in PROJJSON, with its code at EPSG unless that is 0.
+pub(super) fn named(code: u32, name: &str) -> Value {
+    match code {
+        0 => json!({"name": name}),
+        _ => json!({"name": name, "id": {"authority": "EPSG", "code": code}}),
+    }
+}
+
+pub(super) const LATITUDE: Parameter =
+    Parameter(8801, "Latitude of natural origin", "latitude_of_origin", Unit::Degree);
+pub(super) const LONGITUDE: Parameter =
+    Parameter(8802, "Longitude of natural origin", "central_meridian", Unit::Degree);
+pub(super) const SCALE: Parameter =
+    Parameter(8805, "Scale factor at natural origin", "scale_factor", Unit::Unity);
+pub(super) const EASTING: Parameter = Parameter(8806, "False easting", "false_easting", Unit::Metre);
+pub(super) const NORTHING: Parameter = Parameter(8807, "False northing", "false_northing", Unit::Metre);
+pub(super) const PARALLEL: Parameter =
     Parameter(8823, "Latitude of 1st standard parallel", "standard_parallel_1", Unit::Degree);
 
-const NATURAL_ORIGIN: &[Parameter] = &[LATITUDE, LONGITUDE, EASTING, NORTHING];
-const SCALED: &[Parameter] = &[LATITUDE, LONGITUDE, SCALE, EASTING, NORTHING];
-const CYLINDER: &[Parameter] = &[PARALLEL, LONGITUDE, EASTING, NORTHING];
-const CONE: &[Parameter] = &[
+pub(super) const NATURAL_ORIGIN: &[Parameter] = &[LATITUDE, LONGITUDE, EASTING, NORTHING];
+pub(super) const SCALED: &[Parameter] = &[LATITUDE, LONGITUDE, SCALE, EASTING, NORTHING];
+pub(super) const CYLINDER: &[Parameter] = &[PARALLEL, LONGITUDE, EASTING, NORTHING];
+pub(super) const CONE: &[Parameter] = &[
     Parameter(8821, "Latitude of false origin", "latitude_of_origin", Unit::Degree),
     Parameter(8822, "Longitude of false origin", "central_meridian", Unit::Degree),
     PARALLEL,
@@ -35,20 +83,20 @@ const CONE: &[Parameter] = &[
     Parameter(8826, "Easting at false origin", "false_easting", Unit::Metre),
     Parameter(8827, "Northing at false origin", "false_northing", Unit::Metre),
 ];
-const POLAR: &[Parameter] = &[
+pub(super) const POLAR: &[Parameter] = &[
     Parameter(8832, "Latitude of standard parallel", "latitude_of_origin", Unit::Degree),
     Parameter(8833, "Longitude of origin", "central_meridian", Unit::Degree),
     EASTING,
     NORTHING,
 ];
-const OBLIQUE_LINE: [Parameter; 5] = [
+pub(super) const OBLIQUE_LINE: [Parameter; 5] = [
     Parameter(8811, "Latitude of projection centre", "latitude_of_center", Unit::Degree),
     Parameter(8812, "Longitude of projection centre", "longitude_of_center", Unit::Degree),
     Parameter(8813, "Azimuth of initial line", "azimuth", Unit::Degree),
     Parameter(8814, "Angle from Rectified to Skew Grid", "rectified_grid_angle", Unit::Degree),
     Parameter(8815, "Scale factor on initial line", "scale_factor", Unit::Unity),
 ];
-const AT_CENTRE: [Parameter; 2] = [
+pub(super) const AT_CENTRE: [Parameter; 2] = [
     Parameter(8816, "Easting at projection centre", "false_easting", Unit::Metre),
     Parameter(8817, "Northing at projection centre", "false_northing", Unit::Metre),
 ];
@@ -164,18 +212,10 @@ impl Conversion {
 
     /// The member `conversion` of a projected CRS.
     pub fn to_projjson(&self) -> Value {
-        let id = |code: u32| json!({"authority": "EPSG", "code": code});
-        let mut parameters = Vec::new();
-        for &(Parameter(code, name, _, unit), value) in &self.parameters {
-            let unit = match unit {
-                Unit::Degree => "degree",
-                Unit::Metre => "metre",
-                Unit::Unity => "unity",
-            };
-            parameters.push(json!({"name": name, "value": value, "unit": unit, "id": id(code)}));
-        }
+        let parameters: Vec<Value> =
+            self.parameters.iter().map(|&(parameter, value)| parameter.to_projjson(value)).collect();
         let Method(code, name, _) = self.method;
-        json!({"name": "unnamed", "method": {"name": name, "id": id(code)}, "parameters": parameters})
+        json!({"name": "unnamed", "method": named(code, name), "parameters": parameters})
     }
 
     /// The nodes `PROJECTION` and `PARAMETER`. WKT1 has lengths in the unit of the CRS.

@@ -3,11 +3,11 @@
 use proj_core::CrsDef;
 use serde_json::{Value, json};
 
-use super::conversion::Conversion;
+use super::conversion::{Conversion, named};
 use super::datum::unprojected;
-use super::proj_string::ProjString;
+use super::proj_string::{ProjString, meridian_degrees};
 use super::wkt::interpret;
-use super::{Crs, catalog};
+use super::{Crs, catalog, wkt_to_projjson};
 
 /// Begins the `remarks` that hold the original text, so that Kelir reads back the very CRS that it wrote.
 const CONVERTED_FROM: &str = "Converted from: ";
@@ -55,9 +55,59 @@ impl Parts {
     }
 }
 
+/// A system together with its `transformation` to `target`.
+pub(super) fn bound(source: Value, target: Value, transformation: Value) -> Value {
+    json!({"type": "BoundCRS", "source_crs": source, "target_crs": target, "transformation": transformation})
+}
+
+/// A transformation to WGS 84 by the grids that `files` lists.
+pub(super) fn grid_shift(files: &str) -> Value {
+    let mut parameter = named(8656, "Latitude and longitude difference file");
+    parameter["value"] = files.into();
+    json!({"name": "Transformation to WGS 84", "method": named(9615, "NTv2"), "parameters": [parameter]})
+}
+
+/// A PROJ string with `+pm` or `+nadgrids`, which `proj-wkt` 0.13 cannot write.
+fn with_rare_datum(mut parameters: ProjString) -> Option<Value> {
+    let meridian = parameters.take_from_datum("pm");
+    let grids = parameters.take_from_datum("nadgrids");
+    let mut json = Parts::of(&parameters.whole())?.to_projjson()?;
+    let is_bound = json["type"] == "BoundCRS";
+    if let Some(meridian) = meridian {
+        let mut system = &mut json;
+        for member in ["source_crs", "base_crs"] {
+            if system.get(member).is_some() {
+                system = &mut system[member];
+            }
+        }
+        // With another meridian, it is no longer a system or a datum that has a code.
+        let ellipsoid = system.get("datum").or(system.get("datum_ensemble"))?["ellipsoid"].clone();
+        let members = system.as_object_mut()?;
+        members.retain(|name, _| name != "id" && name != "datum_ensemble");
+        let meridian = json!({"name": meridian, "longitude": meridian_degrees(&meridian)?});
+        system["datum"] = json!({
+            "type": "GeodeticReferenceFrame",
+            "name": "unknown",
+            "ellipsoid": ellipsoid,
+            "prime_meridian": meridian,
+        });
+    }
+    let Some(grids) = grids else {
+        return Some(json);
+    };
+    // As in PROJ, grids take precedence over `+towgs84`.
+    let source = if is_bound { json["source_crs"].take() } else { json };
+    Some(bound(source, Crs::LON_LAT.to_projjson()?, grid_shift(&grids)))
+}
+
 /// WKT or a PROJ string as PROJJSON.
 pub(super) fn projjson_of_text(text: &str) -> Option<Value> {
-    let mut json = Parts::of(text)?.to_projjson()?;
+    let mut json = match ProjString::parse(text) {
+        Some(parameters) => {
+            Parts::of(text).and_then(|parts| parts.to_projjson()).or_else(|| with_rare_datum(parameters))?
+        }
+        None => wkt_to_projjson::convert(text)?,
+    };
     json["remarks"] = format!("{CONVERTED_FROM}{text}").into();
     Some(json)
 }

@@ -11,10 +11,13 @@ mod grids;
 mod local;
 mod nzmg;
 mod proj_string;
+mod projjson_to_wkt;
 mod system;
 mod transformer;
 mod web_mercator;
 mod wkt;
+mod wkt_node;
+mod wkt_to_projjson;
 
 use std::collections::HashMap;
 use std::fmt;

@@ -10,6 +10,32 @@ const COMMON_KEYS: [&str; 18] = [
     "zone", "south", "h", "sweep", "axis",
 ];
 
+/// The prime meridians that have a name, in degrees, minutes and seconds east of Greenwich.
+const MERIDIANS: [(&str, [f64; 3]); 14] = [
+    ("greenwich", [0.0, 0.0, 0.0]),
+    ("lisbon", [-9.0, -7.0, -54.862]),
+    ("paris", [2.0, 20.0, 14.025]),
+    ("bogota", [-74.0, -4.0, -51.3]),
+    ("madrid", [-3.0, -41.0, -16.58]),
+    ("rome", [12.0, 27.0, 8.4]),
+    ("bern", [7.0, 26.0, 22.5]),
+    ("jakarta", [106.0, 48.0, 27.79]),
+    ("ferro", [-17.0, -40.0, 0.0]),
+    ("brussels", [4.0, 22.0, 4.71]),
+    ("stockholm", [18.0, 3.0, 29.8]),
+    ("athens", [23.0, 42.0, 58.815]),
+    ("oslo", [10.0, 43.0, 22.5]),
+    ("copenhagen", [12.0, 34.0, 40.35]),
+];
+
+/// The value of `+pm` in degrees.
+pub(super) fn meridian_degrees(value: &str) -> Option<f64> {
+    match MERIDIANS.iter().find(|(name, _)| *name == value) {
+        Some((_, [degrees, minutes, seconds])) => Some(degrees + minutes / 60.0 + seconds / 3600.0),
+        None => value.parse().ok().filter(|degrees: &f64| degrees.is_finite()),
+    }
+}
+
 /// The parameters, each as `key=value` or a bare `key`, by what they define.
 #[derive(Default)]
 pub(super) struct ProjString {
@@ -62,6 +88,12 @@ impl ProjString {
         }
         let parallel = self.value("lat_1").unwrap_or("0").to_owned();
         self.projection.push(format!("lat_2={parallel}"));
+    }
+
+    /// Removes a parameter of the datum, and returns its value.
+    pub fn take_from_datum(&mut self, key: &str) -> Option<String> {
+        let position = self.datum.iter().position(|parameter| key_of(parameter) == key)?;
+        Some(self.datum.remove(position).split_once('=')?.1.to_owned())
     }
 
     pub fn is_geographic(&self) -> bool {

@@ -8,71 +8,19 @@ use proj_core::{AxisOrder, CoordinateOperation, CrsDef, SelectionOptions, Transf
 use super::datum::unprojected;
 use super::datum_shift::{EPSG_CODES, operations};
 use super::proj_string::ProjString;
-use super::{Crs, catalog, export};
+use super::wkt_node::Node;
+use super::{Crs, catalog, export, projjson_to_wkt};
 
-const MAX_DEPTH: usize = 16;
 const ETRS89: u32 = 4258;
 
-/// `KEYWORD["text", 1.5, CHILD[…], …]`
-#[derive(Debug, Default)]
-struct Node<'a> {
-    keyword: &'a str,
-    values: Vec<&'a str>,
-    children: Vec<Node<'a>>,
-}
-
-impl<'a> Node<'a> {
-    fn parse(text: &'a str) -> Option<Self> {
-        let (keyword, mut rest) = text.split_once(['[', '('])?;
-        Self::parse_items(keyword.trim(), &mut rest, 0)
-    }
-
-    fn parse_items(keyword: &'a str, rest: &mut &'a str, depth: usize) -> Option<Self> {
-        let mut node = (depth < MAX_DEPTH).then(|| Self { keyword, ..Self::default() })?;
-        loop {
-            *rest = rest.trim_start_matches(|next: char| next == ',' || next.is_whitespace());
-            if let Some(quoted) = rest.strip_prefix('"') {
-                let (value, after) = quoted.split_once('"')?;
-                node.values.push(value);
-                *rest = after;
-                continue;
-            }
-            let (word, after) = rest.split_at(rest.find(['[', '(', ']', ')', ','])?);
-            *rest = &after[1..];
-            if after.starts_with(['[', '(']) {
-                node.children.push(Self::parse_items(word.trim(), rest, depth + 1)?);
-                continue;
-            }
-            node.values.extend(Some(word.trim()).filter(|word| !word.is_empty()));
-            if !after.starts_with(',') {
-                return Some(node);
-            }
-        }
-    }
-
-    fn is(&self, keyword: &str) -> bool {
-        self.keyword.eq_ignore_ascii_case(keyword)
-    }
-
-    fn child(&self, keyword: &str) -> Option<&Self> {
-        self.children.iter().find(|child| child.is(keyword))
-    }
-
-    fn name(&self) -> &'a str {
-        self.values.first().copied().unwrap_or_default()
-    }
-
-    fn number(&self, i: usize) -> Option<f64> {
-        self.values.get(i)?.parse().ok()
-    }
-
-    fn stated_code(&self) -> Option<Crs> {
+impl Node<'_> {
+    pub fn stated_code(&self) -> Option<Crs> {
         let id = self.child("AUTHORITY").or_else(|| self.child("ID"))?;
         Crs::named(&format!("{}:{}", id.name(), id.values.get(1)?))
     }
 
     /// The PROJ string in GDAL's extension, which takes precedence over the rest.
-    fn proj_extension(&self) -> Option<Crs> {
+    pub fn proj_extension(&self) -> Option<Crs> {
         let extension = self.child("EXTENSION").filter(|extension| extension.name() == "PROJ4")?;
         Some(Crs::Defined((*extension.values.get(1)?).into()))
     }
@@ -181,7 +129,9 @@ impl Crs {
                 }
             }
             Crs::Defined(text) if !text.starts_with(['{', '+']) && Node::parse(text).is_some() => text,
-            Crs::Defined(text) => return export::wkt_of_text(text),
+            Crs::Defined(text) => {
+                return export::wkt_of_text(text).or_else(|| projjson_to_wkt::convert(text));
+            }
             Crs::Local { system, .. } => return system.to_wkt(),
         };
         Some(text.to_owned())
