@@ -127,7 +127,9 @@ impl TableAccess<'_> {
         let indexes = self.table.indexes.iter().filter(|index| takes_matching(index));
         let usable = indexes.filter_map(|index| {
             let selectivity = selectivity(index)?;
-            (index.is_plain() || self.assumes_search(&index.description, None)).then_some(selectivity)
+            let is_used = index.is_plain()
+                || self.assumes_search(&index.description, write(&self.node, self.generator())?, None);
+            is_used.then_some(selectivity)
         });
         usable.reduce(f64::min)
     }
@@ -156,7 +158,8 @@ impl TableAccess<'_> {
             // Under row security, the server searches only by operators that are leakproof.
             if self.table.has_row_security {
                 let relation = write(&self.node, self.generator())?;
-                if !self.assumes_search(column, Some(&relation.columns()[column])) {
+                let key = relation.columns()[column].clone();
+                if !self.assumes_search(column, relation, Some(&key)) {
                     return None;
                 }
             }
@@ -179,16 +182,15 @@ impl TableAccess<'_> {
         })?;
         let share = filters.selectivity(|term| narrows_to(index, term)).unwrap_or(1.0);
         let found = SpatialIndex { kind: index.kind, shapes: value.shapes(), share };
-        self.assumes_search(&index.description, Some(value)).then_some(found)
+        self.assumes_search(&index.description, relation, Some(value)).then_some(found)
     }
 
     /// Whether to count on a search by the filters, or by a box on `key`. The server is asked if the plan hangs on it.
-    fn assumes_search(&self, index: impl Hash, key: Option<&Value>) -> bool {
+    ///
+    /// `rows` is the operator's output. `key` must be written over it, since each relation has its own table alias.
+    fn assumes_search(&self, index: impl Hash, mut rows: Relation, key: Option<&Value>) -> bool {
         let server = self.table.postgis.server.clone();
         let is_spatial = key.is_some();
-        let Some(mut rows) = write(&self.node, self.generator()) else {
-            return false;
-        };
         if let Some(key) = key {
             let own_type = if key.is_geography() { "geography" } else { "geometry" };
             rows = rows.filter(Sql::fill(&format!("{{0}} && 'POINT(0 0)'::{own_type}"), &[key.sql()]));
