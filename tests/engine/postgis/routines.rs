@@ -24,6 +24,7 @@ CREATE FUNCTION below(top int) RETURNS TABLE (i int, label text) STABLE LANGUAGE
   AS 'SELECT id, name FROM t WHERE id < top';
 CREATE FUNCTION kind_of(g geometry) RETURNS text IMMUTABLE LANGUAGE sql AS $$SELECT 'plane ' || ST_SRID(g)$$;
 CREATE FUNCTION kind_of(g geography) RETURNS text IMMUTABLE LANGUAGE sql AS $$SELECT 'globe'$$;
+CREATE FUNCTION east(g geography) RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT ST_X(g::geometry)::int';
 CREATE FUNCTION shifted(g geometry) RETURNS geometry IMMUTABLE LANGUAGE sql AS 'SELECT ST_Translate(g, 1, 1)';
 CREATE FUNCTION projected(g geometry) RETURNS geometry IMMUTABLE LANGUAGE sql AS 'SELECT ST_Transform(g, 3857)';
 CREATE FUNCTION bump() RETURNS int8 VOLATILE LANGUAGE sql AS $$SELECT nextval('counter')$$;
@@ -53,6 +54,7 @@ async fn a_call_gives_the_servers_answer_wherever_the_rows_are() {
             "SELECT doubled(ARRAY[id, 7])::text FROM @ ORDER BY id",
             "SELECT id, b.i, b.label FROM @, below(id) b ORDER BY 1, 2",
             "SELECT kind_of(geom), kind_of(geom::geography), ST_AsEWKT(shifted(geom)) FROM @ ORDER BY id",
+            "SELECT east(geom), east(geom::geography), kind_of(ST_SetSRID(geom::geography, 4326)) FROM @ ORDER BY id",
             "SELECT ST_SRID(projected(geom)::geometry(Geometry, 3857)) FROM @",
             "SELECT ST_SRID(ST_SetSRID(projected(geom), 3857)) FROM @",
         ] {
@@ -81,7 +83,8 @@ async fn what_cannot_be_called_says_why() {
         ("tidy()", "procedure"),
         ("mislabelled(id)", "read-only"),
         ("projected(geom)", "ST_SetSRID"),
-        ("shifted(geom::geography)", "does not take geography"),
+        ("shifted(geom::geography)", "there is no function shifted(geography)"),
+        ("shifted(ST_SetSRID(geom::geography, 4326))", "does not take geography"),
         ("lenght(name)", "did you mean"),
     ] {
         for table in ["pg.t", "here"] {

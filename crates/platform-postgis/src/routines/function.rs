@@ -45,11 +45,15 @@ pub(crate) fn geometry_type(sql_type: &Type) -> Option<GeometryType> {
 }
 
 impl Overload {
-    /// Whether SQL's binder, which takes `geography` for `geometry`, sees no difference between the two.
+    /// Whether the two differ at most in `geometry` and `geography`.
+    ///
+    /// SQL's binder takes some geography for geometry, such as a result of `ST_SetSRID`, so its choice is not final.
     fn looks_like(&self, other: &Self) -> bool {
+        let name =
+            |own: &Type| if geometry_type(own).is_some() { "geometry".to_owned() } else { own.to_string() };
         let outline = |overload: &Self| {
             let types = overload.parameters.iter().map(|parameter| &parameter.sql_type);
-            Vec::from_iter(types.chain([&overload.returns]).map(|own| (own.to_string(), own.data_type())))
+            Vec::from_iter(types.chain([&overload.returns]).map(|own| (name(own), own.data_type())))
         };
         self.returns_set == other.returns_set && outline(self) == outline(other)
     }

@@ -70,6 +70,7 @@ impl<'a> Candidate<'a> {
             match pattern {
                 // The integers of most files are `bigint`, for which PostgreSQL would want a cast.
                 Pattern::Exact(Type::Int4) if is_lenient && *given == Type::Int8 => {}
+                Pattern::Exact(wanted) if is_geometry_for_geography(given, wanted) => {}
                 Pattern::Exact(wanted) if !can_coerce(given, wanted) => return None,
                 Pattern::Element | Pattern::Array if *given == Type::Unknown => {
                     has_literal |= expr.as_literal().is_some_and(|value| !value.is_null());
@@ -95,6 +96,13 @@ impl<'a> Candidate<'a> {
     fn count(&self, given: &[&Type], test: fn(&Type, &Type) -> bool) -> usize {
         (0..given.len()).filter(|&i| self.exact(i).is_some_and(|wanted| test(given[i], wanted))).count()
     }
+}
+
+/// PostGIS casts an argument from geometry to geography without being asked, but not the other way.
+fn is_geometry_for_geography(given: &Type, wanted: &Type) -> bool {
+    matches!((given, wanted), (Type::Other(_), Type::Other(_)))
+        && given.to_string() == "geometry"
+        && wanted.to_string() == "geography"
 }
 
 fn keep_best(candidates: &mut Vec<Candidate<'_>>, score: impl Fn(&Candidate<'_>) -> usize) {
