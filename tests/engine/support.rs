@@ -31,10 +31,19 @@ pub struct Database {
 
 impl Database {
     pub async fn new(setup: &str) -> Self {
+        Self::with_options("", setup).await
+    }
+
+    /// `options` are those of `CREATE DATABASE`.
+    pub async fn with_options(options: &str, setup: &str) -> Self {
         static CREATED: AtomicU32 = AtomicU32::new(0);
         let server = setting("KELIR_TEST_POSTGIS");
         let suffix = format!("_{}_{}", std::process::id(), CREATED.fetch_add(1, Ordering::Relaxed));
-        client(&server).await.batch_execute(&format!("CREATE DATABASE kelir{suffix}")).await.unwrap();
+        client(&server)
+            .await
+            .batch_execute(&format!("CREATE DATABASE kelir{suffix} {options}"))
+            .await
+            .unwrap();
         let url = server + &suffix;
         let client = client(&url).await;
         client.batch_execute(&format!("SET timezone = 'UTC'; {setup}; ANALYZE")).await.unwrap();

@@ -44,6 +44,7 @@ pub use self::membership::Membership;
 pub use self::portable::{decode_function, encode_function};
 pub use self::sizes::{LongValue, binary_bytes, bytes_of, compact_views, values_longer_than};
 pub use self::subqueries::{HAS_ONE_ROW, ROW_ID};
+pub use self::text::CaseMapping;
 pub use self::types::{EnumType, MAX_DECIMAL_DIGITS, Type, UTC};
 
 /// The scalar function that a serialized plan calls by `name`, among those that SQL cannot name.

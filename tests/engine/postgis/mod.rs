@@ -5,6 +5,7 @@ mod client;
 mod declined;
 mod expression_indexes;
 mod guest;
+mod letter_case;
 mod padded;
 mod pooler;
 mod round_trips;

@@ -7,7 +7,66 @@ use datafusion_common::Result;
 use regex::Regex;
 
 use crate::Type;
-use crate::declare::{Function, Output, Pattern, Signature, function};
+use crate::declare::{BoundFunction, Function, Output, Pattern, Signature, function};
+
+/// No later character has a case.
+const MAX_CASED: char = '\u{1FFFF}';
+
+/// What `lower` or `upper` does to each character.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CaseMapping {
+    /// That of `lower`.
+    Lower,
+    /// That of `upper`.
+    Upper,
+}
+
+impl CaseMapping {
+    /// The mapping of `call`, if that is `lower` or `upper` of text.
+    pub fn of(call: &BoundFunction) -> Option<Self> {
+        match (call.function.name, &call.types[..]) {
+            ("lower", [Type::Text]) => Some(Self::Lower),
+            ("upper", [Type::Text]) => Some(Self::Upper),
+            _ => None,
+        }
+    }
+
+    /// The name of its SQL function.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Lower => "lower",
+            Self::Upper => "upper",
+        }
+    }
+
+    /// The character that `c` becomes.
+    pub fn apply(self, c: char) -> char {
+        match self {
+            Self::Lower => to_lower(c),
+            Self::Upper => to_upper(c),
+        }
+    }
+
+    /// The other characters that become `result`. For `k` in lower case, these are `K` and the Kelvin sign.
+    pub fn changed_to(self, result: char) -> impl Iterator<Item = char> {
+        static LOWER: LazyLock<Vec<(char, char)>> = LazyLock::new(|| CaseMapping::Lower.changes());
+        static UPPER: LazyLock<Vec<(char, char)>> = LazyLock::new(|| CaseMapping::Upper.changes());
+        let changes: &'static [(char, char)] = match self {
+            Self::Lower => LOWER.as_slice(),
+            Self::Upper => UPPER.as_slice(),
+        };
+        let start = changes.partition_point(|&(to, _)| to < result);
+        changes[start..].iter().take_while(move |&&(to, _)| to == result).map(|&(_, from)| from)
+    }
+
+    /// `(to, from)` for each character that changes, sorted.
+    fn changes(self) -> Vec<(char, char)> {
+        let all = ('\0'..=MAX_CASED).map(|from| (self.apply(from), from));
+        let mut changes = Vec::from_iter(all.filter(|(to, from)| to != from));
+        changes.sort_unstable();
+        changes
+    }
+}
 
 pub(super) fn functions() -> Vec<Function> {
     let signature = || Signature::new([("string", Pattern::Exact(Type::Text))], Type::Text);
@@ -77,4 +136,19 @@ fn initcap(text: &str) -> String {
         is_in_word = is_letter_or_digit(c);
     }
     result
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_changed_character_is_found_from_its_result() {
+        for mapping in [CaseMapping::Lower, CaseMapping::Upper] {
+            for c in ('\0'..=char::MAX).filter(|&c| mapping.apply(c) != c) {
+                assert!(mapping.changed_to(mapping.apply(c)).any(|from| from == c), "{c}");
+            }
+        }
+        assert_eq!(String::from_iter(CaseMapping::Lower.changed_to('k')), "K\u{212A}");
+    }
 }

@@ -16,6 +16,7 @@ mod slices;
 
 use datafusion_common::Result;
 
+pub use self::case::CaseMapping;
 use crate::Type;
 use crate::declare::{Function, Pattern, Signature};
 use crate::error::{unsupported, value_error};

@@ -149,6 +149,7 @@ impl Scope<'_> {
             |template: &str, operand: &Expr| Some(Sql::fill(template, &[inner.value(operand)?.sql()]));
         let sql = match expr {
             _ if self.depth > MAX_DEPTH => return None,
+            _ if let Some(test) = inner.case_comparison(expr) => test,
             Expr::Column(column) => {
                 return self.columns.get(self.schema.maybe_index_of_column(column)?).cloned();
             }

@@ -72,10 +72,15 @@ impl Scope<'_> {
         }
         let array =
             Value::plain(Sql::parameter(Encoder::new(&items).ok()?.all().ok()?)).to_type(&own.array());
-        let is_hashed = self.capabilities().major_version >= 14 || items.len() <= MAX_UNHASHED_ITEMS;
+        Some(self.equals_any(&value, &array, items.len()))
+    }
+
+    /// Whether `value` is in `array`, which has `length` items.
+    pub fn equals_any(&self, value: &Sql, array: &Sql, length: usize) -> Sql {
+        let is_hashed = self.capabilities().major_version >= 14 || length <= MAX_UNHASHED_ITEMS;
         let template =
             if is_hashed { "({0} = ANY ({1}))" } else { "({0} IN (SELECT pg_catalog.unnest({1})))" };
-        Some(Sql::fill(template, &[&value, &array]))
+        Sql::fill(template, &[value, array])
     }
 }
 

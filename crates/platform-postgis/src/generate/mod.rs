@@ -7,6 +7,7 @@ pub(crate) mod curves;
 mod declared;
 mod expr;
 mod join;
+mod letter_case;
 mod membership;
 mod portable;
 mod relation;
