@@ -11,11 +11,16 @@ use crate::support::{Database, as_near, assert_fails, events, lattice, lines};
 /// Only the statement that draws a sample asks for rows by their position.
 const SAMPLE: &str = "::tid[]";
 
+/// Without TLS, so that the proxy can read what is sent.
+fn in_clear(proxy: &Proxy) -> String {
+    format!("{}?sslmode=disable", proxy.url)
+}
+
 #[tokio::test]
 async fn a_selective_query_takes_one_round_trip_and_no_sample() {
     let database = Database::new(&format!("{}; CREATE UNIQUE INDEX ON events (id)", events(50_000))).await;
     let proxy = Proxy::to(&database.url, |_| Duration::ZERO).await;
-    let context = kelir::context().with_plugin(as_near(&proxy.url).await);
+    let context = kelir::context().with_plugin(as_near(&in_clear(&proxy)).await);
     lattice(&context, "few", 20).await;
     context.register("events", context.table("pg.events").await.unwrap());
     // This waits until all that came before is answered.
@@ -60,6 +65,7 @@ async fn nothing_is_sent_behind_session_statements_that_fail() {
     let database = Database::new("").await;
     let proxy = Proxy::to(&database.url, |_| Duration::ZERO).await;
     let options = PostGisOptions::default().with_session_sql("SET LOCAL ROLE");
-    assert_fails(PostGis::connect_with(&proxy.url, options).await, &["syntax error"]);
-    assert!(!proxy.take_round_trips().concat().contains("postgis_geos_version"));
+    assert_fails(PostGis::connect_with(&in_clear(&proxy), options).await, &["syntax error"]);
+    let sent = proxy.take_round_trips().concat();
+    assert!(sent.contains("SET LOCAL ROLE") && !sent.contains("postgis_geos_version"), "{sent}");
 }

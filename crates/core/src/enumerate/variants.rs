@@ -9,6 +9,7 @@ use datafusion_expr::LogicalPlan;
 
 use super::candidates::{Candidates, NoPlan, Work, all_candidates, platforms_in, startup_cost};
 use super::choose::{Search, WholePlan};
+use super::partial::PlanCost;
 use super::rejected::{Rejected, rejected_alternatives};
 use super::steps::{Step, flatten};
 use crate::Result;
@@ -19,6 +20,9 @@ use crate::rewrite::key_filter_variants;
 
 /// Each variant takes a whole search, so only so many are tried.
 const MAX_VARIANTS: usize = 6;
+
+/// A variant has more steps than the plan that it replaces, so it must cost less than this share of that.
+const MAX_VARIANT_COST: f64 = 0.95;
 
 /// The physical plan of a query.
 pub(crate) struct ChosenPlan {
@@ -91,7 +95,8 @@ pub(crate) fn choose_plan(
             Err(NoPlan::NoPlatform(_)) => continue,
             outcome => outcome?,
         };
-        if other.cheapest.cost < best.cheapest.cost {
+        let to_beat = PlanCost { millis: MAX_VARIANT_COST * best.cheapest.cost.millis, ..best.cheapest.cost };
+        if other.cheapest.cost < to_beat {
             std::mem::swap(&mut best, &mut other);
             untried = variants_of(&best.variant.plan, planner)?;
         }

@@ -58,7 +58,7 @@ pub(crate) fn key_filter_variants(plan: &LogicalPlan, planner: &Planner<'_>) -> 
                 Ok(Transformed::no(node))
             }
         });
-        Ok(Variant::new("one side thinned by the other's keys", replaced?.data))
+        Ok(Variant::new("runtime filter by keys", replaced?.data))
     };
     found.into_iter().map(variant).collect()
 }

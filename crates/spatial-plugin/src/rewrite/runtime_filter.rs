@@ -3,8 +3,7 @@
 //!
 //! Scalar subqueries compute the summary: a *covering*, which is a few boxes that hold all its geometries,
 //! and the range of its times. A server can search its indexes by these, and a file can skip its parts. The
-//! result is a variant of the plan, which runs only if it is the cheaper one. `explain` calls it "one side
-//! thinned by the other".
+//! result is a variant of the plan, which runs only if it is the cheaper one.
 //!
 //! ```text
 //! SpatialJoin: ST_Covers(p.g, t.g)   =>   SpatialJoin: ST_Covers(p.g, t.g)
@@ -63,7 +62,7 @@ pub(super) fn variants(plan: &LogicalPlan, planner: &Planner<'_>) -> Result<Vec<
                 Ok(Transformed::no(node))
             }
         });
-        Ok(Variant::new("one side thinned by the other", replaced?.data))
+        Ok(Variant::new("runtime filter by boxes", replaced?.data))
     };
     found.into_iter().map(variant).collect()
 }
