@@ -4,7 +4,7 @@ use std::any::Any;
 
 use kelir_core::Expr;
 use kelir_core::plugin::functions::comparison::ComparisonFunction;
-use kelir_core::plugin::functions::{CastFunction, Type};
+use kelir_core::plugin::functions::{CastFunction, Membership, Type};
 use kelir_core::plugin::logical::LogicalPlan;
 use kelir_core::plugin::logical::utils::{conjunction, split_conjunction};
 use kelir_core::plugin::{Cost, Node, scanned_source};
@@ -12,6 +12,9 @@ use kelir_core::plugin::{Cost, Node, scanned_source};
 use crate::catalog::{Column, IndexKind, Table};
 use crate::sargable::{as_compared, compares_order, searched_operand};
 use crate::{PostGis, Shapes};
+
+/// The server's planner estimates each item of an array, which takes as long as receiving this many rows.
+const ROWS_PER_ARRAY_ITEM: f64 = 4.0;
 
 pub(crate) fn scanned_table(plan: &LogicalPlan) -> Option<(&Table, Vec<usize>)> {
     let (source, columns) = scanned_source(plan)?;
@@ -25,6 +28,8 @@ pub struct TableAccess<'a> {
     columns: Vec<Option<&'a Column>>,
     /// Operations for each row of the table.
     operations: f64,
+    /// The items in the arrays of its `= ANY` tests. Each row costs one lookup, however many they are.
+    array_items: f64,
     rows: f64,
     /// Each index that a filter can use, with the selectivity of that search.
     searches: Vec<(IndexKind, f64)>,
@@ -40,6 +45,7 @@ impl<'a> TableAccess<'a> {
                 table,
                 columns,
                 operations: 0.0,
+                array_items: 0.0,
                 rows: node.estimate().rows,
                 searches: Vec::new(),
                 node: *node,
@@ -53,6 +59,8 @@ impl<'a> TableAccess<'a> {
             }
             LogicalPlan::Filter(filter) => {
                 let terms = split_conjunction(&filter.predicate);
+                let arrays = terms.iter().filter_map(|term| Membership::of(term));
+                access.array_items += arrays.map(|array| array.items.len() as f64).sum::<f64>();
                 for column in access.columns.iter().flatten().filter(|column| !column.indexes.is_empty()) {
                     let searches_column = |term: &&&Expr| {
                         searched_operand(term, filter.input.schema())
@@ -146,7 +154,14 @@ impl<'a> TableAccess<'a> {
     }
 
     pub(crate) fn scan_cost(&self) -> Cost {
-        self.reading("postgis.scan.row", self.rows).plus(self.calls(self.rows))
+        self.planning().plus(self.reading("postgis.scan.row", self.rows)).plus(self.calls(self.rows))
+    }
+
+    fn planning(&self) -> Cost {
+        if self.array_items == 0.0 {
+            return Cost::default();
+        }
+        Cost::of("postgis.parameter.row", ROWS_PER_ARRAY_ITEM * self.array_items).at_start()
     }
 
     pub(crate) fn search_cost(&self, index: IndexKind) -> Option<Cost> {
@@ -159,7 +174,7 @@ impl<'a> TableAccess<'a> {
             .reduce(f64::min)?;
         let per_row = if index == IndexKind::Brin { "postgis.scan.row" } else { "postgis.index.row" };
         let found = (selectivity * self.rows).max(self.node.estimate().rows);
-        Some(self.reading(per_row, found).plus(self.calls(found)))
+        Some(self.planning().plus(self.reading(per_row, found)).plus(self.calls(found)))
     }
 
     /// Whether a statement can find a row again by its position, which it cannot in a view.

@@ -109,7 +109,7 @@ impl Mapping for PostGis {
             Some(side) => alternative.pipelined_from(side),
             None => alternative,
         });
-        let in_order = ordered_scan_cost(node).and_then(|cost| {
+        let in_order = ordered_scan_cost(self, node).and_then(|cost| {
             self.alternative(node, (vec![self.table_channel()], self.relation_channel()), cost, write)
         });
         let in_order = in_order.map(|it| it.named("the order of a B-tree"));

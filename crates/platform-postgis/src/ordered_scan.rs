@@ -4,27 +4,40 @@ use kelir_core::Expr;
 use kelir_core::plugin::logical::LogicalPlan;
 use kelir_core::plugin::{Cost, Node};
 
-use crate::{IndexKind, TableAccess};
+use crate::{IndexKind, PostGis, TableAccess};
 
-/// `None` unless `node` is a sort with a limit, or only `min` and `max`, of columns that have a B-tree.
-pub(crate) fn ordered_scan_cost(node: &Node<'_>) -> Option<Cost> {
+/// From this version on, the server can sort each run of rows that an index gives as equal.
+const INCREMENTAL_SORT_VERSION: u32 = 13;
+
+/// `None` unless `node` is a sort with a limit, or only `min` and `max`, of columns that have a B-tree. Of several
+/// sort keys, only the first needs one.
+pub(crate) fn ordered_scan_cost(server: &PostGis, node: &Node<'_>) -> Option<Cost> {
+    let input = *node.inputs().first()?;
+    let schema = node.plan().inputs()[0].schema();
     let (keys, wanted) = match node.plan() {
         LogicalPlan::Sort(sort) => {
-            let [key] = &sort.expr[..] else { return None };
+            let (key, later_keys) = sort.expr.split_first()?;
             // A B-tree has NULLs last, and can be read backwards.
             if key.asc == key.nulls_first {
                 return None;
             }
-            (vec![&key.expr], sort.fetch?)
+            let mut wanted = sort.fetch? as f64;
+            if !later_keys.is_empty() {
+                if server.server.capabilities.major_version < INCREMENTAL_SORT_VERSION {
+                    return None;
+                }
+                // All rows that tie with the last one are read too.
+                let distinct = input.estimate().column(&key.expr, schema)?.distinct?;
+                wanted += input.estimate().rows / distinct.max(1.0);
+            }
+            (vec![&key.expr], wanted)
         }
         LogicalPlan::Aggregate(all) if all.group_expr.is_empty() && !all.aggr_expr.is_empty() => {
-            (all.aggr_expr.iter().map(extreme_of).collect::<Option<Vec<_>>>()?, 1)
+            (all.aggr_expr.iter().map(extreme_of).collect::<Option<Vec<_>>>()?, 1.0)
         }
         _ => return None,
     };
-    let input = *node.inputs().first()?;
     let table = TableAccess::of(&input)?;
-    let schema = node.plan().inputs()[0].schema();
     for key in &keys {
         let column = schema.maybe_index_of_column(key.try_as_col()?)?;
         let data_type = schema.field(column).data_type();
@@ -35,7 +48,7 @@ pub(crate) fn ordered_scan_cost(node: &Node<'_>) -> Option<Cost> {
         }
     }
     // The scan also meets the rows that the filters drop.
-    let share = (wanted as f64 / input.estimate().rows.max(1.0)).min(1.0);
+    let share = (wanted / input.estimate().rows.max(1.0)).min(1.0);
     Some(table.index_cost(IndexKind::BTree, share * table.rows()).times(keys.len() as f64))
 }
 

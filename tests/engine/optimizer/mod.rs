@@ -4,6 +4,7 @@ mod advice;
 mod calibration;
 mod either;
 mod feedback;
+mod first_rows;
 mod metres;
 mod placement;
 mod plans;

@@ -16,7 +16,7 @@ use crate::Result;
 use crate::extension::{Planner, Variant};
 use crate::graph::PlanGraph;
 use crate::platform::Cost;
-use crate::rewrite::key_filter_variants;
+use crate::rewrite::{first_rows_variants, key_filter_variants};
 
 /// Each variant takes a whole search, so only so many are tried.
 const MAX_VARIANTS: usize = 6;
@@ -70,7 +70,7 @@ impl CostedVariant {
 
 /// The variants that the rewrites offer for `plan`, with the most promising one last.
 fn variants_of(plan: &LogicalPlan, planner: &Planner<'_>) -> Result<Vec<Variant>> {
-    let mut variants = Vec::new();
+    let mut variants = first_rows_variants(plan, planner)?;
     for rule in &planner.registry().rewrites {
         variants.extend(rule.variants(plan, planner)?);
     }

@@ -84,6 +84,14 @@ pub trait Estimator: Send + Sync + 'static {
         true
     }
 
+    /// For a join, the position of an input whose rows a limit above may cut beforehand. This must be certain.
+    ///
+    /// Each of its rows gives at least one row of output, or else none does. What a row gives does not depend on the
+    /// other rows of that input, and its columns keep their names.
+    fn outer_input(&self, _plan: &LogicalPlan) -> Option<usize> {
+        None
+    }
+
     /// The region in which a column's value must lie for `predicate` to hold.
     ///
     /// Unlike the estimates above, this must be certain: rows outside the region may never be read.

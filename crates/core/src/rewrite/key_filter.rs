@@ -12,6 +12,9 @@
 //!                                     Scan e
 //! ```
 //!
+//! For a semi join on one key, the array is the whole condition, so the join is dropped. The operators above can then
+//! use the table's indexes.
+//!
 //! The rule must not filter a side whose unmatched rows are output, as in an outer, anti or mark join, nor a join in
 //! which NULL matches.
 
@@ -51,16 +54,25 @@ pub(crate) fn key_filter_variants(plan: &LogicalPlan, planner: &Planner<'_>) -> 
     })?;
     found.sort_by(|a, b| b.0.total_cmp(&a.0));
     let variant = |(_, original, rewritten): (f64, &LogicalPlan, LogicalPlan)| {
-        let replaced = plan.clone().transform_down_with_subqueries(|node| {
-            if node == *original {
-                Ok(Transformed::new(rewritten.clone(), true, TreeNodeRecursion::Jump))
-            } else {
-                Ok(Transformed::no(node))
-            }
-        });
-        Ok(Variant::new("runtime filter by keys", replaced?.data))
+        Ok(Variant::new("runtime filter by keys", replaced(plan, original, &rewritten)?))
     };
     found.into_iter().map(variant).collect()
+}
+
+/// `plan` with `rewritten` for every copy of `original`, so that a shared subplan stays shared.
+pub(super) fn replaced(
+    plan: &LogicalPlan,
+    original: &LogicalPlan,
+    rewritten: &LogicalPlan,
+) -> Result<LogicalPlan> {
+    let replaced = plan.clone().transform_down_with_subqueries(|node| {
+        if node == *original {
+            Ok(Transformed::new(rewritten.clone(), true, TreeNodeRecursion::Jump))
+        } else {
+            Ok(Transformed::no(node))
+        }
+    });
+    Ok(replaced?.data)
 }
 
 /// `join` with a filter on one side, for each side that can have one, and the rows of that side without it.
@@ -73,16 +85,26 @@ fn filtered_joins(join: &Join, planner: &Planner<'_>) -> Result<Vec<(f64, Logica
     let needs_only_matches = matches!(join.join_type, Inner | LeftSemi | RightSemi);
     if needs_only_matches || matches!(join.join_type, Right | RightAnti | RightMark) {
         let keys: Vec<_> = join.on.iter().map(|(left, right)| [left, right]).collect();
-        if let Some(left) = with_key_filter(&join.left, &join.right, &keys, planner)? {
-            let filtered = Join { left: left.into(), ..join.clone() };
-            found.push((planner.estimate(&join.left).rows, LogicalPlan::Join(filtered)));
+        let is_only_test = join.join_type == LeftSemi && join.filter.is_none();
+        if let Some(left) = key_filter(&join.left, &join.right, &keys, planner)? {
+            let filtered = if is_only_test && left.is_exact {
+                left.plan
+            } else {
+                LogicalPlan::Join(Join { left: left.plan.into(), ..join.clone() })
+            };
+            found.push((planner.estimate(&join.left).rows, filtered));
         }
     }
     if needs_only_matches || matches!(join.join_type, Left | LeftAnti | LeftMark) {
         let keys: Vec<_> = join.on.iter().map(|(left, right)| [right, left]).collect();
-        if let Some(right) = with_key_filter(&join.right, &join.left, &keys, planner)? {
-            let filtered = Join { right: right.into(), ..join.clone() };
-            found.push((planner.estimate(&join.right).rows, LogicalPlan::Join(filtered)));
+        let is_only_test = join.join_type == RightSemi && join.filter.is_none();
+        if let Some(right) = key_filter(&join.right, &join.left, &keys, planner)? {
+            let filtered = if is_only_test && right.is_exact {
+                right.plan
+            } else {
+                LogicalPlan::Join(Join { right: right.plan.into(), ..join.clone() })
+            };
+            found.push((planner.estimate(&join.right).rows, filtered));
         }
     }
     Ok(found)
@@ -98,6 +120,22 @@ pub fn with_key_filter(
     keys: &[[&Expr; 2]],
     planner: &Planner<'_>,
 ) -> Result<Option<LogicalPlan>> {
+    Ok(key_filter(large, small, keys, planner)?.map(|filtered| filtered.plan))
+}
+
+/// The large side of a join, with its filter.
+struct FilteredSide {
+    plan: LogicalPlan,
+    /// Whether it has only the rows whose keys occur in the small side.
+    is_exact: bool,
+}
+
+fn key_filter(
+    large: &LogicalPlan,
+    small: &LogicalPlan,
+    keys: &[[&Expr; 2]],
+    planner: &Planner<'_>,
+) -> Result<Option<FilteredSide>> {
     let Some(scan) = scan_under(large, planner) else { return Ok(None) };
     let Some((source, _)) = scanned_source(scan) else { return Ok(None) };
     if keys.is_empty() || (source.is_readable() && !can_skip(source.as_ref())) {
@@ -117,6 +155,11 @@ pub fn with_key_filter(
             terms.extend(side.condition(own, other, scan)?);
         }
     }
+    // A range is two comparisons, and an array is one call.
+    let is_exact = match (keys, &terms[..]) {
+        ([[_, key]], [Expr::ScalarFunction(_)]) => fits_array(&key.get_type(small.schema())?),
+        _ => false,
+    };
     let Some(predicate) = conjunction(terms) else { return Ok(None) };
     let skipping = planner.skipping(scan.clone(), &predicate);
     let filtered = LogicalPlan::Filter(datafusion_expr::Filter::try_new(predicate, skipping.clone().into())?);
@@ -127,19 +170,29 @@ pub fn with_key_filter(
     let replace = |node: LogicalPlan| {
         Ok(if node.inputs().is_empty() { Transformed::yes(filtered.clone()) } else { Transformed::no(node) })
     };
-    Ok(Some(large.clone().transform_up(replace)?.data))
+    Ok(Some(FilteredSide { plan: large.clone().transform_up(replace)?.data, is_exact }))
 }
 
-/// The scan under `plan`, if nothing but projections and the query's own filters lie between.
-fn scan_under<'a>(plan: &'a LogicalPlan, planner: &Planner<'_>) -> Option<&'a LogicalPlan> {
+/// Whether keys of this type become the items of an array without rounding.
+fn fits_array(key: &DataType) -> bool {
+    key.is_string() || Type::of_field(&Field::new("", key.clone(), true)).data_type() == *key
+}
+
+/// Whether `plan` is a filter by a subquery that a rewrite has added.
+pub(super) fn is_added_filter(plan: &LogicalPlan, planner: &Planner<'_>) -> bool {
     let is_added = |part: &Expr| {
         Ok(
             matches!(part, Expr::ScalarSubquery(scalar) if planner.statistics.has_expected_value(&scalar.subquery)),
         )
     };
+    matches!(plan, LogicalPlan::Filter(filter) if filter.predicate.exists(is_added).unwrap_or(true))
+}
+
+/// The scan under `plan`, if nothing but projections and the query's own filters lie between.
+fn scan_under<'a>(plan: &'a LogicalPlan, planner: &Planner<'_>) -> Option<&'a LogicalPlan> {
     match plan {
         LogicalPlan::TableScan(_) => Some(plan),
-        LogicalPlan::Filter(filter) if filter.predicate.exists(is_added).unwrap_or(true) => None,
+        _ if is_added_filter(plan, planner) => None,
         LogicalPlan::Filter(_) | LogicalPlan::Projection(_) | LogicalPlan::SubqueryAlias(_) => {
             scan_under(plan.inputs()[0], planner)
         }

@@ -12,11 +12,13 @@
 //! ```
 
 mod cutouts;
+mod first_rows;
 mod key_filter;
 mod passes;
 mod recursion;
 mod sharing;
 
+pub(crate) use self::first_rows::first_rows_variants;
 pub(crate) use self::key_filter::key_filter_variants;
 pub use self::key_filter::with_key_filter;
 pub(crate) use self::passes::{BoundPlan, bind, prepare, rewrite_after_sampling, rewrite_before_sampling};

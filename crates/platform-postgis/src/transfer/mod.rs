@@ -73,7 +73,7 @@ fn fetching(postgis: &PostGis) -> Vec<Conversion> {
         "fetch from PostGIS",
         (postgis.relation_channel(), Channel::STREAM),
         |node| {
-            let asking = Cost::of("postgis.round_trip", 1.0).at_start();
+            let asking = Cost::of("postgis.round_trip", 1.0).and("postgis.statement", 1.0).at_start();
             Some(asking.plus(transfer_cost(node, "postgis.fetch.row", "postgis.fetch.byte")))
         },
         move |task| ready(fetch_with(&server, task, Fetch::rows)),
@@ -91,7 +91,8 @@ fn fetching(postgis: &PostGis) -> Vec<Conversion> {
                 "postgis.parallel.row",
                 "postgis.fetch.byte",
             ));
-            Some(Cost::of("postgis.connect", 1.0).and("postgis.round_trip", 10.0).at_start().plus(cost))
+            let asking = Cost::of("postgis.connect", 1.0).and("postgis.round_trip", 10.0);
+            Some(asking.and("postgis.statement", 1.0).at_start().plus(cost))
         },
         move |task| {
             let connections = max_connections.min(task.workers().threads());

@@ -220,6 +220,10 @@ impl Estimator for SpatialEstimator {
         calls::cost(call, schema, input, platform)
     }
 
+    fn outer_input(&self, plan: &LogicalPlan) -> Option<usize> {
+        operator::<SpatialJoin>(plan)?.outer_side().map(|side| side as usize)
+    }
+
     fn is_repeatable(&self, plan: &LogicalPlan) -> bool {
         // By its function, since this is also asked before the plan is bound.
         let is_knn = |part: &Expr| match part {

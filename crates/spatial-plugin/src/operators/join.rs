@@ -174,6 +174,28 @@ impl SpatialJoin {
         )
     }
 
+    /// The side of which every row is output or none is, whatever other rows that side has.
+    pub(crate) fn outer_side(&self) -> Option<JoinSide> {
+        let side = match self.join_type {
+            JoinType::Left | JoinType::LeftMark => JoinSide::Left,
+            JoinType::Right | JoinType::RightMark => JoinSide::Right,
+            JoinType::Inner if self.residual().is_empty() => {
+                // Unlike `ST_KNN`, a lateral subquery also finds rows for a NULL or empty geometry.
+                let SpatialRelation::LateralNearest(lateral) =
+                    SpatialCondition::of(self.predicate())?.relation
+                else {
+                    return None;
+                };
+                if lateral.filter.is_some() || lateral.limit.is_finite() {
+                    return None;
+                }
+                self.neighbour_side()?.other()
+            }
+            _ => return None,
+        };
+        (self.neighbour_side() != Some(side)).then_some(side)
+    }
+
     /// The columns of the left input and then of the right, which the condition and the residual terms read.
     pub fn both_schemas(&self) -> Result<DFSchema> {
         self.inputs[0].schema().join(self.inputs[1].schema())
