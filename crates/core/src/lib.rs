@@ -99,8 +99,8 @@ pub mod plugin {
         CatalogTransaction, CatalogWriter, FileWriter, StatementHandler, TableFunction,
     };
     pub use crate::source::{
-        Catalog, Part, Recipe, Region, RoughSample, Source, can_skip, sample_of_starts, sampled_parts,
-        scanned_source, whole_source,
+        Catalog, Coverage, Part, Recipe, Region, RoughSample, Source, can_skip, sample_of_starts,
+        sampled_parts, scanned_source, whole_source,
     };
     pub use crate::statistics::{ColumnEstimate, Estimate, Outliers, Range, SAMPLE_ROWS, Sample};
 }

@@ -26,7 +26,7 @@ use kelir_geometry::Crs;
 
 pub use self::access::TableAccess;
 pub use self::catalog::IndexKind;
-use self::catalog::{CollationCheck, OpaqueTypeCheck, Samples, Srids};
+use self::catalog::{CollationCheck, OpaqueTypeCheck, Openings, Samples, Srids};
 use self::connection::Server;
 pub use self::generate::{Dialect, Generator, Relation, Shapes, Spelling, Sql, Value};
 use self::indexes::{BTreeAdviser, UniqueLookups};
@@ -58,8 +58,7 @@ const WEIGHTS: &str = include_str!("weights.json");
 pub struct PostGis {
     server: Arc<Server>,
     samples: Arc<Samples>,
-    /// Tables are described one at a time. Each takes less than loading PostGIS in a further connection.
-    catalog_turn: Arc<tokio::sync::Mutex<()>>,
+    openings: Arc<Openings>,
     name: Option<String>,
 }
 
@@ -78,7 +77,7 @@ impl PostGis {
         Ok(Self {
             server: Arc::new(Server::connect(url, options).await?),
             samples: Arc::default(),
-            catalog_turn: Arc::default(),
+            openings: Arc::default(),
             name: None,
         })
     }
@@ -97,7 +96,7 @@ impl PostGis {
         registry.add_weights(WEIGHTS);
         let names = vec![self.name.as_deref().unwrap_or("pg").to_owned(), self.address()];
         let defaults = Profile::from_json(WEIGHTS).unwrap_or_default();
-        registry.add_server_weights(self.id(), names, self.server.link_weights(&defaults));
+        registry.add_server_weights(self.id(), names, self.server.distance.weights(&defaults));
     }
 
     fn add_catalog_to(&self, registry: &mut Registry) {

@@ -46,7 +46,7 @@ impl PostGisOptions {
     }
 
     /// Takes this for the time of a round trip, and does not measure it on connecting. Plans are then the same
-    /// from run to run. Below 5 ms, the server has the default weights.
+    /// from run to run. Below 1.5 ms, the server has the default weights.
     pub fn with_round_trip(self, time: Duration) -> Self {
         Self { round_trip: Some(time), ..self }
     }

@@ -77,3 +77,18 @@ async fn a_distant_server_joins_what_a_near_one_sends() {
         assert_eq!(only(&plan, "SpatialJoin").platform, platform, "{plan}");
     }
 }
+
+#[tokio::test]
+async fn a_slow_link_is_noticed_without_calibration() {
+    let database = Database::new(&events(100_000)).await;
+    let slow = Proxy::to(&database.url, |bytes| Duration::from_micros(5000 + 10 * bytes as u64)).await;
+    let context = kelir::context().with_plugin(PostGis::connect(&slow.url).await.unwrap());
+    let own = context.profile_of(&PostGis::ID);
+    assert!(own.weight("postgis.fetch.byte") > Some(1e-3), "{own:?}");
+
+    // A near server sends its rows for this join.
+    lattice(&context, "file", 100_000).await;
+    let sql = "SELECT count(*) FROM file JOIN pg.events e ON ST_DWithin(file.geom, e.geom, 3) WHERE file.id % 47 = 0";
+    let plan = context.sql(sql).await.unwrap().explain().await.unwrap();
+    assert_eq!(only(&plan, "SpatialJoin").platform, "postgis", "{plan}");
+}

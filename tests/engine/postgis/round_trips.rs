@@ -69,3 +69,24 @@ async fn nothing_is_sent_behind_session_statements_that_fail() {
     let sent = proxy.take_round_trips().concat();
     assert!(sent.contains("SET LOCAL ROLE") && !sent.contains("postgis_geos_version"), "{sent}");
 }
+
+#[tokio::test]
+async fn tables_that_are_opened_together_share_a_transaction() {
+    let database = Database::new(
+        "CREATE TYPE mood AS ENUM ('sad', 'glad');
+         CREATE TABLE a AS SELECT 'glad'::mood AS mood; CREATE TABLE b AS SELECT 7 AS id; ANALYZE a, b",
+    )
+    .await;
+    let proxy = Proxy::to(&database.url, |_| Duration::ZERO).await;
+    let context = kelir::context().with_plugin(as_near(&in_clear(&proxy)).await);
+    proxy.take_round_trips();
+    let (a, b) = tokio::join!(context.table("pg.a"), context.table("pg.b"));
+    let sent = proxy.take_round_trips().concat();
+    assert!(sent.matches("BEGIN").count() == 1 && !sent.contains("EXPLAIN"), "{sent}");
+    assert_eq!(lines(&a.unwrap()).await, ["glad"]);
+    assert_eq!(lines(&b.unwrap()).await, ["7"]);
+
+    let (missing, b) = tokio::join!(context.table("pg.c"), context.table("pg.b"));
+    assert_fails(missing, &["no table or view c"]);
+    assert_eq!(lines(&b.unwrap()).await, ["7"]);
+}

@@ -34,11 +34,24 @@ impl Recipe {
     }
 }
 
+/// What a [`RoughSample`] is good enough to decide.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Coverage {
+    /// It lacks a column without which the size of a join is a mere guess.
+    Filters,
+    /// It lacks some columns, for which the source has other statistics.
+    Joins,
+    /// It has all columns that were asked for.
+    All,
+}
+
 /// A small sample that a source has at hand, and the price of a better one.
 #[derive(Debug, Clone)]
 pub struct RoughSample {
     /// The source's estimate, with this sample.
     pub estimate: Estimate,
+    /// What it can decide.
+    pub coverage: Coverage,
     /// What [`Source::sample`] would cost.
     pub full_cost: Cost,
     /// The platform whose weights apply to that cost.

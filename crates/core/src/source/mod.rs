@@ -12,7 +12,7 @@ mod table;
 mod work_table;
 
 pub(crate) use self::in_memory::MemorySource;
-pub use self::interface::{Catalog, Recipe, RoughSample, Source, sample_of_starts, sampled_parts};
+pub use self::interface::{Catalog, Coverage, Recipe, RoughSample, Source, sample_of_starts, sampled_parts};
 pub(crate) use self::numeric::with_numerics_as_decimals;
 pub use self::part::{Part, Region};
 pub use self::pruning::can_skip;

@@ -22,7 +22,7 @@ const OF_TABLE: &str = "
   (SELECT collname::text FROM pg_collation c WHERE c.oid = attcollation AND NOT collisdeterministic) AS loose_collation,
   false AS may_be_loose, attcollation AS collation
 FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
-WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped ORDER BY attnum";
+WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped ORDER BY attnum";
 
 const OF_QUERY: &str = "
   number::int2, name, 0 AS dimensions, modifier, format_type(type, modifier) AS declared, true AS may_read,
@@ -90,8 +90,8 @@ impl Column {
 }
 
 /// A row for each column of a table, for [`describe_column`].
-pub(super) async fn columns_of_table(client: &Client, oid: u32) -> PgResult<Vec<Row>> {
-    client.query_typed(&format!("SELECT {TYPE_COLUMNS}, {OF_TABLE}"), &[(&oid, types::Type::OID)]).await
+pub(super) async fn columns_of_table(client: &Client, table: &str) -> PgResult<Vec<Row>> {
+    client.query_typed(&format!("SELECT {TYPE_COLUMNS}, {OF_TABLE}"), &[(&table, types::Type::TEXT)]).await
 }
 
 /// The same for the columns of a prepared query.

@@ -29,8 +29,8 @@ struct Subject {
     from: String,
     is_query: bool,
     columns: Vec<Row>,
-    /// The planner's own figures also cover views, partitions and tables never analysed.
-    plan: ServerPlan,
+    /// The cost of the first row, that of all, and the number of rows.
+    costs_and_rows: Option<[f64; 3]>,
     indexes: Indexes,
     statistics: HashMap<String, ColumnStatistics>,
     toast_bytes: i64,
@@ -84,30 +84,40 @@ async fn index_from_plan(
 }
 
 impl PostGis {
-    pub(super) async fn describe_table(&self, client: &Client, relation: CatalogRelation) -> PgResult<Table> {
-        let CatalogRelation { oid, schema, name, storage, toast_bytes, has_row_security } = relation;
-        let from = format!("{}.{}", quoted(&schema), quoted(&name));
-        let (columns, indexes, statistics, plan, _) = futures::try_join!(
-            columns_of_table(client, oid),
-            Indexes::of_table(client, oid),
-            ColumnStatistics::of_table(client, &schema, &name),
-            ServerPlan::of_scan(client, &from),
-            self.srids().read_declared(client, oid),
+    /// `None` if there is no table or view `name`, which is SQL. An ordinary table takes one round trip.
+    pub(super) async fn describe_table(&self, client: &Client, name: &str) -> PgResult<Option<Table>> {
+        let (relation, columns, indexes, statistics, _) = futures::try_join!(
+            CatalogRelation::find(client, name),
+            columns_of_table(client, name),
+            Indexes::of_table(client, name),
+            ColumnStatistics::of_table(client, name),
+            self.srids().read_declared(client, name),
         )?;
+        let Some(CatalogRelation { schema, name, storage, rows, toast_bytes, has_row_security }) = relation
+        else {
+            return Ok(None);
+        };
+        let from = format!("{}.{}", quoted(&schema), quoted(&name));
+        let costs_and_rows = match rows {
+            // Only computed rows have a use for the costs.
+            Some(rows) => Some([0.0, 0.0, rows]),
+            // The planner's own figures also cover views, partitions and tables never analysed.
+            None => ServerPlan::of_scan(client, &from).await?.costs_and_rows(),
+        };
         let name = format!("{schema}.{name}");
         let subject = Subject {
             name,
             from,
             is_query: false,
             columns,
-            plan,
+            costs_and_rows,
             indexes,
             statistics,
             toast_bytes,
             storage,
             has_row_security,
         };
-        self.describe(client, subject).await
+        self.describe(client, subject).await.map(Some)
     }
 
     pub(super) async fn describe_query(&self, connection: &Connection, sql: &str) -> Result<Table> {
@@ -136,7 +146,7 @@ impl PostGis {
             from,
             is_query: true,
             columns,
-            plan,
+            costs_and_rows: plan.costs_and_rows(),
             indexes: Indexes::default(),
             statistics: HashMap::new(),
             toast_bytes: 0,
@@ -149,7 +159,7 @@ impl PostGis {
     async fn describe(&self, client: &Client, mut subject: Subject) -> PgResult<Table> {
         let from = subject.from;
         let [startup_cost, cost, rows] =
-            subject.plan.costs_and_rows().unwrap_or([f64::INFINITY, f64::INFINITY, 1000.0]);
+            subject.costs_and_rows.unwrap_or([f64::INFINITY, f64::INFINITY, 1000.0]);
         let computed =
             Storage::Computed { startup_cost, cost_per_row: (cost - startup_cost) / rows.max(1.0) };
         let storage = subject.storage.unwrap_or(computed);

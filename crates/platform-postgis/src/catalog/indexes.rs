@@ -19,7 +19,7 @@ SELECT indkey::int2[] AS columns, indnkeyatts AS key_length, indisprimary AND in
   indisunique AS is_unique, pg_get_expr(indpred, indrelid) AS predicate, indcollation::oid[] AS collations,
   CASE WHEN indexprs IS NOT NULL
     THEN ARRAY(SELECT pg_get_indexdef(indexrelid, i, false) FROM generate_series(1, indnkeyatts::int4) i) END AS expressions
-FROM pg_index WHERE indrelid = $1 AND indisvalid";
+FROM pg_index WHERE indrelid = to_regclass($1) AND indisvalid";
 
 /// A method of indexing a column.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -167,9 +167,9 @@ pub(super) struct Indexes {
 }
 
 impl Indexes {
-    pub async fn of_table(client: &Client, oid: u32) -> PgResult<Self> {
+    pub async fn of_table(client: &Client, table: &str) -> PgResult<Self> {
         let mut indexes = Self::default();
-        for row in client.query_typed(INDEXES, &[(&oid, Type::OID)]).await? {
+        for row in client.query_typed(INDEXES, &[(&table, Type::TEXT)]).await? {
             let mut columns: Vec<i16> = row.try_get("columns")?;
             // The rest are those of `INCLUDE`.
             columns.truncate(row.try_get::<_, i16>("key_length")?.unsigned_abs().into());

@@ -8,6 +8,7 @@ mod functions;
 mod histogram;
 mod indexes;
 mod opaque;
+mod opening;
 mod relation;
 mod sample;
 mod srids;
@@ -16,30 +17,22 @@ mod types;
 
 use std::sync::Arc;
 
-use futures::FutureExt;
 use kelir_core::arrow::datatypes::SchemaRef;
 use kelir_core::plugin::{
-    Batches, Catalog, Estimate, Platform, RoughSample, Routine, Source, Workers, async_trait, did_you_mean,
+    Batches, Catalog, Estimate, Platform, RoughSample, Routine, Source, Workers, async_trait,
 };
 use kelir_core::{Error, Result};
-use tokio_postgres::types::Type;
 
 pub(crate) use self::collation::CollationCheck;
 pub(crate) use self::columns::Column;
 pub use self::indexes::IndexKind;
 pub(crate) use self::opaque::OpaqueTypeCheck;
-use self::relation::CatalogRelation;
+pub(crate) use self::opening::Openings;
 pub(crate) use self::sample::Samples;
 pub(crate) use self::srids::Srids;
 use crate::PostGis;
-use crate::connection::Then;
 use crate::generate::{Relation, Sql};
 use crate::indexes::{Index, SpatialKey, TableColumn};
-
-/// With their schemas, or else those on the search path.
-const TABLE_NAMES: &str = "
-    SELECT CASE WHEN $1 THEN relnamespace::regnamespace || '.' ELSE '' END || relname FROM pg_class
-    WHERE relkind IN ('r', 'v', 'm', 'p', 'f') AND ($1 OR pg_table_is_visible(oid))";
 
 type PgResult<T> = Result<T, tokio_postgres::Error>;
 
@@ -176,31 +169,7 @@ impl Source for Table {
 #[async_trait]
 impl Catalog for PostGis {
     async fn open(&self, names: &[&str]) -> Result<Arc<dyn Source>> {
-        let _turn = self.catalog_turn.lock().await;
-        let owned: Vec<String> = names.iter().map(|&name| name.to_owned()).collect();
-        let (connection, found) = self
-            .server
-            .connection_with(Then::MoreRequests, |client| {
-                CatalogRelation::find(client, owned.clone()).boxed()
-            })
-            .await?;
-        let client = connection.client()?;
-        let failed = |error| self.server.failed(&error);
-        if let Some(relation) = found.await.map_err(failed)? {
-            let table = self.describe_table(client, relation).await.map_err(failed)?;
-            connection.release_without_waiting().await;
-            return Ok(Arc::new(table));
-        }
-        let wanted = names.join(".");
-        let others =
-            client.query_typed(TABLE_NAMES, &[(&(names.len() > 1), Type::BOOL)]).await.map_err(failed)?;
-        connection.release().await;
-        let suggestion = did_you_mean(&wanted, others.iter().filter_map(|row| row.try_get(0).ok()));
-        Err(Error::Query(format!(
-            "there is no table or view {wanted} at {}{suggestion}",
-            self.server.address
-        ))
-        .with_sqlstate(kelir_core::sqlstate::UNDEFINED_TABLE))
+        Ok(Arc::new(self.open_table(names).await?))
     }
 
     async fn routines(&self, names: &[&str]) -> Result<Vec<Routine>> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use futures::TryStreamExt;
 use kelir_core::arrow::array::RecordBatch;
 use kelir_core::arrow::datatypes::SchemaRef;
-use kelir_core::plugin::{Cost, Estimate, Platform, RoughSample, Source, Workers};
+use kelir_core::plugin::{Cost, Coverage, Estimate, Platform, RoughSample, Source, Workers};
 use kelir_core::{Error, Result};
 use parking_lot::Mutex;
 
@@ -16,6 +16,10 @@ use crate::transfer::Fetch;
 
 const SAMPLE_ROWS: f64 = 1024.0;
 const SAMPLE_BYTES: f64 = 256e3;
+
+/// On a slow link a sample takes about so many milliseconds to arrive, unless that leaves too few rows.
+const MAX_TRANSFER_MS: f64 = 12.0;
+const MIN_SAMPLE_ROWS: f64 = 64.0;
 
 /// `TABLESAMPLE` would go through the numbers of all pages, so rows are asked for by position.
 const SAMPLE_PAGES: u64 = 128;
@@ -50,27 +54,44 @@ impl Samples {
             .map(|(_, sampled)| sampled.clone())
     }
 
-    /// The histogram of a single indexed column, unless a better sample is cached.
+    /// What the catalog tells of `columns`, unless a better sample is cached.
     ///
-    /// Histograms say nothing of how two columns go together. With an index, a condition that few of the bounds
-    /// meet is best run on the server, however many rows lie between them.
+    /// That is the histogram of one indexed column, since histograms say nothing of how two columns go together. With
+    /// an index, a condition that few of the bounds meet is best run on the server, however many rows lie between them.
+    /// Only on a slow link is it worth trying to plan with less than all `columns`.
     pub(super) fn rough(&self, table: &Table, columns: &[usize]) -> Option<RoughSample> {
-        let &[column] = columns else { return None };
-        let values = table.columns[column].rough_sample.clone()?;
         let key = (table.from.clone(), Arc::new(table.schema.project(columns).ok()?));
-        let is_large = table.estimate.rows >= MIN_ROWS_FOR_ROUGH_SAMPLE;
-        if !is_large || !table.has_index(column) || self.cached(&key, table).is_some() {
+        if self.cached(&key, table).is_some() {
             return None;
         }
-        let batch = RecordBatch::try_new(key.1, vec![values]).ok()?;
-        let mut estimate = table.estimate.clone().with_sample(columns, &[batch]).ok()?;
-        // The bounds all differ, whatever the column holds.
-        estimate.columns[column].distinct = table.estimate.columns[column].distinct;
+        let is_slow = table.postgis.server.distance.ms_per_byte.is_some();
+        let is_spatial = |i: usize| table.columns[i].geometry.is_some();
+        let with_histogram = columns
+            .iter()
+            .copied()
+            .filter(|&i| table.has_index(i) && table.columns[i].rough_sample.is_some());
+        let column = with_histogram.max_by_key(|&i| is_spatial(i));
+        let is_large = table.estimate.rows >= MIN_ROWS_FOR_ROUGH_SAMPLE;
+        let coverage = if column.is_some() && columns.len() == 1 && (is_large || is_slow) {
+            Coverage::All
+        } else if !is_slow || !matches!(table.storage, Storage::Pages { is_analysed: true, .. }) {
+            return None;
+        } else if columns.iter().all(|&i| !is_spatial(i) || column == Some(i)) {
+            Coverage::Joins
+        } else {
+            Coverage::Filters
+        };
+        let estimate = match column {
+            Some(column) => with_histogram_of(table, column)?,
+            None => table.estimate.clone(),
+        };
+        let (rows, width) = sample_size(table, columns);
+        // About half of the positions that are asked for hold no row.
         let full_cost = Cost::of("postgis.round_trip", 1.0)
-            .and("postgis.index.row", SAMPLE_ROWS)
-            .and("postgis.fetch.row", SAMPLE_ROWS)
-            .and("postgis.fetch.byte", SAMPLE_ROWS * estimate.columns[column].width);
-        Some(RoughSample { estimate, full_cost, platform: table.postgis.id() })
+            .and("postgis.index.row", 2.0 * rows)
+            .and("postgis.fetch.row", rows)
+            .and("postgis.fetch.byte", rows * width);
+        Some(RoughSample { estimate, coverage, full_cost, platform: table.postgis.id() })
     }
 
     pub(super) async fn of(&self, table: &Table, columns: &[usize], workers: &Workers) -> Result<Estimate> {
@@ -93,24 +114,42 @@ impl Samples {
     }
 }
 
+/// The table's estimate, with the bounds of the histogram of `column` as its sample.
+fn with_histogram_of(table: &Table, column: usize) -> Option<Estimate> {
+    let values = table.columns[column].rough_sample.clone()?;
+    let schema = Arc::new(table.schema.project(&[column]).ok()?);
+    let batch = RecordBatch::try_new(schema, vec![values]).ok()?;
+    let mut estimate = table.estimate.clone().with_sample(&[column], &[batch]).ok()?;
+    // The bounds all differ, whatever the column holds.
+    estimate.columns[column].distinct = table.estimate.columns[column].distinct;
+    Some(estimate)
+}
+
 /// Every `step`th of the first `slots` rows, on a page from each even stretch of `pages`.
 fn positions(pages: u64, slots: u64, step: u64, chosen: u64) -> Sql {
-    let scatter = |i: u64| i.wrapping_mul(0x9e37_79b9) >> 8;
-    let on_page = |i: u64| {
-        let first = i * pages / chosen;
-        let end = (i + 1) * pages / chosen;
-        let page = first + scatter(i) % (end - first);
-        (1 + scatter(i + SAMPLE_PAGES) % step..=slots)
-            .step_by(step as usize)
-            .map(move |slot| format!("\"({page},{slot})\""))
-    };
-    Sql::text(format!("'{{{}}}'::tid[]", (0..chosen).flat_map(on_page).collect::<Vec<_>>().join(",")))
+    // The server computes them, since their list would be about as long as the sample.
+    let scatter = |i: &str| format!("({i} * 2654435769 >> 8)");
+    let first = format!("i * {pages} / {chosen}");
+    let page = format!("{first} + {} % ((i + 1) * {pages} / {chosen} - {first})", scatter("i"));
+    let first_slot = format!("1 + {} % {step}", scatter(&format!("(i + {SAMPLE_PAGES})")));
+    Sql::text(format!(
+        "ARRAY(SELECT format('(%s,%s)', {page}, slot) FROM generate_series(0::int8, {chosen} - 1) i, \
+         generate_series({first_slot}, {slots}, {step}) slot)::tid[]"
+    ))
+}
+
+/// The rows that a sample of `columns` should have, and the bytes of each.
+fn sample_size(table: &Table, columns: &[usize]) -> (f64, f64) {
+    let distance = &table.postgis.server.distance;
+    let values: f64 = columns.iter().map(|&i| table.estimate.columns[i].width).sum();
+    let width = (values + distance.framing_bytes(columns.len())).max(1.0);
+    let in_time = distance.ms_per_byte.map_or(SAMPLE_ROWS, |ms| MAX_TRANSFER_MS / (ms * width));
+    (in_time.clamp(MIN_SAMPLE_ROWS, SAMPLE_ROWS).min(SAMPLE_BYTES / width).ceil(), width)
 }
 
 async fn draw(table: &Table, columns: &[usize], schema: SchemaRef, workers: &Workers) -> Result<Estimate> {
     let mut estimate = table.estimate.clone();
-    let width: f64 = columns.iter().map(|&i| estimate.columns[i].width).sum();
-    let wanted = SAMPLE_ROWS.min(SAMPLE_BYTES / width.max(1.0)).ceil();
+    let (wanted, _) = sample_size(table, columns);
     let mut rows = table.scan(columns);
     // The inverse of the sampling rate, for a table that has never been analyzed and so has no reliable row
     // count.

@@ -22,7 +22,7 @@ AND (auth_name = 'ESRI' AND auth_srid = srid) IS NOT TRUE";
 
 /// A geometry's type modifier holds the SRID in these bits. Other types only add numbers that nobody asks for.
 const DECLARED_BY_TABLE: &str = "
-srid = ANY (ARRAY(SELECT (atttypmod >> 8) & 1048575 FROM pg_attribute WHERE attrelid = $1 AND atttypmod > 255))";
+srid = ANY (ARRAY(SELECT (atttypmod >> 8) & 1048575 FROM pg_attribute WHERE attrelid = to_regclass($1) AND atttypmod > 255))";
 
 #[derive(Debug, Clone)]
 struct Definition {
@@ -66,8 +66,8 @@ impl Srids {
         Ok(!rows.is_empty())
     }
 
-    pub async fn read_declared(&self, client: &Client, table: u32) -> PgResult<bool> {
-        self.read(client, DECLARED_BY_TABLE, &[(&table, Type::OID)]).await
+    pub async fn read_declared(&self, client: &Client, table: &str) -> PgResult<bool> {
+        self.read(client, DECLARED_BY_TABLE, &[(&table, Type::TEXT)]).await
     }
 
     /// Reads the row of `srid` anew. Returns false if the server is known to have none.

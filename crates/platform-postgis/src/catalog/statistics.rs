@@ -14,12 +14,19 @@ use super::{PgResult, histogram};
 /// A histogram leaves out NULL and the most common values. It stands for a column that has at most this share of them.
 const MAX_SHARE_LEFT_OUT: f32 = 0.01;
 
-/// Only the histograms of numbers, times and points are of use, and those values are short.
+/// Only the histograms of numbers, times and points are of use, and those values are short. Without an
+/// index, only the two ends are.
 const STATISTICS: &str = "
 SELECT attname::text AS name, inherited, null_frac, avg_width, n_distinct, correlation, most_common_freqs AS shares,
   most_common_vals::text::text[] AS common,
-  CASE WHEN avg_width <= 32 THEN histogram_bounds::text::text[] END AS bounds
-FROM pg_stats WHERE schemaname = $1 AND tablename = $2";
+  CASE WHEN avg_width <= 32 THEN (SELECT CASE
+    WHEN attname = ANY (ARRAY(SELECT a.attname FROM pg_attribute a WHERE attrelid = to_regclass($1)
+      AND attnum = ANY (ARRAY(SELECT indkey[0] FROM pg_index WHERE indrelid = to_regclass($1))))) THEN b
+    WHEN cardinality(b) > 1 THEN ARRAY[b[1], b[cardinality(b)]] END
+  FROM CAST(histogram_bounds::text AS text[]) b) END AS bounds
+FROM pg_stats WHERE tablename = (SELECT relname FROM pg_class WHERE oid = to_regclass($1))
+  AND schemaname = (SELECT nspname FROM pg_namespace
+    WHERE oid = (SELECT relnamespace FROM pg_class WHERE oid = to_regclass($1)))";
 
 #[derive(Default)]
 pub(super) struct ColumnStatistics {
@@ -35,10 +42,8 @@ pub(super) struct ColumnStatistics {
 
 impl ColumnStatistics {
     /// Those of each column that has some, by its name.
-    pub async fn of_table(client: &Client, schema: &str, table: &str) -> PgResult<HashMap<String, Self>> {
-        let rows = client
-            .query_typed(STATISTICS, &[(&schema, types::Type::NAME), (&table, types::Type::NAME)])
-            .await?;
+    pub async fn of_table(client: &Client, table: &str) -> PgResult<HashMap<String, Self>> {
+        let rows = client.query_typed(STATISTICS, &[(&table, types::Type::TEXT)]).await?;
         let mut all = HashMap::new();
         for row in rows {
             let name: String = row.try_get("name")?;

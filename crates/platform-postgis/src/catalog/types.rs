@@ -8,10 +8,8 @@ use tokio_postgres::{Client, Row, types};
 use super::PgResult;
 
 /// What [`ServerType::of_row`] reads of a row `t` of `pg_type`. The query adds `modifier` and `declared`.
-pub(super) const TYPE_COLUMNS: &str =
-    "t.oid AS type_oid, typname::text, typtype::text, typcategory::text, typbasetype, typtypmod, typelem";
-
-const LABELS: &str = "SELECT enumlabel::text FROM pg_enum WHERE enumtypid = $1 ORDER BY enumsortorder";
+pub(super) const TYPE_COLUMNS: &str = "typname::text, typtype::text, typcategory::text, typbasetype, typtypmod, typelem, CASE WHEN typtype = 'e' \
+    THEN ARRAY(SELECT enumlabel::text FROM pg_enum WHERE enumtypid = t.oid ORDER BY enumsortorder) END AS labels";
 
 /// How the items of an array of `numeric` are read if it declares no scale. A value with more decimals is an error.
 const NUMERIC_ITEM: Type = Type::Decimal(76, 24);
@@ -31,7 +29,7 @@ pub(super) struct ServerType {
 }
 
 impl ServerType {
-    /// Asks the server only about domains, arrays and enums. An array that is declared with several `dimensions`
+    /// Asks the server only about domains and arrays. An array that is declared with several `dimensions`
     /// stays as it is.
     pub async fn of_row(client: &Client, column: &Row, dimensions: i32) -> PgResult<Self> {
         let mut base: Option<Row> = None;
@@ -48,9 +46,8 @@ impl ServerType {
                 is_array = true;
                 row.try_get("typelem")?
             } else {
-                let oid: u32 = row.try_get("type_oid")?;
                 let declared = row.try_get("declared")?;
-                let labels = if kind == "e" { Some(enum_labels(client, oid).await?) } else { None };
+                let labels = row.try_get("labels")?;
                 return Ok(Self { name, declared, modifier, is_array, is_derived: base.is_some(), labels });
             };
             let query = format!(
@@ -107,9 +104,4 @@ impl ServerType {
             other => Type::from_catalog_name(other)?,
         })
     }
-}
-
-async fn enum_labels(client: &Client, oid: u32) -> PgResult<Vec<String>> {
-    let rows = client.query_typed(LABELS, &[(&oid, types::Type::OID)]).await?;
-    rows.iter().map(|row| row.try_get(0)).collect()
 }

@@ -38,7 +38,7 @@ impl Block {
             connector: outside.connector.clone(),
             address: outside.address.clone(),
             capabilities: outside.capabilities.clone(),
-            round_trip: outside.round_trip,
+            distance: outside.distance,
             options: outside.options.clone(),
             pool: Arc::new(Pool::of_block(connection.link.take().ok_or(Error::Cancelled)?)),
             block_settings: Some(connection.session_settings.clone()),

@@ -51,12 +51,12 @@ impl Capabilities {
     }
 
     /// `None` if the database has no PostGIS.
-    pub(super) async fn read(client: Arc<Client>) -> Result<Option<Self>, tokio_postgres::Error> {
+    pub(super) async fn read(client: &Client) -> Result<Option<Self>, tokio_postgres::Error> {
         // All go out at once. Without PostGIS the second fails, so the first is read before it.
         let (row, geos, srids) = futures::future::join3(
             client.query_typed_one(SETTINGS, &[]),
             client.query_typed_one("SELECT postgis_geos_version()", &[]),
-            Srids::of_server(&client),
+            Srids::of_server(client),
         )
         .await;
         let row = row?;

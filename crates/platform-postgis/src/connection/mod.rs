@@ -18,13 +18,12 @@ mod transport;
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
-use std::time::Duration;
 
-use futures::FutureExt;
 use kelir_core::{Error, Result};
 
 pub(crate) use self::block::Block;
 pub(crate) use self::capabilities::Capabilities;
+use self::distance::Distance;
 pub(crate) use self::errors::{DECLINED, REFUSED};
 use self::link::Connector;
 pub(crate) use self::pipeline::Then;
@@ -40,7 +39,7 @@ pub(crate) struct Server {
     pub address: String,
     pub capabilities: Capabilities,
     /// As given in the options, or else as measured on connecting.
-    round_trip: Duration,
+    pub distance: Distance,
     pub options: PostGisOptions,
     pub pool: Arc<Pool>,
     /// Inside a [`Block`], the settings that its session had.
@@ -61,27 +60,29 @@ impl Server {
             address: connector.address(),
             connector: Arc::new(connector),
             capabilities: Capabilities::default(),
-            round_trip: Duration::ZERO,
+            distance: Distance::default(),
             pool: Arc::new(Pool::new(options.connections())),
             options,
             block_settings: None,
             open_blocks: AtomicUsize::new(0),
         };
-        let (connection, answer) =
-            server.connection_with(Then::MoreRequests, |client| Capabilities::read(client).boxed()).await?;
-        let Some(capabilities) = answer.await.map_err(|error| server.failed(&error))? else {
+        let connection = server.connection().await?;
+        let client = connection.client()?;
+        let reading = Capabilities::read(client);
+        let outcome = match server.options.round_trip {
+            Some(given) => reading.await.map(|found| (Distance::of_round_trip(given), found)),
+            // Boxed, since its requests would swell the future of every caller.
+            None => Box::pin(Distance::measure_during(client, reading)).await,
+        };
+        let (distance, capabilities) = outcome.map_err(|error| server.failed(&error))?;
+        let Some(capabilities) = capabilities else {
             return Err(Error::Engine(format!(
                 "{} has no PostGIS: run CREATE EXTENSION postgis in that database",
                 server.address
             )));
         };
         server.capabilities = capabilities;
-        server.round_trip = match server.options.round_trip {
-            Some(given) => given,
-            None => {
-                distance::round_trip(connection.client()?).await.map_err(|error| server.failed(&error))?
-            }
-        };
+        server.distance = distance;
         connection.release_without_waiting().await;
         Ok(server)
     }

@@ -69,12 +69,21 @@ fn fetching(postgis: &PostGis) -> Vec<Conversion> {
     let server = postgis.server.clone();
     let servers = postgis.server.clone();
     let max_connections = MAX_PARALLEL_CONNECTIONS.min(server.options.connections() - 1);
+    let distance = server.distance;
+    let framing = move |node: &Node<'_>| {
+        let bytes = distance.framing_bytes(node.schema().fields().len());
+        Cost::of("postgis.fetch.byte", bytes * node.estimate().rows)
+    };
     let serial = Conversion::new(
         "fetch from PostGIS",
         (postgis.relation_channel(), Channel::STREAM),
-        |node| {
+        move |node| {
             let asking = Cost::of("postgis.round_trip", 1.0).and("postgis.statement", 1.0).at_start();
-            Some(asking.plus(transfer_cost(node, "postgis.fetch.row", "postgis.fetch.byte")))
+            Some(asking.plus(framing(node)).plus(transfer_cost(
+                node,
+                "postgis.fetch.row",
+                "postgis.fetch.byte",
+            )))
         },
         move |task| ready(fetch_with(&server, task, Fetch::rows)),
     );
@@ -86,7 +95,7 @@ fn fetching(postgis: &PostGis) -> Vec<Conversion> {
             let table = TableAccess::of(node).filter(|table| table.can_be_split() && connections > 1)?;
             // The connections share the server's work for each row, but not the decoding or the network.
             let fetched = Cost::of("postgis.fetch.row", node.estimate().rows).shared_by(connections);
-            let cost = table.scan_cost().plus(fetched).plus(transfer_cost(
+            let cost = table.scan_cost().plus(fetched).plus(framing(node)).plus(transfer_cost(
                 node,
                 "postgis.parallel.row",
                 "postgis.fetch.byte",
