@@ -78,14 +78,15 @@ fn stands(trial: &ChosenPlan, coverages: &[(PlatformId, Coverage)], sample_ms: f
     !has_join || (is_cheap && coverages.iter().all(|(_, coverage)| *coverage >= Coverage::Joins))
 }
 
-/// Whether no operator elsewhere reads rows that come from `platform`.
+/// Whether rows that come from `platform` are read elsewhere only by projections, which drop none of them.
 fn keeps_rows_on(plan: &ChosenPlan, platform: &PlatformId) -> bool {
     let mut comes_from_there: Vec<bool> = Vec::new();
     for step in &plan.steps {
         let reads_from_there = step.reads.iter().any(|&read| comes_from_there[read]);
+        let is_projection = matches!(step.operator.plan, LogicalPlan::Projection(_));
         match &step.candidate.work {
             Work::Operator(own) if own.platform == *platform => comes_from_there.push(true),
-            Work::Operator(_) if reads_from_there => return false,
+            Work::Operator(_) if reads_from_there && !is_projection => return false,
             _ => comes_from_there.push(reads_from_there),
         }
     }

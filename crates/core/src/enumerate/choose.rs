@@ -4,7 +4,8 @@
 //! every candidate of the node is combined with the tables of its inputs, and conversions then extend the results
 //! to other channels. Two partial plans are *interchangeable* if they end in the same channel, meet the same
 //! [demand](super::demand), use the same platforms and read shared nodes in the same way. Costs add up, so only the
-//! cheaper of the two is kept.
+//! cheaper of the two is kept. A plan that uses other platforms is dropped too, if starting those could not make up
+//! the difference. So is one that already costs more than the best variant of the query so far.
 //!
 //! That finds the cheapest combination of candidates while no table exceeds the beam width of 512. A larger table is
 //! cut down by cost, and the result is then a valid plan that may not be the cheapest.
@@ -87,6 +88,10 @@ pub(super) struct Search<'a> {
     graph: &'a PlanGraph,
     planner: &'a Planner<'a>,
     candidates: &'a [Candidates],
+    /// The milliseconds that each platform takes to start.
+    startups: Vec<f64>,
+    /// Only plans that cost less are wanted.
+    bound: Option<PlanCost>,
     tables: Vec<Rc<Plans>>,
 }
 
@@ -95,8 +100,12 @@ impl<'a> Search<'a> {
         graph: &'a PlanGraph,
         planner: &'a Planner<'a>,
         candidates: &'a [Candidates],
+        bound: Option<PlanCost>,
     ) -> Result<Self, NoPlan> {
-        let mut search = Self { graph, planner, candidates, tables: Vec::new() };
+        let registry = planner.registry();
+        let startups = (0..registry.platforms.len()).map(|i| startup_millis(registry, 1 << i));
+        let startups = startups.collect::<Result<_>>()?;
+        let mut search = Self { graph, planner, candidates, startups, bound, tables: Vec::new() };
         for id in graph.operators.node_indices() {
             search.tables.push(search.plans_for(id, &|_| true)?);
         }
@@ -152,13 +161,22 @@ impl<'a> Search<'a> {
                 "the input of this {name} cannot be moved to a platform that may run it"
             ))));
         }
+        self.prune(&mut plans);
         self.convert(node, &mut plans);
+        self.prune(&mut plans);
         if self.graph.readers(node) > 1 {
             plans = with_sharing_choices(self.graph, node, plans);
             self.convert(node, &mut plans);
         }
         plans.limit_to_beam();
         Ok(Rc::new(plans))
+    }
+
+    fn prune(&self, plans: &mut Plans) {
+        if let Some(bound) = self.bound {
+            plans.0.retain(|(state, _)| state.lower_bound() < bound);
+        }
+        plans.drop_dominated(&self.startups, |a, b| a.candidate.has_output_of(&b.candidate));
     }
 
     /// The plans for a build side. A small one of uncertain cardinality must pass through memory, where it is counted.

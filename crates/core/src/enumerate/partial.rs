@@ -55,9 +55,27 @@ pub(super) struct State {
 impl State {
     /// Whether any plan that extends one of the two could extend the other at the same further cost.
     fn is_interchangeable_with(&self, other: &State) -> bool {
+        self.platforms == other.platforms && self.chooses_like(other)
+    }
+
+    fn chooses_like(&self, other: &State) -> bool {
         let choice = |read: &SharedRead| (read.node, read.choice);
-        self.platforms == other.platforms
-            && self.pending.iter().map(choice).eq(other.pending.iter().map(choice))
+        self.pending.iter().map(choice).eq(other.pending.iter().map(choice))
+    }
+
+    /// Whether it is the cheaper one even if it alone must pay to start the platforms that `other` does without.
+    fn dominates(&self, other: &State, startups: &[f64]) -> bool {
+        if self.cost >= other.cost || !self.chooses_like(other) {
+            return false;
+        }
+        let further = self.platforms & !other.platforms;
+        let startups = startups.iter().enumerate().filter(|(i, _)| further >> i & 1 == 1);
+        self.cost + PlanCost::of_millis(startups.map(|(_, millis)| millis).sum()) < other.cost
+    }
+
+    /// The least that a whole plan with this part can cost.
+    pub fn lower_bound(&self) -> PlanCost {
+        self.pending.iter().fold(self.cost, |cost, read| cost + read.deferred_cost)
     }
 
     pub fn makes_only_default_choices(&self) -> bool {
@@ -107,13 +125,23 @@ impl<T> Table<T> {
         same_output: impl Fn(&T) -> bool,
         plan: impl FnOnce() -> T,
     ) -> bool {
-        match self.0.iter_mut().find(|(kept, plan)| same_output(plan) && kept.is_interchangeable_with(&state))
+        match self.0.iter_mut().find(|(kept, plan)| kept.is_interchangeable_with(&state) && same_output(plan))
         {
             Some((kept, _)) if kept.cost <= state.cost => return false,
             Some(kept) => *kept = (state, plan()),
             None => self.0.push((state, plan())),
         }
         true
+    }
+
+    /// Drops each plan that another with the `same_output` beats, whichever platforms the rest of the query uses.
+    /// `startups` has the milliseconds that each platform takes to start.
+    pub fn drop_dominated(&mut self, startups: &[f64], same_output: impl Fn(&T, &T) -> bool) {
+        let is_dominated = |(state, plan): &(State, T)| {
+            self.0.iter().any(|(other, rival)| other.dominates(state, startups) && same_output(plan, rival))
+        };
+        let mut dominated = Vec::from_iter(self.0.iter().map(is_dominated)).into_iter();
+        self.0.retain(|_| dominated.next() == Some(false));
     }
 
     /// Cuts an overfull table down to half the beam width, and the plans that make only default choices.

@@ -60,10 +60,10 @@ struct CostedVariant {
 }
 
 impl CostedVariant {
-    fn new(variant: Variant, planner: &Planner<'_>) -> Result<Self, NoPlan> {
+    fn new(variant: Variant, planner: &Planner<'_>, bound: Option<PlanCost>) -> Result<Self, NoPlan> {
         let graph = PlanGraph::new(&variant.plan, &planner.estimate_context())?;
         let candidates = all_candidates(&graph, planner)?;
-        let cheapest = Search::new(&graph, planner, &candidates)?.cheapest()?;
+        let cheapest = Search::new(&graph, planner, &candidates, bound)?.cheapest()?;
         Ok(Self { variant, graph, candidates, cheapest })
     }
 }
@@ -86,16 +86,18 @@ pub(crate) fn choose_plan(
     lists_rejected: bool,
 ) -> Result<ChosenPlan> {
     let start = Instant::now();
-    let mut best = CostedVariant::new(Variant::new("as written", plan.clone()), planner)?;
+    let mut best = CostedVariant::new(Variant::new("as written", plan.clone()), planner, None)?;
     let mut untried = variants_of(plan, planner)?;
     let mut rejected = Vec::new();
     for _ in 0..MAX_VARIANTS {
         let Some(variant) = untried.pop() else { break };
-        let mut other = match CostedVariant::new(variant, planner) {
+        let to_beat = PlanCost { millis: MAX_VARIANT_COST * best.cheapest.cost.millis, ..best.cheapest.cost };
+        // `explain` shows what the losers cost.
+        let bound = (!lists_rejected).then_some(to_beat);
+        let mut other = match CostedVariant::new(variant, planner, bound) {
             Err(NoPlan::NoPlatform(_)) => continue,
             outcome => outcome?,
         };
-        let to_beat = PlanCost { millis: MAX_VARIANT_COST * best.cheapest.cost.millis, ..best.cheapest.cost };
         if other.cheapest.cost < to_beat {
             std::mem::swap(&mut best, &mut other);
             untried = variants_of(&best.variant.plan, planner)?;
@@ -111,7 +113,7 @@ pub(crate) fn choose_plan(
     let search_time = start.elapsed();
 
     if lists_rejected {
-        let search = Search::new(&best.graph, planner, &best.candidates)?;
+        let search = Search::new(&best.graph, planner, &best.candidates, None)?;
         for step in steps.iter_mut().filter(|step| matches!(step.candidate.work, Work::Operator(_))) {
             let candidates = &best.candidates[step.node.index()];
             step.rejected = rejected_alternatives(&search, candidates, step.node, &step.candidate)?;

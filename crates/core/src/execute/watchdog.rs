@@ -1,7 +1,7 @@
 //! Cancelling a stage on a server that takes far longer than its estimate.
 //!
 //! ```text
-//! 0.0 s   a join starts on the server, estimated at 20 ms
+//! 0.0 s   a join starts on the server, estimated at 100 ms
 //! 1.0 s   it is late. The best plan without it is searched for, and costs 3 s
 //! 3.0 s   it still runs, so it is cancelled, and that plan starts
 //! ```
@@ -34,9 +34,12 @@ const MAX_CANCELLATIONS: usize = 2;
 const MAX_OVERRUN_FACTOR: f64 = 10.0;
 
 /// No stage is late before this, since a cold cache or a busy server can delay the best plan.
-const MIN_WAIT_MS: f64 = 1000.0;
+const MIN_WAIT_MS: f64 = 250.0;
 
-const CHECK_INTERVAL: Duration = Duration::from_millis(50);
+/// The same under `analyze`, which also waits for the server to count whole tables.
+const MIN_MEASURED_WAIT_MS: f64 = 1000.0;
+
+const CHECK_INTERVAL: Duration = Duration::from_millis(25);
 
 /// Stored results up to this size in all are kept for the next plan.
 const MAX_KEPT_BYTES: usize = 64 << 20;
@@ -75,7 +78,8 @@ impl WatchedStage {
             }
             estimated_ms += step.candidate.millis;
         }
-        let deadline_ms = MIN_WAIT_MS.max(MAX_OVERRUN_FACTOR * estimated_ms);
+        let min_wait_ms = if is_measured { MIN_MEASURED_WAIT_MS } else { MIN_WAIT_MS };
+        let deadline_ms = min_wait_ms.max(MAX_OVERRUN_FACTOR * estimated_ms);
         Some(Self { platform, stage: last.stage, metrics, estimated_ms, deadline_ms })
     }
 

@@ -95,14 +95,15 @@ pub fn selectivity(
     let extent = boxes.iter().chain(&windows).fold(Bounds::EMPTY, |all, one| all.union(one));
     let mut widening = (extent.width() + extent.height()) / 4f64.powi(MAX_WIDENINGS as i32 + 1);
     let rounds = if others.len() < MIN_PAIRS && !is_complete { MAX_WIDENINGS } else { 0 };
-    for _ in 0..rounds {
+    for round in 1..=rounds {
         let (mut pairs, tried) = meeting(&windows, &tree, widening);
         pairs.retain(|pair| !(has_copies && is_copy(pair)));
         let along = |span: f64| span / (span + 2.0 * widening);
         let chance = |&(i, j): &(usize, usize)| {
             along(windows[i].width() + boxes[j].width()) * along(windows[i].height() + boxes[j].height())
         };
-        if pairs.len() >= MIN_PAIRS {
+        // Small samples never have so many pairs, and a few are better than none.
+        if pairs.len() >= MIN_PAIRS || (round == rounds && others.is_empty()) {
             found = pairs.iter().map(chance).filter(|chance| chance.is_finite()).sum::<f64>() / tried;
             break;
         }

@@ -137,6 +137,16 @@ impl Relation {
         Self::of_select(&Sql::fill("{0} OFFSET 0", &[&rows.select()]), rows.columns(), &[&rows])
     }
 
+    /// Adds `value` as a last column, which is computed once for each row and not for each pair of a join.
+    ///
+    /// It is a function in `FROM`, since a [fence](Relation::fenced) would rule out a parallel plan.
+    pub fn with_computed(self, value: &Value) -> Self {
+        let alias = Sql::alias();
+        let from = Sql::fill("LATERAL coalesce({0}) {1}(c0)", &[value.sql(), &alias]);
+        let computed = Self::new(from, vec![value.with_sql(column_of(&alias, 0))]);
+        self.beside("JOIN", computed, &Sql::text("true"))
+    }
+
     /// The same rows, computed once however often a join reads them. This hides all indexes.
     pub fn materialized(self) -> Self {
         let rows = self.unordered();

@@ -10,6 +10,9 @@ use super::{Search, dialect, indexed_table, nearest, on_globe, refinement, walk,
 use crate::estimate::join_pairs;
 use crate::operators::{JoinSide, SpatialCondition, SpatialJoin, SpatialRelation, operator};
 
+/// However many matches there are on average, some rows have none, and without an index each of those reads all.
+const MIN_LOOP_SHARE: f64 = 0.05;
+
 pub(super) fn alternatives(node: &Node<'_>, join: &SpatialJoin, server: &PostGis) -> Vec<Alternative> {
     if (join.join_type == JoinType::Full && !node.is_repeatable())
         || crate::Hints::of(node.registry()).partitioner.is_some()
@@ -62,7 +65,9 @@ pub(super) fn alternatives(node: &Node<'_>, join: &SpatialJoin, server: &PostGis
             offer("hash of corners", None, sides[0], false, hashing)
         }
         _ => {
-            let all = rows[0] * rows[1];
+            // A side that is expected to be empty may well not be.
+            let all =
+                rows[0].max(1.0) * rows[1].max(1.0) * share_before_match(node, join).max(MIN_LOOP_SHARE);
             let condition = SpatialCondition::of(join.predicate());
             let measured =
                 if condition.as_ref().is_some_and(SpatialCondition::is_nearest) { all } else { 0.0 };
@@ -114,17 +119,23 @@ pub(super) fn alternatives(node: &Node<'_>, join: &SpatialJoin, server: &PostGis
     offered
 }
 
-/// The pairs that the server tests exactly. In a semi, anti or mark join, each row stops at its first match.
+/// The pairs that the server tests exactly.
 pub(super) fn tested_pairs(node: &Node<'_>, join: &SpatialJoin) -> f64 {
+    let inputs = JoinSide::BOTH.map(|side| node.inputs()[side as usize].estimate());
+    join_pairs(join, inputs, node.planner()).candidates * share_before_match(node, join)
+}
+
+/// The share of the pairs that a loop reaches. In a semi, anti or mark join, each row stops at its first match.
+fn share_before_match(node: &Node<'_>, join: &SpatialJoin) -> f64 {
     let inputs = JoinSide::BOTH.map(|side| node.inputs()[side as usize].estimate());
     let pairs = join_pairs(join, inputs, node.planner());
     let matches = join.kept_side().map_or(0.0, |kept| pairs.result / inputs[kept as usize].rows.max(1.0));
     if matches <= 0.0 {
-        return pairs.candidates;
+        return 1.0;
     }
     // The share of rows that have a match, if matches fall on rows at random.
     let matched = -(-matches).exp_m1();
-    pairs.candidates * matched / matches
+    matched / matches
 }
 
 /// The server searches an index only in the inner side of a loop, by a box that the outer row fixes.
@@ -175,7 +186,7 @@ fn write(
             return with_key(input, key);
         }
         match dialect::guarded_probe(&condition.relation, [key, &keys[side.other() as usize]], generator) {
-            Some(guarded) if !is_searched => with_key(input, guarded).fenced(),
+            Some(guarded) if !is_searched => input.with_computed(&guarded),
             _ => with_key(input, key.clone()),
         }
     };

@@ -27,6 +27,9 @@ const MAX_PROBES: usize = 32;
 /// A filter that keeps less than this share, and of which the sample shows no rows, may well depend on place.
 const MAX_RARE_SHARE: f64 = 0.01;
 
+/// If no sampled row passes in this share of the table, that part is taken to hold none that does.
+const MIN_CERTAIN_GAP: f64 = 0.2;
+
 /// Whether `node` is a table under filters that drop some of its rows.
 pub(super) fn is_filtered_table(node: &Node<'_>) -> bool {
     TableAccess::of(node).is_some_and(|table| node.estimate().rows < table.rows())
@@ -53,7 +56,7 @@ impl Walk<'_> {
         if passing >= all {
             return if_independent;
         }
-        match self.share_in_the_way() {
+        match self.share_in_the_way(all) {
             Some(share) => (if_independent + share * all).min(all),
             // Between the best case and the worst.
             None if passing < MAX_RARE_SHARE * all && self.reach.is_infinite() => {
@@ -64,7 +67,7 @@ impl Walk<'_> {
     }
 
     /// The share of the table that is nearer to a probe than any row that passes. `None` if no sample tells.
-    fn share_in_the_way(&self) -> Option<f64> {
+    fn share_in_the_way(&self, table_rows: f64) -> Option<f64> {
         let column = position_read_by(self.geometry, self.schema)?;
         let passing = self.input.estimate().columns.get(column)?.sample.as_ref()?;
         let all = unfiltered_sample(self.input, column)?;
@@ -77,13 +80,20 @@ impl Walk<'_> {
         let all = boxes(all)?;
         let nearer = |probe: &Bounds| {
             let nearest = passing.iter().map(|row| probe.distance(row)).fold(self.reach, f64::min);
-            all.iter().filter(|row| probe.distance(row) < nearest).count()
+            all.iter().filter(|row| probe.distance(row) < nearest).count() as f64 / all.len() as f64
         };
-        let count: usize = probes.iter().copied().map(nearer).sum();
-        let share = count as f64 / (probes.len() * all.len()) as f64;
+        let shares = Vec::from_iter(probes.iter().copied().map(nearer));
+        let share = shares.iter().sum::<f64>() / probes.len() as f64;
         // A sample of n rows has gaps of about 1/n of the table wherever they lie, and fewer probes vary more.
         let by_chance = (2.0 + 4.0 / (probes.len() as f64).sqrt()) / passing.len() as f64;
-        Some(if share > by_chance { share } else { 0.0 })
+        if share <= by_chance {
+            return Some(0.0);
+        }
+        // Where the sample shows no row that passes, such rows may only be rare. The walk then meets one after as
+        // many rows as the sample shows there. The wider the gap, the likelier it is that there are really none.
+        let sampled_share = (all.len() as f64 / table_rows).min(1.0);
+        let walked = |gap: &f64| gap * sampled_share.powf(1.0 - (gap / MIN_CERTAIN_GAP).min(1.0));
+        Some(shares.iter().map(walked).sum::<f64>() / probes.len() as f64)
     }
 }
 
