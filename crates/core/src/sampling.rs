@@ -75,7 +75,13 @@ fn stands(trial: &ChosenPlan, coverages: &[(PlatformId, Coverage)], sample_ms: f
         return false;
     }
     let has_join = trial.steps.iter().any(|step| step.reads.len() > 1);
-    !has_join || (is_cheap && coverages.iter().all(|(_, coverage)| *coverage >= Coverage::Joins))
+    let is_known_to_be_cheap = is_cheap && coverages.iter().all(|(_, coverage)| *coverage >= Coverage::Joins);
+    // An engine plans a join of its own tables itself. If rows are sent to it, fetching instead may be better.
+    let sends_rows = trial.steps.iter().any(|step| {
+        matches!(&step.candidate.work, Work::Conversion(own) if own.from.platform.is_none()
+            && coverages.iter().any(|(platform, _)| own.to.platform.as_ref() == Some(platform)))
+    });
+    !has_join || !sends_rows || is_known_to_be_cheap
 }
 
 /// Whether rows that come from `platform` are read elsewhere only by projections, which drop none of them.

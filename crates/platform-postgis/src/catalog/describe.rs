@@ -90,7 +90,7 @@ impl PostGis {
             CatalogRelation::find(client, name),
             columns_of_table(client, name),
             Indexes::of_table(client, name),
-            ColumnStatistics::of_table(client, name),
+            ColumnStatistics::of_table(client, name, self.server.distance.ms_per_byte.is_some()),
             self.srids().read_declared(client, name),
         )?;
         let Some(CatalogRelation { schema, name, storage, rows, toast_bytes, has_row_security }) = relation

@@ -15,12 +15,14 @@ use super::{PgResult, histogram};
 const MAX_SHARE_LEFT_OUT: f32 = 0.01;
 
 /// Only the histograms of numbers, times and points are of use, and those values are short. Without an
-/// index, only the two ends are.
+/// index, only the two ends are. `$2` asks for brevity: a few common values, and no histogram but that of a geometry.
 const STATISTICS: &str = "
-SELECT attname::text AS name, inherited, null_frac, avg_width, n_distinct, correlation, most_common_freqs AS shares,
-  most_common_vals::text::text[] AS common,
+SELECT attname::text AS name, inherited, null_frac, avg_width, n_distinct, correlation,
+  most_common_freqs[:CASE WHEN $2 THEN 3 ELSE 10000 END] AS shares,
+  (most_common_vals::text::text[])[:CASE WHEN $2 THEN 3 ELSE 10000 END] AS common,
   CASE WHEN avg_width <= 32 THEN (SELECT CASE
     WHEN attname = ANY (ARRAY(SELECT a.attname FROM pg_attribute a WHERE attrelid = to_regclass($1)
+      AND (NOT $2 OR cardinality(b) = 1)
       AND attnum = ANY (ARRAY(SELECT indkey[0] FROM pg_index WHERE indrelid = to_regclass($1))))) THEN b
     WHEN cardinality(b) > 1 THEN ARRAY[b[1], b[cardinality(b)]] END
   FROM CAST(histogram_bounds::text AS text[]) b) END AS bounds
@@ -41,9 +43,11 @@ pub(super) struct ColumnStatistics {
 }
 
 impl ColumnStatistics {
-    /// Those of each column that has some, by its name.
-    pub async fn of_table(client: &Client, table: &str) -> PgResult<HashMap<String, Self>> {
-        let rows = client.query_typed(STATISTICS, &[(&table, types::Type::TEXT)]).await?;
+    /// Those of each column that has some, by its name. `is_brief` is for a slow link.
+    pub async fn of_table(client: &Client, table: &str, is_brief: bool) -> PgResult<HashMap<String, Self>> {
+        let rows = client
+            .query_typed(STATISTICS, &[(&table, types::Type::TEXT), (&is_brief, types::Type::BOOL)])
+            .await?;
         let mut all = HashMap::new();
         for row in rows {
             let name: String = row.try_get("name")?;
