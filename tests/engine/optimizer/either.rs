@@ -176,8 +176,8 @@ async fn a_filter_on_several_windows_searches_the_index_of_a_large_table() {
             format!("{near} OR (ST_Intersects(geom, {window}) AND id % 2 = 0) OR id = 77"),
             "an index for each branch",
         ),
-        // The server cannot run `ST_Relate`, but it can search for the boxes.
-        (format!("{near} OR ST_Relate(geom, {window}, 'T********')"), "the table's index"),
+        // The server cannot run `ST_3DIntersects`, but it can search for the boxes.
+        (format!("{near} OR ST_3DIntersects(geom, {window})"), "the table's index"),
         (format!("ST_Relate(geom, {window}, 'T********')"), "the table's index"),
     ] {
         let sql = |table: &str| format!("SELECT count(*), sum(id) FROM {table} WHERE {predicate}");
@@ -185,5 +185,22 @@ async fn a_filter_on_several_windows_searches_the_index_of_a_large_table() {
         assert!(plan.operators.iter().any(|operator| operator.algorithm == Some(algorithm)), "{plan}");
         assert_eq!(only(&plan, "Scan").platform, "postgis");
         assert_eq!(query(&context, &sql("pg.events")).await.unwrap(), database.answer(&sql("events")).await);
+    }
+}
+
+#[tokio::test]
+async fn the_server_reads_the_matrix_of_the_pairs_that_its_index_finds() {
+    let database = Database::new(SHAPES).await;
+    let context = database.context().await.with_platform(PostGis::ID);
+    for test in [
+        "ST_Relate(a.geom, b.geom, 'T*****FF*')",
+        "ST_Relate(a.geom, b.geom) = '0FFFFF212'",
+        "ST_ContainsProperly(a.geom, b.geom)",
+    ] {
+        let sql = |schema: &str| {
+            format!("SELECT count(*) FROM {schema}some_shapes a LEFT JOIN {schema}shapes b ON {test}")
+        };
+        assert_eq!(only(&plan(&context, &sql("pg.")).await, "SpatialJoin").platform, "postgis", "{test}");
+        assert_eq!(query(&context, &sql("pg.")).await.unwrap(), database.answer(&sql("")).await, "{test}");
     }
 }

@@ -2,7 +2,7 @@
 
 use kelir::prelude::*;
 
-use crate::support::{Database, placements, query};
+use crate::support::{Database, only, placements, query};
 
 const TABLES: &str = "
 INSERT INTO spatial_ref_sys VALUES (990000, NULL, NULL, NULL, '+proj=tmerc +lon_0=10 +datum=WGS84');
@@ -44,4 +44,31 @@ async fn the_server_transforms_only_within_one_datum() {
         let platforms = Vec::from_iter(transforming.map(|operator| operator.platform.as_str()));
         assert_eq!(platforms.contains(&"postgis"), is_on_server, "{table}: {platforms:?}");
     }
+}
+
+#[tokio::test]
+async fn the_server_transforms_a_column_that_has_no_index() {
+    let database = Database::new(TABLES).await;
+    let context = database.context().await.with_platform(PostGis::ID);
+    let sql = "SELECT count(*) FROM pg.places
+        WHERE ST_Intersects(ST_Transform(geom, 3857), ST_MakeEnvelope(12e5, 61e5, 13e5, 62e5, 3857))";
+    let plan = context.sql(sql).await.unwrap().explain().await.unwrap();
+    assert_eq!(only(&plan, "SpatialFilter").platform, "postgis", "{plan}");
+    assert_eq!(query(&context, sql).await.unwrap(), [["1"]]);
+}
+
+#[tokio::test]
+async fn the_server_tests_boxes_in_its_scan_for_a_transformation_that_it_may_not_compute() {
+    let database = Database::new(
+        "CREATE TABLE spots AS SELECT ST_Point(10 + i % 300 * 0.01, 47 + i / 300 * 0.01, 4326)::geometry(Point, 4326) AS geom
+         FROM generate_series(1, 90000) i; ANALYZE spots",
+    )
+    .await;
+    let context = database.context().await;
+    let window = "ST_Transform(ST_MakeEnvelope(10.995, 47.995, 11.015, 48.015, 4326), 3857)";
+    let sql =
+        format!("SELECT count(*) FROM pg.spots WHERE ST_Intersects(ST_Transform(geom, 3857), {window})");
+    let plan = context.sql(&sql).await.unwrap().explain().await.unwrap();
+    assert_eq!(only(&plan, "Filter").platform, "postgis", "{plan}");
+    assert_eq!(query(&context, &sql).await.unwrap(), [["4"]]);
 }

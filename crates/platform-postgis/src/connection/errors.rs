@@ -11,14 +11,16 @@ pub(crate) const DECLINED: &str = "<declined>";
 /// The same for a value that is an error on every platform.
 pub(crate) const REFUSED: &str = "<refused>";
 
-/// How PostGIS and GEOS fail on geometry that Kelir's kernels take. They give these no SQLSTATE.
-const GEOMETRY_FAULTS: [&str; 6] = [
+/// How PostGIS, GEOS and PROJ fail on geometry that Kelir's kernels take. They give these no SQLSTATE.
+const GEOMETRY_FAULTS: [&str; 8] = [
     "TopologyException",
     "IllegalArgumentException",
     "must have at least",
     "requires more points",
     "must have closed rings",
     "index returned tuples in wrong order",
+    "transform: ",
+    "Cannot find SRID",
 ];
 
 impl Server {

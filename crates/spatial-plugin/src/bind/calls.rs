@@ -201,7 +201,7 @@ impl Calls<'_> {
     /// The expression that computes `function` of all its `arguments`.
     pub fn call(&self, function: &'static Function, mut arguments: Vec<Expr>) -> Result<Expr> {
         if matches!(function.role, Role::Predicate(_) | Role::Boxes(_) | Role::WithinDistance(_)) {
-            self.allow_transform_on_server(&mut arguments)?;
+            self.allow_transform_on_server(function.role, &mut arguments)?;
         }
         Ok(match function.name {
             // The CRS is part of the type, so there is nothing left for ST_SetSRID to do.

@@ -20,7 +20,7 @@ use super::calls::{Calls, constant};
 use super::contents::Contents;
 use super::{Bound, readers};
 use crate::functions::{
-    ANY_SRID, Function, Kind, MAX_SRID, SpatialFunction, bound_call, label_of, overloads,
+    ANY_SRID, Function, Kind, MAX_SRID, Role, SpatialFunction, bound_call, label_of, overloads,
 };
 
 /// The source or the target of a transformation.
@@ -57,6 +57,12 @@ fn between_definitions() -> Result<&'static Function> {
     let takes_texts =
         |function: &&Function| function.parameters[1..].iter().all(|own| own.kind == Kind::Text);
     overloads("ST_Transform").find(takes_texts).ok_or_else(|| Error::internal("ST_Transform is not declared"))
+}
+
+fn transforms_a_constant(operand: &Expr) -> bool {
+    let is_transform =
+        |part: &Expr| bound_call(part).is_some_and(|(function, _)| function.name == "ST_Transform");
+    operand.exists(|part| Ok(is_transform(part) && !part.any_column_refs())).unwrap_or(true)
 }
 
 impl Calls<'_> {
@@ -130,16 +136,23 @@ impl Calls<'_> {
         Expr::Case(Case::new(Some(Box::new(label.clone())), branches, Some(Box::new(label))))
     }
 
-    /// Where one operand of a predicate is a column, which may have an index, lets a server transform the other.
-    pub fn allow_transform_on_server(&self, arguments: &mut [Expr]) -> Result<()> {
-        let ([Expr::Column(_), probe, ..] | [probe, Expr::Column(_), ..]) = arguments else {
+    /// Lets a server transform the two geometries of a predicate.
+    pub fn allow_transform_on_server(&self, role: Role, arguments: &mut [Expr]) -> Result<()> {
+        let Some(operands) = arguments.get_mut(..2) else {
             return Ok(());
         };
-        let same_datum = take(probe).transform_up(|expr| match self.on_same_datum(&expr) {
-            Some(arguments) => Ok(Transformed::yes(call("ST_Transform(same datum)", arguments)?)),
-            None => Ok(Transformed::no(expr)),
-        });
-        *probe = same_datum?.data;
+        // Kelir folds a constant, and the server may round the last digit otherwise. A row that lies exactly on a
+        // transformed constant must stay on it, so both are transformed in the same place.
+        if !matches!(role, Role::WithinDistance(_)) && operands.iter().any(transforms_a_constant) {
+            return Ok(());
+        }
+        for operand in operands {
+            let same_datum = take(operand).transform_up(|expr| match self.on_same_datum(&expr) {
+                Some(arguments) => Ok(Transformed::yes(call("ST_Transform(same datum)", arguments)?)),
+                None => Ok(Transformed::no(expr)),
+            });
+            *operand = same_datum?.data;
+        }
         Ok(())
     }
 

@@ -25,8 +25,15 @@ use crate::operators::{
 pub(crate) const METRES_PER_DEGREE: f64 = 111_000.0;
 
 /// Functions whose result lies elsewhere than their argument.
-const MOVING: [&str; 6] =
-    ["ST_Transform", "ST_Translate", "ST_Scale", "ST_Rotate", "ST_Affine", "ST_FlipCoordinates"];
+const MOVING: [&str; 7] = [
+    "ST_Transform",
+    "ST_Transform(same datum)",
+    "ST_Translate",
+    "ST_Scale",
+    "ST_Rotate",
+    "ST_Affine",
+    "ST_FlipCoordinates",
+];
 
 pub(crate) struct SpatialEstimator;
 

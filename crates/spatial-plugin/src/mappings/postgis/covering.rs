@@ -1,11 +1,11 @@
-//! The test against a covering, as searches of a table's planar index.
+//! The test against a covering, as searches of a table's planar index or as a filter in its scan.
 
 use kelir_core::plugin::common::ScalarValue;
 use kelir_core::plugin::logical::LogicalPlan;
-use kelir_core::plugin::{Alternative, Node};
+use kelir_core::plugin::{Alternative, Cost, Node};
 use kelir_core::{Expr, lit};
 use kelir_geometry::{Bounds, Covering, Metric};
-use kelir_platform_postgis::{Generator, PostGis, Relation, Sql};
+use kelir_platform_postgis::{Generator, PostGis, Relation, Sql, TableAccess};
 
 use super::{Search, indexed_table};
 use crate::functions::covering_test;
@@ -22,6 +22,22 @@ fn windows_of(plan: &LogicalPlan) -> Option<ColumnWindows> {
 }
 
 pub(super) fn alternative(node: &Node<'_>, server: &PostGis) -> Option<Alternative> {
+    by_index(node, server).or_else(|| by_scan(node, server))
+}
+
+/// With no index the server compares each row with each box, which still thins what is fetched.
+fn by_scan(node: &Node<'_>, server: &PostGis) -> Option<Alternative> {
+    let windows = windows_of(node.plan())?;
+    let column = node.plan().schema().maybe_index_of_column(&windows.tested.column)?;
+    let shapes = TableAccess::of(&node.inputs()[0])?.shapes(column);
+    let boxes = windows.search_boxes(shapes.edges)?;
+    let rows = node.input_rows();
+    let cost = Cost::of("spatial.postgis.loop.pair", rows * boxes.len() as f64);
+    let channels = (vec![server.relation_channel()], server.relation_channel());
+    Some(server.alternative(node, channels, cost, write)?.named("scan").pipelined())
+}
+
+fn by_index(node: &Node<'_>, server: &PostGis) -> Option<Alternative> {
     let windows = windows_of(node.plan())?;
     let column = Expr::Column(windows.tested.column.clone());
     let indexed =

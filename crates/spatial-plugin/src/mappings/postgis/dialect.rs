@@ -7,6 +7,7 @@ use kelir_geometry::{Metric, Predicate};
 use kelir_platform_postgis::{Dialect, Generator, Shapes, Sql, Value};
 
 use super::guards::{Guard, checked_distance, may_fail_on_invalid, may_meet_at_antipodes};
+use super::relate;
 use super::spellings::FunctionSpelling;
 use crate::functions::{Function, Kind, OnGeography, Role, SpatialAggregate, SpatialFunction, find};
 use crate::operators::SpatialRelation;
@@ -73,7 +74,10 @@ fn spell(function: &Function, arguments: &[Value], generator: Generator<'_>) -> 
         return Some(Value::plain(Sql::fill("(NOT {0})", &[intersects.sql()])));
     }
     if function.name == "ST_Transform(same datum)" {
-        return transformed(arguments);
+        return transformed(arguments, generator);
+    }
+    if let Some(template) = relate::template(function) {
+        return relate::spell(&template, arguments, generator);
     }
     if function.name == "geography(geometry)" {
         return Some(coerced(arguments.first()?));
@@ -140,15 +144,25 @@ fn coerced(geometry: &Value) -> Value {
     Value::geometry(call, 0, geometry.shapes())
 }
 
-/// Binding has checked that the server computes this transformation as Kelir does.
-fn transformed(arguments: &[Value]) -> Option<Value> {
+/// Binding has checked that the server computes this transformation as Kelir does. The statement declines where
+/// the server fails on a coordinate, and beyond the edge of Web Mercator, where only the server wraps longitudes.
+fn transformed(arguments: &[Value], generator: Generator<'_>) -> Option<Value> {
     let [geometry, from, to] = arguments else {
         return None;
     };
-    let srid = geometry.srid().unwrap_or(0);
+    if generator.was_declined() {
+        return None;
+    }
+    let failure = Value::declining("wraps a longitude beyond the edge of Web Mercator");
+    let template = format!(
+        "CASE WHEN ({{1}})::int4 = 3857 AND greatest(ST_XMax({{0}}), -ST_XMin({{0}})) > 20037508.3428 \
+         THEN {failure} ELSE {{0}} END"
+    );
+    let source = geometry.to_geometry(geometry.srid().unwrap_or(0));
+    let source = Sql::naming_once(&template, &[&source, from.sql()]);
     let template = "ST_SetSRID(ST_Transform(ST_SetSRID({0}, ({1})::int4), ({2})::int4), 0)";
-    let call = Sql::fill(template, &[&geometry.to_geometry(srid), from.sql(), to.sql()]);
-    Some(Value::geometry(call, 0, geometry.shapes()))
+    let call = Sql::fill(template, &[&source, from.sql(), to.sql()]);
+    Some(Value::geometry(call.declinable(), 0, geometry.shapes()))
 }
 
 /// The bounding-box test that a call implies. The server derives that test only for bare operands, since a

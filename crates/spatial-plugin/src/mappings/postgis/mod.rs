@@ -7,6 +7,7 @@ mod dialect;
 mod guards;
 mod join;
 mod nearest;
+mod relate;
 mod spellings;
 mod walk;
 mod widened;

@@ -5,7 +5,7 @@
 //! | Function | Why |
 //! |---|---|
 //! | `ST_Transform` | The server's PROJ may choose another transformation between two datums. The dialect writes the calls that stay on one. |
-//! | `ST_Relate` | The server's matrix is wrong in cells that no named predicate reads. |
+//! | `ST_Relate` | The server's matrix can be wrong. The module `relate` writes it, and `ST_ContainsProperly`, behind further guards. |
 //! | `ST_AsGeoJSON` | PostGIS refuses nested collections, and writes invalid JSON for an empty member. |
 //! | `ST_Dump` and its kin | They give a list of structs here, and a set of rows there. |
 //! | `ST_KNN` | PostGIS has no such function. The join is written as a lateral subquery. |
