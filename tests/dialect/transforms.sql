@@ -47,3 +47,5 @@ SELECT ST_HasArc('CIRCULARSTRING(0 0,1 1,2 2)'::geometry), ST_HasArc('COMPOUNDCU
 SELECT ST_SRID(ST_GeomFromEWKB(decode('0108000020110F000000000000', 'hex')))
 -- refused: SELECT ST_CurveToLine('CIRCULARSTRING(0 0,1 1,2 0)'::geometry, 4)
 -- refused: SELECT ST_HasArc(ST_Reverse('CIRCULARSTRING(0 0,1 1,2 0)'::geometry))
+-- Beyond the edge of the map
+SELECT ST_X(ST_Transform(ST_Point(x, 1e6, 3857), 4326)) FROM (VALUES (3e7), (-3e7), (20037508.342789244), (20037508.35)) t(x)

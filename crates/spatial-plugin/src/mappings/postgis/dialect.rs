@@ -145,7 +145,7 @@ fn coerced(geometry: &Value) -> Value {
 }
 
 /// Binding has checked that the server computes this transformation as Kelir does. The statement declines where
-/// the server fails on a coordinate, and beyond the edge of Web Mercator, where only the server wraps longitudes.
+/// the server fails on a coordinate.
 fn transformed(arguments: &[Value], generator: Generator<'_>) -> Option<Value> {
     let [geometry, from, to] = arguments else {
         return None;
@@ -153,13 +153,7 @@ fn transformed(arguments: &[Value], generator: Generator<'_>) -> Option<Value> {
     if generator.was_declined() {
         return None;
     }
-    let failure = Value::declining("wraps a longitude beyond the edge of Web Mercator");
-    let template = format!(
-        "CASE WHEN ({{1}})::int4 = 3857 AND greatest(ST_XMax({{0}}), -ST_XMin({{0}})) > 20037508.3428 \
-         THEN {failure} ELSE {{0}} END"
-    );
     let source = geometry.to_geometry(geometry.srid().unwrap_or(0));
-    let source = Sql::naming_once(&template, &[&source, from.sql()]);
     let template = "ST_SetSRID(ST_Transform(ST_SetSRID({0}, ({1})::int4), ({2})::int4), 0)";
     let call = Sql::fill(template, &[&source, from.sql(), to.sql()]);
     Some(Value::geometry(call.declinable(), 0, geometry.shapes()))
