@@ -253,6 +253,7 @@ async fn set_takes_only_what_holds_already() {
     let context = kelir::context();
     let script = r#"SET statement_timeout = 0; SET client_encoding = 'UTF8'; SET search_path TO "$user", public;
         SET TIME ZONE 'UTC'; SET LOCAL work_mem = '1GB'; SET standard_conforming_strings = on; SET datestyle TO DEFAULT;
+        SET TIME ZONE LOCAL; SET lock_timeout = '0s'; SET xmloption = content;
         SELECT 1"#;
     assert_eq!(context.script(script).await.unwrap().len(), 1);
     for line in

@@ -6,7 +6,7 @@ use super::{Action, unsupported};
 use crate::Result;
 
 /// Each setting, with the values that describe Kelir. They are in lower case, and a list has no blanks.
-const HELD: [(&str, &[&str]); 14] = [
+const HELD: [(&str, &[&str]); 15] = [
     ("bytea_output", &["hex"]),
     ("client_encoding", &["utf8", "utf-8", "unicode"]),
     ("datestyle", &["iso", "iso,mdy"]),
@@ -21,6 +21,7 @@ const HELD: [(&str, &[&str]); 14] = [
     ("statement_timeout", &["0"]),
     ("timezone", &["utc", "etc/utc", "gmt", "0"]),
     ("transaction_timeout", &["0"]),
+    ("xmloption", &["content"]),
 ];
 
 /// Settings that change no result, whatever their value.
@@ -40,12 +41,19 @@ pub(super) fn classify(setting: &Set) -> Result<Action> {
             let items: Vec<String> = values.iter().map(value_text).collect();
             (variable.to_string().trim_matches('"').to_lowercase(), items.join(","))
         }
-        Set::SetTimeZone { value, .. } => ("timezone".to_owned(), value_text(value)),
+        Set::SetTimeZone { value, .. } => {
+            // Only in this form does `LOCAL` stand for `DEFAULT`.
+            let zone = value_text(value);
+            ("timezone".to_owned(), if zone == "local" { "default".to_owned() } else { zone })
+        }
         _ => return Err(unsupported("Kelir does not run this SET statement")),
     };
     if WITHOUT_EFFECT.contains(&name.as_str()) {
         return Ok(Action::Set);
     }
+    // Zero turns a timeout off, in any unit.
+    let is_off = name.ends_with("_timeout") && matches!(value.as_str(), "0ms" | "0s" | "0min" | "0h" | "0d");
+    let value = if is_off { "0".to_owned() } else { value };
     match HELD.iter().find(|(known, _)| *known == name) {
         Some((_, values)) if value == "default" || values.contains(&value.as_str()) => Ok(Action::Set),
         Some((_, values)) => {
