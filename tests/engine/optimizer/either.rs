@@ -112,6 +112,21 @@ async fn an_implied_condition_makes_a_spatial_operator_and_changes_no_row() {
 }
 
 #[tokio::test]
+async fn every_distance_is_less_than_a_limit_of_nan() {
+    let (database, context) = shapes().await;
+    for test in [
+        "ST_Distance(a.geom, b.geom) < a.reach",
+        "ST_Distance(a.geom, b.geom) <= a.reach + b.reach",
+        "ST_Distance(a.geom, b.geom) < 'NaN'::float8",
+        "a.id = 1 AND ST_Distance(ST_Point(1, 1, 4326), b.geom) <= b.reach",
+        "ST_Distance(a.geom::geography, b.geom::geography) <= a.reach",
+    ] {
+        let sql = format!("SELECT count(*) FROM some_shapes a JOIN shapes b ON {test}");
+        assert_agrees(&database, &context, &sql).await;
+    }
+}
+
+#[tokio::test]
 async fn a_join_on_random_branches_gives_the_rows_of_postgis() {
     let (database, context) = shapes().await;
     let mut random = StdRng::seed_from_u64(1);

@@ -1,8 +1,8 @@
 //! The conditions that an index can answer, however they are spelt.
 
-use kelir_core::Expr;
 use kelir_core::plugin::common::ScalarValue;
-use kelir_core::plugin::logical::{BinaryExpr, Operator};
+use kelir_core::plugin::logical::{BinaryExpr, Case, Operator};
+use kelir_core::{Expr, lit};
 use kelir_geometry::encoding::wkb;
 use kelir_geometry::join::Condition;
 use kelir_geometry::{Covering, Metric, Predicate};
@@ -125,7 +125,7 @@ impl SpatialCondition {
                     SpatialRelation::WithinDistance {
                         metric,
                         strict: matches!(op, Operator::Lt | Operator::Gt),
-                        limit: (**limit).clone(),
+                        limit: nan_as_infinity(limit),
                     },
                 )
             }
@@ -220,6 +220,24 @@ impl SpatialCondition {
     /// Whether boxes can rule pairs out. For `Disjoint` they only rule them in.
     pub(crate) fn is_selective(&self) -> bool {
         !matches!(self.relation, SpatialRelation::Predicate(Predicate::Disjoint))
+    }
+}
+
+/// The limit for a distance that is compared with `limit`. Every distance is less than NaN, but none is within it.
+fn nan_as_infinity(limit: &Expr) -> Expr {
+    let is_sum = |expr: &Expr| matches!(expr, Expr::BinaryExpr(BinaryExpr { op: Operator::Plus, .. }));
+    match limit {
+        _ if constant_number(limit).is_some_and(f64::is_nan) => lit(f64::INFINITY),
+        _ if !limit.any_column_refs() => limit.clone(),
+        // A sum stays one, so that a join can give each of its sides a share.
+        Expr::BinaryExpr(BinaryExpr { left, op: Operator::Plus, right }) => {
+            nan_as_infinity(left) + nan_as_infinity(right)
+        }
+        Expr::Cast(cast) if is_sum(&cast.expr) => limit.clone(),
+        _ => {
+            let arm = (Box::new(limit.clone().gt(lit(f64::MAX))), Box::new(lit(f64::INFINITY)));
+            Expr::Case(Case::new(None, vec![arm], Some(Box::new(limit.clone()))))
+        }
     }
 }
 

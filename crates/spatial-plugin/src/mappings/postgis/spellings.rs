@@ -195,10 +195,12 @@ static SPELLINGS: &[FunctionSpelling] = &[
         V3_0,
         "(ST_DWithin({0}, {1}, abs({2}), false) AND {2} >= 0 AND {2} <> 'NaN')",
     ),
+    // PostGIS 3.3 loses polygons under a limit such as 1e100. No distance on the globe reaches 3e7 metres.
     template(
         Id::scalar("ST_DWithinSpheroid", 3),
         V3_0,
-        "(ST_DWithin({0}, {1}, abs({2}), true) AND {2} >= 0 AND {2} <> 'NaN')",
+        "(ST_DWithin({0}, {1}, CASE WHEN abs({2}) > 3e7 THEN 3e7 ELSE abs({2}) END, true) \
+         AND {2} >= 0 AND {2} <> 'NaN')",
     ),
     template(Id::geography("ST_Intersects", 3), V3_0, "ST_DWithin({0}, {1}, {2}, false)"),
     // The server's own ST_Covers leaves out a point on the boundary of a hole.
