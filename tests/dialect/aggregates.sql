@@ -79,6 +79,13 @@ SELECT count(*) = ANY ('{}'::bigint[]) AS a FROM (VALUES (1, 1), (1, 2), (2, 2))
 SELECT md5(string_agg(x::text, ',')), ST_Length(ST_MakeLine(ST_Point(x, 0))) FROM generate_series(1, 30000) x
 SELECT i, md5(array_agg(x)::text) FROM generate_series(1, 3) i, generate_series(i, 20000) x WHERE x % 7 > 0 GROUP BY i
 SELECT k, (SELECT string_agg(w, '-') FROM unnest(words) w) FROM (VALUES (1, ARRAY['b', 'a', 'c']), (2, '{}'), (3, NULL)) t(k, words)
-SELECT sum(x)::float8, sum(x ORDER BY x)::float8, sum(DISTINCT x)::float8 FROM (VALUES (16777216::real), (1), (1), (1)) t(x)
+SELECT sum(x)::float8 FROM (VALUES (16777216::real), (1), (1), (1)) t(x)
+SELECT sum(x ORDER BY x)::float8, sum(DISTINCT x)::float8 FROM (VALUES (16777216::real), (1), (1), (1)) t(x)
 SELECT id, (sum(x) OVER (ORDER BY id))::float8, (sum(x) OVER (ORDER BY id ROWS 2 PRECEDING))::float8 FROM (VALUES (1, 16777216::real), (2, 1), (3, 1), (4, 1)) t(id, x)
 SELECT sum(x) FROM (VALUES (3e38::real), (3e38), (-3e38)) t(x)
+-- Sort keys that are computed.
+SELECT sum(id), array_agg(id ORDER BY ((a, k) < (array_prepend(id, a), 0)) DESC NULLS LAST, id) FROM (VALUES (1, 2, ARRAY[1], 3.5, 1.5::float8), (2, 3, ARRAY[2], 1.5, NULL), (3, NULL, NULL, NULL, 2), (4, 2, ARRAY[5], 4, 9)) t(id, k, a, u, r)
+SELECT k, string_agg(id::text, ',' ORDER BY ((a, k) < (array_prepend(id, a), 0)), id) FILTER (WHERE id > 1), array_agg(id ORDER BY -id) FROM (VALUES (1, 2, ARRAY[1], 3.5, 1.5::float8), (2, 3, ARRAY[2], 1.5, NULL), (3, NULL, NULL, NULL, 2), (4, 2, ARRAY[5], 4, 9)) t(id, k, a, u, r) GROUP BY ROLLUP (k) ORDER BY grouping(k), k
+SELECT stddev(k), array_agg(id ORDER BY CASE WHEN u > 2.5 THEN round((r / 3)::numeric, 2) ELSE id END, id) FROM (VALUES (1, 2, ARRAY[1], 3.5, 1.5::float8), (2, 3, ARRAY[2], 1.5, NULL), (3, NULL, NULL, NULL, 2), (4, 2, ARRAY[5], 4, 9)) t(id, k, a, u, r)
+SELECT array_agg(DISTINCT k + 1 ORDER BY k + 1 DESC) FROM (VALUES (1, 2, ARRAY[1], 3.5, 1.5::float8), (2, 3, ARRAY[2], 1.5, NULL), (3, NULL, NULL, NULL, 2), (4, 2, ARRAY[5], 4, 9)) t(id, k, a, u, r)
+SELECT id, sum(id) OVER (ORDER BY ((a, k) < (array_prepend(id, a), 0)), id) FROM (VALUES (1, 2, ARRAY[1], 3.5, 1.5::float8), (2, 3, ARRAY[2], 1.5, NULL), (3, NULL, NULL, NULL, 2), (4, 2, ARRAY[5], 4, 9)) t(id, k, a, u, r) ORDER BY id

@@ -7,9 +7,9 @@ mod leaf;
 mod mapping;
 mod memory;
 mod physical;
+mod plain_keys;
 mod plan;
 mod start;
-mod window;
 
 use std::sync::Arc;
 

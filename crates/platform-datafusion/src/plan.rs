@@ -20,6 +20,7 @@ use crate::inspect::InspectExec;
 use crate::leaf::LeafExec;
 use crate::memory;
 use crate::physical::{Physical, PhysicalPlanning};
+use crate::plain_keys::with_plain_keys;
 use crate::start::start;
 
 /// One stage on DataFusion. Kelir has optimized it logically, so only physical planning is left.
@@ -44,7 +45,7 @@ impl Plan {
             Ok(Transformed::yes(renamed(input.logical, expected.schema())?))
         });
         Ok(Self {
-            logical: crate::window::with_plain_keys(logical?.data)?,
+            logical: with_plain_keys(logical?.data)?,
             sorted_input,
             uses_merge_join,
             computes_in_order: false,

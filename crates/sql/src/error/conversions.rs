@@ -94,6 +94,11 @@ impl From<DataFusionError> for Error {
             {
                 Error::Query(clean(&root.message())).with_sqlstate(sqlstate::AMBIGUOUS_COLUMN)
             }
+            // DataFusion's check of its own physical plan, whose message prints that plan.
+            DataFusionError::Plan(cause) if cause.starts_with("Plan: [") => Error::Engine(
+                "Kelir cannot run this query: a step's input is not sorted or partitioned as it needs".into(),
+            )
+            .with_sqlstate(sqlstate::INTERNAL_ERROR),
             DataFusionError::Plan(_) | DataFusionError::SchemaError(..) => {
                 Error::Query(clean(&root.message()))
             }
@@ -149,7 +154,7 @@ mod tests {
                         types 'abs(Utf8, Int64)'. You might need to add explicit type casts.\n\
                         \tCandidate functions:\n\tabs(Numeric(1))";
         let quoted_bug = DataFusionError::Internal("no partition".into()).to_string();
-        let cases: [(DataFusionError, &str, &str); 7] = [
+        let cases: [(DataFusionError, &str, &str); 8] = [
             (ArrowError::DivideByZero.into(), "22012", "division by zero"),
             (
                 ArrowError::ArithmeticOverflow("Overflow happened on: 2147483647 + 1".into()).into(),
@@ -170,6 +175,12 @@ mod tests {
                 DataFusionError::Internal("cannot sort by: List(Field { name: \"item\" })".into()),
                 "XX000",
                 "Kelir cannot run this query: cannot sort by",
+            ),
+            (
+                DataFusionError::Plan("Plan: [\"SortExec\"] does not satisfy order requirements".into())
+                    .context("SanityCheckPlan"),
+                "XX000",
+                "Kelir cannot run this query: a step's input is not sorted or partitioned as it needs",
             ),
             (DataFusionError::Plan(quoted_bug), "42000", "no partition"),
             (DataFusionError::Execution("Arrow error: Compute error: too long".into()), "22000", "too long"),
