@@ -28,3 +28,8 @@ SELECT ST_SRID((ARRAY[ST_Point(1, 2, 4326)] || ARRAY[ST_Point(3, 4, 4326)])[2])
 SELECT ST_AsText(ST_Union(ST_PointZ(1, 2, 3), ST_PointZ(1, 2, 3)))
 SELECT ST_AsText(ST_Difference('MULTIPOINT Z ((0 0 1), (-2 3 1))'::geometry, 'POINT Z (0 0 1)'::geometry))
 SELECT 0.1 + 0.2 = 0.3
+-- A list of IN that differs between rows
+SELECT x, x + 1 IN (CASE WHEN f THEN 5 ELSE 2 END, 9) AS a, x NOT IN (CASE WHEN f THEN 5 ELSE x + 0 END, 9, 10, 11, 12) AS b FROM (VALUES (1, false), (5, true), (2, true)) t(x, f)
+SELECT x, upper(x) IN (CASE WHEN f THEN 'B' ELSE x END, 'C') FROM (VALUES ('A', false), ('b', true)) t(x, f)
+SELECT x, array_remove(x, 7) IN (CASE WHEN f THEN '{5}' ELSE x END, '{9}') FROM (VALUES ('{1}'::int[], false), ('{5}', true), ('{2}', true)) t(x, f)
+SELECT x, x * r IN (CASE WHEN f THEN interval '1 hour' ELSE x END, interval '1 year') FROM (VALUES (interval '1 day', 1::float8, false), (interval '2 days', 1, true)) t(x, r, f)

@@ -24,6 +24,7 @@ mod limits;
 pub mod lowering;
 pub mod optimizer;
 mod parse;
+mod per_row;
 mod session;
 pub mod stack;
 mod statement;

@@ -20,6 +20,7 @@ use datafusion_expr::{BinaryExpr, Expr, ExprSchemable, LogicalPlan, Operator, Wi
 use kelir_functions::aggregates::{SORTING_STRING_AGG, replacement, replaying, sliding_replacement};
 use kelir_functions::{BoundFunction, CANONICAL_FLOAT, Membership, canonical_floats, checked_arithmetic};
 
+use crate::per_row::mark_varying;
 use crate::tree::{each_key, input_columns};
 use crate::{Result, is_built_in};
 
@@ -47,6 +48,9 @@ pub fn exact_expression(expr: Expr, schema: &DFSchema) -> Result<Expr> {
         let mut expr = as_list(&expr, schema).unwrap_or(expr);
         for operand in compared_operands(&mut expr) {
             *operand = comparable(take(operand), schema)?;
+        }
+        if let Expr::InList(test) = &mut expr {
+            mark_varying(&mut test.list);
         }
         Ok(Transformed::yes(with_kernel(expr, schema)?))
     };
