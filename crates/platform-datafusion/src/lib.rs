@@ -6,6 +6,7 @@ mod inspect;
 mod leaf;
 mod mapping;
 mod memory;
+mod outer_join;
 mod physical;
 mod plain_keys;
 mod plan;

@@ -19,6 +19,7 @@ use parking_lot::Mutex;
 use crate::inspect::InspectExec;
 use crate::leaf::LeafExec;
 use crate::memory;
+use crate::outer_join::with_sound_equivalences;
 use crate::physical::{Physical, PhysicalPlanning};
 use crate::plain_keys::with_plain_keys;
 use crate::start::start;
@@ -45,7 +46,7 @@ impl Plan {
             Ok(Transformed::yes(renamed(input.logical, expected.schema())?))
         });
         Ok(Self {
-            logical: with_plain_keys(logical?.data)?,
+            logical: with_sound_equivalences(with_plain_keys(logical?.data)?),
             sorted_input,
             uses_merge_join,
             computes_in_order: false,
