@@ -4,6 +4,7 @@ use arrow::datatypes::{DataType, TimeUnit};
 use datafusion_expr::{Expr, cast};
 use kelir_functions::{MAX_DECIMAL_DIGITS, Type};
 
+use super::overloads::is_geometry_for_geography;
 use crate::bind::errors::error;
 use crate::bind::{Binder, Typed};
 use crate::{Result, sqlstate};
@@ -145,6 +146,13 @@ pub(in crate::bind) fn common_type<'a>(
 impl Binder<'_> {
     /// Casts `values` to their common type, and returns it. `place` names the construct, for an error.
     pub(in crate::bind) fn unify(&self, values: &mut [Typed], purpose: Purpose, place: &str) -> Result<Type> {
+        for i in 0..values.len() {
+            let mut types = values.iter().map(|value| &value.sql_type);
+            if let Some(geography) = types.find(|other| is_geometry_for_geography(&values[i].sql_type, other))
+            {
+                values[i] = self.cast(values[i].clone(), geography)?;
+            }
+        }
         // A quoted number has a scale of its own.
         if common_type(values.iter().map(|value| &value.sql_type), purpose)
             .is_ok_and(|common| common.is_numeric())

@@ -99,7 +99,7 @@ impl<'a> Candidate<'a> {
 }
 
 /// PostGIS casts an argument from geometry to geography without being asked, but not the other way.
-fn is_geometry_for_geography(given: &Type, wanted: &Type) -> bool {
+pub(super) fn is_geometry_for_geography(given: &Type, wanted: &Type) -> bool {
     matches!((given, wanted), (Type::Other(_), Type::Other(_)))
         && given.to_string() == "geometry"
         && wanted.to_string() == "geography"
