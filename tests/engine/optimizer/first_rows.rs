@@ -76,7 +76,8 @@ async fn a_b_tree_gives_the_order_of_the_leading_key() {
 
 #[tokio::test]
 async fn a_semi_join_on_one_key_becomes_a_filter_of_the_table() {
-    let context = database().await.context().await;
+    let large_table = kelir::Profile::default().with_weight("postgis.scan.row", 0.01);
+    let context = database().await.context().await.with_profile(large_table);
     lattice(&context, "few", 3000).await;
     let sql = "SELECT id FROM pg.events WHERE id IN (SELECT id * 2 FROM few) ORDER BY at LIMIT 2";
     let plan = plan(&context, sql).await;

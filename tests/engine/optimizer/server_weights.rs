@@ -15,10 +15,11 @@ async fn at_distance(url: &str, milliseconds: u64) -> PostGis {
     PostGis::connect_with(url, options).await.unwrap()
 }
 
-/// What `explain` expects of fetching a table of one row, in whole milliseconds.
+/// What `explain` expects of the round trip that fetches a table of one row, in whole milliseconds.
 async fn fetch_ms(context: &Context, server: &str) -> f64 {
     let plan = context.table(&format!("{server}.t")).await.unwrap().explain().await.unwrap();
-    plan.transfers.iter().find(|transfer| transfer.name == "fetch from PostGIS").unwrap().estimated_ms.round()
+    let fetch = plan.transfers.iter().find(|transfer| transfer.name == "fetch from PostGIS").unwrap();
+    (fetch.estimated_ms - context.profile().weight("postgis.statement").unwrap()).round()
 }
 
 #[tokio::test]
