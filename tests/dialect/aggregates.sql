@@ -89,3 +89,13 @@ SELECT k, string_agg(id::text, ',' ORDER BY ((a, k) < (array_prepend(id, a), 0))
 SELECT stddev(k), array_agg(id ORDER BY CASE WHEN u > 2.5 THEN round((r / 3)::numeric, 2) ELSE id END, id) FROM (VALUES (1, 2, ARRAY[1], 3.5, 1.5::float8), (2, 3, ARRAY[2], 1.5, NULL), (3, NULL, NULL, NULL, 2), (4, 2, ARRAY[5], 4, 9)) t(id, k, a, u, r)
 SELECT array_agg(DISTINCT k + 1 ORDER BY k + 1 DESC) FROM (VALUES (1, 2, ARRAY[1], 3.5, 1.5::float8), (2, 3, ARRAY[2], 1.5, NULL), (3, NULL, NULL, NULL, 2), (4, 2, ARRAY[5], 4, 9)) t(id, k, a, u, r)
 SELECT id, sum(id) OVER (ORDER BY ((a, k) < (array_prepend(id, a), 0)), id) FROM (VALUES (1, 2, ARRAY[1], 3.5, 1.5::float8), (2, 3, ARRAY[2], 1.5, NULL), (3, NULL, NULL, NULL, 2), (4, 2, ARRAY[5], 4, 9)) t(id, k, a, u, r) ORDER BY id
+-- Sort keys that repeat, as written or once simplified.
+SELECT k, array_agg(id ORDER BY id, id) FROM (VALUES (1, 2), (2, 3), (3, 2)) t(id, k) GROUP BY k ORDER BY k
+SELECT k, array_agg(id ORDER BY id DESC, k, id), string_agg(id::text, ',' ORDER BY -id, -id DESC) FROM (VALUES (1, 2), (2, 3), (3, 2)) t(id, k) GROUP BY k ORDER BY k
+SELECT k, array_agg(id ORDER BY id DESC, CASE WHEN true THEN id ELSE k END) FROM (VALUES (1, 2), (2, 3), (3, 2)) t(id, k) GROUP BY k ORDER BY k
+SELECT k, array_agg(id ORDER BY id * (SELECT max(x) FROM (VALUES (1), (2)) s(x)), id * 2) FROM (VALUES (1, 2), (2, 3), (3, 2)) t(id, k) GROUP BY k ORDER BY k
+-- A scalar subquery in an expression that names a column.
+SELECT k, sum(id) FILTER (WHERE k = (SELECT max(x) FROM (VALUES (1), (2)) s(x))) + 1 FROM (VALUES (1, 2), (2, 3), (3, 2)) t(id, k) GROUP BY k ORDER BY k
+SELECT k, sum(id * (SELECT max(x) FROM (VALUES (1), (2)) s(x))) + 1 FROM (VALUES (1, 2), (2, 3), (3, 2)) t(id, k) GROUP BY k ORDER BY k
+SELECT k + (SELECT max(x) FROM (VALUES (1), (2)) s(x)), count(*) + 1 FROM (VALUES (1, 2), (2, 3), (3, 2)) t(id, k) GROUP BY 1 ORDER BY 1
+SELECT k + (SELECT max(x) FROM (VALUES (1), (2)) s(x)), count(*) + 1 FROM (VALUES (1, 2), (2, 3), (3, 2)) t(id, k) GROUP BY ROLLUP (1) ORDER BY 1

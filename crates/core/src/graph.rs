@@ -19,7 +19,9 @@ use std::sync::Arc;
 use arrow::datatypes::SchemaRef;
 use datafusion_common::tree_node::{Transformed, TreeNode};
 use datafusion_expr::expr::Placeholder;
+use datafusion_expr::expr_rewriter::NamePreserver;
 use datafusion_expr::{Expr, LogicalPlan};
+use kelir_sql::tree::each_key;
 use petgraph::Direction;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::EdgeRef;
@@ -189,6 +191,18 @@ fn extract_subqueries(plan: &LogicalPlan) -> Result<(LogicalPlan, Vec<Arc<Logica
         }
         other => Ok(Transformed::no(other)),
     };
-    let own = plan.clone().map_expressions(|expr| expr.transform_up(&mut replace))?.data;
+    // These operators name a column after its expression. An alias keeps the name that their readers know,
+    // here and when the placeholder gets its value.
+    let names_columns =
+        matches!(plan, LogicalPlan::Projection(_) | LogicalPlan::Aggregate(_) | LogicalPlan::Window(_));
+    let mut extract = |expr: Expr| -> datafusion_common::Result<Transformed<Expr>> {
+        let name = NamePreserver::new_for_projection().save(&expr);
+        let replaced = expr.transform_up(&mut replace)?;
+        if names_columns && replaced.transformed {
+            return Ok(replaced.update_data(|expr| name.restore(expr)));
+        }
+        Ok(replaced)
+    };
+    let own = plan.clone().map_expressions(|expr| each_key(expr, &mut extract))?.data;
     Ok((own, subqueries))
 }

@@ -1,12 +1,15 @@
 //! Projects the keys of window functions and ordered aggregates into columns. This works around a fault in
 //! DataFusion: it takes an expression for unordered if it fails to derive the range of any part of it, even
 //! where it has just sorted by that expression, and then rejects its own plan.
+//!
+//! It also drops an aggregate's repeated sort keys, which DataFusion counts once in the state that it keeps but
+//! each time in the type of that state.
 
 use std::sync::Arc;
 
 use datafusion::common::{Column, Result};
 use datafusion::logical_expr::utils::AggregateOrderSensitivity::{HardRequirement, SoftRequirement};
-use datafusion::logical_expr::{Aggregate, Expr, LogicalPlan, LogicalPlanBuilder, Window};
+use datafusion::logical_expr::{Aggregate, Expr, LogicalPlan, LogicalPlanBuilder, SortExpr, Window};
 
 /// The distinct keys of one operator that need computing.
 #[derive(Default)]
@@ -63,16 +66,21 @@ fn plain_window(window: Window) -> Result<LogicalPlan> {
         }
         calls.push(call.alias(&result.name));
     }
-    // A call's name includes its arguments, and so has changed where a subquery was replaced by its value.
-    let keeps_names = window
-        .window_expr
-        .iter()
-        .zip(results)
-        .all(|(call, result)| call.schema_name().to_string() == result.name);
-    if keys.0.is_empty() && keeps_names {
+    if keys.0.is_empty() {
         return Ok(LogicalPlan::Window(window));
     }
     keys.appended_to(&window.input)?.window(calls)?.project(outputs.into_iter().map(Expr::Column))?.build()
+}
+
+/// Keeps the first use of each key, since a later one breaks no tie in either direction. Returns whether any went.
+fn drop_repeats(order: &mut Vec<SortExpr>) -> bool {
+    let before = order.len();
+    for key in std::mem::take(order) {
+        if order.iter().all(|earlier| earlier.expr != key.expr) {
+            order.push(key);
+        }
+    }
+    order.len() < before
 }
 
 fn plain_aggregate(aggregate: Aggregate) -> Result<LogicalPlan> {
@@ -80,8 +88,12 @@ fn plain_aggregate(aggregate: Aggregate) -> Result<LogicalPlan> {
     let results = &outputs[outputs.len() - aggregate.aggr_expr.len()..];
     let mut keys = Keys::default();
     let mut calls = Vec::new();
+    let mut had_repeats = false;
     for (call, result) in aggregate.aggr_expr.iter().zip(results) {
         let mut call = call.clone().unalias_nested().data;
+        if let Expr::AggregateFunction(call) = &mut call {
+            had_repeats |= drop_repeats(&mut call.params.order_by);
+        }
         // DataFusion does not sort its input for other functions.
         if let Expr::AggregateFunction(call) = &mut call
             && matches!(call.func.order_sensitivity(), HardRequirement | SoftRequirement)
@@ -96,7 +108,7 @@ fn plain_aggregate(aggregate: Aggregate) -> Result<LogicalPlan> {
         }
         calls.push(call.alias(&result.name));
     }
-    if keys.0.is_empty() {
+    if keys.0.is_empty() && !had_repeats {
         return Ok(LogicalPlan::Aggregate(aggregate));
     }
     let input = Arc::new(keys.appended_to(&aggregate.input)?.build()?);

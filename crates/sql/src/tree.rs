@@ -48,7 +48,7 @@ pub(crate) fn input_columns(operator: &LogicalPlan) -> impl Deref<Target = DFSch
 
 /// Applies `rewrite` to `expr`, or to each key if `expr` is a grouping set. A rewrite keeps a name by adding an
 /// alias, and a grouping set cannot have one.
-pub(crate) fn each_key(
+pub fn each_key(
     expr: Expr,
     mut rewrite: impl FnMut(Expr) -> Result<Transformed<Expr>>,
 ) -> Result<Transformed<Expr>> {
