@@ -33,3 +33,10 @@ SELECT x, x + 1 IN (CASE WHEN f THEN 5 ELSE 2 END, 9) AS a, x NOT IN (CASE WHEN 
 SELECT x, upper(x) IN (CASE WHEN f THEN 'B' ELSE x END, 'C') FROM (VALUES ('A', false), ('b', true)) t(x, f)
 SELECT x, array_remove(x, 7) IN (CASE WHEN f THEN '{5}' ELSE x END, '{9}') FROM (VALUES ('{1}'::int[], false), ('{5}', true), ('{2}', true)) t(x, f)
 SELECT x, x * r IN (CASE WHEN f THEN interval '1 hour' ELSE x END, interval '1 year') FROM (VALUES (interval '1 day', 1::float8, false), (interval '2 days', 1, true)) t(x, r, f)
+-- Joins on IS NOT DISTINCT FROM beside other joins and equalities
+WITH t(k, n) AS (VALUES (1, 1), (NULL, 2), (2, NULL), (NULL, NULL)) SELECT count(*) FROM t a JOIN t b ON a.k IS NOT DISTINCT FROM b.k JOIN t c ON a.n = c.n
+WITH t(k, n) AS (VALUES (1, 1), (NULL, 2), (2, NULL), (NULL, NULL)) SELECT count(*) FROM t a JOIN t b ON a.k = b.k JOIN t c ON a.k IS NOT DISTINCT FROM c.k
+WITH t(k, n) AS (VALUES (1, 1), (NULL, 2), (2, NULL), (NULL, NULL)) SELECT count(*) FROM t a JOIN t b ON a.k IS NOT DISTINCT FROM b.k JOIN t c ON a.n <= c.n
+WITH t(k, n) AS (VALUES (1, 1), (NULL, 2), (2, NULL), (NULL, NULL)) SELECT count(*) FROM t a JOIN t b ON a.k IS NOT DISTINCT FROM b.k WHERE a.n = b.n
+WITH t(k, n) AS (VALUES (1, 1), (NULL, 2), (2, NULL), (NULL, NULL)) SELECT count(*) FROM t a LEFT JOIN t b ON a.k IS NOT DISTINCT FROM b.k WHERE a.n = b.n
+WITH t(k, n) AS (VALUES (1, 1), (NULL, 2), (2, NULL), (NULL, NULL)) SELECT count(*) FROM t a JOIN (t b JOIN t c ON b.n = c.n) ON a.k IS NOT DISTINCT FROM b.k

@@ -1,6 +1,7 @@
 //! DataFusion's logical rules, with a guard on each that could change an answer.
 
 mod eliminate_join;
+mod null_keys;
 mod overwritten_columns;
 mod push_down_filter;
 mod simplify;
@@ -12,11 +13,13 @@ use datafusion_common::config::ConfigOptions;
 use datafusion_common::{DFSchema, Result, ScalarValue};
 use datafusion_expr::simplify::SimplifyContext;
 use datafusion_expr::{Expr, LogicalPlan};
+use datafusion_optimizer::eliminate_cross_join::EliminateCrossJoin;
 use datafusion_optimizer::optimize_projections::OptimizeProjections;
 use datafusion_optimizer::simplify_expressions::ExprSimplifier;
 use datafusion_optimizer::{Optimizer, OptimizerContext, OptimizerRule};
 
 use self::eliminate_join::GuardedEliminateJoin;
+use self::null_keys::{GuardedExtractKeys, IsolateNullKeys};
 use self::overwritten_columns::RenameOverwritten;
 use self::push_down_filter::GuardedPushDown;
 use self::simplify::GuardedSimplify;
@@ -54,6 +57,11 @@ fn guarded_rules() -> Optimizer {
             rules.push(Arc::new(TimeRanges));
         } else if rule.name() == GuardedEliminateJoin.name() {
             rules.push(Arc::new(GuardedEliminateJoin));
+        } else if rule.name() == GuardedExtractKeys.name() {
+            rules.push(Arc::new(GuardedExtractKeys));
+        } else if rule.name() == EliminateCrossJoin::new().name() {
+            rules.push(Arc::new(IsolateNullKeys));
+            rules.push(rule);
         } else if rule.name() == OptimizeProjections::new().name() {
             rules.push(Arc::new(RenameOverwritten));
             rules.push(rule);
