@@ -32,7 +32,7 @@ fn by_scan(node: &Node<'_>, server: &PostGis) -> Option<Alternative> {
     let shapes = TableAccess::of(&node.inputs()[0])?.shapes(column);
     let boxes = windows.search_boxes(shapes.edges)?;
     let rows = node.input_rows();
-    let cost = Cost::of("spatial.postgis.loop.pair", rows * boxes.len() as f64);
+    let cost = Cost::of("spatial.postgis.linear.call", rows * boxes.len() as f64);
     let channels = (vec![server.relation_channel()], server.relation_channel());
     Some(server.alternative(node, channels, cost, write)?.named("scan").pipelined())
 }
