@@ -18,17 +18,26 @@ use datafusion::physical_plan::{
 
 use crate::physical::Physical;
 
-/// `plan`, which hides its equivalences if it is an outer join whose NULLs could break them.
+/// `plan`, or if it is an outer join, the same with no equivalences in its inputs that its NULLs could break.
 pub(crate) fn with_sound_equivalences(plan: LogicalPlan) -> LogicalPlan {
-    let is_outer_join = matches!(&plan, LogicalPlan::Join(join)
-        if matches!(join.join_type, JoinType::Left | JoinType::Right | JoinType::Full));
-    if !is_outer_join {
+    let LogicalPlan::Join(mut join) = plan else {
         return plan;
+    };
+    if matches!(join.join_type, JoinType::Right | JoinType::Full) {
+        join.left = ready_for_nulls(join.left);
     }
-    Physical::node(plan.schema().clone(), vec![plan], |mut inputs| {
-        let join = inputs.remove(0);
-        Ok(if survive_nulls(&join.properties().eq_properties) { join } else { OpaqueExec::on(join) })
-    })
+    if matches!(join.join_type, JoinType::Left | JoinType::Full) {
+        join.right = ready_for_nulls(join.right);
+    }
+    LogicalPlan::Join(join)
+}
+
+/// The input is examined, and not the join, since what that claims changes when DataFusion swaps its sides.
+fn ready_for_nulls(input: Arc<LogicalPlan>) -> Arc<LogicalPlan> {
+    Arc::new(Physical::node(input.schema().clone(), vec![Arc::unwrap_or_clone(input)], |mut inputs| {
+        let input = inputs.remove(0);
+        Ok(if survive_nulls(&input.properties().eq_properties) { input } else { OpaqueExec::on(input) })
+    }))
 }
 
 /// Equal columns become NULL together. A constant or a computed value need not.
@@ -93,7 +102,7 @@ impl ExecutionPlan for OpaqueExec {
         vec![ChildStats::At(partition)]
     }
 
-    /// Only the number of rows, by which a join above chooses its build side.
+    /// Only the number of rows, by which the join chooses its build side.
     fn statistics_from_inputs(
         &self,
         inputs: &[Arc<Statistics>],
