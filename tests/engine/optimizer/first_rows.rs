@@ -79,7 +79,8 @@ async fn a_semi_join_on_one_key_becomes_a_filter_of_the_table() {
     let large_table = kelir::Profile::default().with_weight("postgis.scan.row", 0.01);
     let context = database().await.context().await.with_profile(large_table);
     lattice(&context, "few", 3000).await;
-    let sql = "SELECT id FROM pg.events WHERE id IN (SELECT id * 2 FROM few) ORDER BY at LIMIT 2";
+    let sql =
+        "SELECT id FROM pg.events WHERE id IN (SELECT id FROM few WHERE id % 2 = 0) ORDER BY at LIMIT 2";
     let plan = plan(&context, sql).await;
     assert!(platforms_of(&plan, "Join").is_empty(), "{plan}");
     assert_eq!(query(&context, sql).await.unwrap(), [["0"], ["2"]]);

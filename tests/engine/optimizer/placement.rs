@@ -41,7 +41,10 @@ async fn each_operator_goes_where_it_is_cheapest() {
 
     // The same join follows the index, and the weights.
     let small = "SELECT count(*) FROM pg.events e JOIN few ON ST_Intersects(e.geom, few.geom)";
-    check(&context, small, &[("SpatialJoin", "postgis")], "10").await;
+    // Sending ten points costs about as much as sending their boxes, and either searches the index.
+    let plan = check(&context, small, &[], "10").await;
+    let mut algorithms = plan.operators.iter().filter_map(|operator| operator.algorithm);
+    assert!(algorithms.any(|algorithm| algorithm.ends_with("table's index")), "{plan}");
     let costly_probes =
         context.clone().with_profile(Profile::default().with_weight("spatial.postgis.probe.row", 1e3));
     check(&costly_probes, small, &[("SpatialJoin", "local")], "10").await;

@@ -17,7 +17,7 @@ use crate::{Error, Result};
 /// ```
 /// use std::sync::Arc;
 ///
-/// use kelir_core::arrow::array::{ArrayRef, Int32Array, RecordBatch};
+/// use kelir_core::arrow::array::{ArrayRef, Int64Array, RecordBatch};
 /// use kelir_core::plugin::common::ScalarValue;
 /// use kelir_core::plugin::{Plugin, Registry, TableFunction, async_trait};
 /// use kelir_core::{Context, Error, Frame, Result, Wait};
@@ -32,10 +32,10 @@ use crate::{Error, Result};
 ///         _named: &[(String, ScalarValue)],
 ///         context: &Context,
 ///     ) -> Result<Frame> {
-///         let [ScalarValue::Int32(Some(count))] = arguments else {
+///         let [ScalarValue::Int64(Some(count))] = arguments else {
 ///             return Err(Error::Query("numbers takes one integer".into()));
 ///         };
-///         let column: ArrayRef = Arc::new(Int32Array::from_iter_values(1..=*count));
+///         let column: ArrayRef = Arc::new(Int64Array::from_iter_values(1..=*count));
 ///         context.batches("numbers", vec![RecordBatch::try_from_iter([("n", column)])?])
 ///     }
 /// }
